@@ -1,0 +1,39 @@
+package api
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/server"
+)
+
+// clusterResource is the name under which ACLs refer to the cluster.
+const clusterResource = "kafka-cluster"
+
+// call is one request on its way through a handler, and the context for its waits.
+type call struct {
+	*server.Call
+	*Handler
+	// image is the metadata as of the request's arrival.
+	image *metadata.Image
+}
+
+func (c *call) may(operation kmsg.ACLOperation, kind kmsg.ACLResourceType, name string) bool {
+	return c.Guard.Allows(c.Conn.Session, operation, kind, name)
+}
+
+func (c *call) mayTopic(operation kmsg.ACLOperation, topic string) bool {
+	return c.may(operation, kmsg.ACLResourceTypeTopic, topic)
+}
+
+func (c *call) mayGroup(operation kmsg.ACLOperation, group string) bool {
+	return c.may(operation, kmsg.ACLResourceTypeGroup, group)
+}
+
+func (c *call) mayTransaction(operation kmsg.ACLOperation, transactionalID string) bool {
+	return c.may(operation, kmsg.ACLResourceTypeTransactionalId, transactionalID)
+}
+
+func (c *call) mayCluster(operation kmsg.ACLOperation) bool {
+	return c.may(operation, kmsg.ACLResourceTypeCluster, clusterResource)
+}

@@ -1,0 +1,40 @@
+// Package api answers Kafka's requests. Each API has a file, which enters its
+// row in the one table and holds its handler.
+//
+// A handler runs on the connection's goroutine and reads top to bottom:
+// authorize, validate, call the domain, shape the reply. The byte slices of a
+// request alias the connection's buffer, so what outlives the call is copied.
+package api
+
+import (
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/cluster"
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/coordinator"
+)
+
+// Node is the parts of a node that handlers work with. On a node that is only
+// a controller, Replicas and Coordinator are nil.
+type Node struct {
+	NodeID int32
+	// Settings returns the broker's current settings, dynamic ones included.
+	Settings    func() *config.Settings
+	Cluster     *cluster.Node
+	Replicas    *replica.Set
+	Coordinator *coordinator.Coordinator
+	Peers       *peer.Dialer
+	Guard       *auth.Guard
+	Logger      zerolog.Logger
+}
+
+// Handler serves one node's requests. It implements server.Handler.
+type Handler struct {
+	Node
+}
+
+// NewHandler returns the handler for a node.
+func NewHandler(node Node) *Handler { return &Handler{Node: node} }
