@@ -1,0 +1,86 @@
+package metadata
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"maps"
+	"slices"
+)
+
+// A snapshot is the one entry that builds the image from nothing:
+//
+//	"KLMS" | version (1 byte) | Raft index (8) | records | CRC-32 of all before (4)
+//
+// Numbers of fixed width are big-endian.
+const (
+	snapshotMagic       = "KLMS"
+	snapshotVersion     = 0
+	snapshotHeaderBytes = len(snapshotMagic) + 1 + 8
+)
+
+// WriteSnapshot writes the whole image. Equal images give equal bytes.
+func (m *Image) WriteSnapshot(w io.Writer) error {
+	c := codec{written: append([]byte(snapshotMagic), snapshotVersion)}
+	c.written = binary.BigEndian.AppendUint64(c.written, m.index)
+	m.eachRecord(c.writeRecord)
+	_, err := w.Write(binary.BigEndian.AppendUint32(c.written, crc32.ChecksumIEEE(c.written)))
+	return err
+}
+
+// eachRecord emits the records that lead from the empty image to m.
+func (m *Image) eachRecord(emit func(Record)) {
+	emit(&ClusterRecord{ID: m.clusterID})
+	emit(&ProducerIDsRecord{Next: m.nextProducerID})
+	for _, name := range slices.Sorted(maps.Keys(m.features)) {
+		emit(&FeatureRecord{Name: name, Level: m.features[name]})
+	}
+	for _, broker := range m.brokers {
+		emit(&BrokerRecord{Broker: *broker})
+	}
+	for topic := range m.Topics() {
+		emit(&TopicRecord{Name: topic.Name, ID: topic.ID})
+		for index, partition := range topic.Partitions {
+			emit(&PartitionRecord{TopicID: topic.ID, Index: int32(index), Partition: *partition})
+		}
+	}
+	for record := range m.configs.values() {
+		emit(record)
+	}
+	for acl := range m.ACLs() {
+		emit(&ACLRecord{ACL: acl})
+	}
+	for quota := range m.Quotas() {
+		emit(&QuotaRecord{Quota: *quota})
+	}
+	for credential := range m.Credentials() {
+		emit(&CredentialRecord{Credential: *credential})
+	}
+}
+
+// ReadSnapshot reads r to its end, and returns the image that was written to it.
+func ReadSnapshot(r io.Reader) (*Image, error) {
+	snapshot, err := io.ReadAll(r)
+	if err != nil {
+		return nil, fmt.Errorf("reading the metadata snapshot: %w", err)
+	}
+	end := len(snapshot) - crc32.Size
+	if end < snapshotHeaderBytes || !bytes.HasPrefix(snapshot, []byte(snapshotMagic)) {
+		return nil, errors.New("not a metadata snapshot")
+	}
+	if version := snapshot[len(snapshotMagic)]; version != snapshotVersion {
+		return nil, fmt.Errorf("metadata snapshot of version %d: %w", version, ErrTooNew)
+	}
+	if crc32.ChecksumIEEE(snapshot[:end]) != binary.BigEndian.Uint32(snapshot[end:]) {
+		return nil, errors.New("the metadata snapshot is damaged: its checksum does not match")
+	}
+	records, err := Decode(snapshot[snapshotHeaderBytes:end])
+	if err != nil {
+		return nil, err
+	}
+	change, err := Empty().Apply(binary.BigEndian.Uint64(snapshot[len(snapshotMagic)+1:]), records)
+	return change.New, err
+}
