@@ -1,0 +1,216 @@
+package protocol
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+const (
+	// A producer's batch may decompress to minInflatedLimit, or to
+	// inflatedLimitRatio times the topic's largest batch if that is more.
+	minInflatedLimit   = 64 << 20
+	inflatedLimitRatio = 8
+
+	// maxRecordErrors keeps a reply from dwarfing the batch that it refuses.
+	maxRecordErrors = 10_000
+)
+
+// codecSlots bounds the batches being decompressed for admission, and with them
+// the memory that codecs hold. The work never blocks, so more would be no faster.
+var codecSlots = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+// Policy is what a topic demands of the batches that producers send.
+type Policy struct {
+	MaxBatchBytes int
+	RequireKeys   bool
+	LogAppendTime bool
+	// MaxPastMs and MaxFutureMs bound a record's distance from the broker's clock.
+	MaxPastMs, MaxFutureMs int64
+	// Recompress stores every batch in Codec, whatever the producer chose.
+	Recompress bool
+	Codec      Codec
+	// Levels holds the compression level for each codec; 0 is its default.
+	Levels [Zstd + 1]int
+}
+
+// Admit checks a producer's batch as Kafka does (size, CRC, every record) and
+// returns what the log should store: the same bytes, corrected in place, unless
+// the policy has it recompressed. Bad records are listed in a [*RecordErrors].
+func (p *Policy) Admit(batch Batch, nowMs int64) (Batch, error) {
+	return p.admit(batch, nowMs, true)
+}
+
+// AdmitInternal is Admit for a coordinator's own batches, which may be markers
+// and need no sequence numbers.
+func (p *Policy) AdmitInternal(batch Batch, nowMs int64) (Batch, error) {
+	return p.admit(batch, nowMs, false)
+}
+
+func (p *Policy) admit(batch Batch, nowMs int64, fromClient bool) (Batch, error) {
+	if err := p.checkHeader(batch, fromClient); err != nil {
+		return nil, err
+	}
+	codec := batch.Codec()
+	if p.Recompress && p.Codec.known() && !batch.IsControl() {
+		codec = p.Codec
+	}
+	if codec != Uncompressed || batch.Codec() != Uncompressed {
+		codecSlots <- struct{}{}
+		defer func() { <-codecSlots }()
+	}
+	maxTimestamp, numbered, err := p.checkRecords(batch, nowMs)
+	if err != nil {
+		return nil, err
+	}
+	if codec != batch.Codec() || !numbered {
+		if batch, err = p.rebuild(batch, codec); err != nil {
+			return nil, err
+		}
+	}
+
+	// Some clients leave the latest timestamp unset, so it is never trusted.
+	attributes := batch.int16At(atAttributes) &^ (logAppendTimeFlag | deleteHorizonFlag)
+	if p.LogAppendTime {
+		attributes, maxTimestamp = attributes|logAppendTimeFlag, nowMs
+	}
+	if attributes != batch.int16At(atAttributes) || maxTimestamp != batch.MaxTimestamp() {
+		batch.putInt16(atAttributes, attributes)
+		batch.putInt64(atMaxTimestamp, maxTimestamp)
+		batch.seal()
+	}
+	return batch, nil
+}
+
+// checkHeader keeps Kafka's order, which decides the code for a batch with two faults.
+func (p *Policy) checkHeader(batch Batch, fromClient bool) error {
+	_, rest, err := NextBatch(batch)
+	switch {
+	case err != nil:
+		return err
+	case len(rest) > 0:
+		return Errorf(kerr.InvalidRecord, "a partition takes exactly one record batch a request")
+	case fromClient && batch.BaseOffset() != 0:
+		return Errorf(kerr.InvalidRecord, "a producer's batch starts at offset 0, not %d", batch.BaseOffset())
+	}
+	if err := p.checkSize(batch); err != nil {
+		return err
+	}
+	if err := batch.CheckCRC(); err != nil {
+		return err
+	}
+	switch count, offsets := batch.RecordCount(), batch.LastOffset()-batch.BaseOffset()+1; {
+	case count <= 0 || int64(count) != offsets:
+		return Errorf(kerr.InvalidRecord, "record batch counts %d records and spans %d offsets", count, offsets)
+	case fromClient && batch.IsControl():
+		return Errorf(kerr.InvalidRecord, "only a coordinator may write a control batch")
+	case fromClient && batch.ProducerID() >= 0 && batch.BaseSequence() < 0:
+		return Errorf(kerr.InvalidRecord, "the batch of producer %d has the negative sequence %d", batch.ProducerID(), batch.BaseSequence())
+	}
+	return nil
+}
+
+func (p *Policy) checkSize(batch Batch) error {
+	if len(batch) > p.MaxBatchBytes {
+		return Errorf(kerr.MessageTooLarge, "record batch of %d bytes exceeds the topic's max.message.bytes of %d", len(batch), p.MaxBatchBytes)
+	}
+	return nil
+}
+
+func (p *Policy) inflatedLimit() int {
+	return max(minInflatedLimit, min(p.MaxBatchBytes, maxStoredInflatedBytes/inflatedLimitRatio)*inflatedLimitRatio)
+}
+
+// checkRecords also reports whether the records' offsets count up from the batch's.
+func (p *Policy) checkRecords(batch Batch, nowMs int64) (maxTimestamp int64, numbered bool, err error) {
+	var refused *RecordErrors
+	maxTimestamp, numbered = noTimestamp, true
+	records := batch.read(p.inflatedLimit(), true)
+	for index := int32(0); ; index++ {
+		record := records.Next()
+		if record == nil {
+			break
+		}
+		maxTimestamp = max(maxTimestamp, record.Timestamp)
+		numbered = numbered && record.Offset == batch.BaseOffset()+int64(index)
+
+		age := nowMs - record.Timestamp
+		switch {
+		case p.RequireKeys && record.Key == nil && !batch.IsControl():
+			refused = refused.add(index, kerr.InvalidRecord, "a compacted topic takes no record without a key")
+		case !p.LogAppendTime && record.Timestamp != noTimestamp:
+			if age > p.MaxPastMs || -age > p.MaxFutureMs {
+				refused = refused.add(index, kerr.InvalidTimestamp,
+					"timestamp %d is too far from the broker's clock, %d: the topic allows %d ms before and %d ms after",
+					record.Timestamp, nowMs, p.MaxPastMs, p.MaxFutureMs)
+			}
+		case batch.HasLogAppendTime():
+			refused = refused.add(index, kerr.InvalidTimestamp, "only the broker may give a batch log-append time")
+		}
+	}
+	if err := records.Close(); err != nil {
+		return 0, false, err
+	}
+	if refused != nil {
+		return 0, false, refused
+	}
+	return maxTimestamp, numbered, nil
+}
+
+// rebuild encodes checked records afresh, numbered from 0.
+func (p *Policy) rebuild(batch Batch, codec Codec) (Batch, error) {
+	builder := batch.rebuilder(codec)
+	builder.level = p.Levels[codec]
+	records := batch.read(p.inflatedLimit(), false)
+	for record := records.Next(); record != nil; record = records.Next() {
+		builder.Add(*record)
+	}
+	if err := records.Close(); err != nil {
+		return nil, err
+	}
+	rebuilt := builder.finish()
+	rebuilt.set(batch.int16At(atAttributes) & controlFlag)
+	return rebuilt.seal(), p.checkSize(rebuilt)
+}
+
+// RecordErrors lists the records for which a batch was refused. Its code is
+// INVALID_TIMESTAMP if any has a bad timestamp, and otherwise INVALID_RECORD.
+type RecordErrors struct {
+	Records []RecordError
+
+	badTimestamp bool
+}
+
+// RecordError says what is wrong with the record at Index in its batch.
+type RecordError struct {
+	Index   int32
+	Message string
+}
+
+func (e *RecordErrors) add(index int32, code *kerr.Error, format string, args ...any) *RecordErrors {
+	if e == nil {
+		e = new(RecordErrors)
+	}
+	e.badTimestamp = e.badTimestamp || code == kerr.InvalidTimestamp
+	if len(e.Records) < maxRecordErrors {
+		e.Records = append(e.Records, RecordError{index, fmt.Sprintf(format, args...)})
+	}
+	return e
+}
+
+func (e *RecordErrors) Error() string {
+	if len(e.Records) == 0 {
+		return "the batch has invalid records"
+	}
+	first := e.Records[0]
+	return fmt.Sprintf("%d of the batch's records cannot be taken; the first is record %d: %s", len(e.Records), first.Index, first.Message)
+}
+
+// Unwrap returns the error code.
+func (e *RecordErrors) Unwrap() error {
+	if e.badTimestamp {
+		return kerr.InvalidTimestamp
+	}
+	return kerr.InvalidRecord
+}

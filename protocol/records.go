@@ -1,0 +1,130 @@
+package protocol
+
+import (
+	"encoding/binary"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// maxStoredInflatedBytes bounds a batch that is already in a log, which another
+// broker may have admitted under other limits.
+const maxStoredInflatedBytes = 1 << 30
+
+// Record is one record of a batch, with absolute offset and timestamp. A nil
+// Key or Value is Kafka's null, which differs from empty.
+type Record struct {
+	Offset    int64
+	Timestamp int64
+	Key       []byte
+	Value     []byte
+	Headers   []Header
+}
+
+// Header is one header of a record.
+type Header struct {
+	Key   []byte
+	Value []byte
+}
+
+// RecordReader walks the records of a batch, decompressing as it goes.
+//
+//	length varint, attributes int8, timestampDelta varlong, offsetDelta varint,
+//	key bytes, value bytes, headerCount varint, (key bytes, value bytes)...
+type RecordReader struct {
+	window window
+	batch  Batch
+	left   int32
+	// skim gives up the records' bytes, so that none need be held whole: a key
+	// or a value shows only whether it is null, and headers are left out.
+	skim    bool
+	record  Record
+	headers []Header
+}
+
+var recordReaders = sync.Pool{New: func() any { return new(RecordReader) }}
+
+// Records returns a reader at the first record. The caller must Close it, once.
+func (b Batch) Records() *RecordReader { return b.read(maxStoredInflatedBytes, false) }
+
+func (b Batch) read(maxInflatedBytes int, skim bool) *RecordReader {
+	r := recordReaders.Get().(*RecordReader)
+	r.batch, r.skim = b, skim
+	if len(b) < BatchHeaderSize || b.RecordCount() < 0 {
+		r.window.err = Errorf(kerr.InvalidRecord, "record batch has no valid header")
+		return r
+	}
+	r.left = b.RecordCount()
+	r.window.open(b, maxInflatedBytes)
+	return r
+}
+
+// Next returns the next record, which is valid until the following call, or
+// nil at the end or on an error.
+func (r *RecordReader) Next() *Record {
+	w := &r.window
+	if w.err != nil {
+		return nil
+	}
+	if r.left == 0 {
+		if w.fill(1); len(w.unread) > 0 {
+			w.malformed("bytes follow the last record that its header counts")
+		}
+		return nil
+	}
+	r.left--
+
+	size := w.varint32()
+	if !r.skim {
+		// With room for one more number, no field makes the window slide.
+		w.fill(min(size, w.limit) + binary.MaxVarintLen64)
+	}
+	end := w.position() + size
+	w.take(1) // attributes, of which none is defined
+	record := &r.record
+	record.Timestamp = r.batch.BaseTimestamp() + w.varint()
+	record.Offset = r.batch.BaseOffset() + int64(w.varint32())
+	record.Key = w.take(w.varint32())
+	record.Value = w.take(w.varint32())
+	record.Headers = nil
+	if count := w.varint32(); count != 0 {
+		r.readHeaders(count, end)
+	}
+	if w.position() != end {
+		w.malformed("a record's fields do not add up to its length")
+	}
+	if w.err != nil {
+		return nil
+	}
+	if r.batch.HasLogAppendTime() {
+		record.Timestamp = r.batch.MaxTimestamp()
+	}
+	return record
+}
+
+func (r *RecordReader) readHeaders(count, end int) {
+	w := &r.window
+	if count < 0 || count > end-w.position() {
+		w.malformed("a record has an impossible number of headers")
+	}
+	r.headers = r.headers[:0]
+	for ; count > 0 && w.err == nil; count-- {
+		header := Header{Key: w.take(w.varint32()), Value: w.take(w.varint32())}
+		if header.Key == nil {
+			w.malformed("a header has a null key")
+		}
+		if !r.skim {
+			r.headers = append(r.headers, header)
+		}
+	}
+	r.record.Headers = r.headers
+}
+
+// Close releases the reader and returns the error that ended it early, if any.
+func (r *RecordReader) Close() error {
+	err := r.window.err
+	r.window.close()
+	*r = RecordReader{window: window{buffer: r.window.buffer}}
+	recordReaders.Put(r)
+	return err
+}
