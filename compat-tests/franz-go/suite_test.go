@@ -48,6 +48,10 @@ func startWithSASL(t *testing.T, brokers int) *rig.Cluster {
 		Nodes:     brokers,
 		Listeners: map[string]string{"SECURED": "SASL_PLAINTEXT"},
 		Settings: map[string]string{
+			// The share tests release and abandon a record often enough to reach
+			// the default limit, so franz-go's own CI raises it on Kafka too.
+			"group.share.delivery.count.limit": "10",
+
 			"sasl.enabled.mechanisms":                              "SCRAM-SHA-256,OAUTHBEARER",
 			"listener.name.secured.scram-sha-256.sasl.jaas.config": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
 			"listener.name.secured.oauthbearer.sasl.jaas.config":   `org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="admin";`,
