@@ -1,0 +1,20 @@
+package config
+
+// extraKeys are the broker keys outside Kafka's main list: those that its
+// plug-ins read, and Klamm's own. They are described only once they are set.
+var extraKeys = []key{
+	{name: "super.users", kind: stringKind, traits: hidden | untyped, doc: "Users whom ACLs do not bind, each as User:NAME, with semicolons between."},
+	{name: "allow.everyone.if.no.acl.found", kind: boolKind, standard: "false", traits: hidden | untyped, doc: "Whether a resource with no ACL is open to all."},
+	{name: "java.security.auth.login.config", kind: stringKind, traits: nullable | hidden, doc: "A JAAS file with a KafkaServer section, for listeners that have no sasl.jaas.config."},
+	{name: "cluster.id", kind: stringKind, traits: nullable | hidden, doc: "The id of the cluster. Unset, a new cluster makes one up."},
+	{name: "leader.replication.throttled.rate", kind: longKind, standard: maxLong, valid: "0..", traits: hidden | clusterWide, doc: "Bytes per second that throttled leaders send to followers."},
+	{name: "follower.replication.throttled.rate", kind: longKind, standard: maxLong, valid: "0..", traits: hidden | clusterWide, doc: "Bytes per second that throttled followers copy."},
+	{name: "replica.alter.log.dirs.io.max.bytes.per.second", kind: longKind, standard: maxLong, valid: "0..", traits: hidden | clusterWide | inert, doc: forInternals},
+}
+
+// clientMetricsKeys are the keys of a subscription to clients' metrics.
+var clientMetricsKeys = []key{
+	{name: "interval.ms", kind: intKind, standard: "300000", valid: "100..3600000", traits: inert, doc: forJavaMetrics},
+	{name: "match", kind: listKind, traits: inert, doc: forJavaMetrics},
+	{name: "metrics", kind: listKind, traits: inert, doc: forJavaMetrics},
+}

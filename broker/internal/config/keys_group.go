@@ -1,0 +1,32 @@
+package config
+
+// groupKeys are the keys of a group.
+var groupKeys = []key{
+	{name: "consumer.assignment.interval.ms", kind: intKind, standard: "1000", valid: "0..", inherits: "group.consumer.assignment.interval.ms", doc: "The least time between two new assignments of a consumer group."},
+	{name: "consumer.assignor.offload.enable", kind: boolKind, standard: "true", inherits: "group.consumer.assignor.offload.enable", traits: hidden | inert, doc: forThreads},
+	{name: "consumer.heartbeat.interval.ms", kind: intKind, standard: "5000", valid: "1..", inherits: "group.consumer.heartbeat.interval.ms", doc: "How often the members of a consumer group are told to report."},
+	{name: "consumer.session.timeout.ms", kind: intKind, standard: "45000", valid: "1..", inherits: "group.consumer.session.timeout.ms", doc: "How long a silent member stays in a consumer group."},
+	{name: "errors.deadletterqueue.copy.record.enable", kind: boolKind, standard: "false", doc: "Whether a dead letter carries the record's key and value."},
+	{name: "errors.deadletterqueue.topic.name", kind: stringKind, doc: "The topic that takes a share group's undeliverable records."},
+	{name: "share.assignment.interval.ms", kind: intKind, standard: "1000", valid: "0..", inherits: "group.share.assignment.interval.ms", doc: "The least time between two new assignments of a share group."},
+	{name: "share.assignor.offload.enable", kind: boolKind, standard: "true", inherits: "group.share.assignor.offload.enable", traits: hidden | inert, doc: forThreads},
+	{name: "share.auto.offset.reset", kind: stringKind, standard: "latest", doc: "Where a new share group starts: earliest, latest or by_duration:PnDTnHnMnS."},
+	{name: "share.delivery.count.limit", kind: intKind, standard: "5", valid: "2..", inherits: "group.share.delivery.count.limit", doc: "How often a record is delivered before it is given up."},
+	{name: "share.heartbeat.interval.ms", kind: intKind, standard: "5000", valid: "1..", inherits: "group.share.heartbeat.interval.ms", doc: "How often the members of a share group are told to report."},
+	{name: "share.isolation.level", kind: stringKind, standard: "read_uncommitted", valid: "read_committed|read_uncommitted", doc: "Whether a share group sees records of open and aborted transactions."},
+	{name: "share.partition.max.record.locks", kind: intKind, standard: "2000", valid: "100..", inherits: "group.share.partition.max.record.locks", doc: "Records of one partition that may be out for delivery at once."},
+	{name: "share.record.lock.duration.ms", kind: intKind, standard: "30000", valid: "1000..", inherits: "group.share.record.lock.duration.ms", doc: "How long a member holds a record before it is offered again."},
+	{name: "share.renew.acknowledge.enable", kind: boolKind, standard: "true", doc: "Whether a member may extend its hold on a record."},
+	{name: "share.session.timeout.ms", kind: intKind, standard: "45000", valid: "1..", inherits: "group.share.session.timeout.ms", doc: "How long a silent member stays in a share group."},
+	{name: "streams.acceptable.recovery.lag", kind: longKind, standard: "10000", valid: "0..", inherits: "group.streams.acceptable.recovery.lag", traits: hidden | inert, doc: forStreamsGroups},
+	{name: "streams.assignment.interval.ms", kind: intKind, standard: "1000", valid: "0..", inherits: "group.streams.assignment.interval.ms", traits: inert, doc: forStreamsGroups},
+	{name: "streams.assignor.name", kind: stringKind, inherits: "group.streams.assignors", traits: nullable | inert, doc: forStreamsGroups},
+	{name: "streams.assignor.offload.enable", kind: boolKind, standard: "true", inherits: "group.streams.assignor.offload.enable", traits: hidden | inert, doc: forStreamsGroups},
+	{name: "streams.heartbeat.interval.ms", kind: intKind, standard: "5000", valid: "1..", inherits: "group.streams.heartbeat.interval.ms", traits: inert, doc: forStreamsGroups},
+	{name: "streams.initial.rebalance.delay.ms", kind: intKind, standard: "3000", valid: "0..", inherits: "group.streams.initial.rebalance.delay.ms", traits: inert, doc: forStreamsGroups},
+	{name: "streams.num.standby.replicas", kind: intKind, standard: "0", valid: "0..", inherits: "group.streams.num.standby.replicas", traits: inert, doc: forStreamsGroups},
+	{name: "streams.num.warmup.replicas", kind: intKind, standard: "2", valid: "0..", inherits: "group.streams.num.warmup.replicas", traits: hidden | inert, doc: forStreamsGroups},
+	{name: "streams.rack.aware.assignment.tags", kind: listKind, inherits: "group.streams.rack.aware.assignment.tags", traits: inert, doc: forStreamsGroups},
+	{name: "streams.session.timeout.ms", kind: intKind, standard: "45000", valid: "1..", inherits: "group.streams.session.timeout.ms", traits: inert, doc: forStreamsGroups},
+	{name: "streams.task.offset.interval.ms", kind: intKind, standard: "60000", valid: "1..", inherits: "group.streams.task.offset.interval.ms", traits: hidden | inert, doc: forStreamsGroups},
+}

@@ -1,0 +1,154 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Sources are the places that static settings come from. Later fields win.
+type Sources struct {
+	// File is the path of a server.properties, or empty.
+	File string
+	// Environ holds NAME=value pairs. This package never reads the real environment.
+	Environ   []string
+	Overrides map[string]string
+}
+
+// loader gathers static values, with the warnings and errors that they earn.
+type loader struct {
+	values   map[string]value
+	warnings []string
+	errs     []error
+}
+
+// Load reads and checks a node's static settings. The error names every bad value.
+func Load(sources Sources) (settings *Settings, warnings []string, err error) {
+	l := &loader{values: map[string]value{}}
+	if sources.File != "" {
+		l.readFile(sources.File)
+	}
+	l.readOverrides(sources.Overrides)
+	settings, err = l.finish()
+	return settings, l.warnings, err
+}
+
+// With returns broker settings with more static overrides.
+func (s *Settings) With(overrides map[string]string) (*Settings, error) {
+	l := &loader{values: maps.Clone(s.static)}
+	l.readOverrides(overrides)
+	next, err := l.finish()
+	if err != nil {
+		return nil, err
+	}
+	next.clusterWide, next.own = s.clusterWide, s.own
+	return next, nil
+}
+
+const overrideOrigin = "override"
+
+func (l *loader) readOverrides(overrides map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(overrides)) {
+		l.set(name, overrides[name], overrideOrigin)
+	}
+}
+
+func (l *loader) warn(origin, format string, args ...any) {
+	l.warnings = append(l.warnings, origin+": "+fmt.Sprintf(format, args...))
+}
+
+func (l *loader) fail(origin, format string, args ...any) {
+	l.errs = append(l.errs, errors.New(origin+": "+fmt.Sprintf(format, args...)))
+}
+
+// set records a value over any earlier one. It is checked only at the end, so
+// that a later source can mend it.
+func (l *loader) set(name, raw, origin string) {
+	if brokerScope.find(name) == nil {
+		if !isRetired(name) {
+			l.warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
+		}
+	}
+	// The two names for one thing must not outvote each other across sources.
+	if twin := twins[name]; twin != "" && sourceOf(l.values[twin].origin) != sourceOf(origin) {
+		delete(l.values, twin)
+	}
+	l.values[name] = value{raw: raw, origin: origin}
+}
+
+var twins = map[string]string{"node.id": "broker.id", "broker.id": "node.id", "log.dir": "log.dirs"}
+
+// sourceOf reduces an origin to the file, the environment or the overrides.
+func sourceOf(origin string) string {
+	if strings.HasPrefix(origin, "$") {
+		return "$"
+	}
+	return strings.TrimRight(origin, "0123456789")
+}
+
+func (l *loader) finish() (*Settings, error) {
+	for _, name := range slices.Sorted(maps.Keys(l.values)) {
+		l.parse(name)
+	}
+	if len(l.errs) == 0 {
+		l.reconcileIDs()
+	}
+	if len(l.errs) > 0 {
+		return nil, errors.Join(l.errs...)
+	}
+	settings := &Settings{scope: brokerScope, static: l.values}
+	if err := settings.checkBroker(); err != nil {
+		return nil, err
+	}
+	node, err := settings.readNode()
+	if err != nil {
+		return nil, err
+	}
+	settings.node = node
+	return settings, nil
+}
+
+func (l *loader) parse(name string) {
+	v, k := l.values[name], brokerScope.find(name)
+	v.text = v.raw
+	if k != nil {
+		var err error
+		if v.text, err = k.parse(v.raw); err != nil {
+			l.fail(v.origin, "%s %v", name, err)
+		}
+	}
+	l.values[name] = v
+}
+
+// reconcileIDs gives node.id and broker.id the same value, whichever was set.
+func (l *loader) reconcileIDs() {
+	node, hasNode := l.values["node.id"]
+	broker, hasBroker := l.values["broker.id"]
+	// A negative broker.id asked ZooKeeper to pick one.
+	hasBroker = hasBroker && broker.text[0] != '-'
+	switch {
+	case hasNode && hasBroker && node.text != broker.text:
+		l.fail(broker.origin, "broker.id is %s, but node.id is %s (%s); keep one of them", broker.text, node.text, node.origin)
+	case hasNode && !hasBroker:
+		l.values["broker.id"] = node
+	case hasBroker && !hasNode:
+		l.values["node.id"] = broker
+	}
+}
+
+// isRetired reports whether a key belonged to an earlier Kafka, or to a
+// vendor's additions, and can be passed over without a word.
+func isRetired(name string) bool {
+	return strings.HasPrefix(name, "zookeeper.") || strings.HasPrefix(name, "confluent.") || slices.Contains(retiredKeys, name)
+}
+
+var retiredKeys = []string{
+	"advertised.host.name", "advertised.port", "host.name", "port",
+	"broker.id.generation.enable", "reserved.broker.max.id",
+	"controlled.shutdown.max.retries", "controlled.shutdown.retry.backoff.ms",
+	"inter.broker.protocol.version", "log.message.format.version", "log.message.downconversion.enable",
+	"leader.imbalance.per.broker.percentage", "offsets.commit.required.acks",
+	"auto.include.jmx.reporter", "group.coordinator.new.enable", "group.share.enable",
+}

@@ -1,0 +1,115 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// checkTogether holds dynamic values, each valid alone, against each other and
+// against this broker's settings.
+func (s *Settings) checkTogether(scope *scope, values map[string]string) error {
+	switch scope {
+	case topicScope:
+		return s.Topic(values).atMost("min.compaction.lag.ms", "max.compaction.lag.ms")
+	case groupScope:
+		return s.checkGroup(s.resource(groupScope, values))
+	case brokerScope:
+		next := *s
+		next.own = brokerScope.usable(values)
+		return next.checkBroker()
+	}
+	return nil
+}
+
+// checkBroker holds a broker's keys against each other.
+func (s *Settings) checkBroker() error {
+	if s.Int64("log.retention.ms") == 0 {
+		return errors.New("log.retention.ms, .minutes or .hours must be at least 1, or -1 to keep records for ever")
+	}
+	for _, pair := range [][2]string{
+		{"log.cleaner.min.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms"},
+		{"replica.fetch.wait.max.ms", "replica.socket.timeout.ms"},
+		{"replica.fetch.wait.max.ms", "replica.lag.time.max.ms"},
+	} {
+		if err := s.atMost(pair[0], pair[1]); err != nil {
+			return err
+		}
+	}
+	if s.Int64("queued.max.request.bytes") > 0 {
+		if err := s.atMost("socket.request.max.bytes", "queued.max.request.bytes"); err != nil {
+			return err
+		}
+	}
+	if s.Int("max.connections.per.ip") == 0 && s.String("max.connections.per.ip.overrides") == "" {
+		return errors.New("max.connections.per.ip is 0, which admits nobody unless max.connections.per.ip.overrides is set")
+	}
+	for i := range groupKeys {
+		k := &groupKeys[i]
+		if k.inherits == "" || k.is(inert) {
+			continue
+		}
+		least, most := boundNames(k.name)
+		if err := errors.Join(s.atMost(least, k.inherits), s.atMost(k.inherits, most)); err != nil {
+			return err
+		}
+	}
+	return s.checkHeartbeats("group.")
+}
+
+func (s *Settings) checkGroup(group *Settings) error {
+	for _, name := range slices.Sorted(maps.Keys(group.own)) {
+		least, most, bounded := s.groupBounds(name)
+		if number, _ := strconv.ParseInt(group.own[name].text, 10, 64); bounded && (number < least || number > most) {
+			return fmt.Errorf("%s must be from %d to %d on this cluster, not %d", name, least, most, number)
+		}
+	}
+	if strings.HasPrefix(group.String("errors.deadletterqueue.topic.name"), "__") {
+		return errors.New("errors.deadletterqueue.topic.name cannot start with __, which marks internal topics")
+	}
+	if v, set := group.own["streams.assignor.name"]; set && !slices.Contains(s.List("group.streams.assignors"), v.text) {
+		return fmt.Errorf("streams.assignor.name must be one of group.streams.assignors, not %q", v.text)
+	}
+	return group.checkHeartbeats("")
+}
+
+func (s *Settings) checkHeartbeats(prefix string) error {
+	for _, protocol := range []string{"consumer", "share", "streams"} {
+		heartbeat, session := prefix+protocol+".heartbeat.interval.ms", prefix+protocol+".session.timeout.ms"
+		if s.Int64(heartbeat) >= s.Int64(session) {
+			return fmt.Errorf("%s (%s) must be less than %s (%s)", heartbeat, s.String(heartbeat), session, s.String(session))
+		}
+	}
+	return nil
+}
+
+func (s *Settings) atMost(lesser, greater string) error {
+	if s.Int64(lesser) > s.Int64(greater) {
+		return fmt.Errorf("%s (%s) cannot exceed %s (%s)", lesser, s.String(lesser), greater, s.String(greater))
+	}
+	return nil
+}
+
+// boundNames returns the names that the broker's bounds on a group key would have.
+func boundNames(groupKey string) (least, most string) {
+	protocol, rest, _ := strings.Cut(groupKey, ".")
+	rest = strings.TrimPrefix(rest, "num.")
+	return "group." + protocol + ".min." + rest, "group." + protocol + ".max." + rest
+}
+
+// groupBounds returns the range that this broker allows a group key, if it has one.
+func (s *Settings) groupBounds(groupKey string) (least, most int64, bounded bool) {
+	least, most = 0, math.MaxInt64
+	leastName, mostName := boundNames(groupKey)
+	if brokerScope.keys()[leastName] != nil {
+		least, bounded = s.Int64(leastName), true
+	}
+	if brokerScope.keys()[mostName] != nil {
+		most, bounded = s.Int64(mostName), true
+	}
+	return least, most, bounded
+}

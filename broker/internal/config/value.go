@@ -1,0 +1,229 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// value is a checked setting.
+type value struct {
+	// raw is the text as it was given, and text its canonical form.
+	raw, text string
+	// origin says where a static value came from, such as server.properties:12.
+	origin string
+}
+
+// trim removes what Java's String.trim does.
+func trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return r <= ' ' })
+}
+
+// split returns the items of a list.
+func split(text string) []string {
+	if trim(text) == "" {
+		return nil
+	}
+	items := strings.Split(text, ",")
+	for i := range items {
+		items[i] = trim(items[i])
+	}
+	return items
+}
+
+// parse checks text and returns it as Kafka would print it. The error
+// completes a sentence that starts with the key's name, and holds no secret.
+func (k *key) parse(text string) (string, error) {
+	text, err := k.canonical(trim(text))
+	if err != nil {
+		return "", err
+	}
+	if check := specialChecks[k.name]; check != nil {
+		return text, check(text)
+	}
+	if k.is(refused) && text != k.standard {
+		return "", fmt.Errorf("asks for something that Klamm does not do (%s); remove it",
+			strings.ToLower(k.doc[:1])+strings.TrimSuffix(k.doc[1:], "."))
+	}
+	return text, nil
+}
+
+func (k *key) canonical(text string) (string, error) {
+	switch k.kind {
+	case boolKind:
+		if lower := strings.ToLower(text); lower == "true" || lower == "false" {
+			return lower, nil
+		}
+		return "", fmt.Errorf("must be true or false, not %q", text)
+	case shortKind:
+		return k.integer(text, math.MinInt16, math.MaxInt16)
+	case intKind:
+		return k.integer(text, math.MinInt32, math.MaxInt32)
+	case longKind:
+		return k.integer(text, math.MinInt64, math.MaxInt64)
+	case doubleKind:
+		return k.double(text)
+	case listKind:
+		return k.list(text)
+	default:
+		return text, k.choice(text)
+	}
+}
+
+func (k *key) integer(text string, least, most int64) (string, error) {
+	low, high, _ := strings.Cut(k.valid, "..")
+	if low != "" {
+		least, _ = strconv.ParseInt(low, 10, 64)
+	}
+	if high != "" {
+		most, _ = strconv.ParseInt(high, 10, 64)
+	}
+	number, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case errors.Is(err, strconv.ErrSyntax):
+		return "", fmt.Errorf("must be a whole number, not %q", text)
+	case number < least, err != nil && number < 0:
+		return "", fmt.Errorf("must be at least %d, not %s", least, text)
+	case number > most, err != nil:
+		return "", fmt.Errorf("must be at most %d, not %s", most, text)
+	}
+	return strconv.FormatInt(number, 10), nil
+}
+
+func (k *key) double(text string) (string, error) {
+	number, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return "", fmt.Errorf("must be a number, not %q", text)
+	}
+	if low, high, ok := strings.Cut(k.valid, ".."); ok {
+		least, _ := strconv.ParseFloat(low, 64)
+		most, _ := strconv.ParseFloat(high, 64)
+		if number < least || number > most {
+			return "", fmt.Errorf("must be from %s to %s, not %s", low, high, text)
+		}
+	}
+	return formatDouble(number), nil
+}
+
+// formatDouble prints a number as Java does, since clients compare the text.
+func formatDouble(number float64) string {
+	withPoint := func(digits string) string {
+		if strings.Contains(digits, ".") {
+			return digits
+		}
+		return digits + ".0"
+	}
+	if size := math.Abs(number); size == 0 || size >= 1e-3 && size < 1e7 {
+		return withPoint(strconv.FormatFloat(number, 'f', -1, 64))
+	}
+	digits, exponent, _ := strings.Cut(strconv.FormatFloat(number, 'E', -1, 64), "E")
+	power, _ := strconv.Atoi(exponent)
+	return withPoint(digits) + "E" + strconv.Itoa(power)
+}
+
+func (k *key) list(text string) (string, error) {
+	var items []string
+	seen := map[string]bool{}
+	for _, item := range split(text) {
+		if err := k.choice(item); err != nil {
+			return "", err
+		}
+		if !seen[item] {
+			seen[item] = true
+			items = append(items, item)
+		}
+	}
+	return strings.Join(items, ","), nil
+}
+
+func (k *key) choice(text string) error {
+	if k.valid == "" {
+		return nil
+	}
+	for choice := range strings.SplitSeq(k.valid, "|") {
+		if choice == text || k.is(anyCase) && strings.EqualFold(choice, text) {
+			return nil
+		}
+	}
+	return fmt.Errorf("must be one of %s, not %q", strings.ReplaceAll(k.valid, "|", ", "), text)
+}
+
+const javaSecurity = "org.apache.kafka.common.security."
+
+// specialChecks hold the rules that a range or a choice cannot express.
+var specialChecks = map[string]func(string) error{
+	"compression.gzip.level":                  checkGzipLevel,
+	"leader.replication.throttled.replicas":   checkThrottledReplicas,
+	"follower.replication.throttled.replicas": checkThrottledReplicas,
+	"share.auto.offset.reset":                 checkOffsetReset,
+	"authorizer.class.name": knownClass("org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+		"kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer"),
+	"replica.selector.class": knownClass("org.apache.kafka.common.replica.RackAwareReplicaSelector"),
+	"sasl.server.callback.handler.class": knownClass(
+		javaSecurity+"oauthbearer.OAuthBearerValidatorCallbackHandler",
+		javaSecurity+"oauthbearer.secured.OAuthBearerValidatorCallbackHandler",
+		javaSecurity+"oauthbearer.internals.unsecured.OAuthBearerUnsecuredValidatorCallbackHandler",
+		javaSecurity+"plain.internals.PlainServerCallbackHandler",
+		javaSecurity+"scram.internals.ScramServerCallbackHandler"),
+	"sasl.login.callback.handler.class": knownClass(
+		javaSecurity+"oauthbearer.OAuthBearerLoginCallbackHandler",
+		javaSecurity+"oauthbearer.secured.OAuthBearerLoginCallbackHandler",
+		javaSecurity+"oauthbearer.internals.unsecured.OAuthBearerUnsecuredLoginCallbackHandler"),
+	"group.consumer.assignors": knownClass("uniform", "range",
+		"org.apache.kafka.coordinator.group.assignor.UniformAssignor", "org.apache.kafka.coordinator.group.assignor.RangeAssignor"),
+	"group.share.assignors": knownClass("simple", "org.apache.kafka.coordinator.group.assignor.SimpleAssignor"),
+}
+
+// knownClass admits the names of Kafka's own classes whose work Klamm does.
+func knownClass(names ...string) func(string) error {
+	return func(text string) error {
+		for _, name := range split(text) {
+			if !slices.Contains(names, name) {
+				return fmt.Errorf("names %q, and Klamm runs no Java classes; it has %s built in", name, names[0])
+			}
+		}
+		return nil
+	}
+}
+
+func checkGzipLevel(text string) error {
+	if text == "0" {
+		return errors.New("must be from 1 to 9, or -1, not 0")
+	}
+	return nil
+}
+
+func checkThrottledReplicas(text string) error {
+	if text == "*" {
+		return nil
+	}
+	for _, item := range split(text) {
+		partition, broker, _ := strings.Cut(item, ":")
+		if item != "" && (!isDigits(partition) || !isDigits(broker)) {
+			return fmt.Errorf("must be * or a list of PARTITION:BROKER, not %q", text)
+		}
+	}
+	return nil
+}
+
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+var isoDuration = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?i)P(\d{1,9}D)?(T(\d{1,9}H)?(\d{1,9}M)?(\d{1,15}([.,]\d{0,9})?S)?)?$`)
+})
+
+func checkOffsetReset(text string) error {
+	if text == "earliest" || text == "latest" {
+		return nil
+	}
+	duration, ok := strings.CutPrefix(text, "by_duration:")
+	if ok && isoDuration().MatchString(duration) && !strings.ContainsAny(duration[len(duration)-1:], "PpTt") {
+		return nil
+	}
+	return fmt.Errorf("must be earliest, latest or by_duration:PnDTnHnMnS, not %q", text)
+}

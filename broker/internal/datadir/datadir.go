@@ -1,0 +1,227 @@
+// Package datadir guards a node's directories: one process at a time, the
+// right node and cluster, and a format that this release can read.
+//
+// Beside its partitions, each directory holds:
+//
+//	klamm.json      the format version and the identity of node and directory
+//	.lock           locked while a process runs, and holding its id
+//	clean-shutdown  the broker epoch of the last run, if that ended cleanly
+//	raft/           the metadata log, in the metadata directory only
+//
+// None of these names ends in -<number>, so none can be a partition's.
+// A [Set] belongs to the goroutine that starts and stops its node.
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+const (
+	identityFile = "klamm.json"
+	lockFile     = ".lock"
+	cleanFile    = "clean-shutdown"
+	raftDir      = "raft"
+)
+
+// Options say which directories a node wants, and who it is.
+type Options struct {
+	// Dirs are the log directories. MetadataDir holds the Raft log, and is
+	// usually the first of them.
+	Dirs        []string
+	MetadataDir string
+	NodeID      int32
+	// ClusterID is empty unless the settings name one.
+	ClusterID string
+	NoSync    bool
+}
+
+// Set is a node's locked directories.
+type Set struct {
+	// ID is made with the directories, so a wiped disk has a new one.
+	ID protocol.UUID
+	// ClusterID is empty until the node has joined a cluster.
+	ClusterID string
+	// RaftDir is where the metadata log lives.
+	RaftDir string
+	// CleanEpoch is the broker epoch of the last run if that shut down cleanly,
+	// or -1. The file that held it is already gone.
+	CleanEpoch int64
+
+	// dirs starts with the metadata directory.
+	dirs   []*directory
+	noSync bool
+}
+
+type directory struct {
+	path string
+	lock *os.File
+	// identity is nil in a new directory.
+	identity *identity
+}
+
+// Open creates or checks the directories, and locks them. One that it refuses
+// is left untouched.
+func Open(options Options) (_ *Set, err error) {
+	set := &Set{noSync: options.NoSync}
+	for _, path := range slices.Concat([]string{options.MetadataDir}, options.Dirs) {
+		same := func(d *directory) bool { return filepath.Clean(d.path) == filepath.Clean(path) }
+		if path != "" && !slices.ContainsFunc(set.dirs, same) {
+			set.dirs = append(set.dirs, &directory{path: path})
+		}
+	}
+	if len(set.dirs) == 0 {
+		return nil, errors.New("no data directory is given")
+	}
+	defer func() {
+		if err != nil {
+			_ = set.Close() // the first error says more
+		}
+	}()
+	// Look before locking, since a lock leaves a file behind; and again after,
+	// since another process may have got there in between.
+	for _, step := range []func(Options) error{set.inspect, set.lock, set.inspect, set.adopt} {
+		if err := step(options); err != nil {
+			return nil, err
+		}
+	}
+	return set, nil
+}
+
+// inspect reads each directory's identity, and writes nothing.
+func (s *Set) inspect(options Options) error {
+	s.ClusterID = ""
+	for _, dir := range s.dirs {
+		var err error
+		if dir.identity, err = readIdentity(dir.path); err != nil {
+			return err
+		}
+		if dir.identity == nil {
+			continue
+		}
+		if err := dir.identity.check(dir.path, options); err != nil {
+			return err
+		}
+		first := s.dirs[0]
+		if first.identity == nil {
+			return fmt.Errorf("data directory %s holds data, but %s, where its metadata should be, is new; restore it, or list the directories in their old order", dir.path, first.path)
+		}
+		if dir.identity.SetID != first.identity.SetID {
+			return fmt.Errorf("data directories %s and %s belong to different brokers; take one out of log.dirs", first.path, dir.path)
+		}
+		if dir.identity.Metadata && dir != first {
+			return fmt.Errorf("the metadata is in %s, not %s; put it first in log.dirs, or name it in metadata.log.dir", dir.path, first.path)
+		}
+	}
+	if first := s.dirs[0]; first.identity != nil && !first.identity.Metadata {
+		return fmt.Errorf("data directory %s holds partitions but not the metadata; put the directory that does first in log.dirs", first.path)
+	}
+	return nil
+}
+
+func (s *Set) lock(Options) error {
+	for _, dir := range s.dirs {
+		if err := os.MkdirAll(dir.path, 0o755); err != nil {
+			return unusable(dir.path, err)
+		}
+		var err error
+		if dir.lock, err = lockDirectory(dir.path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adopt gives new directories their identity, and takes the mark of a clean shutdown.
+func (s *Set) adopt(options Options) error {
+	first := s.dirs[0]
+	s.ID, s.CleanEpoch = protocol.NewUUID(), s.readCleanEpoch()
+	if first.identity != nil {
+		s.ID, s.ClusterID = first.identity.SetID, first.identity.ClusterID
+	}
+	for _, dir := range s.dirs {
+		if dir.identity == nil {
+			dir.identity = &identity{Format: format, NodeID: options.NodeID, ClusterID: s.ClusterID, SetID: s.ID, Metadata: dir == first}
+			if err := s.writeIdentity(dir); err != nil {
+				return err
+			}
+		}
+		if err := s.remove(dir.path, cleanFile); err != nil {
+			return unusable(dir.path, err)
+		}
+	}
+	s.RaftDir = filepath.Join(first.path, raftDir)
+	if err := os.MkdirAll(s.RaftDir, 0o700); err != nil {
+		return unusable(first.path, err)
+	}
+	return nil
+}
+
+// readCleanEpoch needs every directory to agree: one that was wiped or
+// replaced has lost what the others still vouch for.
+func (s *Set) readCleanEpoch() int64 {
+	agreed := int64(-1)
+	for i, dir := range s.dirs {
+		content, _ := os.ReadFile(filepath.Join(dir.path, cleanFile))
+		epoch, err := strconv.ParseInt(strings.TrimSpace(string(content)), 10, 64)
+		if err != nil || i > 0 && epoch != agreed {
+			return -1
+		}
+		agreed = epoch
+	}
+	return agreed
+}
+
+// Join durably records the cluster that the node belongs to.
+func (s *Set) Join(clusterID string) error {
+	if s.ClusterID != "" && s.ClusterID != clusterID {
+		return wrongCluster(s.dirs[0].path, s.ClusterID, clusterID)
+	}
+	for _, dir := range s.dirs {
+		if dir.identity.ClusterID != clusterID {
+			dir.identity.ClusterID = clusterID
+			if err := s.writeIdentity(dir); err != nil {
+				return err
+			}
+		}
+	}
+	s.ClusterID = clusterID
+	return nil
+}
+
+// MarkClean records that every log was synced at shutdown.
+func (s *Set) MarkClean(brokerEpoch int64) error {
+	for _, dir := range s.dirs {
+		if err := s.replace(dir.path, cleanFile, fmt.Appendln(nil, brokerEpoch)); err != nil {
+			return unusable(dir.path, err)
+		}
+	}
+	return nil
+}
+
+// Close releases the locks.
+func (s *Set) Close() error {
+	var errs []error
+	for _, dir := range s.dirs {
+		if dir.lock != nil {
+			errs = append(errs, dir.lock.Close())
+			dir.lock = nil
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func unusable(path string, err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("data directory %s is not open to this user; change its owner or pass --data-dir: %w", path, err)
+	}
+	return fmt.Errorf("cannot use data directory %s: %w", path, err)
+}

@@ -1,0 +1,53 @@
+package datadir
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// replace writes a file so that a crash leaves either the old content or the new.
+func (s *Set) replace(dir, name string, content []byte) error {
+	path := filepath.Join(dir, name)
+	file, err := os.Create(path + ".tmp")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err == nil && !s.noSync {
+		err = file.Sync()
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	return s.syncDir(dir)
+}
+
+// remove deletes a file, if it exists, so that a crash cannot bring it back.
+func (s *Set) remove(dir, name string) error {
+	err := os.Remove(filepath.Join(dir, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.syncDir(dir)
+}
+
+func (s *Set) syncDir(path string) error {
+	// Windows has no way to sync a directory.
+	if s.noSync || runtime.GOOS == "windows" {
+		return nil
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

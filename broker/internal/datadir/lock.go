@@ -1,0 +1,42 @@
+package datadir
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// lockDirectory returns the open file that holds a directory's lock. The system
+// drops the lock when the process ends, however it ends, so none goes stale.
+func lockDirectory(dir string) (*os.File, error) {
+	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o644)
+	if err != nil {
+		return nil, unusable(dir, err)
+	}
+	locked, err := tryLock(file)
+	if locked {
+		// The id only improves another process's message, so a full disk may lose it.
+		_, _ = file.WriteAt(fmt.Appendf(nil, "%-*d\n", pidWidth, os.Getpid()), 0)
+		return file, nil
+	}
+	defer file.Close()
+	if err != nil {
+		return nil, unusable(dir, err)
+	}
+	return nil, fmt.Errorf("data directory %s is in use by %s; stop it or pass --data-dir", dir, holder(file))
+}
+
+// pidWidth pads the process id, so that a new one overwrites all of the old.
+const pidWidth = 10
+
+func holder(lock *os.File) string {
+	content := make([]byte, pidWidth)
+	n, _ := lock.ReadAt(content, 0)
+	pid, err := strconv.Atoi(strings.TrimSpace(string(content[:n])))
+	if err != nil {
+		return "another process"
+	}
+	return "process " + strconv.Itoa(pid)
+}
