@@ -1,0 +1,151 @@
+package controller
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Register admits a new incarnation of a broker, fenced, at a new epoch, and
+// ends the old one. The caller has ruled out a duplicate node id. cleanEpoch is
+// the epoch in the broker's clean-shutdown file, or -1. An incarnation that
+// asks again gets its epoch again, and no records.
+func (c Controller) Register(broker metadata.Broker, cleanEpoch int64) (records []metadata.Record, epoch int64, err error) {
+	if broker.ID < 0 {
+		return nil, -1, protocol.Errorf(kerr.InvalidRegistration, "node id %d is negative", broker.ID)
+	}
+	old := c.Image.Broker(broker.ID)
+	if old != nil && !old.Incarnation.IsZero() && old.Incarnation == broker.Incarnation {
+		return nil, old.Epoch, nil
+	}
+	// The index only grows, so an epoch is not repeated even after an unregistration.
+	broker.Epoch, broker.Fenced, broker.ShuttingDown = int64(c.Image.Index())+1, true, false
+	if old != nil {
+		broker.Epoch = max(broker.Epoch, old.Epoch+1)
+	}
+	wiped := old != nil && old.DirectoryID != broker.DirectoryID
+	clean := old != nil && old.Epoch == cleanEpoch && !wiped
+
+	d := c.begin()
+	if wiped {
+		d.warn("broker %d has come back with a new data directory, and will copy its partitions from their leaders", broker.ID)
+	}
+	if broker.ID == c.Settings.Node().ID {
+		d.warnOfShadowedMinISR()
+	}
+	d.emit(&metadata.BrokerRecord{Broker: broker})
+	d.changeReplicasOn(broker.ID, func(p *draft) {
+		p.ISR, p.Offline = without(p.ISR, broker.ID), without(p.Offline, broker.ID)
+		if !clean {
+			// What it acknowledged may have been only in the page cache.
+			p.doubt(broker.ID)
+		}
+		if wiped {
+			p.wiped = []int32{broker.ID}
+		}
+	})
+	return d.finish(), broker.Epoch, nil
+}
+
+// warnOfShadowedMinISR speaks up for a static value that the cluster-wide one overrides.
+func (d *decision) warnOfShadowedMinISR() {
+	if static, inForce := d.Settings.Int(minISRKey), d.settings().Int(minISRKey); d.Settings.IsSet(minISRKey) && static != inForce {
+		d.warn("%s is %d in this node's settings, but the cluster-wide value, %d, is in force; "+
+			"change it with kafka-configs --alter --entity-type brokers --entity-default", minISRKey, static, inForce)
+	}
+}
+
+// Unfence lets a broker serve, and gives leaders to the partitions that waited for it.
+func (c Controller) Unfence(brokerID int32) []metadata.Record {
+	old := c.Image.Broker(brokerID)
+	if old == nil || !old.Fenced {
+		return nil
+	}
+	broker := *old
+	broker.Fenced = false
+	d := c.begin()
+	d.emit(&metadata.BrokerRecord{Broker: broker})
+	d.eachPartition(func(topic *metadata.Topic, index int32, partition *metadata.Partition) {
+		if partition.Leader == metadata.NoLeader {
+			d.change(topic, index, nil)
+		}
+	})
+	d.raiseInternalTopics()
+	return d.finish()
+}
+
+// Fence takes a dead broker out of every ISR and replaces it as leader.
+func (c Controller) Fence(brokerID int32) []metadata.Record {
+	old := c.Image.Broker(brokerID)
+	if old == nil || old.Fenced {
+		return nil
+	}
+	broker := *old
+	broker.Fenced = true
+	return c.retire(broker)
+}
+
+// BeginShutdown moves leadership off a broker that is about to stop.
+func (c Controller) BeginShutdown(brokerID int32) []metadata.Record {
+	old := c.Image.Broker(brokerID)
+	if old == nil || old.ShuttingDown {
+		return nil
+	}
+	broker := *old
+	broker.ShuttingDown = true
+	return c.retire(broker)
+}
+
+// retire records a registration that is no longer active. The broker's logs are
+// still trusted: whether it lost anything shows when it registers again.
+func (c Controller) retire(broker metadata.Broker) []metadata.Record {
+	d := c.begin()
+	d.emit(&metadata.BrokerRecord{Broker: broker})
+	d.changeReplicasOn(broker.ID, func(p *draft) { p.ISR = without(p.ISR, broker.ID) })
+	return d.finish()
+}
+
+// ReplicaFailed takes one replica whose log is offline out of service until
+// its broker registers again.
+func (c Controller) ReplicaFailed(brokerID int32, topicID protocol.UUID, partition int32) []metadata.Record {
+	topic := c.Image.TopicByID(topicID)
+	if state := topic.Partition(partition); state == nil || !slices.Contains(state.Replicas, brokerID) {
+		return nil
+	}
+	d := c.begin()
+	d.change(topic, partition, func(p *draft) {
+		p.Offline = union(p.Offline, brokerID)
+		// A repair may cut the log, however cleanly the broker stops.
+		p.doubt(brokerID)
+	})
+	return d.finish()
+}
+
+func (d *decision) unregisterBroker(request *kmsg.UnregisterBrokerRequest) (kmsg.Response, error) {
+	if d.Image.Broker(request.BrokerID) == nil {
+		return nil, protocol.Errorf(kerr.BrokerIDNotRegistered, "broker %d is not registered", request.BrokerID)
+	}
+	d.emit(&metadata.RemoveBrokerRecord{ID: request.BrokerID})
+	d.changeReplicasOn(request.BrokerID, func(p *draft) { p.doubt(request.BrokerID) })
+	response := kmsg.NewPtrUnregisterBrokerResponse()
+	response.ErrorMessage = new("")
+	return response, nil
+}
+
+func (d *decision) changeReplicasOn(brokerID int32, edit func(*draft)) {
+	d.eachPartition(func(topic *metadata.Topic, index int32, partition *metadata.Partition) {
+		if slices.Contains(partition.Replicas, brokerID) {
+			d.change(topic, index, edit)
+		}
+	})
+}
+
+// isCurrent reports whether a request comes from a broker's latest incarnation.
+func (d *decision) isCurrent(brokerID int32, epoch int64) bool {
+	broker := d.Image.Broker(brokerID)
+	return broker != nil && broker.Epoch == epoch
+}

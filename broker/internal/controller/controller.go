@@ -1,0 +1,87 @@
+// Package controller makes the decisions about the cluster. It is pure: an
+// image and an event go in, records and an answer come out. Package cluster
+// calls it on the active controller, one decision at a time, and commits the
+// records through Raft before it answers.
+//
+// Whoever forwards a request has authorized it. Every change to an existing
+// partition passes through [decision.change], which holds the election rules.
+package controller
+
+import (
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Controller decides against one image.
+type Controller struct {
+	Image *metadata.Image
+	// Settings are the active controller's static settings.
+	Settings *config.Settings
+	// NewID is the only source of randomness.
+	NewID func() protocol.UUID
+	// Warn is told of a decision that an operator should know of, such as an unclean election.
+	Warn func(message string)
+}
+
+// Decide answers an admin request, AlterPartition or AllocateProducerIDs. An
+// error fails the request as a whole, and comes with no records.
+func (c Controller) Decide(request kmsg.Request) ([]metadata.Record, kmsg.Response, error) {
+	d := c.begin()
+	response, err := d.answer(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	response.SetVersion(request.GetVersion())
+	return d.finish(), response, nil
+}
+
+func (d *decision) answer(request kmsg.Request) (kmsg.Response, error) {
+	switch request := request.(type) {
+	case *kmsg.AlterPartitionRequest:
+		return d.alterPartitions(request), nil
+	case *kmsg.AllocateProducerIDsRequest:
+		return d.allocateProducerIDs(request), nil
+	case *kmsg.CreateTopicsRequest:
+		return d.createTopics(request)
+	case *kmsg.CreatePartitionsRequest:
+		return d.createPartitions(request), nil
+	case *kmsg.DeleteTopicsRequest:
+		return d.deleteTopics(request)
+	case *kmsg.AlterConfigsRequest:
+		return d.alterConfigs(request), nil
+	case *kmsg.IncrementalAlterConfigsRequest:
+		return d.incrementalAlterConfigs(request), nil
+	case *kmsg.ElectLeadersRequest:
+		return d.electLeaders(request)
+	case *kmsg.AlterPartitionAssignmentsRequest:
+		return d.alterReassignments(request), nil
+	case *kmsg.ListPartitionReassignmentsRequest:
+		return d.listReassignments(request), nil
+	case *kmsg.UnregisterBrokerRequest:
+		return d.unregisterBroker(request)
+	case *kmsg.UpdateFeaturesRequest:
+		return d.updateFeatures(request)
+	}
+	return nil, protocol.Errorf(kerr.InvalidRequest, "the controller does not answer %s", kmsg.NameForKey(request.Key()))
+}
+
+// Bootstrap returns the first records of a cluster: its id, its features and
+// its min.insync.replicas.
+func (c Controller) Bootstrap(clusterID string) []metadata.Record {
+	records := []metadata.Record{&metadata.ClusterRecord{ID: clusterID}}
+	for _, feature := range metadata.SupportedFeatures() {
+		records = append(records, &metadata.FeatureRecord{Name: feature.Name, Level: feature.Max})
+	}
+	// Eligible leader replicas are safe only if the controller and every leader
+	// mean the same minimum, so it cannot be left to each node's own file.
+	return append(records, &metadata.ConfigRecord{
+		Kind:   kmsg.ConfigResourceTypeBroker,
+		Values: map[string]string{minISRKey: strconv.Itoa(c.Settings.Int(minISRKey))},
+	})
+}

@@ -1,0 +1,62 @@
+package controller
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+// deleteTopics takes topics by name or by id, and answers in the order asked.
+func (d *decision) deleteTopics(request *kmsg.DeleteTopicsRequest) (kmsg.Response, error) {
+	if err := CheckDeletionEnabled(d.settings().Bool("delete.topic.enable")); err != nil {
+		return nil, err
+	}
+	response := kmsg.NewPtrDeleteTopicsResponse()
+	for _, asked := range TopicsToDelete(request) {
+		result := kmsg.NewDeleteTopicsResponseTopic()
+		result.Topic, result.TopicID = asked.Topic, asked.TopicID
+		if topic, err := d.findTopic(asked); err != nil {
+			result.ErrorCode, result.ErrorMessage = protocol.ErrorCode(err), protocol.ErrorMessage(err)
+		} else {
+			result.Topic, result.TopicID = &topic.Name, topic.ID
+			d.emit(&metadata.RemoveTopicRecord{ID: topic.ID})
+		}
+		response.Topics = append(response.Topics, result)
+	}
+	return response, nil
+}
+
+// CheckDeletionEnabled returns the error for a node whose delete.topic.enable is false.
+func CheckDeletionEnabled(enabled bool) error {
+	if !enabled {
+		return protocol.Errorf(kerr.TopicDeletionDisabled, "delete.topic.enable is false")
+	}
+	return nil
+}
+
+// TopicsToDelete returns what a request of any version names, in the form of the latest.
+func TopicsToDelete(request *kmsg.DeleteTopicsRequest) []kmsg.DeleteTopicsRequestTopic {
+	if len(request.Topics) > 0 {
+		return request.Topics
+	}
+	topics := make([]kmsg.DeleteTopicsRequestTopic, len(request.TopicNames))
+	for i := range topics {
+		topics[i].Topic = &request.TopicNames[i]
+	}
+	return topics
+}
+
+func (d *decision) findTopic(asked kmsg.DeleteTopicsRequestTopic) (*metadata.Topic, error) {
+	if asked.Topic != nil {
+		if topic := d.Image.Topic(*asked.Topic); topic != nil {
+			return topic, nil
+		}
+		return nil, unknownTopic(*asked.Topic)
+	}
+	if topic := d.Image.TopicByID(asked.TopicID); topic != nil {
+		return topic, nil
+	}
+	return nil, protocol.Errorf(kerr.UnknownTopicID, "no topic has id %s", protocol.UUID(asked.TopicID))
+}
