@@ -30,7 +30,13 @@ func Load(sources Sources) (settings *Settings, warnings []string, err error) {
 	if sources.File != "" {
 		l.readFile(sources.File)
 	}
+	env := newEnvironment(sources.Environ)
+	l.readEnvironment(env)
 	l.readOverrides(sources.Overrides)
+	l.mendListenerKeys()
+	l.deriveListeners()
+	l.applyImageDefaults(env)
+	l.readBitnamiSecurity(env)
 	settings, err = l.finish()
 	return settings, l.warnings, err
 }
@@ -66,10 +72,8 @@ func (l *loader) fail(origin, format string, args ...any) {
 // set records a value over any earlier one. It is checked only at the end, so
 // that a later source can mend it.
 func (l *loader) set(name, raw, origin string) {
-	if brokerScope.find(name) == nil {
-		if !isRetired(name) {
-			l.warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
-		}
+	if brokerScope.find(name) == nil && !isRetired(name) {
+		l.warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
 	}
 	// The two names for one thing must not outvote each other across sources.
 	if twin := twins[name]; twin != "" && sourceOf(l.values[twin].origin) != sourceOf(origin) {
@@ -141,11 +145,11 @@ func (l *loader) reconcileIDs() {
 // isRetired reports whether a key belonged to an earlier Kafka, or to a
 // vendor's additions, and can be passed over without a word.
 func isRetired(name string) bool {
-	return strings.HasPrefix(name, "zookeeper.") || strings.HasPrefix(name, "confluent.") || slices.Contains(retiredKeys, name)
+	return strings.HasPrefix(name, "zookeeper.") || strings.HasPrefix(name, "confluent.") ||
+		slices.Contains(retiredKeys, name) || slices.Contains(oldAddressKeys, name)
 }
 
 var retiredKeys = []string{
-	"advertised.host.name", "advertised.port", "host.name", "port",
 	"broker.id.generation.enable", "reserved.broker.max.id",
 	"controlled.shutdown.max.retries", "controlled.shutdown.retry.backoff.ms",
 	"inter.broker.protocol.version", "log.message.format.version", "log.message.downconversion.enable",

@@ -161,6 +161,7 @@ var specialChecks = map[string]func(string) error{
 	"leader.replication.throttled.replicas":   checkThrottledReplicas,
 	"follower.replication.throttled.replicas": checkThrottledReplicas,
 	"share.auto.offset.reset":                 checkOffsetReset,
+	"klamm.topics":                            checkTopics,
 	"authorizer.class.name": knownClass("org.apache.kafka.metadata.authorizer.StandardAuthorizer",
 		"kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer"),
 	"replica.selector.class": knownClass("org.apache.kafka.common.replica.RackAwareReplicaSelector"),

@@ -1,0 +1,60 @@
+package config
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// InitialTopic is a topic to create at start. Zero counts take the broker's defaults.
+type InitialTopic struct {
+	Name       string
+	Partitions int32
+	Replicas   int16
+	Settings   map[string]string
+}
+
+// InitialTopics returns the topics that klamm.topics names.
+func (s *Settings) InitialTopics() []InitialTopic {
+	topics, _ := parseTopics(s.String("klamm.topics")) // checked when it was loaded
+	return topics
+}
+
+func checkTopics(text string) error {
+	_, err := parseTopics(text)
+	return err
+}
+
+func parseTopics(text string) ([]InitialTopic, error) {
+	var topics []InitialTopic
+	for item := range strings.FieldsSeq(text) {
+		parts := strings.Split(item, ":")
+		valid := len(parts) <= 4
+		count := func(at, bits int) int64 {
+			if at >= len(parts) {
+				return 0
+			}
+			number, err := strconv.ParseInt(parts[at], 10, bits)
+			valid = valid && err == nil && number > 0
+			return number
+		}
+		topic := InitialTopic{Name: parts[0], Partitions: int32(count(1, 32)), Replicas: int16(count(2, 16))}
+		if !valid {
+			return nil, fmt.Errorf("has %q, which is not NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]]", item)
+		}
+		if err := protocol.CheckTopicName(topic.Name); err != nil {
+			return nil, fmt.Errorf("has a bad name: %w", err)
+		}
+		if len(parts) == 4 {
+			policy, err := topicScope.keys()["cleanup.policy"].canonical(parts[3])
+			if err != nil {
+				return nil, fmt.Errorf("has %q, whose cleanup policy %w", item, err)
+			}
+			topic.Settings = map[string]string{"cleanup.policy": policy}
+		}
+		topics = append(topics, topic)
+	}
+	return topics, nil
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/klamm/klamm/broker"
+	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+)
+
+type serveFlags struct {
+	settings  settingsFlags
+	log       logFlags
+	ephemeral bool
+	http      string
+	brokers   int
+	topics    []string
+}
+
+func newServeCommand() *cobra.Command {
+	var f serveFlags
+	command := &cobra.Command{
+		Use:   "serve [FILE]",
+		Short: "Run the broker",
+		Long: `Run the broker until it is interrupted.
+
+FILE is a Kafka server.properties. KAFKA_* variables win over it, and flags over both.
+The log goes to standard error. Once clients can be served, the first line of
+standard output is bootstrap.servers=HOST:PORT.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: f.serve,
+	}
+	f.settings.register(command)
+	f.log.register(command)
+	flags := command.Flags()
+	flags.BoolVar(&f.ephemeral, "ephemeral", false, "keep the data in a temporary directory that is removed at exit")
+	flags.StringVar(&f.http, "http", "127.0.0.1:9080", "serve the console and metrics on `HOST:PORT`, or off")
+	flags.IntVar(&f.brokers, "brokers", 1, "run a cluster of `N` brokers in this process")
+	flags.StringArrayVar(&f.topics, "topic", nil, "create the topic `NAME[:PARTITIONS[:REPLICAS]]` unless it exists; may be repeated")
+	return command
+}
+
+func (f *serveFlags) serve(command *cobra.Command, args []string) error {
+	config, err := f.config(command, args)
+	if err != nil {
+		return err
+	}
+	// A script may read the first line and close the pipe, which must not end the broker.
+	signal.Ignore(syscall.SIGPIPE)
+
+	ctx := command.Context()
+	running, err := broker.Start(ctx, config)
+	if err != nil {
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			return nil
+		}
+		return err
+	}
+	announce(command.OutOrStdout(), running)
+	select {
+	case <-ctx.Done():
+	case <-running.Done():
+	}
+	return running.Close()
+}
+
+func (f *serveFlags) config(command *cobra.Command, args []string) (broker.Config, error) {
+	config, err := f.settings.config(args)
+	if err != nil {
+		return config, err
+	}
+	if f.brokers < 1 {
+		return config, fmt.Errorf("--brokers must be at least 1, not %d", f.brokers)
+	}
+	if f.ephemeral && config.DataDir != "" {
+		return config, errors.New("--ephemeral and --data-dir exclude each other")
+	}
+	if f.http != "off" {
+		if err := checkAddress("--http", f.http); err != nil {
+			return config, err
+		}
+	}
+	for _, text := range f.topics {
+		topic, err := parseTopic(text)
+		if err != nil {
+			return config, err
+		}
+		config.Topics = append(config.Topics, topic)
+	}
+	config.Ephemeral, config.Brokers, config.LogLevel = f.ephemeral, f.brokers, f.log.level
+	config.Log, err = f.log.writer(command.ErrOrStderr())
+	return config, err
+}
+
+func parseTopic(text string) (broker.Topic, error) {
+	parts := strings.Split(text, ":")
+	valid := len(parts) <= 3 && parts[0] != ""
+	count := func(at, bits int) int64 {
+		if at >= len(parts) {
+			return 0
+		}
+		number, err := strconv.ParseInt(parts[at], 10, bits)
+		valid = valid && err == nil && number > 0
+		return number
+	}
+	topic := broker.Topic{Name: parts[0], Partitions: int32(count(1, 32)), Replicas: int16(count(2, 16))}
+	if !valid {
+		return topic, fmt.Errorf("--topic %q is not NAME[:PARTITIONS[:REPLICAS]], with counts of 1 or more", text)
+	}
+	return topic, nil
+}
+
+// announce says where the broker is, first for scripts and then for people.
+func announce(out io.Writer, running *broker.Broker) {
+	addrs := strings.Join(running.Addrs(), ",")
+	text := fmt.Sprintf("bootstrap.servers=%s\nKlamm is ready on %[1]s, with its data in %s\n",
+		addrs, terminal.Escape(strings.Join(running.DataDirs(), ", ")))
+	_, _ = io.WriteString(out, text) // nobody need be reading
+}
