@@ -24,8 +24,10 @@ var codecSlots = make(chan struct{}, runtime.GOMAXPROCS(0))
 // Policy is what a topic demands of the batches that producers send.
 type Policy struct {
 	MaxBatchBytes int
-	RequireKeys   bool
-	LogAppendTime bool
+	// MaxDecompressedRecordBytes bounds each record of a compressed batch; 0 is no bound.
+	MaxDecompressedRecordBytes int
+	RequireKeys                bool
+	LogAppendTime              bool
 	// MaxPastMs and MaxFutureMs bound a record's distance from the broker's clock.
 	MaxPastMs, MaxFutureMs int64
 	// Recompress stores every batch in Codec, whatever the producer chose.
@@ -127,6 +129,9 @@ func (p *Policy) checkRecords(batch Batch, nowMs int64) (maxTimestamp int64, num
 	var refused *RecordErrors
 	maxTimestamp, numbered = noTimestamp, true
 	records := batch.read(p.inflatedLimit(), true)
+	if batch.Codec() != Uncompressed {
+		records.maxRecordBytes = p.MaxDecompressedRecordBytes
+	}
 	for index := int32(0); ; index++ {
 		record := records.Next()
 		if record == nil {

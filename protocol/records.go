@@ -37,9 +37,10 @@ type RecordReader struct {
 	left   int32
 	// skim gives up the records' bytes, so that none need be held whole: a key
 	// or a value shows only whether it is null, and headers are left out.
-	skim    bool
-	record  Record
-	headers []Header
+	skim           bool
+	maxRecordBytes int // 0 is no bound
+	record         Record
+	headers        []Header
 }
 
 var recordReaders = sync.Pool{New: func() any { return new(RecordReader) }}
@@ -75,6 +76,9 @@ func (r *RecordReader) Next() *Record {
 	r.left--
 
 	size := w.varint32()
+	if r.maxRecordBytes > 0 && size > r.maxRecordBytes {
+		w.fail(Errorf(kerr.InvalidRecord, "a record of %d bytes exceeds the topic's max.decompressed.message.bytes of %d", size, r.maxRecordBytes))
+	}
 	if !r.skim {
 		// With room for one more number, no field makes the window slide.
 		w.fill(min(size, w.limit) + binary.MaxVarintLen64)

@@ -34,6 +34,7 @@ type Node struct {
 // Handler serves one node's requests. It implements server.Handler.
 type Handler struct {
 	Node
+	refusals refusalLog
 }
 
 // NewHandler returns the handler for a node.

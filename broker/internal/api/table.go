@@ -2,6 +2,9 @@ package api
 
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/server"
 )
 
 // row is all that the broker knows of one API. Dispatch, ApiVersions, frame
@@ -18,8 +21,11 @@ type row struct {
 	large bool
 	// overlaps lets the request start while earlier replies are still deferred.
 	overlaps bool
-	access   access
-	serve    handlers
+	// onControllers serves the API on the controller listener too, where a
+	// handler has no Replicas and no Coordinator.
+	onControllers bool
+	access        access
+	serve         handlers
 }
 
 // access is a row's authorization rule.
@@ -61,3 +67,30 @@ var table [kmsg.MaxKey + 1]*row
 
 // enter adds a row to the table. Each API's file calls it from init.
 func enter(r row) { table[r.key] = &r }
+
+// rowFor returns nil unless the connection's listener serves the API.
+func rowFor(conn *server.Conn, key int16) *row {
+	controller := conn.Listener.Controller
+	if key == peer.UpgradeKey && controller {
+		return &upgradeRow
+	}
+	if key < 0 || int(key) >= len(table) || table[key] == nil || controller && !table[key].onControllers {
+		return nil
+	}
+	return table[key]
+}
+
+func (r *row) name() string {
+	if r.key == peer.UpgradeKey {
+		return "Upgrade"
+	}
+	return r.key.Name()
+}
+
+func (r *row) advertised() kmsg.ApiVersionsResponseApiKey {
+	versions := kmsg.ApiVersionsResponseApiKey{ApiKey: r.key.Int16(), MinVersion: r.minVersion, MaxVersion: r.maxVersion}
+	if r.advertisedFromZero {
+		versions.MinVersion = 0
+	}
+	return versions
+}

@@ -1,0 +1,112 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/server"
+	"github.com/klamm/klamm/broker/internal/shape"
+	"github.com/klamm/klamm/protocol"
+)
+
+const (
+	// maxPlainRequestBytes bounds a request that carries no records.
+	maxPlainRequestBytes = 8 << 20
+	// maxRequestEntries bounds the entries of all of a request's lists together.
+	maxRequestEntries = 200_000
+	// uncountedBytes is a request too small to be worth counting, whatever it claims.
+	uncountedBytes = 4 << 10
+)
+
+// Expect implements server.Handler. Like Kafka, it answers a request that it
+// cannot parse by closing the connection, since no reply could be parsed either.
+func (h *Handler) Expect(conn *server.Conn, key int16, size int) (overlaps bool, err error) {
+	r := rowFor(conn, key)
+	switch {
+	case r == nil:
+		return false, fmt.Errorf("this listener does not serve API %d (%s)", key, kmsg.NameForKey(key))
+	case !r.access.beforeLogin && !conn.Session.LoggedIn():
+		return false, fmt.Errorf("the client sent %s before it logged in; check its security.protocol", r.name())
+	case !r.large && size > maxPlainRequestBytes:
+		return false, fmt.Errorf("a %s request of %d bytes exceeds the limit of %d", r.name(), size, maxPlainRequestBytes)
+	}
+	return r.overlaps, nil
+}
+
+// Handle implements server.Handler.
+func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
+	c := &call{Call: incoming, Handler: h, image: h.Cluster.Image()}
+	r := rowFor(c.Conn, c.Header.Key)
+	version := c.Header.Version
+	if version < r.minVersion || version > r.maxVersion {
+		if r.key == kmsg.ApiVersions {
+			return unsupportedAPIVersions()
+		}
+		c.Hangup(fmt.Errorf("client %q sent %s v%d, and only v%d to v%d are served", c.Header.ClientID, r.name(), version, r.minVersion, r.maxVersion))
+		return nil
+	}
+	request, err := decode(r, version, c.Body)
+	if err != nil {
+		c.Hangup(fmt.Errorf("client %q sent a %s v%d request that cannot be read: %w", c.Header.ClientID, r.name(), version, err))
+		return nil
+	}
+
+	if h.Logger.GetLevel() <= zerolog.TraceLevel {
+		defer c.trace(r, time.Now())
+	}
+	response := c.serve(r, request)
+	if response != nil {
+		response.SetVersion(version)
+	}
+	return response
+}
+
+// serve is the one place that every decoded request and its response pass.
+func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
+	if operation := r.access.cluster; operation != 0 && !c.mayCluster(operation) {
+		err := protocol.Errorf(kerr.ClusterAuthorizationFailed, "%s may not %s on the cluster", c.Conn.Session.Principal, operation)
+		c.refused(err)
+		return r.serve.refuse(request, err)
+	}
+	return r.serve.handle(c, request)
+}
+
+func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
+	if r.key == peer.UpgradeKey {
+		return new(peer.UpgradeRequest), nil
+	}
+	request := r.key.Request()
+	request.SetVersion(version)
+	if request.IsFlexible() {
+		header := kbin.Reader{Src: body}
+		kmsg.SkipTags(&header)
+		body = header.Src
+	}
+	// kmsg allocates for a list before it reads it, far more than the bytes that claim it.
+	if len(body) > uncountedBytes {
+		if err := shape.Check(r.key, version, body, maxRequestEntries); err != nil {
+			return nil, err
+		}
+	}
+	if request.ReadFrom(body) != nil {
+		return nil, errors.New("it ends before its fields do")
+	}
+	return request, nil
+}
+
+func (c *call) trace(r *row, start time.Time) {
+	c.describe(c.Logger.Trace(), r).Int32("correlation", c.Header.CorrelationID).Int("bytes", len(c.Body)).
+		Dur("took", time.Since(start)).Msg("request")
+}
+
+func (c *call) describe(event *zerolog.Event, r *row) *zerolog.Event {
+	return event.Str("api", r.name()).Int16("version", c.Header.Version).Str("client", c.Header.ClientID).
+		Stringer("address", c.Conn.RemoteAddr).Str("principal", c.Conn.Session.Principal)
+}

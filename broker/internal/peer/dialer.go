@@ -1,0 +1,127 @@
+// Package peer makes the connections that one node opens to another, with the
+// TLS and SASL of the listener that they go to.
+//
+// A [Dialer] may be called from any goroutine. A [Conn] belongs to one at a
+// time, though any may close it.
+package peer
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+// setupTimeout bounds connecting and logging in.
+const setupTimeout = 10 * time.Second
+
+// Options configure a [Dialer].
+type Options struct {
+	Settings *config.Settings
+	Image    func() *metadata.Image
+	// Dial opens the transport; nil means TCP.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+}
+
+// Dialer connects to other nodes.
+type Dialer struct {
+	options  Options
+	node     config.Node
+	clientID string
+
+	mutex  sync.Mutex
+	idle   map[int32][]*Conn
+	closed bool
+}
+
+// NewDialer checks the credentials that the settings give for other nodes.
+func NewDialer(options Options) (*Dialer, error) {
+	if options.Dial == nil {
+		options.Dial = func(ctx context.Context, address string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", address)
+		}
+	}
+	node := options.Settings.Node()
+	return &Dialer{options: options, node: node, clientID: fmt.Sprintf("klamm-node-%d", node.ID), idle: make(map[int32][]*Conn)}, nil
+}
+
+// Controller connects to a controller listener, logs in, and returns the
+// stream whose other end is handed to cluster.Node.ServeConn.
+func (d *Dialer) Controller(ctx context.Context, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	conn, err := d.connect(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	response, err := conn.Request(ctx, new(UpgradeRequest))
+	if err == nil {
+		err = kerr.ErrorForCode(response.(*UpgradeResponse).ErrorCode)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("joining the controller listener at %s: %w", address, err)
+	}
+	return conn.stream, nil
+}
+
+// Broker opens a connection of the caller's own to a broker's inter-broker
+// listener, having checked that it is that broker of this cluster.
+func (d *Dialer) Broker(ctx context.Context, brokerID int32) (*Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	image := d.options.Image()
+	address, err := d.addressOf(image, brokerID)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := d.connect(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	conn.brokerEpoch = image.Broker(brokerID).Epoch
+
+	// An address can pass to another broker, or another cluster, while we still believe in it.
+	request := kmsg.NewPtrApiVersionsRequest()
+	request.Version, request.ClientSoftwareName, request.ClientSoftwareVersion = 5, "klamm", "1"
+	request.ClusterID, request.NodeID = new(image.ClusterID()), brokerID
+	response, err := conn.Request(ctx, request)
+	if err == nil && response.(*kmsg.ApiVersionsResponse).ErrorCode != 0 {
+		err = protocol.Errorf(kerr.BrokerNotAvailable, "%s is not broker %d of cluster %s", address, brokerID, image.ClusterID())
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (d *Dialer) addressOf(image *metadata.Image, brokerID int32) (string, error) {
+	broker := image.Broker(brokerID)
+	if broker == nil {
+		return "", protocol.Errorf(kerr.BrokerNotAvailable, "broker %d is not registered", brokerID)
+	}
+	for _, endpoint := range broker.Endpoints {
+		if endpoint.Listener == d.node.InterBrokerListener {
+			return net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))), nil
+		}
+	}
+	return "", protocol.Errorf(kerr.BrokerNotAvailable, "broker %d has no listener %s", brokerID, d.node.InterBrokerListener)
+}
+
+func (d *Dialer) connect(ctx context.Context, address string) (*Conn, error) {
+	transport, err := d.options.Dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	return &Conn{transport: transport, stream: transport, formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(d.clientID))}, nil
+}

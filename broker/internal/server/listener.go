@@ -1,0 +1,109 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/klamm/klamm/broker/internal/config"
+)
+
+// listener is one entry of listeners, bound.
+type listener struct {
+	config.Listener
+	side    *side
+	sockets []net.Listener
+	rules   atomic.Pointer[rules]
+}
+
+func (s *Server) bind(described config.Listener, settings *config.Settings) (*listener, error) {
+	l := &listener{Listener: described, side: &s.clients}
+	if l.Controller {
+		l.side = &s.controllers
+	}
+	rules, err := readRules(settings, described)
+	if err != nil {
+		return nil, fmt.Errorf("listener %s: %w", l.Name, err)
+	}
+	l.rules.Store(rules)
+
+	address := net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
+	switch {
+	case s.options.Listen != nil:
+		l.sockets, err = one(s.options.Listen(address))
+	case l.Host == "localhost":
+		l.sockets, err = listenOnLoopbacks(l.Port)
+	default:
+		l.sockets, err = one(net.Listen("tcp", address))
+	}
+	if isTaken(err) {
+		return nil, fmt.Errorf("%s is already in use, so listener %s cannot start; stop the program that holds the port, or choose another with --listen or listeners", address, l.Name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listener %s cannot bind %s: %w", l.Name, address, err)
+	}
+
+	if bound, ok := l.sockets[0].Addr().(*net.TCPAddr); ok {
+		l.Port = bound.Port
+	}
+	if l.AdvertisedPort == 0 {
+		l.AdvertisedPort = l.Port
+	}
+	return l, nil
+}
+
+func one(socket net.Listener, err error) ([]net.Listener, error) { return []net.Listener{socket}, err }
+
+// listenOnLoopbacks binds both addresses that "localhost" may resolve to, so a
+// client never meets a refusal, or another program, on the one it tries first.
+func listenOnLoopbacks(port int) ([]net.Listener, error) {
+	const attempts = 20
+	for attempt := 1; ; attempt++ {
+		v4, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+		if err != nil {
+			return nil, err
+		}
+		v6, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback, Port: v4.Addr().(*net.TCPAddr).Port})
+		if err == nil {
+			return []net.Listener{v4, v6}, nil
+		}
+		if !isTaken(err) {
+			return []net.Listener{v4}, nil // the host has no IPv6
+		}
+		_ = v4.Close()
+		if port != 0 || attempt == attempts {
+			return nil, err
+		}
+	}
+}
+
+func isTaken(err error) bool {
+	const takenOnWindows = syscall.Errno(10048)
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, takenOnWindows)
+}
+
+// currentRules follows changes to the settings. New rules that cannot be
+// honoured, such as an unreadable key store, leave the old ones in force.
+func (l *listener) currentRules(options Options) *rules {
+	old, settings := l.rules.Load(), options.Settings()
+	if old.settings == settings {
+		return old
+	}
+	fresh, err := readRules(settings, l.Listener)
+	if err != nil {
+		options.Logger.Error().Err(err).Str("listener", l.Name).Msg("the listener keeps its earlier settings")
+		fresh = new(*old)
+		fresh.settings = settings
+	}
+	l.rules.Store(fresh)
+	return fresh
+}
+
+func (l *listener) close() {
+	for _, socket := range l.sockets {
+		_ = socket.Close()
+	}
+}

@@ -1,0 +1,82 @@
+package server
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"os"
+)
+
+// Payload is records that go out without passing through kmsg.
+type Payload interface {
+	Len() int
+	AppendTo(dst []byte) ([]byte, error)
+	// File returns nil if the bytes may not be sent with sendfile.
+	File() (file *os.File, position int64)
+	Release()
+}
+
+// A stand-in is a secret followed by the payload's index. kmsg encodes it as it
+// would the records, and the writer finds it again in the output. The secret
+// never leaves the process, so no name that a client chose can pass for one.
+const (
+	secretBytes  = 12
+	standInBytes = secretBytes + 4
+)
+
+var secret = []byte(rand.Text()[:secretBytes])
+
+// attachments are the payloads of one reply.
+type attachments struct {
+	payloads []Payload
+	standIns []byte
+}
+
+func (a *attachments) add(payload Payload) []byte {
+	start := len(a.standIns)
+	a.standIns = binary.BigEndian.AppendUint32(append(a.standIns, secret...), uint32(len(a.payloads)))
+	a.payloads = append(a.payloads, payload)
+	return a.standIns[start:len(a.standIns):len(a.standIns)]
+}
+
+// cut splits an encoded reply around its first stand-in and that field's length.
+func (a *attachments) cut(encoded []byte, flexible bool) (before []byte, payload Payload, after []byte) {
+	at := bytes.Index(encoded, secret)
+	if at < 0 {
+		return encoded, nil, nil
+	}
+	var scratch [binary.MaxVarintLen32]byte
+	lengthAt := at - len(appendLength(scratch[:0], standInBytes, flexible))
+	index := binary.BigEndian.Uint32(encoded[at+secretBytes:])
+	return encoded[:lengthAt], a.payloads[index], encoded[at+standInBytes:]
+}
+
+// splicedSize is the size of an encoded reply once payloads replace the stand-ins.
+func (a *attachments) splicedSize(encoded []byte, flexible bool) (size int) {
+	var scratch [binary.MaxVarintLen32]byte
+	for {
+		before, payload, after := a.cut(encoded, flexible)
+		size += len(before)
+		if payload == nil {
+			return size
+		}
+		size += len(appendLength(scratch[:0], payload.Len(), flexible)) + payload.Len()
+		encoded = after
+	}
+}
+
+func (a *attachments) release() {
+	payloads := a.payloads
+	a.payloads, a.standIns = payloads[:0], a.standIns[:0]
+	for i, payload := range payloads {
+		payloads[i] = nil
+		payload.Release()
+	}
+}
+
+func appendLength(dst []byte, length int, flexible bool) []byte {
+	if flexible {
+		return binary.AppendUvarint(dst, uint64(length)+1)
+	}
+	return binary.BigEndian.AppendUint32(dst, uint32(length))
+}

@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// maxQueuedReplies bounds the replies that wait behind a deferred one.
+const maxQueuedReplies = 128
+
+// reply is a response that waits for its turn.
+type reply struct {
+	correlationID int32
+	response      kmsg.Response // nil sends nothing
+	finish        func(context.Context)
+	attached      attachments
+}
+
+// replyQueue keeps replies in order once one is deferred. A goroutine drains it
+// and ends when it is empty, so a connection that defers nothing has none.
+type replyQueue struct {
+	mutex sync.Mutex
+	// waiting includes the reply that the drainer is working on.
+	waiting []*reply
+	// progress has a token after each reply that leaves.
+	progress chan struct{}
+	drainer  sync.WaitGroup
+}
+
+func (q *replyQueue) length() int {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	return len(q.waiting)
+}
+
+// awaitQueue waits until at most limit replies are queued.
+func (c *connection) awaitQueue(limit int) error {
+	for c.queue.length() > limit {
+		select {
+		case <-c.queue.progress:
+		case <-c.call.Done():
+			return c.ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (c *connection) enqueue(r *reply) {
+	q := &c.queue
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if q.waiting = append(q.waiting, r); len(q.waiting) == 1 {
+		q.drainer.Go(func() { c.drain(r) })
+	}
+}
+
+// drain finishes every reply even if the client has gone: finish may hold
+// resources, and sees the disconnect in its context.
+func (c *connection) drain(r *reply) {
+	q := &c.queue
+	for r != nil {
+		c.complete(r)
+
+		q.mutex.Lock()
+		q.waiting[0] = nil
+		q.waiting, r = q.waiting[1:], nil
+		if len(q.waiting) > 0 {
+			r = q.waiting[0]
+		}
+		q.mutex.Unlock()
+		select {
+		case q.progress <- struct{}{}:
+		default:
+		}
+	}
+	c.writer.flush()
+}
+
+func (c *connection) complete(r *reply) {
+	defer c.survivePanic()
+	defer r.attached.release()
+	if r.finish != nil {
+		r.finish(flushingContext{c.ctx, &c.writer})
+	}
+	if r.response != nil && c.ctx.Err() == nil {
+		c.writer.writeReply(r.correlationID, r.response, &r.attached)
+	}
+}
+
+// flushingContext takes a call of Done as the sign that its user is about to block.
+type flushingContext struct {
+	context.Context
+	writer *writer
+}
+
+func (f flushingContext) Done() <-chan struct{} {
+	f.writer.tryFlush()
+	return f.Context.Done()
+}

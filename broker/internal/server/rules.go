@@ -1,0 +1,121 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klamm/klamm/broker/internal/config"
+)
+
+const (
+	// stallTimeout closes a connection that falls silent inside a request.
+	stallTimeout = 30 * time.Second
+	// loginTimeout closes a connection that has not finished TLS and SASL.
+	loginTimeout = 30 * time.Second
+	// defaultRequestMemory stands in for queued.max.request.bytes, which Kafka
+	// leaves unbounded.
+	defaultRequestMemory = 256 << 20
+	// never is a timeout that is switched off, yet can be added to a time.
+	never = 100 * 365 * 24 * time.Hour
+)
+
+// rules is what one version of the settings says to one listener's new connections.
+type rules struct {
+	settings *config.Settings
+
+	maxRequestBytes, maxLoginBytes int
+	idleTimeout                    time.Duration
+	// Zero leaves a socket's buffer to the kernel, which sizes it to the traffic.
+	sendBufferBytes, receiveBufferBytes int
+
+	broker, listener allowance
+	// protected exempts the traffic between nodes from the broker's allowance,
+	// so that clients cannot crowd it out.
+	protected        bool
+	maxPerHost       int
+	maxPerHostByName map[string]int
+}
+
+// allowance bounds open connections, and new ones a second.
+type allowance struct{ open, perSecond int }
+
+func readRules(settings *config.Settings, l config.Listener) (*rules, error) {
+	if l.TLS || l.SASL {
+		return nil, errors.New("only PLAINTEXT is served")
+	}
+	own, node := settings.ForListener(l.Name, ""), settings.Node()
+	r := &rules{
+		settings:        settings,
+		maxRequestBytes: settings.Int("socket.request.max.bytes"),
+		maxLoginBytes:   own.Int("sasl.server.max.receive.size"),
+		idleTimeout:     settings.Duration("connections.max.idle.ms"),
+		broker:          readAllowance(settings),
+		listener:        readAllowance(own),
+		protected:       l.Controller || l.Name == node.InterBrokerListener && clientListeners(node) > 1,
+		maxPerHost:      settings.Int("max.connections.per.ip"),
+	}
+	if r.protected && r.listener == r.broker {
+		r.listener = allowance{max(r.broker.open, connectionsForFileLimit()), math.MaxInt32}
+	}
+	if r.idleTimeout <= 0 || r.idleTimeout > never {
+		r.idleTimeout = never
+	}
+	if settings.IsSet("socket.send.buffer.bytes") {
+		r.sendBufferBytes = settings.Int("socket.send.buffer.bytes")
+	}
+	if settings.IsSet("socket.receive.buffer.bytes") {
+		r.receiveBufferBytes = settings.Int("socket.receive.buffer.bytes")
+	}
+	var err error
+	r.maxPerHostByName, err = readHostOverrides(settings.String("max.connections.per.ip.overrides"))
+	return r, err
+}
+
+func readAllowance(settings *config.Settings) allowance {
+	a := allowance{settings.Int("max.connections"), settings.Int("max.connection.creation.rate")}
+	if a.open == math.MaxInt32 {
+		a.open = connectionsForFileLimit()
+	}
+	return a
+}
+
+func clientListeners(node config.Node) (count int) {
+	for _, l := range node.Listeners {
+		if !l.Controller {
+			count++
+		}
+	}
+	return count
+}
+
+// readHostOverrides reads "host:count,host:count" into counts by IP address.
+func readHostOverrides(text string) (map[string]int, error) {
+	overrides := make(map[string]int)
+	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
+		colon := strings.LastIndexByte(entry, ':')
+		count, err := strconv.Atoi(entry[colon+1:])
+		if colon < 0 || err != nil {
+			return nil, fmt.Errorf("max.connections.per.ip.overrides: %q is not host:count", entry)
+		}
+		addresses, err := net.LookupIP(strings.Trim(entry[:colon], "[]"))
+		if err != nil {
+			return nil, fmt.Errorf("max.connections.per.ip.overrides: %w", err)
+		}
+		for _, address := range addresses {
+			overrides[address.String()] = count
+		}
+	}
+	return overrides, nil
+}
+
+func requestMemoryLimit(settings *config.Settings) int64 {
+	if limit := settings.Int64("queued.max.request.bytes"); limit > 0 {
+		return limit
+	}
+	return defaultRequestMemory
+}

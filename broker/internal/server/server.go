@@ -1,0 +1,193 @@
+// Package server owns listeners and connections: it reads frames, hands each
+// to a [Handler] on the connection's goroutine, and writes replies in order.
+//
+// Replies share a write, and are flushed before anything that can block. A
+// connection's memory follows the bytes that it has really sent, and an idle
+// one holds no buffer. A [Server]'s methods may be called from any goroutine.
+package server
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/config"
+)
+
+// Handler answers requests.
+type Handler interface {
+	// Expect is asked as soon as a request's key and size are known. An error
+	// closes the connection before the request is read. A request that overlaps
+	// may start while earlier replies are still deferred.
+	Expect(conn *Conn, key int16, size int) (overlaps bool, err error)
+	// Handle returns the reply, or nil to send none.
+	Handle(*Call) kmsg.Response
+}
+
+// Options configure a [Server].
+type Options struct {
+	// Settings returns the broker's current settings, dynamic ones included.
+	Settings func() *config.Settings
+	Logger   zerolog.Logger
+	// Listen binds an address; nil means TCP.
+	Listen func(address string) (net.Listener, error)
+}
+
+// Server is the listeners of one node.
+type Server struct {
+	options Options
+	// complaints is the log for bad input, which a client must not be able to flood.
+	complaints zerolog.Logger
+	listeners  []*listener
+	census     census
+	budget     budget
+
+	clients, controllers side
+}
+
+// side is the listeners and connections that start and stop together.
+type side struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	// mutex orders serve against close.
+	mutex sync.Mutex
+}
+
+var lastConnID atomic.Uint64
+
+// Listen binds every listener of the settings, and accepts nothing yet.
+func Listen(options Options) (*Server, error) {
+	s := &Server{
+		options:    options,
+		complaints: options.Logger.Sample(&zerolog.BurstSampler{Burst: 50, Period: 10 * time.Second}),
+	}
+	s.clients.ctx, s.clients.cancel = context.WithCancel(context.Background())
+	s.controllers.ctx, s.controllers.cancel = context.WithCancel(context.Background())
+
+	settings := options.Settings()
+	s.budget.limit = requestMemoryLimit(settings)
+	for _, described := range settings.Node().Listeners {
+		l, err := s.bind(described, settings)
+		if err != nil {
+			s.Close()
+			return nil, err
+		}
+		s.listeners = append(s.listeners, l)
+	}
+	return s, nil
+}
+
+// Listeners returns the listeners with the ports that were really bound.
+func (s *Server) Listeners() []config.Listener {
+	bound := make([]config.Listener, len(s.listeners))
+	for i, l := range s.listeners {
+		bound[i] = l.Listener
+	}
+	return bound
+}
+
+// Connections returns the number of open connections.
+func (s *Server) Connections() int { return s.census.count() }
+
+// ServeControllers begins to accept on the controller listener. A cluster needs
+// it before it can be ready for clients.
+func (s *Server) ServeControllers(handler Handler) { s.serve(&s.controllers, handler) }
+
+// ServeClients begins to accept on the other listeners.
+func (s *Server) ServeClients(handler Handler) { s.serve(&s.clients, handler) }
+
+// CloseClients closes the client listeners and their connections, and returns
+// once none of their handlers is running.
+func (s *Server) CloseClients() { s.close(&s.clients) }
+
+// Close is CloseClients, and then the same for the controller listener.
+func (s *Server) Close() {
+	s.close(&s.clients)
+	s.close(&s.controllers)
+}
+
+func (s *Server) serve(side *side, handler Handler) {
+	side.mutex.Lock()
+	defer side.mutex.Unlock()
+	for _, l := range s.listeners {
+		if l.side == side && side.ctx.Err() == nil {
+			for _, socket := range l.sockets {
+				side.running.Go(func() { s.accept(l, socket, handler) })
+			}
+		}
+	}
+}
+
+func (s *Server) close(side *side) {
+	side.mutex.Lock()
+	side.cancel()
+	side.mutex.Unlock()
+	for _, l := range s.listeners {
+		if l.side == side {
+			l.close()
+		}
+	}
+	side.running.Wait()
+}
+
+func (s *Server) accept(l *listener, socket net.Listener, handler Handler) {
+	const backoff = 100 * time.Millisecond
+	for {
+		transport, err := socket.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			// Most likely the process is out of files, which passes as others close.
+			s.complaints.Error().Err(err).Str("listener", l.Name).Msg("cannot accept a connection")
+			if !pause(l.side.ctx, backoff) {
+				return
+			}
+			continue
+		}
+
+		rules := l.currentRules(s.options)
+		host := hostOf(transport.RemoteAddr())
+		delay, err := s.census.enter(l, host, rules)
+		if err != nil {
+			s.complaints.Warn().Err(err).Str("listener", l.Name).Stringer("address", transport.RemoteAddr()).Msg("refused a connection")
+			_ = transport.Close()
+			continue
+		}
+		l.side.running.Go(func() {
+			defer s.census.leave(l, host)
+			newConnection(s, l, rules, transport, handler).run()
+		})
+		pause(l.side.ctx, delay)
+	}
+}
+
+// pause reports whether the whole duration passed before ctx ended.
+func pause(ctx context.Context, duration time.Duration) bool {
+	if duration <= 0 {
+		return true
+	}
+	timer := time.NewTimer(duration)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func hostOf(address net.Addr) string {
+	host, _, err := net.SplitHostPort(address.String())
+	if err != nil {
+		return address.String()
+	}
+	return host
+}
