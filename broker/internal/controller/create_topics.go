@@ -86,9 +86,17 @@ func (d *decision) createTopic(topic kmsg.CreateTopicsRequestTopic, result *kmsg
 	return nil
 }
 
-func (d *decision) checkNewName(name string) error {
+// CheckNotReserved refuses the one well-formed name that nobody may give a topic.
+func CheckNotReserved(name string) error {
 	if name == metadataTopic {
 		return protocol.Errorf(kerr.InvalidRequest, "the name %s is kept for the cluster's own log", name)
+	}
+	return nil
+}
+
+func (d *decision) checkNewName(name string) error {
+	if err := CheckNotReserved(name); err != nil {
+		return err
 	}
 	if d.Image.Topic(name) != nil {
 		// Tools and client libraries look for these words.

@@ -4,13 +4,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
 
 // deleteTopics takes topics by name or by id, and answers in the order asked.
 func (d *decision) deleteTopics(request *kmsg.DeleteTopicsRequest) (kmsg.Response, error) {
-	if err := CheckDeletionEnabled(d.settings().Bool("delete.topic.enable")); err != nil {
+	if err := CheckDeletionEnabled(d.Settings); err != nil {
 		return nil, err
 	}
 	response := kmsg.NewPtrDeleteTopicsResponse()
@@ -29,8 +30,8 @@ func (d *decision) deleteTopics(request *kmsg.DeleteTopicsRequest) (kmsg.Respons
 }
 
 // CheckDeletionEnabled returns the error for a node whose delete.topic.enable is false.
-func CheckDeletionEnabled(enabled bool) error {
-	if !enabled {
+func CheckDeletionEnabled(settings *config.Settings) error {
+	if !settings.Bool("delete.topic.enable") {
 		return protocol.Errorf(kerr.TopicDeletionDisabled, "delete.topic.enable is false")
 	}
 	return nil

@@ -1,0 +1,61 @@
+package api
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// IncrementalAlterConfigs sets, deletes, appends to and subtracts from single
+// dynamic settings. Its versions differ only in encoding.
+func init() {
+	enter(row{
+		key: kmsg.IncrementalAlterConfigs, minVersion: 0, maxVersion: 1, access: perResource,
+		serve: with((*call).incrementalAlterConfigs, refuseIncrementalAlterConfigs),
+	})
+}
+
+func (c *call) incrementalAlterConfigs(request *kmsg.IncrementalAlterConfigsRequest) kmsg.Response {
+	resourceOf := func(resource kmsg.IncrementalAlterConfigsRequestResource) alteredResource {
+		return alteredResource{resource.ResourceType, resource.ResourceName}
+	}
+	times := occurrences(request.Resources, resourceOf)
+	response := kmsg.NewPtrIncrementalAlterConfigsResponse()
+	allowed := *request
+	allowed.Resources = nil
+	var positions []int
+	for i, resource := range request.Resources {
+		err := c.checkAlteration(resourceOf(resource), times, resource.Configs)
+		if response.Resources = append(response.Resources, incrementalAlterResult(resource, err)); err == nil {
+			allowed.Resources, positions = append(allowed.Resources, resource), append(positions, i)
+		}
+	}
+	if len(positions) > 0 {
+		decided, err := forward[*kmsg.IncrementalAlterConfigsResponse](c, &allowed, noTimeout)
+		if err != nil {
+			return refuseIncrementalAlterConfigs(request, err)
+		}
+		for i, position := range positions {
+			response.Resources[position] = decided.Resources[i]
+		}
+	}
+	for _, result := range response.Resources {
+		c.noteRefusal(result.ErrorCode, result.ErrorMessage)
+	}
+	return response
+}
+
+func incrementalAlterResult(resource kmsg.IncrementalAlterConfigsRequestResource, err error) kmsg.IncrementalAlterConfigsResponseResource {
+	return kmsg.IncrementalAlterConfigsResponseResource{
+		ResourceType: resource.ResourceType, ResourceName: resource.ResourceName,
+		ErrorCode: protocol.ErrorCode(err), ErrorMessage: protocol.ErrorMessage(err),
+	}
+}
+
+func refuseIncrementalAlterConfigs(request *kmsg.IncrementalAlterConfigsRequest, err error) kmsg.Response {
+	response := kmsg.NewPtrIncrementalAlterConfigsResponse()
+	for _, resource := range request.Resources {
+		response.Resources = append(response.Resources, incrementalAlterResult(resource, err))
+	}
+	return response
+}
