@@ -1,0 +1,95 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/protocol"
+)
+
+// What the handlers of the coordinators' APIs share.
+
+// routineGroupCodes are steps of the group protocols, which clients take by
+// themselves, and so are not worth a line in the log.
+var routineGroupCodes = []error{
+	kerr.NotCoordinator, kerr.CoordinatorLoadInProgress, kerr.RebalanceInProgress, kerr.MemberIDRequired,
+	kerr.UnknownMemberID, kerr.IllegalGeneration, kerr.StaleMemberEpoch, kerr.GroupIDNotFound,
+}
+
+// groupCode returns the code for a coordinator's error, and logs it as a
+// refusal unless it is routine.
+func (c *call) groupCode(err error) int16 {
+	if err == nil || slices.ContainsFunc(routineGroupCodes, func(code error) bool { return errors.Is(err, code) }) {
+		return protocol.ErrorCode(err)
+	}
+	return c.refused(err)
+}
+
+// checkGroup returns GROUP_AUTHORIZATION_FAILED unless the operation is allowed.
+func (c *call) checkGroup(operation kmsg.ACLOperation, group string) error {
+	if c.mayGroup(operation, group) {
+		return nil
+	}
+	return protocol.Errorf(kerr.GroupAuthorizationFailed, "%s on group %q is not allowed", operation, group)
+}
+
+// groupClient returns the sender as a group records it.
+func (c *call) groupClient() coordinator.Client {
+	return coordinator.Client{
+		ID:          c.Header.ClientID,
+		Host:        "/" + javaAddress(c.Conn.Session.Host),
+		MayDescribe: func(topic string) bool { return c.mayTopic(kmsg.ACLOperationDescribe, topic) },
+	}
+}
+
+// javaAddress writes an IPv6 address as Kafka does, with no run of zeros left out.
+func javaAddress(host string) string {
+	address, err := netip.ParseAddr(host)
+	if err != nil || address.Is4() {
+		return host
+	}
+	raw := address.As16()
+	groups := make([]string, len(raw)/2)
+	for i := range groups {
+		groups[i] = fmt.Sprintf("%x", int(raw[2*i])<<8|int(raw[2*i+1]))
+	}
+	return strings.Join(groups, ":")
+}
+
+// offsetTopic returns the topic whose offsets a request wants to change, by id
+// or by name, or the reason why it cannot.
+func (c *call) offsetTopic(name string, id protocol.UUID, byID bool) (*metadata.Topic, error) {
+	var topic *metadata.Topic
+	if byID {
+		if topic = c.image.TopicByID(id); topic == nil {
+			return nil, protocol.Errorf(kerr.UnknownTopicID, "no topic has id %s", id)
+		}
+		name = topic.Name
+	} else {
+		topic = c.image.Topic(name)
+	}
+	if !c.mayTopic(kmsg.ACLOperationRead, name) {
+		return nil, protocol.Errorf(kerr.TopicAuthorizationFailed, "READ on topic %q is not allowed", name)
+	}
+	if topic == nil {
+		return nil, protocol.Errorf(kerr.UnknownTopicOrPartition, "there is no topic %q", name)
+	}
+	return topic, nil
+}
+
+// checkOffsetPartition passes on the error of offsetTopic, if any, and else
+// checks that the partition exists.
+func checkOffsetPartition(topic *metadata.Topic, topicErr error, partition int32) error {
+	if topicErr == nil && (partition < 0 || int(partition) >= len(topic.Partitions)) {
+		return protocol.Errorf(kerr.UnknownTopicOrPartition, "topic %q has no partition %d", topic.Name, partition)
+	}
+	return topicErr
+}

@@ -1,0 +1,61 @@
+// Package host gives package coordinator its view of the broker: partitions as
+// logs, metadata, settings, and a way to reach other brokers. Its methods may be
+// called from any goroutine.
+package host
+
+import (
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/cluster"
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/coordinator"
+)
+
+// Options configure a [Host].
+type Options struct {
+	NodeID   int32
+	Settings func() *config.Settings
+	Cluster  *cluster.Node
+	Replicas *replica.Set
+	Peers    *peer.Dialer
+	Logger   zerolog.Logger
+}
+
+// Host runs a broker's coordinator.
+type Host struct {
+	*coordinator.Coordinator
+	view *brokerView
+}
+
+// New returns a host whose coordinator leads nothing yet.
+func New(options Options) (*Host, error) {
+	view := &brokerView{settings: options.Settings}
+	view.image.Store(metadata.Empty())
+	return &Host{Coordinator: coordinator.New(coordinator.Options{Broker: view, Logger: options.Logger}), view: view}, nil
+}
+
+// Lead is replica.Options.OnLeadership.
+func (h *Host) Lead(partition *replica.Partition, leaderEpoch int32, leading bool) {
+	if leading {
+		h.Coordinator.Lead(partition.ID().TopicPartition, leaderEpoch, partitionLog{partition, leaderEpoch})
+	} else {
+		h.Resign(partition.ID().TopicPartition)
+	}
+}
+
+// Apply takes in changed metadata, just before the replicas do. It does not block.
+func (h *Host) Apply(change metadata.Change) {
+	h.view.image.Store(change.New)
+	var deleted []string
+	for _, id := range change.Topics {
+		if topic := change.Old.TopicByID(id); topic != nil && change.New.TopicByID(id) == nil {
+			deleted = append(deleted, topic.Name)
+		}
+	}
+	if len(deleted) > 0 {
+		h.TopicsDeleted(deleted)
+	}
+}

@@ -1,0 +1,58 @@
+package host
+
+import (
+	"iter"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/protocol"
+)
+
+// brokerView implements coordinator.Broker. Its image is never older than the
+// one that a handler has seen.
+type brokerView struct {
+	settings func() *config.Settings
+	image    atomic.Pointer[metadata.Image]
+}
+
+func (v *brokerView) Settings() coordinator.Settings { return v.settings() }
+
+func (v *brokerView) GroupSettings(group string) coordinator.Settings {
+	return v.settings().Group(v.image.Load().Configs(kmsg.ConfigResourceTypeGroupConfig, group))
+}
+
+func (v *brokerView) Metadata() coordinator.Metadata { return imageView{v.image.Load()} }
+
+// imageView implements coordinator.Metadata.
+type imageView struct{ image *metadata.Image }
+
+func (v imageView) Version() int64 { return int64(v.image.Index()) }
+
+func (v imageView) Topic(name string) (coordinator.Topic, bool) {
+	return topicView(v.image.Topic(name))
+}
+
+func (v imageView) TopicByID(id protocol.UUID) (coordinator.Topic, bool) {
+	return topicView(v.image.TopicByID(id))
+}
+
+func (v imageView) Topics() iter.Seq[coordinator.Topic] {
+	return func(yield func(coordinator.Topic) bool) {
+		for topic := range v.image.Topics() {
+			if viewed, _ := topicView(topic); !yield(viewed) {
+				return
+			}
+		}
+	}
+}
+
+func topicView(topic *metadata.Topic) (coordinator.Topic, bool) {
+	if topic == nil {
+		return coordinator.Topic{}, false
+	}
+	return coordinator.Topic{Name: topic.Name, ID: topic.ID, Partitions: int32(len(topic.Partitions))}, true
+}

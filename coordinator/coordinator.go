@@ -1,0 +1,153 @@
+// Package coordinator answers for groups, transactions and share state, from
+// shards that are folded from partitions of the internal topics. It knows no
+// sockets and no files, and leaves authorization to its caller.
+//
+// The methods of a [Coordinator] may be called from any goroutine. They keep
+// none of the byte slices that they are given, and their errors carry Kafka's
+// codes. One that shows or changes durable state returns only once that state
+// has committed.
+package coordinator
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/coordinator/internal/groups"
+	"github.com/klamm/klamm/coordinator/internal/record"
+	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/protocol"
+)
+
+// What a coordinator needs of its broker.
+type (
+	// Broker gives the latest settings and metadata.
+	Broker = view.Broker
+	// Settings holds valid values under Kafka's names for them.
+	Settings = view.Settings
+	// Metadata is the cluster's metadata at one moment.
+	Metadata = view.Metadata
+	// Topic is a topic's name, id and size.
+	Topic = view.Topic
+	// Client is the sender of a request.
+	Client = view.Client
+
+	// Log is a partition as its leader sees it in one leader epoch.
+	Log = shard.Log
+	// Bounds are a log's offsets.
+	Bounds = shard.Bounds
+	// Append is one batch for a log.
+	Append = shard.Append
+	// Appended says where a batch landed.
+	Appended = shard.Appended
+)
+
+// Options configure a [Coordinator].
+type Options struct {
+	Broker Broker
+	Logger zerolog.Logger
+}
+
+// Coordinator holds the shards that one broker leads.
+type Coordinator struct {
+	broker Broker
+	groups *shard.Set[*groups.State]
+	// sets holds the shards of each internal topic, by its name.
+	sets map[string]shardSet
+}
+
+type shardSet interface {
+	Lead(partition, leaderEpoch int32, log Log)
+	Resign(partition int32)
+	Close()
+}
+
+// New returns a coordinator that leads nothing yet.
+func New(options Options) *Coordinator {
+	broker := options.Broker
+	c := &Coordinator{broker: broker}
+	census := new(atomic.Int64)
+	c.groups = shard.NewSet(shard.Options{
+		Topic:         protocol.ConsumerOffsetsTopic,
+		Logger:        options.Logger,
+		CommitTimeout: func() time.Duration { return broker.Settings().Duration("offsets.commit.timeout.ms") },
+		Codec:         func() protocol.Codec { return protocol.Codec(broker.Settings().Int("offsets.topic.compression.codec")) },
+	}, func(s *shard.Shard) *groups.State { return groups.New(s, broker, census) })
+	c.sets = map[string]shardSet{protocol.ConsumerOffsetsTopic: c.groups}
+	return c
+}
+
+// Lead begins to load the shard of an internal topic's partition, in place of
+// that of any earlier epoch. It does not block.
+func (c *Coordinator) Lead(partition protocol.TopicPartition, leaderEpoch int32, log Log) {
+	if set := c.sets[partition.Topic]; set != nil {
+		set.Lead(partition.Partition, leaderEpoch, log)
+	}
+}
+
+// Resign drops a partition's shard. It does not block.
+func (c *Coordinator) Resign(partition protocol.TopicPartition) {
+	if set := c.sets[partition.Topic]; set != nil {
+		set.Resign(partition.Partition)
+	}
+}
+
+// TopicsDeleted has the offsets of topics deleted, in the background. The
+// broker's metadata must already be without them.
+func (c *Coordinator) TopicsDeleted(names []string) {
+	c.groups.Broadcast(func(state *groups.State) { state.DropOffsetsOfDeletedTopics(names) })
+}
+
+// Close drops every shard and joins its goroutines.
+func (c *Coordinator) Close() {
+	for _, set := range c.sets {
+		set.Close()
+	}
+}
+
+// PartitionFor returns the partition, out of count, in which Kafka keeps a
+// group id, a transactional id or a share-partition key.
+func PartitionFor(key string, count int32) int32 { return shard.PartitionFor(key, count) }
+
+// partitionOf returns the partition of an internal topic that holds a key.
+func (c *Coordinator) partitionOf(internalTopic, key string) (int32, error) {
+	if err := record.CheckStrings(&key); err != nil {
+		return 0, err
+	}
+	topic, ok := c.broker.Metadata().Topic(internalTopic)
+	if !ok {
+		return 0, protocol.Errorf(kerr.NotCoordinator, "%s does not exist yet; FindCoordinator creates it", internalTopic)
+	}
+	return shard.PartitionFor(key, topic.Partitions), nil
+}
+
+// beginOnGroup runs an operation on a group's shard, and leaves the wait for
+// its commit to the caller.
+func (c *Coordinator) beginOnGroup(ctx context.Context, group string, operation func(*groups.State) error) (shard.Commit, error) {
+	partition, err := c.partitionOf(protocol.ConsumerOffsetsTopic, group)
+	if err != nil {
+		return shard.Commit{}, err
+	}
+	return c.groups.Begin(ctx, partition, operation)
+}
+
+// onGroup runs an operation on a group's shard, and returns its result once
+// all that it wrote or saw has committed.
+func onGroup[T any](ctx context.Context, c *Coordinator, group string, operation func(*groups.State) (T, error)) (T, error) {
+	var result, none T
+	commit, err := c.beginOnGroup(ctx, group, func(state *groups.State) (err error) {
+		result, err = operation(state)
+		return err
+	})
+	if err == nil {
+		err = commit.Wait(ctx)
+	}
+	if err != nil {
+		return none, err
+	}
+	return result, nil
+}

@@ -1,0 +1,43 @@
+package groups
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/protocol"
+)
+
+// AppendListing appends every group as ListGroups shows it.
+func (s *State) AppendListing(listing []kmsg.ListGroupsResponseGroup) []kmsg.ListGroupsResponseGroup {
+	for _, g := range s.groups {
+		listing = append(listing, g.Listing())
+	}
+	return listing
+}
+
+// Rebalances returns the causes of a group's latest rebalances, oldest first.
+func (s *State) Rebalances(id string) ([]history.Event, error) {
+	g := s.groups[id]
+	if g == nil {
+		return nil, errNotFound(id)
+	}
+	return g.History().Events(), nil
+}
+
+// Delete removes an empty group and its offsets.
+func (s *State) Delete(id string) error {
+	g := s.groups[id]
+	if g == nil {
+		return errNotFound(id)
+	}
+	if !g.IsEmpty() {
+		return protocol.Errorf(kerr.NonEmptyGroup, "group %q still has members", id)
+	}
+	if err := s.offsets.DeleteIf(id, func(protocol.TopicPartition, offsets.Entry) bool { return true }); err != nil {
+		return err
+	}
+	g.AddTombstones()
+	return s.shard.Flush()
+}

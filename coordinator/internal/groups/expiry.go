@@ -1,0 +1,95 @@
+package groups
+
+import (
+	"slices"
+	"time"
+
+	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/protocol"
+)
+
+func (s *State) scheduleExpiry() {
+	s.expiry.Reset(s.broker.Settings().Duration("offsets.retention.check.interval.ms"))
+}
+
+// expire deletes the offsets whose retention has run out, and then the groups
+// that have neither members nor offsets. A shard with no groups has no timer.
+func (s *State) expire() {
+	s.DropOffsetsOfDeletedTopics(nil)
+	err := s.expireOffsets()
+	if err == nil {
+		err = s.expireGroups()
+	}
+	if err != nil {
+		s.shard.Logger().Warn().Err(err).Int32("partition", s.shard.Partition()).Msg("cannot expire offsets; trying again at the next check")
+	}
+	if len(s.groups) > 0 {
+		s.scheduleExpiry()
+	}
+}
+
+func (s *State) expireOffsets() error {
+	nowMs, retentionMs := time.Now().UnixMilli(), s.broker.Settings().Duration("offsets.retention.minutes").Milliseconds()
+	for id, g := range s.groups {
+		err := s.offsets.DeleteIf(id, func(at protocol.TopicPartition, entry offsets.Entry) bool {
+			sinceMs, expires := g.RetainedSince(entry.CommitMs)
+			switch {
+			case !expires, g.IsSubscribedTo(at.Topic), s.offsets.IsPending(id, at):
+				return false
+			case entry.ExpireMs != -1:
+				return nowMs >= entry.ExpireMs
+			default:
+				return nowMs-sinceMs >= retentionMs
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return s.shard.Flush()
+}
+
+func (s *State) expireGroups() error {
+	for id, g := range s.groups {
+		if _, expires := g.RetainedSince(0); expires && g.IsEmpty() && !s.offsets.Holds(id) {
+			g.AddTombstones()
+			if err := s.shard.Spill(); err != nil {
+				return err
+			}
+		}
+	}
+	return s.shard.Flush()
+}
+
+// DropOffsetsOfDeletedTopics deletes the offsets whose topic id no longer
+// exists, and those that bear no id and are for one of the named topics.
+func (s *State) DropOffsetsOfDeletedTopics(names []string) {
+	if err := s.dropOffsetsOfDeletedTopics(names); err != nil {
+		s.shard.Logger().Warn().Err(err).Int32("partition", s.shard.Partition()).Msg("cannot delete the offsets of deleted topics")
+	}
+}
+
+func (s *State) dropOffsetsOfDeletedTopics(names []string) error {
+	metadata := s.broker.Metadata()
+	for id := range s.groups {
+		err := s.offsets.DeleteIf(id, func(at protocol.TopicPartition, entry offsets.Entry) bool {
+			return outlivedTopic(metadata, at.Topic, entry) || entry.TopicID.IsZero() && slices.Contains(names, at.Topic)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return s.shard.Flush()
+}
+
+// outlivedTopic reports whether an offset's topic has been deleted. The topic
+// cannot merely be too new for this broker: whoever took the commit knew the
+// topic before it knew of the change of leader that brought the shard here.
+func outlivedTopic(metadata view.Metadata, name string, entry offsets.Entry) bool {
+	if entry.TopicID.IsZero() {
+		return false
+	}
+	topic, _ := metadata.Topic(name)
+	return topic.ID != entry.TopicID
+}

@@ -1,0 +1,126 @@
+// Package groups is the state of one partition of __consumer_offsets: its
+// groups, of whatever protocol, and their offsets. It routes each request and
+// each record to the package that knows the group's protocol, and decides what
+// happens when a request of one protocol meets a group of another.
+//
+// All of it runs under the shard's lock.
+package groups
+
+import (
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/coordinator/internal/classic"
+	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/internal/record"
+	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/protocol"
+)
+
+// group is what groups of every protocol have in common.
+type group interface {
+	Listing() kmsg.ListGroupsResponseGroup
+	History() *history.Log
+	IsEmpty() bool
+	// Resume arms the timers of a group that was read from the log, and Close
+	// stops them.
+	Resume()
+	Close()
+	// AddTombstones adds the records that delete the group to the shard's batch.
+	AddTombstones()
+
+	CheckCommit(*offsets.Commit) error
+	CheckFetch(memberID *string, memberEpoch int32) error
+	CheckOffsetDelete() error
+	IsSubscribedTo(topic string) bool
+	RetainedSince(commitMs int64) (sinceMs int64, expires bool)
+}
+
+// State holds the groups of one shard.
+type State struct {
+	shard   *shard.Shard
+	broker  view.Broker
+	groups  map[string]group
+	offsets *offsets.Store
+	// census counts the groups of all the broker's shards.
+	census *atomic.Int64
+	expiry *shard.Timer
+}
+
+// New returns the state of an empty partition. The shards of a broker share census.
+func New(s *shard.Shard, broker view.Broker, census *atomic.Int64) *State {
+	state := &State{shard: s, broker: broker, groups: map[string]group{}, offsets: offsets.NewStore(s), census: census}
+	state.expiry = s.NewTimer(state.expire)
+	return state
+}
+
+// Apply implements shard.State. It passes over the types of record that are
+// not served, such as those of streams groups.
+func (s *State) Apply(r *protocol.Record, producerID int64) error {
+	switch record.TypeOf(r.Key) {
+	case record.OffsetCommit, record.LegacyOffsetCommit:
+		return s.offsets.Apply(r, producerID)
+	case record.GroupMetadata:
+		return s.applyClassic(r)
+	}
+	return nil
+}
+
+// EndTransaction implements shard.State.
+func (s *State) EndTransaction(marker protocol.Marker) { s.offsets.EndTransaction(marker) }
+
+// WriteMarker ends a transaction in this partition.
+func (s *State) WriteMarker(marker protocol.Marker, transactionV2 bool) error {
+	return s.shard.WriteMarker(marker, transactionV2)
+}
+
+// Loaded implements shard.State.
+func (s *State) Loaded() {
+	// A group that only stores offsets has no record of its own.
+	for id := range s.offsets.Groups() {
+		if s.groups[id] == nil {
+			s.put(id, classic.New(id, s.shard, s.broker))
+		}
+	}
+	for _, g := range s.groups {
+		g.Resume()
+	}
+	s.DropOffsetsOfDeletedTopics(nil)
+}
+
+// Dropped implements shard.State.
+func (s *State) Dropped() { s.census.Add(-int64(len(s.groups))) }
+
+// put enters a group, in place of any other of that id.
+func (s *State) put(id string, g group) {
+	s.remove(id)
+	s.groups[id] = g
+	s.census.Add(1)
+	if !s.expiry.Armed() {
+		s.scheduleExpiry()
+	}
+}
+
+func (s *State) remove(id string) {
+	if g := s.groups[id]; g != nil {
+		g.Close()
+		delete(s.groups, id)
+		s.census.Add(-1)
+	}
+}
+
+// checkRoom refuses a request that would create one group too many.
+func (s *State) checkRoom() error {
+	if limit := s.broker.Settings().Int("klamm.max.groups"); s.census.Load() >= int64(limit) {
+		return protocol.Errorf(kerr.GroupMaxSizeReached, "this broker already coordinates %d groups; delete some or raise klamm.max.groups", limit)
+	}
+	return nil
+}
+
+func errNotFound(id string) error {
+	return protocol.Errorf(kerr.GroupIDNotFound, "there is no group %q", id)
+}

@@ -1,0 +1,33 @@
+package offsets
+
+import (
+	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Commit is an OffsetCommit or a TxnOffsetCommit, less the partitions that do
+// not exist or that the client may not read.
+type Commit struct {
+	Group, MemberID string
+	InstanceID      *string
+	// Generation is a classic generation, a member epoch, or -1 for no member.
+	Generation int32
+	// Version is that of the request.
+	Version int16
+	// Transaction is nil for a plain commit.
+	Transaction *shard.Transaction
+	Partitions  []Partition
+}
+
+// Partition is one offset of a [Commit].
+type Partition struct {
+	protocol.TopicPartition
+	TopicID     protocol.UUID
+	Offset      int64
+	LeaderEpoch int32
+	Metadata    string
+	// CommitMs and ExpireMs are zero unless an old client chose them.
+	CommitMs, ExpireMs int64
+	// Err is set by the coordinator if this offset alone was refused.
+	Err error
+}

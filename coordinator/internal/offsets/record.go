@@ -1,0 +1,74 @@
+package offsets
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/coordinator/internal/record"
+	"github.com/klamm/klamm/protocol"
+)
+
+// The versions of OffsetCommitValue that matter.
+const (
+	versionWithExpiry      = 1
+	versionWithLeaderEpoch = 3
+	latestVersion          = 4
+)
+
+// Add adds the record that commits an offset to the shard's batch.
+func (s *Store) Add(groupID string, at protocol.TopicPartition, entry *Entry) {
+	value := kmsg.OffsetCommitValue{
+		Version: latestVersion, Offset: entry.Offset, LeaderEpoch: entry.LeaderEpoch, Metadata: entry.Metadata,
+		CommitTimestamp: entry.CommitMs, ExpireTimestamp: entry.ExpireMs, TopicID: entry.TopicID,
+	}
+	if entry.ExpireMs != -1 {
+		value.Version = versionWithExpiry
+	}
+	s.value = value.AppendTo(s.value[:0])
+	s.shard.Add(s.encodeKey(groupID, at), s.value)
+}
+
+// AddTombstone adds the record that deletes an offset to the shard's batch.
+func (s *Store) AddTombstone(groupID string, at protocol.TopicPartition) {
+	s.shard.Add(s.encodeKey(groupID, at), nil)
+}
+
+func (s *Store) encodeKey(groupID string, at protocol.TopicPartition) []byte {
+	key := kmsg.OffsetCommitKey{Version: int16(record.OffsetCommit), Group: groupID, Topic: at.Topic, Partition: at.Partition}
+	s.key = key.AppendTo(s.key[:0])
+	return s.key
+}
+
+// Apply takes in an offset commit or its tombstone. For a commit to a
+// partition that has been seen before, with no metadata, it allocates nothing.
+func (s *Store) Apply(r *protocol.Record, producerID int64) error {
+	var key kmsg.OffsetCommitKey
+	if err := key.UnsafeReadFrom(r.Key); err != nil {
+		return fmt.Errorf("decoding the key of an offset commit: %w", err)
+	}
+	if r.Value == nil {
+		s.remove(key.Group, key.Topic, key.Partition)
+		return nil
+	}
+	if record.Version(r.Value) > latestVersion {
+		return nil // from a later Kafka
+	}
+	var value kmsg.OffsetCommitValue
+	if err := value.UnsafeReadFrom(r.Value); err != nil {
+		return fmt.Errorf("decoding an offset commit: %w", err)
+	}
+	entry := Entry{
+		Offset: value.Offset, LeaderEpoch: -1, Metadata: strings.Clone(value.Metadata), TopicID: value.TopicID,
+		CommitMs: value.CommitTimestamp, ExpireMs: -1, position: r.Offset,
+	}
+	if value.Version >= versionWithLeaderEpoch {
+		entry.LeaderEpoch = value.LeaderEpoch
+	}
+	if value.Version == versionWithExpiry {
+		entry.ExpireMs = value.ExpireTimestamp
+	}
+	s.put(key.Group, key.Topic, key.Partition, entry, producerID)
+	return nil
+}

@@ -1,0 +1,200 @@
+// Package offsets keeps the committed offsets of one shard's groups, and those
+// that open transactions would commit. It knows nothing of membership. All of
+// it runs under the shard's lock.
+package offsets
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Entry is what a group has committed for one partition.
+type Entry struct {
+	Offset      int64
+	LeaderEpoch int32
+	Metadata    string
+	// TopicID is zero in records from before Kafka 4.1, and in those with an ExpireMs.
+	TopicID  protocol.UUID
+	CommitMs int64
+	// ExpireMs is -1 unless an old client chose its own retention.
+	ExpireMs int64
+
+	// position is the record's offset in the log. It, and not the order of
+	// markers, decides between two commits, since it does for compaction.
+	position int64
+}
+
+// table holds entries by topic and partition.
+type table map[string]map[int32]Entry
+
+// put copies topic if it keeps it.
+func (t table) put(topic string, partition int32, entry Entry) {
+	partitions := t[topic]
+	if partitions == nil {
+		partitions = map[int32]Entry{}
+		t[strings.Clone(topic)] = partitions
+	}
+	partitions[partition] = entry
+}
+
+func (t table) remove(topic string, partition int32) {
+	delete(t[topic], partition)
+	if len(t[topic]) == 0 {
+		delete(t, topic)
+	}
+}
+
+func (t table) all() iter.Seq2[protocol.TopicPartition, Entry] {
+	return func(yield func(protocol.TopicPartition, Entry) bool) {
+		for _, topic := range slices.Sorted(maps.Keys(t)) {
+			for _, partition := range slices.Sorted(maps.Keys(t[topic])) {
+				entry, ok := t[topic][partition]
+				if ok && !yield(protocol.TopicPartition{Topic: topic, Partition: partition}, entry) {
+					return
+				}
+			}
+		}
+	}
+}
+
+type group struct {
+	id        string
+	committed table
+	// pending holds the offsets of open transactions, by producer id.
+	pending map[int64]table
+}
+
+// Store holds the offsets of one shard.
+type Store struct {
+	shard  *shard.Shard
+	groups map[string]*group
+	// transactions holds, by producer id, the groups that a marker must visit.
+	transactions map[int64][]*group
+	// key and value are reused for encoding.
+	key, value []byte
+}
+
+// NewStore returns an empty store that writes to s.
+func NewStore(s *shard.Shard) *Store {
+	return &Store{shard: s, groups: map[string]*group{}, transactions: map[int64][]*group{}}
+}
+
+// Groups yields the groups that have offsets, committed or pending.
+func (s *Store) Groups() iter.Seq[string] { return maps.Keys(s.groups) }
+
+// Holds reports whether a group has any offset, committed or pending.
+func (s *Store) Holds(groupID string) bool { return s.groups[groupID] != nil }
+
+// Get returns a committed offset.
+func (s *Store) Get(groupID string, at protocol.TopicPartition) (entry Entry, ok bool) {
+	if g := s.groups[groupID]; g != nil {
+		entry, ok = g.committed[at.Topic][at.Partition]
+	}
+	return entry, ok
+}
+
+// Committed yields a group's committed offsets in order. The caller may delete as it goes.
+func (s *Store) Committed(groupID string) iter.Seq2[protocol.TopicPartition, Entry] {
+	if g := s.groups[groupID]; g != nil {
+		return g.committed.all()
+	}
+	return table(nil).all()
+}
+
+// IsPending reports whether an open transaction would commit the offset.
+func (s *Store) IsPending(groupID string, at protocol.TopicPartition) bool {
+	if g := s.groups[groupID]; g != nil {
+		for _, pending := range g.pending {
+			if _, ok := pending[at.Topic][at.Partition]; ok {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// DeleteIf adds tombstones for a group's offsets, committed or pending, that
+// are doomed. It spills, and the caller flushes the rest.
+func (s *Store) DeleteIf(groupID string, doomed func(protocol.TopicPartition, Entry) bool) error {
+	g := s.groups[groupID]
+	if g == nil {
+		return nil
+	}
+	for _, entries := range slices.AppendSeq([]table{g.committed}, maps.Values(g.pending)) {
+		for at, entry := range entries.all() {
+			if !doomed(at, entry) {
+				continue
+			}
+			s.AddTombstone(groupID, at)
+			if err := s.shard.Spill(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Store) put(groupID, topic string, partition int32, entry Entry, producerID int64) {
+	g := s.groups[groupID]
+	if g == nil {
+		g = &group{id: strings.Clone(groupID), committed: table{}}
+		s.groups[g.id] = g
+	}
+	if producerID == shard.NoProducer {
+		g.committed.put(topic, partition, entry)
+		return
+	}
+	if g.pending == nil {
+		g.pending = map[int64]table{}
+	}
+	if g.pending[producerID] == nil {
+		g.pending[producerID] = table{}
+		s.transactions[producerID] = append(s.transactions[producerID], g)
+	}
+	g.pending[producerID].put(topic, partition, entry)
+}
+
+// remove takes pending offsets too: the tombstone is later in the log, so after
+// compaction it would have won.
+func (s *Store) remove(groupID, topic string, partition int32) {
+	g := s.groups[groupID]
+	if g == nil {
+		return
+	}
+	g.committed.remove(topic, partition)
+	for producerID, pending := range g.pending {
+		if pending.remove(topic, partition); len(pending) == 0 {
+			delete(g.pending, producerID)
+		}
+	}
+	s.forgetIfEmpty(g)
+}
+
+// EndTransaction commits or discards what a producer has pending.
+func (s *Store) EndTransaction(marker protocol.Marker) {
+	for _, g := range s.transactions[marker.ProducerID] {
+		if marker.Commit {
+			for topic, partitions := range g.pending[marker.ProducerID] {
+				for partition, entry := range partitions {
+					if old, ok := g.committed[topic][partition]; !ok || old.position < entry.position {
+						g.committed.put(topic, partition, entry)
+					}
+				}
+			}
+		}
+		delete(g.pending, marker.ProducerID)
+		s.forgetIfEmpty(g)
+	}
+	delete(s.transactions, marker.ProducerID)
+}
+
+func (s *Store) forgetIfEmpty(g *group) {
+	if len(g.committed) == 0 && len(g.pending) == 0 && s.groups[g.id] == g {
+		delete(s.groups, g.id)
+	}
+}

@@ -1,0 +1,190 @@
+package shard
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// loadPatience is how long a request waits for a shard that is loading. Older
+// clients mishandle COORDINATOR_LOAD_IN_PROGRESS, so it is a last resort.
+const loadPatience = 3 * time.Second
+
+// Options configure a [Set].
+type Options struct {
+	// Topic names the internal topic, for messages.
+	Topic  string
+	Logger zerolog.Logger
+	// CommitTimeout bounds a reply's wait for the high watermark.
+	CommitTimeout func() time.Duration
+	// Codec, if set, says how to compress what is written.
+	Codec func() protocol.Codec
+}
+
+// Set holds the shards of one internal topic that a broker leads.
+type Set[S State] struct {
+	options    Options
+	newState   func(*Shard) S
+	loadSlots  chan struct{}
+	goroutines sync.WaitGroup
+
+	mu     sync.RWMutex
+	shards map[int32]*Shard // nil once closed
+}
+
+// NewSet returns a set that leads nothing yet. newState returns the state of
+// an empty log, and should be cheap: most shards stay empty.
+func NewSet[S State](options Options, newState func(*Shard) S) *Set[S] {
+	return &Set[S]{
+		options:   options,
+		newState:  newState,
+		loadSlots: make(chan struct{}, concurrentLoads),
+		shards:    map[int32]*Shard{},
+	}
+}
+
+// Lead begins to load a partition's shard, in place of any earlier one. It
+// does not block.
+func (set *Set[S]) Lead(partition, leaderEpoch int32, log Log) {
+	bounds, err := log.Bounds()
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	set.start(partition, leaderEpoch, log, err == nil && bounds.Start == bounds.End, 0)
+}
+
+// start needs set.mu. failures counts the loads that have failed in a row.
+func (set *Set[S]) start(partition, leaderEpoch int32, log Log, empty bool, failures int) {
+	if set.shards == nil {
+		return
+	}
+	set.remove(partition)
+	s := &Shard{
+		partition: partition, leaderEpoch: leaderEpoch, log: log,
+		options: &set.options, goroutines: &set.goroutines, ready: make(chan struct{}),
+	}
+	s.life, s.drop = context.WithCancel(context.Background())
+	s.reload = func() { set.restart(s, 0) }
+	s.state = set.newState(s)
+	set.shards[partition] = s
+
+	if empty {
+		s.run(s.state.Loaded)
+		close(s.ready)
+		return
+	}
+	set.goroutines.Go(func() {
+		defer close(s.ready)
+		if err := s.load(set.loadSlots, failures); err != nil && s.life.Err() == nil {
+			set.options.Logger.Error().Err(err).Stringer("partition", s.name()).Msg("cannot load a coordinator's state; trying again")
+			set.restart(s, failures+1)
+		}
+	})
+}
+
+func (set *Set[S]) restart(s *Shard, failures int) {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	if set.shards[s.partition] == s {
+		set.start(s.partition, s.leaderEpoch, s.log, false, failures)
+	}
+}
+
+// remove needs set.mu, and does not wait for the operation that may be running.
+func (set *Set[S]) remove(partition int32) {
+	if s := set.shards[partition]; s != nil {
+		delete(set.shards, partition)
+		s.drop()
+		set.goroutines.Go(s.retire)
+	}
+}
+
+// Resign drops a partition's shard, and fails the replies that wait on it.
+func (set *Set[S]) Resign(partition int32) {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	set.remove(partition)
+}
+
+// Close drops every shard and joins their goroutines.
+func (set *Set[S]) Close() {
+	set.mu.Lock()
+	for partition := range set.shards {
+		set.remove(partition)
+	}
+	set.shards = nil
+	set.mu.Unlock()
+	set.goroutines.Wait()
+}
+
+// Partitions returns the partitions that the set leads, in order.
+func (set *Set[S]) Partitions() []int32 {
+	set.mu.RLock()
+	defer set.mu.RUnlock()
+	return slices.Sorted(maps.Keys(set.shards))
+}
+
+// Do runs an operation on a partition's state, and returns once all that the
+// operation wrote or could have seen has committed. An operation's error is
+// returned at once.
+func (set *Set[S]) Do(ctx context.Context, partition int32, operation func(S) error) error {
+	commit, err := set.Begin(ctx, partition, operation)
+	if err != nil {
+		return err
+	}
+	return commit.Wait(ctx)
+}
+
+// Begin is Do that leaves the wait to its caller: to overlap it with other
+// requests, or to skip it for a reply that shows nothing that could be lost.
+func (set *Set[S]) Begin(ctx context.Context, partition int32, operation func(S) error) (Commit, error) {
+	s, err := set.loaded(ctx, partition)
+	if err != nil {
+		return Commit{}, err
+	}
+	return s.Locked(func() error { return operation(s.state.(S)) })
+}
+
+// Broadcast runs f on every shard in the background, each once it has loaded.
+func (set *Set[S]) Broadcast(f func(S)) {
+	set.mu.RLock()
+	defer set.mu.RUnlock()
+	for _, s := range set.shards {
+		set.goroutines.Go(func() {
+			<-s.ready
+			s.run(func() { f(s.state.(S)) })
+		})
+	}
+}
+
+func (set *Set[S]) loaded(ctx context.Context, partition int32) (*Shard, error) {
+	var patience <-chan time.Time
+	for {
+		set.mu.RLock()
+		s := set.shards[partition]
+		set.mu.RUnlock()
+		name := protocol.TopicPartition{Topic: set.options.Topic, Partition: partition}
+		if s == nil {
+			return nil, protocol.Errorf(kerr.NotCoordinator, "this broker does not lead %s", name)
+		}
+		if isClosed(s.ready) {
+			return s, nil
+		}
+		if patience == nil {
+			patience = time.After(loadPatience)
+		}
+		select {
+		case <-s.ready:
+		case <-patience:
+			return nil, protocol.Errorf(kerr.CoordinatorLoadInProgress, "%s is still loading", name)
+		case <-ctx.Done():
+			return nil, forClient(ctx.Err())
+		}
+	}
+}

@@ -1,0 +1,54 @@
+// Package view declares what the coordinators may know of the broker around
+// them. Everything here may be called from any goroutine, and never blocks.
+package view
+
+import (
+	"iter"
+	"time"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// Broker gives the latest settings and metadata.
+type Broker interface {
+	Settings() Settings
+	// GroupSettings returns a group's own settings over the broker's defaults.
+	GroupSettings(group string) Settings
+	Metadata() Metadata
+}
+
+// Settings holds valid values under Kafka's names for them.
+type Settings interface {
+	Int(key string) int
+	Bool(key string) bool
+	String(key string) string
+	List(key string) []string
+	// Duration reads a key in the unit that its name gives.
+	Duration(key string) time.Duration
+}
+
+// Metadata is the cluster's metadata at one moment.
+type Metadata interface {
+	// Version rises with every change.
+	Version() int64
+	Topic(name string) (Topic, bool)
+	TopicByID(id protocol.UUID) (Topic, bool)
+	Topics() iter.Seq[Topic]
+}
+
+// Topic is a topic that exists, or did.
+type Topic struct {
+	Name       string
+	ID         protocol.UUID
+	Partitions int32
+}
+
+// Client is the sender of a request.
+type Client struct {
+	ID string
+	// Host is the address as Kafka shows it, such as /127.0.0.1.
+	Host string
+	// MayDescribe reports whether the client may know of a topic. It is valid
+	// only during the request.
+	MayDescribe func(topic string) bool
+}

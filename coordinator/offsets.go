@@ -1,0 +1,56 @@
+package coordinator
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/coordinator/internal/groups"
+	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/protocol"
+)
+
+type (
+	// OffsetCommit is the offsets of an OffsetCommit or a TxnOffsetCommit.
+	OffsetCommit = offsets.Commit
+	// Offset is one offset of a commit.
+	Offset = offsets.Partition
+	// Transaction is the producer on whose behalf offsets are committed.
+	Transaction = shard.Transaction
+	// Pending is a write that is in the log and may not have committed yet.
+	Pending = shard.Commit
+)
+
+// CommitOffsets appends a commit, and sets Err on the offsets that it leaves
+// out. The rest may be acknowledged once the pending write's Wait returns nil.
+func (c *Coordinator) CommitOffsets(ctx context.Context, commit *OffsetCommit) (Pending, error) {
+	if commit.Transaction != nil && commit.Group == "" {
+		return Pending{}, errNoGroupID
+	}
+	return c.beginOnGroup(ctx, commit.Group, func(state *groups.State) error { return state.Commit(commit) })
+}
+
+// WriteOffsetsMarker appends a transaction's marker to a partition of
+// __consumer_offsets, which commits or discards the offsets that it holds there.
+func (c *Coordinator) WriteOffsetsMarker(ctx context.Context, partition int32, marker protocol.Marker, transactionV2 bool) (Pending, error) {
+	return c.groups.Begin(ctx, partition, func(state *groups.State) error { return state.WriteMarker(marker, transactionV2) })
+}
+
+// FetchOffsets returns the offsets that a request names by topic name, or all
+// of the group's if its topics are nil. With requireStable, an offset that an
+// open transaction may change comes as UNSTABLE_OFFSET_COMMIT.
+func (c *Coordinator) FetchOffsets(ctx context.Context, request *kmsg.OffsetFetchRequestGroup, requireStable bool) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+	return onGroup(ctx, c, request.Group, func(state *groups.State) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+		return state.Fetch(request, requireStable)
+	})
+}
+
+// DeleteOffsets deletes a group's offsets for topics that it is not subscribed
+// to, and returns the outcome for each partition.
+func (c *Coordinator) DeleteOffsets(ctx context.Context, id string, partitions []protocol.TopicPartition) ([]error, error) {
+	if id == "" {
+		return nil, errNoGroupID
+	}
+	return onGroup(ctx, c, id, func(state *groups.State) ([]error, error) { return state.DeleteOffsets(id, partitions) })
+}
