@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -28,7 +29,7 @@ func (c *call) joinGroup(request *kmsg.JoinGroupRequest) kmsg.Response {
 		return refuseJoinGroup(request, err)
 	}
 	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
-		c.groupCode(protocol.Errorf(kerr.TypedErrorForCode(response.ErrorCode), "joining group %q: %w", request.Group, err))
+		c.groupCode(fmt.Errorf("joining group %q: %w", request.Group, err))
 	}
 	return response
 }

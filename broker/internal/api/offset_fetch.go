@@ -21,8 +21,8 @@ func (c *call) offsetFetch(request *kmsg.OffsetFetchRequest) kmsg.Response {
 	return answerEachGroup(request, func(group kmsg.OffsetFetchRequestGroup) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
 		topics, err := c.fetchGroupOffsets(request, group)
 		c.groupCode(err)
-		// A consumer that is told to wait for a stable offset should ask this broker again.
-		if request.RequireStable && errors.Is(err, kerr.CoordinatorNotAvailable) {
+		// The Java consumer does not expect COORDINATOR_NOT_AVAILABLE here.
+		if errors.Is(err, kerr.CoordinatorNotAvailable) {
 			err = kerr.NotCoordinator
 		}
 		return topics, err

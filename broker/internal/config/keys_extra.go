@@ -8,6 +8,7 @@ var extraKeys = []key{
 	{name: "java.security.auth.login.config", kind: stringKind, traits: nullable | hidden, doc: "A JAAS file with a KafkaServer section, for listeners that have no sasl.jaas.config."},
 	{name: "cluster.id", kind: stringKind, traits: nullable | hidden, doc: "The id of the cluster. Unset, a new cluster makes one up."},
 	{name: "klamm.topics", kind: stringKind, traits: hidden, doc: "Topics to create at start unless they exist, each as NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]], with spaces between."},
+	{name: "klamm.max.groups", kind: intKind, standard: "200000", valid: "1..", traits: hidden, doc: "Groups that one broker coordinates before it refuses to create more."},
 	{name: "klamm.image", kind: boolKind, standard: "false", traits: hidden, doc: "Set by the container image: listen on every interface, and keep the data on the image's volume."},
 	{name: "leader.replication.throttled.rate", kind: longKind, standard: maxLong, valid: "0..", traits: hidden | clusterWide, doc: "Bytes per second that throttled leaders send to followers."},
 	{name: "follower.replication.throttled.rate", kind: longKind, standard: maxLong, valid: "0..", traits: hidden | clusterWide, doc: "Bytes per second that throttled followers copy."},

@@ -57,7 +57,6 @@ func (s *State) DescribeClassic(id string) (described kmsg.DescribeGroupsRespons
 	case *classic.Group:
 		return g.Describe(), nil
 	default:
-		// The Java tools look for the words "not a classic group".
 		return described, protocol.Errorf(kerr.GroupIDNotFound, "%q is a %s group, not a classic group", id, g.Listing().GroupType)
 	}
 }
