@@ -1,0 +1,181 @@
+package fetch
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/broker/internal/server"
+	"github.com/klamm/klamm/storage"
+)
+
+const (
+	// watermarkLinger is how long a new high watermark waits for records to
+	// travel with. Sent at once, it would double the rounds of a busy partition
+	// and leave the next write waiting for the follower to come back.
+	watermarkLinger = 3 * time.Millisecond
+	// outsiderWait bounds the wait of a follower outside the ISR, each of whose
+	// fetches is a chance to be let in.
+	outsiderWait = 100 * time.Millisecond
+
+	readCommitted = 1
+	// firstRackVersion is the first Fetch that a follower may answer.
+	firstRackVersion = 11
+)
+
+// Client is the connection that a request came over. Its context ends the wait.
+type Client interface {
+	context.Context
+	// Locate returns a partition that the client may fetch.
+	Locate(Key) (*replica.Partition, error)
+	// Attach is [server.Call.Attach].
+	Attach(server.Payload) []byte
+}
+
+// Request is a Fetch, and what the broker makes of it.
+type Request struct {
+	*kmsg.FetchRequest
+	// Follower is the broker that sent it; the ID is negative for a consumer.
+	Follower rules.Member
+	// Image is the metadata as of its arrival.
+	Image *metadata.Image
+	// ByteLimit is the broker's own bound on the records of a response.
+	ByteLimit int
+	// SessionSlots is max.incremental.fetch.session.cache.slots.
+	SessionSlots int
+	// RackAware sends a consumer to a follower in its rack.
+	RackAware bool
+}
+
+func (r *Request) incremental() bool {
+	return r.SessionEpoch != initialEpoch && r.SessionEpoch != finalEpoch
+}
+
+func (r *Request) bound() storage.Bound {
+	switch {
+	case r.Follower.ID >= 0:
+		return storage.ToEnd
+	case r.IsolationLevel == readCommitted:
+		return storage.ToLastStable
+	default:
+		return storage.ToHighWatermark
+	}
+}
+
+func (r *Request) maxBytes() int { return max(min(int(r.MaxBytes), r.ByteLimit), 0) }
+
+// Serve answers a request, once it has enough to say or its time is up.
+func (c *Sessions) Serve(client Client, request *Request) *kmsg.FetchResponse {
+	arrival := time.Now()
+	response := kmsg.NewPtrFetchResponse()
+	s, err := c.acquire(request, arrival)
+	if err != nil {
+		response.ErrorCode = errorCode(err, request.Version)
+		return response
+	}
+	s.update(request)
+	s.poll(client, request, arrival)
+	response.Topics = s.report(client, request)
+	response.SessionID = c.release(s)
+	return response
+}
+
+// poll reads until the entries hold what the response should carry.
+func (s *session) poll(client Client, request *Request, arrival time.Time) {
+	// A request without a session observes its partitions only if it has to wait.
+	s.observing = s.id != 0
+	deadline := arrival.Add(time.Duration(request.MaxWaitMillis) * time.Millisecond)
+	var timer *time.Timer
+	for expired := false; ; {
+		patience := s.read(client, request)
+		if patience == 0 || expired || request.MaxWaitMillis <= 0 || len(s.entries) == 0 {
+			return
+		}
+		if !s.observing {
+			s.observing = true
+			continue
+		}
+		now := time.Now()
+		if patience < deadline.Sub(now) {
+			deadline = now.Add(patience)
+		}
+		if timer == nil {
+			timer = time.NewTimer(deadline.Sub(now))
+			defer timer.Stop()
+		} else {
+			timer.Reset(deadline.Sub(now))
+		}
+		select {
+		case <-s.wake:
+			expired = !time.Now().Before(deadline)
+		case <-timer.C:
+			expired = true
+		case <-client.Done():
+			return
+		}
+	}
+}
+
+// read reads the active entries in turn, and returns how much longer what they
+// hold can wait: 0 if the response is due now.
+func (s *session) read(client Client, request *Request) (patience time.Duration) {
+	s.gather()
+	patience = time.Duration(request.MaxWaitMillis) * time.Millisecond
+	budget, total := request.maxBytes(), 0
+	for _, e := range s.active {
+		e.read(client, request, max(budget-total, 0), total == 0)
+		if e.fetched.Records != nil {
+			total += e.fetched.Records.Len()
+		}
+		switch fetched := &e.fetched; {
+		case e.err != nil || fetched.Diverged || fetched.PreferredReplica >= 0 || fetched.More:
+			patience = 0
+		case !s.follower:
+		case fetched.Offsets.HighWatermark > e.knownHighWatermark, e.startOffsetIsNews():
+			patience = min(patience, watermarkLinger)
+		case fetched.OutOfSync:
+			patience = min(patience, outsiderWait)
+		}
+	}
+	if total >= min(int(request.MinBytes), budget) {
+		return 0
+	}
+	return patience
+}
+
+func (e *entry) startOffsetIsNews() bool {
+	return e.startOffset >= 0 && e.fetched.Offsets.Start > max(e.startOffset, e.toldStartOffset)
+}
+
+// read fills in the entry's outcome. The first records of a response may exceed
+// every limit, or a client could be stuck for ever before one large batch.
+func (e *entry) read(client Client, request *Request, budget int, first bool) {
+	if e.fetched.Records != nil {
+		e.fetched.Records.Release()
+	}
+	e.fetched = replica.Fetched{PreferredReplica: -1}
+	e.partition, e.err = client.Locate(e.key)
+	if e.session.observing {
+		// Before the read, so that no change falls between the two.
+		e.observe(e.partition)
+	}
+	if e.err != nil {
+		return
+	}
+	fetch := replica.Fetch{
+		Read:                storage.Read{Offset: e.offset, Bound: request.bound(), MaxBytes: max(min(int(e.maxBytes), budget), 0), MinOneBatch: first},
+		LeaderEpoch:         e.leaderEpoch,
+		LastEpoch:           e.lastEpoch,
+		Follower:            request.Follower,
+		FollowerStartOffset: e.startOffset,
+		AnyReplica:          request.Version >= firstRackVersion,
+	}
+	if request.RackAware {
+		fetch.Rack = request.Rack
+	}
+	e.fetched, e.err = e.partition.Fetch(fetch)
+}

@@ -1,0 +1,189 @@
+package fetch
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Key names a partition as a request does: by topic name or by topic id, never both.
+type Key struct {
+	Topic     string
+	TopicID   protocol.UUID
+	Partition int32
+}
+
+// session is the partitions that one client fetches, and what it has been told of them.
+type session struct {
+	lease
+
+	entries map[Key]*entry
+	// active lists the entries that the next read must look at.
+	active []*entry
+	// turns numbers the entries in the order in which they get to fill a response.
+	turns int64
+	// image is the metadata under which the idle entries were last authorized.
+	image *metadata.Image
+	// observing says that each entry hears from its partition.
+	observing bool
+
+	// mu guards changed, which partitions add to under their own locks.
+	mu      sync.Mutex
+	changed []*entry
+	wake    chan struct{}
+}
+
+// entry is one partition of a session.
+type entry struct {
+	session *session
+	key     Key
+	turn    int64
+
+	// What the client last asked for.
+	offset, startOffset    int64
+	leaderEpoch, lastEpoch int32
+	maxBytes               int32
+
+	// What it was last told, and the high watermark that a follower has heard of by any means.
+	toldHighWatermark, toldStartOffset, knownHighWatermark int64
+
+	observed          *replica.Partition
+	queued            atomic.Bool
+	active, forgotten bool
+
+	// The outcome of the last read.
+	partition *replica.Partition
+	fetched   replica.Fetched
+	err       error
+}
+
+func newSession(l lease) *session { return &session{lease: l, wake: make(chan struct{}, 1)} }
+
+// PartitionChanged implements replica.Observer.
+func (e *entry) PartitionChanged() {
+	if e.queued.Load() || e.queued.Swap(true) {
+		return
+	}
+	s := e.session
+	s.mu.Lock()
+	s.changed = append(s.changed, e)
+	s.mu.Unlock()
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// update takes in what a request adds, changes and forgets.
+func (s *session) update(request *Request) {
+	if s.entries == nil {
+		s.entries = make(map[Key]*entry, countPartitions(request.FetchRequest))
+	}
+	for i := range request.Topics {
+		topic := &request.Topics[i]
+		for j := range topic.Partitions {
+			s.put(Key{topic.Topic, topic.TopicID, topic.Partitions[j].Partition}, &topic.Partitions[j])
+		}
+	}
+	if request.incremental() {
+		for _, topic := range request.ForgottenTopics {
+			for _, index := range topic.Partitions {
+				s.forget(Key{topic.Topic, topic.TopicID, index})
+			}
+		}
+	}
+	// New metadata may have taken away the right to an idle partition.
+	if s.image != request.Image {
+		s.image = request.Image
+		s.activateAll()
+	}
+}
+
+func (s *session) put(key Key, asked *kmsg.FetchRequestTopicPartition) {
+	e := s.entries[key]
+	if e == nil {
+		e = &entry{session: s, key: key, toldHighWatermark: -1, toldStartOffset: -1}
+		s.entries[key] = e
+		s.sendToBack(e)
+	}
+	e.offset, e.startOffset, e.maxBytes = asked.FetchOffset, asked.LogStartOffset, asked.PartitionMaxBytes
+	e.leaderEpoch, e.lastEpoch = asked.CurrentLeaderEpoch, asked.LastFetchedEpoch
+	e.knownHighWatermark = max(asked.HighWatermark, e.toldHighWatermark)
+	s.activate(e)
+}
+
+func (s *session) forget(key Key) {
+	if e := s.entries[key]; e != nil {
+		e.observe(nil)
+		e.forgotten = true
+		delete(s.entries, key)
+	}
+}
+
+func (s *session) sendToBack(e *entry) {
+	s.turns++
+	e.turn = s.turns
+}
+
+func (s *session) activate(e *entry) {
+	if !e.active {
+		e.active = true
+		s.active = append(s.active, e)
+	}
+}
+
+func (s *session) activateAll() {
+	if len(s.active) == len(s.entries) && s.id == 0 {
+		return
+	}
+	for _, e := range s.entries {
+		s.activate(e)
+	}
+}
+
+// gather adds the entries whose partitions have changed to the active ones, and
+// puts them all in turn.
+func (s *session) gather() {
+	select {
+	case <-s.wake:
+	default:
+	}
+	s.mu.Lock()
+	for _, e := range s.changed {
+		e.queued.Store(false)
+		s.activate(e)
+	}
+	clear(s.changed)
+	s.changed = s.changed[:0]
+	s.mu.Unlock()
+
+	s.active = slices.DeleteFunc(s.active, func(e *entry) bool { return e.forgotten })
+	slices.SortFunc(s.active, func(a, b *entry) int { return cmp.Compare(a.turn, b.turn) })
+}
+
+func (e *entry) observe(partition *replica.Partition) {
+	if e.observed == partition {
+		return
+	}
+	if e.observed != nil {
+		e.observed.Unobserve(e)
+	}
+	if e.observed = partition; partition != nil {
+		partition.Observe(e)
+	}
+}
+
+func (s *session) close() {
+	if s.observing {
+		for _, e := range s.entries {
+			e.observe(nil)
+		}
+	}
+}

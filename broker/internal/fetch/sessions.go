@@ -1,0 +1,161 @@
+// Package fetch answers Fetch requests: it keeps their sessions, waits for
+// records, and shares a response's bytes among partitions.
+//
+// A session observes its partitions, and a request reads only those that have
+// changed or have something left to tell, so an idle partition costs nothing.
+// [Sessions] may be used from any goroutine.
+package fetch
+
+import (
+	"math"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// The session epochs that ask for a new session, and for none.
+	initialEpoch, finalEpoch = 0, -1
+	// staleAfter is how long an unused session is sure to be kept, as in Kafka.
+	staleAfter = 2 * time.Minute
+	// maxCachedPartitions bounds the memory of all consumers' sessions together.
+	maxCachedPartitions = 500_000
+	// firstTopicIDVersion is the first Fetch that names topics by id.
+	firstTopicIDVersion = 13
+)
+
+// Sessions is a broker's cache of fetch sessions. The zero value is empty.
+type Sessions struct {
+	mu   sync.Mutex
+	byID map[int32]*session
+	// partitions is the sum of the sessions' counted fields.
+	partitions int
+}
+
+// lease is what the cache knows of a session. The cache's lock guards it.
+type lease struct {
+	// id is 0 for a session that lasts for one request.
+	id, nextEpoch int32
+	// follower sessions may evict those of consumers.
+	follower, topicIDs bool
+	// busy says that a request owns the rest of the session.
+	busy     bool
+	lastUsed time.Time
+	counted  int
+}
+
+// acquire returns the session that a request continues or begins, for the
+// caller alone until release.
+func (c *Sessions) acquire(request *Request, now time.Time) (*session, error) {
+	if request.incremental() {
+		return c.resume(request, now)
+	}
+	s := newSession(lease{follower: request.Follower.ID >= 0, topicIDs: request.Version >= firstTopicIDVersion, busy: true, lastUsed: now})
+	if request.SessionID == 0 && request.SessionEpoch == finalEpoch {
+		return s, nil
+	}
+
+	c.mu.Lock()
+	var evicted []*session
+	if old := c.byID[request.SessionID]; old != nil && (s.follower || !old.follower) {
+		evicted = c.evict(evicted, old)
+	}
+	if size := countPartitions(request.FetchRequest); request.SessionEpoch == initialEpoch && size > 0 {
+		evicted = c.admit(evicted, s, size, request.SessionSlots)
+	}
+	c.mu.Unlock()
+	for _, old := range evicted {
+		old.close()
+	}
+	return s, nil
+}
+
+func (c *Sessions) resume(request *Request, now time.Time) (*session, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.byID[request.SessionID]
+	switch {
+	case s == nil || s.follower != (request.Follower.ID >= 0):
+		return nil, kerr.FetchSessionIDNotFound
+	case s.nextEpoch != request.SessionEpoch || s.busy:
+		return nil, kerr.InvalidFetchSessionEpoch
+	case s.topicIDs != (request.Version >= firstTopicIDVersion):
+		return nil, kerr.FetchSessionTopicIDError
+	}
+	s.busy, s.lastUsed, s.nextEpoch = true, now, s.nextEpoch%math.MaxInt32+1
+	return s, nil
+}
+
+// admit gives s an id if there is room. A client without one still gets its
+// records, and lists every partition each time.
+func (c *Sessions) admit(evicted []*session, s *session, size, slots int) []*session {
+	var oldestConsumer *session
+	for _, other := range c.byID {
+		switch {
+		case !other.busy && s.lastUsed.Sub(other.lastUsed) > staleAfter:
+			evicted = c.evict(evicted, other)
+		case !other.follower && (oldestConsumer == nil || other.lastUsed.Before(oldestConsumer.lastUsed)):
+			oldestConsumer = other
+		}
+	}
+	if len(c.byID) >= slots && s.follower && oldestConsumer != nil {
+		evicted = c.evict(evicted, oldestConsumer)
+	}
+	if len(c.byID) >= slots || !s.follower && c.partitions+size > maxCachedPartitions {
+		return evicted
+	}
+	for s.id == 0 || c.byID[s.id] != nil {
+		s.id = rand.Int32()
+	}
+	if c.byID == nil {
+		c.byID = make(map[int32]*session)
+	}
+	s.nextEpoch, c.byID[s.id] = 1, s
+	return evicted
+}
+
+// evict removes a session, and adds it to those that the caller must close
+// unless a request still owns it.
+func (c *Sessions) evict(evicted []*session, s *session) []*session {
+	delete(c.byID, s.id)
+	c.partitions -= s.counted
+	if s.busy {
+		return evicted
+	}
+	return append(evicted, s)
+}
+
+// release ends a request's use of a session, and returns the id that the client
+// may continue with, or 0.
+func (c *Sessions) release(s *session) int32 {
+	if s.id != 0 && c.keep(s) {
+		return s.id
+	}
+	s.close()
+	return 0
+}
+
+func (c *Sessions) keep(s *session) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byID[s.id] != s {
+		return false
+	}
+	grown := len(s.entries) - s.counted
+	if len(s.entries) == 0 || grown > 0 && !s.follower && c.partitions+grown > maxCachedPartitions {
+		c.evict(nil, s)
+		return false
+	}
+	s.busy, s.counted, c.partitions = false, len(s.entries), c.partitions+grown
+	return true
+}
+
+func countPartitions(request *kmsg.FetchRequest) (count int) {
+	for i := range request.Topics {
+		count += len(request.Topics[i].Partitions)
+	}
+	return count
+}

@@ -1,0 +1,191 @@
+package replica
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
+)
+
+// diskWorkers is how many logs are recovered, or begin an epoch, at a time.
+// Both mostly wait for the disk.
+const diskWorkers = 8
+
+// update is what one change of metadata asks of one partition.
+type update struct {
+	partition *Partition
+	state     *metadata.Partition
+	settings  *topicSettings
+	before    *role
+}
+
+// Apply brings the partitions in line with the metadata. Calls come one at a
+// time. The first leads from the empty image to one that holds this broker's
+// new registration, so a log that it does not name is truly stale.
+func (s *Set) Apply(change metadata.Change) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.running.Err() != nil {
+		return
+	}
+	s.image.Store(change.New)
+
+	// Removals come first: a topic that was created again wants its old name's directory.
+	s.removeUnassigned(change)
+	updates := s.plan(change)
+	inParallel(updates, func(u *update) { u.partition.update(u.state, u.settings) })
+
+	s.mu.Lock()
+	for _, u := range updates {
+		s.partitions[keyOf(u.partition.id)] = u.partition
+	}
+	s.mu.Unlock()
+	for _, u := range updates {
+		s.announce(u.partition, u.before)
+	}
+
+	if !s.applied {
+		s.applied = true
+		s.checkpoint.recovered()
+	}
+	if change.Brokers {
+		s.tick()
+	}
+}
+
+// removeUnassigned deletes the logs that the new image does not place here.
+func (s *Set) removeUnassigned(change metadata.Change) {
+	var candidates []storage.ID
+	if !s.applied {
+		candidates = s.store.List()
+	}
+	for _, topicID := range change.Topics {
+		if topic := change.Old.TopicByID(topicID); topic != nil {
+			for index, state := range topic.Partitions {
+				if slices.Contains(state.Replicas, s.options.NodeID) {
+					candidates = append(candidates, logID(topic, index))
+				}
+			}
+		}
+	}
+	candidates = slices.DeleteFunc(candidates, func(id storage.ID) bool { return s.assigned(change.New, id) })
+	for _, id := range candidates {
+		s.remove(change.New, id)
+	}
+	s.checkpoint.forget(candidates)
+}
+
+func (s *Set) assigned(image *metadata.Image, id storage.ID) bool {
+	topic := image.TopicByID(id.TopicID)
+	return topic != nil && int(id.Partition) < len(topic.Partitions) &&
+		slices.Contains(topic.Partitions[id.Partition].Replicas, s.options.NodeID)
+}
+
+func (s *Set) remove(image *metadata.Image, id storage.ID) {
+	if partition := s.hosted(keyOf(id)); partition != nil {
+		s.mu.Lock()
+		delete(s.partitions, keyOf(id))
+		s.mu.Unlock()
+
+		before := partition.role.Load()
+		if image.TopicByID(id.TopicID) == nil {
+			partition.retire(kerr.UnknownTopicOrPartition)
+		} else {
+			partition.retire(kerr.NotLeaderForPartition)
+		}
+		s.announce(partition, before)
+	} else {
+		s.options.Logger.Info().Stringer("partition", id.TopicPartition).Stringer("topic_id", id.TopicID).
+			Msg("deleting a log that the cluster no longer places on this broker")
+	}
+	if err := s.store.Delete(id); err != nil {
+		s.options.Logger.Error().Err(err).Stringer("partition", id.TopicPartition).Msg("cannot delete a log")
+	}
+}
+
+// plan lists the hosted partitions whose state or settings have changed.
+func (s *Set) plan(change metadata.Change) []update {
+	var updates []update
+	if change.BrokerConfigs || !s.applied {
+		for topic := range change.New.Topics() {
+			updates = s.planTopic(updates, change.New, topic)
+		}
+		return updates
+	}
+	for _, topicID := range change.Topics {
+		if topic := change.New.TopicByID(topicID); topic != nil {
+			updates = s.planTopic(updates, change.New, topic)
+		}
+	}
+	return updates
+}
+
+func (s *Set) planTopic(updates []update, image *metadata.Image, topic *metadata.Topic) []update {
+	var settings *topicSettings
+	for index, state := range topic.Partitions {
+		if !slices.Contains(state.Replicas, s.options.NodeID) {
+			continue
+		}
+		if settings == nil {
+			settings = readTopicSettings(s.options.Settings(), image.Configs(kmsg.ConfigResourceTypeTopic, topic.Name))
+		}
+		id := logID(topic, index)
+		partition := s.hosted(keyOf(id))
+		if partition == nil {
+			partition = newPartition(s, id)
+		}
+		if before := partition.role.Load(); before.state != state || *before.settings != *settings {
+			updates = append(updates, update{partition, state, settings, before})
+		}
+	}
+	return updates
+}
+
+// announce tells the fetchers, the coordinators and the controller what they
+// must know of a partition's change of role.
+func (s *Set) announce(partition *Partition, before *role) {
+	after := partition.role.Load()
+	newEpoch := before.leaderEpoch() != after.leaderEpoch()
+
+	from, to := before.source(), after.source()
+	if from != metadata.NoLeader && from != to {
+		s.unfollow(from, partition)
+	}
+	if to != metadata.NoLeader && (from != to || newEpoch) {
+		s.follow(to, partition, after.leaderEpoch())
+	}
+
+	if notify := s.options.OnLeadership; notify != nil && protocol.IsInternalTopic(partition.id.Topic) {
+		if before.leading != after.leading || after.leading && newEpoch {
+			notify(partition, after.leaderEpoch(), after.leading)
+		}
+	}
+	if before.err == nil && isOffline(after.err) {
+		s.options.Controller.ReplicaFailed(partition.id.TopicID, partition.id.Partition)
+	}
+}
+
+func logID(topic *metadata.Topic, index int) storage.ID {
+	return storage.ID{TopicPartition: protocol.TopicPartition{Topic: topic.Name, Partition: int32(index)}, TopicID: topic.ID}
+}
+
+func inParallel(updates []update, apply func(*update)) {
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1) - 1; i < int64(len(updates)); i = next.Add(1) - 1 {
+			apply(&updates[i])
+		}
+	}
+	var workers sync.WaitGroup
+	for range min(diskWorkers, len(updates)) - 1 {
+		workers.Go(work)
+	}
+	work()
+	workers.Wait()
+}

@@ -1,0 +1,179 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/peer"
+)
+
+// unfollowed stands for the leader epoch of a partition that a fetcher must drop.
+const unfollowed int32 = -1
+
+// errInterrupted ends a long poll that new partitions should not have to wait out.
+var errInterrupted = errors.New("there are new partitions to fetch")
+
+// fetcher copies, on one goroutine and one connection, every partition that
+// this broker follows from one leader.
+type fetcher struct {
+	set    *Set
+	leader int32
+	stop   context.CancelFunc
+	// partitions is what it follows. The set's changing lock guards it.
+	partitions map[*Partition]struct{}
+	wake       chan struct{}
+
+	mu sync.Mutex
+	// orders holds the leader epoch under which to follow each partition that
+	// has changed since the goroutine last looked.
+	orders map[*Partition]int32
+	// interrupt is set while a request is out that the leader may hold back.
+	interrupt context.CancelCauseFunc
+}
+
+// follow has a partition copied from a leader. The caller holds s.changing.
+func (s *Set) follow(leader int32, partition *Partition, leaderEpoch int32) {
+	f := s.fetchers[leader]
+	if f == nil {
+		ctx, stop := context.WithCancel(s.running)
+		f = &fetcher{set: s, leader: leader, stop: stop, partitions: make(map[*Partition]struct{}), wake: make(chan struct{}, 1)}
+		s.fetchers[leader] = f
+		s.tasks.Go(func() { f.run(ctx) })
+	}
+	f.partitions[partition] = struct{}{}
+	f.order(partition, leaderEpoch)
+}
+
+// unfollow undoes follow. It need not wait for the fetcher: a partition ignores
+// replies that were asked for under another leader epoch.
+func (s *Set) unfollow(leader int32, partition *Partition) {
+	f := s.fetchers[leader]
+	delete(f.partitions, partition)
+	f.order(partition, unfollowed)
+	if len(f.partitions) == 0 {
+		f.stop()
+		delete(s.fetchers, leader)
+	}
+}
+
+func (f *fetcher) order(partition *Partition, leaderEpoch int32) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.orders == nil {
+		f.orders = make(map[*Partition]int32)
+	}
+	f.orders[partition] = leaderEpoch
+	if leaderEpoch != unfollowed {
+		signal(f.wake).send()
+		if f.interrupt != nil {
+			f.interrupt(errInterrupted)
+		}
+	}
+}
+
+func (f *fetcher) run(ctx context.Context) {
+	logger := f.set.options.Logger.With().Int32("leader", f.leader).Logger()
+	session := newFollowerSession(f.set, logger)
+	var delay backoff
+	for ctx.Err() == nil {
+		answered, err := f.converse(ctx, session)
+		if answered {
+			delay.reset()
+		}
+		if errors.Is(err, errInterrupted) || ctx.Err() != nil {
+			continue
+		}
+		if before := delay.last; delay.next(session.maxBackoff) == session.maxBackoff && before < session.maxBackoff {
+			logger.Warn().Err(err).Msg("cannot fetch from a leader; still trying")
+		}
+		f.rest(ctx, delay.last)
+	}
+}
+
+// converse fetches over one connection until that fails.
+func (f *fetcher) converse(ctx context.Context, session *followerSession) (answered bool, err error) {
+	dialing, cancel := context.WithTimeout(ctx, session.timeout)
+	conn, err := f.set.options.Peers.Broker(dialing, f.leader)
+	cancel()
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = conn.Close() }()
+
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	watchdog := time.AfterFunc(session.timeout, func() { interrupt(context.DeadlineExceeded) })
+	defer watchdog.Stop()
+
+	session.restart()
+	for {
+		// The first request is neither held back nor interrupted, so that a
+		// stream of new partitions cannot keep the old ones from ever being copied.
+		var mayInterrupt context.CancelCauseFunc
+		if answered {
+			mayInterrupt = interrupt
+		}
+		session.obey(f.takeOrders(mayInterrupt))
+		request, idle := session.request(answered, time.Now())
+		if request == nil {
+			watchdog.Stop()
+			f.disarm()
+			f.rest(ctx, idle)
+			if ctx.Err() != nil {
+				return answered, context.Cause(ctx)
+			}
+			continue
+		}
+		watchdog.Reset(session.timeout)
+		response, err := f.exchange(ctx, conn, request)
+		if err != nil {
+			return answered, err
+		}
+		if err := session.absorb(response, time.Now()); err != nil {
+			return answered, err
+		}
+		answered = true
+	}
+}
+
+func (f *fetcher) exchange(ctx context.Context, conn *peer.Conn, request *kmsg.FetchRequest) (*kmsg.FetchResponse, error) {
+	response, err := conn.Request(ctx, request)
+	f.disarm()
+	if err != nil {
+		if cause := context.Cause(ctx); cause != nil {
+			err = cause
+		}
+		return nil, err
+	}
+	return response.(*kmsg.FetchResponse), nil
+}
+
+// takeOrders arms interrupt in the same step, so that no order slips between the two.
+func (f *fetcher) takeOrders(interrupt context.CancelCauseFunc) map[*Partition]int32 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	orders := f.orders
+	f.orders, f.interrupt = nil, interrupt
+	return orders
+}
+
+func (f *fetcher) disarm() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.interrupt = nil
+}
+
+// rest waits out a delay, unless new partitions arrive first.
+func (f *fetcher) rest(ctx context.Context, delay time.Duration) {
+	timer := time.NewTimer(delay)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-f.wake:
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,223 @@
+package replica
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// followerFetchVersion is the first in which a follower tells its high watermark.
+const followerFetchVersion = 18
+
+// followerSession is a fetcher's side of an incremental fetch session. A request
+// names only the partitions that moved in the last round, so the cost of a round
+// does not grow with those that are idle. It belongs to the fetcher's goroutine.
+type followerSession struct {
+	set    *Set
+	logger zerolog.Logger
+
+	maxWait, maxBackoff, timeout          time.Duration
+	minBytes, maxBytes, partitionMaxBytes int32
+
+	// id and epoch are 0 when the next request must list every partition.
+	id, epoch int32
+	followed  map[partitionKey]*followed
+	// moved lists what the next request must look at; resting, what waits out an error.
+	moved, resting []*followed
+	// forgotten lists what the leader must drop from the session.
+	forgotten []partitionKey
+	// turns counts the replies with records, to order a full request fairly.
+	turns int64
+}
+
+// followed is one partition of a session.
+type followed struct {
+	partition   *Partition
+	leaderEpoch int32
+	// sent is the position that the leader holds, if inSession.
+	sent      position
+	inSession bool
+	dropped   bool
+	lastTurn  int64
+	retryAt   time.Time
+	delay     backoff
+}
+
+func newFollowerSession(set *Set, logger zerolog.Logger) *followerSession {
+	settings := set.options.Settings()
+	maxWait := settings.Duration("replica.fetch.wait.max.ms")
+	return &followerSession{
+		set:               set,
+		logger:            logger,
+		maxWait:           maxWait,
+		maxBackoff:        max(settings.Duration("replica.fetch.backoff.ms"), firstBackoff),
+		timeout:           maxWait + settings.Duration("replica.socket.timeout.ms"),
+		minBytes:          int32(settings.Int("replica.fetch.min.bytes")),
+		maxBytes:          int32(settings.Int("replica.fetch.response.max.bytes")),
+		partitionMaxBytes: int32(settings.Int("replica.fetch.max.bytes")),
+		followed:          make(map[partitionKey]*followed),
+	}
+}
+
+// restart has the next request replace the session, whose state at the leader is unknown.
+func (s *followerSession) restart() { s.epoch = 0 }
+
+func (s *followerSession) obey(orders map[*Partition]int32) {
+	// Removals come first: a partition that left and came back has two orders under one key.
+	for partition := range orders {
+		key := keyOf(partition.id)
+		if old := s.followed[key]; old != nil && old.partition == partition {
+			old.dropped = true
+			s.leave(old)
+			delete(s.followed, key)
+		}
+	}
+	for partition, leaderEpoch := range orders {
+		if leaderEpoch != unfollowed {
+			added := &followed{partition: partition, leaderEpoch: leaderEpoch}
+			s.followed[keyOf(partition.id)] = added
+			s.moved = append(s.moved, added)
+		}
+	}
+}
+
+func (s *followerSession) leave(f *followed) {
+	if f.inSession {
+		f.inSession = false
+		s.forgotten = append(s.forgotten, keyOf(f.partition.id))
+	}
+}
+
+// request returns the next fetch, or nil and how long there will be nothing to ask for.
+func (s *followerSession) request(mayWait bool, now time.Time) (*kmsg.FetchRequest, time.Duration) {
+	wait := s.rouse(now)
+	if len(s.resting) == len(s.followed) {
+		s.restart()
+		return nil, max(wait, firstBackoff)
+	}
+	if s.epoch == 0 {
+		s.listAll()
+	}
+
+	request := kmsg.NewPtrFetchRequest()
+	request.Version = followerFetchVersion
+	request.ReplicaState.ID, request.ReplicaState.Epoch = s.set.options.NodeID, s.set.options.Controller.BrokerEpoch()
+	request.MinBytes, request.MaxBytes = s.minBytes, s.maxBytes
+	request.SessionID, request.SessionEpoch = s.id, s.epoch
+	if mayWait {
+		request.MaxWaitMillis = int32((wait + time.Millisecond - 1).Milliseconds())
+	}
+	for _, f := range s.moved {
+		if !f.dropped {
+			s.list(request, f)
+		}
+	}
+	for _, key := range s.forgotten {
+		if again := s.followed[key]; again == nil || !again.inSession {
+			request.ForgottenTopics = append(request.ForgottenTopics, kmsg.FetchRequestForgottenTopic{TopicID: key.topicID, Partitions: []int32{key.index}})
+		}
+	}
+	clear(s.moved)
+	s.moved, s.forgotten = s.moved[:0], nil
+	return request, 0
+}
+
+// rouse brings back the partitions whose rest is over, and returns how long the
+// leader may hold a request before the next one is due.
+func (s *followerSession) rouse(now time.Time) time.Duration {
+	wait := s.maxWait
+	s.resting = slices.DeleteFunc(s.resting, func(f *followed) bool {
+		if left := f.retryAt.Sub(now); left > 0 && !f.dropped {
+			wait = min(wait, left)
+			return false
+		}
+		f.retryAt = time.Time{}
+		s.moved = append(s.moved, f)
+		return true
+	})
+	return wait
+}
+
+// listAll prepares a full request. The partitions that were served last come
+// last, or those at the front could use up every response.
+func (s *followerSession) listAll() {
+	s.moved, s.forgotten = s.moved[:0], nil
+	for _, f := range s.followed {
+		f.inSession = false
+		if f.retryAt.IsZero() {
+			s.moved = append(s.moved, f)
+		}
+	}
+	slices.SortFunc(s.moved, func(a, b *followed) int {
+		return cmp.Or(cmp.Compare(a.lastTurn, b.lastTurn), cmp.Compare(a.partition.id.Topic, b.partition.id.Topic))
+	})
+}
+
+func (s *followerSession) list(request *kmsg.FetchRequest, f *followed) {
+	at, highWatermark := f.partition.position(f.leaderEpoch)
+	if f.inSession && at == f.sent {
+		return
+	}
+	f.sent, f.inSession = at, true
+
+	id := f.partition.id
+	if last := len(request.Topics) - 1; last < 0 || request.Topics[last].TopicID != id.TopicID {
+		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{TopicID: id.TopicID})
+	}
+	part := kmsg.NewFetchRequestTopicPartition()
+	part.Partition, part.PartitionMaxBytes = id.Partition, s.partitionMaxBytes
+	part.CurrentLeaderEpoch, part.LastFetchedEpoch = at.leaderEpoch, at.lastEpoch
+	part.LogStartOffset, part.HighWatermark, part.FetchOffset = at.startOffset, highWatermark, at.endOffset
+	topic := &request.Topics[len(request.Topics)-1]
+	topic.Partitions = append(topic.Partitions, part)
+}
+
+// absorb applies a response. An error means that the leader will not serve this broker at all.
+func (s *followerSession) absorb(response *kmsg.FetchResponse, now time.Time) error {
+	switch err := kerr.ErrorForCode(response.ErrorCode); {
+	case errors.Is(err, kerr.FetchSessionIDNotFound), errors.Is(err, kerr.InvalidFetchSessionEpoch):
+		s.restart()
+		return nil
+	case err != nil:
+		return err
+	case response.SessionID == 0:
+		s.id, s.epoch = 0, 0
+	default:
+		s.id, s.epoch = response.SessionID, s.epoch%math.MaxInt32+1
+	}
+	for _, topic := range response.Topics {
+		for i := range topic.Partitions {
+			reply := &topic.Partitions[i]
+			if f := s.followed[partitionKey{topic.TopicID, reply.Partition}]; f != nil && f.inSession {
+				s.absorbPartition(f, reply, now)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *followerSession) absorbPartition(f *followed, reply *kmsg.FetchResponseTopicPartition, now time.Time) {
+	err := f.partition.absorb(f.sent, reply)
+	if err == nil {
+		if len(reply.RecordBatches) > 0 {
+			s.turns++
+			f.lastTurn = s.turns
+		}
+		f.delay.reset()
+		s.moved = append(s.moved, f)
+		return
+	}
+	// An error that outlasts the short delays is more than metadata on its way.
+	if before := f.delay.last; f.delay.next(s.maxBackoff) == s.maxBackoff && before < s.maxBackoff {
+		s.logger.Warn().Err(err).Stringer("partition", f.partition.id.TopicPartition).Msg("cannot copy a partition; still trying")
+	}
+	f.retryAt = now.Add(f.delay.last)
+	s.leave(f)
+	s.resting = append(s.resting, f)
+}

@@ -1,0 +1,230 @@
+package replica
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
+)
+
+// AnyEpoch stands for the leader epoch of a caller that names none.
+const AnyEpoch int32 = -1
+
+// Partition is one hosted replica. Its methods may be called from any goroutine.
+type Partition struct {
+	set *Set
+	id  storage.ID
+	// role is replaced under mu, and read without it by those who only read the log.
+	role atomic.Pointer[role]
+
+	// mu makes each write to the log one step with the check of the role that allows it.
+	mu sync.Mutex
+	// leader is nil unless this broker leads.
+	leader *rules.Leader
+	// highWatermark is the one that leader last gave the log.
+	highWatermark int64
+	// leadingSince is the first epoch of an unbroken run as leader, in which
+	// nothing can have been truncated.
+	leadingSince int32
+	watchers     watchers
+}
+
+// role is what the broker is to a partition at one moment. It is never modified.
+type role struct {
+	state    *metadata.Partition
+	settings *topicSettings
+	log      *storage.Log
+	leading  bool
+	// err, once set, is the answer to everything: the log has failed, or the
+	// partition is hosted no more.
+	err error
+}
+
+func (r *role) leaderEpoch() int32 {
+	if r.state == nil {
+		return -1
+	}
+	return r.state.LeaderEpoch
+}
+
+// source returns the broker to copy from, or metadata.NoLeader.
+func (r *role) source() int32 {
+	if r.state == nil || r.err != nil || r.leading {
+		return metadata.NoLeader
+	}
+	return r.state.Leader
+}
+
+// serves returns nil if the replica may answer a caller that believes in leaderEpoch.
+func (r *role) serves(leaderEpoch int32) error {
+	switch {
+	case r.err != nil:
+		return r.err
+	case leaderEpoch == AnyEpoch || leaderEpoch == r.state.LeaderEpoch:
+		return nil
+	case leaderEpoch < r.state.LeaderEpoch:
+		return kerr.FencedLeaderEpoch
+	default:
+		return kerr.UnknownLeaderEpoch
+	}
+}
+
+// leads is serves, for what only a leader may answer.
+func (r *role) leads(leaderEpoch int32) error {
+	if err := r.serves(leaderEpoch); err != nil || r.leading {
+		return err
+	}
+	return kerr.NotLeaderForPartition
+}
+
+func newPartition(set *Set, id storage.ID) *Partition {
+	p := &Partition{set: set, id: id}
+	p.role.Store(&role{})
+	return p
+}
+
+// ID names the partition.
+func (p *Partition) ID() storage.ID { return p.id }
+
+// update takes in the controller's state and the topic's settings.
+func (p *Partition) update(state *metadata.Partition, settings *topicSettings) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before := p.role.Load()
+	after := &role{state: state, settings: settings, log: before.log, err: before.err}
+	if after.err == nil {
+		if err := p.assume(before, after); err != nil {
+			after.err = p.offline(err)
+		}
+	}
+	p.become(after)
+}
+
+func (p *Partition) assume(before, after *role) (err error) {
+	if after.log == nil {
+		if after.log, err = p.set.store.Log(p.id, after.settings.log); err != nil {
+			return err
+		}
+		if highWatermark, ok := p.set.checkpoint.recover(p.id); ok {
+			after.log.SetHighWatermark(highWatermark)
+		}
+	} else if before.settings.log != after.settings.log {
+		after.log.Configure(after.settings.log)
+	}
+	if after.state.Leader != p.set.options.NodeID {
+		return nil
+	}
+
+	state, now := after.state, time.Now()
+	assignment := rules.Assignment{
+		Leader: state.Leader, LeaderEpoch: state.LeaderEpoch, PartitionEpoch: state.PartitionEpoch,
+		Replicas: state.Replicas, ISR: state.ISR,
+	}
+	if before.leading && before.leaderEpoch() == state.LeaderEpoch {
+		after.leading = true
+		p.act(after.log, p.leader.Reassigned(assignment, after.settings.limits, now))
+		return nil
+	}
+
+	// The epoch is recorded before any write: followers must learn where the
+	// last one ended even if this one never gets a record.
+	if err := after.log.BeginEpoch(state.LeaderEpoch); err != nil {
+		return err
+	}
+	if !before.leading {
+		p.leadingSince = state.LeaderEpoch
+	}
+	after.leading = true
+	offsets := after.log.Offsets()
+	p.highWatermark = offsets.HighWatermark
+	p.leader = rules.NewLeader(assignment, after.settings.limits, p.set.eligible, offsets.HighWatermark, offsets.End, now)
+	p.act(after.log, p.leader.Tick(now))
+	return nil
+}
+
+func (p *Partition) become(r *role) {
+	if !r.leading {
+		p.leader = nil
+	}
+	p.role.Store(r)
+	p.watchers.notify()
+}
+
+// act carries out what the rules decided, and reports whether the high
+// watermark moved. The caller holds mu, and tells the watchers.
+func (p *Partition) act(log *storage.Log, actions rules.Actions) (moved bool) {
+	if actions.Propose != nil {
+		p.set.proposer.submit(p, actions.Propose)
+	}
+	if actions.HighWatermark == p.highWatermark {
+		return false
+	}
+	p.highWatermark = actions.HighWatermark
+	log.SetHighWatermark(actions.HighWatermark)
+	return true
+}
+
+// retire has the partition answer with err from now on.
+func (p *Partition) retire(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	retired := *p.role.Load()
+	retired.leading, retired.err = false, err
+	p.become(&retired)
+}
+
+func (p *Partition) fail(cause error) {
+	if p.role.Load().err == nil {
+		p.retire(p.offline(cause))
+	}
+}
+
+func (p *Partition) offline(cause error) error {
+	p.set.options.Logger.Error().Err(cause).Stringer("partition", p.id.TopicPartition).
+		Msg("replica is offline until the broker restarts")
+	return protocol.Errorf(kerr.KafkaStorageError, "the log of %s is offline on broker %d: %s", p.id.TopicPartition, p.set.options.NodeID, cause.Error())
+}
+
+// Status is a replica at one moment, for those who watch over the broker.
+type Status struct {
+	// State is the controller's view of the partition.
+	State *metadata.Partition
+	// Err says why the replica is out of service. If so, the fields below are zero.
+	Err     error
+	Offsets storage.Offsets
+	// The rest is known only to a leader.
+	Leading, UnderMinISR bool
+	Followers            []rules.Follower
+}
+
+// Status describes the replica.
+func (p *Partition) Status() Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	role := p.role.Load()
+	status := Status{State: role.state, Err: role.err, Leading: role.leading}
+	if role.err == nil {
+		status.Offsets = role.log.Offsets()
+	}
+	if role.leading {
+		status.UnderMinISR = p.leader.UnderMinISR()
+		status.Followers = slices.Clone(p.leader.Followers())
+	}
+	return status
+}
+
+// Log returns the replica's log, leader or not, to be read and never written.
+func (p *Partition) Log() (*storage.Log, error) {
+	role := p.role.Load()
+	if role.err != nil {
+		return nil, role.err
+	}
+	return role.log, nil
+}

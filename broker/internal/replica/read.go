@@ -1,0 +1,188 @@
+package replica
+
+import (
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
+)
+
+// Read reads the log as its leader in leaderEpoch, or in any epoch if that is -1.
+func (p *Partition) Read(leaderEpoch int32, read storage.Read) (storage.Fetched, error) {
+	role := p.role.Load()
+	if err := role.leads(leaderEpoch); err != nil {
+		return storage.Fetched{}, err
+	}
+	return role.log.Read(read)
+}
+
+// Fetch is one partition's part of a Fetch request.
+type Fetch struct {
+	storage.Read
+	// LeaderEpoch is the one that the caller believes in, and LastEpoch that of
+	// the last batch that it holds. Either may be -1.
+	LeaderEpoch, LastEpoch int32
+	// Follower is the broker that fetches; its ID is negative for a consumer.
+	Follower rules.Member
+	// FollowerStartOffset is where the follower's log starts.
+	FollowerStartOffset int64
+	// AnyReplica lets a follower answer a consumer.
+	AnyReplica bool
+	// Rack, if set, has the leader send the consumer to a follower in that rack.
+	Rack string
+}
+
+// Fetched is the answer to a [Fetch].
+type Fetched struct {
+	storage.Fetched
+	// Diverged says that the caller holds records that this log does not.
+	// Divergence then says where the epoch that they may share ends here.
+	Diverged   bool
+	Divergence rules.EpochEnd
+	// PreferredReplica is the broker that the consumer should turn to, or -1.
+	PreferredReplica int32
+	// OutOfSync says that the follower is not in the ISR.
+	OutOfSync bool
+}
+
+// Fetch reads for a consumer or a follower. On OFFSET_OUT_OF_RANGE the offsets are set.
+func (p *Partition) Fetch(fetch Fetch) (Fetched, error) {
+	if fetch.Follower.ID >= 0 {
+		return p.fetchForFollower(fetch)
+	}
+	fetched := Fetched{PreferredReplica: -1}
+	role := p.role.Load()
+	err := role.serves(fetch.LeaderEpoch)
+	if !fetch.AnyReplica {
+		err = role.leads(fetch.LeaderEpoch)
+	}
+	if err != nil {
+		return fetched, err
+	}
+	if fetch.Rack != "" {
+		if fetched.PreferredReplica = p.replicaInRack(fetch.Rack, fetch.Offset); fetched.PreferredReplica >= 0 {
+			fetched.Offsets = role.log.Offsets()
+			return fetched, nil
+		}
+	}
+	if err := p.checkDivergence(role.log, fetch, &fetched); err != nil || fetched.Diverged {
+		return fetched, err
+	}
+	fetched.Fetched, err = role.log.Read(fetch.Read)
+	return fetched, err
+}
+
+func (p *Partition) fetchForFollower(fetch Fetch) (Fetched, error) {
+	fetched := Fetched{PreferredReplica: -1}
+	log, err := p.recordProgress(fetch, &fetched)
+	if err != nil || fetched.Diverged {
+		return fetched, err
+	}
+	fetched.Fetched, err = log.Read(fetch.Read)
+	return fetched, err
+}
+
+// recordProgress counts a follower's fetch offset as the end of its log, unless
+// that log holds other records than the leader's.
+func (p *Partition) recordProgress(fetch Fetch, fetched *Fetched) (*storage.Log, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	role := p.role.Load()
+	if err := role.leads(fetch.LeaderEpoch); err != nil {
+		return nil, err
+	}
+	if !slices.Contains(role.state.Replicas, fetch.Follower.ID) || fetch.Follower.ID == role.state.Leader {
+		if fetch.LeaderEpoch == AnyEpoch {
+			return nil, kerr.NotLeaderForPartition
+		}
+		// The follower may know of a reassignment that has yet to arrive here.
+		return nil, kerr.UnknownLeaderEpoch
+	}
+	if err := p.checkDivergence(role.log, fetch, fetched); err != nil || fetched.Diverged {
+		return nil, err
+	}
+	if fetched.Offsets = role.log.Offsets(); fetch.Offset < fetched.Offsets.Start || fetch.Offset > fetched.Offsets.End {
+		return nil, p.outOfRange(fetch.Offset, fetched.Offsets)
+	}
+
+	lowWatermark := p.slowestStartOffset(fetched.Offsets.Start)
+	progress := rules.Fetch{Member: fetch.Follower, StartOffset: fetch.FollowerStartOffset, EndOffset: fetch.Offset}
+	actions, known := p.leader.Fetched(progress, time.Now())
+	if !known {
+		return nil, kerr.NotLeaderForPartition
+	}
+	if p.act(role.log, actions) {
+		p.watchers.notify()
+	} else if lowWatermark < fetched.Offsets.Start {
+		p.watchers.releaseWaiters()
+	}
+	fetched.OutOfSync = !slices.Contains(role.state.ISR, fetch.Follower.ID)
+	return role.log, nil
+}
+
+func (p *Partition) checkDivergence(log *storage.Log, fetch Fetch, fetched *Fetched) error {
+	if fetch.LastEpoch < 0 {
+		return nil
+	}
+	fetched.Offsets = log.Offsets()
+	own := epochEnd(log, fetch.LastEpoch)
+	if !own.Known() || fetch.Offset < fetched.Offsets.Start {
+		return p.outOfRange(fetch.Offset, fetched.Offsets)
+	}
+	fetched.Diverged, fetched.Divergence = rules.Diverges(fetch.LastEpoch, fetch.Offset, own), own
+	return nil
+}
+
+func epochEnd(log *storage.Log, leaderEpoch int32) rules.EpochEnd {
+	epoch, endOffset := log.EpochEnd(leaderEpoch)
+	return rules.EpochEnd{Epoch: epoch, EndOffset: endOffset}
+}
+
+func (p *Partition) outOfRange(offset int64, offsets storage.Offsets) error {
+	return protocol.Errorf(kerr.OffsetOutOfRange, "offset %d has no place in %s, which runs from %d to %d",
+		offset, p.id.TopicPartition, offsets.Start, offsets.End)
+}
+
+// replicaInRack returns the follower in a rack that is in sync, holds offset
+// and is furthest ahead; or -1 if there is none or the leader will do.
+func (p *Partition) replicaInRack(rack string, offset int64) int32 {
+	image := p.set.Image()
+	inRack := func(id int32) bool {
+		broker := image.Broker(id)
+		return broker != nil && !broker.Fenced && broker.Rack == rack
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.leader == nil || inRack(p.set.options.NodeID) {
+		return metadata.NoLeader
+	}
+	best, bestEnd := metadata.NoLeader, offset-1
+	for _, follower := range p.leader.Followers() {
+		if follower.InSync && follower.StartOffset <= offset && follower.EndOffset > max(bestEnd, -1) && inRack(follower.ID) {
+			best, bestEnd = follower.ID, follower.EndOffset
+		}
+	}
+	return best
+}
+
+// Uncommitted is records that were read for a follower. Should this broker stop
+// leading, a truncation may put others in their place before they are copied.
+type Uncommitted struct {
+	*storage.Range
+	Partition   *Partition
+	LeaderEpoch int32
+}
+
+// AppendTo copies the records, and then makes sure that they are still the leader's.
+func (u Uncommitted) AppendTo(dst []byte) ([]byte, error) {
+	dst, err := u.Range.AppendTo(dst)
+	if err != nil {
+		return dst, err
+	}
+	return dst, u.Partition.role.Load().leads(u.LeaderEpoch)
+}

@@ -1,0 +1,53 @@
+package rules
+
+import "time"
+
+// UnknownEpoch is the broker epoch of a follower that has not told its own.
+const UnknownEpoch int64 = -1
+
+// Member is one incarnation of a broker.
+type Member struct {
+	ID          int32
+	BrokerEpoch int64
+}
+
+// Fetch is what a follower's fetch says of its log.
+type Fetch struct {
+	Member
+	StartOffset, EndOffset int64
+}
+
+// Follower is what a leader knows of another replica.
+type Follower struct {
+	Member
+	// StartOffset and EndOffset are -1 until its first fetch in this epoch.
+	StartOffset, EndOffset int64
+	// InSync says that it is in the ISR that the controller has committed.
+	InSync bool
+	// CaughtUpAt is the last moment as of which it is known to hold the whole log.
+	CaughtUpAt time.Time
+
+	// lastFetchAt is when it last fetched, and leaderEndThen where the leader's log ended.
+	lastFetchAt   time.Time
+	leaderEndThen int64
+}
+
+func (f *Follower) advance(fetch Fetch, leaderEnd int64, now time.Time) {
+	if !f.InSync && fetch.BrokerEpoch != f.BrokerEpoch {
+		// What an earlier incarnation held says nothing of this one's disk.
+		f.CaughtUpAt, f.lastFetchAt = time.Time{}, time.Time{}
+	}
+	switch {
+	case fetch.EndOffset >= leaderEnd:
+		f.CaughtUpAt = now
+	case fetch.EndOffset >= f.leaderEndThen && f.lastFetchAt.After(f.CaughtUpAt):
+		// Under steady writes no follower ever reaches the current end.
+		f.CaughtUpAt = f.lastFetchAt
+	}
+	f.Member, f.StartOffset, f.EndOffset = fetch.Member, fetch.StartOffset, fetch.EndOffset
+	f.lastFetchAt, f.leaderEndThen = now, leaderEnd
+}
+
+func (f *Follower) lags(leaderEnd int64, maxLag time.Duration, now time.Time) bool {
+	return f.EndOffset != leaderEnd && now.Sub(f.CaughtUpAt) > maxLag
+}

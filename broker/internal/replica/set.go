@@ -1,0 +1,192 @@
+// Package replica runs the partitions that a broker hosts: leading them,
+// following their leaders, and keeping the ISR and the high watermark.
+//
+// The decisions are made in package rules; this package feeds it events and
+// does the I/O. A [Set] is told of metadata by one goroutine at a time.
+// Everything else may be called from any goroutine.
+package replica
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
+)
+
+// Controller is what replicas need of cluster.Node.
+type Controller interface {
+	Ask(context.Context, kmsg.Request) (kmsg.Response, error)
+	BrokerEpoch() int64
+	ReplicaFailed(topicID protocol.UUID, partition int32)
+}
+
+// Options configure a [Set].
+type Options struct {
+	NodeID int32
+	// Settings returns the broker's current settings, dynamic ones included.
+	Settings   func() *config.Settings
+	Dirs       []string
+	NoSync     bool
+	Controller Controller
+	Peers      *peer.Dialer
+	Logger     zerolog.Logger
+	// OnLeadership is told, in order and with no lock of the partition held, when
+	// this broker begins a leader epoch of an internal topic's partition or stops
+	// leading it. It must not block.
+	OnLeadership func(partition *Partition, leaderEpoch int32, leading bool)
+}
+
+// Set holds the partitions of one broker, and the store beneath them.
+type Set struct {
+	options    Options
+	store      *storage.Store
+	checkpoint *checkpoint
+	proposer   proposer
+	// image is never older than what any partition has acted on.
+	image atomic.Pointer[metadata.Image]
+
+	// running ends at Close, which then waits for tasks.
+	running context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+
+	// changing serializes changes of role, and guards applied and fetchers.
+	changing sync.Mutex
+	applied  bool
+	fetchers map[int32]*fetcher
+
+	mu         sync.RWMutex
+	partitions map[partitionKey]*Partition
+}
+
+type partitionKey struct {
+	topicID protocol.UUID
+	index   int32
+}
+
+func keyOf(id storage.ID) partitionKey { return partitionKey{id.TopicID, id.Partition} }
+
+// Open opens the store. The set hosts nothing until the first Apply.
+func Open(options Options) (*Set, error) {
+	s := &Set{
+		options:    options,
+		fetchers:   make(map[int32]*fetcher),
+		partitions: make(map[partitionKey]*Partition),
+	}
+	s.image.Store(metadata.Empty())
+	s.proposer = proposer{set: s, wake: make(chan struct{}, 1)}
+
+	storeOptions := storeOptions(options)
+	storeOptions.OnOffline = s.logFailed
+	store, err := storage.Open(storeOptions)
+	if err != nil {
+		return nil, err
+	}
+	s.store = store
+	s.checkpoint = readCheckpoint(options)
+	s.running, s.stop = context.WithCancel(context.Background())
+	s.tasks.Go(s.proposer.run)
+	s.tasks.Go(s.upkeep)
+	return s, nil
+}
+
+// Partition returns a hosted partition, or nil.
+func (s *Set) Partition(name protocol.TopicPartition) *Partition {
+	topic := s.image.Load().Topic(name.Topic)
+	if topic == nil {
+		return nil
+	}
+	return s.hosted(partitionKey{topic.ID, name.Partition})
+}
+
+// Lookup returns a hosted partition, or the error for a client that asked this
+// broker for one that it does not host.
+func (s *Set) Lookup(topicID protocol.UUID, index int32) (*Partition, error) {
+	if partition := s.hosted(partitionKey{topicID, index}); partition != nil {
+		return partition, nil
+	}
+	if topic := s.image.Load().TopicByID(topicID); topic != nil && 0 <= index && int(index) < len(topic.Partitions) {
+		return nil, kerr.NotLeaderForPartition
+	}
+	return nil, kerr.UnknownTopicOrPartition
+}
+
+// Image returns the metadata that the partitions have acted on, or are about to.
+// After an error that blames this broker's role, it names the better leader.
+func (s *Set) Image() *metadata.Image { return s.image.Load() }
+
+// Partitions returns every hosted partition, in no order.
+func (s *Set) Partitions() []*Partition {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Values(s.partitions))
+}
+
+func (s *Set) hosted(key partitionKey) *Partition {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.partitions[key]
+}
+
+// Store returns the logs, to describe or move them.
+func (s *Set) Store() *storage.Store { return s.store }
+
+// Close stops replication and closes the store. Nil means a clean shutdown.
+func (s *Set) Close() error {
+	s.changing.Lock()
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.changing.Unlock()
+	s.tasks.Wait()
+
+	partitions := s.Partitions()
+	for _, partition := range partitions {
+		partition.retire(kerr.NotLeaderForPartition)
+	}
+	s.saveCheckpoint()
+	return s.store.Close()
+}
+
+// eligible is the leader's copy of the test that the controller puts to each
+// member of a proposed ISR.
+func (s *Set) eligible(member rules.Member) bool {
+	broker := s.image.Load().Broker(member.ID)
+	return broker != nil && !broker.Fenced && !broker.ShuttingDown &&
+		(member.BrokerEpoch == rules.UnknownEpoch || member.BrokerEpoch == broker.Epoch)
+}
+
+// logFailed takes a partition out of service. The store may call it from
+// within an append, under that partition's lock, so the work is done elsewhere.
+func (s *Set) logFailed(id storage.ID, cause error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.running.Err() != nil {
+		return
+	}
+	s.tasks.Go(func() {
+		s.changing.Lock()
+		defer s.changing.Unlock()
+		if partition := s.hosted(keyOf(id)); partition != nil && s.running.Err() == nil {
+			before := partition.role.Load()
+			partition.fail(cause)
+			s.announce(partition, before)
+		}
+	})
+}
+
+// isOffline reports whether err is what a partition whose log has failed answers.
+func isOffline(err error) bool { return errors.Is(err, kerr.KafkaStorageError) }

@@ -1,0 +1,88 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
+)
+
+// topicSettings are a topic's settings in the forms that the hot paths use.
+// They are never modified, and compare with ==.
+type topicSettings struct {
+	log    storage.Config
+	policy protocol.Policy
+	limits rules.Limits
+}
+
+// codecs maps compression.type to a codec. Its other value, producer, keeps
+// whatever the producer chose.
+var codecs = map[string]protocol.Codec{
+	"uncompressed": protocol.Uncompressed,
+	"gzip":         protocol.Gzip,
+	"snappy":       protocol.Snappy,
+	"lz4":          protocol.LZ4,
+	"zstd":         protocol.Zstd,
+}
+
+func readTopicSettings(broker *config.Settings, overrides map[string]string) *topicSettings {
+	topic := broker.Topic(overrides)
+	cleanup := topic.List("cleanup.policy")
+	compact := slices.Contains(cleanup, "compact")
+	codec, recompress := codecs[topic.String("compression.type")]
+	return &topicSettings{
+		log: storage.Config{
+			SegmentBytes:           topic.Int64("segment.bytes"),
+			SegmentMs:              topic.Int64("segment.ms"),
+			SegmentJitterMs:        topic.Int64("segment.jitter.ms"),
+			SegmentIndexBytes:      topic.Int("segment.index.bytes"),
+			IndexIntervalBytes:     topic.Int("index.interval.bytes"),
+			FlushMessages:          topic.Int64("flush.messages"),
+			FlushMs:                topic.Int64("flush.ms"),
+			Delete:                 slices.Contains(cleanup, "delete"),
+			Compact:                compact,
+			RetentionMs:            topic.Int64("retention.ms"),
+			RetentionBytes:         topic.Int64("retention.bytes"),
+			FileDeleteDelayMs:      topic.Int64("file.delete.delay.ms"),
+			DeleteRetentionMs:      topic.Int64("delete.retention.ms"),
+			MinCompactionLagMs:     topic.Int64("min.compaction.lag.ms"),
+			MaxCompactionLagMs:     topic.Int64("max.compaction.lag.ms"),
+			MinCleanableDirtyRatio: topic.Float("min.cleanable.dirty.ratio"),
+		},
+		policy: protocol.Policy{
+			MaxBatchBytes: topic.Int("max.message.bytes"),
+			RequireKeys:   compact,
+			LogAppendTime: topic.String("message.timestamp.type") == "LogAppendTime",
+			MaxPastMs:     topic.Int64("message.timestamp.before.max.ms"),
+			MaxFutureMs:   topic.Int64("message.timestamp.after.max.ms"),
+			Recompress:    recompress,
+			Codec:         codec,
+			Levels: [...]int{
+				protocol.Gzip: topic.Int("compression.gzip.level"),
+				protocol.LZ4:  topic.Int("compression.lz4.level"),
+				protocol.Zstd: topic.Int("compression.zstd.level"),
+			},
+		},
+		limits: rules.Limits{
+			MinISR: topic.Int("min.insync.replicas"),
+			MaxLag: broker.Duration("replica.lag.time.max.ms"),
+		},
+	}
+}
+
+func storeOptions(options Options) storage.Options {
+	settings := options.Settings()
+	return storage.Options{
+		Dirs:                   options.Dirs,
+		Logger:                 options.Logger,
+		NoSync:                 options.NoSync,
+		RetentionCheckInterval: settings.Duration("log.retention.check.interval.ms"),
+		InitialTaskDelay:       settings.Duration("log.initial.task.delay.ms"),
+		CleanerBackoff:         settings.Duration("log.cleaner.backoff.ms"),
+		CleanerBufferBytes:     settings.Int64("log.cleaner.dedupe.buffer.size"),
+		ProducerExpiration:     settings.Duration("producer.id.expiration.ms"),
+		ProducerCheckInterval:  settings.Duration("producer.id.expiration.check.interval.ms"),
+	}
+}

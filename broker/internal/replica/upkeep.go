@@ -1,0 +1,87 @@
+package replica
+
+import "time"
+
+// lagChecks is how often followers are checked in one replica.lag.time.max.ms,
+// so one that stalls leaves the ISR within a quarter more than that.
+const lagChecks = 4
+
+// upkeep does what falls due with time alone.
+func (s *Set) upkeep() {
+	settings := s.options.Settings()
+	every := func(interval time.Duration) *time.Ticker { return time.NewTicker(max(interval, time.Millisecond)) }
+	lag := every(settings.Duration("replica.lag.time.max.ms") / lagChecks)
+	defer lag.Stop()
+	checkpoint := every(settings.Duration("replica.high.watermark.checkpoint.interval.ms"))
+	defer checkpoint.Stop()
+	for {
+		select {
+		case <-lag.C:
+			s.tick()
+		case <-checkpoint.C:
+			s.saveCheckpoint()
+		case <-s.running.Done():
+			return
+		}
+	}
+}
+
+// replicated returns the hosted partitions that have other replicas.
+func (s *Set) replicated() []*Partition {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var partitions []*Partition
+	for _, partition := range s.partitions {
+		if len(partition.role.Load().state.Replicas) > 1 {
+			partitions = append(partitions, partition)
+		}
+	}
+	return partitions
+}
+
+// tick has each leader look again at who lags and who is alive.
+func (s *Set) tick() {
+	for _, partition := range s.replicated() {
+		partition.tick()
+	}
+}
+
+func (p *Partition) tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.leader == nil {
+		return
+	}
+	if p.act(p.role.Load().log, p.leader.Tick(time.Now())) {
+		p.watchers.notify()
+	} else {
+		p.watchers.releaseWaiters()
+	}
+}
+
+func (s *Set) saveCheckpoint() { s.checkpoint.save(s.replicated) }
+
+// sleep waits out a delay, and reports false if done is closed first.
+func sleep(done <-chan struct{}, delay time.Duration) bool {
+	timer := time.NewTimer(delay)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-done:
+		return false
+	}
+}
+
+// backoff spaces out the attempts at something that keeps failing. It starts
+// short, since the usual cause is metadata that is a moment away.
+type backoff struct{ last time.Duration }
+
+const firstBackoff = 2 * time.Millisecond
+
+func (b *backoff) next(limit time.Duration) time.Duration {
+	b.last = max(min(2*b.last, limit), firstBackoff)
+	return b.last
+}
+
+func (b *backoff) reset() { b.last = 0 }
