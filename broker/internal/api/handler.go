@@ -12,6 +12,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/cluster"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/fetch"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/coordinator"
@@ -34,7 +35,8 @@ type Node struct {
 // Handler serves one node's requests. It implements server.Handler.
 type Handler struct {
 	Node
-	refusals refusalLog
+	fetchSessions fetch.Sessions
+	refusals      refusalLog
 }
 
 // NewHandler returns the handler for a node.
