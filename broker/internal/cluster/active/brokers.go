@@ -1,0 +1,82 @@
+package active
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/controller"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+func (s *session) register(ctx context.Context, registration Registration) (Registered, error) {
+	broker := registration.Broker
+	broker.ID, broker.Incarnation, broker.DirectoryID = s.node.NodeID, s.node.Incarnation, s.node.DirectoryID
+	var epoch int64
+	outcome, err := s.decide(ctx, func(c controller.Controller) (records []metadata.Record, err error) {
+		// The answer to an earlier attempt may have been lost.
+		if known := c.Image.Broker(broker.ID); known != nil && known.Incarnation == broker.Incarnation {
+			epoch = known.Epoch
+			return nil, nil
+		}
+		records, epoch, err = c.Register(broker, registration.CleanEpoch)
+		return records, err
+	})
+	return Registered{Outcome: outcome, Epoch: epoch}, err
+}
+
+func (s *session) unfence(ctx context.Context, epoch int64) (Outcome, error) {
+	return s.changeBroker(ctx, epoch, controller.Controller.Unfence)
+}
+
+func (s *session) drain(ctx context.Context, epoch int64) (Outcome, error) {
+	return s.changeBroker(ctx, epoch, controller.Controller.BeginShutdown)
+}
+
+func (s *session) leave(ctx context.Context, epoch int64) (Outcome, error) {
+	return s.changeBroker(ctx, epoch, controller.Controller.Fence)
+}
+
+func (s *session) failReplica(ctx context.Context, failed FailedReplica) (Outcome, error) {
+	return s.changeBroker(ctx, failed.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
+		return c.ReplicaFailed(brokerID, failed.TopicID, failed.Partition)
+	})
+}
+
+// changeBroker makes a decision about the session's broker, if epoch is still its current one.
+func (s *session) changeBroker(ctx context.Context, epoch int64, decision func(controller.Controller, int32) []metadata.Record) (Outcome, error) {
+	return s.decide(ctx, func(c controller.Controller) ([]metadata.Record, error) {
+		if broker := c.Image.Broker(s.node.NodeID); broker == nil || broker.Epoch != epoch {
+			return nil, protocol.Errorf(kerr.StaleBrokerEpoch, "broker %d is no longer registered at epoch %d", s.node.NodeID, epoch)
+		}
+		return decision(c, s.node.NodeID), nil
+	})
+}
+
+func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
+	request := kmsg.RequestForKey(question.Key)
+	if request == nil || question.Version < 0 || question.Version > request.MaxVersion() {
+		return Answer{}, protocol.Errorf(kerr.UnsupportedVersion, "the active controller does not know version %d of API %d", question.Version, question.Key)
+	}
+	request.SetVersion(question.Version)
+	if err := request.ReadFrom(question.Body); err != nil {
+		return Answer{}, protocol.Errorf(kerr.InvalidRequest, "reading %s: %w", kmsg.NameForKey(question.Key), err)
+	}
+
+	var response kmsg.Response
+	outcome, err := s.decide(ctx, func(c controller.Controller) (records []metadata.Record, err error) {
+		if describe, ok := request.(*kmsg.DescribeQuorumRequest); ok {
+			response = s.describeQuorum(describe)
+			return nil, nil
+		}
+		records, response, err = c.Decide(request)
+		return records, err
+	})
+	if err != nil {
+		return Answer{}, err
+	}
+	response.SetVersion(question.Version)
+	return Answer{Outcome: outcome, Body: response.AppendTo(nil)}, nil
+}

@@ -1,0 +1,93 @@
+package active
+
+import (
+	"time"
+
+	"github.com/klamm/klamm/broker/internal/cluster/ledger"
+	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/quorum"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+// The calls that a node makes. Attach comes first on every line. Any of them
+// fails with NOT_CONTROLLER once the callee has lost its leadership, and may
+// then be repeated elsewhere.
+const (
+	// Attach waits until the callee is the active controller, and opens a session.
+	Attach link.Method[Attachment, Attached] = "attach"
+	// Heartbeat keeps the session alive, and reports the index that the node has applied.
+	Heartbeat link.Method[uint64, struct{}] = "heartbeat"
+	// Follow waits for what comes after an index.
+	Follow link.Method[uint64, ledger.Update] = "follow"
+
+	// Enlist adds the node to Raft, first without a vote and, once it has
+	// reached the outcome of that, with one.
+	Enlist link.Method[quorum.Member, Outcome] = "enlist"
+
+	// Register admits the node as a broker, fenced.
+	Register link.Method[Registration, Registered] = "register"
+	// Unfence, Drain and Leave move the broker of an epoch into service, off
+	// its leaderships, and out of service.
+	Unfence link.Method[int64, Outcome] = "unfence"
+	Drain   link.Method[int64, Outcome] = "drain"
+	Leave   link.Method[int64, Outcome] = "leave"
+	// FailReplica takes one of the broker's replicas out of service.
+	FailReplica link.Method[FailedReplica, Outcome] = "fail-replica"
+
+	// Ask answers one of Kafka's requests.
+	Ask link.Method[Question, Answer] = "ask"
+)
+
+// Outcome is the index of an image that shows what a call did.
+type Outcome struct{ Index uint64 }
+
+// Attachment introduces a node.
+type Attachment struct {
+	link.Identity
+	// Incarnation is new with each start; DirectoryID with each new disk.
+	Incarnation, DirectoryID protocol.UUID
+	// MemberID is empty unless the node is a controller.
+	MemberID          string
+	HeartbeatInterval time.Duration
+}
+
+// Attached introduces the active controller.
+type Attached struct {
+	Outcome
+	link.Identity
+	// Voter says that the caller has a vote.
+	Voter bool
+}
+
+// Registration asks for a broker epoch.
+type Registration struct {
+	Broker metadata.Broker
+	// CleanEpoch is the epoch that last shut down cleanly, or -1.
+	CleanEpoch int64
+}
+
+// Registered grants a broker epoch.
+type Registered struct {
+	Outcome
+	Epoch int64
+}
+
+// FailedReplica names a log that is offline.
+type FailedReplica struct {
+	BrokerEpoch int64
+	TopicID     protocol.UUID
+	Partition   int32
+}
+
+// Question is a request in Kafka's encoding, without its header.
+type Question struct {
+	Key, Version int16
+	Body         []byte
+}
+
+// Answer is the response to a [Question], at the same version.
+type Answer struct {
+	Outcome
+	Body []byte
+}

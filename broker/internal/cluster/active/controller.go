@@ -1,0 +1,141 @@
+// Package active is the work of the controller that leads Raft: it keeps a
+// session with every node, fences the brokers that die, and commits the
+// decisions of package controller, one at a time.
+//
+// All of its state is soft. It lasts for one term of leadership, and the next
+// leader rebuilds it from the image and from the nodes that attach.
+package active
+
+import (
+	"context"
+	"net"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/cluster/ledger"
+	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/quorum"
+	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/config"
+)
+
+// Options configure a [Controller].
+type Options struct {
+	NodeID int32
+	// Settings are the node's static settings.
+	Settings *config.Settings
+	// Voters maps the node ids that the settings list to their addresses.
+	Voters map[int32]string
+	Quorum *quorum.Quorum
+	Ledger *ledger.Ledger
+	// ClusterID returns the id that a new cluster must have, or "" for any.
+	ClusterID func() string
+	Logger    zerolog.Logger
+}
+
+// Controller stands by on every controller node, and is active while the node
+// leads Raft. Its methods may be called from any goroutine.
+type Controller struct {
+	options Options
+	// term is nil while it stands by.
+	term *watch.Value[*term]
+}
+
+// New returns a controller that does nothing until Run.
+func New(options Options) *Controller {
+	return &Controller{options: options, term: watch.New[*term](nil)}
+}
+
+// Active reports whether the controller is taking calls.
+func (c *Controller) Active() bool { return c.term.Load() != nil }
+
+// Run serves a term whenever the node is elected, until ctx ends.
+func (c *Controller) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		leader, replaced := c.options.Quorum.Leader()
+		if leader.ID == c.options.Quorum.Self().ID {
+			c.lead(ctx, replaced)
+			continue
+		}
+		select {
+		case <-replaced:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (c *Controller) lead(ctx context.Context, deposed <-chan struct{}) {
+	t := newTerm(ctx, c.options)
+	defer t.close()
+	if err := t.begin(); err != nil {
+		c.options.Logger.Debug().Err(err).Msg("elected, but could not become the active controller")
+		watch.Sleep(ctx, retryPause)
+		return
+	}
+	c.term.Store(t)
+	defer c.term.Store(nil)
+	select {
+	case <-deposed:
+		c.options.Logger.Info().Msg("no longer the active controller")
+	case <-ctx.Done():
+	}
+}
+
+// HandOver makes another voter the active controller, if this one is and another is up.
+func (c *Controller) HandOver(ctx context.Context) error {
+	if t := c.term.Load(); t != nil {
+		return t.handOver(ctx)
+	}
+	return nil
+}
+
+// Serve answers one node's calls until its connection ends.
+func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
+	var attaching atomic.Bool
+	var attached atomic.Pointer[session]
+
+	handlers := link.Handlers{}
+	Attach.Handle(handlers, func(ctx context.Context, node Attachment) (Attached, error) {
+		if attaching.Swap(true) {
+			return Attached{}, errAttachedTwice
+		}
+		t, err := c.term.Await(ctx, func(t *term) bool { return t != nil })
+		if err != nil {
+			return Attached{}, errNotActive
+		}
+		s, err := t.attach(ctx, node, conn)
+		if err != nil {
+			return Attached{}, err
+		}
+		attached.Store(s)
+		return s.introduce(), nil
+	})
+	inSession(handlers, &attached, Heartbeat, (*session).heartbeat)
+	inSession(handlers, &attached, Follow, (*session).follow)
+	inSession(handlers, &attached, Enlist, (*session).enlist)
+	inSession(handlers, &attached, Register, (*session).register)
+	inSession(handlers, &attached, Unfence, (*session).unfence)
+	inSession(handlers, &attached, Drain, (*session).drain)
+	inSession(handlers, &attached, Leave, (*session).leave)
+	inSession(handlers, &attached, FailReplica, (*session).failReplica)
+	inSession(handlers, &attached, Ask, (*session).ask)
+
+	link.Serve(ctx, conn, handlers)
+	if s := attached.Load(); s != nil {
+		s.detach()
+	}
+}
+
+func inSession[Args, Result any](handlers link.Handlers, attached *atomic.Pointer[session], method link.Method[Args, Result], answer func(*session, context.Context, Args) (Result, error)) {
+	method.Handle(handlers, func(ctx context.Context, args Args) (result Result, err error) {
+		s := attached.Load()
+		if s == nil {
+			return result, errNotAttached
+		}
+		if result, err = answer(s, ctx, args); err != nil && (ctx.Err() != nil || s.ctx.Err() != nil) {
+			err = errNotActive
+		}
+		return result, err
+	})
+}

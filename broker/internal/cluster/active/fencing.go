@@ -1,0 +1,135 @@
+package active
+
+import (
+	"context"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/controller"
+	"github.com/klamm/klamm/broker/internal/metadata"
+)
+
+const (
+	// probeDelay lets a broker without a line attach before it is probed, and
+	// then spaces the probes.
+	probeDelay   = 100 * time.Millisecond
+	probeTimeout = time.Second
+	// stallTime is how late a timer must be for the delay to be put down to this
+	// process, which then cannot have heard any heartbeat either.
+	stallTime = time.Second
+)
+
+func (t *term) sessionTimeout() time.Duration {
+	return t.Settings.Duration("broker.session.timeout.ms")
+}
+
+// watchOver fences a broker once there is evidence that it is gone: it has no
+// line and its port refuses connections, or it has been silent for a whole
+// session. A broker that is merely slow still holds its line and its port, so a
+// busy machine sees no needless elections.
+func (t *term) watchOver(nodeID int32, node *watch.Value[presence]) {
+	var stalled, probed time.Time
+	for t.ctx.Err() == nil {
+		image, imageChanged := t.Ledger.Watch()
+		seen, presenceChanged := node.Watch()
+		broker := image.Broker(nodeID)
+
+		var due time.Time
+		var act func()
+		switch {
+		case broker == nil || broker.Fenced:
+			if t.isRetired(nodeID, seen) {
+				due, act = seen.since.Add(t.sessionTimeout()), func() { t.retire(nodeID) }
+			}
+		case nodeID == t.NodeID && seen.isOf(broker):
+			// The controller's own broker is as alive as the controller.
+		default:
+			due = later(seen.lastSignOf(broker), stalled).Add(t.sessionTimeout())
+			act = func() { t.fence(broker, "it has sent no heartbeat for broker.session.timeout.ms") }
+			if probeDue := later(seen.since, probed).Add(probeDelay); !seen.connected && probeDue.Before(due) {
+				due, act = probeDue, func() {
+					if t.refusesConnections(broker) && !node.Load().connected {
+						t.fence(broker, "its port refuses connections")
+					}
+					probed = time.Now()
+				}
+			}
+		}
+
+		var alarm <-chan time.Time
+		if act != nil {
+			due = later(due, time.Now())
+			alarm = time.After(time.Until(due))
+		}
+		select {
+		case <-alarm:
+			if time.Since(due) > stallTime {
+				stalled = time.Now()
+			} else {
+				act()
+			}
+		case <-imageChanged:
+		case <-presenceChanged:
+		case <-t.ctx.Done():
+		}
+	}
+}
+
+// isOf reports whether the latest session is that of a registration.
+func (p presence) isOf(broker *metadata.Broker) bool {
+	return p.session != nil && p.session.node.Incarnation == broker.Incarnation
+}
+
+// lastSignOf does not let a later process with the same node id keep an old registration alive.
+func (p presence) lastSignOf(broker *metadata.Broker) time.Time {
+	if p.connected && !p.isOf(broker) {
+		return p.since
+	}
+	return p.heard
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func (t *term) refusesConnections(broker *metadata.Broker) bool {
+	if len(broker.Endpoints) == 0 {
+		return false
+	}
+	endpoint, listener := broker.Endpoints[0], t.Settings.Node().InterBrokerListener
+	for _, candidate := range broker.Endpoints {
+		if candidate.Listener == listener {
+			endpoint = candidate
+		}
+	}
+	ctx, cancel := context.WithTimeout(t.ctx, probeTimeout)
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))))
+	if err == nil {
+		_ = conn.Close()
+	}
+	return link.Refused(err)
+}
+
+func (t *term) fence(broker *metadata.Broker, reason string) {
+	fenced := false
+	_, err := t.change(t.ctx, func(c controller.Controller) []metadata.Record {
+		// It may have registered again while this waited for its turn.
+		if current := c.Image.Broker(broker.ID); current == nil || current.Epoch != broker.Epoch || current.Fenced {
+			return nil
+		}
+		fenced = true
+		return c.Fence(broker.ID)
+	})
+	if err != nil {
+		watch.Sleep(t.ctx, retryPause)
+	} else if fenced {
+		t.Logger.Warn().Int32("broker", broker.ID).Str("reason", reason).Msg("fenced a broker")
+	}
+}

@@ -1,0 +1,174 @@
+package active
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/broker/internal/cluster/ledger"
+	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/protocol"
+)
+
+// reattachTime is ample for a running node to find the active controller again.
+const reattachTime = time.Second
+
+// session is one node's line to this term.
+type session struct {
+	*term
+	node     Attachment
+	conn     net.Conn
+	presence *watch.Value[presence]
+	unbind   func() bool
+}
+
+// presence is what the term knows of whoever has a node id.
+type presence struct {
+	// session is the latest one, or nil if there has been none.
+	session   *session
+	connected bool
+	// since is when connected last changed, and heard when the node last spoke.
+	// Both start with the term, which owes every node a fresh timeout.
+	since, heard time.Time
+	// index is what the node has applied, and caughtUp when that was everything.
+	index    uint64
+	caughtUp time.Time
+}
+
+// presenceOf returns the presence of a node id, which is watched from then on.
+func (t *term) presenceOf(nodeID int32) *watch.Value[presence] {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	node := t.nodes[nodeID]
+	if node == nil {
+		node = watch.New(presence{since: t.began, heard: t.began})
+		t.nodes[nodeID] = node
+		if t.ctx.Err() == nil {
+			t.tasks.Go(func() { t.watchOver(nodeID, node) })
+		}
+	}
+	return node
+}
+
+func (t *term) identity() link.Identity {
+	return link.Identity{NodeID: t.NodeID, ClusterID: t.Ledger.Image().ClusterID(), LogID: t.Quorum.LogID()}
+}
+
+// attach opens a session, once it is clear that no other process has the node's id.
+func (t *term) attach(ctx context.Context, node Attachment, conn net.Conn) (*session, error) {
+	if err := t.identity().Admits(node.Identity); err != nil {
+		return nil, protocol.Errorf(kerr.InconsistentClusterID, "%w", err)
+	}
+	s := &session{term: t, node: node, conn: conn, presence: t.presenceOf(node.NodeID)}
+	for asked := time.Now(); ; {
+		holder, changed := s.presence.Watch()
+		if holder.heldAgainst(node) && holder.heard.After(asked) {
+			return nil, protocol.Errorf(kerr.DuplicateBrokerRegistration,
+				"node id %d is in use by another running node; give each node its own node.id and data directory", node.NodeID)
+		}
+		wait := time.Until(t.vacantAt(holder, node))
+		if wait <= 0 && s.replace(holder) {
+			return s, nil
+		}
+		select {
+		case <-changed:
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, errNotActive
+		case <-t.ctx.Done():
+			return nil, errNotActive
+		}
+	}
+}
+
+// heldAgainst reports whether another process has a line open under the node's id.
+func (p presence) heldAgainst(node Attachment) bool {
+	return p.connected && p.session.node.Incarnation != node.Incarnation
+}
+
+// vacantAt returns when a node may have its id, unless the holder speaks first.
+func (t *term) vacantAt(holder presence, node Attachment) time.Time {
+	restart := t.isRestart(node)
+	switch {
+	case holder.heldAgainst(node) && restart:
+		// A host that went down closed nothing, so one missed heartbeat must do.
+		return holder.heard.Add(holder.session.node.HeartbeatInterval + reattachTime)
+	case holder.heldAgainst(node):
+		return holder.heard.Add(t.sessionTimeout())
+	case !holder.connected && !restart:
+		return holder.since.Add(reattachTime)
+	default:
+		return time.Time{}
+	}
+}
+
+// isRestart reports whether the node has the disk that its id is known by, if it is known.
+func (t *term) isRestart(node Attachment) bool {
+	if broker := t.Ledger.Image().Broker(node.NodeID); broker != nil && broker.DirectoryID != node.DirectoryID {
+		return false
+	}
+	member, known := t.Quorum.Member(node.NodeID)
+	return !known || member.ID == node.MemberID
+}
+
+// replace makes s the node's session, unless someone has come between.
+func (s *session) replace(holder presence) (replaced bool) {
+	s.presence.Update(func(current presence) presence {
+		if replaced = current.session == holder.session; !replaced {
+			return current
+		}
+		now := time.Now()
+		return presence{session: s, connected: true, since: now, heard: now}
+	})
+	if !replaced {
+		return false
+	}
+	if holder.connected {
+		_ = holder.session.conn.Close()
+	}
+	// Closing the line is how a node hears that the term is over.
+	s.unbind = context.AfterFunc(s.ctx, func() { _ = s.conn.Close() })
+	return true
+}
+
+func (s *session) introduce() Attached {
+	member, _ := s.Quorum.Member(s.node.NodeID)
+	return Attached{
+		Outcome:  Outcome{Index: s.Ledger.Image().Index()},
+		Identity: s.identity(),
+		Voter:    member.Voter && member.ID == s.node.MemberID,
+	}
+}
+
+func (s *session) detach() {
+	s.unbind()
+	s.note(func(p *presence) { p.connected, p.since = false, time.Now() })
+}
+
+// note changes the node's presence, unless a later session has it.
+func (s *session) note(change func(*presence)) {
+	s.presence.Update(func(p presence) presence {
+		if p.session == s {
+			change(&p)
+		}
+		return p
+	})
+}
+
+func (s *session) heartbeat(_ context.Context, index uint64) (struct{}, error) {
+	s.note(func(p *presence) {
+		p.heard, p.index = time.Now(), index
+		if index >= s.Ledger.Image().Index() {
+			p.caughtUp = p.heard
+		}
+	})
+	return struct{}{}, nil
+}
+
+func (s *session) follow(ctx context.Context, index uint64) (ledger.Update, error) {
+	_, _ = s.heartbeat(ctx, index)
+	return s.Ledger.After(ctx, index)
+}

@@ -1,0 +1,166 @@
+package active
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/controller"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+// retryPause follows a decision of the controller's own that could not be committed.
+const retryPause = 20 * time.Millisecond
+
+var (
+	errNotActive     = protocol.Errorf(kerr.NotController, "this node is no longer the active controller")
+	errNotAttached   = protocol.Errorf(kerr.InvalidRequest, "the first call on a line must attach it")
+	errAttachedTwice = protocol.Errorf(kerr.InvalidRequest, "a line attaches only once")
+)
+
+// term is one unbroken stretch of leadership.
+type term struct {
+	Options
+	ctx   context.Context
+	end   context.CancelFunc
+	began time.Time
+	tasks sync.WaitGroup
+	// turn is held by the one decision under way.
+	turn chan struct{}
+
+	mu    sync.Mutex
+	nodes map[int32]*watch.Value[presence]
+}
+
+func newTerm(ctx context.Context, options Options) *term {
+	t := &term{Options: options, turn: make(chan struct{}, 1), nodes: map[int32]*watch.Value[presence]{}}
+	t.ctx, t.end = context.WithCancel(ctx)
+	return t
+}
+
+// begin makes the term ready for calls.
+func (t *term) begin() error {
+	if err := t.Quorum.CatchUp(); err != nil {
+		return err
+	}
+	if t.Ledger.Image().ClusterID() == "" {
+		clusterID := t.ClusterID()
+		if clusterID == "" {
+			clusterID = protocol.NewUUID().String()
+		}
+		if _, err := t.change(t.ctx, func(c controller.Controller) []metadata.Record { return c.Bootstrap(clusterID) }); err != nil {
+			return err
+		}
+	}
+	t.began = time.Now()
+	for _, broker := range t.Ledger.Image().Brokers() {
+		t.presenceOf(broker.ID)
+	}
+	members := t.Quorum.Members()
+	for _, member := range members {
+		t.presenceOf(member.NodeID())
+	}
+	if t.Settings.Bool("auto.leader.rebalance.enable") {
+		t.tasks.Go(t.restorePreferredLeaders)
+	}
+	if len(members) > 1 {
+		t.Logger.Info().Uint64("term", t.Quorum.Term()).Msg("now the active controller")
+	}
+	return nil
+}
+
+func (t *term) close() {
+	t.mu.Lock()
+	t.end() // under the lock, so that no task starts after it
+	t.mu.Unlock()
+	t.tasks.Wait()
+}
+
+// inTurn runs work once no other decision is under way.
+func (t *term) inTurn(ctx context.Context, work func() error) (Outcome, error) {
+	select {
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
+	case <-ctx.Done():
+		return Outcome{}, context.Cause(ctx)
+	}
+	if t.ctx.Err() != nil {
+		return Outcome{}, errNotActive
+	}
+	err := work()
+	return Outcome{Index: t.Ledger.Image().Index()}, err
+}
+
+// decide commits what a decision makes of the latest image.
+func (t *term) decide(ctx context.Context, decision func(controller.Controller) ([]metadata.Record, error)) (Outcome, error) {
+	return t.inTurn(ctx, func() error {
+		image := t.Ledger.Image()
+		entry, err := t.propose(image, decision)
+		if err != nil {
+			return err
+		}
+		if entry == nil {
+			// A leader that has been cut off must not answer from what it last knew.
+			return deposedBy(t.Quorum.Verify())
+		}
+		return deposedBy(t.Quorum.Commit(image.Index(), entry))
+	})
+}
+
+// change is decide for a decision that cannot fail.
+func (t *term) change(ctx context.Context, decision func(controller.Controller) []metadata.Record) (Outcome, error) {
+	return t.decide(ctx, func(c controller.Controller) ([]metadata.Record, error) { return decision(c), nil })
+}
+
+// propose returns the entry for a decision, or nil if it changes nothing. A
+// committed entry that does not apply would stop every node at every start, so
+// it is tried first.
+func (t *term) propose(image *metadata.Image, decision func(controller.Controller) ([]metadata.Record, error)) (entry []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Logger.Error().Interface("cause", cause).Bytes("stack", debug.Stack()).Msg("a controller decision panicked")
+			entry, err = nil, fmt.Errorf("the controller could not decide: %v", cause)
+		}
+	}()
+	records, err := decision(controller.Controller{
+		Image:    image,
+		Settings: t.Settings,
+		NewID:    protocol.NewUUID,
+		Warn:     func(message string) { t.Logger.Warn().Msg(message) },
+	})
+	if err != nil || len(records) == 0 {
+		return nil, err
+	}
+	entry = metadata.Encode(records)
+	if records, err = metadata.Decode(entry); err == nil {
+		_, err = image.Apply(image.Index()+1, records)
+	}
+	if err != nil {
+		t.Logger.Error().Err(err).Msg("a controller decision does not fit the metadata")
+		return nil, err
+	}
+	return entry, nil
+}
+
+// deposedBy turns any failure of Raft's into the error that sends the caller to the next leader.
+func deposedBy(err error) error {
+	if err == nil {
+		return nil
+	}
+	return protocol.Errorf(kerr.NotController, "the active controller is changing: %w", err)
+}
+
+func (t *term) restorePreferredLeaders() {
+	interval := t.Settings.Duration("leader.imbalance.check.interval.seconds")
+	for watch.Sleep(t.ctx, interval) {
+		if _, err := t.change(t.ctx, controller.Controller.RestorePreferredLeaders); err != nil {
+			t.Logger.Debug().Err(err).Msg("could not restore preferred leaders")
+		}
+	}
+}

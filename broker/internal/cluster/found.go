@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/watch"
+)
+
+const (
+	// surveyTimeout keeps a silent voter from holding up what the others have said.
+	surveyTimeout = time.Second
+	// reminderInterval spaces the log lines that say what a node is waiting for.
+	reminderInterval = 5 * time.Second
+)
+
+// survey is what the other listed voters say of themselves.
+type survey struct {
+	welcomes map[int32]link.Welcome
+	failures map[int32]error
+}
+
+// takeSeat decides whether this controller founds the cluster's Raft log.
+//
+// Two logs that were founded apart would merge silently and wrongly. So only the
+// voter with the lowest id founds one, and only once every other has said that
+// it is empty. Everyone else is added to a log that exists.
+func (n *Node) takeSeat(ctx context.Context) error {
+	if !n.quorum.Empty() {
+		return n.checkSeat(ctx)
+	}
+	if n.voterIDs()[0] != n.self.ID {
+		return nil
+	}
+	var backoff watch.Backoff
+	for reminded := time.Now(); ; {
+		others := n.survey(ctx)
+		if err := n.verdict(others.failures); err != nil {
+			return err
+		}
+		for _, welcome := range others.welcomes {
+			if !welcome.Empty {
+				return nil
+			}
+		}
+		if len(others.failures) == 0 {
+			return n.found(others.welcomes)
+		}
+		waiting := fmt.Errorf("a new cluster forms only once every voter is up: %w", joinByID(others.failures))
+		if time.Since(reminded) > reminderInterval {
+			reminded = time.Now()
+			n.options.Logger.Warn().Err(waiting).Msg("waiting for the other controllers")
+		}
+		if !watch.Sleep(ctx, backoff.Next()) {
+			return fmt.Errorf("%w; %w", context.Cause(ctx), waiting)
+		}
+	}
+}
+
+func (n *Node) found(others map[int32]link.Welcome) error {
+	if n.options.HasLogs {
+		return fmt.Errorf("the data directory holds partitions, but no controller has their metadata (%s is empty); restore it, or start with an empty data directory", n.options.Dirs.RaftDir)
+	}
+	identity := n.identity.Load()
+	for id, other := range others {
+		// With different lists, two nodes could each be the lowest of their own.
+		if !slices.Equal(other.Voters, n.voterIDs()) {
+			return fmt.Errorf("controller.quorum.voters lists nodes %v here, but %v on node %d; a new cluster needs the same list everywhere", n.voterIDs(), other.Voters, id)
+		}
+		if identity.ClusterID == "" {
+			identity.ClusterID = other.From.ClusterID
+		}
+	}
+	if err := n.quorum.Found(); err != nil {
+		return fmt.Errorf("starting the metadata log: %w", err)
+	}
+	identity.LogID = n.quorum.LogID()
+	n.identity.Store(identity)
+	return nil
+}
+
+// checkSeat makes sure that the node's log fits the voters that its settings list.
+func (n *Node) checkSeat(ctx context.Context) error {
+	var voters []int32
+	for _, voter := range n.quorum.Voters() {
+		voters = append(voters, voter.NodeID())
+	}
+	switch {
+	case len(n.options.Voters) == 1 && len(voters) > 1 && n.self.ControllerListener == "":
+		return fmt.Errorf("the data directory belongs to a cluster whose controllers are nodes %v, so it cannot run alone; set controller.quorum.voters and a controller listener", voters)
+	case len(voters) == 1 && len(n.options.Voters) > 1:
+		// A sole voter elects itself, and would never notice that the others have a cluster of their own.
+		return n.verdict(n.survey(ctx).failures)
+	}
+	return nil
+}
+
+func (n *Node) survey(ctx context.Context) survey {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	result := survey{welcomes: map[int32]link.Welcome{}, failures: map[int32]error{}}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for id, address := range n.options.Voters {
+		if id == n.self.ID {
+			continue
+		}
+		asking.Go(func() {
+			conn, welcome, err := n.greet(ctx, address, link.Hello{ToNode: id})
+			if err == nil {
+				_ = conn.Close()
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if err != nil {
+				result.failures[id] = err
+			} else {
+				result.welcomes[id] = welcome
+			}
+		})
+	}
+	asking.Wait()
+	return result
+}
+
+// verdict returns the refusal that settles that this node is the stranger: the
+// leader's, or that of a majority. Any other may come from the stranger itself.
+func (n *Node) verdict(failures map[int32]error) error {
+	refusals := 0
+	for _, err := range failures {
+		if refused, ok := errors.AsType[*refusal](err); ok {
+			if refusals++; refused.welcome.Leading || refusals > len(n.options.Voters)/2 {
+				return refused
+			}
+		}
+	}
+	return nil
+}

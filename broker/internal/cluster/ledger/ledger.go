@@ -1,0 +1,156 @@
+// Package ledger folds committed entries into the metadata image, and keeps the
+// recent ones for nodes that follow. On a controller Raft feeds it; on any other
+// node the active controller's ledger does.
+//
+// One goroutine writes at a time, and any may read.
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/metadata"
+)
+
+// A follower that is further behind than either bound gets a snapshot.
+const (
+	maxRecentEntries = 256
+	maxRecentBytes   = 1 << 20
+)
+
+// ErrOvertaken says that an entry was decided against an image that another
+// entry had replaced by the time it committed. It has no effect.
+var ErrOvertaken = errors.New("the metadata changed under the decision")
+
+// Entry is one committed decision.
+type Entry struct {
+	// Base is the index of the image that it was decided against.
+	Base    uint64
+	Index   uint64
+	Records []byte
+}
+
+// Update brings a follower forward: by entries, or else by a snapshot.
+type Update struct {
+	Entries  []Entry
+	Snapshot []byte
+}
+
+// Ledger is one node's committed metadata.
+type Ledger struct {
+	latest *watch.Value[metadata.Change]
+
+	mu          sync.Mutex
+	recent      []Entry
+	recentBytes int
+}
+
+// New returns a ledger with the empty image.
+func New() *Ledger {
+	return &Ledger{latest: watch.New(metadata.Change{New: metadata.Empty()})}
+}
+
+// Image returns the latest image.
+func (l *Ledger) Image() *metadata.Image { return l.latest.Load().New }
+
+// Since returns the change from an earlier image to the latest, and a channel
+// that is closed once there is a later one.
+func (l *Ledger) Since(image *metadata.Image) (metadata.Change, <-chan struct{}) {
+	change, replaced := l.latest.Watch()
+	if change.Old != image {
+		change = metadata.Diff(image, change.New)
+	}
+	return change, replaced
+}
+
+// Watch returns the latest image, and a channel that is closed once there is a later one.
+func (l *Ledger) Watch() (*metadata.Image, <-chan struct{}) {
+	change, replaced := l.latest.Watch()
+	return change.New, replaced
+}
+
+// Reach waits until the entry at index has been applied.
+func (l *Ledger) Reach(ctx context.Context, index uint64) error {
+	_, err := l.latest.Await(ctx, func(change metadata.Change) bool { return change.New.Index() >= index })
+	return err
+}
+
+// Apply folds in the next entry.
+func (l *Ledger) Apply(entry Entry) error {
+	image := l.Image()
+	if entry.Base != image.Index() {
+		return ErrOvertaken
+	}
+	records, err := metadata.Decode(entry.Records)
+	if err != nil {
+		return fmt.Errorf("reading metadata entry %d: %w", entry.Index, err)
+	}
+	change, err := image.Apply(entry.Index, records)
+	if err != nil {
+		return err
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.recent = append(l.recent, entry)
+	l.recentBytes += len(entry.Records)
+	for len(l.recent) > maxRecentEntries || l.recentBytes > maxRecentBytes {
+		l.recentBytes -= len(l.recent[0].Records)
+		l.recent[0], l.recent = Entry{}, l.recent[1:]
+	}
+	l.latest.Store(change)
+	return nil
+}
+
+// Restore replaces the image with that of a snapshot.
+func (l *Ledger) Restore(image *metadata.Image) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.recent, l.recentBytes = nil, 0
+	l.latest.Store(metadata.Change{New: image})
+}
+
+// After waits until there is something after index, and returns it.
+func (l *Ledger) After(ctx context.Context, index uint64) (Update, error) {
+	if err := l.Reach(ctx, index+1); err != nil {
+		return Update{}, err
+	}
+	if entries := l.recentAfter(index); entries != nil {
+		return Update{Entries: entries}, nil
+	}
+	var snapshot bytes.Buffer
+	err := l.Image().WriteSnapshot(&snapshot)
+	return Update{Snapshot: snapshot.Bytes()}, err
+}
+
+func (l *Ledger) recentAfter(index uint64) []Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	next := slices.IndexFunc(l.recent, func(entry Entry) bool { return entry.Base == index })
+	if next < 0 {
+		return nil
+	}
+	return slices.Clone(l.recent[next:])
+}
+
+// Follow takes in what another ledger's After returned.
+func (l *Ledger) Follow(update Update) error {
+	if update.Snapshot != nil {
+		image, err := metadata.ReadSnapshot(bytes.NewReader(update.Snapshot))
+		if err != nil {
+			return fmt.Errorf("reading a metadata snapshot: %w", err)
+		}
+		l.Restore(image)
+	}
+	for _, entry := range update.Entries {
+		if err := l.Apply(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}

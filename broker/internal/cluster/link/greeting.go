@@ -1,0 +1,104 @@
+package link
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+const (
+	// protocolVersion rises with a change that older nodes cannot ignore.
+	protocolVersion = 1
+	greetingTimeout = 10 * time.Second
+)
+
+// Identity says who a node is. What it has not yet learnt is zero.
+type Identity struct {
+	NodeID    int32
+	ClusterID string
+	// LogID names the Raft log. It tells apart two clusters that were given the
+	// same cluster id, whose logs would otherwise merge.
+	LogID protocol.UUID
+}
+
+// Admits returns the reason that two nodes cannot be of one cluster, if there is one.
+func (i Identity) Admits(other Identity) error {
+	if i.ClusterID != "" && other.ClusterID != "" && i.ClusterID != other.ClusterID {
+		return fmt.Errorf("node %d belongs to cluster %q, but node %d to cluster %q; check its data directory and cluster.id",
+			other.NodeID, other.ClusterID, i.NodeID, i.ClusterID)
+	}
+	if !i.LogID.IsZero() && !other.LogID.IsZero() && i.LogID != other.LogID {
+		return fmt.Errorf("nodes %d and %d were started as separate clusters, which cannot merge; a node that joins needs an empty data directory",
+			other.NodeID, i.NodeID)
+	}
+	return nil
+}
+
+// Hello opens a connection.
+type Hello struct {
+	Version int
+	From    Identity
+	// ToNode is the node that the caller means to reach.
+	ToNode int32
+	// ToMember is the Raft id that the caller means to reach. If it is set, the
+	// connection is Raft's.
+	ToMember string
+}
+
+// Welcome answers a [Hello].
+type Welcome struct {
+	From Identity
+	// Empty says that the node's Raft log has no entry.
+	Empty bool
+	// Voters are the node ids that its settings list.
+	Voters []int32
+	// Leading says that it is Raft's leader.
+	Leading bool
+	// Refusal, if set, says why the connection ends here.
+	Refusal string
+}
+
+// Greet sends hello and returns the answer, which may be a refusal.
+func Greet(ctx context.Context, conn net.Conn, hello Hello) (Welcome, error) {
+	hello.Version = protocolVersion
+	var welcome Welcome
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	err := promptly(conn, func() error {
+		if err := writeFrame(conn, hello); err != nil {
+			return err
+		}
+		return readFrame(conn, maxGreetingBytes, &welcome)
+	})
+	return welcome, err
+}
+
+// Answer reads a [Hello] and sends what decide makes of it. A refusal is also
+// returned as an error.
+func Answer(conn net.Conn, decide func(Hello) Welcome) (Hello, error) {
+	var hello Hello
+	err := promptly(conn, func() error {
+		if err := readFrame(conn, maxGreetingBytes, &hello); err != nil {
+			return err
+		}
+		welcome := decide(hello)
+		if hello.Version != protocolVersion {
+			welcome.Refusal = fmt.Sprintf("node %d speaks version %d of the controller protocol, but node %d speaks version %d",
+				hello.From.NodeID, hello.Version, welcome.From.NodeID, protocolVersion)
+		}
+		if err := writeFrame(conn, welcome); err != nil || welcome.Refusal == "" {
+			return err
+		}
+		return fmt.Errorf("refused: %s", welcome.Refusal)
+	})
+	return hello, err
+}
+
+func promptly(conn net.Conn, exchange func() error) error {
+	// A deadline can fail only on a closed connection, which its next use reports.
+	_ = conn.SetDeadline(time.Now().Add(greetingTimeout))
+	defer func() { _ = conn.SetDeadline(time.Time{}) }()
+	return exchange()
+}

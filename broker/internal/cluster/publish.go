@@ -1,0 +1,69 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+)
+
+// Image returns the latest metadata. The local replicas and coordinators have
+// already acted on it.
+func (n *Node) Image() *metadata.Image { return n.published.Load() }
+
+// Committed returns the latest metadata that has reached the node, acted on or not.
+func (n *Node) Committed() *metadata.Image { return n.ledger.Image() }
+
+// Await returns the first image, now or later, that satisfies ready.
+func (n *Node) Await(ctx context.Context, ready func(*metadata.Image) bool) (*metadata.Image, error) {
+	for {
+		image, replaced := n.published.Watch()
+		if ready(image) {
+			return image, nil
+		}
+		select {
+		case <-replaced:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-n.publishing.Done():
+			return nil, errClosed
+		}
+	}
+}
+
+// Serve has apply called with every change, one at a time and before Image
+// shows it. The first leads from the empty image to one that holds the broker's
+// registration. Serve returns once the broker has been unfenced.
+func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
+	ctx, cancel := n.bound(ctx)
+	defer cancel()
+	n.publisher.Go(func() { n.publish(apply) })
+	if n.self.Broker {
+		n.tasks.Go(n.stayInService)
+	}
+	_, err := n.published.Await(ctx, func(image *metadata.Image) bool {
+		broker := image.Broker(n.self.ID)
+		return image.Index() > 0 && (!n.self.Broker || broker != nil && !broker.Fenced)
+	})
+	return err
+}
+
+// publish runs apart from Raft, so that a broker that is slow to open its logs
+// does not hold up the controller in the same process. It then skips ahead.
+func (n *Node) publish(apply func(metadata.Change)) {
+	for n.publishing.Err() == nil {
+		change, replaced := n.ledger.Since(n.Image())
+		apply(change)
+		n.published.Store(change.New)
+		select {
+		case <-replaced:
+		case <-n.publishing.Done():
+		}
+	}
+}
+
+// StopServing returns once apply has been called for the last time.
+func (n *Node) StopServing() {
+	n.stopping.Store(true)
+	n.endPublishing()
+	n.publisher.Wait()
+}

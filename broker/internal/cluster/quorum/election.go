@@ -1,0 +1,94 @@
+package quorum
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/klamm/klamm/broker/internal/cluster/watch"
+)
+
+const (
+	// hurryMargin is what Raft's timeouts start high by, so that they can be lowered.
+	hurryMargin = time.Nanosecond
+	// turnLength separates the voters' campaigns, which would split the vote if
+	// they came together. It leaves room for an election's syncs.
+	turnLength = 200 * time.Millisecond
+	// campaignRounds bounds the campaigns for one dead leader. Without a
+	// majority they cannot win, and Raft's own timeouts take over.
+	campaignRounds = 2
+)
+
+// Leader returns the leader as far as this node knows, or no member, and a
+// channel that is closed when that changes.
+func (q *Quorum) Leader() (Member, <-chan struct{}) { return q.leader.Watch() }
+
+// Leading reports whether this node is the leader.
+func (q *Quorum) Leading() bool { return q.leader.Load().ID == q.self.ID }
+
+func (q *Quorum) observeLeader() {
+	note := func() {
+		// Observations can arrive out of order, so only Raft's present state counts.
+		q.leaderMu.Lock()
+		defer q.leaderMu.Unlock()
+		address, _ := q.raft.LeaderWithID()
+		q.leader.Store(memberAt(address))
+	}
+	q.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
+		if _, changed := o.Data.(raft.LeaderObservation); changed {
+			note()
+		}
+		return false
+	}))
+	note()
+}
+
+// Hurry has a voter that has just started look for a leader without first
+// sitting out a timeout: at once if it is the first or only voter, and
+// otherwise in its turn. A running leader is not disturbed, since the others
+// refuse the pre-vote. It works once.
+func (q *Quorum) Hurry(ctx context.Context) {
+	turn := q.turnAmong(q.Voters())
+	if turn < 0 || !watch.Sleep(ctx, time.Duration(turn)*turnLength) {
+		return
+	}
+	// Raft rechecks its leader's silence whenever this timeout is lowered.
+	config := q.raft.ReloadableConfig()
+	config.HeartbeatTimeout = q.options.Timeout
+	if err := q.raft.ReloadConfig(config); err != nil {
+		q.options.Logger.Warn().Err(err).Msg("cannot hurry the controller election")
+	}
+}
+
+// Succeed elects a successor to a leader whose process is known to be gone,
+// without waiting for its silence to grow long. That is what lets the timeout
+// be generous enough for a busy machine.
+func (q *Quorum) Succeed(ctx context.Context, gone Member) {
+	survivors := slices.DeleteFunc(q.Voters(), func(m Member) bool { return m.ID == gone.ID })
+	turn := q.turnAmong(survivors)
+	if turn < 0 {
+		return
+	}
+	pause := time.Duration(turn) * turnLength
+	for range campaignRounds {
+		if !watch.Sleep(ctx, pause) {
+			return
+		}
+		if leader := q.leader.Load(); leader.ID != "" && leader.ID != gone.ID {
+			return
+		}
+		q.transport.campaign()
+		pause = time.Duration(len(survivors)+1) * turnLength
+	}
+}
+
+func (q *Quorum) turnAmong(voters []Member) int {
+	return slices.IndexFunc(voters, func(m Member) bool { return m.ID == q.self.ID })
+}
+
+// HandOver has the leader make way for another voter.
+func (q *Quorum) HandOver(to Member) error {
+	return q.raft.LeadershipTransferToServer(to.raftID(), to.raftAddress()).Error()
+}

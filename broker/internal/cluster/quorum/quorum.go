@@ -1,0 +1,178 @@
+// Package quorum runs hashicorp/raft for one controller: its files, its
+// transport, and the nudges that make elections quick. What commits goes into a
+// [ledger.Ledger].
+//
+// Any goroutine may call any method. Those that wait for Raft cannot be
+// cancelled, but return within an election timeout of losing the majority, and
+// must all have returned before Close.
+package quorum
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/cluster/ledger"
+	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Options configure a [Quorum].
+type Options struct {
+	NodeID int32
+	// Address is where the node's settings list it.
+	Address string
+	Dir     string
+	NoSync  bool
+	// Timeout is how long a leader and its followers bear each other's silence.
+	Timeout time.Duration
+	Ledger  *ledger.Ledger
+	// Dial returns a connection whose other end is given to that member's Serve.
+	Dial func(context.Context, Member) (net.Conn, error)
+	// Fail is told of a committed entry that cannot be applied.
+	Fail   func(error)
+	Logger zerolog.Logger
+}
+
+// Quorum is one member of the controllers' Raft group.
+type Quorum struct {
+	options   Options
+	self      Member
+	raft      *raft.Raft
+	store     *store
+	transport *transport
+
+	leaderMu sync.Mutex
+	leader   *watch.Value[Member]
+
+	interrupt context.CancelFunc
+	tasks     sync.WaitGroup
+}
+
+// Open starts Raft on what the directory holds. With nothing there, the node
+// stays idle until it founds a log or a leader adds it.
+func Open(options Options) (_ *Quorum, err error) {
+	ctx, interrupt := context.WithCancel(context.Background())
+	q := &Quorum{options: options, leader: watch.New(Member{}), interrupt: interrupt}
+	defer func() {
+		// Both libraries panic on a damaged file.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it is damaged: %v", cause)
+		}
+		if err != nil {
+			_ = q.Close()
+			err = fmt.Errorf("opening the metadata log in %s: %w", options.Dir, err)
+		}
+	}()
+
+	if q.store, err = openStore(ctx, options); err != nil {
+		return nil, err
+	}
+	logger := newRaftLogger(options.Logger)
+	snapshots, err := raft.NewFileSnapshotStoreWithLogger(options.Dir, retainedSnapshots, logger)
+	if err != nil {
+		return nil, err
+	}
+	q.self = Member{ID: memberID(options.NodeID, q.store.identity().Disk), Address: options.Address}
+	q.transport = newTransport(ctx, q.self, options.Dial, logger)
+
+	config := raft.DefaultConfig()
+	config.LocalID = q.self.raftID()
+	config.Logger = logger
+	config.HeartbeatTimeout = options.Timeout + hurryMargin
+	config.ElectionTimeout = config.HeartbeatTimeout
+	config.LeaderLeaseTimeout = options.Timeout
+	// Commit spreads its own news, so this only paces an idle leader.
+	config.CommitTimeout = options.Timeout / 4
+	config.ShutdownOnRemove = false
+	config.TrailingLogs = trailingEntries
+	config.SnapshotThreshold = entriesPerSnapshot
+	config.NoLegacyTelemetry = true
+
+	machine := &machine{ledger: options.Ledger, fail: options.Fail, snapshotDue: make(chan struct{}, 1)}
+	if q.raft, err = raft.NewRaft(config, machine, q.store, q.store, snapshots, q.transport); err != nil {
+		return nil, err
+	}
+	q.transport.raft.Store(q.raft)
+	q.observeLeader()
+	q.tasks.Go(func() { q.takeSnapshots(ctx, machine.snapshotDue) })
+	return q, nil
+}
+
+// Self returns this node as a member, whether or not it has been added.
+func (q *Quorum) Self() Member { return q.self }
+
+// Empty reports whether the log has no entry.
+func (q *Quorum) Empty() bool { return q.raft.LastIndex() == 0 }
+
+// LogID returns the id of the log that the node has founded or adopted, or zero.
+func (q *Quorum) LogID() protocol.UUID { return q.store.identity().LogID }
+
+// Adopt durably binds the node to a log, before it asks to be added to it.
+func (q *Quorum) Adopt(logID protocol.UUID) error { return q.store.adopt(logID) }
+
+// Found starts a new log with this node as its only voter. The caller has made
+// sure that no other controller has one.
+func (q *Quorum) Found() error {
+	if err := q.Adopt(protocol.NewUUID()); err != nil {
+		return err
+	}
+	founder := raft.Server{Suffrage: raft.Voter, ID: q.self.raftID(), Address: q.self.raftAddress()}
+	return q.raft.BootstrapCluster(raft.Configuration{Servers: []raft.Server{founder}}).Error()
+}
+
+// Serve gives Raft a connection from another member, and returns when it has ended.
+func (q *Quorum) Serve(conn net.Conn) { q.transport.streams.serve(conn) }
+
+// Commit has the leader commit records that were decided against the image at
+// index base. When it returns nil, the ledger shows them.
+func (q *Quorum) Commit(base uint64, records []byte) error {
+	future := q.raft.Apply(append(binary.BigEndian.AppendUint64(nil, base), records...), 0)
+	if err := future.Error(); err != nil {
+		return err
+	}
+	// Followers hear of a commit only with the next entry, so send them one.
+	if len(q.Members()) > 1 {
+		q.raft.Barrier(0)
+	}
+	err, _ := future.Response().(error)
+	return err
+}
+
+// CatchUp returns once a new leader's ledger shows every earlier entry.
+func (q *Quorum) CatchUp() error { return q.raft.Barrier(0).Error() }
+
+// Verify returns nil if a majority still follows this node.
+func (q *Quorum) Verify() error { return q.raft.VerifyLeader().Error() }
+
+// Term returns Raft's current term.
+func (q *Quorum) Term() uint64 { return q.raft.CurrentTerm() }
+
+// CommitIndex returns the index of the last committed entry.
+func (q *Quorum) CommitIndex() uint64 { return q.raft.CommitIndex() }
+
+// Interrupt cuts the node off from the others and from its disk, so that calls
+// that are waiting for Raft return.
+func (q *Quorum) Interrupt() { q.interrupt() }
+
+// Close stops Raft and closes its files.
+func (q *Quorum) Close() error {
+	q.interrupt()
+	q.tasks.Wait()
+	if q.raft != nil {
+		_ = q.raft.Shutdown().Error() // always nil
+	}
+	if q.transport != nil {
+		q.transport.close()
+	}
+	if q.store == nil {
+		return nil
+	}
+	return q.store.Close()
+}

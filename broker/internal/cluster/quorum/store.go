@@ -1,0 +1,153 @@
+package quorum
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"github.com/rs/zerolog"
+	"go.etcd.io/bbolt"
+
+	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/protocol"
+)
+
+const (
+	storeFile   = "raft.db"
+	identityKey = "Identity"
+)
+
+// identity is kept in the same file as the log, so that they are lost together.
+type identity struct {
+	// Disk is the random part of the member id.
+	Disk  protocol.UUID
+	LogID protocol.UUID
+}
+
+// store is Raft's log and votes. Raft panics if it cannot save a term, so a
+// write that fails, as on a full disk, is repeated until it succeeds: metadata
+// stands still meanwhile, and the broker keeps serving.
+type store struct {
+	*raftboltdb.BoltStore
+	// interrupted ends those repeats. Nothing leaves the node after it.
+	interrupted context.Context
+	logger      zerolog.Logger
+	current     atomic.Pointer[identity]
+}
+
+func openStore(interrupted context.Context, options Options) (*store, error) {
+	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(options.Dir, storeFile)
+	_, err := os.Stat(path)
+	created := errors.Is(err, fs.ErrNotExist)
+	bolt, err := raftboltdb.New(raftboltdb.Options{
+		Path:                    path,
+		NoSync:                  options.NoSync,
+		MsgpackUseNewTimeFormat: true,
+		BoltOptions:             &bbolt.Options{Timeout: time.Second, NoGrowSync: options.NoSync, NoFreelistSync: true},
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &store{BoltStore: bolt, interrupted: interrupted, logger: options.Logger}
+	if err = s.loadIdentity(); err == nil && created && !options.NoSync {
+		err = syncDirectory(options.Dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, bolt.Close())
+	}
+	return s, nil
+}
+
+func syncDirectory(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // which has no such call
+	}
+	directory, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer directory.Close()
+	return directory.Sync()
+}
+
+func (s *store) identity() identity { return *s.current.Load() }
+
+// loadIdentity makes one up if there is none. No other node hears of it before adopt has saved it.
+func (s *store) loadIdentity() error {
+	loaded := &identity{Disk: protocol.NewUUID()}
+	s.current.Store(loaded)
+	saved, err := s.Get([]byte(identityKey))
+	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return json.Unmarshal(saved, loaded)
+}
+
+func (s *store) adopt(logID protocol.UUID) error {
+	adopted := s.identity()
+	if adopted.LogID == logID {
+		return nil
+	}
+	adopted.LogID = logID
+	encoded, err := json.Marshal(adopted)
+	if err != nil {
+		return err
+	}
+	if err := s.BoltStore.Set([]byte(identityKey), encoded); err != nil {
+		return err
+	}
+	s.current.Store(&adopted)
+	return nil
+}
+
+func (s *store) StoreLog(log *raft.Log) error { return s.StoreLogs([]*raft.Log{log}) }
+
+func (s *store) StoreLogs(logs []*raft.Log) error {
+	return s.insist(func() error { return s.BoltStore.StoreLogs(logs) })
+}
+
+// Set and SetUint64 skip a value that is already there, and with it two syncs.
+func (s *store) Set(key, value []byte) error {
+	if saved, err := s.Get(key); err == nil && string(saved) == string(value) {
+		return nil
+	}
+	return s.insist(func() error { return s.BoltStore.Set(key, value) })
+}
+
+func (s *store) SetUint64(key []byte, value uint64) error {
+	// Raft reads a missing number as 0.
+	if saved, err := s.GetUint64(key); saved == value && (err == nil || errors.Is(err, raftboltdb.ErrKeyNotFound)) {
+		return nil
+	}
+	// This fails only once interrupted, when the unsaved term can reach nobody.
+	_ = s.insist(func() error { return s.BoltStore.SetUint64(key, value) })
+	return nil
+}
+
+func (s *store) insist(write func() error) error {
+	err := write()
+	if err == nil {
+		return nil
+	}
+	s.logger.Error().Err(err).Msg("cannot write the metadata log; this controller waits until it can")
+	for backoff := (watch.Backoff{}); watch.Sleep(s.interrupted, backoff.Next()); {
+		if err = write(); err == nil {
+			s.logger.Info().Msg("the metadata log can be written again")
+			break
+		}
+	}
+	return err
+}
