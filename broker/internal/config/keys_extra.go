@@ -10,6 +10,8 @@ var extraKeys = []key{
 	{name: "klamm.topics", kind: stringKind, traits: hidden, doc: "Topics to create at start unless they exist, each as NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]], with spaces between."},
 	{name: "klamm.max.groups", kind: intKind, standard: "200000", valid: "1..", traits: hidden, doc: "Groups that one broker coordinates before it refuses to create more."},
 	{name: "klamm.image", kind: boolKind, standard: "false", traits: hidden, doc: "Set by the container image: listen on every interface, and keep the data on the image's volume."},
+	{name: "klamm.max.topics", kind: intKind, standard: "100000", valid: "0..", traits: hidden | clusterWide, doc: "How many topics the cluster may hold. The coordinators' topics are created regardless."},
+	{name: "klamm.max.partitions", kind: intKind, standard: "200000", valid: "0..", traits: hidden | clusterWide, doc: "How many partitions the cluster may hold. The coordinators' topics are created regardless."},
 	{name: "leader.replication.throttled.rate", kind: longKind, standard: maxLong, valid: "0..", traits: hidden | clusterWide, doc: "Bytes per second that throttled leaders send to followers."},
 	{name: "follower.replication.throttled.rate", kind: longKind, standard: maxLong, valid: "0..", traits: hidden | clusterWide, doc: "Bytes per second that throttled followers copy."},
 	{name: "replica.alter.log.dirs.io.max.bytes.per.second", kind: longKind, standard: maxLong, valid: "0..", traits: hidden | clusterWide | inert, doc: forInternals},

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"maps"
-	"math"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -84,12 +83,6 @@ func (d *decision) setConfigs(kind kmsg.ConfigResourceType, name string, values 
 
 // checkConfigs says whether a resource may have exactly these dynamic values.
 func (d *decision) checkConfigs(kind kmsg.ConfigResourceType, name string, values map[string]string) error {
-	for key, value := range values {
-		// A reply that is not of a flexible version could not carry a longer one.
-		if len(value) > math.MaxInt16 {
-			return protocol.Errorf(kerr.InvalidConfig, "the value of %q is longer than %d bytes", key, math.MaxInt16)
-		}
-	}
 	if err := d.settings().Check(kind, name, values); err != nil || kind != kmsg.ConfigResourceTypeBroker {
 		return err
 	}

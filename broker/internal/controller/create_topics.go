@@ -70,7 +70,7 @@ func (d *decision) createTopic(topic kmsg.CreateTopicsRequestTopic, result *kmsg
 	if err != nil {
 		return err
 	}
-	if err := d.checkRoom(1, len(assignments)); err != nil {
+	if err := d.checkRoom(1, len(assignments)); err != nil && !protocol.IsInternalTopic(topic.Topic) {
 		return err
 	}
 
@@ -99,7 +99,7 @@ func (d *decision) checkNewName(name string) error {
 		return err
 	}
 	if d.Image.Topic(name) != nil {
-		// Tools and client libraries look for these words.
+		// Scripts that create their topics on each start look for "already exists".
 		return protocol.Errorf(kerr.TopicAlreadyExists, "topic '%s' already exists", name)
 	}
 	if err := protocol.CheckTopicName(name); err != nil {

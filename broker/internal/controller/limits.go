@@ -6,12 +6,8 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-const (
-	// maxPartitionsPerRequest is Kafka's bound, and keeps a Raft entry small.
-	maxPartitionsPerRequest = 10_000
-	maxTopics               = 100_000
-	maxPartitions           = 200_000
-)
+// maxPartitionsPerRequest is Kafka's bound, and keeps a Raft entry small.
+const maxPartitionsPerRequest = 10_000
 
 func checkPartitionsPerRequest(count int) error {
 	if count > maxPartitionsPerRequest {
@@ -22,8 +18,11 @@ func checkPartitionsPerRequest(count int) error {
 
 // checkRoom says whether the cluster may hold this many more topics and partitions.
 func (d *decision) checkRoom(topics, partitions int) error {
-	if d.Image.TopicCount()+topics > maxTopics || d.Image.PartitionCount()+partitions > maxPartitions {
-		return protocol.Errorf(kerr.PolicyViolation, "the cluster may hold %d topics and %d partitions", maxTopics, maxPartitions)
+	if limit := d.settings().Int("klamm.max.topics"); topics > 0 && d.Image.TopicCount()+topics > limit {
+		return protocol.Errorf(kerr.PolicyViolation, "the cluster may hold %d topics; delete some or raise klamm.max.topics", limit)
+	}
+	if limit := d.settings().Int("klamm.max.partitions"); d.Image.PartitionCount()+partitions > limit {
+		return protocol.Errorf(kerr.PolicyViolation, "the cluster may hold %d partitions; delete topics or raise klamm.max.partitions", limit)
 	}
 	return nil
 }
