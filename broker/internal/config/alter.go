@@ -47,7 +47,7 @@ func (s *Settings) Alter(kind kmsg.ConfigResourceType, current map[string]string
 	case kmsg.IncrementalAlterConfigOpAppend, kmsg.IncrementalAlterConfigOpSubtract:
 		k := scope.keys()[key]
 		if k == nil || k.kind != listKind {
-			return nil, protocol.Errorf(scope.invalid(), "%s is not a list, so nothing can be added to it or taken from it", key)
+			return nil, protocol.Errorf(kerr.InvalidConfig, "%s is not a list, so nothing can be added to it or taken from it", key)
 		}
 		if len(*value) > math.MaxInt16 {
 			return nil, tooLong(key)
@@ -117,11 +117,13 @@ func (s *Settings) Check(kind kmsg.ConfigResourceType, name string, values map[s
 				return err
 			}
 		}
-		if _, err := k.parse(values[key]); err != nil {
+		if _, err := k.parse(values[key]); err != nil && key == "interval.ms" && isDigits(values[key]) {
+			return protocol.Errorf(kerr.InvalidRequest, "%s %w", key, err)
+		} else if err != nil {
 			return protocol.Errorf(scope.invalid(), "%s %w", key, err)
 		}
 	}
-	if err := s.checkTogether(scope, values); err != nil {
+	if err := s.checkTogether(scope, name, values); err != nil {
 		return protocol.Errorf(scope.invalid(), "%w", err)
 	}
 	return nil

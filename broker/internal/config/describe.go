@@ -145,7 +145,7 @@ func (s *Settings) brokerSynonyms(name string, sensitive bool) []Synonym {
 	addLayer(s.clusterWide, kmsg.ConfigSourceDynamicDefaultBrokerConfig)
 	addLayer(s.static, kmsg.ConfigSourceStaticBrokerConfig)
 	for _, related := range family {
-		if k := brokerScope.keys()[related]; k != nil && !k.is(nullable|untyped) {
+		if k := brokerScope.keys()[related]; k != nil && !k.is(nullable|untyped|required) {
 			add(related, k.standard, kmsg.ConfigSourceDefaultConfig)
 		}
 	}

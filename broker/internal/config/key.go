@@ -52,6 +52,8 @@ const (
 	hidden
 	// untyped keys are unknown to Kafka's own table, so it describes them as secrets.
 	untyped
+	// required keys have no default in Kafka, so Klamm's is not listed as a synonym.
+	required
 	// anyCase keys ignore case in their choice of values.
 	anyCase
 	// clusterWide keys can be altered while running, for one broker or for all.

@@ -30,15 +30,19 @@ func Load(sources Sources) (settings *Settings, warnings []string, err error) {
 	if sources.File != "" {
 		l.readFile(sources.File)
 	}
-	env := newEnvironment(sources.Environ)
+	settings, err = l.complete(newEnvironment(sources.Environ), sources.Overrides)
+	return settings, l.warnings, err
+}
+
+// complete adds the later sources, and then what follows from all of them.
+func (l *loader) complete(env environment, overrides map[string]string) (*Settings, error) {
 	l.readEnvironment(env)
-	l.readOverrides(sources.Overrides)
+	l.readOverrides(overrides)
 	l.mendListenerKeys()
 	l.deriveListeners()
 	l.applyImageDefaults(env)
 	l.readBitnamiSecurity(env)
-	settings, err = l.finish()
-	return settings, l.warnings, err
+	return l.finish()
 }
 
 // With returns broker settings with more static overrides.
@@ -82,7 +86,7 @@ func (l *loader) set(name, raw, origin string) {
 	l.values[name] = value{raw: raw, origin: origin}
 }
 
-var twins = map[string]string{"node.id": "broker.id", "broker.id": "node.id", "log.dir": "log.dirs"}
+var twins = map[string]string{"node.id": "broker.id", "broker.id": "node.id"}
 
 // sourceOf reduces an origin to the file, the environment or the overrides.
 func sourceOf(origin string) string {

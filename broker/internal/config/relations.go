@@ -12,7 +12,7 @@ import (
 
 // checkTogether holds dynamic values, each valid alone, against each other and
 // against this broker's settings.
-func (s *Settings) checkTogether(scope *scope, values map[string]string) error {
+func (s *Settings) checkTogether(scope *scope, name string, values map[string]string) error {
 	switch scope {
 	case topicScope:
 		return s.Topic(values).atMost("min.compaction.lag.ms", "max.compaction.lag.ms")
@@ -21,6 +21,10 @@ func (s *Settings) checkTogether(scope *scope, values map[string]string) error {
 	case brokerScope:
 		next := *s
 		next.own = brokerScope.usable(values)
+		if name != strconv.Itoa(int(s.node.ID)) {
+			// Only that broker knows its directories.
+			delete(next.own, "cordoned.log.dirs")
+		}
 		return next.checkBroker()
 	}
 	return nil
@@ -48,6 +52,9 @@ func (s *Settings) checkBroker() error {
 	if s.Int("max.connections.per.ip") == 0 && s.String("max.connections.per.ip.overrides") == "" {
 		return errors.New("max.connections.per.ip is 0, which admits nobody unless max.connections.per.ip.overrides is set")
 	}
+	if err := s.checkCordons(); err != nil {
+		return err
+	}
 	for i := range groupKeys {
 		k := &groupKeys[i]
 		if k.inherits == "" || k.is(inert) {
@@ -74,7 +81,19 @@ func (s *Settings) checkGroup(group *Settings) error {
 	if v, set := group.own["streams.assignor.name"]; set && !slices.Contains(s.List("group.streams.assignors"), v.text) {
 		return fmt.Errorf("streams.assignor.name must be one of group.streams.assignors, not %q", v.text)
 	}
+	if tags := group.own["streams.rack.aware.assignment.tags"]; len(split(tags.raw)) != len(split(tags.text)) {
+		return errors.New("streams.rack.aware.assignment.tags names a tag twice")
+	}
 	return group.checkHeartbeats("")
+}
+
+func (s *Settings) checkCordons() error {
+	for _, dir := range s.List("cordoned.log.dirs") {
+		if dir != "*" && !slices.Contains(s.List("log.dirs"), dir) {
+			return fmt.Errorf("cordoned.log.dirs has %q, which is not among log.dirs", dir)
+		}
+	}
+	return nil
 }
 
 func (s *Settings) checkHeartbeats(prefix string) error {

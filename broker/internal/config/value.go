@@ -4,11 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // value is a checked setting.
@@ -96,7 +93,7 @@ func (k *key) integer(text string, least, most int64) (string, error) {
 }
 
 func (k *key) double(text string) (string, error) {
-	number, err := strconv.ParseFloat(text, 64)
+	number, err := strconv.ParseFloat(strings.TrimRight(text, "fFdD"), 64) // Java allows the suffix
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 		return "", fmt.Errorf("must be a number, not %q", text)
 	}
@@ -151,80 +148,4 @@ func (k *key) choice(text string) error {
 		}
 	}
 	return fmt.Errorf("must be one of %s, not %q", strings.ReplaceAll(k.valid, "|", ", "), text)
-}
-
-const javaSecurity = "org.apache.kafka.common.security."
-
-// specialChecks hold the rules that a range or a choice cannot express.
-var specialChecks = map[string]func(string) error{
-	"compression.gzip.level":                  checkGzipLevel,
-	"leader.replication.throttled.replicas":   checkThrottledReplicas,
-	"follower.replication.throttled.replicas": checkThrottledReplicas,
-	"share.auto.offset.reset":                 checkOffsetReset,
-	"klamm.topics":                            checkTopics,
-	"authorizer.class.name": knownClass("org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-		"kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer"),
-	"replica.selector.class": knownClass("org.apache.kafka.common.replica.RackAwareReplicaSelector"),
-	"sasl.server.callback.handler.class": knownClass(
-		javaSecurity+"oauthbearer.OAuthBearerValidatorCallbackHandler",
-		javaSecurity+"oauthbearer.secured.OAuthBearerValidatorCallbackHandler",
-		javaSecurity+"oauthbearer.internals.unsecured.OAuthBearerUnsecuredValidatorCallbackHandler",
-		javaSecurity+"plain.internals.PlainServerCallbackHandler",
-		javaSecurity+"scram.internals.ScramServerCallbackHandler"),
-	"sasl.login.callback.handler.class": knownClass(
-		javaSecurity+"oauthbearer.OAuthBearerLoginCallbackHandler",
-		javaSecurity+"oauthbearer.secured.OAuthBearerLoginCallbackHandler",
-		javaSecurity+"oauthbearer.internals.unsecured.OAuthBearerUnsecuredLoginCallbackHandler"),
-	"group.consumer.assignors": knownClass("uniform", "range",
-		"org.apache.kafka.coordinator.group.assignor.UniformAssignor", "org.apache.kafka.coordinator.group.assignor.RangeAssignor"),
-	"group.share.assignors": knownClass("simple", "org.apache.kafka.coordinator.group.assignor.SimpleAssignor"),
-}
-
-// knownClass admits the names of Kafka's own classes whose work Klamm does.
-func knownClass(names ...string) func(string) error {
-	return func(text string) error {
-		for _, name := range split(text) {
-			if !slices.Contains(names, name) {
-				return fmt.Errorf("names %q, and Klamm runs no Java classes; it has %s built in", name, names[0])
-			}
-		}
-		return nil
-	}
-}
-
-func checkGzipLevel(text string) error {
-	if text == "0" {
-		return errors.New("must be from 1 to 9, or -1, not 0")
-	}
-	return nil
-}
-
-func checkThrottledReplicas(text string) error {
-	if text == "*" {
-		return nil
-	}
-	for _, item := range split(text) {
-		partition, broker, _ := strings.Cut(item, ":")
-		if item != "" && (!isDigits(partition) || !isDigits(broker)) {
-			return fmt.Errorf("must be * or a list of PARTITION:BROKER, not %q", text)
-		}
-	}
-	return nil
-}
-
-func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
-
-var isoDuration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?i)P(\d{1,9}D)?(T(\d{1,9}H)?(\d{1,9}M)?(\d{1,15}([.,]\d{0,9})?S)?)?$`)
-})
-
-func checkOffsetReset(text string) error {
-	if text == "earliest" || text == "latest" {
-		return nil
-	}
-	duration, ok := strings.CutPrefix(text, "by_duration:")
-	if ok && isoDuration().MatchString(duration) && !strings.ContainsAny(duration[len(duration)-1:], "PpTt") {
-		return nil
-	}
-	return fmt.Errorf("must be earliest, latest or by_duration:PnDTnHnMnS, not %q", text)
 }

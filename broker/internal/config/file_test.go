@@ -1,0 +1,139 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf16"
+
+	"github.com/stretchr/testify/require"
+)
+
+func loadText(t *testing.T, content string) (*Settings, []string, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "server.properties")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return Load(Sources{File: path})
+}
+
+func TestEverySpellingOfAFileGivesTheSameSettings(t *testing.T) {
+	const plain = "# Größe\nbroker.rack=zürich\nlog.cleanup.policy=compact,delete\nunclean.leader.election.enable=true\nnum.partitions=6\n"
+	wide := []byte{0xff, 0xfe}
+	for _, unit := range utf16.Encode([]rune(plain)) {
+		wide = append(wide, byte(unit), byte(unit>>8))
+	}
+	for name, content := range map[string]string{
+		"plain":              plain,
+		"CRLF":               strings.ReplaceAll(plain, "\n", "\r\n"),
+		"CR":                 strings.ReplaceAll(plain, "\n", "\r"),
+		"byte-order mark":    "\ufeff" + plain[strings.Index(plain, "broker"):],
+		"Latin-1":            strings.NewReplacer("ü", "\xfc", "ö", "\xf6", "ß", "\xdf").Replace(plain),
+		"UTF-16":             string(wide),
+		"escapes":            strings.ReplaceAll(plain, "ü", `\u00fc`),
+		"colons":             strings.ReplaceAll(plain, "=", ": "),
+		"spaces":             strings.ReplaceAll(plain, "=", "  "),
+		"padding":            strings.NewReplacer("=", " = ", "\n", " \t\n  ").Replace(plain),
+		"continuation":       strings.ReplaceAll(plain, ",", ", \\\r\n    "),
+		"capitals":           strings.ReplaceAll(plain, "true", "TRUE"),
+		"no final line end":  strings.TrimSpace(plain),
+		"comment ends in \\": "! C:\\\n" + plain[strings.Index(plain, "broker"):],
+	} {
+		t.Run(name, func(t *testing.T) {
+			settings, warnings, err := loadText(t, content)
+			require.NoError(t, err)
+			require.Empty(t, warnings)
+			require.Equal(t, "zürich", settings.Node().Rack)
+			require.Equal(t, []string{"compact", "delete"}, settings.List("log.cleanup.policy"))
+			require.True(t, settings.Bool("unclean.leader.election.enable"))
+			require.Equal(t, 6, settings.Int("num.partitions"))
+		})
+	}
+}
+
+func TestCommentAfterAClosedValueIsDroppedWithAWarning(t *testing.T) {
+	for _, comment := range []string{"   # two days", "#two", "\t# 保留两天", "　＃ 二日", " // deux jours", " ; zwei", " # \xb1\xa3\xc1\xf4", " # a = b"} {
+		settings, warnings, err := loadText(t, "\nlog.retention.hours=48"+comment+"\ndelete.topic.enable=false"+comment+"\ncompression.type=zstd"+comment)
+		require.NoError(t, err, comment)
+		require.Equal(t, 48*time.Hour, settings.Topic(nil).Duration("retention.ms"))
+		require.False(t, settings.Bool("delete.topic.enable"))
+		require.Equal(t, "zstd", settings.String("compression.type"))
+		require.Len(t, warnings, 3)
+		require.Contains(t, warnings[0], "server.properties:2: log.retention.hours")
+	}
+}
+
+func TestAmbiguousOrBadEntryNamesFileLineAndKey(t *testing.T) {
+	for entry, key := range map[string]string{
+		"log.dirs=/data # the big disk":         "log.dirs",
+		`log.dirs=C:\kafka\data`:                "log.dirs",
+		`log.dirs=C:\users\me`:                  "log.dirs",
+		"log.dirs=/data\\\nnum.partitions=3":    "log.dirs",
+		"num.partitions=three":                  "num.partitions",
+		"num.partitions=0":                      "num.partitions",
+		"num.partitions=":                       "num.partitions",
+		"log.retention.bytes=1,000":             "log.retention.bytes",
+		"message.max.bytes=9999999999":          "message.max.bytes",
+		"auto.create.topics.enable=yes":         "auto.create.topics.enable",
+		"listeners=localhost:9092":              "listeners",
+		"remote.log.storage.system.enable=true": "remote.log.storage.system.enable",
+		"authorizer.class.name=com.example.A":   "authorizer.class.name",
+		"delegation.token.secret.key=s3cret":    "delegation.token.secret.key",
+	} {
+		_, _, err := loadText(t, "# first\n"+entry+"\n")
+		require.ErrorContains(t, err, "server.properties:2: ", entry)
+		require.ErrorContains(t, err, key)
+		require.NotContains(t, err.Error(), "s3cret")
+	}
+}
+
+func TestHashBelongsToAValueWhenEscapedOrInASecret(t *testing.T) {
+	settings, warnings, err := loadText(t, "broker.rack=row \\#4\nssl.key.password=a #b\nssl.keystore.password=a#${b}\n")
+	require.NoError(t, err)
+	require.Equal(t, "row #4", settings.String("broker.rack"))
+	require.Equal(t, "a #b", settings.String("ssl.key.password"))
+	require.Equal(t, "a#${b}", settings.String("ssl.keystore.password"))
+	require.Len(t, warnings, 1)
+	require.NotContains(t, warnings[0], "#b")
+}
+
+func TestRepeatedKeyTakesItsLastLine(t *testing.T) {
+	settings, warnings, err := loadText(t, "num.partitions=bad\nnum.partitions=3\n")
+	require.NoError(t, err)
+	require.Equal(t, 3, settings.Int("num.partitions"))
+	require.Len(t, warnings, 1)
+}
+
+func TestUnknownKeyIsAnsweredWithTheNearest(t *testing.T) {
+	_, warnings, err := loadText(t, "num.partitons=3\nretention.ms=5\nnum.io.threads=64\nzookeeper.session.timeout.ms=1\n")
+	require.NoError(t, err)
+	require.Len(t, warnings, 2)
+	require.Contains(t, warnings[0], "num.partitions")
+	require.Contains(t, warnings[1], "log.retention.ms")
+}
+
+func FuzzLoad(f *testing.F) {
+	f.Add("num.partitions=3 # three\r\nlisteners=A://[::1]:1,\\\n B://:2\nlistener.security.protocol.map=A:SSL,B:PLAINTEXT", "KAFKA_NODE_ID", "2")
+	f.Add("\xff\xfea\x00=\x00", "KAFKA_CREATE_TOPICS", "a:1:1:compact,delete,b")
+	f.Add("log.dirs=C:\\u12\n=\n\\", "KAFKA_ADVERTISED_LISTENERS", "PLAINTEXT://_{HOSTNAME_COMMAND}:1")
+	f.Add("controller.quorum.voters=1@a:1,2@b:2\nbroker.id=-1", "KAFKA_LISTENER_NAME_A_B_PLAIN_SASL_JAAS_CONFIG", "x")
+	f.Fuzz(func(t *testing.T, file, variable, text string) {
+		l := &loader{values: map[string]value{}}
+		l.readProperties("server.properties", []byte(file))
+		env := environment{}
+		// These variables name files to read, which is not for a fuzzer to choose.
+		if !strings.HasSuffix(variable, "_CREDENTIALS") && !strings.HasSuffix(variable, "_FILE") {
+			env[variable] = text
+		}
+		settings, err := l.complete(env, nil)
+		if err != nil {
+			return
+		}
+		require.NotEmpty(t, settings.Node().Listeners)
+		require.Len(t, settings.Explain(), len(settings.Describe()))
+		require.NotEmpty(t, settings.Topic(nil).Describe())
+		_, err = settings.With(nil)
+		require.NoError(t, err, "valid settings stay valid")
+	})
+}

@@ -1,0 +1,108 @@
+package datadir
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func options(dirs ...string) Options {
+	return Options{Dirs: dirs, MetadataDir: dirs[0], NodeID: 1}
+}
+
+func open(t *testing.T, options Options) *Set {
+	t.Helper()
+	set, err := Open(options)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, set.Close()) })
+	return set
+}
+
+func write(t *testing.T, dir, name, content string) {
+	t.Helper()
+	require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+}
+
+func contents(t *testing.T, dir string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		content, _ := os.ReadFile(path)
+		files[path] = string(content)
+		return err
+	}))
+	return files
+}
+
+func TestIdentitySurvivesARestartAndACleanMarkOnlyOne(t *testing.T) {
+	options := options(filepath.Join(t.TempDir(), "new", "a"), t.TempDir())
+	first := open(t, options)
+	require.EqualValues(t, -1, first.CleanEpoch)
+	require.NoError(t, first.Join("cluster"))
+	require.NoError(t, first.MarkClean(7))
+	require.NoError(t, first.Close())
+
+	second := open(t, options)
+	require.Equal(t, first.ID, second.ID)
+	require.Equal(t, "cluster", second.ClusterID)
+	require.EqualValues(t, 7, second.CleanEpoch)
+	require.ErrorContains(t, second.Join("other"), `belongs to cluster "cluster"`)
+	require.NoError(t, second.Close())
+
+	require.EqualValues(t, -1, open(t, options).CleanEpoch)
+}
+
+func TestWipedDirectoryMakesAShutdownUnclean(t *testing.T) {
+	options := options(t.TempDir(), t.TempDir())
+	set := open(t, options)
+	require.NoError(t, set.MarkClean(7))
+	require.NoError(t, set.Close())
+	require.NoError(t, os.RemoveAll(options.Dirs[1]))
+	require.EqualValues(t, -1, open(t, options).CleanEpoch)
+}
+
+func TestSecondBrokerIsToldWhoHoldsTheDirectory(t *testing.T) {
+	options := options(t.TempDir())
+	open(t, options)
+	_, err := Open(options)
+	require.ErrorContains(t, err, fmt.Sprintf("in use by process %d", os.Getpid()))
+}
+
+func TestRefusedDirectoryIsLeftUntouched(t *testing.T) {
+	const id = `"id":"S2xhbW0ncy1yZWZlcmVuYw","metadata":true`
+	for want, file := range map[string][2]string{
+		"klamm import":       {"meta.properties", "version=1"},
+		"from a newer Klamm": {identityFile, `{"format":2,"id":7}`},
+		"is damaged":         {identityFile, `{"format":1,`},
+		"belongs to node 2":  {identityFile, `{"format":1,"nodeId":2,` + id + `}`},
+		"belongs to cluster": {identityFile, `{"format":1,"nodeId":1,"clusterId":"other",` + id + `}`},
+		"but no klamm.json":  {"orders-0/00000000000000000000.log", "records"},
+	} {
+		dir := t.TempDir()
+		write(t, dir, file[0], file[1])
+		before := contents(t, dir)
+		_, err := Open(Options{Dirs: []string{dir}, NodeID: 1, ClusterID: "ours"})
+		require.ErrorContains(t, err, want)
+		require.Equal(t, before, contents(t, dir))
+	}
+}
+
+func TestDirectoriesThatWouldHideTheMetadataAreRefused(t *testing.T) {
+	a, b, foreign := t.TempDir(), t.TempDir(), t.TempDir()
+	require.NoError(t, open(t, options(a, b)).Close())
+	require.NoError(t, open(t, options(foreign)).Close())
+	for want, dirs := range map[string][]string{
+		"the metadata is in":   {b, a},
+		"but not the metadata": {b},
+		"is new":               {t.TempDir(), a},
+		"different brokers":    {a, foreign},
+	} {
+		_, err := Open(options(dirs...))
+		require.ErrorContains(t, err, want)
+	}
+}
