@@ -1,0 +1,96 @@
+package api
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// AlterReplicaLogDirs moves logs between this broker's directories. Kafka
+// answers when a move has begun, and Klamm when it is done.
+func init() {
+	enter(row{
+		key: kmsg.AlterReplicaLogDirs, minVersion: 0, maxVersion: 2,
+		access: onCluster(kmsg.ACLOperationAlter),
+		serve:  with((*call).alterReplicaLogDirs, refuseAlterReplicaLogDirs),
+	})
+}
+
+func (c *call) alterReplicaLogDirs(request *kmsg.AlterReplicaLogDirsRequest) kmsg.Response {
+	// Clients name a directory by its absolute path, and the store as it was given.
+	usable := map[string]string{}
+	for _, usage := range c.Replicas.Store().Dirs() {
+		if usage.Err == nil {
+			usable[absolutePath(usage.Path)] = usage.Path
+		}
+	}
+	return answerEachMove(request, func(partition protocol.TopicPartition, dir string) int16 {
+		if err := c.moveLog(partition, dir, usable[dir]); err != nil {
+			return c.refused(err)
+		}
+		return 0
+	})
+}
+
+func (c *call) moveLog(name protocol.TopicPartition, dir, storeDir string) error {
+	if storeDir == "" {
+		for _, configured := range c.Settings().List("log.dirs") {
+			if absolutePath(configured) == dir {
+				return protocol.Errorf(kerr.KafkaStorageError, "log directory %s is offline", dir)
+			}
+		}
+		return protocol.Errorf(kerr.LogDirNotFound, "%q is not the absolute path of one of log.dirs", dir)
+	}
+	if c.isCordoned(dir) {
+		return protocol.Errorf(kerr.InvalidReplicaAssignment, "log directory %s is cordoned", dir)
+	}
+	if c.image.Topic(name.Topic).Partition(name.Partition) == nil {
+		return protocol.Errorf(kerr.UnknownTopicOrPartition, "there is no partition %s", name)
+	}
+	partition := c.Replicas.Partition(name)
+	if partition == nil {
+		return protocol.Errorf(kerr.ReplicaNotAvailable, "this broker holds no replica of %s", name)
+	}
+	if err := c.Replicas.Store().Move(partition.ID(), storeDir); err != nil {
+		return protocol.Errorf(kerr.KafkaStorageError, "moving %s to %s: %w", name, dir, err)
+	}
+	return nil
+}
+
+// answerEachMove answers once for each partition, by topic. One that is named
+// twice goes to the later directory.
+func answerEachMove(request *kmsg.AlterReplicaLogDirsRequest, move func(protocol.TopicPartition, string) int16) kmsg.Response {
+	var order []protocol.TopicPartition
+	destinations := map[protocol.TopicPartition]string{}
+	for _, dir := range request.Dirs {
+		for _, topic := range dir.Topics {
+			for _, index := range topic.Partitions {
+				name := protocol.TopicPartition{Topic: topic.Topic, Partition: index}
+				if _, named := destinations[name]; !named {
+					order = append(order, name)
+				}
+				destinations[name] = dir.Dir
+			}
+		}
+	}
+	response := kmsg.NewPtrAlterReplicaLogDirsResponse()
+	positions := map[string]int{}
+	for _, name := range order {
+		at, listed := positions[name.Topic]
+		if !listed {
+			at, positions[name.Topic] = len(response.Topics), len(response.Topics)
+			topic := kmsg.NewAlterReplicaLogDirsResponseTopic()
+			topic.Topic = name.Topic
+			response.Topics = append(response.Topics, topic)
+		}
+		result := kmsg.NewAlterReplicaLogDirsResponseTopicPartition()
+		result.Partition, result.ErrorCode = name.Partition, move(name, destinations[name])
+		response.Topics[at].Partitions = append(response.Topics[at].Partitions, result)
+	}
+	return response
+}
+
+func refuseAlterReplicaLogDirs(request *kmsg.AlterReplicaLogDirsRequest, err error) kmsg.Response {
+	return answerEachMove(request, func(protocol.TopicPartition, string) int16 { return protocol.ErrorCode(err) })
+}

@@ -1,0 +1,95 @@
+package api
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
+)
+
+// DescribeLogDirs gives the size of this broker's logs, by directory. v3 adds
+// an error for the whole request, v4 the disk's space, and v5 cordons.
+func init() {
+	enter(row{
+		key: kmsg.DescribeLogDirs, minVersion: 0, maxVersion: 5,
+		access: onCluster(kmsg.ACLOperationDescribe),
+		serve:  with((*call).describeLogDirs, refuseDescribeLogDirs),
+	})
+}
+
+func (c *call) describeLogDirs(request *kmsg.DescribeLogDirsRequest) kmsg.Response {
+	// A null list asks for every partition, and an empty one for none.
+	var wanted map[protocol.TopicPartition]bool
+	if request.Topics != nil {
+		wanted = map[protocol.TopicPartition]bool{}
+	}
+	for _, topic := range request.Topics {
+		for _, partition := range topic.Partitions {
+			wanted[protocol.TopicPartition{Topic: topic.Topic, Partition: partition}] = true
+		}
+	}
+
+	response := kmsg.NewPtrDescribeLogDirsResponse()
+	for _, usage := range c.Replicas.Store().Dirs() {
+		dir := kmsg.NewDescribeLogDirsResponseDir()
+		dir.Dir = absolutePath(usage.Path)
+		if usage.Err != nil {
+			dir.ErrorCode = kerr.KafkaStorageError.Code
+		} else {
+			dir.TotalBytes, dir.UsableBytes = usage.TotalBytes, usage.UsableBytes
+			dir.IsCordoned = c.isCordoned(dir.Dir)
+			dir.Topics = describedLogs(usage.LogBytes, wanted)
+		}
+		response.Dirs = append(response.Dirs, dir)
+	}
+	return response
+}
+
+func describedLogs(sizes map[storage.ID]int64, wanted map[protocol.TopicPartition]bool) (topics []kmsg.DescribeLogDirsResponseDirTopic) {
+	byName := func(a, b storage.ID) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(sizes), byName) {
+		if wanted != nil && !wanted[protocol.TopicPartition{Topic: id.Topic, Partition: id.Partition}] {
+			continue
+		}
+		if len(topics) == 0 || topics[len(topics)-1].Topic != id.Topic {
+			topic := kmsg.NewDescribeLogDirsResponseDirTopic()
+			topic.Topic = id.Topic
+			topics = append(topics, topic)
+		}
+		// The lag stays 0: it is how far a log's end trails its own high
+		// watermark, which only a copy in the middle of a move can do.
+		partition := kmsg.NewDescribeLogDirsResponseDirTopicPartition()
+		partition.Partition, partition.Size = id.Partition, sizes[id]
+		topic := &topics[len(topics)-1]
+		topic.Partitions = append(topic.Partitions, partition)
+	}
+	return topics
+}
+
+// absolutePath returns the name by which clients know a log directory.
+func absolutePath(dir string) string {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		return absolute
+	}
+	return dir
+}
+
+func (c *call) isCordoned(absolute string) bool {
+	return slices.ContainsFunc(c.Settings().List("cordoned.log.dirs"), func(dir string) bool {
+		return dir == "*" || absolutePath(dir) == absolute
+	})
+}
+
+func refuseDescribeLogDirs(_ *kmsg.DescribeLogDirsRequest, err error) kmsg.Response {
+	response := kmsg.NewPtrDescribeLogDirsResponse()
+	response.ErrorCode = protocol.ErrorCode(err)
+	return response
+}
