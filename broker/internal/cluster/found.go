@@ -63,7 +63,8 @@ func (n *Node) takeSeat(ctx context.Context) error {
 }
 
 func (n *Node) found(others map[int32]link.Welcome) error {
-	if n.options.HasLogs {
+	// A new cluster would take them for leftovers.
+	if n.options.Dirs.HoldsPartitions() {
 		return fmt.Errorf("the data directory holds partitions, but no controller has their metadata (%s is empty); restore it, or start with an empty data directory", n.options.Dirs.RaftDir)
 	}
 	identity := n.identity.Load()

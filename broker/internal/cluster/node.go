@@ -41,12 +41,9 @@ type Options struct {
 	// Voters maps the controllers' node ids to the addresses that Dial takes.
 	Voters map[int32]string
 	// Dial returns a connection whose other end is given to that node's ServeConn.
-	Dial func(ctx context.Context, address string) (net.Conn, error)
-	Dirs *datadir.Set
-	// HasLogs says that the directories hold partitions, which a new and empty
-	// cluster would take for leftovers.
-	HasLogs bool
-	NoSync  bool
+	Dial   func(ctx context.Context, address string) (net.Conn, error)
+	Dirs   *datadir.Set
+	NoSync bool
 	// Endpoints are what a broker registers.
 	Endpoints []metadata.Endpoint
 	Logger    zerolog.Logger
@@ -81,10 +78,6 @@ type Node struct {
 	ctx   context.Context
 	stop  context.CancelCauseFunc
 	tasks sync.WaitGroup
-	// publisher is the task that calls into the broker, which stops before the others.
-	publisher     sync.WaitGroup
-	publishing    context.Context
-	endPublishing context.CancelFunc
 
 	mu     sync.Mutex
 	served sync.WaitGroup
@@ -106,7 +99,6 @@ func Open(options Options) (*Node, error) {
 	n.published = watch.New(n.ledger.Image())
 	n.epoch.Store(-1)
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
-	n.publishing, n.endPublishing = context.WithCancel(n.ctx)
 
 	identity := link.Identity{NodeID: n.self.ID, ClusterID: options.Dirs.ClusterID}
 	if identity.ClusterID == "" {
@@ -202,7 +194,6 @@ func (n *Node) Disconnect() {
 // Close disconnects the node, joins its goroutines and closes its metadata log.
 func (n *Node) Close() error {
 	n.Disconnect()
-	n.publisher.Wait()
 	n.tasks.Wait()
 	n.served.Wait()
 	if n.quorum == nil {

@@ -24,8 +24,8 @@ func (n *Node) Await(ctx context.Context, ready func(*metadata.Image) bool) (*me
 		case <-replaced:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-n.publishing.Done():
-			return nil, errClosed
+		case <-n.ctx.Done():
+			return nil, context.Cause(n.ctx)
 		}
 	}
 }
@@ -36,7 +36,7 @@ func (n *Node) Await(ctx context.Context, ready func(*metadata.Image) bool) (*me
 func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 	ctx, cancel := n.bound(ctx)
 	defer cancel()
-	n.publisher.Go(func() { n.publish(apply) })
+	n.tasks.Go(func() { n.publish(apply) })
 	if n.self.Broker {
 		n.tasks.Go(n.stayInService)
 	}
@@ -50,20 +50,13 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 // publish runs apart from Raft, so that a broker that is slow to open its logs
 // does not hold up the controller in the same process. It then skips ahead.
 func (n *Node) publish(apply func(metadata.Change)) {
-	for n.publishing.Err() == nil {
+	for n.ctx.Err() == nil {
 		change, replaced := n.ledger.Since(n.Image())
 		apply(change)
 		n.published.Store(change.New)
 		select {
 		case <-replaced:
-		case <-n.publishing.Done():
+		case <-n.ctx.Done():
 		}
 	}
-}
-
-// StopServing returns once apply has been called for the last time.
-func (n *Node) StopServing() {
-	n.stopping.Store(true)
-	n.endPublishing()
-	n.publisher.Wait()
 }

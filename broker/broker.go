@@ -1,0 +1,110 @@
+// Package broker runs Klamm inside a Go program: one broker, or a whole cluster.
+//
+// It handles no signals and reads no environment. For tests, package brokertest
+// adds free ports, a temporary directory and clean-up.
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/fleet"
+	"github.com/klamm/klamm/internal/nodes"
+)
+
+// Broker is a running broker, or a cluster of them in one process. Its methods
+// may be called from any goroutine.
+type Broker struct {
+	fleet *fleet.Fleet
+
+	askToClose func()
+	done       chan struct{}
+	err        error
+}
+
+// Start returns once clients can be served. ctx bounds the start only.
+func Start(ctx context.Context, config Config) (*Broker, error) {
+	cleanUp := func() error { return nil }
+	if config.Ephemeral {
+		if config.DataDir != "" {
+			return nil, errors.New("an ephemeral broker takes no data directory")
+		}
+		dir, err := os.MkdirTemp("", "klamm-")
+		if err != nil {
+			return nil, fmt.Errorf("making a temporary data directory: %w", err)
+		}
+		config.DataDir, cleanUp = dir, func() error { return os.RemoveAll(dir) }
+	}
+	running, err := startFleet(ctx, config)
+	if err != nil {
+		return nil, errors.Join(err, cleanUp())
+	}
+
+	closing := make(chan struct{})
+	b := &Broker{fleet: running, askToClose: sync.OnceFunc(func() { close(closing) }), done: make(chan struct{})}
+	go func() {
+		defer close(b.done)
+		select {
+		case <-closing:
+		case b.err = <-running.Failures():
+		}
+		b.err = errors.Join(b.err, running.Close(), cleanUp())
+	}()
+	return b, nil
+}
+
+func startFleet(ctx context.Context, c Config) (*fleet.Fleet, error) {
+	if c.Brokers < 0 {
+		return nil, fmt.Errorf("cannot run %d brokers", c.Brokers)
+	}
+	logger, err := c.logger()
+	if err != nil {
+		return nil, err
+	}
+	settings, warnings, err := config.Load(c.sources())
+	for _, warning := range warnings {
+		logger.Warn().Msg(warning)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var topics []config.InitialTopic
+	for _, topic := range c.Topics {
+		topics = append(topics, config.InitialTopic(topic))
+	}
+	return fleet.Start(ctx, fleet.Options{
+		Settings: settings,
+		Size:     max(c.Brokers, 1),
+		Topics:   append(topics, settings.InitialTopics()...),
+		NoSync:   c.Ephemeral,
+		Logger:   logger,
+	})
+}
+
+// Addrs returns one HOST:PORT for each broker, for clients to bootstrap from:
+// that of its first listener.
+func (b *Broker) Addrs() []string { return b.fleet.Addrs() }
+
+// DataDirs returns the directories that hold the data.
+func (b *Broker) DataDirs() []string { return b.fleet.DataDirs() }
+
+// Done is closed once the broker has stopped, by Close or by a failure that it
+// cannot survive, which Close then returns.
+func (b *Broker) Done() <-chan struct{} { return b.done }
+
+// Close shuts down cleanly and joins every goroutine. It may be called again.
+func (b *Broker) Close() error {
+	b.askToClose()
+	<-b.done
+	return b.err
+}
+
+func (b *Broker) nodes() nodes.Set { return b.fleet }
+
+func init() {
+	nodes.Of = func(running any) nodes.Set { return running.(interface{ nodes() nodes.Set }).nodes() }
+}

@@ -1,0 +1,195 @@
+// Package fleet wires the parts of a node together, and runs the nodes of one
+// process: usually one, or a whole cluster. Package broker is its only caller.
+// A [Fleet]'s methods may be called from any goroutine.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
+)
+
+// Options configure a [Fleet].
+type Options struct {
+	// Settings are those of the first node. The others' follow from them.
+	Settings *config.Settings
+	Size     int
+	Topics   []config.InitialTopic
+	NoSync   bool
+	Logger   zerolog.Logger
+}
+
+// Fleet is the nodes of one process.
+type Fleet struct {
+	options Options
+	seats   []*seat
+	// voters maps the controllers' ids to their addresses: in memory, unless
+	// there is a controller listener.
+	voters   map[int32]string
+	memory   link.Memory
+	failures chan error
+
+	// closing ends restarts that are under way.
+	closing context.Context
+	close   context.CancelCauseFunc
+}
+
+// seat is a node's place, which outlasts its stops and restarts.
+type seat struct {
+	id int32
+	// settings name the ports that the node first bound.
+	settings *config.Settings
+
+	// changing is held through a stop or a restart.
+	changing sync.Mutex
+	// node is nil while it is stopped.
+	node atomic.Pointer[node]
+}
+
+var errClosed = errors.New("the broker has been closed")
+
+// Start returns once every node serves clients and the topics exist.
+func Start(ctx context.Context, options Options) (_ *Fleet, err error) {
+	layout, err := layOut(options.Settings, options.Size)
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{options: options, failures: make(chan error, 1)}
+	f.closing, f.close = context.WithCancelCause(context.Background())
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, f.Close())
+		}
+	}()
+
+	var all []*node
+	for _, settings := range layout {
+		n, err := f.bind(settings)
+		if err != nil {
+			return nil, err
+		}
+		s := &seat{id: n.self.ID}
+		s.node.Store(n)
+		f.seats, all = append(f.seats, s), append(all, n)
+		if s.settings, err = withBoundPorts(settings, n.server.Listeners()); err != nil {
+			return nil, err
+		}
+	}
+	f.voters = findVoters(f.seats)
+	if err := f.launch(ctx, all); err != nil {
+		return nil, err
+	}
+	if err := createTopics(ctx, all, options.Topics); err != nil {
+		return nil, err
+	}
+	for _, n := range all {
+		n.serveClients()
+	}
+	return f, nil
+}
+
+// launch takes bound nodes to where they could serve clients, and each knows
+// that the others could. They need each other for a majority, so they go together.
+func (f *Fleet) launch(ctx context.Context, nodes []*node) error {
+	for _, n := range nodes {
+		if err := n.open(f); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var first sync.Once
+	var failure error
+	fail := func(err error) {
+		if err != nil {
+			first.Do(func() { failure = err })
+			cancel(err)
+		}
+	}
+	together(nodes, func(n *node) { fail(n.start(ctx)) })
+	if failure != nil {
+		return failure
+	}
+	together(nodes, func(n *node) {
+		_, err := n.cluster.Await(ctx, func(image *metadata.Image) bool {
+			return !slices.ContainsFunc(nodes, func(other *node) bool { return !other.isServingIn(image) })
+		})
+		fail(err)
+	})
+	return failure
+}
+
+func together(nodes []*node, work func(*node)) {
+	var group sync.WaitGroup
+	for _, n := range nodes {
+		group.Go(func() { work(n) })
+	}
+	group.Wait()
+}
+
+// Addrs returns where each node's first listener is bound.
+func (f *Fleet) Addrs() []string {
+	var addrs []string
+	for _, s := range f.seats {
+		addrs = append(addrs, firstAddress(s.settings.Node().Listeners))
+	}
+	return addrs
+}
+
+// DataDirs returns every node's log directories.
+func (f *Fleet) DataDirs() []string {
+	var dirs []string
+	for _, s := range f.seats {
+		dirs = append(dirs, s.settings.Node().LogDirs...)
+	}
+	return dirs
+}
+
+// Failures yields the first failure that a node could not survive.
+func (f *Fleet) Failures() <-chan error { return f.failures }
+
+func (f *Fleet) fail(nodeID int32, err error) {
+	select {
+	case f.failures <- fmt.Errorf("node %d has stopped: %w", nodeID, err):
+	default:
+	}
+}
+
+// Close stops every node cleanly. A lone node first hands its work to the rest
+// of its cluster; several are taken to be the whole of theirs.
+func (f *Fleet) Close() error {
+	f.close(errClosed)
+	var running []*node
+	for _, s := range f.seats {
+		s.changing.Lock()
+		defer s.changing.Unlock()
+		if n := s.node.Swap(nil); n != nil {
+			running = append(running, n)
+		}
+	}
+	if len(f.seats) == 1 && len(running) == 1 {
+		running[0].handOver()
+	}
+	// Otherwise the slower nodes would set about replacing the quicker.
+	for _, n := range running {
+		n.disconnect()
+	}
+	var mu sync.Mutex
+	var errs []error
+	together(running, func(n *node) {
+		err := n.close()
+		mu.Lock()
+		defer mu.Unlock()
+		errs = append(errs, err)
+	})
+	return errors.Join(errs...)
+}
