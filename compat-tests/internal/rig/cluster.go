@@ -75,9 +75,15 @@ func NewKlamm(t testing.TB, options Options) *Cluster {
 	})
 }
 
-// StartKafka returns a running cluster of Apache Kafka. It has Kafka's
-// defaults, but for Klamm's rebalance delay and replicas of internal topics.
+// StartKafka returns a running cluster of Apache Kafka.
 func StartKafka(t testing.TB, options Options) *Cluster {
+	t.Helper()
+	return NewKafka(t, options).Start()
+}
+
+// NewKafka returns a formatted cluster of Apache Kafka, not yet started. It has
+// Kafka's defaults, but for Klamm's rebalance delay and replicas of internal topics.
+func NewKafka(t testing.TB, options Options) *Cluster {
 	t.Helper()
 	classpath := KafkaClasspath(t)
 	flags := options.JVMFlags
@@ -100,7 +106,7 @@ func StartKafka(t testing.TB, options Options) *Cluster {
 		format := []string{"kafka.tools.StorageTool", "format", "--cluster-id", "S2xhbW0ncy1yZWZlcmVuYw", "--config", node.writeProperties()}
 		Run(t, Java(classpath, append(format, options.Args...)...))
 	}
-	return cluster.Start()
+	return cluster
 }
 
 // newCluster lays out the nodes. With quorum set they get a controller

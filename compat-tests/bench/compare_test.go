@@ -1,0 +1,165 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+const klamm, floor, kafka, kfake = "klamm", "floor", "kafka", "kfake"
+
+var (
+	rounds = flag.Int("rounds", 7, "how many turns each server takes at each workload")
+	only   = flag.String("only", "klamm,floor,kafka,kfake", "the servers to measure")
+	chart  = flag.String("chart", "", "write a chart of the ratios to Kafka to this SVG file")
+
+	everyone = []string{klamm, floor, kafka, kfake}
+	brokers  = []string{klamm, kafka, kfake}
+	rivals   = []string{klamm, kafka}
+)
+
+type workload struct {
+	name    string
+	servers []string
+	turn    turn
+	rows    []row
+	// maxRounds, if set, caps the rounds of a slow workload.
+	maxRounds int
+	// cold says that the turn starts a server of its own, and so has no warm-up.
+	cold bool
+}
+
+// Each list of workloads shares its servers, so that Kafka's JVM stays warm.
+var lone = []workload{
+	{name: "large", servers: everyone, turn: produceAndFetch(1000, 1000, protocol.Uncompressed, 500), rows: []row{
+		{label: "Produce, 1 KB records in 1 MB batches", unit: "CPU s/GB", ofFloor: 1.25, ofKafka: 0.6},
+		{unit: "MB/s"},
+		{label: "Fetch of the same", unit: "CPU s/GB", ofFloor: 1.25, ofKafka: 1},
+		{unit: "MB/s"},
+	}},
+	{name: "small", servers: everyone, turn: produceAndFetch(150, 100, protocol.Uncompressed, 15_000), rows: []row{
+		{label: "Produce, 100 B records in 16 KB batches", unit: "CPU s/GB", ofFloor: 1.4, ofKafka: 0.5},
+		{unit: "MB/s"},
+	}},
+	{name: "lz4", servers: everyone, turn: produceAndFetch(150, 100, protocol.LZ4, 15_000), rows: []row{
+		{label: "The same with lz4", unit: "CPU s/GB", ofKafka: 0.5},
+		{unit: "MB/s"},
+	}},
+	{name: "requests", servers: everyone, turn: oneRecordRequests, rows: []row{
+		{label: "One-record requests, pipelined", unit: "requests/s", ofFloor: 0.67, ofKafka: 3},
+		{unit: "CPU µs each"},
+	}},
+	{name: "latency", servers: everyone, turn: produceToConsume, rows: []row{
+		{label: "Produce to consume at 1,000 records/s, p50", unit: "µs", ofFloor: 1.5},
+		{label: "Produce to consume at 1,000 records/s, p99", unit: "µs", ofKafka: 0.5},
+	}},
+	{name: "commits", servers: brokers, turn: commitOffsets, rows: []row{{label: "Offset commits, 16 groups", unit: "commits/s", ofKafka: 2}}},
+	{name: "transactions", servers: brokers, turn: transact, rows: []row{{label: "Transactions, 16 producers", unit: "transactions/s", ofKafka: 2}}},
+	{name: "kgo", servers: brokers, turn: franzGo, maxRounds: 3, rows: []row{
+		{label: "kgo produces 1 KB records", unit: "CPU s/GB"}, {unit: "MB/s"},
+		{label: "kgo consumes them", unit: "CPU s/GB"}, {unit: "MB/s"},
+	}},
+	{name: "java", servers: rivals, turn: javaPerfTests, maxRounds: 3, rows: []row{
+		{label: "Kafka's producer perf test, 1 KB records", unit: "CPU s/GB"}, {unit: "MB/s"},
+		{label: "Kafka's consumer perf test", unit: "CPU s/GB"}, {unit: "MB/s"},
+	}},
+}
+
+var durable = []workload{{name: "flush", servers: everyone, turn: flushEveryRecord, rows: []row{
+	{label: "flush.messages=1, 16 producers", unit: "records/s", ofKafka: 2},
+}}}
+
+var replicated = []workload{{name: "replicated", servers: rivals, turn: replicate, rows: []row{
+	{label: "Three brokers, acks=all, 16 KB batches", unit: "MB/s", ofKafka: 1.5},
+	{unit: "CPU s/GB"},
+}}}
+
+var fresh = []workload{{name: "weight", servers: rivals, turn: weigh, maxRounds: 3, cold: true, rows: []row{
+	{label: "Exec to first acknowledged produce", unit: "ms", ofKafka: 1.0 / 50},
+	{label: "Resident memory, idle", unit: "MB", ofKafka: 1.0 / 20},
+	{label: "Resident memory, peak under load", unit: "MB", ofKafka: 1.0 / 10},
+	{label: "Idle CPU", unit: "% of a core"},
+}}}
+
+func TestCompare(t *testing.T) {
+	var results []result
+	group := func(name string, workloads []workload, nodes int, syncs bool) {
+		t.Run(name, func(outer *testing.T) {
+			running := map[string]*server{}
+			for _, w := range workloads {
+				outer.Run(w.name, func(t *testing.T) {
+					var servers []*server
+					for _, name := range w.servers {
+						switch {
+						case !slices.Contains(strings.Split(*only, ","), name):
+							continue
+						case w.cold:
+							running[name] = &server{name: name}
+						case running[name] == nil:
+							running[name] = start(outer, name, nodes, syncs)
+						}
+						servers = append(servers, running[name])
+					}
+					results = append(results, w.compare(t, servers)...)
+				})
+			}
+		})
+	}
+	group("lone", lone, 1, false)
+	group("durable", durable, 1, true)
+	group("replicated", replicated, 3, false)
+	group("fresh", fresh, 1, false)
+
+	fmt.Print(table(results))
+	if *chart != "" {
+		writeChart(t, *chart, results)
+	}
+}
+
+// compare warms each server up, and then has them take turns.
+func (w workload) compare(t *testing.T, servers []*server) []result {
+	results := make([]result, len(w.rows))
+	for i, r := range w.rows {
+		results[i] = result{row: r, samples: map[string][]float64{}}
+	}
+	take := func(s *server) (figures []float64) {
+		scoped(t, func(t *testing.T) { figures = w.turn(t, s) })
+		s.settle(t)
+		return figures
+	}
+	count := *rounds
+	if w.maxRounds > 0 {
+		count = min(count, w.maxRounds)
+	}
+	for _, s := range servers {
+		warmUps := 1
+		if w.cold {
+			warmUps = 0
+		} else if s.name == kafka && w.maxRounds == 0 {
+			warmUps = 5
+		}
+		for range warmUps {
+			take(s)
+		}
+	}
+	for round := range count {
+		for i := range servers {
+			s := servers[(i+round)%len(servers)]
+			for row, figure := range take(s)[:len(results)] {
+				results[row].samples[s.name] = append(results[row].samples[s.name], figure)
+			}
+		}
+	}
+	return results
+}
+
+// scoped runs f as a subtest, so that its topics and connections end with it.
+func scoped(t *testing.T, f func(*testing.T)) {
+	if !t.Run("turn", f) {
+		t.FailNow()
+	}
+}

@@ -1,0 +1,102 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/compat-tests/internal/rig"
+	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/protocol"
+)
+
+// applications is how many groups or transactional producers work side by side.
+const applications = 16
+
+func commitRequest(group, topic string, offset int64) *kmsg.OffsetCommitRequest {
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Version, request.Group = 8, group
+	request.Topics = []kmsg.OffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Offset: offset, LeaderEpoch: -1}}}}
+	return request
+}
+
+// commitOffsets has each group keep as many commits in flight as a producer does requests.
+func commitOffsets(t *testing.T, s *server) []float64 {
+	const each = 1500
+	topic, admin := s.createTopic(t, 1), kadm.NewClient(rig.Client(t, s.addrs))
+	var pipes []*pipe
+	for i := range applications {
+		// This has the coordinator found and loaded.
+		require.NoError(t, admin.CommitAllOffsets(t.Context(), fmt.Sprint(topic, "-", i), kadm.Offsets{topic: {0: {Topic: topic}}}))
+		pipes = append(pipes, dial(t, s.addrs[0]))
+	}
+	wall, _ := s.measure(t, func() {
+		together(t, applications, func(i int) error {
+			return pipes[i].exchange(encode(commitRequest(fmt.Sprint(topic, "-", i), topic, 7)), each, 1, inFlight, func(reply []byte) error {
+				// The one partition's error code comes last but for three empty tag lists.
+				code := reply[len(reply)-5:]
+				return kerr.ErrorForCode(int16(code[0])<<8 | int16(code[1]))
+			})
+		})
+	})
+	offsets, err := admin.FetchOffsets(t.Context(), topic+"-0")
+	require.NoError(t, err)
+	require.EqualValues(t, 7, offsets[topic][0].At)
+	return []float64{rate(applications*each, wall)}
+}
+
+// transact has each producer write one record a transaction, in KIP-890's flow.
+func transact(t *testing.T, s *server) []float64 {
+	const each = 150
+	topic, client := s.createTopic(t, 1), rig.Client(t, s.addrs)
+	var conns []*wiretest.Conn
+	var producers []protocol.Producer
+	for i := range applications {
+		request := kmsg.NewPtrInitProducerIDRequest()
+		request.TransactionalID, request.TransactionTimeoutMillis = new(fmt.Sprint(topic, "-", i)), 60_000
+		reply, err := request.RequestWith(t.Context(), client)
+		require.NoError(t, err)
+		require.NoError(t, kerr.ErrorForCode(reply.ErrorCode))
+		conns = append(conns, wiretest.Dial(t, s.addrs[0]))
+		producers = append(producers, protocol.Producer{ID: reply.ProducerID, Epoch: reply.ProducerEpoch, Transactional: true})
+	}
+	wall, _ := s.measure(t, func() {
+		together(t, applications, func(i int) (err error) {
+			for n := 0; n < each && err == nil; n++ {
+				err = commitOneRecord(conns[i], topic, fmt.Sprint(topic, "-", i), &producers[i])
+			}
+			return err
+		})
+	})
+	s.processes[0].Await("a record and a marker for each transaction", func() bool {
+		stable, err := kadm.NewClient(client).ListCommittedOffsets(t.Context(), topic)
+		return err == nil && stable[topic][0].Offset == 2*applications*each
+	})
+	return []float64{rate(applications*each, wall)}
+}
+
+func commitOneRecord(conn *wiretest.Conn, topic, transactionalID string, producer *protocol.Producer) error {
+	builder := protocol.Builder{Producer: producer}
+	builder.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Value: make([]byte, 100)})
+	produce := produceRequest(topic, 0, builder.Finish())
+	produce.TransactionID = &transactionalID
+	produced, err := conn.Request(produce)
+	if err != nil {
+		return err
+	}
+	if err := kerr.ErrorForCode(produced.(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode); err != nil {
+		return err
+	}
+	response, err := conn.Request(&kmsg.EndTxnRequest{Version: 5, TransactionalID: transactionalID, ProducerID: producer.ID, ProducerEpoch: producer.Epoch, Commit: true})
+	if err != nil {
+		return err
+	}
+	ended := response.(*kmsg.EndTxnResponse)
+	producer.ID, producer.Epoch = ended.ProducerID, ended.ProducerEpoch
+	return kerr.ErrorForCode(ended.ErrorCode)
+}

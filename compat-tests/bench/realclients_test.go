@@ -1,0 +1,64 @@
+package bench
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/compat-tests/internal/rig"
+)
+
+// Real clients run with their own defaults, and take most of the two cores, so
+// it is the server's CPU that tells the servers apart.
+const realRecords, realRecordBytes = 400_000, 1000
+
+// javaPerfTests gives CPU per GB and the tool's own MB/s, to produce and then to consume.
+func javaPerfTests(t *testing.T, s *server) []float64 {
+	topic, classpath := s.createTopic(t, 1), rig.KafkaClasspath(t)
+	run := func(tool, throughput string, args ...string) []float64 {
+		var output string
+		args = append([]string{"org.apache.kafka.tools." + tool, "--bootstrap-server", s.addrs[0], "--topic", topic, "--num-records", strconv.Itoa(realRecords)}, args...)
+		_, cpu := s.measure(t, func() { output = rig.Run(t, rig.Java(classpath, args...)) })
+		lines := strings.Split(strings.TrimSpace(output), "\n")
+		match := regexp.MustCompile(throughput).FindStringSubmatch(lines[len(lines)-1])
+		require.NotNil(t, match, output)
+		figure, err := strconv.ParseFloat(match[1], 64)
+		require.NoError(t, err)
+		return []float64{perGB(cpu, realRecords*realRecordBytes), figure}
+	}
+	count := strconv.Itoa(realRecords)
+	return append(
+		run("ProducerPerformance", `^`+count+` records sent, .*\(([\d.]+) MB/sec\)`, "--record-size", strconv.Itoa(realRecordBytes), "--throughput", "-1"),
+		run("ConsumerPerformance", `, ([\d.]+), `+count+`, `)...)
+}
+
+// franzGo gives the same four figures for kgo.
+func franzGo(t *testing.T, s *server) []float64 {
+	const bytes = realRecords * realRecordBytes
+	topic, value := s.createTopic(t, 1), make([]byte, realRecordBytes)
+	client := rig.Client(t, s.addrs, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	produceWall, produceCPU := s.measure(t, func() {
+		for range realRecords {
+			client.Produce(t.Context(), &kgo.Record{Value: value}, func(_ *kgo.Record, err error) {
+				if err != nil {
+					assert.NoError(t, err)
+				}
+			})
+		}
+		require.NoError(t, client.Flush(t.Context()))
+	})
+	fetchWall, fetchCPU := s.measure(t, func() {
+		client.AddConsumeTopics(topic)
+		for read := 0; read < realRecords; {
+			fetches := client.PollFetches(t.Context())
+			require.NoError(t, fetches.Err())
+			read += fetches.NumRecords()
+		}
+	})
+	return []float64{perGB(produceCPU, bytes), megabytes(bytes, produceWall), perGB(fetchCPU, bytes), megabytes(bytes, fetchWall)}
+}

@@ -1,0 +1,170 @@
+package bench
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/compat-tests/internal/rig"
+	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/protocol"
+)
+
+// dimensions are the ways in which a broker's load grows. Each is measured on a
+// new broker at a size and at ten times that size.
+var dimensions = []struct {
+	name string
+	size int
+	// grow puts the load on the broker, and returns the time that the work took.
+	grow func(t *testing.T, s *server, size int) time.Duration
+}{
+	{"partitions", 1000, growPartitions},
+	{"connections", 500, growConnections},
+	{"groups", 100, growGroups},
+	{"GB of backlog", 1, growBacklog},
+}
+
+func TestScale(t *testing.T) {
+	text := "\n| Load | Time to build it | Peak memory | One produce beside it | Restart |\n|---|--:|--:|--:|--:|\n"
+	for _, d := range dimensions {
+		for _, size := range []int{d.size, 10 * d.size} {
+			t.Run(fmt.Sprint(d.name, "=", size), func(t *testing.T) {
+				cluster := startWithFewFiles(t)
+				s, node := fromCluster(klamm, cluster), cluster.Nodes[0]
+				took := d.grow(t, s, size)
+				s.settle(t)
+				var costs []float64
+				for range 5 {
+					scoped(t, func(t *testing.T) { costs = append(costs, oneRecordRequests(t, s)[1]) })
+				}
+				_, peak := s.resident()
+
+				require.NoError(t, node.Stop())
+				began := time.Now()
+				node.Start()
+				text += fmt.Sprintf("| %d %s | %s s | %.0f MB | %s CPU µs | %d ms |\n",
+					size, d.name, threeDigits(took.Seconds()), peak, threeDigits(median(costs)), time.Since(began).Milliseconds())
+			})
+		}
+	}
+	fmt.Println(text)
+}
+
+func startWithFewFiles(t *testing.T) *rig.Cluster {
+	options := brokerOptions(1)
+	options.Prepare = func(node *rig.Node) {
+		command := node.Command
+		node.Command = func(properties string) *exec.Cmd {
+			return exec.Command("prlimit", append([]string{"--nofile=8192"}, command(properties).Args...)...)
+		}
+	}
+	return rig.StartKlamm(t, options)
+}
+
+// keptTopic creates a topic that outlasts a restart.
+func keptTopic(t *testing.T, s *server, partitions int) string {
+	created, err := kadm.NewClient(rig.Client(t, s.addrs)).CreateTopic(t.Context(), int32(partitions), 1, nil, newName())
+	require.NoError(t, err)
+	return created.Topic
+}
+
+// growPartitions creates the partitions, and writes and reads a record in each.
+func growPartitions(t *testing.T, s *server, count int) time.Duration {
+	load, p := newPayload(1, 100, protocol.Builder{}), dial(t, s.addrs[0])
+	wall, _ := s.measure(t, func() {
+		topic := keptTopic(t, s, count)
+		for partition := range count {
+			require.NoError(t, p.exchange(encode(produceRequest(topic, partition, load.batch)), 1, 1, 1, risingOffsets(load)))
+		}
+		for partition := range count {
+			require.NoError(t, p.drain(topic, partition, load, 1))
+		}
+	})
+	return wall
+}
+
+// growConnections opens the connections, and has each produce a record and stay.
+func growConnections(t *testing.T, s *server, count int) time.Duration {
+	load, topic := newPayload(1, 100, protocol.Builder{}), keptTopic(t, s, 1)
+	request := encode(produceRequest(topic, 0, load.batch))
+	wall, _ := s.measure(t, func() {
+		for range count {
+			require.NoError(t, dial(t, s.addrs[0]).exchange(request, 1, 1, 1, risingOffsets(load)))
+		}
+	})
+	return wall
+}
+
+// growGroups has a member join each group, take its assignment and commit.
+func growGroups(t *testing.T, s *server, count int) time.Duration {
+	topic, conn := keptTopic(t, s, 1), wiretest.Dial(t, s.addrs[0])
+	wiretest.Ask[*kmsg.FindCoordinatorResponse](t, conn, 3, &kmsg.FindCoordinatorRequest{CoordinatorKey: "first"})
+	subscription := (&kmsg.ConsumerMemberMetadata{Topics: []string{topic}}).AppendTo(nil)
+	wall, _ := s.measure(t, func() {
+		for range count {
+			group := newName()
+			joined := wiretest.Ask[*kmsg.JoinGroupResponse](t, conn, 3, &kmsg.JoinGroupRequest{
+				Group: group, SessionTimeoutMillis: 600_000, RebalanceTimeoutMillis: 60_000, ProtocolType: "consumer",
+				Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: subscription}},
+			})
+			wiretest.Ask[*kmsg.SyncGroupResponse](t, conn, 3, &kmsg.SyncGroupRequest{Group: group, Generation: joined.Generation, MemberID: joined.MemberID})
+			commit := commitRequest(group, topic, 0)
+			commit.Generation, commit.MemberID = joined.Generation, joined.MemberID
+			require.NoError(t, kerr.ErrorForCode(wiretest.Ask[*kmsg.OffsetCommitResponse](t, conn, 8, commit).Topics[0].Partitions[0].ErrorCode))
+		}
+	})
+	return wall
+}
+
+// growBacklog writes the backlog and reads it back.
+func growBacklog(t *testing.T, s *server, gigabytes int) time.Duration {
+	load, topic, p := newPayload(1000, 1000, protocol.Builder{}), keptTopic(t, s, 1), dial(t, s.addrs[0])
+	wall, _ := s.measure(t, func() {
+		require.NoError(t, p.exchange(encode(produceRequest(topic, 0, load.batch)), gigabytes*1000, 1, inFlight, risingOffsets(load)))
+		require.NoError(t, p.drain(topic, 0, load, gigabytes*1000))
+	})
+	return wall
+}
+
+// TestDrain measures live traffic alone and beside a consumer that catches up
+// at the speed of a 10 Gbit link. Unpaced, the load itself would take both cores.
+func TestDrain(t *testing.T) {
+	const batches = 4000
+	s := start(t, klamm, 1, false)
+	load, topic, p := newPayload(1000, 1000, protocol.Builder{}), keptTopic(t, s, 1), dial(t, s.addrs[0])
+	require.NoError(t, p.exchange(encode(produceRequest(topic, 0, load.batch)), batches, 1, inFlight, risingOffsets(load)))
+	rig.Run(t, exec.Command("sync"))
+
+	var alone, beside, ratios []float64
+	for range *rounds {
+		scoped(t, func(t *testing.T) { alone = append(alone, produceToConsume(t, s)[1]) })
+		var stop atomic.Bool
+		drained := make(chan error)
+		go func() {
+			var err error
+			began := time.Now()
+			for i := 0; err == nil && !stop.Load(); i++ {
+				time.Sleep(time.Until(began.Add(time.Duration(i) * 800 * time.Microsecond)))
+				offset := int64(i % batches * load.records)
+				if _, err = p.Write(encode(fetchRequest(topic, 0, offset, len(load.batch), 0))); err == nil {
+					_, _, err = p.receiveRecords(offset, load)
+				}
+			}
+			drained <- err
+		}()
+		scoped(t, func(t *testing.T) { beside = append(beside, produceToConsume(t, s)[1]) })
+		stop.Store(true)
+		require.NoError(t, <-drained)
+		ratios = append(ratios, beside[len(beside)-1]/alone[len(alone)-1])
+	}
+	fmt.Printf("\np99 of live traffic: %s µs alone, %s µs beside the drain; ratio %s, from %s to %s\n\n",
+		figure(alone), figure(beside), threeDigits(median(ratios)), threeDigits(slices.Min(ratios)), threeDigits(slices.Max(ratios)))
+}

@@ -1,0 +1,140 @@
+package bench
+
+import (
+	"fmt"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sys/unix"
+
+	"github.com/klamm/klamm/compat-tests/internal/rig"
+	"github.com/klamm/klamm/internal/wiretest"
+)
+
+// server is one of the contenders: one process, or one for each broker.
+type server struct {
+	name      string
+	addrs     []string
+	processes []*rig.Process
+}
+
+// shippedJVM holds the flags of Kafka's own start script.
+var shippedJVM = []string{
+	"-Xms1G", "-Xmx1G", "-server", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20",
+	"-XX:InitiatingHeapOccupancyPercent=35", "-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxInlineLevel=15",
+}
+
+// brokerOptions has a deleted topic's files go at once, so that one turn's
+// dirty pages are not written out during the next.
+func brokerOptions(nodes int) rig.Options {
+	return rig.Options{Nodes: nodes, JVMFlags: shippedJVM, Settings: map[string]string{"log.segment.delete.delay.ms": "0"}}
+}
+
+func fromCluster(name string, cluster *rig.Cluster) *server {
+	s := &server{name: name, addrs: cluster.Addrs()}
+	for _, node := range cluster.Nodes {
+		s.processes = append(s.processes, node.Process)
+	}
+	return s
+}
+
+// start returns the named contender. With durable set, kfake syncs every write;
+// the others take that from the topic.
+func start(t *testing.T, name string, nodes int, durable bool) *server {
+	switch name {
+	case klamm:
+		return fromCluster(name, rig.StartKlamm(t, brokerOptions(nodes)))
+	case kafka:
+		return fromCluster(name, rig.StartKafka(t, brokerOptions(nodes)))
+	}
+	binary, address := filepath.Join(t.TempDir(), name), rig.FreeAddress(t)
+	rig.Run(t, exec.Command("go", "build", "-o", binary, "./"+name))
+	cmd := exec.Command(binary, address, t.TempDir())
+	if name == kfake {
+		_, port, _ := net.SplitHostPort(address)
+		cmd = exec.Command(binary, "-port", port, "-dir", t.TempDir(), fmt.Sprint("-sync=", durable))
+	}
+	process := rig.Start(t, name, cmd)
+	process.Await(name+" to listen", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	return &server{name: name, addrs: []string{address}, processes: []*rig.Process{process}}
+}
+
+// cpu returns the processor time that the server has used, in the kernel too.
+func (s *server) cpu(t *testing.T) (total time.Duration) {
+	for _, process := range s.processes {
+		var spent unix.Timespec
+		// This is the clock that clock_getcpuclockid(3) names for a process.
+		require.NoError(t, unix.ClockGettime(int32(^process.Pid()<<3|2), &spent))
+		total += time.Duration(spent.Nano())
+	}
+	return total
+}
+
+// measure returns the wall and processor time of some work.
+func (s *server) measure(t *testing.T, work func()) (wall, cpu time.Duration) {
+	before, began := s.cpu(t), time.Now()
+	work()
+	return time.Since(began), s.cpu(t) - before
+}
+
+// settle waits, for a few seconds at most, until the server has gone quiet.
+func (s *server) settle(t *testing.T) {
+	for range 60 {
+		if _, cpu := s.measure(t, func() { time.Sleep(50 * time.Millisecond) }); cpu < 3*time.Millisecond*time.Duration(len(s.processes)) {
+			return
+		}
+	}
+}
+
+func (s *server) resident() (now, peak float64) {
+	nowBytes, peakBytes := s.processes[0].ResidentBytes()
+	return float64(nowBytes) / 1e6, float64(peakBytes) / 1e6
+}
+
+var names atomic.Int64
+
+func newName() string { return fmt.Sprint("bench-", names.Add(1)) }
+
+// createTopic returns a topic that lasts as long as the test, with a replica on
+// every broker. Partition i is led by broker i, counting round.
+func (s *server) createTopic(t *testing.T, partitions int, settings ...kmsg.CreateTopicsRequestTopicConfig) string {
+	topic := kmsg.NewCreateTopicsRequestTopic()
+	topic.Topic, topic.NumPartitions, topic.ReplicationFactor, topic.Configs = newName(), int32(partitions), 1, settings
+	if brokers := len(s.addrs); brokers > 1 {
+		topic.NumPartitions, topic.ReplicationFactor = -1, -1
+		for partition := range partitions {
+			assignment := kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(partition)}
+			for i := range brokers {
+				assignment.Replicas = append(assignment.Replicas, int32((partition+i)%brokers+1))
+			}
+			topic.ReplicaAssignment = append(topic.ReplicaAssignment, assignment)
+		}
+	}
+	conn := wiretest.Dial(t, s.addrs[0])
+	created := wiretest.Ask[*kmsg.CreateTopicsResponse](t, conn, 5, &kmsg.CreateTopicsRequest{TimeoutMillis: 60_000, Topics: []kmsg.CreateTopicsRequestTopic{topic}})
+	for _, result := range created.Topics {
+		require.NoError(t, kerr.ErrorForCode(result.ErrorCode))
+	}
+	t.Cleanup(func() {
+		wiretest.Ask[*kmsg.DeleteTopicsResponse](t, conn, 5, &kmsg.DeleteTopicsRequest{TimeoutMillis: 60_000, TopicNames: []string{topic.Topic}})
+	})
+
+	for i, address := range s.addrs[:min(partitions, len(s.addrs))] {
+		conn := wiretest.Dial(t, address)
+		s.processes[i].Await("a leader", func() bool {
+			reply := wiretest.Ask[*kmsg.FetchResponse](t, conn, fetchVersion, fetchRequest(topic.Topic, i, 0, 1, 0))
+			return reply.Topics[0].Partitions[0].ErrorCode == 0
+		})
+	}
+	return topic.Topic
+}

@@ -1,0 +1,46 @@
+package bench
+
+import (
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/compat-tests/internal/rig"
+	"github.com/klamm/klamm/protocol"
+)
+
+// weigh starts a new broker, on a directory that is empty or, for Kafka, only
+// formatted. It gives the milliseconds from exec to an acknowledged produce, the
+// memory and share of a core when idle, and the peak memory after 2 GB of load.
+func weigh(t *testing.T, contender *server) []float64 {
+	prepare := map[string]func(testing.TB, rig.Options) *rig.Cluster{klamm: rig.NewKlamm, kafka: rig.NewKafka}[contender.name]
+	cluster := prepare(t, brokerOptions(1))
+	node := cluster.Nodes[0]
+	began := time.Now()
+	node.Launch()
+	for {
+		conn, err := net.Dial("tcp", node.Addr)
+		if err == nil {
+			require.NoError(t, conn.Close())
+			break
+		}
+		require.Less(t, time.Since(began), rig.Patience)
+		time.Sleep(max(time.Since(began)/100, 200*time.Microsecond))
+	}
+	client := rig.Client(t, cluster.Addrs(), kgo.AllowAutoTopicCreation(), kgo.UnknownTopicRetries(-1))
+	require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "first"}).FirstErr())
+	startup := time.Since(began)
+	client.Close()
+
+	s := fromCluster(contender.name, cluster)
+	s.settle(t)
+	wall, cpu := s.measure(t, func() { time.Sleep(3 * time.Second) })
+	idle, _ := s.resident()
+	produceAndFetch(1000, 1000, protocol.Uncompressed, 1500)(t, s)
+	produceAndFetch(150, 100, protocol.LZ4, 35_000)(t, s)
+	_, peak := s.resident()
+	return []float64{microseconds(startup) / 1000, idle, peak, 100 * cpu.Seconds() / wall.Seconds()}
+}
