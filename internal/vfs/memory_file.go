@@ -1,0 +1,94 @@
+package vfs
+
+import (
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// memoryFile never changes a byte in place, so synced states and crash images
+// share its data without copying.
+type memoryFile struct {
+	fs     *Memory
+	node   *node
+	path   string
+	closed bool
+}
+
+func (m *Memory) open(n *node, path string) File {
+	m.openFiles++
+	return &memoryFile{fs: m, node: n, path: path}
+}
+
+func (f *memoryFile) do(op Op, operation func(*content) error) error {
+	return f.fs.do(op, f.path, func() error {
+		if f.closed {
+			return fs.ErrClosed
+		}
+		return operation(&f.node.content)
+	})
+}
+
+func (f *memoryFile) ReadAt(p []byte, position int64) (n int, err error) {
+	err = f.do(OpRead, func(c *content) error {
+		n = copy(p, c.data[min(position, int64(len(c.data))):])
+		f.fs.bytesRead += int64(n)
+		return nil
+	})
+	if err == nil && n < len(p) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (f *memoryFile) WriteAt(p []byte, position int64) (n int, err error) {
+	err = f.do(OpWrite, func(c *content) (err error) {
+		size := int64(len(c.data))
+		if f.fs.capacity != math.MaxInt64 {
+			room := max(0, size-position+max(0, f.fs.capacity-f.fs.root.usedBytes()))
+			if room < int64(len(p)) {
+				p, err = p[:room], syscall.ENOSPC
+			}
+		}
+		if position < size {
+			c.data = slices.Clone(c.data)
+		}
+		c.data = append(c.data, make([]byte, max(0, position+int64(len(p))-size))...)
+		n, c.modified = copy(c.data[position:], p), time.Now()
+		return err
+	})
+	return n, err
+}
+
+func (f *memoryFile) Truncate(size int64) error {
+	return f.do(OpTruncate, func(c *content) error {
+		kept := min(size, int64(len(c.data)))
+		c.data, c.modified = append(c.data[:kept:kept], make([]byte, size-kept)...), time.Now()
+		return nil
+	})
+}
+
+func (f *memoryFile) Sync() error {
+	return f.do(OpSync, func(c *content) error {
+		f.node.syncedContent = *c
+		return nil
+	})
+}
+
+func (f *memoryFile) Close() error {
+	f.fs.mu.Lock()
+	defer f.fs.mu.Unlock()
+	if f.closed {
+		return fs.ErrClosed
+	}
+	f.closed = true
+	f.fs.openFiles--
+	return nil
+}
+
+func (*memoryFile) Reserve(int64, int64) {}
+func (*memoryFile) OS() *os.File         { return nil }

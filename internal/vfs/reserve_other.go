@@ -1,0 +1,5 @@
+//go:build !linux
+
+package vfs
+
+func (osFile) Reserve(int64, int64) {}

@@ -1,0 +1,274 @@
+package storage
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// Append is a leader's write of one batch that has passed [protocol.Policy.Admit].
+type Append struct {
+	// Batch is given its offsets in place and is not kept.
+	Batch       protocol.Batch
+	LeaderEpoch int32
+	// FromCoordinator marks a coordinator's own records and markers, which
+	// carry no sequence numbers. They need no Guard, but one that is given must hold.
+	FromCoordinator bool
+	// TransactionV2 applies KIP-890's stricter rule to a marker's epoch. For data,
+	// what counts is the version that [Log.Guard] was given.
+	TransactionV2 bool
+	// Guard, for the first write of a transaction, is what [Log.Guard] returned
+	// before the coordinator was asked.
+	Guard Guard
+}
+
+// Appended says where a batch is. For a retry that is where it first landed.
+type Appended struct {
+	BaseOffset, EndOffset int64
+	MaxTimestamp          int64
+	Duplicate             bool
+	// MustSync says that flush.messages forbids an acknowledgement before
+	// Sync(EndOffset) has returned.
+	MustSync bool
+}
+
+// Append checks the producer's epoch and sequence, and writes the batch.
+func (l *Log) Append(write Append) (Appended, error) {
+	batch := write.Batch
+	if len(batch) < protocol.BatchHeaderSize || batch.Size() != len(batch) {
+		return Appended{}, protocol.Errorf(kerr.CorruptMessage, "%d bytes are not exactly one record batch", len(batch))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.usable(); err != nil {
+		return Appended{}, err
+	}
+	if int64(len(batch)) > l.config.SegmentBytes {
+		return Appended{}, protocol.Errorf(kerr.RecordListTooLarge, "a batch of %d bytes does not fit a segment of %d (segment.bytes)", len(batch), l.config.SegmentBytes)
+	}
+	if batch.ProducerID() >= 0 {
+		if first, ok := l.findRetry(&write); ok {
+			appended := l.appended(first.lastOffset-int64(first.offsetDelta), first.lastOffset+1, first.timestamp)
+			appended.Duplicate = true
+			return appended, nil
+		}
+		if err := l.checkProducer(&write); err != nil {
+			return Appended{}, err
+		}
+	}
+	batch.Place(l.end(), write.LeaderEpoch)
+	if err := l.checkOffsets(batch, l.end()); err != nil {
+		return Appended{}, err
+	}
+	if err := l.write(batch); err != nil {
+		return Appended{}, l.ioError(err)
+	}
+	return l.appended(batch.BaseOffset(), l.end(), batch.MaxTimestamp()), nil
+}
+
+func (l *Log) appended(baseOffset, endOffset, maxTimestamp int64) Appended {
+	return Appended{
+		BaseOffset: baseOffset, EndOffset: endOffset, MaxTimestamp: maxTimestamp,
+		MustSync: endOffset-l.syncedOffset >= l.config.FlushMessages,
+	}
+}
+
+func (l *Log) checkOffsets(batch protocol.Batch, endOffset int64) error {
+	if base, last := batch.BaseOffset(), batch.LastOffset(); base < endOffset || last < base || last == math.MaxInt64 {
+		return protocol.Errorf(kerr.InvalidRecord, "a batch with offsets %d to %d cannot follow offset %d in %s", base, last, endOffset-1, l.id)
+	}
+	return nil
+}
+
+// Replicate writes whole batches as the leader stored them. It checks their
+// CRCs, ignores a partial last batch, and stops before a batch from a later
+// epoch than leaderEpoch. If a batch is unsound, none is written.
+func (l *Log) Replicate(batches []byte, leaderEpoch int32) (Appended, error) {
+	batches, err := soundPrefix(batches, leaderEpoch)
+	if err != nil {
+		return Appended{}, err
+	}
+	if first := protocol.Batch(batches); len(first) > 0 {
+		// A leader's log can start in the middle of a batch, which it sends whole.
+		if at := l.Offsets(); at.Start == at.End && first.BaseOffset() < at.End && at.End <= first.LastOffset() {
+			if err := l.Reset(first.BaseOffset()); err != nil {
+				return Appended{}, err
+			}
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.usable(); err != nil {
+		return Appended{}, err
+	}
+	if len(batches) == 0 {
+		return l.appended(l.end(), l.end(), -1), nil
+	}
+	endOffset, maxTimestamp := l.end(), int64(-1)
+	for rest := protocol.Batch(batches); len(rest) > 0; rest = rest[rest.Size():] {
+		if err := l.checkOffsets(rest, endOffset); err != nil {
+			return Appended{}, err
+		}
+		endOffset, maxTimestamp = rest.LastOffset()+1, max(maxTimestamp, rest.MaxTimestamp())
+	}
+	if err := l.write(batches); err != nil {
+		return Appended{}, l.ioError(err)
+	}
+	return l.appended(protocol.Batch(batches).BaseOffset(), endOffset, maxTimestamp), nil
+}
+
+// soundPrefix returns the whole batches in data, up to one from a later epoch.
+func soundPrefix(data []byte, leaderEpoch int32) ([]byte, error) {
+	rest := data
+	for len(rest) >= protocol.BatchHeaderSize && protocol.Batch(rest).Size() <= len(rest) {
+		batch, after, err := protocol.NextBatch(rest)
+		if err == nil {
+			err = batch.CheckCRC()
+		}
+		if err != nil {
+			return nil, err
+		}
+		if batch.LeaderEpoch() > leaderEpoch {
+			break
+		}
+		rest = after
+	}
+	return data[:len(data)-len(rest)], nil
+}
+
+// write stores batches that have been checked and placed, with one system call
+// for each segment that they reach.
+func (l *Log) write(batches []byte) error {
+	if !l.onDisk {
+		if err := l.createFiles(); err != nil {
+			return err
+		}
+	}
+	for len(batches) > 0 {
+		length := l.fitting(batches)
+		if length == 0 {
+			if err := l.rollFor(batches); err != nil {
+				return err
+			}
+			continue
+		}
+		s := l.active()
+		if err := s.write(batches[:length], l.config.SegmentBytes); err != nil {
+			return err
+		}
+		for rest := protocol.Batch(batches[:length]); len(rest) > 0; rest = rest[rest.Size():] {
+			batch := rest[:rest.Size()]
+			l.track(s, batch, l.config.IndexIntervalBytes)
+			l.noteWritten(boundary{s.EndOffset, s.Size})
+			if batch.IsTransactional() {
+				l.settleVerification(batch)
+			}
+		}
+		batches = batches[length:]
+		l.flushInTime()
+		l.tidySoon()
+		// The batches are in, so a shortage must not fail them: the entries can wait.
+		if err := s.flushIndexes(pageBytes); err != nil && !isPassing(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// fitting returns the length of the leading batches that belong in the active segment.
+func (l *Log) fitting(batches []byte) (length int) {
+	s := l.active()
+	if s.Size > 0 && s.indexesFull(l.config.SegmentIndexBytes) {
+		return 0
+	}
+	for length < len(batches) {
+		batch := protocol.Batch(batches[length:])
+		size := s.Size + int64(length)
+		tooLarge := size > 0 && size+int64(batch.Size()) > l.config.SegmentBytes
+		if tooLarge || !s.canIndex(batch.LastOffset()) || s.Size > 0 && l.tooOld(s, batch) {
+			break
+		}
+		length += batch.Size()
+	}
+	return length
+}
+
+// tooOld measures a segment's age by its records' times where they have any, so
+// that replicas agree on it.
+func (l *Log) tooOld(s *segment, next protocol.Batch) bool {
+	limitMs := l.config.rollMs()
+	if l.config.SegmentJitterMs > 0 {
+		limitMs -= int64(l.jitter * float64(min(l.config.SegmentJitterMs, limitMs)))
+	}
+	if s.FirstTimestamp >= 0 {
+		return next.MaxTimestamp() > s.FirstTimestamp && next.MaxTimestamp()-s.FirstTimestamp > limitMs
+	}
+	return time.Since(s.created).Milliseconds() > limitMs
+}
+
+// createFiles gives a new log its directory. Nothing is synced: until the first
+// sync, nothing in it has been promised.
+func (l *Log) createFiles() error {
+	if err := l.dir.fs.MakeDir(l.dir.path); err != nil {
+		return err
+	}
+	err := errors.Join(
+		l.dir.write(topicIDFile, encodeTopicID(l.id.TopicID)),
+		l.dir.write(watermarksFile, nil),
+		l.dir.write(epochsFile, l.epochs.encode()),
+	)
+	if err == nil {
+		err = l.active().create()
+	}
+	l.onDisk, l.namesUnsynced = err == nil, true
+	return err
+}
+
+// rollFor begins a segment that can take batch.
+//
+// A segment begins where the one before it ends, so recovery can tell from a gap
+// that a power cut took whole batches. The exception is a follower's leap over
+// more compacted offsets than an index can span.
+func (l *Log) rollFor(batch protocol.Batch) error {
+	if batch.LastOffset()-l.end() <= math.MaxInt32 {
+		return l.roll(l.end())
+	}
+	for _, s := range l.segments[l.segmentAt(l.syncedOffset):] {
+		if err := s.data.sync(); err != nil {
+			return err
+		}
+	}
+	if err := l.dir.sync(); err != nil {
+		return err
+	}
+	return l.roll(batch.BaseOffset())
+}
+
+// roll closes the active segment and begins one at baseOffset.
+func (l *Log) roll(baseOffset int64) error {
+	// With several segments and none of Klamm's own files, the directory would
+	// pass for Kafka's, in which only the last segment may be torn.
+	if !l.anchored {
+		if err := l.anchor(); err != nil {
+			return err
+		}
+		l.anchored = true
+	}
+	closed, next := l.active(), l.dir.segment(baseOffset, "")
+	if err := errors.Join(closed.seal(), l.snapshot()); err != nil {
+		return err
+	}
+	if err := next.create(); err != nil {
+		return err
+	}
+	next.reachedTimestamp = closed.reachedTimestamp
+	l.segments = append(l.segments, next)
+	l.namesUnsynced, l.jitter = true, rand.Float64()
+	l.checkpointSoon()
+	return nil
+}

@@ -1,0 +1,273 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// round is one pass of compaction. It reads the keys of as many dirty records as
+// fit in memory, and then rewrites the log from its start up to there.
+type round struct {
+	log    *Log
+	config Config
+	nowMs  int64
+	// layout is the log's. Any change but the round's own ends the round.
+	layout   int64
+	dir      directory
+	segments []segment // copies
+
+	keys *keyMap
+	// endOffset is where the round stopped reading keys, and lastBatch the base
+	// offset of the last batch that it read.
+	endOffset, lastBatch int64
+	lastWrites           map[int64]lastWrite
+	// undecided holds the producers of whose current transaction a batch was seen.
+	undecided map[int64]bool
+	// output tracks what is kept, to index it.
+	output ledger
+}
+
+// lastWrite identifies the batch that carries a producer's sequence and epoch.
+type lastWrite struct {
+	epoch int16
+	// lastOffset is -1 if the producer has only markers in this epoch.
+	lastOffset int64
+}
+
+var (
+	errOvertaken = errors.New("the log changed during compaction")
+	errKeysFull  = errors.New("no room for more keys")
+	// errUnreadable marks records that cannot be decoded although their CRC holds.
+	errUnreadable = errors.New("its records cannot be read")
+)
+
+func unreadable(batch protocol.Batch, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the batch at offset %d is sound, but %w: %w", batch.BaseOffset(), errUnreadable, err)
+}
+
+// compact runs one round if the log is due, and reports whether it did.
+func (l *Log) compact() bool {
+	if !l.upkeepMu.TryLock() {
+		return false
+	}
+	defer l.upkeepMu.Unlock()
+	// A log that is always due would otherwise never be free when retention comes by.
+	if l.ioError(l.applyRetention()) != nil {
+		return false
+	}
+	r, from := l.beginRound()
+	if r == nil {
+		return false
+	}
+	err := r.run(from)
+	switch {
+	case err == nil:
+		return true
+	case errors.Is(err, errUnreadable):
+		l.logger().Error().Err(err).Msg("the log is served, but not compacted until the next start")
+		l.mu.Lock()
+		l.uncompactable = true
+		l.mu.Unlock()
+	case r.proceed() == nil:
+		_ = l.ioError(err) // which has logged it
+	}
+	return false
+}
+
+func (l *Log) beginRound() (r *round, dirtyFrom int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	d := l.dirt()
+	if !d.due || l.interrupted() != nil {
+		return nil, 0
+	}
+	r = &round{
+		log: l, config: l.config, nowMs: time.Now().UnixMilli(), layout: l.layout, dir: l.dir,
+		keys: newKeyMap(l.store.options.Load().CleanerBufferBytes), endOffset: d.to,
+		lastWrites: make(map[int64]lastWrite, len(l.producers)), undecided: map[int64]bool{}, output: scratchLedger(nil),
+	}
+	for _, s := range l.segments[:l.segmentAt(d.to-1)+1] {
+		r.segments = append(r.segments, *s)
+	}
+	for id, p := range l.producers {
+		last := lastWrite{epoch: p.epoch, lastOffset: -1}
+		if len(p.batches) > 0 {
+			last.lastOffset = p.batches[len(p.batches)-1].lastOffset
+		}
+		r.lastWrites[id] = last
+	}
+	return r, d.from
+}
+
+// proceed returns an error once the round must be given up.
+func (r *round) proceed() error {
+	if r.log.currentLayout() != r.layout {
+		return errOvertaken
+	}
+	return r.log.interrupted()
+}
+
+func (r *round) run(dirtyFrom int64) error {
+	if err := r.readKeys(dirtyFrom); err != nil && !errors.Is(err, errKeysFull) {
+		return err
+	}
+	var before, after int64
+	rest := slices.DeleteFunc(r.segments, func(s segment) bool { return s.BaseOffset >= r.endOffset })
+	for len(rest) > 0 {
+		group := rest[:r.groupLength(rest)]
+		rest = rest[len(group):]
+		size, err := r.rewrite(group)
+		if err != nil {
+			return err
+		}
+		for i := range group {
+			before += group[i].Size
+		}
+		after += size
+	}
+	r.log.logger().Info().Int64("end_offset", r.endOffset).Int64("bytes_before", before).Int64("bytes_after", after).Msg("compacted log")
+	return r.finish()
+}
+
+// eachBatch visits a segment's batches, and says of each whether it was aborted.
+func (r *round) eachBatch(s *segment, visit func(batch protocol.Batch, aborted bool) error) error {
+	list, err := r.log.abortedBetween(s.BaseOffset, s.EndOffset)
+	if err != nil {
+		return err
+	}
+	byProducer := map[int64][]AbortedTransaction{}
+	for _, abort := range list {
+		byProducer[abort.ProducerID] = append(byProducer[abort.ProducerID], abort)
+	}
+	return s.eachBatch(func(batch protocol.Batch) error {
+		if err := r.log.interrupted(); err != nil {
+			return err
+		}
+		aborts := byProducer[batch.ProducerID()]
+		at := sort.Search(len(aborts), func(i int) bool { return aborts[i].LastOffset >= batch.BaseOffset() })
+		return visit(batch, batch.IsTransactional() && at < len(aborts) && aborts[at].FirstOffset <= batch.LastOffset())
+	})
+}
+
+// readKeys maps the dirty records. An aborted value must not displace a
+// committed one, and a marker's key is not a user's.
+func (r *round) readKeys(from int64) error {
+	for i := range r.segments {
+		if r.segments[i].EndOffset <= from {
+			continue
+		}
+		err := r.eachBatch(&r.segments[i], func(batch protocol.Batch, aborted bool) error {
+			if batch.LastOffset() < from {
+				return nil
+			}
+			r.lastBatch = batch.BaseOffset()
+			if aborted || batch.IsControl() {
+				return nil
+			}
+			records := batch.Records()
+			for record := records.Next(); record != nil; record = records.Next() {
+				if record.Key != nil && record.Offset >= from && !r.keys.put(record.Key, record.Offset) {
+					r.endOffset = record.Offset
+					_ = records.Close() // stopped early on purpose
+					return errKeysFull
+				}
+			}
+			return unreadable(batch, records.Close())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// groupLength counts the leading segments that are sure to fit in one.
+func (r *round) groupLength(segments []segment) (length int) {
+	var size int64
+	var indexBytes [indexKinds]int
+	for i := range segments {
+		s := &segments[i]
+		size += s.Size
+		for kind := range s.indexes {
+			indexBytes[kind] += s.indexes[kind].entries() * s.indexes[kind].width
+		}
+		tooLarge := size > r.config.SegmentBytes || max(indexBytes[offsetIndex], indexBytes[timeIndex]) > r.config.SegmentIndexBytes
+		if i > 0 && (tooLarge || !segments[0].canIndex(s.EndOffset-1)) {
+			return i
+		}
+	}
+	return len(segments)
+}
+
+// filter returns what is left of a batch, or nil.
+func (r *round) filter(batch protocol.Batch, aborted bool) (protocol.Batch, error) {
+	if batch.BaseOffset() >= r.endOffset {
+		return batch, nil
+	}
+	horizon, stamped := batch.DeleteHorizon()
+	lapsed := stamped && horizon <= r.nowMs
+	// stamp starts the clock on a tombstone or a marker that has done its work.
+	stamp := false
+	keep := func(record *protocol.Record) bool {
+		switch {
+		case record.Offset >= r.endOffset:
+			return true
+		case record.Key == nil || r.keys.superseded(record.Key, record.Offset):
+			return false
+		case record.Value == nil:
+			stamp = batch.LastOffset() < r.endOffset
+			return !lapsed
+		}
+		return true
+	}
+	switch {
+	case batch.IsControl():
+		_, isMarker, err := batch.Marker()
+		if err != nil {
+			return nil, unreadable(batch, err)
+		}
+		// Whoever can still read any of a transaction must be able to learn its fate.
+		if stamp = isMarker && !r.undecided[batch.ProducerID()]; isMarker {
+			delete(r.undecided, batch.ProducerID())
+		}
+		keep = func(*protocol.Record) bool { return !stamp || !lapsed }
+	case aborted:
+		keep = func(*protocol.Record) bool { return false }
+		fallthrough
+	case batch.IsTransactional():
+		r.undecided[batch.ProducerID()] = true
+	}
+
+	kept, err := batch.Retain(keep, -1)
+	if err == nil && stamp && !stamped && kept.RecordCount() > 0 {
+		horizon = r.nowMs + min(r.config.DeleteRetentionMs, math.MaxInt64-r.nowMs)
+		kept, err = kept.Retain(func(*protocol.Record) bool { return true }, horizon)
+	}
+	if err != nil || kept.RecordCount() == 0 && !r.mustStay(batch) {
+		return nil, unreadable(batch, err)
+	}
+	return kept, nil
+}
+
+// mustStay reports whether a batch is needed even with no records: the last of
+// the round lets a consumer reach the end, and a producer's last carries its
+// sequence and epoch to a new replica.
+func (r *round) mustStay(batch protocol.Batch) bool {
+	last, known := r.lastWrites[batch.ProducerID()]
+	switch {
+	case batch.BaseOffset() == r.lastBatch:
+		return true
+	case known && last.lastOffset >= 0:
+		return batch.LastOffset() == last.lastOffset
+	}
+	return known && batch.IsControl() && batch.ProducerEpoch() == last.epoch
+}

@@ -1,0 +1,177 @@
+package storage
+
+import (
+	"container/list"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/klamm/klamm/internal/vfs"
+)
+
+// fileCache bounds the number of open files. It closes by the clock algorithm,
+// so that using a file that is already open takes no lock but the file's own.
+type fileCache struct {
+	limit int
+	// lent counts the ranges that hold a file open for a reader.
+	lent atomic.Int64
+
+	mu   sync.Mutex
+	open list.List // of *handle; the front is next to be considered for closing
+}
+
+// processFiles serves every store that sets no bound of its own, because the
+// limit that matters is the process's. Sockets get the other half.
+var processFiles = sync.OnceValue(func() *fileCache {
+	return &fileCache{limit: min(vfs.OpenFileLimit()/2, 1<<16)}
+})
+
+// lend reports whether one more reader may hold a file open. If so, the reader
+// must call takeBack.
+func (c *fileCache) lend() bool {
+	if c.lent.Add(1) > int64(c.limit/2) {
+		c.takeBack()
+		return false
+	}
+	return true
+}
+
+func (c *fileCache) takeBack() { c.lent.Add(-1) }
+
+// admit counts a newly opened file, and closes idle ones to make up for it.
+func (c *fileCache) admit(h *handle) {
+	var idle []vfs.File
+	c.mu.Lock()
+	for turns := 2 * c.open.Len(); turns > 0 && c.open.Len() >= c.limit; turns-- {
+		front := c.open.Front()
+		if file := front.Value.(*handle).surrender(); file != nil {
+			idle = append(idle, file)
+			c.open.Remove(front)
+		} else {
+			c.open.MoveToBack(front)
+		}
+	}
+	h.place = c.open.PushBack(h)
+	c.mu.Unlock()
+	for _, file := range idle {
+		_ = file.Close() // what was written is checked by the sync that covers it
+	}
+}
+
+// errRetired tells a reader that a segment has left its log.
+var errRetired = errors.New("the segment is no longer part of the log")
+
+// handle stands for a file that is opened when it is needed.
+type handle struct {
+	cache *fileCache
+	fs    vfs.FS
+	path  string
+
+	mu      sync.Mutex
+	file    vfs.File
+	place   *list.Element
+	users   int
+	used    bool // since the cache last considered it
+	retired bool
+}
+
+// acquire returns the file, which stays open until release.
+func (h *handle) acquire() (vfs.File, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.retired {
+		return nil, errRetired
+	}
+	if h.file == nil {
+		file, err := h.fs.Open(h.path)
+		if err != nil {
+			return nil, err
+		}
+		h.file = file
+		h.cache.admit(h)
+	}
+	h.users++
+	h.used = true
+	return h.file, nil
+}
+
+func (h *handle) release() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.users--
+	h.closeIfDone()
+}
+
+// retire refuses new users, so that the path may come to mean another file.
+// Present users carry on, and the last one closes the file.
+func (h *handle) retire() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.retired = true
+	h.closeIfDone()
+}
+
+func (h *handle) isRetired() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.retired
+}
+
+func (h *handle) closeIfDone() {
+	if !h.retired || h.users > 0 || h.file == nil {
+		return
+	}
+	h.cache.mu.Lock()
+	h.cache.open.Remove(h.place)
+	h.cache.mu.Unlock()
+	_ = h.file.Close() // what was written is checked by the sync that covers it
+	h.file = nil
+}
+
+// surrender gives up the file if it has lain unused since the last call. It runs
+// under the cache's lock, so it must not wait for the handle's.
+func (h *handle) surrender() (file vfs.File) {
+	if !h.mu.TryLock() {
+		return nil
+	}
+	defer h.mu.Unlock()
+	if h.users == 0 && !h.used {
+		file, h.file = h.file, nil
+	}
+	h.used = false
+	return file
+}
+
+func (h *handle) use(operation func(vfs.File) error) error {
+	file, err := h.acquire()
+	if err != nil {
+		return err
+	}
+	defer h.release()
+	return operation(file)
+}
+
+// ReadAt implements io.ReaderAt.
+func (h *handle) ReadAt(buffer []byte, position int64) (int, error) {
+	file, err := h.acquire()
+	if err != nil {
+		return 0, err
+	}
+	defer h.release()
+	return file.ReadAt(buffer, position)
+}
+
+func (h *handle) write(data []byte, position int64) error {
+	return h.use(func(file vfs.File) error {
+		_, err := file.WriteAt(data, position)
+		return err
+	})
+}
+
+func (h *handle) truncate(size int64) error {
+	return h.use(func(file vfs.File) error { return file.Truncate(size) })
+}
+
+func (h *handle) sync() error {
+	return h.use(func(file vfs.File) error { return syncFailure(file.Sync()) })
+}

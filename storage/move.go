@@ -1,0 +1,199 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// Move carries a log to another of the store's directories while it serves.
+// Appends wait only while the last of it is copied.
+func (s *Store) Move(id ID, dir string) error {
+	logDir := filepath.Clean(dir)
+	if !slices.Contains(s.dirs, logDir) {
+		return protocol.Errorf(kerr.LogDirNotFound, "%q is not one of this broker's log directories", dir)
+	}
+	s.mu.Lock()
+	at := s.slots[id.TopicPartition]
+	var l *Log
+	if at != nil && at.id == id {
+		l = at.log
+	}
+	s.mu.Unlock()
+	if l == nil {
+		return protocol.Errorf(kerr.ReplicaNotAvailable, "log %s is not open on this broker", id)
+	}
+
+	l.upkeepMu.Lock()
+	defer l.upkeepMu.Unlock()
+	m := move{log: l, target: s.directory(logDir, id.TopicPartition), staging: directory{s.fs, s.files, scrapPath(logDir)}}
+	if err := m.run(); err != nil {
+		s.trash.add(0, m.staging.path)
+		if refusal := l.interrupted(); refusal != nil {
+			return refusal
+		}
+		return protocol.Errorf(kerr.KafkaStorageError, "move log %s to %s: %w", id, logDir, err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.counts[at.logDir]--
+	s.counts[logDir]++
+	at.logDir = logDir
+	return nil
+}
+
+// move copies a log into a staging directory, which takes the partition's name
+// once it is whole. For a moment there are then two; the new one holds movedFile,
+// by which the next start would tell them apart.
+type move struct {
+	log                     *Log
+	source, staging, target directory
+	// copied holds how much of each file is in staging, as of the log's layout.
+	copied map[string]int64
+	layout int64
+	// failure is trouble with the copy, which is no reason to take the log offline.
+	failure error
+}
+
+// A move catches up with the appends until a pass has little left to copy.
+const (
+	movePasses    = 8
+	moveLastBytes = 4 << 20
+)
+
+func (m *move) run() error {
+	l := m.log
+	l.mu.Lock()
+	m.source = l.dir
+	l.mu.Unlock()
+	if err := l.interrupted(); err != nil || m.source.path == m.target.path {
+		return err
+	}
+	for range movePasses {
+		l.mu.Lock()
+		layout, onDisk := l.layout, l.onDisk
+		sizes := map[string]int64{}
+		for _, s := range l.segments {
+			sizes[filepath.Base(s.data.path)] = s.Size
+			for kind := range s.indexes {
+				if x := &s.indexes[kind]; x.Stored > 0 {
+					sizes[filepath.Base(x.file.path)] = x.storedBytes()
+				}
+			}
+		}
+		l.mu.Unlock()
+		if !onDisk {
+			break
+		}
+		copiedBytes, err := m.copy(layout, sizes)
+		if err != nil && l.currentLayout() == layout {
+			return err
+		}
+		if err == nil && copiedBytes <= moveLastBytes {
+			break
+		}
+	}
+	err := l.rewrite(m.switchOver)
+	return cmp.Or(m.failure, err)
+}
+
+// copy brings the staged files up to sizes, starting over if the log was cut.
+func (m *move) copy(layout int64, sizes map[string]int64) (copiedBytes int64, err error) {
+	if m.copied == nil || layout != m.layout {
+		m.copied, m.layout = map[string]int64{}, layout
+		if err := errors.Join(m.staging.fs.Remove(m.staging.path), m.staging.fs.MakeDir(m.staging.path)); err != nil {
+			return 0, err
+		}
+	}
+	for name, size := range sizes {
+		if done, begun := m.copied[name]; !begun || done < size {
+			if err := m.source.copyTo(m.staging, name, done, size, m.log.interrupted); err != nil {
+				return 0, err
+			}
+			m.copied[name], copiedBytes = size, copiedBytes+size-done
+		}
+	}
+	return copiedBytes, nil
+}
+
+// stage completes the copy of a log that is standing still.
+func (m *move) stage() error {
+	files, err := m.source.fs.List(m.source.path)
+	if err != nil {
+		return err
+	}
+	sizes := map[string]int64{}
+	for _, file := range files {
+		if !file.IsDir && !strings.HasSuffix(file.Name, deletedSuffix) {
+			sizes[file.Name] = file.Size
+		}
+	}
+	if _, err := m.copy(m.log.layout, sizes); err != nil {
+		return err
+	}
+	// The checkpoint knows its segments by their times too.
+	for _, file := range files {
+		if strings.HasSuffix(file.Name, logSuffix) {
+			err = errors.Join(err, m.staging.fs.SetModified(m.staging.join(file.Name), file.Modified))
+		}
+	}
+	return errors.Join(err, m.staging.write(movedFile, nil), m.staging.fs.SyncDir(m.staging.path))
+}
+
+// switchOver runs with appends shut out.
+func (m *move) switchOver() error {
+	l := m.log
+	if l.onDisk {
+		// An earlier move's mark must be gone for good before another copy has one.
+		if err := errors.Join(m.source.remove(movedFile), m.source.sync()); err != nil {
+			return err
+		}
+		if m.failure = m.stage(); m.failure != nil {
+			return nil
+		}
+		if m.failure = m.staging.fs.Rename(m.staging.path, m.target.path); m.failure != nil {
+			return nil
+		}
+	}
+	l.retireFiles()
+	l.dir, l.watermarksFile = m.target, m.target.handle(watermarksFile)
+	for _, s := range l.segments {
+		s.attach(l.dir, "")
+		s.reserved = 0
+	}
+	if !l.onDisk {
+		return nil
+	}
+	err := m.target.syncParent()
+	if err == nil {
+		err = l.store.scrap(m.source, true)
+	}
+	if err != nil {
+		return l.fail(err)
+	}
+	return m.target.remove(movedFile)
+}
+
+// finishMove settles a partition that the start has found in a second directory.
+func (s *Store) finishMove(at *slot, otherDir string) error {
+	first, second := s.directory(at.logDir, at.id.TopicPartition), s.directory(otherDir, at.id.TopicPartition)
+	_, notFirst := s.fs.Stat(first.join(movedFile))
+	_, notSecond := s.fs.Stat(second.join(movedFile))
+	switch {
+	case notFirst == nil && notSecond != nil:
+		return s.scrap(second, true)
+	case notFirst != nil && notSecond == nil:
+		s.counts[at.logDir]--
+		s.counts[otherDir]++
+		at.logDir = otherDir
+		return s.scrap(first, true)
+	}
+	return fmt.Errorf("%s is also at %s; remove the one that is out of date", second.path, first.path)
+}

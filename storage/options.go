@@ -1,0 +1,104 @@
+package storage
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Options configure a [Store]. Except for InitialTaskDelay, a duration or a size
+// that is zero takes Kafka's default.
+type Options struct {
+	Dirs   []string
+	Logger zerolog.Logger
+	// NoSync skips every fsync, for data that ends with the process.
+	NoSync bool
+	// OnOffline is told, once and with no lock held, of an open log that has failed.
+	OnOffline func(ID, error)
+	// MaxOpenFiles bounds the files that the store keeps open. If it is zero, the
+	// stores of a process share half of what the process may open.
+	MaxOpenFiles int
+	// FS stands in for the real file system in Klamm's own tests.
+	FS vfs.FS
+
+	// InitialTaskDelay passes before retention first runs.
+	InitialTaskDelay       time.Duration
+	RetentionCheckInterval time.Duration
+	// CleanerBackoff passes between looks for a log to compact.
+	CleanerBackoff time.Duration
+	// CleanerBufferBytes bounds the memory in which compaction remembers keys.
+	CleanerBufferBytes int64
+	// DisableCleaner turns compaction off for every log.
+	DisableCleaner bool
+	// ProducerExpiration is how long an idle producer is remembered.
+	ProducerExpiration    time.Duration
+	ProducerCheckInterval time.Duration
+}
+
+func (o Options) withDefaults() *Options {
+	o.RetentionCheckInterval = positiveOr(o.RetentionCheckInterval, 5*time.Minute)
+	o.CleanerBackoff = positiveOr(o.CleanerBackoff, 15*time.Second)
+	o.CleanerBufferBytes = positiveOr(o.CleanerBufferBytes, 128<<20)
+	o.ProducerExpiration = positiveOr(o.ProducerExpiration, 24*time.Hour)
+	o.ProducerCheckInterval = positiveOr(o.ProducerCheckInterval, 10*time.Minute)
+	return &o
+}
+
+// ID identifies a log. A topic that is deleted and created again has the same
+// name and another TopicID, and never sees the old data.
+type ID struct {
+	protocol.TopicPartition
+	TopicID protocol.UUID
+}
+
+// Config holds a topic's settings, with Kafka's meanings and units. Where Kafka
+// allows no zero, zero means no limit, or for a size Kafka's default.
+type Config struct {
+	SegmentBytes, SegmentMs, SegmentJitterMs int64
+	SegmentIndexBytes, IndexIntervalBytes    int
+	FlushMessages, FlushMs                   int64
+	Delete, Compact                          bool
+	RetentionMs, RetentionBytes              int64
+	FileDeleteDelayMs, DeleteRetentionMs     int64
+	MinCompactionLagMs, MaxCompactionLagMs   int64
+	MinCleanableDirtyRatio                   float64
+}
+
+func (c Config) withDefaults() Config {
+	// An index entry has 31 bits for a position.
+	c.SegmentBytes = min(positiveOr(c.SegmentBytes, 1<<30), math.MaxInt32)
+	c.SegmentIndexBytes = positiveOr(c.SegmentIndexBytes, 10<<20)
+	c.SegmentMs = positiveOr(c.SegmentMs, math.MaxInt64)
+	c.FlushMessages = positiveOr(c.FlushMessages, math.MaxInt64)
+	c.MaxCompactionLagMs = positiveOr(c.MaxCompactionLagMs, math.MaxInt64)
+	return c
+}
+
+// rollMs returns the age at which a segment closes. Compaction cannot touch the
+// active segment, so its deadline counts too.
+func (c *Config) rollMs() int64 {
+	if c.Compact {
+		return min(c.SegmentMs, c.MaxCompactionLagMs)
+	}
+	return c.SegmentMs
+}
+
+func positiveOr[T cmp.Ordered](value, fallback T) T {
+	var zero T
+	if value > zero {
+		return value
+	}
+	return fallback
+}
+
+// forever is a wait that never ends, yet is safe to add to the present time.
+const forever = 100 * 365 * 24 * time.Hour
+
+func milliseconds(ms int64) time.Duration {
+	return time.Duration(min(ms, forever.Milliseconds())) * time.Millisecond
+}

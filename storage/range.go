@@ -1,0 +1,97 @@
+package storage
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Range is a run of batches in a segment file, which stays open until Release
+// even if the segment is deleted. It belongs to one goroutine at a time.
+type Range struct {
+	log      *Log
+	position int64
+	length   int
+	// committed says that the batches were below the high watermark.
+	committed bool
+	// truncations is the log's count of those that could reach the batches.
+	truncations int64
+
+	// The bytes are in file, or else in copied.
+	handle *handle
+	file   vfs.File
+	copied []byte
+}
+
+// hold secures the bytes. One fetch can name more partitions than a process may
+// open files, so when too many are held already it copies them instead.
+func (r *Range) hold(data *handle) (err error) {
+	if !data.cache.lend() {
+		r.copied = make([]byte, r.length)
+		return r.readFrom(data, data.path, r.copied)
+	}
+	if r.file, err = data.acquire(); err != nil {
+		data.cache.takeBack()
+		return err
+	}
+	r.handle = data
+	return nil
+}
+
+func (r *Range) readFrom(file io.ReaderAt, path string, buffer []byte) error {
+	err := readFull(file, buffer, r.position)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return &DamageError{Path: path, Position: r.position, Reason: "the file ends before the batches that were written there"}
+	}
+	return err
+}
+
+// Len returns the size in bytes.
+func (r *Range) Len() int { return r.length }
+
+// AppendTo copies the batches to the end of dst. If the log has been truncated
+// under them it fails with NOT_LEADER_OR_FOLLOWER, and returns dst as it was.
+func (r *Range) AppendTo(dst []byte) ([]byte, error) {
+	if r.file == nil {
+		return append(dst, r.copied...), nil
+	}
+	grown := slices.Grow(dst, r.length)[:len(dst)+r.length]
+	err := r.readFrom(r.file, r.handle.path, grown[len(dst):])
+	truncations := &r.log.truncations
+	if r.committed {
+		truncations = &r.log.committedTruncations
+	}
+	if truncations.Load() != r.truncations {
+		return dst, protocol.Errorf(kerr.NotLeaderForPartition, "log %s was truncated during the read", r.log.id)
+	}
+	if err != nil {
+		return dst, r.log.ioError(err)
+	}
+	return grown, nil
+}
+
+// File returns where the bytes lie, for sendfile; nil if they may only be copied.
+// sendfile passes pages and not a copy, so it is not for bytes above the high
+// watermark, which a truncation may replace while they wait in a socket.
+func (r *Range) File() (file *os.File, position int64) {
+	if r.file == nil || !r.committed {
+		return nil, 0
+	}
+	return r.file.OS(), r.position
+}
+
+// Release ends the use of the range. It may be called again, and on nil.
+func (r *Range) Release() {
+	if r == nil || r.file == nil {
+		return
+	}
+	r.handle.release()
+	r.handle.cache.takeBack()
+	r.file = nil
+}

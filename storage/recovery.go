@@ -1,0 +1,342 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// recovery brings a log's state in line with its files. It runs when the log
+// opens, and again after a truncation. It changes no batch below the synced offset.
+type recovery struct {
+	*survey
+	log      *Log
+	segments []*segment
+	ledger
+	// snapshotOffset is that of the snapshot which the checkpoint counts on, or -1.
+	snapshotOffset int64
+
+	reported  time.Time
+	bytesRead int64
+}
+
+// load replaces all that the log knows with what its files say. It needs both
+// diskMu and mu. An inherited log must take a checkpoint before anything else.
+func (l *Log) load() (inherited bool, err error) {
+	v, err := l.dir.survey()
+	if err != nil {
+		return false, err
+	}
+	if losses := v.losses(); len(losses) > 0 {
+		return false, losses[0]
+	}
+	r := &recovery{survey: v, log: l, snapshotOffset: -1, reported: time.Now()}
+	if err = r.run(); err != nil {
+		for _, s := range r.segments {
+			s.retire()
+		}
+		return false, err
+	}
+
+	l.setSegments(r.segments)
+	l.watermarksFile = l.dir.handle(watermarksFile)
+	l.ledger, l.snapshotOffset = r.ledger, r.snapshotOffset
+	l.saved, l.savedWatermarks, l.savedAt = v.saved, v.marks, time.Now()
+	l.anchored, l.namesUnsynced = len(v.saved.segments) > 0, true
+	l.startOffset = min(max(v.marks.StartOffset, r.segments[0].BaseOffset), l.end())
+	l.syncedOffset = max(v.marks.EndOffset, r.segments[0].BaseOffset)
+	l.dirtyOffset = min(v.saved.DirtyOffset, l.end())
+	l.transactions.setHighWatermark(min(max(v.marks.HighWatermark, l.startOffset), l.end()))
+	l.epochs.dropBefore(l.startOffset)
+	if v.inherited {
+		// Klamm's own files will soon say what is synced, so make it true first.
+		l.syncedOffset = l.startOffset
+	}
+	if v.marks.HighWatermark > l.end() {
+		// What is appended next must not pass for committed after another crash.
+		err = ignoreFull(l.saveWatermarks(l.watermarks()))
+	}
+	return v.inherited, err
+}
+
+func (r *recovery) run() error {
+	// A crash can leave segments that retention had already let go.
+	for len(r.bases) > 1 && r.bases[1] <= r.marks.StartOffset && r.bases[1] <= r.marks.EndOffset {
+		r.bases = r.bases[1:]
+	}
+	if len(r.bases) == 0 {
+		r.bases = []int64{min(r.marks.StartOffset, r.marks.EndOffset)}
+		if r.bases[0] < r.marks.EndOffset {
+			return &DamageError{Path: r.dir.join(offsetFile(r.bases[0], logSuffix)), Reason: "the file is missing"}
+		}
+		if err := r.dir.segment(r.bases[0], "").create(); err != nil {
+			return err
+		}
+	}
+	history, haveEpochs, err := readSideFile(r.dir, epochsFile, decodeEpochs)
+	if err != nil {
+		return err
+	}
+	r.log.savedEpochs = nil
+	if haveEpochs && len(r.saved.segments) > 0 {
+		r.log.savedEpochs = history.encode()
+	}
+
+	first, resumed, snapshot, err := r.startingPoint(haveEpochs)
+	if err != nil {
+		return err
+	}
+	for _, base := range r.bases[:first] {
+		if err := r.adopt(base); err != nil {
+			return err
+		}
+	}
+	snapshot.expire(time.Now().Add(-r.log.store.options.Load().ProducerExpiration))
+	r.ledger = newLedger(snapshot, r.marks.HighWatermark)
+	r.epochs = history
+	if r.snapshotOffset >= 0 {
+		r.transactions.decided = slices.Clone(r.saved.decided)
+	}
+	if err := r.replay(r.bases[first:], resumed); err != nil {
+		return err
+	}
+	return r.removeLeftovers()
+}
+
+// startingPoint finds the latest place from which replay gives the right state:
+// the checkpoint, or else the start of a segment that has a snapshot. It returns
+// the number of that segment and, for the checkpoint, the segment as it was then.
+func (r *recovery) startingPoint(haveEpochs bool) (first int, resumed *segment, snapshot producers, err error) {
+	endOffset := r.saved.EndOffset
+	tail := max(0, sort.Search(len(r.bases), func(i int) bool { return r.bases[i] > endOffset })-1)
+	if !haveEpochs {
+		tail = 0
+	} else if s := r.vouchedFor(r.bases[tail], true); s != nil && s.EndOffset == endOffset {
+		if snapshot, ok, err := r.dir.readSnapshot(endOffset); ok || err != nil {
+			r.snapshotOffset = endOffset
+			return tail, s, snapshot, err
+		}
+	}
+	for first = tail; ; first-- {
+		if snapshot, ok, err := r.dir.readSnapshot(r.bases[first]); ok || err != nil || first == 0 {
+			return first, nil, snapshot, err
+		}
+	}
+}
+
+// superseded reports whether a segment is one that compaction merged into the
+// segment before it, and did not live to remove.
+func (r *recovery) superseded(baseOffset int64) bool {
+	return len(r.segments) > 0 && baseOffset < r.segments[len(r.segments)-1].EndOffset && baseOffset < r.saved.EndOffset
+}
+
+// adopt takes in a synced segment, and reads it only if its indexes must be rebuilt.
+func (r *recovery) adopt(baseOffset int64) error {
+	if s := r.vouchedFor(baseOffset, false); s != nil {
+		r.segments = append(r.segments, s)
+		return nil
+	}
+	if r.superseded(baseOffset) {
+		return nil
+	}
+	scratch, err := r.ledgerAt(baseOffset)
+	if err != nil {
+		return err
+	}
+	s, err := r.begin(baseOffset, &scratch)
+	if err != nil {
+		return err
+	}
+	if err := r.read(s, &scratch); err != nil {
+		return err
+	}
+	return s.seal()
+}
+
+// ledgerAt works out the producers at the start of the next segment. Its
+// transaction index needs to know where their open transactions began.
+func (r *recovery) ledgerAt(baseOffset int64) (ledger, error) {
+	from := len(r.segments)
+	snapshot, ok, err := r.dir.readSnapshot(baseOffset)
+	for !ok && err == nil && from > 0 {
+		from--
+		snapshot, ok, err = r.dir.readSnapshot(r.segments[from].BaseOffset)
+	}
+	scratch := scratchLedger(snapshot)
+	for _, s := range r.segments[from:] {
+		if err != nil {
+			break
+		}
+		unused := r.dir.segment(s.BaseOffset, "")
+		err = s.eachBatch(func(batch protocol.Batch) error {
+			scratch.track(unused, batch, math.MaxInt32)
+			r.progress(s, batch)
+			return nil
+		})
+	}
+	return scratch, err
+}
+
+// begin adds a segment that is about to be read from its start, and sees to it
+// that there is a snapshot for that place.
+func (r *recovery) begin(baseOffset int64, state *ledger) (*segment, error) {
+	s := r.dir.segment(baseOffset, "")
+	if info := r.dataFile(baseOffset); info.Name != "" {
+		s.ModifiedNs = info.Modified.UnixNano()
+	}
+	r.segments = append(r.segments, s)
+	_, ok, err := r.dir.readSnapshot(baseOffset)
+	if !ok && err == nil && len(r.segments) > 1 {
+		err = ignoreFull(r.dir.write(offsetFile(baseOffset, snapshotSuffix), state.producers.encode()))
+	}
+	return s, errors.Join(err, s.emptyIndexFiles())
+}
+
+// read tracks the batches in a segment's file that s does not yet account for.
+func (r *recovery) read(s *segment, state *ledger) error {
+	size := r.dataFile(s.BaseOffset).Size
+	if s.Size == size {
+		return nil
+	}
+	batches := s.scan(size)
+	batches.position, batches.minOffset = s.Size, s.EndOffset
+	err := batches.each(func(batch protocol.Batch) error {
+		state.track(s, batch, r.log.config.IndexIntervalBytes)
+		r.progress(s, batch)
+		return ignoreFull(s.flushIndexes(pageBytes))
+	})
+	if isDamage(err) {
+		if old := batches.refuseOldFormat(); old != nil {
+			return old
+		}
+	}
+	return err
+}
+
+// progress reports once a second on a recovery that takes that long.
+func (r *recovery) progress(s *segment, batch protocol.Batch) {
+	before := r.bytesRead
+	r.bytesRead += int64(len(batch))
+	if before/scanBytes == r.bytesRead/scanBytes || time.Since(r.reported) < time.Second {
+		return
+	}
+	r.reported = time.Now()
+	r.log.logger().Info().Str("file", s.data.path).Int64("bytes_read", r.bytesRead).
+		Int("segment", len(r.segments)).Int("segments", len(r.bases)).Msg("recovering log")
+}
+
+// replay reads the segments at bases, up to the first thing that a crash tore.
+func (r *recovery) replay(bases []int64, resumed *segment) error {
+	from := bases[0]
+	if resumed != nil {
+		from = resumed.EndOffset
+		r.segments, bases = append(r.segments, resumed), bases[1:]
+		if err := r.trimIndexes(resumed); err != nil {
+			return err
+		}
+	}
+	// The epoch file may be ahead of the batches, which have the last word.
+	history := slices.Clone(r.epochs)
+	r.epochs.dropFrom(from)
+
+	var torn error
+	if resumed != nil {
+		torn = r.read(resumed, &r.ledger)
+	}
+	for i, base := range bases {
+		if torn != nil {
+			break
+		}
+		if r.superseded(base) {
+			continue
+		}
+		if i > 0 || resumed != nil {
+			previous := r.segments[len(r.segments)-1]
+			if base > r.marks.EndOffset && base != previous.EndOffset && !r.leapsTo(base, previous.EndOffset) {
+				torn = &DamageError{Path: previous.data.path, Position: previous.Size, Reason: fmt.Sprintf("it ends at offset %d, but the next segment begins at %d", previous.EndOffset, base)}
+				break
+			}
+			if err := previous.seal(); err != nil {
+				return err
+			}
+		}
+		s, err := r.begin(base, &r.ledger)
+		if err != nil {
+			return err
+		}
+		torn = r.read(s, &r.ledger)
+	}
+	if err := r.cut(torn); err != nil {
+		return err
+	}
+	// An epoch that has no batch yet is known only from the file.
+	endOffset := r.segments[len(r.segments)-1].EndOffset
+	if n := history.startedBy(endOffset); n > 0 && history[n-1].offset == endOffset && history[n-1].epoch > r.epochs.latest() {
+		r.epochs.begin(history[n-1].epoch, endOffset)
+	}
+	return nil
+}
+
+// leapsTo reports whether the segment at baseOffset was begun because its first
+// batch lay too far beyond endOffset to be indexed from there.
+func (r *recovery) leapsTo(baseOffset, endOffset int64) bool {
+	s := r.dir.segment(baseOffset, "")
+	defer s.retire()
+	batches := s.scan(r.dataFile(baseOffset).Size)
+	first, err := batches.next()
+	return err == nil && first.LastOffset()-endOffset > math.MaxInt32
+}
+
+// trimIndexes drops the entries that were added after the checkpoint.
+func (r *recovery) trimIndexes(s *segment) error {
+	for kind := range s.indexes {
+		if x := &s.indexes[kind]; r.files[offsetFile(s.BaseOffset, indexSuffixes[kind])].Size > x.storedBytes() {
+			if err := x.file.truncate(x.storedBytes()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// cut ends the log where replay stopped, unless that would lose what was synced.
+func (r *recovery) cut(torn error) error {
+	last := r.segments[len(r.segments)-1]
+	if torn != nil && !isDamage(torn) {
+		return torn
+	}
+	if last.EndOffset < r.marks.EndOffset {
+		if torn == nil {
+			torn = &DamageError{Path: last.data.path, Position: last.Size, Reason: fmt.Sprintf("the log ends at offset %d, but was synced up to %d", last.EndOffset, r.marks.EndOffset)}
+		}
+		return torn
+	}
+	if torn == nil {
+		return nil
+	}
+	r.log.logger().Warn().Int64("end_offset", last.EndOffset).AnErr("cause", torn).Msg("cutting an unfinished write off the log")
+	last.changed = true
+	return errors.Join(last.data.truncate(last.Size), last.data.sync())
+}
+
+// removeLeftovers makes sure that no segment or snapshot from beyond the log's
+// end comes back, once the log has grown past that place again.
+func (r *recovery) removeLeftovers() error {
+	mustSync := false
+	for _, name := range r.leftovers(r.segments, r.snapshotOffset) {
+		if err := r.dir.remove(name); err != nil {
+			return err
+		}
+		mustSync = mustSync || strings.Count(name, ".") == 1
+	}
+	if mustSync {
+		return r.dir.sync()
+	}
+	return nil
+}

@@ -1,0 +1,347 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Store holds the logs of one broker and runs their upkeep: timed flushes,
+// retention, compaction and producer expiry.
+type Store struct {
+	fs    vfs.FS
+	files *fileCache
+	// dirs holds the absolute paths of the log directories.
+	dirs    []string
+	options atomic.Pointer[Options]
+	logger  zerolog.Logger
+	// shortages is a logger for trouble that every write may report.
+	shortages zerolog.Logger
+	tasks     *tasks
+	trash     trash
+	guards    atomic.Uint64
+
+	mu     sync.Mutex
+	slots  map[protocol.TopicPartition]*slot
+	counts map[string]int // of slots, by log directory
+	closed bool
+	// retuned is closed, and replaced, when the options change.
+	retuned chan struct{}
+}
+
+// slot is a partition that is open or on disk. The store's mu guards its fields.
+type slot struct {
+	// busy is held while the partition is opened, deleted or closed.
+	busy sync.Mutex
+	id   ID
+	// unclaimed says that the directory has lost its topic id. The first topic to
+	// ask for it is taken to be its owner.
+	unclaimed bool
+	logDir    string
+	onDisk    bool
+	log       *Log
+}
+
+// Open finds the logs under the directories, without reading them.
+func Open(options Options) (*Store, error) {
+	if len(options.Dirs) == 0 {
+		return nil, errors.New("a store needs at least one log directory")
+	}
+	s := &Store{
+		fs: cmp.Or(options.FS, vfs.OS), files: &fileCache{limit: options.MaxOpenFiles},
+		logger: options.Logger, shortages: options.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
+		tasks: newTasks(), retuned: make(chan struct{}),
+		slots: map[protocol.TopicPartition]*slot{}, counts: map[string]int{},
+	}
+	if options.NoSync {
+		s.fs = vfs.WithoutSync(s.fs)
+	}
+	if options.MaxOpenFiles <= 0 {
+		s.files = processFiles()
+	}
+	s.options.Store(options.withDefaults())
+	s.trash.store = s
+	for _, dir := range options.Dirs {
+		if err := s.discover(dir); err != nil {
+			s.tasks.stop()
+			return nil, fmt.Errorf("log directory %s: %w", dir, err)
+		}
+	}
+	s.startUpkeep()
+	return s, nil
+}
+
+func (s *Store) discover(logDir string) error {
+	logDir, err := filepath.Abs(logDir)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(s.dirs, logDir) {
+		return errors.New("it is listed twice")
+	}
+	s.dirs = append(s.dirs, logDir)
+	if err := s.makeLogDir(logDir); err != nil {
+		return err
+	}
+	entries, err := s.fs.List(logDir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		partition, isPartition := parsePartitionDir(entry.Name)
+		switch {
+		case isPartition && entry.IsDir:
+			if err := s.register(partition, logDir); err != nil {
+				return err
+			}
+		case strings.HasSuffix(entry.Name, scrapSuffix):
+			s.trash.add(0, filepath.Join(logDir, entry.Name))
+		}
+	}
+	return nil
+}
+
+// makeLogDir creates a directory and its missing parents, durably.
+func (s *Store) makeLogDir(path string) error {
+	_, err := s.fs.Stat(path)
+	if parent := filepath.Dir(path); err != nil && ignoreMissing(err) == nil && parent != path {
+		if err = s.makeLogDir(parent); err == nil {
+			err = errors.Join(s.fs.MakeDir(path), s.fs.SyncDir(parent))
+		}
+	}
+	return err
+}
+
+func (s *Store) register(partition protocol.TopicPartition, logDir string) error {
+	if twin := s.slots[partition]; twin != nil {
+		return s.finishMove(twin, logDir)
+	}
+	topicID, known, err := s.directory(logDir, partition).topicID()
+	if err != nil {
+		return err
+	}
+	s.slots[partition] = &slot{id: ID{partition, topicID}, unclaimed: !known, logDir: logDir, onDisk: true}
+	s.counts[logDir]++
+	return nil
+}
+
+func (s *Store) directory(logDir string, partition protocol.TopicPartition) directory {
+	return directory{fs: s.fs, cache: s.files, path: filepath.Join(logDir, partition.String())}
+}
+
+var errStoreClosed = protocol.Errorf(kerr.NotLeaderForPartition, "the broker's logs are closed")
+
+// Log opens a log, recovering it if need be, or begins a new one, whose files
+// appear at its first append. It deletes a log of the same name and another
+// topic id. A log that is open already takes the new settings.
+func (s *Store) Log(id ID, config Config) (*Log, error) {
+	if err := protocol.CheckTopicName(id.Topic); err != nil {
+		return nil, err
+	}
+	if id.Partition < 0 {
+		return nil, protocol.Errorf(kerr.UnknownTopicOrPartition, "a partition cannot be numbered %d", id.Partition)
+	}
+	for {
+		at, err := s.lockSlot(id, true)
+		if err != nil {
+			return nil, err
+		}
+		if at.id == id || at.unclaimed {
+			defer at.busy.Unlock()
+			return s.open(at, id, config)
+		}
+		err = s.delete(at)
+		at.busy.Unlock()
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// lockSlot returns the busy slot for a partition's name, of whatever topic id. If
+// there is none it returns nil, or makes one in the emptiest directory.
+func (s *Store) lockSlot(id ID, create bool) (*slot, error) {
+	for {
+		s.mu.Lock()
+		at, closed := s.slots[id.TopicPartition], s.closed
+		if at == nil && create && !closed {
+			at = &slot{id: id, logDir: slices.MinFunc(s.dirs, func(a, b string) int { return s.counts[a] - s.counts[b] })}
+			s.slots[id.TopicPartition] = at
+			s.counts[at.logDir]++
+		}
+		s.mu.Unlock()
+		if closed {
+			return nil, errStoreClosed
+		}
+		if at == nil {
+			return nil, nil
+		}
+		at.busy.Lock()
+		s.mu.Lock()
+		current := s.slots[id.TopicPartition] == at && !s.closed
+		s.mu.Unlock()
+		if current {
+			return at, nil
+		}
+		at.busy.Unlock()
+	}
+}
+
+func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
+	if at.log != nil {
+		at.log.Configure(config)
+		if err := at.log.usable(); err != nil {
+			return nil, err
+		}
+		return at.log, nil
+	}
+	s.mu.Lock()
+	dir := s.directory(at.logDir, id.TopicPartition)
+	s.mu.Unlock()
+	l := &Log{
+		id: id, store: s, config: config.withDefaults(), dir: dir, onDisk: at.onDisk,
+		watermarksFile: dir.handle(watermarksFile), snapshotOffset: -1, jitter: rand.Float64(), savedAt: time.Now(),
+	}
+	l.setSegments([]*segment{dir.segment(0, "")})
+	if at.onDisk {
+		if err := l.open(); err != nil {
+			_ = l.close(false) // only lets go of the files
+			return nil, l.offlineError(err)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at.id, at.unclaimed, at.log = id, false, l
+	return l, nil
+}
+
+// open reads a log that is on disk.
+func (l *Log) open() error {
+	l.diskMu.Lock()
+	defer l.diskMu.Unlock()
+	if _, ok, _ := readSideFile(l.dir, topicIDFile, decodeTopicID); !ok {
+		if err := l.dir.replace(topicIDFile, encodeTopicID(l.id.TopicID)); err != nil {
+			return err
+		}
+	}
+	l.mu.Lock()
+	inherited, err := l.load()
+	if err == nil && !inherited && slices.ContainsFunc(l.segments, func(s *segment) bool { return s.changed }) {
+		l.checkpointSoon()
+	}
+	l.mu.Unlock()
+	if err == nil && inherited {
+		return l.checkpoint()
+	}
+	return err
+}
+
+// List returns every log that is open or on disk, in order of name. It leaves
+// out a directory that has lost its topic id, which must not be taken for stale.
+func (s *Store) List() []ID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ids := make([]ID, 0, len(s.slots))
+	for _, at := range s.slots {
+		if !at.unclaimed {
+			ids = append(ids, at.id)
+		}
+	}
+	slices.SortFunc(ids, func(a, b ID) int { return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition)) })
+	return ids
+}
+
+// Delete closes a log and removes its files. A log that does not exist is no error.
+func (s *Store) Delete(id ID) error {
+	at, err := s.lockSlot(id, false)
+	if at == nil {
+		return err
+	}
+	defer at.busy.Unlock()
+	if at.id != id && !at.unclaimed {
+		return nil
+	}
+	return s.delete(at)
+}
+
+func (s *Store) delete(at *slot) error {
+	if at.log != nil {
+		_ = at.log.close(false) // a log that has failed can be deleted all the same
+	}
+	s.mu.Lock()
+	dir := s.directory(at.logDir, at.id.TopicPartition)
+	s.mu.Unlock()
+	// With one log directory, the sync that anchors a successor covers this too.
+	if err := s.scrap(dir, len(s.dirs) > 1); err != nil {
+		return protocol.Errorf(kerr.KafkaStorageError, "delete log %s: %w", at.id, err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.slots, at.id.TopicPartition)
+	s.counts[at.logDir]--
+	return nil
+}
+
+// openLogs returns the logs that are in service.
+func (s *Store) openLogs() (logs []*Log) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, at := range s.slots {
+		if at.log != nil && at.log.usable() == nil {
+			logs = append(logs, at.log)
+		}
+	}
+	return logs
+}
+
+// closeConcurrency is how many logs sync at once at shutdown. Their syncs then
+// share the file system's journal commits.
+const closeConcurrency = 32
+
+// Close syncs and closes every log. Only if it returns nil was the shutdown clean.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	slots, again := slices.Collect(maps.Values(s.slots)), s.closed
+	s.closed = true
+	s.mu.Unlock()
+	if again {
+		return errStoreClosed
+	}
+	failures := make([]error, len(slots))
+	var next atomic.Int64
+	var closers sync.WaitGroup
+	for range min(len(slots), closeConcurrency) {
+		closers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(slots)); i = next.Add(1) - 1 {
+				failures[i] = slots[i].close()
+			}
+		})
+	}
+	closers.Wait()
+	s.tasks.stop()
+	s.trash.close()
+	return errors.Join(failures...)
+}
+
+func (at *slot) close() error {
+	at.busy.Lock()
+	defer at.busy.Unlock()
+	if at.log == nil || at.log.closing.Load() {
+		return nil
+	}
+	return at.log.close(true)
+}

@@ -1,0 +1,56 @@
+package storage
+
+import (
+	"slices"
+	"strings"
+)
+
+// DirUsage describes one log directory.
+type DirUsage struct {
+	// Path is absolute.
+	Path                    string
+	TotalBytes, UsableBytes int64
+	LogBytes                map[ID]int64
+	Err                     error
+}
+
+// Dirs describes each directory and the logs in it.
+func (s *Store) Dirs() []DirUsage {
+	usages := make([]DirUsage, len(s.dirs))
+	for i, path := range s.dirs {
+		usages[i] = DirUsage{Path: path, LogBytes: map[ID]int64{}}
+		usages[i].TotalBytes, usages[i].UsableBytes, usages[i].Err = s.fs.Space(path)
+	}
+	type placed struct {
+		id     ID
+		logDir string
+		log    *Log
+	}
+	s.mu.Lock()
+	logs := make([]placed, 0, len(s.slots))
+	for _, at := range s.slots {
+		logs = append(logs, placed{at.id, at.logDir, at.log})
+	}
+	s.mu.Unlock()
+	for _, at := range logs {
+		var size int64
+		if at.log != nil {
+			size, _ = at.log.Usage()
+		} else {
+			size = s.directory(at.logDir, at.id.TopicPartition).dataBytes()
+		}
+		usages[slices.Index(s.dirs, at.logDir)].LogBytes[at.id] = size
+	}
+	return usages
+}
+
+// dataBytes measures a log that is not open.
+func (d directory) dataBytes() (size int64) {
+	files, _ := d.fs.List(d.path) // what cannot be listed counts as nothing
+	for _, file := range files {
+		if strings.HasSuffix(file.Name, logSuffix) {
+			size += file.Size
+		}
+	}
+	return size
+}
