@@ -19,6 +19,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/internal/txn"
 	"github.com/klamm/klamm/coordinator/internal/view"
 	"github.com/klamm/klamm/protocol"
 )
@@ -48,14 +49,17 @@ type (
 
 // Options configure a [Coordinator].
 type Options struct {
-	Broker Broker
-	Logger zerolog.Logger
+	Broker       Broker
+	Transactions TransactionCluster
+	Logger       zerolog.Logger
 }
 
 // Coordinator holds the shards that one broker leads.
 type Coordinator struct {
-	broker Broker
-	groups *shard.Set[*groups.State]
+	broker       Broker
+	groups       *shard.Set[*groups.State]
+	transactions *shard.Set[*txn.State]
+	cluster      TransactionCluster
 	// sets holds the shards of each internal topic, by its name.
 	sets map[string]shardSet
 }
@@ -78,6 +82,8 @@ func New(options Options) *Coordinator {
 		Codec:         func() protocol.Codec { return protocol.Codec(broker.Settings().Int("offsets.topic.compression.codec")) },
 	}, func(s *shard.Shard) *groups.State { return groups.New(s, broker, census) })
 	c.sets = map[string]shardSet{protocol.ConsumerOffsetsTopic: c.groups}
+	c.transactions, c.cluster = newTransactionSet(options), options.Transactions
+	c.sets[protocol.TransactionStateTopic] = c.transactions
 	return c
 }
 

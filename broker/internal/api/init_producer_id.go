@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -21,7 +22,7 @@ func (c *call) initProducerID(request *kmsg.InitProducerIDRequest) kmsg.Response
 		return refuseInitProducerID(request, err)
 	}
 	if request.TransactionalID != nil {
-		return refuseInitProducerID(request, kerr.CoordinatorNotAvailable)
+		return c.initTransactionalProducer(request)
 	}
 	id, err := c.Cluster.NextProducerID(c)
 	if err != nil {
@@ -30,6 +31,21 @@ func (c *call) initProducerID(request *kmsg.InitProducerIDRequest) kmsg.Response
 	}
 	response := kmsg.NewPtrInitProducerIDResponse()
 	response.ProducerID = id
+	return response
+}
+
+func (c *call) initTransactionalProducer(request *kmsg.InitProducerIDRequest) kmsg.Response {
+	producer, err := c.Coordinator.InitProducer(c, coordinator.ProducerInit{
+		TransactionalID: *request.TransactionalID,
+		TimeoutMs:       request.TransactionTimeoutMillis,
+		Current:         coordinator.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
+	})
+	if err != nil {
+		c.transactionCode(err, true)
+		return refuseInitProducerID(request, err)
+	}
+	response := kmsg.NewPtrInitProducerIDResponse()
+	response.ProducerID, response.ProducerEpoch = producer.ID, producer.Epoch
 	return response
 }
 
@@ -42,8 +58,6 @@ func (c *call) checkInitProducerID(request *kmsg.InitProducerIDRequest) error {
 		return protocol.Errorf(kerr.ClusterAuthorizationFailed, "an idempotent producer needs Write on a topic, or IdempotentWrite on the cluster")
 	case (request.ProducerID == -1) != (request.ProducerEpoch == -1):
 		return protocol.Errorf(kerr.InvalidRequest, "a producer must name both its id and its epoch, or neither")
-	case id != nil && *id == "":
-		return protocol.Errorf(kerr.InvalidRequest, "a transactional id cannot be empty")
 	}
 	return nil
 }
@@ -52,14 +66,4 @@ func refuseInitProducerID(request *kmsg.InitProducerIDRequest, err error) kmsg.R
 	response := kmsg.NewPtrInitProducerIDResponse()
 	response.ErrorCode, response.ProducerEpoch = fencedCode(err, request.Version >= 4), -1
 	return response
-}
-
-// fencedCode returns err's code, in the older word for a fenced producer unless
-// the client knows PRODUCER_FENCED.
-func fencedCode(err error, knowsFenced bool) int16 {
-	code := protocol.ErrorCode(err)
-	if code == kerr.ProducerFenced.Code && !knowsFenced {
-		return kerr.InvalidProducerEpoch.Code
-	}
-	return code
 }

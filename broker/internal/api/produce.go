@@ -60,8 +60,7 @@ type pendingWrite struct {
 }
 
 func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
-	if hasTransactionalBatch(request) && (request.TransactionID == nil || !c.mayTransaction(kmsg.ACLOperationWrite, *request.TransactionID)) {
-		err := protocol.Errorf(kerr.TransactionalIDAuthorizationFailed, "a transactional batch needs a transactional id that the client may write to")
+	if err := c.checkTransactionalBatches(request); err != nil {
 		c.refused(err)
 		if request.Acks == acksNone {
 			c.Hangup(err)
@@ -256,18 +255,6 @@ func soleBatch(records []byte) (protocol.Batch, error) {
 func beginsWithWholeBatch(records []byte) bool {
 	const offsetAndLength = 12
 	return len(records) >= offsetAndLength && int(int32(binary.BigEndian.Uint32(records[8:]))) <= len(records)-offsetAndLength
-}
-
-func hasTransactionalBatch(request *kmsg.ProduceRequest) bool {
-	for i := range request.Topics {
-		for j := range request.Topics[i].Partitions {
-			batch := protocol.Batch(request.Topics[i].Partitions[j].Records)
-			if len(batch) >= protocol.BatchHeaderSize && batch.Magic() == 2 && batch.IsTransactional() {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func refuseProduce(request *kmsg.ProduceRequest, err error) kmsg.Response {

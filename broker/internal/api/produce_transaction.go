@@ -5,6 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -15,9 +16,72 @@ type unverifiedWrite struct {
 	reply     *kmsg.ProduceResponseTopicPartition
 }
 
-// produceVerified appends the batches whose partitions belong to the transaction.
-func (c *call) produceVerified(p *production, transactionalID string) {
-	for _, first := range p.unverified {
-		p.fail(c, first.reply, protocol.Errorf(kerr.InvalidTxnState, "transaction %q does not include the partition", transactionalID))
+// checkTransactionalBatches checks what concerns a request as a whole: its
+// transactional batches are one producer's, under an id that the client may use.
+func (c *call) checkTransactionalBatches(request *kmsg.ProduceRequest) error {
+	var first protocol.Batch
+	for i := range request.Topics {
+		for j := range request.Topics[i].Partitions {
+			batch := protocol.Batch(request.Topics[i].Partitions[j].Records)
+			switch {
+			case len(batch) < protocol.BatchHeaderSize || batch.Magic() != 2 || !batch.IsTransactional():
+			case first != nil && producerOf(batch) != producerOf(first):
+				return protocol.Errorf(kerr.InvalidProducerIDMapping, "one request holds the transactional batches of more than one producer")
+			case first != nil:
+			case request.TransactionID == nil:
+				return protocol.Errorf(kerr.TransactionalIDAuthorizationFailed, "a transactional batch needs a transactional id")
+			default:
+				if err := c.checkTransaction(kmsg.ACLOperationWrite, *request.TransactionID); err != nil {
+					return err
+				}
+				first = batch
+			}
+		}
 	}
+	return nil
+}
+
+func producerOf(batch protocol.Batch) coordinator.Producer {
+	return coordinator.Producer{ID: batch.ProducerID(), Epoch: batch.ProducerEpoch()}
+}
+
+// produceVerified appends the batches whose partitions are in the transaction.
+// Each write's guard has the log refuse it if the transaction ends meanwhile.
+func (c *call) produceVerified(p *production, transactionalID string) {
+	first := p.unverified[0].write
+	members := coordinator.TransactionPartitions{TransactionalID: transactionalID, Producer: producerOf(first.Batch), V2: first.TransactionV2}
+	for _, unverified := range p.unverified {
+		members.Partitions = append(members.Partitions, unverified.partition.ID().TopicPartition)
+	}
+	for i, err := range c.confirmMembership(members, p.response.Version >= 11) {
+		unverified := p.unverified[i]
+		if err == nil {
+			err = p.append(unverified.partition, unverified.write, unverified.reply)
+		} else if err = forProducer(err, members.V2); isExplained(err) {
+			unverified.reply.ErrorMessage = protocol.ErrorMessage(err)
+		}
+		if err != nil {
+			p.fail(c, unverified.reply, err)
+		}
+	}
+}
+
+// forProducer turns a coordinator's passing trouble into an error that every
+// producer retries. Many take a coordinator's own codes for fatal in a Produce.
+func forProducer(err error, transactionV2 bool) error {
+	switch protocol.ErrorCode(err) {
+	case kerr.ConcurrentTransactions.Code:
+		if transactionV2 {
+			return err
+		}
+	case kerr.NetworkException.Code, kerr.CoordinatorLoadInProgress.Code, kerr.CoordinatorNotAvailable.Code, kerr.NotCoordinator.Code:
+	default:
+		return err
+	}
+	return protocol.Errorf(kerr.NotEnoughReplicas, "the transaction's coordinator cannot confirm the partition yet: %s", err.Error())
+}
+
+func isExplained(err error) bool {
+	code := protocol.ErrorCode(err)
+	return code == kerr.NotEnoughReplicas.Code || code == kerr.InvalidTxnState.Code
 }

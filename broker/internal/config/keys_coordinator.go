@@ -59,7 +59,7 @@ var coordinatorKeys = []key{
 	{name: "share.coordinator.state.topic.replication.factor", kind: shortKind, standard: "3", valid: "1..", doc: "Replicas of __share_group_state. Unset, it is 3 or the number of brokers, whichever is less."},
 	{name: "share.coordinator.state.topic.segment.bytes", kind: intKind, standard: "104857600", valid: "1..", doc: "The segment size of __share_group_state."},
 	{name: "share.coordinator.write.timeout.ms", kind: intKind, standard: "5000", valid: "1..", doc: "How long a write of share state waits to be replicated."},
-	{name: "transaction.abort.timed.out.transaction.cleanup.interval.ms", kind: intKind, standard: "10000", valid: "1..", doc: "How often overdue transactions are aborted."},
+	{name: "transaction.abort.timed.out.transaction.cleanup.interval.ms", kind: intKind, standard: "10000", valid: "1..", traits: inert, doc: "Has no effect: a transaction is aborted as soon as it is overdue."},
 	{name: "transaction.max.timeout.ms", kind: intKind, standard: "900000", valid: "1..", doc: "The longest timeout that a transaction may ask for."},
 	{name: "transaction.partition.verification.enable", kind: boolKind, standard: "true", traits: clusterWide, doc: "Whether a transactional write is checked against its coordinator."},
 	{name: "transaction.remove.expired.transaction.cleanup.interval.ms", kind: intKind, standard: "3600000", valid: "1..", doc: "How often unused transactional ids are forgotten."},
@@ -67,6 +67,6 @@ var coordinatorKeys = []key{
 	{name: "transaction.state.log.num.partitions", kind: intKind, standard: "50", valid: "1..", doc: "Partitions of __transaction_state."},
 	{name: "transaction.state.log.replication.factor", kind: shortKind, standard: "3", valid: "1..", doc: "Replicas of __transaction_state. Unset, it is 3 or the number of brokers, whichever is less."},
 	{name: "transaction.state.log.segment.bytes", kind: intKind, standard: "104857600", valid: "1..", doc: "The segment size of __transaction_state."},
-	{name: "transaction.two.phase.commit.enable", kind: boolKind, standard: "false", doc: "Whether producers may take part in a two-phase commit."},
+	{name: "transaction.two.phase.commit.enable", kind: boolKind, standard: "false", traits: inert, doc: "Has no effect: no stable version of InitProducerId asks for a two-phase commit."},
 	{name: "transactional.id.expiration.ms", kind: intKind, standard: "604800000", valid: "1..", doc: "How long an unused transactional id is kept."},
 }

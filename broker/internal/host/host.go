@@ -34,7 +34,9 @@ type Host struct {
 func New(options Options) (*Host, error) {
 	view := &brokerView{settings: options.Settings}
 	view.image.Store(metadata.Empty())
-	return &Host{Coordinator: coordinator.New(coordinator.Options{Broker: view, Logger: options.Logger}), view: view}, nil
+	h := &Host{view: view}
+	h.Coordinator = coordinator.New(coordinator.Options{Broker: view, Transactions: transactionCluster{options, h}, Logger: options.Logger})
+	return h, nil
 }
 
 // Lead is replica.Options.OnLeadership.

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -90,11 +91,11 @@ func admit(policy *protocol.Policy, write Write, now time.Time) (protocol.Batch,
 	if !write.FromCoordinator {
 		return policy.Admit(write.Batch, now.UnixMilli())
 	}
-	// A marker is never too large: refusing it would leave its transaction open for ever.
-	if size := len(write.Batch); size > policy.MaxBatchBytes && !write.Batch.IsControl() {
-		return nil, protocol.Errorf(kerr.MessageTooLarge, "a batch of %d bytes exceeds max.message.bytes (%d)", size, policy.MaxBatchBytes)
+	if write.Batch.IsControl() {
+		// No setting may refuse a marker, or its transaction would stay open for ever.
+		policy = &protocol.Policy{MaxBatchBytes: len(write.Batch), MaxPastMs: math.MaxInt64, MaxFutureMs: math.MaxInt64, LogAppendTime: policy.LogAppendTime}
 	}
-	return write.Batch, nil
+	return policy.AdmitInternal(write.Batch, now.UnixMilli())
 }
 
 // Guard is [storage.Log.Guard] on the leader's log.

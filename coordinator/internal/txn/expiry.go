@@ -1,0 +1,51 @@
+package txn
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// armTimeout has an open transaction aborted when its time is up. Until then it
+// holds back every read_committed consumer of its partitions.
+func (s *State) armTimeout(t *transaction) {
+	if t.timeout == nil {
+		t.timeout = s.shard.NewTimer(func() {
+			if err := s.fence(t); err != nil {
+				t.timeout.Reset(writeRetry)
+				return
+			}
+			s.shard.Logger().Info().Str("transactional_id", t.id).Int32("timeout_ms", t.timeoutMs).Msg("aborting a transaction that has timed out")
+		})
+	}
+	if !t.timeout.Armed() {
+		// The start may have been read from another broker's clock.
+		left := min(t.startedMs+int64(t.timeoutMs)-nowMs(), int64(t.timeoutMs))
+		t.timeout.Reset(time.Duration(max(left, 0)) * time.Millisecond)
+	}
+}
+
+func (s *State) armSweep() {
+	s.sweep.Reset(s.broker.Settings().Duration("transaction.remove.expired.transaction.cleanup.interval.ms"))
+}
+
+// forgetUnused deletes the ids that have been idle for transactional.id.expiration.ms.
+func (s *State) forgetUnused() {
+	horizon := nowMs() - s.broker.Settings().Duration("transactional.id.expiration.ms").Milliseconds()
+	var err error
+	for id, t := range s.ids {
+		if idle := t.complete() || t.status == kmsg.TransactionStateEmpty; idle && t.updatedMs <= horizon && err == nil {
+			s.shard.Add(encodeKey(id), nil)
+			err = s.shard.Spill()
+		}
+	}
+	if err == nil {
+		err = s.shard.Flush()
+	}
+	if err != nil {
+		s.shard.Logger().Warn().Err(err).Msg("cannot delete expired transactional ids; the next sweep tries again")
+	}
+	if len(s.ids) > 0 {
+		s.armSweep()
+	}
+}

@@ -1,0 +1,160 @@
+// Package txn coordinates transactions, in the older flow and in KIP-890's.
+// A [State] is one partition of __transaction_state, and is used only under its
+// shard's lock.
+//
+// A transaction is decided by one record, PrepareCommit or PrepareAbort. Once
+// that has committed, a marker goes to each partition that the transaction
+// wrote to, and a Complete record follows. Whoever loads a Prepare record with
+// no Complete after it sends the markers again, so a decision outlives its
+// coordinator.
+package txn
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Cluster is what transactions need beyond their own log.
+type Cluster interface {
+	// TransactionVersion returns the level of the feature transaction.version. It does not block.
+	TransactionVersion() int16
+	// NextProducerID returns an id that the cluster has never given out.
+	NextProducerID(context.Context) (int64, error)
+	// WriteMarkers returns nil once the marker has committed in each partition
+	// that still exists. It gives up only when its context ends, or on finding
+	// that a later coordinator has taken over.
+	WriteMarkers(context.Context, Markers) error
+}
+
+// Markers end one transaction.
+type Markers struct {
+	protocol.Marker
+	// V2 says that the marker's epoch is one above the transaction's, as in KIP-890.
+	V2         bool
+	Partitions []protocol.TopicPartition
+}
+
+// State is the transactional ids of one partition.
+type State struct {
+	shard   *shard.Shard
+	broker  view.Broker
+	cluster Cluster
+	ids     map[string]*transaction
+	// sweep forgets the ids that have gone unused.
+	sweep *shard.Timer
+}
+
+// transaction is one transactional id and its latest transaction.
+type transaction struct {
+	id string
+	snapshot
+	// lastEpoch is the epoch from which the producer was moved to its present
+	// one, so that it may ask again if it missed the answer; or noEpoch.
+	lastEpoch int16
+	timeout   *shard.Timer
+	// completed is made when the markers set out, and closed when they have all arrived.
+	completed chan struct{}
+}
+
+// New returns the state of an empty log.
+func New(s *shard.Shard, broker view.Broker, cluster Cluster) *State {
+	state := &State{shard: s, broker: broker, cluster: cluster}
+	state.sweep = s.NewTimer(state.forgetUnused)
+	return state
+}
+
+// Apply implements shard.State.
+func (s *State) Apply(record *protocol.Record, _ int64) error {
+	id, known, err := decodeKey(record.Key)
+	if err != nil || !known {
+		return err
+	}
+	if record.Value == nil {
+		delete(s.ids, id)
+		return nil
+	}
+	next, known, err := decodeSnapshot(record.Value)
+	if err != nil || !known {
+		return err
+	}
+	t := s.ids[id]
+	if t == nil {
+		if s.ids == nil {
+			s.ids = make(map[string]*transaction)
+		}
+		t = &transaction{id: id, lastEpoch: noEpoch}
+		s.ids[id] = t
+	}
+	t.snapshot = next
+	if next.clientVersion >= epochBumpVersion && (next.preparing() || next.complete()) {
+		// The record has no field for it, but in KIP-890's flow every end raises the epoch by one.
+		t.lastEpoch = next.Epoch - 1
+		if next.Epoch == 0 {
+			t.lastEpoch = exhaustedEpoch
+		}
+	}
+	return nil
+}
+
+// EndTransaction implements shard.State. No transaction writes to this log.
+func (s *State) EndTransaction(protocol.Marker) {}
+
+// Loaded implements shard.State: it takes up what the last coordinator left unfinished.
+func (s *State) Loaded() {
+	for _, t := range s.ids {
+		s.pursue(t)
+	}
+}
+
+// Dropped implements shard.State.
+func (s *State) Dropped() {
+	for _, t := range s.ids {
+		t.releaseWaiters()
+	}
+}
+
+// write makes next the state of an id, and sets off whatever that state calls for.
+func (s *State) write(id string, next snapshot) (*transaction, error) {
+	next.updatedMs, next.previousID = time.Now().UnixMilli(), next.ID
+	if t := s.ids[id]; t != nil {
+		next.previousID = t.ID
+	}
+	s.shard.Add(encodeKey(id), next.encode(s.cluster.TransactionVersion()))
+	if err := s.shard.Flush(); err != nil {
+		return nil, err
+	}
+	t := s.ids[id]
+	s.pursue(t)
+	return t, nil
+}
+
+func (s *State) pursue(t *transaction) {
+	if !s.sweep.Armed() {
+		s.armSweep()
+	}
+	if t.status == kmsg.TransactionStateOngoing {
+		s.armTimeout(t)
+		return
+	}
+	if t.timeout != nil {
+		t.timeout.Stop()
+	}
+	if t.preparing() {
+		s.sendMarkers(t)
+	} else {
+		t.releaseWaiters()
+	}
+}
+
+func (t *transaction) releaseWaiters() {
+	if t.completed != nil {
+		close(t.completed)
+		t.completed = nil
+	}
+}
