@@ -32,8 +32,10 @@ func (h *Handler) Expect(conn *server.Conn, key int16, size int) (overlaps bool,
 	switch {
 	case r == nil:
 		return false, fmt.Errorf("this listener does not serve API %d (%s)", key, kmsg.NameForKey(key))
-	case !r.access.beforeLogin && !conn.Session.LoggedIn():
+	case !r.access.beforeLogin && !conn.Session.LoggedIn() && !conn.Login.InExchange():
 		return false, fmt.Errorf("the client sent %s before it logged in; check its security.protocol", r.name())
+	case conn.Login.Expired() && (r.key != kmsg.SASLHandshake || !conn.Login.TakesHandshake()):
+		return false, fmt.Errorf("the login of %s has expired, and the client did not repeat it", conn.Session.Principal)
 	case !r.large && size > maxPlainRequestBytes:
 		return false, fmt.Errorf("a %s request of %d bytes exceeds the limit of %d", r.name(), size, maxPlainRequestBytes)
 	}
@@ -70,6 +72,11 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 
 // serve is the one place that every decoded request and its response pass.
 func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
+	if c.Conn.Login.InExchange() && r.key != kmsg.SASLAuthenticate {
+		err := protocol.Errorf(kerr.IllegalSaslState, "the client sent %s in the middle of its login", r.name())
+		c.Hangup(err)
+		return r.serve.refuse(request, err)
+	}
 	if operation := r.access.cluster; operation != 0 && !c.mayCluster(operation) {
 		err := protocol.Errorf(kerr.ClusterAuthorizationFailed, "%s may not %s on the cluster", c.Conn.Session.Principal, operation)
 		c.refused(err)

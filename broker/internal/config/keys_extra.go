@@ -9,6 +9,7 @@ var extraKeys = []key{
 	{name: "cluster.id", kind: stringKind, traits: nullable | hidden, doc: "The id of the cluster. Unset, a new cluster makes one up."},
 	{name: "klamm.topics", kind: stringKind, traits: hidden, doc: "Topics to create at start unless they exist, each as NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]], with spaces between."},
 	{name: "klamm.max.groups", kind: intKind, standard: "200000", valid: "1..", traits: hidden, doc: "Groups that one broker coordinates before it refuses to create more."},
+	{name: "klamm.scram.users", kind: passwordKind, traits: nullable | hidden, doc: "SCRAM users to create at start unless they exist, each as NAME=\"PASSWORD\", with spaces between."},
 	{name: "klamm.image", kind: boolKind, standard: "false", traits: hidden, doc: "Set by the container image: listen on every interface, and keep the data on the image's volume."},
 	{name: "klamm.max.topics", kind: intKind, standard: "100000", valid: "0..", traits: hidden | clusterWide, doc: "How many topics the cluster may hold. The coordinators' topics are created regardless."},
 	{name: "klamm.max.partitions", kind: intKind, standard: "200000", valid: "0..", traits: hidden | clusterWide, doc: "How many partitions the cluster may hold. The coordinators' topics are created regardless."},

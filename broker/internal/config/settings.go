@@ -158,6 +158,16 @@ func (s *Settings) IsSet(key string) bool {
 	return set
 }
 
+// IsSetForListener reports whether the value came from under the prefixes of [Settings.ForListener].
+func (s *Settings) IsSetForListener(key string) bool {
+	for _, prefix := range s.prefixes {
+		if _, ok := s.exact(prefix + key); ok {
+			return true
+		}
+	}
+	return false
+}
+
 // Int returns a whole number, saturating where an int is too small for it.
 func (s *Settings) Int(key string) int {
 	return int(min(max(s.Int64(key), math.MinInt), math.MaxInt))

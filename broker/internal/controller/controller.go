@@ -65,6 +65,8 @@ func (d *decision) answer(request kmsg.Request) (kmsg.Response, error) {
 		return d.listReassignments(request), nil
 	case *kmsg.UnregisterBrokerRequest:
 		return d.unregisterBroker(request)
+	case *kmsg.AlterUserSCRAMCredentialsRequest:
+		return d.alterSCRAMCredentials(request), nil
 	case *kmsg.UpdateFeaturesRequest:
 		return d.updateFeatures(request)
 	}

@@ -88,6 +88,9 @@ func Start(ctx context.Context, options Options) (_ *Fleet, err error) {
 	if err := f.launch(ctx, all); err != nil {
 		return nil, err
 	}
+	if err := createUsers(ctx, all); err != nil {
+		return nil, err
+	}
 	if err := createTopics(ctx, all, options.Topics); err != nil {
 		return nil, err
 	}

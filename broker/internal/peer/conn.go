@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
 )
 
 // Conn carries one request at a time, at the version that the request has set.
@@ -21,6 +22,9 @@ type Conn struct {
 	correlationID     int32
 	out, in           []byte
 
+	mechanism  sasl.Mechanism // nil without SASL
+	logInAgain time.Time      // zero if the login lasts
+
 	brokerEpoch int64
 	idleSince   time.Time
 }
@@ -28,6 +32,15 @@ type Conn struct {
 // Request returns a response whose byte slices are valid until the next call.
 // After an error the connection is useless.
 func (c *Conn) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	if !c.logInAgain.IsZero() && time.Now().After(c.logInAgain) {
+		if err := c.logIn(ctx); err != nil {
+			return nil, fmt.Errorf("logging in again to %s: %w", c.stream.RemoteAddr(), err)
+		}
+	}
+	return c.exchange(ctx, request)
+}
+
+func (c *Conn) exchange(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	stop := context.AfterFunc(ctx, func() { _ = c.Close() })
 	response, err := c.roundTrip(request)
 	if !stop() {

@@ -21,9 +21,6 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// setupTimeout bounds connecting and logging in.
-const setupTimeout = 10 * time.Second
-
 // Options configure a [Dialer].
 type Options struct {
 	Settings *config.Settings
@@ -37,6 +34,10 @@ type Dialer struct {
 	options  Options
 	node     config.Node
 	clientID string
+	// setupTimeout bounds connecting and logging in.
+	setupTimeout time.Duration
+
+	forBrokers, forControllers credentials
 
 	mutex  sync.Mutex
 	idle   map[int32][]*Conn
@@ -50,16 +51,31 @@ func NewDialer(options Options) (*Dialer, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", address)
 		}
 	}
-	node := options.Settings.Node()
-	return &Dialer{options: options, node: node, clientID: fmt.Sprintf("klamm-node-%d", node.ID), idle: make(map[int32][]*Conn)}, nil
+	settings, node := options.Settings, options.Settings.Node()
+	d := &Dialer{
+		options: options, node: node, clientID: fmt.Sprintf("klamm-node-%d", node.ID),
+		setupTimeout: settings.Duration("socket.connection.setup.timeout.ms"),
+		idle:         make(map[int32][]*Conn),
+	}
+	hasPeers := !node.Controller || len(node.Voters) > 1
+	var err error
+	if d.forControllers, err = readCredentials(settings, node.ControllerListener, "sasl.mechanism.controller.protocol", hasPeers); err != nil {
+		return nil, err
+	}
+	if node.Broker {
+		if d.forBrokers, err = readCredentials(settings, node.InterBrokerListener, "sasl.mechanism.inter.broker.protocol", hasPeers); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
 }
 
 // Controller connects to a controller listener, logs in, and returns the
 // stream whose other end is handed to cluster.Node.ServeConn.
 func (d *Dialer) Controller(ctx context.Context, address string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	ctx, cancel := context.WithTimeout(ctx, d.setupTimeout)
 	defer cancel()
-	conn, err := d.connect(ctx, address)
+	conn, err := d.connect(ctx, address, d.forControllers)
 	if err != nil {
 		return nil, err
 	}
@@ -77,14 +93,14 @@ func (d *Dialer) Controller(ctx context.Context, address string) (net.Conn, erro
 // Broker opens a connection of the caller's own to a broker's inter-broker
 // listener, having checked that it is that broker of this cluster.
 func (d *Dialer) Broker(ctx context.Context, brokerID int32) (*Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	ctx, cancel := context.WithTimeout(ctx, d.setupTimeout)
 	defer cancel()
 	image := d.options.Image()
 	address, err := d.addressOf(image, brokerID)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := d.connect(ctx, address)
+	conn, err := d.connect(ctx, address, d.forBrokers)
 	if err != nil {
 		return nil, err
 	}
@@ -118,10 +134,27 @@ func (d *Dialer) addressOf(image *metadata.Image, brokerID int32) (string, error
 	return "", protocol.Errorf(kerr.BrokerNotAvailable, "broker %d has no listener %s", brokerID, d.node.InterBrokerListener)
 }
 
-func (d *Dialer) connect(ctx context.Context, address string) (*Conn, error) {
+func (d *Dialer) connect(ctx context.Context, address string, with credentials) (*Conn, error) {
+	if with.missing != nil {
+		return nil, with.missing
+	}
 	transport, err := d.options.Dial(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{transport: transport, stream: transport, formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(d.clientID))}, nil
+	conn := &Conn{
+		transport: transport, stream: transport, mechanism: with.mechanism,
+		formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(d.clientID)),
+	}
+	if with.tls {
+		err = conn.secure(ctx, d.options.Settings, with.listener, address)
+	}
+	if err == nil && with.mechanism != nil {
+		err = conn.logIn(ctx)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("logging in to listener %s at %s: %w", with.listener, address, err)
+	}
+	return conn, nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/auth/sasl"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/protocol"
 )
@@ -18,6 +19,8 @@ type Conn struct {
 	Listener              *config.Listener
 	LocalAddr, RemoteAddr net.Addr
 	Session               *auth.Session
+	// Login is nil unless the listener has SASL.
+	Login *sasl.Login
 	// SoftwareName and SoftwareVersion are what the client told ApiVersions.
 	SoftwareName, SoftwareVersion string
 

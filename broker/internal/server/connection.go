@@ -112,7 +112,10 @@ func (c *connection) open() error {
 			_ = tcp.SetReadBuffer(c.rules.receiveBufferBytes)
 		}
 	}
-	stream := c.transport
+	stream, err := c.secure()
+	if err != nil {
+		return err
+	}
 	c.reader.open(stream, &c.server.budget)
 	c.writer.conn, c.writer.sendFile = stream, newFileSender(stream)
 	c.writer.timeout, c.writer.logger = c.rules.idleTimeout, &c.server.options.Logger

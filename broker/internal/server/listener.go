@@ -24,7 +24,7 @@ func (s *Server) bind(described config.Listener, settings *config.Settings) (*li
 	if l.Controller {
 		l.side = &s.controllers
 	}
-	rules, err := readRules(settings, described)
+	rules, err := readRules(settings, described, nil, s.options.Logger)
 	if err != nil {
 		return nil, fmt.Errorf("listener %s: %w", l.Name, err)
 	}
@@ -92,7 +92,7 @@ func (l *listener) currentRules(options Options) *rules {
 	if old.settings == settings {
 		return old
 	}
-	fresh, err := readRules(settings, l.Listener)
+	fresh, err := readRules(settings, l.Listener, old, options.Logger)
 	if err != nil {
 		options.Logger.Error().Err(err).Str("listener", l.Name).Msg("the listener keeps its earlier settings")
 		fresh = new(*old)

@@ -1,13 +1,14 @@
 package server
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"net"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/klamm/klamm/broker/internal/config"
 )
@@ -28,6 +29,8 @@ const (
 type rules struct {
 	settings *config.Settings
 
+	security
+
 	maxRequestBytes, maxLoginBytes int
 	idleTimeout                    time.Duration
 	// Zero leaves a socket's buffer to the kernel, which sizes it to the traffic.
@@ -44,10 +47,8 @@ type rules struct {
 // allowance bounds open connections, and new ones a second.
 type allowance struct{ open, perSecond int }
 
-func readRules(settings *config.Settings, l config.Listener) (*rules, error) {
-	if l.TLS || l.SASL {
-		return nil, errors.New("only PLAINTEXT is served")
-	}
+// readRules takes the listener's previous rules, if it has any.
+func readRules(settings *config.Settings, l config.Listener, previous *rules, logger zerolog.Logger) (*rules, error) {
 	own, node := settings.ForListener(l.Name, ""), settings.Node()
 	r := &rules{
 		settings:        settings,
@@ -72,6 +73,9 @@ func readRules(settings *config.Settings, l config.Listener) (*rules, error) {
 		r.receiveBufferBytes = settings.Int("socket.receive.buffer.bytes")
 	}
 	var err error
+	if r.security, err = readSecurity(settings, l, previous, logger); err != nil {
+		return nil, err
+	}
 	r.maxPerHostByName, err = readHostOverrides(settings.String("max.connections.per.ip.overrides"))
 	return r, err
 }

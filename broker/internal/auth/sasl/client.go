@@ -1,0 +1,111 @@
+package sasl
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	kgosasl "github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/klamm/klamm/broker/internal/config"
+)
+
+// ErrNoCredentials says that the settings are sound but give a node no identity
+// of its own, which a lone broker can do without.
+var ErrNoCredentials = errors.New("the node has nothing to log in with")
+
+// Client returns how this node logs in to a listener of other nodes.
+// mechanismKey names the mechanism; unset, it is the listener's first.
+func Client(settings *config.Settings, listener, mechanismKey string) (kgosasl.Mechanism, error) {
+	name := settings.String(mechanismKey)
+	if enabled := settings.ForListener(listener, "").List("sasl.enabled.mechanisms"); !settings.IsSet(mechanismKey) && len(enabled) > 0 {
+		name = enabled[0]
+	}
+	if err := checkMechanism(mechanismKey, name); err != nil {
+		return nil, err
+	}
+	own := settings.ForListener(listener, name)
+	if err := checkHandler(own, "sasl.login.callback.handler.class", loginHandlers); err != nil {
+		return nil, err
+	}
+	options, err := jaasOptions(settings, listener, name)
+	if err != nil {
+		return nil, err
+	}
+
+	user, password := options["username"], options["password"]
+	switch {
+	case name == oauthName:
+		return oauthClient(own, options)
+	case user == "" || password == "":
+		return nil, fmt.Errorf("%w: its JAAS options for %s need a username and a password", ErrNoCredentials, name)
+	case name == plainName:
+		return plain.Auth{User: user, Pass: password}.AsMechanism(), nil
+	case name == scram256Name:
+		return scram.Auth{User: user, Pass: password}.AsSha256Mechanism(), nil
+	}
+	return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), nil
+}
+
+// oauthClient gets a new token for each login, as nodes seldom connect.
+func oauthClient(settings *config.Settings, options map[string]string) (kgosasl.Mechanism, error) {
+	const endpointKey = "sasl.oauthbearer.token.endpoint.url"
+	newToken := func(context.Context) (string, error) { return unsecuredToken(options) }
+	if settings.String(endpointKey) != "" {
+		endpoint, err := parseLocation(settings, endpointKey)
+		if err != nil {
+			return nil, err
+		}
+		g := grant{
+			endpoint: endpoint,
+			id:       cmp.Or(settings.String("sasl.oauthbearer.client.credentials.client.id"), options["clientId"]),
+			secret:   cmp.Or(settings.String("sasl.oauthbearer.client.credentials.client.secret"), options["clientSecret"]),
+			scope:    cmp.Or(settings.String("sasl.oauthbearer.scope"), options["scope"]),
+		}
+		newToken = g.token
+	} else if _, err := unsecuredToken(options); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNoCredentials, err)
+	}
+	return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
+		token, err := newToken(ctx)
+		return oauth.Auth{Token: token}, err
+	}), nil
+}
+
+// grant is OAuth's client-credentials grant, or a file that holds the token.
+type grant struct {
+	endpoint          *url.URL
+	id, secret, scope string
+}
+
+func (g grant) token(ctx context.Context) (string, error) {
+	form := url.Values{"grant_type": {"client_credentials"}}
+	if g.scope != "" {
+		form.Set("scope", g.scope)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, g.endpoint.String(), strings.NewReader(form.Encode()))
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request.SetBasicAuth(g.id, g.secret)
+	body, err := fetch(ctx, request)
+	if err != nil || g.endpoint.Scheme == "file" {
+		return strings.TrimSpace(string(body)), err
+	}
+	var reply struct {
+		AccessToken string `json:"access_token"`
+	}
+	if json.Unmarshal(body, &reply) != nil || reply.AccessToken == "" {
+		return "", fmt.Errorf("%s answered with no access_token", g.endpoint.Redacted())
+	}
+	return reply.AccessToken, nil
+}

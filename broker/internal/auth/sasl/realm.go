@@ -1,0 +1,142 @@
+// Package sasl logs clients in with PLAIN, SCRAM and OAUTHBEARER, and gives a
+// node the means to log in to others.
+//
+// A [Realm] is immutable and shared by a listener's connections. A [Login]
+// belongs to one connection's goroutine. No error or log line holds a secret.
+package sasl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
+)
+
+const (
+	plainName    = "PLAIN"
+	scram256Name = "SCRAM-SHA-256"
+	scram512Name = "SCRAM-SHA-512"
+	oauthName    = "OAUTHBEARER"
+
+	javaPackage = "org.apache.kafka.common.security."
+)
+
+// loginModules names the JAAS module of each mechanism that is served.
+var loginModules = map[string]string{
+	plainName:    javaPackage + "plain.PlainLoginModule",
+	scram256Name: javaPackage + "scram.ScramLoginModule",
+	scram512Name: javaPackage + "scram.ScramLoginModule",
+	oauthName:    javaPackage + "oauthbearer.OAuthBearerLoginModule",
+}
+
+// conversation is the broker's side of one attempt to log in. It answers a
+// token, and returns an identity once the client has proved one.
+type conversation func(ctx context.Context, token []byte, image *metadata.Image) (answer []byte, proved *identity, err error)
+
+type identity struct {
+	user string
+	// expires is zero unless the credential itself ends.
+	expires time.Time
+}
+
+type mechanism struct {
+	converse func() conversation
+	// maxLifetime is 0 if a login need never be repeated.
+	maxLifetime time.Duration
+}
+
+// Realm is the mechanisms of one listener, and the users that they know.
+type Realm struct {
+	names        []string
+	mechanisms   map[string]mechanism
+	failureDelay time.Duration
+	keys         *keySet
+}
+
+// NewRealm fails on a setting that cannot be honoured. When settings change,
+// previous is the listener's last realm, whose signing keys carry over.
+func NewRealm(settings *config.Settings, listener config.Listener, previous *Realm, logger zerolog.Logger) (*Realm, error) {
+	own := settings.ForListener(listener.Name, "")
+	r := &Realm{
+		names:        own.List("sasl.enabled.mechanisms"),
+		mechanisms:   make(map[string]mechanism),
+		failureDelay: own.Duration("connection.failed.authentication.delay.ms"),
+	}
+	if len(r.names) == 0 {
+		return nil, errors.New("sasl.enabled.mechanisms is empty")
+	}
+	if previous != nil {
+		r.keys = previous.keys
+	}
+	for _, name := range r.names {
+		if err := checkMechanism("sasl.enabled.mechanisms", name); err != nil {
+			return nil, err
+		}
+		options, err := jaasOptions(settings, listener.Name, name)
+		if err != nil {
+			return nil, err
+		}
+		own := settings.ForListener(listener.Name, name)
+		if err := checkHandler(own, "sasl.server.callback.handler.class", serverHandlers); err != nil {
+			return nil, err
+		}
+
+		m := mechanism{maxLifetime: max(own.Duration("connections.max.reauth.ms"), 0)}
+		switch name {
+		case plainName:
+			m.converse, err = newPlain(options)
+		case oauthName:
+			if previous != nil && slices.Contains(previous.names, name) {
+				logger = zerolog.Nop() // the warnings have been given
+			}
+			m.converse, err = r.newOAuth(own, options, logger)
+		default:
+			m.converse, err = newSCRAM(name, options, listener.Controller)
+		}
+		if err != nil {
+			return nil, err
+		}
+		r.mechanisms[name] = m
+	}
+	return r, nil
+}
+
+func checkMechanism(key, name string) error {
+	switch {
+	case name == "GSSAPI":
+		return fmt.Errorf("%s asks for GSSAPI, which is its default, and Kerberos is not served; choose among PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 and OAUTHBEARER", key)
+	case loginModules[name] == "":
+		return fmt.Errorf("%s names %q; choose among PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 and OAUTHBEARER", key, name)
+	}
+	return nil
+}
+
+// These are Kafka's own classes, whose behaviour is built in.
+const signedTokenValidator = "oauthbearer.OAuthBearerValidatorCallbackHandler"
+
+var (
+	serverHandlers = []string{
+		signedTokenValidator,
+		"oauthbearer.internals.unsecured.OAuthBearerUnsecuredValidatorCallbackHandler",
+		"plain.internals.PlainServerCallbackHandler",
+		"scram.internals.ScramServerCallbackHandler",
+	}
+	loginHandlers = []string{
+		"oauthbearer.OAuthBearerLoginCallbackHandler",
+		"oauthbearer.internals.unsecured.OAuthBearerUnsecuredLoginCallbackHandler",
+	}
+)
+
+func checkHandler(settings *config.Settings, key string, builtIn []string) error {
+	class := settings.String(key)
+	if class == "" || slices.ContainsFunc(builtIn, func(name string) bool { return class == javaPackage+name }) {
+		return nil
+	}
+	return fmt.Errorf("%s names the Java class %s, which this broker cannot run", key, class)
+}

@@ -1,0 +1,80 @@
+package sasl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/config"
+)
+
+// signatures leaves out "none", and HMAC, for which a public key could pass as the secret.
+var signatures = []jose.SignatureAlgorithm{
+	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+}
+
+// signedTokens checks JSON web tokens against the listener's signing keys.
+func (r *Realm) signedTokens(settings *config.Settings, logger zerolog.Logger) (validator, error) {
+	expected := jwt.Expected{
+		Issuer:      settings.String("sasl.oauthbearer.expected.issuer"),
+		AnyAudience: settings.List("sasl.oauthbearer.expected.audience"),
+	}
+	if err := checkUnverified(settings, "audience", len(expected.AnyAudience) > 0, logger); err != nil {
+		return nil, err
+	}
+	if err := checkUnverified(settings, "issuer", expected.Issuer != "", logger); err != nil {
+		return nil, err
+	}
+	if r.keys == nil {
+		var err error
+		if r.keys, err = openKeySet(settings, logger); err != nil {
+			return nil, err
+		}
+	}
+	skew := time.Duration(settings.Int("sasl.oauthbearer.clock.skew.seconds")) * time.Second
+	userClaim := settings.String("sasl.oauthbearer.sub.claim.name")
+
+	return func(ctx context.Context, text string) (*identity, error) {
+		token, err := jwt.ParseSigned(text, signatures)
+		if err != nil {
+			return nil, errors.New("the token is not a signed JSON web token")
+		}
+		var standard jwt.Claims
+		var all map[string]any
+		verified := false
+		for _, key := range r.keys.candidates(ctx, token.Headers[0].KeyID) {
+			if verified = token.Claims(key, &standard, &all) == nil; verified {
+				break
+			}
+		}
+		user, _ := all[userClaim].(string)
+		switch user = strings.TrimSpace(user); {
+		case !verified:
+			return nil, errors.New("no known key signed the token")
+		case standard.Expiry == nil || standard.IssuedAt == nil || user == "":
+			return nil, fmt.Errorf("the token needs the claims exp, iat and %s", userClaim)
+		}
+		if err := standard.ValidateWithLeeway(expected, skew); err != nil {
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "go-jose/go-jose/jwt: "))
+		}
+		return &identity{user: user, expires: standard.Expiry.Time()}, nil
+	}, nil
+}
+
+func checkUnverified(settings *config.Settings, claim string, expected bool, logger zerolog.Logger) error {
+	key, waiver := "sasl.oauthbearer.expected."+claim, "sasl.oauthbearer.allow.unverified."+claim
+	switch {
+	case expected:
+	case settings.Bool(waiver):
+		logger.Warn().Msgf("OAUTHBEARER takes tokens of any %s, because %s is not set", claim, key)
+	default:
+		return fmt.Errorf("OAUTHBEARER needs %s, or %s=true", key, waiver)
+	}
+	return nil
+}

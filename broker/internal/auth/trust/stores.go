@@ -1,0 +1,181 @@
+package trust
+
+import (
+	"bytes"
+	"cmp"
+	"crypto"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/pavlo-v-chernykh/keystore-go/v4"
+	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/klamm/klamm/broker/internal/config"
+)
+
+// store is what a key store or a trust store holds, in any format.
+type store struct {
+	identities []tls.Certificate
+	trusted    []*x509.Certificate
+}
+
+// secrets open a store. Without wantKeys its private keys stay unread.
+type secrets struct {
+	store, key string
+	wantKeys   bool
+}
+
+// readKeyStore returns nothing if the settings name no key.
+func readKeyStore(settings *config.Settings) ([]tls.Certificate, error) {
+	open := secrets{store: settings.String("ssl.keystore.password"), key: settings.String("ssl.key.password"), wantKeys: true}
+	inline := settings.String("ssl.keystore.key") + "\n" + settings.String("ssl.keystore.certificate.chain")
+	found, origin, err := readStore(settings, "ssl.keystore.location", "ssl.keystore.key", inline, open)
+	if found == nil && err == nil {
+		return nil, nil
+	}
+	if err == nil && len(found.identities) == 0 {
+		err = errors.New("it holds no private key")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", origin, err)
+	}
+	return found.identities, nil
+}
+
+// readTrustStore returns nothing if the system's authorities are to be trusted.
+func readTrustStore(settings *config.Settings) ([]*x509.Certificate, error) {
+	open := secrets{store: settings.String("ssl.truststore.password")}
+	found, origin, err := readStore(settings, "ssl.truststore.location", "ssl.truststore.certificates", settings.String("ssl.truststore.certificates"), open)
+	if found == nil && err == nil {
+		return nil, nil
+	}
+	if err == nil && len(found.trusted) == 0 {
+		err = errors.New("it holds no certificate")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", origin, err)
+	}
+	return found.trusted, nil
+}
+
+// readStore tells the format by the content. Java's tools write PKCS#12 into
+// files named .jks, and Java reads them under either type.
+func readStore(settings *config.Settings, locationKey, inlineKey, inline string, open secrets) (found *store, origin string, err error) {
+	path, hasInline := settings.String(locationKey), len(bytes.TrimSpace([]byte(inline))) > 0
+	switch {
+	case path != "" && hasInline:
+		return nil, locationKey, fmt.Errorf("%s is set too; keep one", inlineKey)
+	case hasInline:
+		found, err = parsePEM([]byte(inline), open)
+		return found, inlineKey, err
+	case path == "":
+		return nil, "", nil
+	}
+	data, err := os.ReadFile(path)
+	switch {
+	case err != nil:
+		return nil, locationKey, err
+	case bytes.HasPrefix(data, []byte{0xfe, 0xed, 0xfe, 0xed}):
+		found, err = parseJKS(data, open)
+	case bytes.Contains(data, []byte("-----BEGIN ")):
+		found, err = parsePEM(data, open)
+	default:
+		found, err = parsePKCS12(data, open)
+	}
+	return found, locationKey + " " + path, err
+}
+
+func parseJKS(data []byte, open secrets) (*store, error) {
+	file := keystore.New(keystore.WithOrderedAliases())
+	// The password only guards against tampering. Java reads a store without it,
+	// and the library has read every entry by the time it compares the digest.
+	if err := file.Load(bytes.NewReader(data), []byte(open.store)); err != nil && (open.store != "" || err.Error() != "got invalid digest") {
+		return nil, fmt.Errorf("the password is wrong, or the file is damaged: %w", err)
+	}
+	found := new(store)
+	for _, alias := range file.Aliases() {
+		var entries []keystore.Certificate
+		if trusted, err := file.GetTrustedCertificateEntry(alias); err == nil {
+			entries = append(entries, trusted.Certificate)
+		} else if entries, err = file.GetPrivateKeyEntryCertificateChain(alias); err != nil || len(entries) == 0 {
+			return nil, fmt.Errorf("entry %q holds no certificate", alias)
+		}
+		chain := make([]*x509.Certificate, len(entries))
+		for i, entry := range entries {
+			var err error
+			if chain[i], err = x509.ParseCertificate(entry.Content); err != nil {
+				return nil, fmt.Errorf("entry %q: %w", alias, err)
+			}
+		}
+		found.trusted = append(found.trusted, chain[0])
+		if !open.wantKeys || !file.IsPrivateKeyEntry(alias) {
+			continue
+		}
+
+		entry, err := file.GetPrivateKeyEntry(alias, []byte(cmp.Or(open.key, open.store)))
+		if err != nil {
+			return nil, fmt.Errorf("ssl.key.password does not open entry %q: %w", alias, err)
+		}
+		key, err := x509.ParsePKCS8PrivateKey(entry.PrivateKey)
+		if err != nil {
+			return nil, fmt.Errorf("entry %q: %w", alias, err)
+		}
+		identity, _, err := identityOf(key, chain)
+		if err != nil {
+			return nil, fmt.Errorf("entry %q: %w", alias, err)
+		}
+		found.identities = append(found.identities, identity)
+	}
+	return found, nil
+}
+
+func parsePKCS12(data []byte, open secrets) (*store, error) {
+	if trusted, err := pkcs12.DecodeTrustStore(data, open.store); err == nil {
+		return &store{trusted: trusted}, nil
+	}
+	key, first, others, err := pkcs12.DecodeChain(data, open.store)
+	if errors.Is(err, pkcs12.ErrIncorrectPassword) {
+		return nil, errors.New("the password is wrong")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is not PEM, JKS, or PKCS#12 with one key or only trusted certificates: %w", err)
+	}
+	identity, apart, err := identityOf(key, append([]*x509.Certificate{first}, others...))
+	if err != nil {
+		return nil, err
+	}
+	// Java trusts a key's own certificate and those stored apart, not the key's issuers.
+	return &store{identities: []tls.Certificate{identity}, trusted: append(apart, identity.Leaf)}, nil
+}
+
+// identityOf picks a key's certificate and its issuers out of certificates in
+// any order, and returns the rest apart.
+func identityOf(key any, certificates []*x509.Certificate) (identity tls.Certificate, apart []*x509.Certificate, err error) {
+	signer, ok := key.(crypto.Signer)
+	if !ok {
+		return identity, nil, errors.New("the private key cannot sign")
+	}
+	apart = slices.Clone(certificates)
+	next := slices.IndexFunc(apart, func(c *x509.Certificate) bool {
+		public, ok := c.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
+		return ok && public.Equal(signer.Public())
+	})
+	if next < 0 {
+		return identity, nil, errors.New("no certificate matches the private key")
+	}
+	identity = tls.Certificate{PrivateKey: key, Leaf: apart[next]}
+	for next >= 0 {
+		link := apart[next]
+		identity.Certificate = append(identity.Certificate, link.Raw)
+		apart = slices.Delete(apart, next, next+1)
+		if bytes.Equal(link.RawIssuer, link.RawSubject) {
+			break
+		}
+		next = slices.IndexFunc(apart, func(c *x509.Certificate) bool { return bytes.Equal(c.RawSubject, link.RawIssuer) })
+	}
+	return identity, apart, nil
+}
