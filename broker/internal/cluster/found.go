@@ -6,17 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/klamm/klamm/broker/internal/cluster/link"
-	"github.com/klamm/klamm/broker/internal/cluster/watch"
-)
-
-const (
-	// surveyTimeout keeps a silent voter from holding up what the others have said.
-	surveyTimeout = time.Second
-	// reminderInterval spaces the log lines that say what a node is waiting for.
-	reminderInterval = 5 * time.Second
 )
 
 // survey is what the other listed voters say of themselves.
@@ -37,29 +28,23 @@ func (n *Node) takeSeat(ctx context.Context) error {
 	if n.voterIDs()[0] != n.self.ID {
 		return nil
 	}
-	var backoff watch.Backoff
-	for reminded := time.Now(); ; {
+	return n.persist(ctx, func() (waiting, err error) {
 		others := n.survey(ctx)
 		if err := n.verdict(others.failures); err != nil {
-			return err
+			return nil, err
 		}
-		for _, welcome := range others.welcomes {
+		for id, welcome := range others.welcomes {
 			if !welcome.Empty {
-				return nil
+				return nil, nil
+			} else if len(welcome.Voters) == 0 {
+				others.failures[id] = errors.New("it is still looking for the others")
 			}
 		}
-		if len(others.failures) == 0 {
-			return n.found(others.welcomes)
+		if len(others.failures) > 0 {
+			return fmt.Errorf("a new cluster forms only once every voter is up: %w", joinByID(others.failures)), nil
 		}
-		waiting := fmt.Errorf("a new cluster forms only once every voter is up: %w", joinByID(others.failures))
-		if time.Since(reminded) > reminderInterval {
-			reminded = time.Now()
-			n.options.Logger.Warn().Err(waiting).Msg("waiting for the other controllers")
-		}
-		if !watch.Sleep(ctx, backoff.Next()) {
-			return fmt.Errorf("%w; %w", context.Cause(ctx), waiting)
-		}
-	}
+		return nil, n.found(others.welcomes)
+	})
 }
 
 func (n *Node) found(others map[int32]link.Welcome) error {
@@ -77,7 +62,7 @@ func (n *Node) found(others map[int32]link.Welcome) error {
 			identity.ClusterID = other.From.ClusterID
 		}
 	}
-	if err := n.quorum.Found(); err != nil {
+	if err := n.quorum.Found(n.voters.Load()[n.self.ID]); err != nil {
 		return fmt.Errorf("starting the metadata log: %w", err)
 	}
 	identity.LogID = n.quorum.LogID()
@@ -92,9 +77,9 @@ func (n *Node) checkSeat(ctx context.Context) error {
 		voters = append(voters, voter.NodeID())
 	}
 	switch {
-	case len(n.options.Voters) == 1 && len(voters) > 1 && n.self.ControllerListener == "":
+	case len(n.voters.Load()) == 1 && len(voters) > 1 && n.self.ControllerListener == "":
 		return fmt.Errorf("the data directory belongs to a cluster whose controllers are nodes %v, so it cannot run alone; set controller.quorum.voters and a controller listener", voters)
-	case len(voters) == 1 && len(n.options.Voters) > 1:
+	case len(voters) == 1 && len(n.voters.Load()) > 1:
 		// A sole voter elects itself, and would never notice that the others have a cluster of their own.
 		return n.verdict(n.survey(ctx).failures)
 	}
@@ -102,20 +87,15 @@ func (n *Node) checkSeat(ctx context.Context) error {
 }
 
 func (n *Node) survey(ctx context.Context) survey {
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
-	defer cancel()
 	result := survey{welcomes: map[int32]link.Welcome{}, failures: map[int32]error{}}
 	var mu sync.Mutex
 	var asking sync.WaitGroup
-	for id, address := range n.options.Voters {
+	for id, address := range n.voters.Load() {
 		if id == n.self.ID {
 			continue
 		}
 		asking.Go(func() {
-			conn, welcome, err := n.greet(ctx, address, link.Hello{ToNode: id})
-			if err == nil {
-				_ = conn.Close()
-			}
+			welcome, err := n.inquire(ctx, id, address)
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {
@@ -135,7 +115,7 @@ func (n *Node) verdict(failures map[int32]error) error {
 	refusals := 0
 	for _, err := range failures {
 		if refused, ok := errors.AsType[*refusal](err); ok {
-			if refusals++; refused.welcome.Leading || refusals > len(n.options.Voters)/2 {
+			if refusals++; refused.Leading || refusals > len(n.voters.Load())/2 {
 				return refused
 			}
 		}

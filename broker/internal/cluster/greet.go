@@ -3,9 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,17 +11,18 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 )
 
-// dialTimeout bounds a connection's set-up, with its TLS, SASL and greeting.
-const dialTimeout = 5 * time.Second
+const (
+	// dialTimeout bounds a connection's set-up, with its TLS, SASL and greeting.
+	dialTimeout = 5 * time.Second
+	// inquiryTimeout keeps a silent controller from holding up what the others have said.
+	inquiryTimeout = 2 * time.Second
+)
 
 // refusal is a controller's statement that this node does not belong with it.
-type refusal struct {
-	by      int32
-	welcome link.Welcome
-}
+type refusal struct{ link.Welcome }
 
 func (r *refusal) Error() string {
-	return fmt.Sprintf("controller %d refuses this node: %s", r.by, r.welcome.Refusal)
+	return fmt.Sprintf("controller %d refuses this node: %s", r.From.NodeID, r.Refusal)
 }
 
 // ServeConn takes over a connection from another node, which has passed the
@@ -62,14 +61,14 @@ func (n *Node) beginServing() bool {
 }
 
 func (n *Node) welcome(hello link.Hello) link.Welcome {
-	welcome := link.Welcome{From: n.identity.Load(), Voters: n.voterIDs()}
+	welcome := link.Welcome{From: n.identity.Load(), Voters: n.voterIDs(), Members: n.members()}
 	if n.quorum != nil {
 		welcome.Empty, welcome.Leading = n.quorum.Empty(), n.quorum.Leading()
 	}
 	switch err := welcome.From.Admits(hello.From); {
 	case err != nil:
 		welcome.Refusal = err.Error()
-	case hello.ToNode != n.self.ID:
+	case hello.ToNode != n.self.ID && hello.ToNode != link.AnyNode:
 		welcome.Refusal = fmt.Sprintf("the address listed for controller %d leads to node %d; check controller.quorum.voters", hello.ToNode, n.self.ID)
 	case n.quorum == nil:
 		welcome.Refusal = fmt.Sprintf("node %d is not a controller; check its process.roles", n.self.ID)
@@ -78,8 +77,6 @@ func (n *Node) welcome(hello link.Hello) link.Welcome {
 	}
 	return welcome
 }
-
-func (n *Node) voterIDs() []int32 { return slices.Sorted(maps.Keys(n.options.Voters)) }
 
 // greet connects to a controller. If it turns this node away, the error is a [*refusal].
 func (n *Node) greet(ctx context.Context, address string, hello link.Hello) (net.Conn, link.Welcome, error) {
@@ -92,13 +89,24 @@ func (n *Node) greet(ctx context.Context, address string, hello link.Hello) (net
 	hello.From = n.identity.Load()
 	welcome, err := link.Greet(ctx, conn, hello)
 	if err == nil && welcome.Refusal != "" {
-		err = &refusal{by: hello.ToNode, welcome: welcome}
+		err = &refusal{welcome}
 	}
 	if err != nil {
 		_ = conn.Close()
 		return nil, welcome, err
 	}
 	return conn, welcome, nil
+}
+
+// inquire asks a controller what it has to say of itself.
+func (n *Node) inquire(ctx context.Context, nodeID int32, address string) (link.Welcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, inquiryTimeout)
+	defer cancel()
+	conn, welcome, err := n.greet(ctx, address, link.Hello{ToNode: nodeID})
+	if err == nil {
+		_ = conn.Close()
+	}
+	return welcome, err
 }
 
 // dial reaches this node itself in memory, so a lone broker needs no port.
@@ -117,7 +125,7 @@ func (n *Node) dialMember(ctx context.Context, member quorum.Member) (net.Conn, 
 }
 
 func (n *Node) addressOf(member quorum.Member) string {
-	if address, listed := n.options.Voters[member.NodeID()]; listed {
+	if address, listed := n.voters.Load()[member.NodeID()]; listed {
 		return address
 	}
 	return member.Address

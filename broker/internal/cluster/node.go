@@ -55,6 +55,8 @@ type Node struct {
 	self        config.Node
 	incarnation protocol.UUID
 	identity    *watch.Value[link.Identity]
+	// voters is Options.Voters, or what has been discovered in its place.
+	voters *watch.Value[map[int32]string]
 
 	// ledger is what has committed, and published what the broker has acted on.
 	ledger    *ledger.Ledger
@@ -98,6 +100,9 @@ func Open(options Options) (*Node, error) {
 	}
 	n.published = watch.New(n.ledger.Image())
 	n.epoch.Store(-1)
+	if n.voters = watch.New(options.Voters); n.discovers() {
+		n.voters.Store(nil)
+	}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 
 	identity := link.Identity{NodeID: n.self.ID, ClusterID: options.Dirs.ClusterID}
@@ -112,7 +117,6 @@ func Open(options Options) (*Node, error) {
 	var err error
 	n.quorum, err = quorum.Open(quorum.Options{
 		NodeID:  n.self.ID,
-		Address: options.Voters[n.self.ID],
 		Dir:     options.Dirs.RaftDir,
 		NoSync:  options.NoSync,
 		Timeout: max(options.Settings.Duration("controller.quorum.election.timeout.ms"), minElectionTimeout),
@@ -145,6 +149,11 @@ func Open(options Options) (*Node, error) {
 func (n *Node) Join(ctx context.Context) error {
 	ctx, cancel := n.bound(ctx)
 	defer cancel()
+	if n.discovers() {
+		if err := n.discover(ctx); err != nil {
+			return err
+		}
+	}
 	if n.quorum != nil {
 		if err := n.takeSeat(ctx); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,14 +29,16 @@ type attachment struct {
 // attempt is the latest news of one controller.
 type attempt struct {
 	nodeID int32
+	// members are those that it knows.
+	members map[int32]string
 	attachment
 	err error
 }
 
 // seek asks every controller at once for a session. Each holds the question
 // until it is elected, so the answer comes the moment that there is one. An
-// error is final.
-func (n *Node) seek() (attachment, error) {
+// error is final. Controllers that it hears of are added to the map.
+func (n *Node) seek(controllers map[int32]string) (attachment, error) {
 	var seekers sync.WaitGroup
 	defer seekers.Wait()
 	ctx, cancel := context.WithCancel(n.ctx)
@@ -46,7 +49,11 @@ func (n *Node) seek() (attachment, error) {
 	reminder := time.NewTicker(reminderInterval)
 	defer reminder.Stop()
 	for {
-		controllers, leaderChanged := n.controllers()
+		var leaderChanged <-chan struct{}
+		if n.quorum != nil {
+			_, leaderChanged = n.quorum.Leader()
+			maps.Copy(controllers, n.members())
+		}
 		for id, address := range controllers {
 			if !sought[id] {
 				sought[id] = true
@@ -55,6 +62,9 @@ func (n *Node) seek() (attachment, error) {
 		}
 		select {
 		case result := <-attempts:
+			for id, address := range result.members {
+				controllers[id] = cmp.Or(controllers[id], address)
+			}
 			if result.err == nil {
 				n.obstacles.Store(nil)
 				return result.attachment, nil
@@ -77,24 +87,12 @@ func (n *Node) seek() (attachment, error) {
 	}
 }
 
-// controllers returns the listed voters and any others that Raft knows.
-func (n *Node) controllers() (addresses map[int32]string, leaderChanged <-chan struct{}) {
-	if n.quorum == nil {
-		return n.options.Voters, nil
-	}
-	_, leaderChanged = n.quorum.Leader()
-	addresses = maps.Clone(n.options.Voters)
-	for _, member := range n.quorum.Members() {
-		addresses[member.NodeID()] = n.addressOf(member)
-	}
-	return addresses, leaderChanged
-}
-
 // seekAt keeps asking one controller, and reports each turn of events.
 func (n *Node) seekAt(ctx context.Context, nodeID int32, address string, attempts chan<- attempt) {
+	var welcome link.Welcome
 	report := func(result attachment, err error) bool {
 		select {
-		case attempts <- attempt{nodeID, result, err}:
+		case attempts <- attempt{nodeID, welcome.Members, result, err}:
 			return true
 		case <-ctx.Done():
 			return false
@@ -102,8 +100,9 @@ func (n *Node) seekAt(ctx context.Context, nodeID int32, address string, attempt
 	}
 	mourned := false
 	for backoff := (watch.Backoff{}); ; {
-		conn, welcome, err := n.greet(ctx, address, link.Hello{ToNode: nodeID})
+		conn, greeting, err := n.greet(ctx, address, link.Hello{ToNode: nodeID})
 		if err == nil {
+			welcome = greeting
 			report(attachment{}, errStandingBy)
 			result := attachment{line: link.NewLine(conn)}
 			result.Attached, err = active.Attach.Call(ctx, result.line, n.introduction())
@@ -113,7 +112,7 @@ func (n *Node) seekAt(ctx context.Context, nodeID int32, address string, attempt
 			result.line.Close()
 			if errors.Is(err, kerr.InconsistentClusterID) {
 				welcome.Leading, welcome.Refusal = true, err.Error()
-				err = &refusal{by: nodeID, welcome: welcome}
+				err = &refusal{welcome}
 			}
 		}
 		if ctx.Err() != nil || !report(attachment{}, err) {

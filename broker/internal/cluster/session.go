@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -15,8 +16,9 @@ var errLeaderChanged = errors.New("another controller has been elected")
 
 // stayAttached keeps a session with whichever controller is active.
 func (n *Node) stayAttached() {
+	controllers := maps.Clone(n.voters.Load())
 	for n.ctx.Err() == nil {
-		session, err := n.seek()
+		session, err := n.seek(controllers)
 		if err != nil {
 			n.stop(err)
 			return
@@ -102,6 +104,7 @@ func (n *Node) sendHeartbeats(ctx context.Context, session attachment) error {
 func (n *Node) getAdmitted(ctx context.Context, session attachment) error {
 	if n.quorum != nil && !session.Voter {
 		member := n.quorum.Self()
+		member.Address = n.voters.Load()[n.self.ID]
 		added, err := active.Enlist.Call(ctx, session.line, member)
 		if err != nil {
 			return err

@@ -37,8 +37,8 @@ func (s *session) enlist(ctx context.Context, member quorum.Member) (Outcome, er
 // of voters and has stopped. One that still runs is kept: while the voters grow,
 // it is this controller's list that is out of date.
 func (t *term) isRetired(nodeID int32, seen presence) bool {
-	_, listed := t.Voters[nodeID]
-	if listed || seen.connected && seen.session.node.MemberID != "" {
+	voters := t.Settings.Node().Voters
+	if _, listed := voters[nodeID]; listed || len(voters) == 0 || seen.connected && seen.session.node.MemberID != "" {
 		return false
 	}
 	_, member := t.Quorum.Member(nodeID)

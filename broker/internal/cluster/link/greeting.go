@@ -13,6 +13,9 @@ const (
 	// protocolVersion rises with a change that older nodes cannot ignore.
 	protocolVersion = 1
 	greetingTimeout = 10 * time.Second
+
+	// AnyNode is the ToNode of a caller that knows only an address.
+	AnyNode int32 = -1
 )
 
 // Identity says who a node is. What it has not yet learnt is zero.
@@ -53,8 +56,10 @@ type Welcome struct {
 	From Identity
 	// Empty says that the node's Raft log has no entry.
 	Empty bool
-	// Voters are the node ids that its settings list.
+	// Voters are the node ids that its settings list, or none while it is finding out.
 	Voters []int32
+	// Members maps the node ids in its Raft group to their addresses.
+	Members map[int32]string
 	// Leading says that it is Raft's leader.
 	Leading bool
 	// Refusal, if set, says why the connection ends here.

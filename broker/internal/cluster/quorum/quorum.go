@@ -26,10 +26,8 @@ import (
 // Options configure a [Quorum].
 type Options struct {
 	NodeID int32
-	// Address is where the node's settings list it.
-	Address string
-	Dir     string
-	NoSync  bool
+	Dir    string
+	NoSync bool
 	// Timeout is how long a leader and its followers bear each other's silence.
 	Timeout time.Duration
 	Ledger  *ledger.Ledger
@@ -79,7 +77,7 @@ func Open(options Options) (_ *Quorum, err error) {
 	if err != nil {
 		return nil, err
 	}
-	q.self = Member{ID: memberID(options.NodeID, q.store.identity().Disk), Address: options.Address}
+	q.self = Member{ID: memberID(options.NodeID, q.store.identity().Disk)}
 	q.transport = newTransport(ctx, q.self, options.Dial, logger)
 
 	config := raft.DefaultConfig()
@@ -105,7 +103,7 @@ func Open(options Options) (_ *Quorum, err error) {
 	return q, nil
 }
 
-// Self returns this node as a member, whether or not it has been added.
+// Self returns this node as a member with no address, whether or not it has been added.
 func (q *Quorum) Self() Member { return q.self }
 
 // Empty reports whether the log has no entry.
@@ -117,13 +115,14 @@ func (q *Quorum) LogID() protocol.UUID { return q.store.identity().LogID }
 // Adopt durably binds the node to a log, before it asks to be added to it.
 func (q *Quorum) Adopt(logID protocol.UUID) error { return q.store.adopt(logID) }
 
-// Found starts a new log with this node as its only voter. The caller has made
-// sure that no other controller has one.
-func (q *Quorum) Found() error {
+// Found starts a new log with this node as its only voter, at an address. The
+// caller has made sure that no other controller has one.
+func (q *Quorum) Found(address string) error {
 	if err := q.Adopt(protocol.NewUUID()); err != nil {
 		return err
 	}
-	founder := raft.Server{Suffrage: raft.Voter, ID: q.self.raftID(), Address: q.self.raftAddress()}
+	self := Member{ID: q.self.ID, Address: address}
+	founder := raft.Server{Suffrage: raft.Voter, ID: self.raftID(), Address: self.raftAddress()}
 	return q.raft.BootstrapCluster(raft.Configuration{Servers: []raft.Server{founder}}).Error()
 }
 
