@@ -12,7 +12,10 @@ import (
 // AlterConfigs replaces all the dynamic settings of resources: a key that it
 // leaves out goes back to its default. Its versions differ only in encoding.
 func init() {
-	enter(row{key: kmsg.AlterConfigs, minVersion: 0, maxVersion: 2, access: perResource, serve: with((*call).alterConfigs, refuseAlterConfigs)})
+	enter(row{
+		key: kmsg.AlterConfigs, maxVersion: 2, onControllers: true,
+		access: perResource, serve: with((*call).alterConfigs, refuseAlterConfigs),
+	})
 }
 
 // alteredResource names what either of the two APIs for settings would change.

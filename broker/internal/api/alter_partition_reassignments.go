@@ -10,8 +10,8 @@ import (
 // cancels a move. From v1 it can refuse to change the replication factor.
 func init() {
 	enter(row{
-		key: kmsg.AlterPartitionAssignments, minVersion: 0, maxVersion: 1, access: onCluster(kmsg.ACLOperationAlter),
-		serve: forwarded(refuseAlterPartitionReassignments),
+		key: kmsg.AlterPartitionAssignments, maxVersion: 1, onControllers: true,
+		access: onCluster(kmsg.ACLOperationAlter), serve: forwarded(refuseAlterPartitionReassignments),
 	})
 }
 

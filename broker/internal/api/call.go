@@ -8,7 +8,7 @@ import (
 )
 
 // clusterResource is the name under which ACLs refer to the cluster.
-const clusterResource = "kafka-cluster"
+const clusterResource = metadata.ClusterResource
 
 // call is one request on its way through a handler, and the context for its waits.
 type call struct {

@@ -9,7 +9,10 @@ import (
 
 // CreatePartitions raises the number of partitions of topics. Its versions differ only in encoding.
 func init() {
-	enter(row{key: kmsg.CreatePartitions, minVersion: 0, maxVersion: 3, access: perResource, serve: with((*call).createPartitions, refuseCreatePartitions)})
+	enter(row{
+		key: kmsg.CreatePartitions, maxVersion: 3, onControllers: true,
+		access: perResource, serve: with((*call).createPartitions, refuseCreatePartitions),
+	})
 }
 
 func (c *call) createPartitions(request *kmsg.CreatePartitionsRequest) kmsg.Response {

@@ -13,7 +13,10 @@ import (
 // From v1 it can validate only. From v5 the reply has each topic's shape and
 // settings, for a client that may describe them, and from v7 its id.
 func init() {
-	enter(row{key: kmsg.CreateTopics, minVersion: 0, maxVersion: 7, access: perResource, serve: with((*call).createTopics, refuseCreateTopics)})
+	enter(row{
+		key: kmsg.CreateTopics, maxVersion: 7, onControllers: true,
+		access: perResource, serve: with((*call).createTopics, refuseCreateTopics),
+	})
 }
 
 func (c *call) createTopics(request *kmsg.CreateTopicsRequest) kmsg.Response {

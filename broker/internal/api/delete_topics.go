@@ -14,7 +14,10 @@ import (
 //
 // From v3 a client understands TOPIC_DELETION_DISABLED. From v6 it can name a topic by id.
 func init() {
-	enter(row{key: kmsg.DeleteTopics, minVersion: 0, maxVersion: 6, access: perResource, serve: with((*call).deleteTopics, refuseDeleteTopics)})
+	enter(row{
+		key: kmsg.DeleteTopics, maxVersion: 6, onControllers: true,
+		access: perResource, serve: with((*call).deleteTopics, refuseDeleteTopics),
+	})
 }
 
 // topicReference is a topic as a deletion names it, in a form that compares.

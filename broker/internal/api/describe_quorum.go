@@ -9,7 +9,10 @@ import (
 // DescribeQuorum shows the Raft group: its leader, and how far each node has
 // come. v1 adds the times of their last contact, and v2 their addresses.
 func init() {
-	enter(row{key: kmsg.DescribeQuorum, minVersion: 0, maxVersion: 2, access: onCluster(kmsg.ACLOperationDescribe), serve: forwarded(refuseDescribeQuorum)})
+	enter(row{
+		key: kmsg.DescribeQuorum, maxVersion: 2, onControllers: true,
+		access: onCluster(kmsg.ACLOperationDescribe), serve: forwarded(refuseDescribeQuorum),
+	})
 }
 
 func refuseDescribeQuorum(_ *kmsg.DescribeQuorumRequest, err error) kmsg.Response {

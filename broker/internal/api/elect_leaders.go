@@ -9,7 +9,10 @@ import (
 // ElectLeaders moves leadership to preferred replicas. From v1 it can instead
 // give a leaderless partition any live replica, at the risk of losing records.
 func init() {
-	enter(row{key: kmsg.ElectLeaders, minVersion: 0, maxVersion: 2, access: onCluster(kmsg.ACLOperationAlter), serve: forwarded(refuseElectLeaders)})
+	enter(row{
+		key: kmsg.ElectLeaders, maxVersion: 2, onControllers: true,
+		access: onCluster(kmsg.ACLOperationAlter), serve: forwarded(refuseElectLeaders),
+	})
 }
 
 func refuseElectLeaders(request *kmsg.ElectLeadersRequest, err error) kmsg.Response {

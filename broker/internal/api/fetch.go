@@ -6,9 +6,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/fetch"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -27,6 +29,8 @@ type fetchClient struct {
 	*call
 	// follower says that the request is a broker's, which may read any topic.
 	follower bool
+	// recordBytes counts the records in the response.
+	recordBytes int
 }
 
 func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
@@ -44,23 +48,35 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 		return refuseFetch(request, err)
 	}
 
-	settings := c.Settings()
-	response := c.fetchSessions.Serve(fetchClient{c, follower.ID >= 0}, &fetch.Request{
+	settings, client := c.Settings(), &fetchClient{call: c, follower: follower.ID >= 0}
+	var allowance auth.Allowance
+	if !client.follower {
+		allowance = c.allowance(auth.Fetched)
+	}
+	response := c.fetchSessions.Serve(client, &fetch.Request{
 		FetchRequest: request,
 		Follower:     follower,
 		Image:        c.image,
-		ByteLimit:    settings.Int("fetch.max.bytes"),
+		ByteLimit:    min(settings.Int("fetch.max.bytes"), allowance.BurstBytes()),
+		Throttled:    allowance.Spend(0) > 0,
 		SessionSlots: settings.Int("max.incremental.fetch.session.cache.slots"),
 		RackAware:    request.Rack != "" && strings.HasSuffix(settings.String("replica.selector.class"), "RackAwareReplicaSelector"),
 	})
+	response.ThrottleMillis = c.throttle(allowance, client.recordBytes)
 	if request.Version >= 16 && follower.ID < 0 {
 		c.hintFetchLeaders(response)
 	}
 	return response
 }
 
+// Attach implements fetch.Client.
+func (f *fetchClient) Attach(records server.Payload) []byte {
+	f.recordBytes += records.Len()
+	return f.call.Attach(records)
+}
+
 // Locate implements fetch.Client.
-func (f fetchClient) Locate(key fetch.Key) (*replica.Partition, error) {
+func (f *fetchClient) Locate(key fetch.Key) (*replica.Partition, error) {
 	byID := f.Header.Version >= 13
 	if f.follower && byID {
 		// A leader may get the fetch a moment before it publishes the image that has the topic.

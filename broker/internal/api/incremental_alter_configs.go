@@ -10,8 +10,8 @@ import (
 // dynamic settings. Its versions differ only in encoding.
 func init() {
 	enter(row{
-		key: kmsg.IncrementalAlterConfigs, minVersion: 0, maxVersion: 1, access: perResource,
-		serve: with((*call).incrementalAlterConfigs, refuseIncrementalAlterConfigs),
+		key: kmsg.IncrementalAlterConfigs, maxVersion: 1, onControllers: true,
+		access: perResource, serve: with((*call).incrementalAlterConfigs, refuseIncrementalAlterConfigs),
 	})
 }
 

@@ -9,8 +9,8 @@ import (
 // ListPartitionReassignments lists the partitions that are being moved.
 func init() {
 	enter(row{
-		key: kmsg.ListPartitionReassignments, minVersion: 0, maxVersion: 0, access: onCluster(kmsg.ACLOperationDescribe),
-		serve: forwarded(refuseListPartitionReassignments),
+		key: kmsg.ListPartitionReassignments, maxVersion: 0, onControllers: true,
+		access: onCluster(kmsg.ACLOperationDescribe), serve: forwarded(refuseListPartitionReassignments),
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
@@ -69,6 +70,7 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 	}
 
 	p := newProduction(request)
+	p.response.ThrottleMillis = c.throttle(c.allowance(auth.Produced), len(c.Body))
 	for i := range request.Topics {
 		asked := &request.Topics[i]
 		topic, topicErr := c.permittedTopic(kmsg.ACLOperationWrite, asked.Topic, asked.TopicID, request.Version >= 13)

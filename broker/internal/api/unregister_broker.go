@@ -9,7 +9,10 @@ import (
 // UnregisterBroker forgets a broker that is gone for good. Its replicas stay
 // assigned to it until they are moved.
 func init() {
-	enter(row{key: kmsg.UnregisterBroker, minVersion: 0, maxVersion: 0, access: onCluster(kmsg.ACLOperationAlter), serve: forwarded(refuseUnregisterBroker)})
+	enter(row{
+		key: kmsg.UnregisterBroker, maxVersion: 0, onControllers: true,
+		access: onCluster(kmsg.ACLOperationAlter), serve: forwarded(refuseUnregisterBroker),
+	})
 }
 
 func refuseUnregisterBroker(_ *kmsg.UnregisterBrokerRequest, err error) kmsg.Response {

@@ -9,7 +9,10 @@ import (
 // UpdateFeatures changes the finalized levels of features, all or none. From v1
 // it can validate only. From v2 the reply has no entry for each feature.
 func init() {
-	enter(row{key: kmsg.UpdateFeatures, minVersion: 0, maxVersion: 2, access: onCluster(kmsg.ACLOperationAlter), serve: forwarded(refuseUpdateFeatures)})
+	enter(row{
+		key: kmsg.UpdateFeatures, maxVersion: 2, onControllers: true,
+		access: onCluster(kmsg.ACLOperationAlter), serve: forwarded(refuseUpdateFeatures),
+	})
 }
 
 func refuseUpdateFeatures(_ *kmsg.UpdateFeaturesRequest, err error) kmsg.Response {

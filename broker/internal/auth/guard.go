@@ -1,7 +1,10 @@
 package auth
 
 import (
-	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -10,29 +13,90 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
-// Guard holds a node's access rules. Its methods may be called from any goroutine.
-type Guard struct{}
-
-// NewGuard fails on a security setting that cannot be honoured.
-func NewGuard(settings *config.Settings, _ zerolog.Logger) (*Guard, error) {
-	if settings.String("authorizer.class.name") != "" {
-		return nil, errors.New("authorizer.class.name is set, and this broker cannot enforce ACLs")
-	}
-	return &Guard{}, nil
+// authorizers are the values of authorizer.class.name that switch ACLs on.
+// The older ones kept the same rules in ZooKeeper.
+var authorizers = []string{
+	"org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+	"kafka.security.authorizer.AclAuthorizer",
+	"kafka.security.auth.SimpleAclAuthorizer",
 }
 
-// Apply takes in changed ACLs and quotas.
-func (g *Guard) Apply(metadata.Change) {}
+// Guard holds a node's access rules. Its methods may be called from any goroutine.
+type Guard struct {
+	// Quotas meters what clients produce and fetch.
+	Quotas *Quotas
+
+	enforcing, openWithoutACLs bool
+	superUsers                 map[string]bool
+	// acls is nil until the metadata has loaded, and then only super users are let in.
+	acls atomic.Pointer[aclIndex]
+}
+
+// NewGuard fails on a security setting that cannot be honoured.
+func NewGuard(settings *config.Settings, logger zerolog.Logger) (*Guard, error) {
+	class := settings.String("authorizer.class.name")
+	g := &Guard{
+		Quotas:          newQuotas(settings),
+		enforcing:       class != "",
+		openWithoutACLs: settings.Bool("allow.everyone.if.no.acl.found"),
+		superUsers:      make(map[string]bool),
+	}
+	if !g.enforcing {
+		return g, nil
+	}
+	if !slices.Contains(authorizers, class) {
+		return nil, fmt.Errorf("authorizer.class.name is %q, and Klamm runs no Java; for ACLs, set it to %s", class, authorizers[0])
+	}
+	for user := range strings.SplitSeq(settings.String("super.users"), ";") {
+		if user = strings.TrimSpace(user); user == "" {
+			continue
+		}
+		if !strings.Contains(user, ":") {
+			return nil, fmt.Errorf("super.users has %q; write User:%[1]s, with semicolons between users", user)
+		}
+		g.superUsers[user] = true
+	}
+	if len(g.superUsers) == 0 && !g.openWithoutACLs {
+		logger.Warn().Msg("ACLs are on and super.users is empty: unless an ACL already allows it, nobody can create one")
+	}
+	return g, nil
+}
+
+// EnforcesACLs reports whether an authorizer is configured.
+func (g *Guard) EnforcesACLs() bool { return g.enforcing }
+
+// Apply takes in changed ACLs and quotas. Calls come one at a time.
+func (g *Guard) Apply(change metadata.Change) {
+	if g.enforcing && change.New.ClusterID() != "" && (change.ACLs || g.acls.Load() == nil) {
+		g.acls.Store(newACLIndex(change.New.ACLs()))
+	}
+	if change.Quotas {
+		g.Quotas.load(change.New.Quotas())
+	}
+}
 
 // Allows reports whether a session may do something to a resource. Without an
 // authorizer everything is allowed.
-func (g *Guard) Allows(session *Session, _ kmsg.ACLOperation, _ kmsg.ACLResourceType, _ string) bool {
-	return session.LoggedIn()
+func (g *Guard) Allows(session *Session, operation kmsg.ACLOperation, kind kmsg.ACLResourceType, name string) bool {
+	if !g.enforcing || g.superUsers[session.Principal] {
+		return session.LoggedIn()
+	}
+	acls := g.acls.Load()
+	if acls == nil || !session.LoggedIn() {
+		return false
+	}
+	verdict := acls.judge(session, operation, pattern{kind: kind, name: name})
+	return verdict == allowed || verdict == noACL && g.openWithoutACLs
 }
 
 // AllowsAny reports whether the session may do something to at least one resource of a kind.
-func (g *Guard) AllowsAny(session *Session, _ kmsg.ACLOperation, _ kmsg.ACLResourceType) bool {
-	return session.LoggedIn()
+func (g *Guard) AllowsAny(session *Session, operation kmsg.ACLOperation, kind kmsg.ACLResourceType) bool {
+	// No ACL has an empty name, so this stands for the resources that none names.
+	if g.Allows(session, operation, kind, "") {
+		return true
+	}
+	acls := g.acls.Load()
+	return acls != nil && session.LoggedIn() && acls.allowsSome(session, operation, kind)
 }
 
 // Operations returns the authorized-operations bit field for a resource.

@@ -69,6 +69,12 @@ func (d *decision) answer(request kmsg.Request) (kmsg.Response, error) {
 		return d.alterSCRAMCredentials(request), nil
 	case *kmsg.UpdateFeaturesRequest:
 		return d.updateFeatures(request)
+	case *kmsg.CreateACLsRequest:
+		return d.createACLs(request)
+	case *kmsg.DeleteACLsRequest:
+		return d.deleteACLs(request)
+	case *kmsg.AlterClientQuotasRequest:
+		return d.alterQuotas(request), nil
 	}
 	return nil, protocol.Errorf(kerr.InvalidRequest, "the controller does not answer %s", kmsg.NameForKey(request.Key()))
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// metadataTopic is the name that Kafka's tools know the Raft log by.
-const metadataTopic = "__cluster_metadata"
-
 // useDefault, as a count of partitions or replicas, leaves it to the settings.
 const useDefault = -1
 
@@ -88,7 +85,7 @@ func (d *decision) createTopic(topic kmsg.CreateTopicsRequestTopic, result *kmsg
 
 // CheckNotReserved refuses the one well-formed name that nobody may give a topic.
 func CheckNotReserved(name string) error {
-	if name == metadataTopic {
+	if name == metadata.LogTopic {
 		return protocol.Errorf(kerr.InvalidRequest, "the name %s is kept for the cluster's own log", name)
 	}
 	return nil

@@ -110,7 +110,7 @@ func TestImpossibleTopicsGetKafkasCodes(t *testing.T) {
 	for want, topics := range map[error][]kmsg.CreateTopicsRequestTopic{
 		kerr.TopicAlreadyExists:       {newTopic("a.b", 1, 1)},
 		kerr.InvalidTopicException:    {newTopic("a_b", 1, 1), newTopic("a b", 1, 1), newTopic("", 1, 1)},
-		kerr.InvalidRequest:           {newTopic(metadataTopic, 1, 1), assigned(newTopic("n", 1, -1), ids{1})},
+		kerr.InvalidRequest:           {newTopic(metadata.LogTopic, 1, 1), assigned(newTopic("n", 1, -1), ids{1})},
 		kerr.InvalidPartitions:        {newTopic("n", 0, 1), newTopic("n", -2, 1)},
 		kerr.InvalidReplicationFactor: {newTopic("n", 0, 0), newTopic("n", 1, -2), newTopic("n", 1, 4)},
 		kerr.InvalidConfig:            {null, newTopic("n", 1, 1, "no.such", "1"), newTopic("n", 1, 1, "retention.ms", "soon")},

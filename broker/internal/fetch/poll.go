@@ -49,6 +49,8 @@ type Request struct {
 	SessionSlots int
 	// RackAware sends a consumer to a follower in its rack.
 	RackAware bool
+	// Throttled has the request move its session on, and read nothing.
+	Throttled bool
 }
 
 func (r *Request) incremental() bool {
@@ -72,14 +74,19 @@ func (r *Request) maxBytes() int { return max(min(int(r.MaxBytes), r.ByteLimit),
 func (c *Sessions) Serve(client Client, request *Request) *kmsg.FetchResponse {
 	arrival := time.Now()
 	response := kmsg.NewPtrFetchResponse()
+	if request.Throttled && !request.incremental() {
+		return response
+	}
 	s, err := c.acquire(request, arrival)
 	if err != nil {
 		response.ErrorCode = errorCode(err, request.Version)
 		return response
 	}
 	s.update(request)
-	s.poll(client, request, arrival)
-	response.Topics = s.report(client, request)
+	if !request.Throttled {
+		s.poll(client, request, arrival)
+		response.Topics = s.report(client, request)
+	}
 	response.SessionID = c.release(s)
 	return response
 }

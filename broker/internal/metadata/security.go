@@ -21,6 +21,16 @@ func (a ACL) key() string {
 	return string(c.written)
 }
 
+// The parts of a quota's entity, and the limits that are enforced.
+const (
+	UserEntity   = "user"
+	ClientEntity = "client-id"
+	IPEntity     = "ip"
+
+	ProducerByteRate = "producer_byte_rate"
+	ConsumerByteRate = "consumer_byte_rate"
+)
+
 // Quota holds the limits of one entity.
 type Quota struct {
 	// Entity maps "user", "client-id" or "ip" to a name; nil is the default entity.

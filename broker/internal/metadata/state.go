@@ -6,6 +6,9 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
+// LogTopic is the name that Kafka's tools know the Raft log by.
+const LogTopic = "__cluster_metadata"
+
 // NoLeader is the leader of a partition that is offline.
 const NoLeader int32 = -1
 

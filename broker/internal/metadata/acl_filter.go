@@ -1,0 +1,77 @@
+package metadata
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+const (
+	// Wildcard, as an ACL's literal resource name or its host, stands for all.
+	Wildcard = "*"
+	// ClusterResource is the name under which ACLs refer to the cluster.
+	ClusterResource = "kafka-cluster"
+	// TwoPhaseCommit is the last of the operations, which kmsg has no name for.
+	TwoPhaseCommit kmsg.ACLOperation = 15
+)
+
+// ACLFilter picks ACLs to describe or delete. A nil field, or ANY, picks all.
+type ACLFilter struct {
+	ResourceType    kmsg.ACLResourceType
+	ResourceName    *string
+	PatternType     kmsg.ACLResourcePatternType
+	Principal, Host *string
+	Operation       kmsg.ACLOperation
+	Permission      kmsg.ACLPermissionType
+}
+
+// Check refuses a filter with a number that the protocol gives no meaning.
+func (f ACLFilter) Check() error {
+	if f.ResourceType < kmsg.ACLResourceTypeAny || f.ResourceType > kmsg.ACLResourceTypeUser ||
+		f.PatternType < kmsg.ACLResourcePatternTypeAny || f.PatternType > kmsg.ACLResourcePatternTypePrefixed ||
+		f.Operation < kmsg.ACLOperationAny || f.Operation > TwoPhaseCommit ||
+		f.Permission < kmsg.ACLPermissionTypeAny || f.Permission > kmsg.ACLPermissionTypeAllow {
+		return protocol.Errorf(kerr.InvalidRequest, "one of resource type %d, pattern type %d, operation %d and permission %d is unknown",
+			f.ResourceType, f.PatternType, f.Operation, f.Permission)
+	}
+	return nil
+}
+
+// MatchingACLs yields the ACLs that a filter picks. Those of one resource come together.
+func (m *Image) MatchingACLs(f ACLFilter) iter.Seq[ACL] {
+	return func(yield func(ACL) bool) {
+		for acl := range m.ACLs() {
+			if f.picksResource(acl) && f.picksRule(acl) && !yield(acl) {
+				return
+			}
+		}
+	}
+}
+
+func (f ACLFilter) picksRule(acl ACL) bool {
+	return (f.Principal == nil || *f.Principal == acl.Principal) &&
+		(f.Host == nil || *f.Host == acl.Host) &&
+		(f.Operation == kmsg.ACLOperationAny || f.Operation == acl.Operation) &&
+		(f.Permission == kmsg.ACLPermissionTypeAny || f.Permission == acl.Permission)
+}
+
+// picksResource compares names as written, except under MATCH, which picks
+// every ACL that would bear on a resource of that name.
+func (f ACLFilter) picksResource(acl ACL) bool {
+	switch {
+	case f.ResourceType != kmsg.ACLResourceTypeAny && f.ResourceType != acl.ResourceType:
+		return false
+	case f.PatternType != kmsg.ACLResourcePatternTypeMatch:
+		return (f.PatternType == kmsg.ACLResourcePatternTypeAny || f.PatternType == acl.PatternType) &&
+			(f.ResourceName == nil || *f.ResourceName == acl.ResourceName)
+	case f.ResourceName == nil:
+		return true
+	case acl.PatternType == kmsg.ACLResourcePatternTypePrefixed:
+		return strings.HasPrefix(*f.ResourceName, acl.ResourceName)
+	}
+	return acl.ResourceName == *f.ResourceName || acl.ResourceName == Wildcard
+}
