@@ -99,7 +99,6 @@ var inertKeys = []key{
 	{name: "num.recovery.threads.per.data.dir", kind: intKind, standard: "2", valid: "1..", traits: clusterWide | inert, doc: forThreads},
 	{name: "num.replica.alter.log.dirs.threads", kind: intKind, traits: nullable | inert, doc: forThreads},
 	{name: "offsets.load.buffer.size", kind: intKind, standard: "5242880", valid: "1..", traits: inert, doc: forBuffers},
-	{name: "offsets.topic.compression.codec", kind: intKind, standard: "0", valid: "0..4", traits: inert, doc: forInternals},
 	{name: "producer.purgatory.purge.interval.requests", kind: intKind, standard: "1000", traits: inert, doc: forBuffers},
 	{name: "queued.max.requests", kind: intKind, standard: "500", valid: "1..", traits: inert, doc: forThreads},
 	{name: "remote.fetch.max.wait.ms", kind: intKind, standard: "500", valid: "1..", traits: clusterWide | inert, doc: forTieredStorage},

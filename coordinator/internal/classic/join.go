@@ -169,7 +169,7 @@ func (g *Group) replaceStatic(m *member, joiner Member, request *kmsg.JoinGroupR
 	former, formerLeader := m.Member, g.leader
 	g.update(m, m.rejoinedAs(joiner))
 	m.keepAlive()
-	if g.state != stable || g.electProtocol() != g.protocol {
+	if g.state != stable || g.Snapshot().ElectProtocol() != g.protocol {
 		g.note(m, history.Join, request.Reason)
 		return g.awaitRebalance(m)
 	}

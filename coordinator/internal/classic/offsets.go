@@ -10,11 +10,8 @@ import (
 // member's plain commit also counts as its heartbeat.
 func (g *Group) CheckCommit(commit *offsets.Commit) error {
 	transactional := commit.Transaction != nil
-	if commit.Generation < 0 && g.state == empty {
+	if commit.Generation < 0 && g.state == empty || transactional && commit.NamesNoMember() {
 		return nil
-	}
-	if transactional && commit.Generation < 0 && commit.MemberID == "" && commit.InstanceID == nil {
-		return nil // before v3, TxnOffsetCommit names no member
 	}
 	m, err := g.findCurrent(commit.MemberID, commit.InstanceID, commit.Generation)
 	if err != nil || transactional {

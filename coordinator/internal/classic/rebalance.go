@@ -99,7 +99,7 @@ func (g *Group) completeJoin() {
 	}
 
 	g.generation++
-	g.protocol = g.electProtocol()
+	g.protocol = g.Snapshot().ElectProtocol()
 	g.topics = g.readSubscriptions()
 	g.partitions = g.countPartitions()
 	g.enter(completingRebalance)
@@ -123,15 +123,20 @@ func (g *Group) becomeEmpty() {
 	}
 }
 
-// electProtocol lets each member vote for its favourite among the protocols
+// ElectProtocol lets each member vote for its favourite among the protocols
 // that all support. A tie goes to the one that got there first.
-func (g *Group) electProtocol() (winner string) {
-	votes := map[string]int{}
-	for _, m := range g.ordered() {
-		if i := slices.IndexFunc(m.Protocols, g.allSupport); i >= 0 {
+func (s *Snapshot) ElectProtocol() (winner string) {
+	supporters, votes, most := map[string]int{}, map[string]int{}, 0
+	for _, m := range s.Members {
+		for _, p := range m.Protocols {
+			supporters[p.Name]++
+		}
+	}
+	for _, m := range s.Members {
+		if i := slices.IndexFunc(m.Protocols, func(p Protocol) bool { return supporters[p.Name] == len(s.Members) }); i >= 0 {
 			name := m.Protocols[i].Name
-			if votes[name]++; votes[name] > votes[winner] {
-				winner = name
+			if votes[name]++; votes[name] > most {
+				winner, most = name, votes[name]
 			}
 		}
 	}

@@ -23,6 +23,9 @@ type Snapshot struct {
 	Generation                     int32
 	StateSinceMs                   int64
 	Members                        []Member
+	// Rebalancing says that the assignments are out of date. No record is
+	// written in that state.
+	Rebalancing bool
 }
 
 // Snapshot returns the group as it is now.
@@ -30,6 +33,7 @@ func (g *Group) Snapshot() *Snapshot {
 	snapshot := &Snapshot{
 		ProtocolType: g.protocolType, Protocol: g.protocol, Leader: g.leader,
 		Generation: g.generation, StateSinceMs: g.stateSinceMs,
+		Rebalancing: g.state == preparingRebalance || g.state == completingRebalance,
 	}
 	for _, m := range g.ordered() {
 		snapshot.Members = append(snapshot.Members, m.Member)
@@ -46,6 +50,14 @@ func (g *Group) Restore(snapshot *Snapshot) {
 		g.state = stable
 	}
 	g.topics = g.readSubscriptions()
+}
+
+// RecallProtocols gives the members of a group that was just restored from a
+// snapshot's record the protocols that the record leaves out.
+func (g *Group) RecallProtocols(snapshot *Snapshot) {
+	for _, durable := range snapshot.Members {
+		g.update(g.members[durable.ID], durable)
+	}
 }
 
 func (g *Group) store() error {

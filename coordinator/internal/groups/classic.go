@@ -1,10 +1,13 @@
 package groups
 
 import (
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/classic"
+	"github.com/klamm/klamm/coordinator/internal/consumer"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
@@ -27,22 +30,27 @@ func (s *State) Classic(id string) (ClassicServer, error) {
 	return nil, kerr.UnknownMemberID
 }
 
-// Join serves JoinGroup, and creates the group for its first member.
+// Join serves JoinGroup. For a new member it creates the group, or makes a
+// classic group of an empty consumer group.
 func (s *State) Join(client view.Client, request *kmsg.JoinGroupRequest) (*classic.JoinReply, error) {
-	old := s.groups[request.Group]
-	if old == nil {
+	id := request.Group
+	old, isConsumer := s.groups[id].(*consumer.Group)
+	if s.groups[id] == nil || isConsumer && old.IsEmpty() {
 		if request.MemberID != "" {
 			return shard.Resolved(s.shard, classic.JoinError(request.MemberID, kerr.UnknownMemberID)), nil
 		}
-		if err := s.checkRoom(); err != nil {
+		if isConsumer {
+			old.AddTombstones()
+		} else if err := s.checkRoom(); err != nil {
 			return nil, err
 		}
-		s.shard.Add(record.Key(record.GroupMetadata, request.Group), classic.New(request.Group, s.shard, s.broker).Snapshot().Encode())
-		if err := s.shard.Flush(); err != nil {
+		blank := classic.Snapshot{StateSinceMs: time.Now().UnixMilli()}
+		s.shard.Add(record.Key(record.GroupMetadata, id), blank.Encode())
+		if err := s.convert(id); err != nil {
 			return nil, err
 		}
 	}
-	g, ok := s.groups[request.Group].(ClassicServer)
+	g, ok := s.groups[id].(ClassicServer)
 	if !ok {
 		return nil, kerr.InconsistentGroupProtocol
 	}
@@ -50,15 +58,12 @@ func (s *State) Join(client view.Client, request *kmsg.JoinGroupRequest) (*class
 }
 
 // DescribeClassic serves DescribeGroups.
-func (s *State) DescribeClassic(id string) (described kmsg.DescribeGroupsResponseGroup, err error) {
-	switch g := s.groups[id].(type) {
-	case nil:
-		return described, errNotFound(id)
-	case *classic.Group:
-		return g.Describe(), nil
-	default:
-		return described, protocol.Errorf(kerr.GroupIDNotFound, "%q is a %s group, not a classic group", id, g.Listing().GroupType)
+func (s *State) DescribeClassic(id string) (kmsg.DescribeGroupsResponseGroup, error) {
+	g, ok := s.groups[id].(*classic.Group)
+	if !ok {
+		return kmsg.DescribeGroupsResponseGroup{}, s.errNotOfType(id, "classic")
 	}
+	return g.Describe(), nil
 }
 
 func (s *State) applyClassic(r *protocol.Record) error {

@@ -13,12 +13,6 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// The first versions that know GROUP_ID_NOT_FOUND.
-const (
-	commitVersionKnowingGroups    = 9
-	txnCommitVersionKnowingGroups = 6
-)
-
 // Commit writes a commit's offsets as one batch.
 func (s *State) Commit(commit *offsets.Commit) error {
 	g, exists := s.groups[commit.Group]
@@ -28,8 +22,7 @@ func (s *State) Commit(commit *offsets.Commit) error {
 		err = g.CheckCommit(commit)
 	case commit.Generation < 0:
 		err = s.checkRoom()
-	case commit.Transaction == nil && commit.Version >= commitVersionKnowingGroups,
-		commit.Transaction != nil && commit.Version >= txnCommitVersionKnowingGroups:
+	case commit.KnowsConsumerGroups():
 		err = errNotFound(commit.Group)
 	default:
 		err = kerr.IllegalGeneration

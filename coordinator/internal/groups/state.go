@@ -61,11 +61,14 @@ func New(s *shard.Shard, broker view.Broker, census *atomic.Int64) *State {
 // Apply implements shard.State. It passes over the types of record that are
 // not served, such as those of streams groups.
 func (s *State) Apply(r *protocol.Record, producerID int64) error {
-	switch record.TypeOf(r.Key) {
+	switch kind := record.TypeOf(r.Key); kind {
 	case record.OffsetCommit, record.LegacyOffsetCommit:
 		return s.offsets.Apply(r, producerID)
 	case record.GroupMetadata:
 		return s.applyClassic(r)
+	case record.ConsumerGroupMetadata, record.ConsumerGroupMemberMetadata, record.ConsumerGroupTargetMetadata,
+		record.ConsumerGroupTargetAssignment, record.ConsumerGroupCurrentAssignment, record.ConsumerGroupRegularExpression:
+		return s.applyConsumer(kind, r)
 	}
 	return nil
 }
@@ -123,4 +126,12 @@ func (s *State) checkRoom() error {
 
 func errNotFound(id string) error {
 	return protocol.Errorf(kerr.GroupIDNotFound, "there is no group %q", id)
+}
+
+func (s *State) errNotOfType(id, wanted string) error {
+	g := s.groups[id]
+	if g == nil {
+		return errNotFound(id)
+	}
+	return protocol.Errorf(kerr.GroupIDNotFound, "%q is a %s group, not a %s group", id, g.Listing().GroupType, wanted)
 }

@@ -57,6 +57,9 @@ func (l *Log) Add(event Event) {
 	l.events = append(l.events, event)
 }
 
+// Clone returns a log that later events leave alone.
+func (l *Log) Clone() Log { return Log{l.Events()} }
+
 // Events returns a copy of the events, oldest first.
 func (l *Log) Events() []Event { return slices.Clone(l.events) }
 

@@ -19,6 +19,21 @@ type Commit struct {
 	Partitions  []Partition
 }
 
+// NamesNoMember reports whether the commit comes from outside the group, or
+// from a TxnOffsetCommit before v3, which has no such fields.
+func (c *Commit) NamesNoMember() bool {
+	return c.Generation < 0 && c.MemberID == "" && c.InstanceID == nil
+}
+
+// KnowsConsumerGroups reports whether the request's version can be answered
+// with GROUP_ID_NOT_FOUND and STALE_MEMBER_EPOCH.
+func (c *Commit) KnowsConsumerGroups() bool {
+	if c.Transaction != nil {
+		return c.Version >= 6
+	}
+	return c.Version >= 9
+}
+
 // Partition is one offset of a [Commit].
 type Partition struct {
 	protocol.TopicPartition

@@ -1,0 +1,112 @@
+package consumer
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/coordinator/internal/assign"
+	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/protocol"
+)
+
+// census counts the members that want each topic, regular expression and
+// assignor, so that one member's change costs nothing for the others.
+type census struct {
+	topics, regexes, assignors map[string]int
+}
+
+func newCensus() census { return census{map[string]int{}, map[string]int{}, map[string]int{}} }
+
+func (c census) clone() census {
+	return census{maps.Clone(c.topics), maps.Clone(c.regexes), maps.Clone(c.assignors)}
+}
+
+func (c census) count(p *profile, delta int) {
+	add := func(counts map[string]int, key string) {
+		if counts[key] += delta; counts[key] == 0 {
+			delete(counts, key)
+		}
+	}
+	for _, topic := range p.topics {
+		add(c.topics, topic)
+	}
+	if p.regex != "" {
+		add(c.regexes, p.regex)
+	}
+	if p.assignor != nil {
+		add(c.assignors, *p.assignor)
+	}
+}
+
+// assignor returns the name of the enabled assignor that most members want. A
+// tie goes to the one listed first, which is also the default.
+func (c census) assignor(settings view.Settings) string {
+	return slices.MaxFunc(enabledAssignors(settings), func(a, b string) int { return c.assignors[a] - c.assignors[b] })
+}
+
+// enabledAssignors reads a list that may give Kafka's class names.
+func enabledAssignors(settings view.Settings) (names []string) {
+	for _, name := range settings.List("group.consumer.assignors") {
+		name = strings.ToLower(strings.TrimSuffix(name[strings.LastIndex(name, ".")+1:], "Assignor"))
+		if assign.Named(name) != nil {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return []string{"uniform"}
+	}
+	return names
+}
+
+// compileRegex returns an expression in RE2's syntax, as Kafka's are, that
+// finds the longest match, so that [matchTopics] can demand the whole name.
+func compileRegex(expression string) (*regexp.Regexp, error) {
+	regex, err := regexp.Compile(expression)
+	if err != nil {
+		return nil, protocol.Errorf(kerr.InvalidRegularExpression, "%w", err)
+	}
+	regex.Longest()
+	return regex, nil
+}
+
+// matchTopics returns, in order, the topics that an expression matches and a
+// client may know of.
+func matchTopics(expression string, metadata view.Metadata, client view.Client) (names []string) {
+	regex, err := compileRegex(expression)
+	if err != nil {
+		return nil // accepted by Kafka, whose log this was
+	}
+	for topic := range metadata.Topics() {
+		if regex.FindString(topic.Name) == topic.Name && client.MayDescribe(topic.Name) {
+			names = append(names, topic.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// isStale reports whether the subscribed topics must be looked at again.
+func (g *Group) isStale(metadata view.Metadata) bool {
+	return metadata.Version() != g.checkedVersion ||
+		len(g.census.regexes) > 0 && time.Since(g.checkedAt) >= g.broker.Settings().Duration("group.consumer.regex.refresh.interval.ms")
+}
+
+// subscribedTopics returns the topics that a member wants and that exist.
+func (g *Group) subscribedTopics(m *member, metadata view.Metadata) []view.Topic {
+	names := m.topics
+	if matches := g.matches[m.regex]; len(matches) > 0 {
+		names = sortedNames(slices.Concat(names, matches))
+	}
+	topics := make([]view.Topic, 0, len(names))
+	for _, name := range names {
+		if topic, ok := metadata.Topic(name); ok {
+			topics = append(topics, topic)
+		}
+	}
+	return topics
+}

@@ -1,0 +1,97 @@
+package groups
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/coordinator/internal/classic"
+	"github.com/klamm/klamm/coordinator/internal/consumer"
+	"github.com/klamm/klamm/coordinator/internal/record"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Consumer returns a consumer group.
+func (s *State) Consumer(id string) (*consumer.Group, error) {
+	g, ok := s.groups[id].(*consumer.Group)
+	if !ok {
+		return nil, s.errNotOfType(id, "consumer")
+	}
+	return g, nil
+}
+
+// ConsumerFor returns the group for a heartbeat. For a joining member it
+// creates the group, or makes a consumer group of a classic one.
+func (s *State) ConsumerFor(request *kmsg.ConsumerGroupHeartbeatRequest) (*consumer.Group, error) {
+	id := request.Group
+	old, isClassic := s.groups[id].(*classic.Group)
+	if !consumer.IsJoin(request) || !isClassic && s.groups[id] != nil {
+		return s.Consumer(id)
+	}
+
+	var err error
+	if isClassic {
+		old.AddTombstones()
+	} else {
+		err = s.checkRoom()
+	}
+	if blank := s.newConsumer(id); isClassic && !old.IsEmpty() {
+		err = blank.AddUpgrade(old.Snapshot(), request.InstanceID)
+	} else {
+		blank.AddCreation()
+	}
+	if err == nil {
+		err = s.convert(id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.Consumer(id)
+}
+
+// convert flushes records that create a group, perhaps in place of one of
+// another protocol, and starts it. Offsets and history carry over.
+func (s *State) convert(id string) error {
+	old := s.groups[id]
+	if err := s.shard.Flush(); err != nil {
+		return err
+	}
+	if old != nil {
+		*s.groups[id].History() = *old.History()
+	}
+	s.groups[id].Resume()
+	return nil
+}
+
+func (s *State) newConsumer(id string) *consumer.Group {
+	return consumer.New(id, s.shard, s.broker, func(snapshot *classic.Snapshot, rebalance bool) error {
+		s.groups[id].AddTombstones()
+		s.shard.Add(record.Key(record.GroupMetadata, id), snapshot.Encode())
+		if err := s.convert(id); err != nil {
+			return err
+		}
+		g := s.groups[id].(*classic.Group)
+		g.RecallProtocols(snapshot)
+		if rebalance {
+			g.Rebalance()
+		}
+		return nil
+	})
+}
+
+func (s *State) applyConsumer(kind record.Type, r *protocol.Record) error {
+	id, name, err := record.ParseKey(r.Key)
+	if err != nil || record.Version(r.Value) > 0 { // the latter from a later Kafka
+		return err
+	}
+	g, ok := s.groups[id].(*consumer.Group)
+	switch {
+	case r.Value == nil && !ok:
+		return nil
+	case r.Value == nil && kind == record.ConsumerGroupMetadata:
+		s.remove(id)
+		return nil
+	case !ok:
+		g = s.newConsumer(id)
+		s.put(id, g)
+	}
+	return g.Apply(kind, name, r.Value)
+}
