@@ -33,7 +33,7 @@ var clusterKeys = []key{
 	{name: "replica.fetch.min.bytes", kind: intKind, standard: "1", doc: "Bytes that a follower's fetch waits for."},
 	{name: "replica.fetch.response.max.bytes", kind: intKind, standard: "10485760", valid: "0..", doc: "Bytes that a follower asks for in all."},
 	{name: "replica.fetch.wait.max.ms", kind: intKind, standard: "500", doc: "How long a follower's fetch waits for new records."},
-	{name: "replica.high.watermark.checkpoint.interval.ms", kind: longKind, standard: "5000", doc: "How often high watermarks are saved."},
+	{name: "replica.high.watermark.checkpoint.interval.ms", kind: longKind, standard: "5000", traits: inert, doc: "Has no effect: each log saves its own high watermark."},
 	{name: "replica.lag.time.max.ms", kind: longKind, standard: "30000", doc: "How long a follower may trail before it leaves the in-sync replicas."},
 	{name: "replica.selector.class", kind: stringKind, traits: nullable, doc: "Lets consumers read from a replica in their own rack."},
 	{name: "replica.socket.timeout.ms", kind: intKind, standard: "30000", doc: "How long a follower waits for its leader's answer."},

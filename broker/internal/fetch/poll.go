@@ -161,9 +161,7 @@ func (e *entry) startOffsetIsNews() bool {
 // read fills in the entry's outcome. The first records of a response may exceed
 // every limit, or a client could be stuck for ever before one large batch.
 func (e *entry) read(client Client, request *Request, budget int, first bool) {
-	if e.fetched.Records != nil {
-		e.fetched.Records.Release()
-	}
+	e.fetched.Records.Release()
 	e.fetched = replica.Fetched{PreferredReplica: -1}
 	e.partition, e.err = client.Locate(e.key)
 	if e.session.observing {

@@ -84,11 +84,7 @@ func (e *entry) reply(client Client, request *Request) kmsg.FetchResponseTopicPa
 		reply.AbortedTransactions = append(reply.AbortedTransactions,
 			kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: aborted.ProducerID, FirstOffset: aborted.FirstOffset})
 	}
-	switch {
-	case fetched.Records == nil:
-	case e.session.follower:
-		reply.RecordBatches = client.Attach(replica.Uncommitted{Range: fetched.Records, Partition: e.partition, LeaderEpoch: e.leaderEpoch})
-	default:
+	if fetched.Records != nil {
 		reply.RecordBatches = client.Attach(fetched.Records)
 	}
 	return reply

@@ -35,6 +35,9 @@ func (s *Set) Apply(change metadata.Change) {
 		return
 	}
 	s.image.Store(change.New)
+	if change.BrokerConfigs {
+		s.configure()
+	}
 
 	// Removals come first: a topic that was created again wants its old name's directory.
 	s.removeUnassigned(change)
@@ -50,10 +53,7 @@ func (s *Set) Apply(change metadata.Change) {
 		s.announce(u.partition, u.before)
 	}
 
-	if !s.applied {
-		s.applied = true
-		s.checkpoint.recovered()
-	}
+	s.applied = true
 	if change.Brokers {
 		s.tick()
 	}
@@ -74,11 +74,11 @@ func (s *Set) removeUnassigned(change metadata.Change) {
 			}
 		}
 	}
-	candidates = slices.DeleteFunc(candidates, func(id storage.ID) bool { return s.assigned(change.New, id) })
 	for _, id := range candidates {
-		s.remove(change.New, id)
+		if !s.assigned(change.New, id) {
+			s.remove(change.New, id)
+		}
 	}
-	s.checkpoint.forget(candidates)
 }
 
 func (s *Set) assigned(image *metadata.Image, id storage.ID) bool {

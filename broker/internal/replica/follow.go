@@ -2,6 +2,8 @@ package replica
 
 import (
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -22,6 +24,25 @@ func (p *Partition) position(leaderEpoch int32) (at position, highWatermark int6
 	log := p.role.Load().log
 	offsets := log.Offsets()
 	return position{leaderEpoch, log.LatestEpoch(), offsets.Start, offsets.End}, offsets.HighWatermark
+}
+
+// copyDelay counts bytes that were just copied against the replica's throttle,
+// if it has one, and returns how long it must wait before it fetches again.
+func (p *Partition) copyDelay(bytes int, now time.Time) time.Duration {
+	role := p.role.Load()
+	if role.throttle == nil || bytes == 0 {
+		return 0
+	}
+	role.throttle.spend(bytes, now)
+	return p.throttleDelay(now)
+}
+
+func (p *Partition) throttleDelay(now time.Time) time.Duration {
+	role := p.role.Load()
+	if role.throttle == nil || slices.Contains(role.state.ISR, p.set.options.NodeID) {
+		return 0
+	}
+	return role.throttle.delay(now)
 }
 
 // errStaleReply is the fate of a reply that outlived the role in which it was asked for.

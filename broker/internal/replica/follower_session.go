@@ -28,7 +28,7 @@ type followerSession struct {
 	// id and epoch are 0 when the next request must list every partition.
 	id, epoch int32
 	followed  map[partitionKey]*followed
-	// moved lists what the next request must look at; resting, what waits out an error.
+	// moved lists what the next request must look at; resting, what waits out an error or a throttle.
 	moved, resting []*followed
 	// forgotten lists what the leader must drop from the session.
 	forgotten []partitionKey
@@ -133,7 +133,7 @@ func (s *followerSession) request(mayWait bool, now time.Time) (*kmsg.FetchReque
 func (s *followerSession) rouse(now time.Time) time.Duration {
 	wait := s.maxWait
 	s.resting = slices.DeleteFunc(s.resting, func(f *followed) bool {
-		if left := f.retryAt.Sub(now); left > 0 && !f.dropped {
+		if left := max(f.retryAt.Sub(now), f.partition.throttleDelay(now)); left > 0 && !f.dropped {
 			wait = min(wait, left)
 			return false
 		}
@@ -210,14 +210,22 @@ func (s *followerSession) absorbPartition(f *followed, reply *kmsg.FetchResponse
 			f.lastTurn = s.turns
 		}
 		f.delay.reset()
-		s.moved = append(s.moved, f)
+		if delay := f.partition.copyDelay(len(reply.RecordBatches), now); delay > 0 {
+			s.rest(f, now.Add(delay))
+		} else {
+			s.moved = append(s.moved, f)
+		}
 		return
 	}
 	// An error that outlasts the short delays is more than metadata on its way.
 	if before := f.delay.last; f.delay.next(s.maxBackoff) == s.maxBackoff && before < s.maxBackoff {
 		s.logger.Warn().Err(err).Stringer("partition", f.partition.id.TopicPartition).Msg("cannot copy a partition; still trying")
 	}
-	f.retryAt = now.Add(f.delay.last)
+	s.rest(f, now.Add(f.delay.last))
+}
+
+func (s *followerSession) rest(f *followed, until time.Time) {
+	f.retryAt = until
 	s.leave(f)
 	s.resting = append(s.resting, f)
 }

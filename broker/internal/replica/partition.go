@@ -42,6 +42,8 @@ type role struct {
 	settings *topicSettings
 	log      *storage.Log
 	leading  bool
+	// throttle, if set, limits what this replica sends as a leader or copies as a follower.
+	throttle *throttle
 	// err, once set, is the answer to everything: the log has failed, or the
 	// partition is hosted no more.
 	err error
@@ -104,6 +106,11 @@ func (p *Partition) update(state *metadata.Partition, settings *topicSettings) {
 			after.err = p.offline(err)
 		}
 	}
+	if self := p.set.options.NodeID; after.leading && settings.throttledLeaders.includes(p.id.Partition, self) {
+		after.throttle = &p.set.sending
+	} else if !after.leading && settings.throttledFollowers.includes(p.id.Partition, self) {
+		after.throttle = &p.set.copying
+	}
 	p.become(after)
 }
 
@@ -111,9 +118,6 @@ func (p *Partition) assume(before, after *role) (err error) {
 	if after.log == nil {
 		if after.log, err = p.set.store.Log(p.id, after.settings.log); err != nil {
 			return err
-		}
-		if highWatermark, ok := p.set.checkpoint.recover(p.id); ok {
-			after.log.SetHighWatermark(highWatermark)
 		}
 	} else if before.settings.log != after.settings.log {
 		after.log.Configure(after.settings.log)

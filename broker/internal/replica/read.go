@@ -79,17 +79,28 @@ func (p *Partition) Fetch(fetch Fetch) (Fetched, error) {
 
 func (p *Partition) fetchForFollower(fetch Fetch) (Fetched, error) {
 	fetched := Fetched{PreferredReplica: -1}
-	log, err := p.recordProgress(fetch, &fetched)
-	if err != nil || fetched.Diverged {
+	role, err := p.recordProgress(fetch, &fetched)
+	if err != nil || fetched.Diverged || fetched.OutOfSync && role.throttle != nil && role.throttle.delay(time.Now()) > 0 {
 		return fetched, err
 	}
-	fetched.Fetched, err = log.Read(fetch.Read)
-	return fetched, err
+	if fetched.Fetched, err = role.log.Read(fetch.Read); err != nil || fetched.Records == nil {
+		return fetched, err
+	}
+	// The read held no lock. Had this broker stopped leading, the log could by
+	// now hold another leader's records.
+	if err := p.role.Load().leads(role.state.LeaderEpoch); err != nil {
+		fetched.Records.Release()
+		return Fetched{PreferredReplica: -1}, err
+	}
+	if role.throttle != nil {
+		role.throttle.spend(fetched.Records.Len(), time.Now())
+	}
+	return fetched, nil
 }
 
 // recordProgress counts a follower's fetch offset as the end of its log, unless
 // that log holds other records than the leader's.
-func (p *Partition) recordProgress(fetch Fetch, fetched *Fetched) (*storage.Log, error) {
+func (p *Partition) recordProgress(fetch Fetch, fetched *Fetched) (*role, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	role := p.role.Load()
@@ -122,7 +133,7 @@ func (p *Partition) recordProgress(fetch Fetch, fetched *Fetched) (*storage.Log,
 		p.watchers.releaseWaiters()
 	}
 	fetched.OutOfSync = !slices.Contains(role.state.ISR, fetch.Follower.ID)
-	return role.log, nil
+	return role, nil
 }
 
 func (p *Partition) checkDivergence(log *storage.Log, fetch Fetch, fetched *Fetched) error {
@@ -168,21 +179,4 @@ func (p *Partition) replicaInRack(rack string, offset int64) int32 {
 		}
 	}
 	return best
-}
-
-// Uncommitted is records that were read for a follower. Should this broker stop
-// leading, a truncation may put others in their place before they are copied.
-type Uncommitted struct {
-	*storage.Range
-	Partition   *Partition
-	LeaderEpoch int32
-}
-
-// AppendTo copies the records, and then makes sure that they are still the leader's.
-func (u Uncommitted) AppendTo(dst []byte) ([]byte, error) {
-	dst, err := u.Range.AppendTo(dst)
-	if err != nil {
-		return dst, err
-	}
-	return dst, u.Partition.role.Load().leads(u.LeaderEpoch)
 }

@@ -51,10 +51,11 @@ type Options struct {
 
 // Set holds the partitions of one broker, and the store beneath them.
 type Set struct {
-	options    Options
-	store      *storage.Store
-	checkpoint *checkpoint
-	proposer   proposer
+	options  Options
+	store    *storage.Store
+	proposer proposer
+	// sending and copying limit the replication of throttled replicas.
+	sending, copying throttle
 	// image is never older than what any partition has acted on.
 	image atomic.Pointer[metadata.Image]
 
@@ -89,14 +90,12 @@ func Open(options Options) (*Set, error) {
 	s.image.Store(metadata.Empty())
 	s.proposer = proposer{set: s, wake: make(chan struct{}, 1)}
 
-	storeOptions := storeOptions(options)
-	storeOptions.OnOffline = s.logFailed
-	store, err := storage.Open(storeOptions)
+	store, err := storage.Open(s.storeOptions())
 	if err != nil {
 		return nil, err
 	}
 	s.store = store
-	s.checkpoint = readCheckpoint(options)
+	s.configure()
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(s.proposer.run)
 	s.tasks.Go(s.upkeep)
@@ -153,11 +152,9 @@ func (s *Set) Close() error {
 	s.changing.Unlock()
 	s.tasks.Wait()
 
-	partitions := s.Partitions()
-	for _, partition := range partitions {
+	for _, partition := range s.Partitions() {
 		partition.retire(kerr.NotLeaderForPartition)
 	}
-	s.saveCheckpoint()
 	return s.store.Close()
 }
 

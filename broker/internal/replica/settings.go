@@ -2,6 +2,8 @@ package replica
 
 import (
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
@@ -15,6 +17,8 @@ type topicSettings struct {
 	log    storage.Config
 	policy protocol.Policy
 	limits rules.Limits
+
+	throttledLeaders, throttledFollowers throttledReplicas
 }
 
 // codecs maps compression.type to a codec. Its other value, producer, keeps
@@ -70,15 +74,27 @@ func readTopicSettings(broker *config.Settings, overrides map[string]string) *to
 			MinISR: topic.Int("min.insync.replicas"),
 			MaxLag: broker.Duration("replica.lag.time.max.ms"),
 		},
+		throttledLeaders:   throttledReplicas(strings.Join(topic.List("leader.replication.throttled.replicas"), ",")),
+		throttledFollowers: throttledReplicas(strings.Join(topic.List("follower.replication.throttled.replicas"), ",")),
 	}
 }
 
-func storeOptions(options Options) storage.Options {
-	settings := options.Settings()
+// configure takes in the broker's settings that can change while it runs.
+func (s *Set) configure() {
+	settings, now := s.options.Settings(), time.Now()
+	s.sending.setRate(settings.Int64("leader.replication.throttled.rate"), now)
+	s.copying.setRate(settings.Int64("follower.replication.throttled.rate"), now)
+	s.store.Reconfigure(s.storeOptions())
+}
+
+func (s *Set) storeOptions() storage.Options {
+	options, settings := s.options, s.options.Settings()
 	return storage.Options{
 		Dirs:                   options.Dirs,
 		Logger:                 options.Logger,
 		NoSync:                 options.NoSync,
+		OnOffline:              s.logFailed,
+		DisableCleaner:         !settings.Bool("log.cleaner.enable"),
 		RetentionCheckInterval: settings.Duration("log.retention.check.interval.ms"),
 		InitialTaskDelay:       settings.Duration("log.initial.task.delay.ms"),
 		CleanerBackoff:         settings.Duration("log.cleaner.backoff.ms"),

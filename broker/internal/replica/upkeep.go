@@ -6,23 +6,11 @@ import "time"
 // so one that stalls leaves the ISR within a quarter more than that.
 const lagChecks = 4
 
-// upkeep does what falls due with time alone.
+// upkeep looks for lagging followers, the one thing that falls due with time alone.
 func (s *Set) upkeep() {
-	settings := s.options.Settings()
-	every := func(interval time.Duration) *time.Ticker { return time.NewTicker(max(interval, time.Millisecond)) }
-	lag := every(settings.Duration("replica.lag.time.max.ms") / lagChecks)
-	defer lag.Stop()
-	checkpoint := every(settings.Duration("replica.high.watermark.checkpoint.interval.ms"))
-	defer checkpoint.Stop()
-	for {
-		select {
-		case <-lag.C:
-			s.tick()
-		case <-checkpoint.C:
-			s.saveCheckpoint()
-		case <-s.running.Done():
-			return
-		}
+	interval := max(s.options.Settings().Duration("replica.lag.time.max.ms")/lagChecks, time.Millisecond)
+	for sleep(s.running.Done(), interval) {
+		s.tick()
 	}
 }
 
@@ -58,8 +46,6 @@ func (p *Partition) tick() {
 		p.watchers.releaseWaiters()
 	}
 }
-
-func (s *Set) saveCheckpoint() { s.checkpoint.save(s.replicated) }
 
 // sleep waits out a delay, and reports false if done is closed first.
 func sleep(done <-chan struct{}, delay time.Duration) bool {
