@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/klamm/klamm/broker/internal/config"
@@ -60,6 +61,9 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 func startFleet(ctx context.Context, c Config) (*fleet.Fleet, error) {
 	if c.Brokers < 0 {
 		return nil, fmt.Errorf("cannot run %d brokers", c.Brokers)
+	}
+	if strings.Contains(c.DataDir, ",") {
+		return nil, fmt.Errorf("data directory %q has a comma, which log.dirs would split it at; choose another, or set log.dirs to use several", c.DataDir)
 	}
 	logger, err := c.logger()
 	if err != nil {
