@@ -1,0 +1,161 @@
+// Package connect turns Kafka's client properties, from a file or from flags,
+// into a connected franz-go client. Every client command of klamm uses it.
+package connect
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/magiconair/properties"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Properties are a client's settings, under Kafka's names.
+type Properties map[string]string
+
+// ReadFile returns the properties in a file; for an empty path, none.
+func ReadFile(path string) (Properties, error) {
+	read := Properties{}
+	if path == "" {
+		return read, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	loader := properties.Loader{Encoding: properties.ISO_8859_1, DisableExpansion: true}
+	if utf8.Valid(content) {
+		loader.Encoding = properties.UTF8
+	}
+	parsed, err := loader.LoadBytes([]byte(strings.TrimPrefix(string(content), "\ufeff") + "\n"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for key, value := range parsed.Map() {
+		read[key] = strings.TrimSpace(value)
+	}
+	return read, nil
+}
+
+// ParsePairs reads the KEY=VALUE arguments of a flag.
+func ParsePairs(flag string, pairs []string) (Properties, error) {
+	parsed := Properties{}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("%s %q is not KEY=VALUE", flag, pair)
+		}
+		parsed[key] = value
+	}
+	return parsed, nil
+}
+
+// With returns the properties with others laid over them.
+func (p Properties) With(others Properties) Properties {
+	joined := Properties{}
+	maps.Copy(joined, p)
+	maps.Copy(joined, others)
+	return joined
+}
+
+// Options returns the client options for addresses, client.id, TLS and SASL.
+func (p Properties) Options() ([]kgo.Opt, error) {
+	var seeds []string
+	for _, server := range strings.FieldsFunc(p["bootstrap.servers"], func(r rune) bool { return r == ',' || r == ' ' }) {
+		// People paste listeners here, and Java's clients accept them.
+		if _, address, named := strings.Cut(server, "://"); named {
+			server = address
+		}
+		seeds = append(seeds, server)
+	}
+	if len(seeds) == 0 {
+		return nil, errors.New("no broker is named; pass --bootstrap-server HOST:PORT")
+	}
+	options := []kgo.Opt{kgo.SeedBrokers(seeds...), kgo.ClientID(cmp.Or(p["client.id"], "klamm")), kgo.MetadataMinAge(100 * time.Millisecond)}
+
+	protocol := strings.ToUpper(cmp.Or(p["security.protocol"], "PLAINTEXT"))
+	transport, usesSASL := strings.CutPrefix(protocol, "SASL_")
+	switch transport {
+	case "PLAINTEXT":
+	case "SSL":
+		config, err := p.tlsConfig()
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.DialTLSConfig(config))
+	default:
+		return nil, fmt.Errorf("security.protocol must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL, not %q", protocol)
+	}
+	if usesSASL {
+		mechanism, err := p.mechanism()
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.SASL(mechanism))
+	}
+	return options, nil
+}
+
+// Timeout returns default.api.timeout.ms: how long to wait for a broker to
+// appear, and then for an admin request.
+func (p Properties) Timeout() (time.Duration, error) {
+	text := cmp.Or(p["default.api.timeout.ms"], "60000")
+	millis, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0, fmt.Errorf("default.api.timeout.ms must be a number of milliseconds, not %q", text)
+	}
+	return time.Duration(millis) * time.Millisecond, nil
+}
+
+// Dial returns a client once a broker has answered it. Like Kafka's tools it
+// waits for one that is still starting, which scripts rely on.
+func (p Properties) Dial(ctx context.Context, more ...kgo.Opt) (*kgo.Client, error) {
+	options, err := p.Options()
+	if err != nil {
+		return nil, err
+	}
+	timeout, err := p.Timeout()
+	if err != nil {
+		return nil, err
+	}
+	client, err := kgo.NewClient(append(options, more...)...)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var cause error
+	for ctx.Err() == nil && !isFinal(cause) {
+		err := client.Ping(ctx)
+		if err == nil {
+			return client, nil
+		}
+		if cause == nil || ctx.Err() == nil {
+			cause = err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	client.Close()
+	return nil, fmt.Errorf("cannot connect to %s: %w", p["bootstrap.servers"], cmp.Or(cause, ctx.Err()))
+}
+
+// isFinal reports whether a broker answered, and trying again would change nothing.
+func isFinal(err error) bool {
+	_, refused := errors.AsType[*kerr.Error](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	return refused && !kerr.IsRetriable(err) || untrusted || notTLS
+}

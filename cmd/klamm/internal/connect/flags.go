@@ -1,0 +1,35 @@
+package connect
+
+import (
+	"cmp"
+
+	"github.com/spf13/pflag"
+)
+
+// Flags are the options that say which cluster to reach, and how.
+type Flags struct {
+	servers, file string
+	pairs         []string
+}
+
+// Register adds the flags, under the names that Kafka's tools use.
+func (f *Flags) Register(flags *pflag.FlagSet) {
+	flags.StringVarP(&f.servers, "bootstrap-server", "b", "", "connect to the brokers at `HOST:PORT[,...]`")
+	flags.StringVar(&f.file, "command-config", "", "read client settings, such as TLS and SASL, from the properties `FILE`")
+	flags.StringArrayVar(&f.pairs, "command-property", nil, "set a client setting, as `KEY=VALUE`; may be repeated")
+}
+
+// Properties returns defaults, with the file and then the flags laid over them.
+func (f *Flags) Properties(defaults Properties) (Properties, error) {
+	file, err := ReadFile(f.file)
+	if err != nil {
+		return nil, err
+	}
+	pairs, err := ParsePairs("--command-property", f.pairs)
+	if err != nil {
+		return nil, err
+	}
+	joined := defaults.With(file).With(pairs)
+	joined["bootstrap.servers"] = cmp.Or(f.servers, joined["bootstrap.servers"])
+	return joined, nil
+}

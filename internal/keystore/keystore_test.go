@@ -1,0 +1,79 @@
+package keystore
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
+	"github.com/stretchr/testify/require"
+	"github.com/youmark/pkcs8"
+	"software.sslmate.com/src/go-pkcs12"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestEveryFormatGivesTheSameKeyAndTrust(t *testing.T) {
+	const password = "changeit"
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour)}
+	certificate := must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))))
+	plainKey := must(x509.MarshalPKCS8PrivateKey(key))
+	withCertificate := func(label string, der []byte) []byte {
+		return append(pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})...)
+	}
+	store, jksFile := jks.New(), new(bytes.Buffer)
+	entry := jks.PrivateKeyEntry{PrivateKey: plainKey, CertificateChain: []jks.Certificate{{Type: "X509", Content: certificate.Raw}}}
+	require.NoError(t, store.SetPrivateKeyEntry("broker", entry, []byte(password)))
+	require.NoError(t, store.Store(jksFile, []byte(password)))
+
+	for name, c := range map[string]struct {
+		content   []byte
+		protected bool
+	}{
+		"JKS":             {jksFile.Bytes(), true},
+		"PKCS#12":         {must(pkcs12.Modern.Encode(key, certificate, nil, password)), true},
+		"PEM":             {withCertificate("PRIVATE KEY", plainKey), false},
+		"PEM on one line": {bytes.ReplaceAll(withCertificate("PRIVATE KEY", plainKey), []byte("\n"), []byte(" ")), false},
+		"encrypted PEM":   {withCertificate("ENCRYPTED PRIVATE KEY", must(pkcs8.MarshalPrivateKey(key, []byte(password), nil))), true},
+	} {
+		path := filepath.Join(t.TempDir(), "store")
+		require.NoError(t, os.WriteFile(path, c.content, 0o600))
+		settings := func(password string) Settings {
+			return func(key string) string {
+				return map[string]string{".location": path, ".password": password}[filepath.Ext(key)]
+			}
+		}
+		identity, err := Identity(settings(password))
+		require.NoError(t, err, name)
+		require.True(t, key.Equal(identity.PrivateKey), name)
+		_, err = certificate.Verify(x509.VerifyOptions{Roots: must(Trusted(settings(password)))})
+		require.NoError(t, err, name)
+		if c.protected {
+			_, err = Identity(settings("not the password"))
+			require.ErrorContains(t, err, path, name)
+		}
+	}
+}
+
+func FuzzPEM(f *testing.F) {
+	f.Add([]byte("-----BEGIN PRIVATE KEY----- AAAA -----END PRIVATE KEY----------BEGIN CERTIFICATE"))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		blocks, err := pemBlocks(content)
+		if err == nil {
+			require.Len(t, blocks, bytes.Count(content, []byte("-----BEGIN ")))
+		}
+	})
+}
