@@ -63,6 +63,9 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 	if h.Logger.GetLevel() <= zerolog.TraceLevel {
 		defer c.trace(r, time.Now())
 	}
+	if !c.Conn.Arrived {
+		c.watchArrival(request)
+	}
 	response := c.serve(r, request)
 	if response != nil {
 		response.SetVersion(version)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/reach"
 )
 
 // endpoint returns the address that this client should use for a live broker.
@@ -39,9 +40,13 @@ func (c *call) sharesHost(endpoint metadata.Endpoint) bool {
 // listener is on every interface and so has no name of its own.
 func (c *call) reachedHost(guess string) string {
 	local, isTCP := c.Conn.LocalAddr.(*net.TCPAddr)
+	remote, _ := c.Conn.RemoteAddr.(*net.TCPAddr)
 	switch {
 	case !isTCP || !slices.Contains([]string{"", "0.0.0.0", "::"}, c.Conn.Listener.Host):
 		return guess
+	case reach.ThroughPublishedPort(remote.AddrPort().Addr()):
+		// The address that it reached means something only inside the container's network.
+		return "localhost"
 	case !c.Conn.Listener.TLS:
 		return local.IP.String()
 	case local.IP.IsLoopback():

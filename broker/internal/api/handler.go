@@ -14,6 +14,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/fetch"
 	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/reach"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/coordinator"
 )
@@ -36,6 +37,7 @@ type Node struct {
 type Handler struct {
 	Node
 	fetchSessions fetch.Sessions
+	arrivals      reach.Watch
 	refusals      refusalLog
 }
 

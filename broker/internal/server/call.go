@@ -23,6 +23,8 @@ type Conn struct {
 	Login *sasl.Login
 	// SoftwareName and SoftwareVersion are what the client told ApiVersions.
 	SoftwareName, SoftwareVersion string
+	// Arrived is set by the handler once the client has done more than ask the way.
+	Arrived bool
 
 	mutex   sync.Mutex
 	closed  bool
