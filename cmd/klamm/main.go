@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/klamm/klamm/cmd/klamm/internal/standin"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
 
@@ -20,7 +21,10 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop; a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	command := newRootCommand()
+	command := standin.Command(os.Args[0])
+	if command == nil {
+		command = newRootCommand()
+	}
 	if err := command.ExecuteContext(ctx); err != nil {
 		printError(os.Stderr, command.Name(), err)
 		os.Exit(1)

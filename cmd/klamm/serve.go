@@ -64,10 +64,12 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) error {
 		return err
 	}
 	announce(command.OutOrStdout(), running)
+	retract := announceInImage(command.OutOrStdout(), config, running)
 	select {
 	case <-ctx.Done():
 	case <-running.Done():
 	}
+	retract()
 	return running.Close()
 }
 

@@ -159,3 +159,9 @@ func isFinal(err error) bool {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	return refused && !kerr.IsRetriable(err) || untrusted || notTLS
 }
+
+// Reads reports whether a property is one of those that make the connection.
+func Reads(key string) bool {
+	return strings.HasPrefix(key, "ssl.") || strings.HasPrefix(key, "sasl.") ||
+		key == "bootstrap.servers" || key == "client.id" || key == "security.protocol" || key == "default.api.timeout.ms"
+}

@@ -1,0 +1,231 @@
+package standin
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/cmd/klamm/internal/connect"
+	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+)
+
+type consumerTool struct {
+	connection                               connect.Flags
+	topic, include, group, offset, isolation string
+	partition                                int32
+	fromBeginning                            bool
+	maxMessages, timeoutMillis               int
+	formatterProperties                      []string
+}
+
+func newConsumerCommand() *cobra.Command {
+	var c consumerTool
+	command := &cobra.Command{Short: "Print records, one a line", Args: cobra.NoArgs, RunE: c.run}
+	flags := command.Flags()
+	c.connection.Register(flags)
+	flags.StringVar(&c.topic, "topic", "", "the topic to read")
+	flags.StringVar(&c.include, "include", "", "a regular expression for the topics to read")
+	flags.StringVar(&c.group, "group", "", "the group to join and commit to")
+	flags.Int32Var(&c.partition, "partition", -1, "read only this partition")
+	flags.StringVar(&c.offset, "offset", "", "with --partition, start at this offset, or earliest or latest")
+	flags.BoolVar(&c.fromBeginning, "from-beginning", false, "start at the earliest record, unless the group has committed")
+	flags.StringVar(&c.isolation, "isolation-level", "read_uncommitted", "read_committed or read_uncommitted")
+	flags.IntVar(&c.maxMessages, "max-messages", -1, "stop after this many records")
+	flags.IntVar(&c.timeoutMillis, "timeout-ms", -1, "stop when no record has come for this long")
+	flags.StringArrayVar(&c.formatterProperties, "formatter-property", nil,
+		"what to print, as `KEY=VALUE`: print.timestamp, .partition, .offset, .headers, .key, .value; key.separator, line.separator, headers.separator, null.literal")
+	alias(command, map[string]string{
+		"whitelist": "include", "property": "formatter-property",
+		"consumer.config": "command-config", "consumer-property": "command-property",
+	})
+	command.MarkFlagsOneRequired("topic", "include")
+	for _, pair := range [][]string{{"topic", "include"}, {"partition", "include"}, {"partition", "group"}, {"offset", "from-beginning"}} {
+		command.MarkFlagsMutuallyExclusive(pair...)
+	}
+	return command
+}
+
+func (c *consumerTool) run(command *cobra.Command, _ []string) error {
+	out := bufio.NewWriter(command.OutOrStdout())
+	printer, err := newRecordPrinter(c.formatterProperties, isTerminal(command.OutOrStdout()))
+	if err != nil {
+		return err
+	}
+	properties, err := c.connection.Properties(connect.Properties{"client.id": "console-consumer", "isolation.level": c.isolation})
+	if err != nil {
+		return err
+	}
+	settings := newReader(properties)
+	options, commits, err := c.options(settings)
+	if err := errors.Join(err, settings.finishClient(command)); err != nil {
+		return err
+	}
+	ctx := command.Context()
+	client, err := properties.Dial(ctx, options...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	printed := 0
+	for err == nil && printed != c.maxMessages {
+		var records []*kgo.Record
+		if records, err = c.poll(ctx, client, c.maxMessages-printed); len(records) == 0 {
+			break
+		}
+		for _, record := range records {
+			printer.print(out, record)
+		}
+		// Only what has been printed is committed.
+		if flushErr := out.Flush(); flushErr != nil {
+			err = flushErr
+			break
+		}
+		if printed += len(records); commits {
+			client.MarkCommitRecords(records...)
+		}
+	}
+	if commits {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		defer cancel()
+		err = errors.Join(err, client.CommitMarkedOffsets(ctx))
+	}
+	command.PrintErrf("Processed a total of %d messages\n", printed)
+	return err
+}
+
+// poll returns no records once it is time to stop. A negative limit is none.
+func (c *consumerTool) poll(ctx context.Context, client *kgo.Client, limit int) ([]*kgo.Record, error) {
+	if c.timeoutMillis >= 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(c.timeoutMillis)*time.Millisecond)
+		defer cancel()
+	}
+	for ctx.Err() == nil {
+		fetches := client.PollRecords(ctx, limit)
+		var err error
+		fetches.EachError(func(_ string, _ int32, cause error) {
+			if code, ok := errors.AsType[*kerr.Error](cause); ok && !code.Retriable {
+				err = cause
+			}
+		})
+		if fetches.NumRecords() > 0 || err != nil {
+			return fetches.Records(), err
+		}
+	}
+	return nil, nil
+}
+
+func (c *consumerTool) options(settings *reader) (options []kgo.Opt, commits bool, err error) {
+	edges := map[string]kgo.Offset{"earliest": kgo.NewOffset().AtStart(), "latest": kgo.NewOffset().AtEnd()}
+	start := choose(settings, "auto.offset.reset", "latest", edges)
+	if c.fromBeginning {
+		start = edges["earliest"]
+	}
+	options = []kgo.Opt{
+		kgo.AllowAutoTopicCreation(),
+		kgo.ConsumeResetOffset(start),
+		kgo.FetchMaxWait(500 * time.Millisecond),
+		kgo.FetchIsolationLevel(choose(settings, "isolation.level", "", map[string]kgo.IsolationLevel{
+			"read_committed": kgo.ReadCommitted(), "read_uncommitted": kgo.ReadUncommitted(),
+		})),
+	}
+	group, autoCommit := cmp.Or(c.group, settings.text("group.id", "")), settings.flag("enable.auto.commit", true)
+
+	if c.partition >= 0 {
+		if edge, named := edges[strings.ToLower(c.offset)]; named {
+			start = edge
+		} else if offset, err := strconv.ParseUint(c.offset, 10, 63); err == nil {
+			start = kgo.NewOffset().At(int64(offset))
+		} else if c.offset != "" {
+			return nil, false, fmt.Errorf("--offset must be earliest, latest or a number, not %q", c.offset)
+		}
+		return append(options, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{c.topic: {c.partition: start}})), false, nil
+	}
+	if c.offset != "" {
+		return nil, false, errors.New("--offset needs --partition")
+	}
+	if c.include != "" {
+		options = append(options, kgo.ConsumeRegex(), kgo.ConsumeTopics("^(?:"+c.include+")$"))
+	} else {
+		options = append(options, kgo.ConsumeTopics(c.topic))
+	}
+	if group != "" {
+		// Java's consumers offer these two, so either kind can join the other's group.
+		options = append(options, kgo.ConsumerGroup(group), kgo.AutoCommitMarks(), kgo.Balancers(kgo.RangeBalancer(), kgo.CooperativeStickyBalancer()))
+	}
+	return options, group != "" && autoCommit, nil
+}
+
+// recordPrinter writes records as Kafka's default formatter does.
+type recordPrinter struct {
+	timestamp, partition, offset, headers, key, value bool
+	betweenFields, betweenHeaders, afterRecord, null  string
+	// escape is set for a terminal; a pipe gets the bytes as they are.
+	escape bool
+}
+
+func newRecordPrinter(pairs []string, escape bool) (recordPrinter, error) {
+	properties, err := connect.ParsePairs("--formatter-property", pairs)
+	if err != nil {
+		return recordPrinter{}, err
+	}
+	r := newReader(properties)
+	return recordPrinter{
+		timestamp: r.flag("print.timestamp", false), partition: r.flag("print.partition", false), offset: r.flag("print.offset", false),
+		headers: r.flag("print.headers", false), key: r.flag("print.key", false), value: r.flag("print.value", true),
+		betweenFields: r.text("key.separator", "\t"), betweenHeaders: r.text("headers.separator", ","),
+		afterRecord: r.text("line.separator", "\n"), null: r.text("null.literal", "null"), escape: escape,
+	}, r.finish()
+}
+
+func (p recordPrinter) print(out io.Writer, record *kgo.Record) {
+	var fields []string
+	if p.timestamp {
+		kind := "CreateTime"
+		if record.Attrs.TimestampType() == 1 {
+			kind = "LogAppendTime"
+		}
+		fields = append(fields, fmt.Sprintf("%s:%d", kind, record.Timestamp.UnixMilli()))
+	}
+	if p.partition {
+		fields = append(fields, fmt.Sprint("Partition:", record.Partition))
+	}
+	if p.offset {
+		fields = append(fields, fmt.Sprint("Offset:", record.Offset))
+	}
+	if p.headers {
+		var headers []string
+		for _, header := range record.Headers {
+			headers = append(headers, p.text([]byte(header.Key))+":"+p.text(header.Value))
+		}
+		fields = append(fields, cmp.Or(strings.Join(headers, p.betweenHeaders), "NO_HEADERS"))
+	}
+	if p.key {
+		fields = append(fields, p.text(record.Key))
+	}
+	if p.value {
+		fields = append(fields, p.text(record.Value))
+	}
+	fmt.Fprint(out, strings.Join(fields, p.betweenFields), p.afterRecord)
+}
+
+func (p recordPrinter) text(data []byte) string {
+	switch {
+	case data == nil:
+		return p.null
+	case p.escape:
+		return terminal.Escape(string(data))
+	}
+	return string(data)
+}

@@ -1,0 +1,220 @@
+package standin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/klamm/klamm/cmd/klamm/internal/connect"
+	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+)
+
+type groupsTool struct {
+	connection                connect.Flags
+	groups                    []string
+	allGroups, members, state bool
+	reset                     resetFlags
+}
+
+func newGroupsCommand() *cobra.Command {
+	var g groupsTool
+	command := &cobra.Command{Short: "List, describe, rewind and delete consumer groups", Args: cobra.NoArgs, RunE: g.run}
+	flags := command.Flags()
+	g.connection.Register(flags)
+	flags.Bool("list", false, "list groups")
+	flags.Bool("describe", false, "show a group's offsets and lag")
+	flags.Bool("delete", false, "delete groups")
+	flags.Bool("reset-offsets", false, "move the offsets of a group that has no members")
+	flags.StringArrayVar(&g.groups, "group", nil, "the group; may be repeated")
+	flags.BoolVar(&g.allGroups, "all-groups", false, "every group")
+	flags.Bool("offsets", false, "show offsets, which is the default")
+	flags.BoolVar(&g.members, "members", false, "show members")
+	flags.BoolVar(&g.state, "state", false, "show the state")
+	command.MarkFlagsMutuallyExclusive("offsets", "members", "state")
+	command.MarkFlagsMutuallyExclusive("group", "all-groups")
+	g.reset.register(command)
+	return command
+}
+
+func (g *groupsTool) run(command *cobra.Command, _ []string) error {
+	chosen, err := action(command, map[string]string{
+		"list":          "state",
+		"describe":      "group all-groups offsets members state",
+		"delete":        "group all-groups",
+		"reset-offsets": "group all-groups topic all-topics execute dry-run " + strings.Join(resetTargets, " "),
+	})
+	if err != nil {
+		return err
+	}
+	if chosen != "list" && len(g.groups) == 0 && !g.allGroups {
+		return fmt.Errorf("--%s needs --group or --all-groups", chosen)
+	}
+	return withSession(command, &g.connection, nil, func(s *session) error {
+		listed, err := s.admin.ListGroups(s.ctx)
+		if err != nil {
+			return err
+		}
+		names := g.groups
+		if len(names) == 0 {
+			names = slices.DeleteFunc(listed.Groups(), func(name string) bool {
+				return listed[name].ProtocolType != "" && listed[name].ProtocolType != "consumer"
+			})
+		}
+		switch chosen {
+		case "list":
+			g.list(s, listed, names)
+			return nil
+		case "delete":
+			return deleteGroups(s, names)
+		}
+		for _, name := range names {
+			if chosen == "describe" {
+				err = errors.Join(err, g.describe(s, name, listed[name]))
+			} else {
+				err = errors.Join(err, g.reset.apply(command, s, name, listed[name].State))
+			}
+		}
+		return err
+	})
+}
+
+func (g *groupsTool) list(s *session, listed kadm.ListedGroups, names []string) {
+	var rows [][]string
+	if g.state {
+		rows = append(rows, []string{"GROUP", "STATE"})
+	}
+	for _, name := range names {
+		row := []string{name}
+		if g.state {
+			row = append(row, listed[name].State)
+		}
+		rows = append(rows, row)
+	}
+	printTable(s.out, []int{25, 0}, rows)
+}
+
+func deleteGroups(s *session, names []string) error {
+	results, err := s.admin.DeleteGroups(s.ctx, names...)
+	for _, result := range results.Sorted() {
+		if result.Err != nil {
+			err = errors.Join(err, fmt.Errorf("group '%s' was not deleted: %w", result.Group, result.Err))
+		}
+	}
+	if err == nil {
+		fmt.Fprintf(s.out, "Deletion of requested consumer groups ('%s') was successful.\n", terminal.Escape(strings.Join(names, "', '")))
+	}
+	return err
+}
+
+// group is what the tool shows of a classic or a consumer group.
+type group struct {
+	coordinator     kadm.BrokerDetail
+	state, assignor string
+	members         []member
+}
+
+type member struct {
+	id, host, clientID string
+	assigned           kadm.TopicsSet
+}
+
+func describeGroup(s *session, listed kadm.ListedGroup) (group, error) {
+	if strings.EqualFold(listed.GroupType, "consumer") {
+		all, err := s.admin.DescribeConsumerGroups(s.ctx, listed.Group)
+		d := all[listed.Group]
+		described := group{coordinator: d.Coordinator, state: d.State, assignor: d.AssignorName}
+		for _, m := range d.Members {
+			described.members = append(described.members, member{m.MemberID, m.ClientHost, m.ClientID, m.Assignment})
+		}
+		return described, errors.Join(err, d.Err)
+	}
+	all, err := s.admin.DescribeGroups(s.ctx, listed.Group)
+	d := all[listed.Group]
+	described := group{coordinator: d.Coordinator, state: d.State, assignor: d.Protocol}
+	for _, m := range d.Members {
+		var assigned kadm.TopicsSet
+		if assignment, ok := m.Assigned.AsConsumer(); ok {
+			for _, topic := range assignment.Topics {
+				assigned.Add(topic.Topic, topic.Partitions...)
+			}
+		}
+		described.members = append(described.members, member{m.MemberID, m.ClientHost, m.ClientID, assigned})
+	}
+	return described, errors.Join(err, d.Err)
+}
+
+func (g *groupsTool) describe(s *session, name string, listed kadm.ListedGroup) error {
+	if listed.Group == "" {
+		return fmt.Errorf("consumer group '%s' does not exist", name)
+	}
+	described, err := describeGroup(s, listed)
+	if err != nil {
+		return err
+	}
+	if len(described.members) == 0 {
+		fmt.Fprintf(s.errOut, "\nConsumer group '%s' has no active members.\n", terminal.Escape(name))
+	}
+	fmt.Fprintln(s.out)
+	switch {
+	case g.state:
+		printTable(s.out, []int{15, 25, 20, 20, 0}, [][]string{
+			{"GROUP", "COORDINATOR (ID)", "ASSIGNMENT-STRATEGY", "STATE", "#MEMBERS"},
+			{name, fmt.Sprintf("%s  (%d)", addressOf(described.coordinator), described.coordinator.NodeID),
+				cmp.Or(described.assignor, "-"), described.state, fmt.Sprint(len(described.members))},
+		})
+	case g.members:
+		rows := [][]string{{"GROUP", "CONSUMER-ID", "HOST", "CLIENT-ID", "#PARTITIONS"}}
+		for _, m := range described.members {
+			count := 0
+			m.assigned.Each(func(string, int32) { count++ })
+			rows = append(rows, []string{name, m.id, m.host, m.clientID, fmt.Sprint(count)})
+		}
+		printTable(s.out, []int{15, 15, 15, 15, 0}, rows)
+	default:
+		return printLag(s, name, described.members)
+	}
+	return nil
+}
+
+func printLag(s *session, name string, members []member) error {
+	committed, err := s.admin.FetchOffsets(s.ctx, name)
+	if err != nil {
+		return err
+	}
+	partitions := committed.Partitions()
+	for _, m := range members {
+		m.assigned.Each(func(topic string, partition int32) { partitions.Add(topic, partition) })
+	}
+	var ends kadm.ListedOffsets
+	if len(partitions) > 0 {
+		if ends, err = s.admin.ListEndOffsets(s.ctx, partitions.Topics()...); err != nil {
+			return err
+		}
+	}
+	rows := [][]string{{"GROUP", "TOPIC", "PARTITION", "CURRENT-OFFSET", "LOG-END-OFFSET", "LAG", "CONSUMER-ID", "HOST", "CLIENT-ID"}}
+	for _, topic := range partitions.Sorted() {
+		for _, partition := range topic.Partitions {
+			current, last, lag, owner := "-", "-", "-", member{id: "-", host: "-", clientID: "-"}
+			end, hasEnd := ends.Lookup(topic.Topic, partition)
+			if hasEnd = hasEnd && end.Err == nil; hasEnd {
+				last = fmt.Sprint(end.Offset)
+			}
+			if commit, ok := committed.Lookup(topic.Topic, partition); ok && commit.At >= 0 {
+				if current = fmt.Sprint(commit.At); hasEnd {
+					lag = fmt.Sprint(end.Offset - commit.At)
+				}
+			}
+			if at := slices.IndexFunc(members, func(m member) bool { return m.assigned.Lookup(topic.Topic, partition) }); at >= 0 {
+				owner = members[at]
+			}
+			rows = append(rows, []string{name, topic.Topic, fmt.Sprint(partition), current, last, lag, owner.id, owner.host, owner.clientID})
+		}
+	}
+	printTable(s.out, []int{15, 15, 10, 15, 15, 15, 15, 15, 0}, rows)
+	return nil
+}

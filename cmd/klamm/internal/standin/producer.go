@@ -1,0 +1,197 @@
+package standin
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/cmd/klamm/internal/connect"
+)
+
+type producerTool struct {
+	connection         connect.Flags
+	topic, codec, acks string
+	sync               bool
+	readerProperties   []string
+}
+
+func newProducerCommand() *cobra.Command {
+	var p producerTool
+	command := &cobra.Command{Short: "Produce each line of standard input as a record", Args: cobra.MaximumNArgs(1), RunE: p.run}
+	flags := command.Flags()
+	p.connection.Register(flags)
+	flags.StringVar(&p.topic, "topic", "", "the topic to produce to")
+	flags.StringVar(&p.codec, "compression-codec", "none", "none, gzip, snappy, lz4 or zstd")
+	flags.Lookup("compression-codec").NoOptDefVal = "gzip"
+	flags.StringVar(&p.acks, "request-required-acks", "all", "0, 1, or -1 for all")
+	flags.BoolVar(&p.sync, "sync", false, "wait for each record before sending the next")
+	flags.StringArrayVar(&p.readerProperties, "reader-property", nil,
+		"how to read a line, as `KEY=VALUE`: parse.key, key.separator, parse.headers, headers.delimiter, headers.separator, headers.key.separator, null.marker, ignore.error")
+	alias(command, map[string]string{
+		"broker-list": "bootstrap-server", "property": "reader-property",
+		"producer.config": "command-config", "producer-property": "command-property",
+	})
+	return command
+}
+
+func (p *producerTool) run(command *cobra.Command, args []string) error {
+	// The codec's value is optional, so the flag parser leaves it as an argument.
+	if len(args) == 1 {
+		if !command.Flags().Changed("compression-codec") {
+			return fmt.Errorf("unexpected argument %q", args[0])
+		}
+		p.codec = args[0]
+	}
+	if p.topic == "" {
+		return errors.New("--topic is needed")
+	}
+	format, err := newLineFormat(p.readerProperties)
+	if err != nil {
+		return err
+	}
+	properties, err := p.connection.Properties(connect.Properties{"client.id": "console-producer", "compression.type": p.codec, "acks": p.acks})
+	if err != nil {
+		return err
+	}
+	settings := newReader(properties)
+	maxBytes := settings.number("max.request.size", 1<<20)
+	options := append(producerOptions(settings), kgo.DefaultProduceTopic(p.topic), kgo.ProducerBatchMaxBytes(maxBytes))
+	if err := settings.finishClient(command); err != nil {
+		return err
+	}
+	client, err := properties.Dial(command.Context(), options...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	// Reading standard input cannot be interrupted, so it is left behind on a signal.
+	failed, fail := context.WithCancelCause(context.WithoutCancel(command.Context()))
+	defer fail(nil)
+	read := make(chan error, 1)
+	go func() { read <- p.produceLines(command, client, format, int(maxBytes), fail) }()
+	select {
+	case err = <-read:
+	case <-failed.Done():
+	case <-command.Context().Done():
+	}
+	_ = client.Flush(failed) // it fails only with the cause below
+	return errors.Join(err, context.Cause(failed))
+}
+
+func producerOptions(settings *reader) []kgo.Opt {
+	acks := choose(settings, "acks", "all", map[string]kgo.Acks{"0": kgo.NoAck(), "1": kgo.LeaderAck(), "-1": kgo.AllISRAcks(), "all": kgo.AllISRAcks()})
+	options := []kgo.Opt{
+		kgo.AllowAutoTopicCreation(),
+		kgo.RequiredAcks(acks),
+		kgo.ProducerLinger(time.Duration(settings.number("linger.ms", 5)) * time.Millisecond),
+		kgo.RecordDeliveryTimeout(time.Duration(settings.number("delivery.timeout.ms", 120_000)) * time.Millisecond),
+		kgo.ProducerBatchCompression(choose(settings, "compression.type", "none", map[string]kgo.CompressionCodec{
+			"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+			"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+		})),
+	}
+	if !settings.flag("enable.idempotence", true) || acks != kgo.AllISRAcks() {
+		options = append(options, kgo.DisableIdempotentWrite())
+	}
+	return options
+}
+
+func (p *producerTool) produceLines(command *cobra.Command, client *kgo.Client, format lineFormat, maxBytes int, fail func(error)) error {
+	prompt := io.Discard
+	if isTerminal(command.InOrStdin()) && isTerminal(command.OutOrStdout()) {
+		prompt = command.OutOrStdout()
+	}
+	lines := bufio.NewScanner(command.InOrStdin())
+	lines.Buffer(nil, maxBytes)
+	ctx := context.WithoutCancel(command.Context())
+	for number := 1; ; number++ {
+		fmt.Fprint(prompt, ">")
+		if !lines.Scan() {
+			if errors.Is(lines.Err(), bufio.ErrTooLong) {
+				return fmt.Errorf("line %d is longer than max.request.size, %d bytes", number, maxBytes)
+			}
+			return lines.Err()
+		}
+		record, err := format.parse(append([]byte{}, lines.Bytes()...))
+		if err != nil {
+			return fmt.Errorf("line %d %w", number, err)
+		}
+		client.Produce(ctx, record, func(_ *kgo.Record, err error) {
+			if err != nil {
+				fail(fmt.Errorf("line %d was not stored: %w", number, err))
+			}
+		})
+		if p.sync {
+			_ = client.Flush(ctx) // it fails only when ctx ends, and this one does not
+		}
+	}
+}
+
+// lineFormat says how a line holds headers, a key and a value.
+type lineFormat struct {
+	hasKey, hasHeaders, lenient                          bool
+	afterKey, afterHeaders, betweenHeaders, withinHeader []byte
+	null                                                 []byte
+}
+
+func newLineFormat(pairs []string) (lineFormat, error) {
+	properties, err := connect.ParsePairs("--reader-property", pairs)
+	if err != nil {
+		return lineFormat{}, err
+	}
+	r := newReader(properties)
+	return lineFormat{
+		hasKey: r.flag("parse.key", false), hasHeaders: r.flag("parse.headers", false), lenient: r.flag("ignore.error", false),
+		afterKey: []byte(r.text("key.separator", "\t")), afterHeaders: []byte(r.text("headers.delimiter", "\t")),
+		betweenHeaders: []byte(r.text("headers.separator", ",")), withinHeader: []byte(r.text("headers.key.separator", ":")),
+		null: []byte(r.text("null.marker", "")),
+	}, r.finish()
+}
+
+func (f lineFormat) parse(line []byte) (*kgo.Record, error) {
+	var err error
+	// take returns nil if the part is missing or marked null.
+	take := func(from *[]byte, separator []byte) []byte {
+		part, rest, found := bytes.Cut(*from, separator)
+		if !found {
+			if !f.lenient {
+				err = fmt.Errorf("lacks the separator %q", separator)
+			}
+			return nil
+		}
+		*from = rest
+		return f.orNull(part)
+	}
+	record := &kgo.Record{}
+	if f.hasHeaders {
+		if headers := take(&line, f.afterHeaders); len(headers) > 0 {
+			for header := range bytes.SplitSeq(headers, f.betweenHeaders) {
+				key := take(&header, f.withinHeader)
+				if key == nil {
+					key, header = header, nil
+				}
+				record.Headers = append(record.Headers, kgo.RecordHeader{Key: string(key), Value: f.orNull(header)})
+			}
+		}
+	}
+	if f.hasKey {
+		record.Key = take(&line, f.afterKey)
+	}
+	record.Value = f.orNull(line)
+	return record, err
+}
+
+func (f lineFormat) orNull(part []byte) []byte {
+	if len(f.null) > 0 && bytes.Equal(part, f.null) {
+		return nil
+	}
+	return part
+}
