@@ -1,0 +1,75 @@
+package server
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/internal/wiretest"
+)
+
+func fileOfNoise(t *testing.T, size int) (*os.File, []byte) {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	path := filepath.Join(t.TempDir(), "segment")
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	file, err := os.Open(path)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = file.Close() })
+	return file, data
+}
+
+func TestLargePayloadsGoBySendfileAndSmallOnesByCopy(t *testing.T) {
+	file, data := fileOfNoise(t, 8<<20)
+	for _, version := range []int16{4, 11, 12, 18} {
+		large := &filePayload{file: file, position: 1000, data: data[1000:]}
+		small := &filePayload{file: file, position: 7, data: data[7:207]}
+		noFile := &filePayload{data: data[:1<<20]}
+		unused := &filePayload{data: data[:5]}
+		f := serveTCP(t, func(call *Call) kmsg.Response {
+			call.Attach(unused)
+			response := fetchOf(call, large, noFile, small)
+			slices.Reverse(response.Topics[0].Partitions)
+			return response
+		})
+		partitions := wiretest.Ask[*kmsg.FetchResponse](t, f.dial(), version, new(kmsg.FetchRequest)).Topics[0].Partitions
+		f.Close()
+
+		for i, payload := range []*filePayload{small, noFile, large} {
+			require.True(t, slices.Equal(payload.data, partitions[i].RecordBatches), "v%d partition %d", version, i)
+			require.EqualValues(t, 1, payload.released.Load())
+		}
+		require.EqualValues(t, 1, unused.released.Load())
+		require.EqualValues(t, 1, small.copied.Load())
+		require.Equal(t, runtime.GOOS == "linux", large.copied.Load() == 0, "the bytes arrived without being copied")
+	}
+}
+
+func TestClientThatStopsReadingStallsOnlyItself(t *testing.T) {
+	file, data := fileOfNoise(t, 4<<20)
+	payload := &filePayload{file: file, data: data}
+	attached := make(chan struct{}, 100)
+	f := serveTCP(t, func(call *Call) kmsg.Response {
+		if call.Header.Key != kmsg.Fetch.Int16() {
+			return emptyReply(call)
+		}
+		attached <- struct{}{}
+		return fetchOf(call, payload)
+	})
+	deaf := f.dial()
+	for range 100 {
+		require.NoError(t, deaf.Send(&kmsg.FetchRequest{Version: 12}))
+	}
+	<-attached
+	wiretest.Ask[*kmsg.MetadataResponse](t, f.dial(), 0, new(kmsg.MetadataRequest))
+
+	f.Close()
+	require.Less(t, len(attached), 50, "no more is fetched than the socket takes")
+	require.EqualValues(t, len(attached)+1, payload.released.Load())
+}
