@@ -7,9 +7,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-// maxStoredInflatedBytes bounds a batch that is already in a log, which another
-// broker may have admitted under other limits.
-const maxStoredInflatedBytes = 1 << 30
+const (
+	// maxStoredInflatedBytes bounds a batch that is already in a log, which
+	// another broker may have admitted under other limits.
+	maxStoredInflatedBytes = 1 << 30
+	// maxHeaders is as many as fit a megabyte. Each takes two bytes of a record
+	// and 48 of a reader's memory.
+	maxHeaders = 1 << 19
+)
 
 // Record is one record of a batch, with absolute offset and timestamp. A nil
 // Key or Value is Kafka's null, which differs from empty.
@@ -108,7 +113,7 @@ func (r *RecordReader) Next() *Record {
 
 func (r *RecordReader) readHeaders(count, end int) {
 	w := &r.window
-	if count < 0 || count > end-w.position() {
+	if count < 0 || count > min(end-w.position(), maxHeaders) {
 		w.malformed("a record has an impossible number of headers")
 	}
 	r.headers = r.headers[:0]

@@ -17,7 +17,8 @@ const (
 )
 
 // zstdInflater streams a batch unless it claims a wide window. Then it decodes
-// it whole, so that memory follows the real size and not the claim.
+// it whole, so that memory follows the real size and not the claim, and under
+// a quarter of the limit, since all of it is held at once.
 type zstdInflater struct {
 	io.Reader
 	source        bytes.Reader
@@ -30,7 +31,7 @@ func (z *zstdInflater) reset(compressed []byte, limit int) (err error) {
 		return err
 	}
 	if header.WindowSize > maxStreamedZstdWindow || header.SingleSegment && header.FrameContentSize > maxStreamedZstdWindow {
-		return z.decodeWhole(compressed, limit)
+		return z.decodeWhole(compressed, limit/4)
 	}
 	if z.stream == nil {
 		z.stream, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxStreamedZstdWindow))
