@@ -54,3 +54,17 @@ func (c *Coordinator) DeleteOffsets(ctx context.Context, id string, partitions [
 	}
 	return onGroup(ctx, c, id, func(state *groups.State) ([]error, error) { return state.DeleteOffsets(id, partitions) })
 }
+
+// VisitCommitted passes on every offset of the groups that have committed, or
+// been loaded, since the last call. It waits for nothing, and visit must not either.
+func (c *Coordinator) VisitCommitted(visit func(group string, at protocol.TopicPartition, offset int64)) {
+	impatient, cancel := context.WithCancel(context.Background())
+	cancel()
+	for _, partition := range c.groups.Partitions() {
+		// A shard that is loading or gone is left for the next call, or the next leader.
+		_, _ = c.groups.Begin(impatient, partition, func(state *groups.State) error {
+			state.VisitCommitted(visit)
+			return nil
+		})
+	}
+}

@@ -89,8 +89,11 @@ func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
 }
 
 func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
-	if r.key == peer.UpgradeKey {
+	switch r.key {
+	case peer.UpgradeKey:
 		return new(peer.UpgradeRequest), nil
+	case peer.ObserveKey:
+		return &peer.ObserveRequest{Question: body}, nil
 	}
 	request := r.key.Request()
 	request.SetVersion(version)

@@ -52,6 +52,7 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 	var allowance auth.Allowance
 	if !client.follower {
 		allowance = c.allowance(auth.Fetched)
+		c.Observer.NoteFetch(c.Call, request, c.image)
 	}
 	response := c.fetchSessions.Serve(client, &fetch.Request{
 		FetchRequest: request,

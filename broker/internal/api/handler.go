@@ -13,6 +13,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/fetch"
+	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/reach"
 	"github.com/klamm/klamm/broker/internal/replica"
@@ -20,7 +21,7 @@ import (
 )
 
 // Node is the parts of a node that handlers work with. On a node that is only
-// a controller, Replicas and Coordinator are nil.
+// a controller, Replicas, Coordinator and Observer are nil.
 type Node struct {
 	NodeID int32
 	// Settings returns the broker's current settings, dynamic ones included.
@@ -28,6 +29,7 @@ type Node struct {
 	Cluster     *cluster.Node
 	Replicas    *replica.Set
 	Coordinator *coordinator.Coordinator
+	Observer    *observe.Observer
 	Peers       *peer.Dialer
 	Guard       *auth.Guard
 	Logger      zerolog.Logger

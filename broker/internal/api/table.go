@@ -74,6 +74,9 @@ func rowFor(conn *server.Conn, key int16) *row {
 	if key == peer.UpgradeKey && controller {
 		return &upgradeRow
 	}
+	if key == peer.ObserveKey && !controller {
+		return &observeRow
+	}
 	if key < 0 || int(key) >= len(table) || table[key] == nil || controller && !table[key].onControllers {
 		return nil
 	}
@@ -81,8 +84,11 @@ func rowFor(conn *server.Conn, key int16) *row {
 }
 
 func (r *row) name() string {
-	if r.key == peer.UpgradeKey {
+	switch r.key {
+	case peer.UpgradeKey:
 		return "Upgrade"
+	case peer.ObserveKey:
+		return "Observe"
 	}
 	return r.key.Name()
 }

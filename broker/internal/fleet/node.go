@@ -17,6 +17,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/broker/internal/host"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
@@ -43,6 +44,7 @@ type node struct {
 
 	replicas *replica.Set
 	host     *host.Host
+	observer *observe.Observer
 	watcher  sync.WaitGroup
 }
 
@@ -139,6 +141,14 @@ func (n *node) start(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
+		n.observer = observe.Start(observe.Options{
+			NodeID:      n.self.ID,
+			Settings:    n.settings,
+			Replicas:    n.replicas,
+			Coordinator: n.host.Coordinator,
+			Guard:       n.guard,
+			Peers:       n.peers,
+		})
 	}
 	return n.cluster.Serve(ctx, n.apply)
 }
@@ -185,7 +195,7 @@ func (n *node) parts() api.Node {
 		Logger:   n.logger,
 	}
 	if n.host != nil {
-		parts.Coordinator = n.host.Coordinator
+		parts.Coordinator, parts.Observer = n.host.Coordinator, n.observer
 	}
 	return parts
 }

@@ -67,6 +67,7 @@ func (n *node) stopParts() error {
 	n.server.Close()
 	n.watcher.Wait()
 	if n.host != nil {
+		n.observer.Close()
 		n.host.Close()
 	}
 	if n.replicas != nil {

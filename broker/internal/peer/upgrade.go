@@ -5,17 +5,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// UpgradeKey is the one API key that is Klamm's own, far above any of Kafka's.
-const UpgradeKey = 32000
+type upgrade struct{ unversioned }
 
-// upgrade has what the request and its response share: one plain version.
-type upgrade struct{}
-
-func (upgrade) Key() int16        { return UpgradeKey }
-func (upgrade) MaxVersion() int16 { return 0 }
-func (upgrade) SetVersion(int16)  {}
-func (upgrade) GetVersion() int16 { return 0 }
-func (upgrade) IsFlexible() bool  { return false }
+func (upgrade) Key() int16 { return UpgradeKey }
 
 // UpgradeRequest asks a controller listener to stop speaking Kafka's protocol
 // and hand the stream to the cluster. It has no fields.

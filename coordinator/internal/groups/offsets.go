@@ -142,3 +142,8 @@ func (s *State) DeleteOffsets(id string, partitions []protocol.TopicPartition) (
 	}
 	return outcomes, s.shard.Flush()
 }
+
+// VisitCommitted passes on every offset of the groups that have committed since the last call.
+func (s *State) VisitCommitted(visit func(group string, at protocol.TopicPartition, offset int64)) {
+	s.offsets.VisitCommitted(visit)
+}

@@ -67,6 +67,8 @@ type group struct {
 	committed table
 	// pending holds the offsets of open transactions, by producer id.
 	pending map[int64]table
+	// visited says that nothing has been committed since VisitCommitted.
+	visited bool
 }
 
 // Store holds the offsets of one shard.
@@ -75,6 +77,8 @@ type Store struct {
 	groups map[string]*group
 	// transactions holds, by producer id, the groups that a marker must visit.
 	transactions map[int64][]*group
+	// unvisited says that some group is not visited.
+	unvisited bool
 	// key and value are reused for encoding.
 	key, value []byte
 }
@@ -146,7 +150,7 @@ func (s *Store) put(groupID, topic string, partition int32, entry Entry, produce
 		s.groups[g.id] = g
 	}
 	if producerID == shard.NoProducer {
-		g.committed.put(topic, partition, entry)
+		s.commit(g, topic, partition, entry)
 		return
 	}
 	if g.pending == nil {
@@ -157,6 +161,30 @@ func (s *Store) put(groupID, topic string, partition int32, entry Entry, produce
 		s.transactions[producerID] = append(s.transactions[producerID], g)
 	}
 	g.pending[producerID].put(topic, partition, entry)
+}
+
+func (s *Store) commit(g *group, topic string, partition int32, entry Entry) {
+	g.committed.put(topic, partition, entry)
+	g.visited, s.unvisited = false, true
+}
+
+// VisitCommitted passes on every offset of the groups that have committed since the last call.
+func (s *Store) VisitCommitted(visit func(group string, at protocol.TopicPartition, offset int64)) {
+	if !s.unvisited {
+		return
+	}
+	s.unvisited = false
+	for _, g := range s.groups {
+		if g.visited {
+			continue
+		}
+		g.visited = true
+		for topic, partitions := range g.committed {
+			for partition, entry := range partitions {
+				visit(g.id, protocol.TopicPartition{Topic: topic, Partition: partition}, entry.Offset)
+			}
+		}
+	}
 }
 
 // remove takes pending offsets too: the tombstone is later in the log, so after
@@ -182,7 +210,7 @@ func (s *Store) EndTransaction(marker protocol.Marker) {
 			for topic, partitions := range g.pending[marker.ProducerID] {
 				for partition, entry := range partitions {
 					if old, ok := g.committed[topic][partition]; !ok || old.position < entry.position {
-						g.committed.put(topic, partition, entry)
+						s.commit(g, topic, partition, entry)
 					}
 				}
 			}

@@ -1,0 +1,133 @@
+// Package doctor says why consumers are behind. It has no state and does no I/O:
+// it reasons from a survey of the cluster, and from a few probes of the logs.
+//
+// A finding needs its cause to have lasted [observe.Window], so that a burst, a
+// client's commit interval or a group's start is never one.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Case is what to examine, and for whom.
+type Case struct {
+	Survey *observe.Survey
+	Image  *metadata.Image
+	// Probe is observe.Observer.Probe.
+	Probe func(context.Context, []observe.Probe) []observe.Reading
+	// Group, if set, keeps the report to that group and what it reads.
+	Group string
+	// May says what the asker may do. The report holds nothing that Kafka's own
+	// requests would have withheld from them.
+	May func(kmsg.ACLOperation, kmsg.ACLResourceType, string) bool
+}
+
+// checks each look for one or two kinds of finding.
+var checks = []func(*examination){
+	(*examination).checkGroups,
+	(*examination).checkHotPartitions,
+	(*examination).checkTransactions,
+	(*examination).checkThrottles,
+	(*examination).checkReplicas,
+	(*examination).checkSegments,
+	(*examination).checkDisks,
+}
+
+// examination is one case under way.
+type examination struct {
+	Case
+	// partitions holds those that the asker may see.
+	partitions map[protocol.TopicPartition]*observe.Partition
+	groups     []*group
+	// readBy lists the groups that read each topic.
+	readBy   map[string][]*group
+	readings map[observe.Probe]observe.Reading
+	findings []Finding
+}
+
+// Examine returns the report on a case.
+func Examine(ctx context.Context, c Case) Report {
+	e := &examination{
+		Case: c, findings: []Finding{}, readBy: map[string][]*group{},
+		partitions: map[protocol.TopicPartition]*observe.Partition{}, readings: map[observe.Probe]observe.Reading{},
+	}
+	for i := range c.Survey.Partitions {
+		if p := &c.Survey.Partitions[i]; e.maySee(kmsg.ACLResourceTypeTopic, p.Topic) {
+			e.partitions[p.TopicPartition] = p
+		}
+	}
+	e.assembleGroups()
+	e.probe(ctx)
+	for _, check := range checks {
+		check(e)
+	}
+
+	report := Report{Groups: []Group{}, Findings: e.findings, Gaps: c.Survey.Gaps}
+	for _, g := range e.groups {
+		report.Groups = append(report.Groups, g.summary())
+	}
+	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
+		return cmp.Or(
+			cmp.Compare(a.Severity, b.Severity),
+			cmp.Compare(slices.Index(worstFirst, a.Kind), slices.Index(worstFirst, b.Kind)),
+			cmp.Compare(a.Group, b.Group), cmp.Compare(a.Topic, b.Topic))
+	})
+	return report
+}
+
+func (e *examination) probe(ctx context.Context) {
+	probes, asked := e.keyProbes(), map[observe.Probe]bool{}
+	for _, g := range e.groups {
+		for _, p := range g.places {
+			if probe := p.probe(); p.needsProbe() && !asked[probe] && len(probes) < observe.MaxProbes {
+				probes, asked[probe] = append(probes, probe), true
+			}
+		}
+	}
+	for _, reading := range e.Probe(ctx, probes) {
+		e.readings[reading.Probe] = reading
+	}
+	for _, g := range e.groups {
+		for _, p := range g.places {
+			p.unread = e.readings[p.probe()]
+		}
+	}
+}
+
+func (e *examination) maySee(kind kmsg.ACLResourceType, name string) bool {
+	return e.May(kmsg.ACLOperationDescribe, kind, name)
+}
+
+func (e *examination) maySeeCluster() bool {
+	return e.maySee(kmsg.ACLResourceTypeCluster, "kafka-cluster")
+}
+
+// concerns reports whether a finding about a topic belongs in the report.
+func (e *examination) concerns(topic string) bool {
+	return e.Group == "" || len(e.readBy[topic]) > 0
+}
+
+func (e *examination) find(finding Finding) { e.findings = append(e.findings, finding) }
+
+// sortedPartitions returns the partitions that concern the report, in order.
+func (e *examination) sortedPartitions() (partitions []*observe.Partition) {
+	for _, p := range e.partitions {
+		if e.concerns(p.Topic) {
+			partitions = append(partitions, p)
+		}
+	}
+	slices.SortFunc(partitions, func(a, b *observe.Partition) int { return compareNames(a.TopicPartition, b.TopicPartition) })
+	return partitions
+}
+
+func compareNames(a, b protocol.TopicPartition) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+}

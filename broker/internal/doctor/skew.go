@@ -1,0 +1,113 @@
+package doctor
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/protocol"
+)
+
+const (
+	minHotRecords = 60
+	// maxStickyBytes is several times what a client's partitioner sends to one
+	// partition, for records without keys, before it moves on.
+	maxStickyBytes = 512 << 10
+)
+
+// skew is a topic in which one partition has taken most of the records in each
+// third of the window.
+type skew struct {
+	hot               *observe.Partition
+	records, total    int64
+	partitions        int
+	othersAlwaysWrite bool
+}
+
+func (e *examination) skews() (skews []skew) {
+	byTopic := map[string][]*observe.Partition{}
+	var topics []string
+	for _, p := range e.sortedPartitions() {
+		if byTopic[p.Topic] == nil && !protocol.IsInternalTopic(p.Topic) {
+			topics = append(topics, p.Topic)
+		}
+		byTopic[p.Topic] = append(byTopic[p.Topic], p)
+	}
+	for _, topic := range topics {
+		if s, ok := findSkew(byTopic[topic]); ok {
+			skews = append(skews, s)
+		}
+	}
+	return skews
+}
+
+func findSkew(partitions []*observe.Partition) (skew, bool) {
+	const third = observe.Window / 3
+	// Of two partitions one always has "most", so the fewer there are, the more it takes.
+	enough := 0.5 + 0.6/float64(len(partitions))
+	s := skew{partitions: len(partitions), othersAlwaysWrite: true}
+	for age := time.Duration(0); age < observe.Window; age += third {
+		var top *observe.Partition
+		var most, total int64
+		for _, p := range partitions {
+			written := p.HighWatermark.At(age) - p.HighWatermark.At(age+third)
+			if total += written; written > most {
+				top, most = p, written
+			}
+		}
+		if top == nil || age > 0 && top != s.hot || float64(most) < enough*float64(total) {
+			return skew{}, false
+		}
+		s.hot, s.records, s.total, s.othersAlwaysWrite = top, s.records+most, s.total+total, s.othersAlwaysWrite && total > most
+	}
+	return s, s.records >= minHotRecords
+}
+
+func (s skew) probe() observe.Probe {
+	return observe.Probe{TopicPartition: s.hot.TopicPartition, Offset: s.hot.HighWatermark.Now() - min(s.records, 1000), Keys: true}
+}
+
+func (e *examination) keyProbes() (probes []observe.Probe) {
+	for _, s := range e.skews() {
+		probes = append(probes, s.probe())
+	}
+	return probes
+}
+
+func (e *examination) checkHotPartitions() {
+	for _, s := range e.skews() {
+		keys, p := e.readings[s.probe()], s.hot
+		keyed := keys.Keyed > keys.Records/2
+		bytes := float64(s.records) * float64(p.SizeBytes) / float64(max(p.HighWatermark.Now()-p.LogStartOffset, 1))
+		if !keyed && !s.othersAlwaysWrite && bytes < maxStickyBytes {
+			continue
+		}
+		finding := Finding{
+			Kind: HotPartition, Severity: Warning, Topic: p.Topic, Partition: &p.Partition,
+			Evidence: fmt.Sprintf("of %d partitions, this one took %d%% of the %s produced in %s", s.partitions, 100*s.records/s.total, records(s.total), span(observe.Window)),
+			Advice:   "One member must read all of that alone. Check the producer's partitioner, or give the records more varied keys.",
+		}
+		if keys.TopKeyed > keys.Records/2 {
+			key := "one key"
+			if e.May(kmsg.ACLOperationRead, kmsg.ACLResourceTypeTopic, p.Topic) {
+				key = fmt.Sprintf("the key %q", keys.TopKey)
+			}
+			finding.Evidence += fmt.Sprintf("; %d%% of its latest have %s", 100*keys.TopKeyed/keys.Records, key)
+			finding.Advice = "More partitions or members will not spread one key: choose a finer key, or add a suffix to this one where order allows."
+		}
+		e.findForReaders(finding, e.readBy[p.Topic])
+	}
+}
+
+// findForReaders enters a finding about a topic once for each group that it affects, or once for none.
+func (e *examination) findForReaders(finding Finding, groups []*group) {
+	if len(groups) == 0 && e.Group == "" {
+		e.find(finding)
+	}
+	for _, g := range groups {
+		finding.Group = g.ID
+		e.find(finding)
+	}
+}

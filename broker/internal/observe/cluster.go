@@ -1,0 +1,119 @@
+package observe
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/protocol"
+)
+
+// brokerPatience bounds the wait for one broker, which may be the one in trouble.
+const brokerPatience = 4 * time.Second
+
+// question and answer pass between brokers as JSON. No probes means a survey.
+type question struct{ Probes []Probe }
+
+type answer struct {
+	Survey   Survey
+	Readings []Reading
+}
+
+// Image returns the metadata that goes with a survey.
+func (o *Observer) Image() *metadata.Image { return o.options.Replicas.Image() }
+
+// Survey returns what all the live brokers know.
+func (o *Observer) Survey(ctx context.Context) *Survey {
+	questions := map[int32]question{o.options.NodeID: {}}
+	for _, broker := range o.Image().Brokers() {
+		if !broker.Fenced {
+			questions[broker.ID] = question{}
+		}
+	}
+	survey := o.askAll(ctx, questions).Survey
+	slices.Sort(survey.Gaps)
+	survey.Gaps = slices.Compact(survey.Gaps)
+	return &survey
+}
+
+// Probe has each probe answered by its partition's leader, as far as they can be.
+func (o *Observer) Probe(ctx context.Context, probes []Probe) []Reading {
+	image, questions := o.Image(), map[int32]question{}
+	for _, probe := range probes {
+		if topic := image.Topic(probe.Topic); topic != nil && int(probe.Partition) < len(topic.Partitions) {
+			leader := topic.Partitions[probe.Partition].Leader
+			questions[leader] = question{append(questions[leader].Probes, probe)}
+		}
+	}
+	delete(questions, metadata.NoLeader)
+	return o.askAll(ctx, questions).Readings
+}
+
+func (o *Observer) askAll(ctx context.Context, questions map[int32]question) (all answer) {
+	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
+	defer cancel()
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for broker, q := range questions {
+		asking.Go(func() {
+			a, err := o.ask(ctx, broker, q)
+			if err != nil {
+				a.Survey.Gaps = []string{fmt.Sprintf("broker %d did not answer: %v", broker, err)}
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			all.Survey.merge(&a.Survey)
+			all.Readings = append(all.Readings, a.Readings...)
+		})
+	}
+	asking.Wait()
+	return all
+}
+
+func (o *Observer) ask(ctx context.Context, broker int32, q question) (a answer, err error) {
+	if broker == o.options.NodeID {
+		return o.answer(ctx, q), nil
+	}
+	request := &peer.ObserveRequest{}
+	if request.Question, err = json.Marshal(q); err != nil {
+		return answer{}, err
+	}
+	response, err := o.options.Peers.Request(ctx, broker, request)
+	if err != nil {
+		return answer{}, err
+	}
+	observed := response.(*peer.ObserveResponse)
+	if err := kerr.ErrorForCode(observed.ErrorCode); err != nil {
+		return answer{}, err
+	}
+	if err := json.Unmarshal(observed.Answer, &a); err != nil {
+		return answer{}, err
+	}
+	return a, nil
+}
+
+// Answer answers another broker's question.
+func (o *Observer) Answer(ctx context.Context, encoded []byte) ([]byte, error) {
+	var q question
+	if err := json.Unmarshal(encoded, &q); err != nil {
+		return nil, protocol.Errorf(kerr.InvalidRequest, "reading a broker's question: %s", err.Error())
+	}
+	return json.Marshal(o.answer(ctx, q))
+}
+
+func (o *Observer) answer(ctx context.Context, q question) answer {
+	if len(q.Probes) > 0 {
+		return answer{Readings: o.read(q.Probes)}
+	}
+	// The asker's patience must outlast this broker's own waits.
+	ctx, cancel := context.WithTimeout(ctx, brokerPatience/2)
+	defer cancel()
+	return answer{Survey: *o.Local(ctx)}
+}

@@ -1,0 +1,64 @@
+package observe
+
+import (
+	"context"
+	"net/netip"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// describe adds a group's members, whatever its protocol.
+func (o *Observer) describe(ctx context.Context, group *Group) error {
+	if group.Type == "consumer" {
+		return o.describeConsumerGroup(ctx, group)
+	}
+	described, err := o.options.Coordinator.DescribeGroup(ctx, group.ID)
+	if described.ProtocolType != "consumer" && described.ProtocolType != "" {
+		// Its assignments, such as those of Kafka Connect, are not partitions.
+		group.Type = described.ProtocolType
+	}
+	for _, m := range described.Members {
+		member := newMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
+		var assignment kmsg.ConsumerMemberAssignment
+		if described.ProtocolType == "consumer" && assignment.ReadFrom(m.MemberAssignment) == nil {
+			for _, topic := range assignment.Topics {
+				member.assign(topic.Topic, topic.Partitions)
+			}
+		}
+		group.Members = append(group.Members, member)
+	}
+	return err
+}
+
+func (o *Observer) describeConsumerGroup(ctx context.Context, group *Group) error {
+	described, err := o.options.Coordinator.DescribeConsumerGroup(ctx, group.ID)
+	for _, m := range described.Members {
+		member := newMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
+		for _, topic := range m.Assignment.TopicPartitions {
+			member.assign(topic.Topic, topic.Partitions)
+		}
+		group.Members = append(group.Members, member)
+	}
+	return err
+}
+
+func newMember(id string, instanceID *string, clientID, host string) Member {
+	member := Member{ID: id, ClientID: clientID, Host: strings.TrimPrefix(host, "/")}
+	if address, err := netip.ParseAddr(member.Host); err == nil {
+		// A group writes an IPv6 address as Java does, and a reader as Go does.
+		member.Host = address.String()
+	}
+	if instanceID != nil {
+		member.InstanceID = *instanceID
+	}
+	return member
+}
+
+func (m *Member) assign(topic string, partitions []int32) {
+	for _, partition := range partitions {
+		m.Assigned = append(m.Assigned, protocol.TopicPartition{Topic: topic, Partition: partition})
+	}
+}

@@ -1,0 +1,88 @@
+package observe
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/coordinator"
+)
+
+// Options name the parts of the broker to observe.
+type Options struct {
+	NodeID      int32
+	Settings    func() *config.Settings
+	Replicas    *replica.Set
+	Coordinator *coordinator.Coordinator
+	Guard       *auth.Guard
+	Peers       *peer.Dialer
+}
+
+// Observer keeps one broker's history.
+type Observer struct {
+	options Options
+	began   time.Time
+	// sampled is the time of the latest sample, a clock that costs a Fetch nothing.
+	sampled atomic.Int64
+	stop    context.CancelFunc
+	sampler sync.WaitGroup
+
+	mu       sync.Mutex
+	replicas map[*replica.Partition]*replicaHistory
+	groups   map[string]*groupHistory
+
+	// trails maps each *server.Conn that has fetched to its *trail.
+	trails sync.Map
+}
+
+// Start returns an observer that samples until Close.
+func Start(options Options) *Observer {
+	ctx, stop := context.WithCancel(context.Background())
+	o := &Observer{
+		options: options, began: time.Now(), stop: stop,
+		replicas: map[*replica.Partition]*replicaHistory{}, groups: map[string]*groupHistory{},
+	}
+	o.sampler.Go(func() {
+		ticker := time.NewTicker(sampleInterval)
+		defer ticker.Stop()
+		for {
+			now := o.now()
+			o.sampled.Store(int64(now))
+			o.sampleReplicas(now)
+			o.sampleCommits(now)
+			select {
+			case <-ticker.C:
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return o
+}
+
+// Close joins the sampler.
+func (o *Observer) Close() {
+	o.stop()
+	o.sampler.Wait()
+}
+
+func (o *Observer) now() time.Duration { return time.Since(o.began) }
+
+// Local returns what this broker alone knows.
+func (o *Observer) Local(ctx context.Context) *Survey {
+	survey := &Survey{Partitions: o.surveyPartitions(), Disks: o.surveyDisks(), Readers: o.surveyReaders()}
+	o.surveyGroups(ctx, survey)
+	o.surveyTransactions(ctx, survey)
+	for _, t := range o.options.Guard.Quotas.Throttled() {
+		survey.Throttles = append(survey.Throttles, Throttle{
+			Broker: o.options.NodeID, Quota: t.Traffic.QuotaKey(), User: t.User, ClientID: t.ClientID,
+			BytesPerSecond: t.BytesPerSecond, Delay: t.Delay, Age: time.Since(t.At),
+		})
+	}
+	return survey
+}

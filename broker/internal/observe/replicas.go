@@ -1,0 +1,155 @@
+package observe
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/storage"
+)
+
+type replicaHistory struct {
+	highWatermark, sizeBytes history
+	// offsets are those of the latest sample, which was taken at seen.
+	offsets storage.Offsets
+	seen    time.Duration
+}
+
+// sampleReplicas covers followers too, so that a new leader has a past.
+func (o *Observer) sampleReplicas(now time.Duration) {
+	hosted := o.options.Replicas.Partitions()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, partition := range hosted {
+		log, err := partition.Log()
+		if err != nil {
+			continue
+		}
+		h, offsets := o.replicas[partition], log.Offsets()
+		if h == nil {
+			h = &replicaHistory{offsets: storage.Offsets{End: -1}}
+			o.replicas[partition] = h
+		}
+		if h.seen = now; offsets != h.offsets {
+			h.offsets = offsets
+			h.highWatermark.add(now, offsets.HighWatermark)
+			size, _ := log.Usage()
+			h.sizeBytes.add(now, size)
+		}
+	}
+	if len(o.replicas) > len(hosted) {
+		for partition, h := range o.replicas {
+			if h.seen != now {
+				delete(o.replicas, partition)
+			}
+		}
+	}
+}
+
+func (o *Observer) surveyPartitions() (partitions []Partition) {
+	retentions := o.retentions()
+	for _, hosted := range o.options.Replicas.Partitions() {
+		log, err := hosted.Log()
+		if err != nil || !hosted.Status().Leading {
+			continue
+		}
+		offsets, name := log.Offsets(), hosted.ID().TopicPartition
+		p := Partition{TopicPartition: name, Leader: o.options.NodeID, LogStartOffset: offsets.Start, LastStable: offsets.LastStable, OpenProducerID: -1}
+		p.SizeBytes, p.Segments = log.Usage()
+		kept := retentions(name.Topic)
+		p.RetentionMs, p.RetentionBytes = kept.ms, kept.bytes
+		if offsets.LastStable < offsets.HighWatermark {
+			for _, producer := range log.Producers() {
+				if producer.TransactionStartOffset >= 0 && producer.TransactionStartOffset <= offsets.LastStable {
+					p.OpenProducerID = producer.ID
+				}
+			}
+		}
+
+		var past history
+		o.mu.Lock()
+		if h := o.replicas[hosted]; h != nil {
+			past = h.highWatermark
+		}
+		p.HighWatermark = past.series(o.now(), offsets.HighWatermark)
+		o.mu.Unlock()
+		partitions = append(partitions, p)
+	}
+	return partitions
+}
+
+func (o *Observer) surveyDisks() (disks []Disk) {
+	retentions := o.retentions()
+	for _, dir := range o.options.Replicas.Store().Dirs() {
+		if dir.Err != nil {
+			continue
+		}
+		disk := Disk{Broker: o.options.NodeID, Path: dir.Path, TotalBytes: dir.TotalBytes, UsableBytes: dir.UsableBytes}
+		for id, size := range dir.LogBytes {
+			if pace := o.growth(id, size); pace > 0 {
+				disk.Growing = append(disk.Growing, Growth{id.TopicPartition, pace, retentions(id.Topic).ceiling(pace) - float64(size)})
+			}
+		}
+		disks = append(disks, disk)
+	}
+	return disks
+}
+
+// growth returns a replica's pace in the slowest third of the window, so that a burst counts for nothing.
+func (o *Observer) growth(id storage.ID, size int64) (bytesPerSecond float64) {
+	partition := o.options.Replicas.Partition(id.TopicPartition)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	h := o.replicas[partition]
+	if h == nil {
+		return 0
+	}
+	const third = Window / 3
+	s := h.sizeBytes.series(o.now(), size)
+	return float64(min(s.Now()-s.At(third), s.At(third)-s.At(2*third), s.At(2*third)-s.At(Window))) / third.Seconds()
+}
+
+// retention is what limits a topic's logs; -1 is no limit.
+type retention struct {
+	ms, bytes, segmentBytes int64
+	compacted               bool
+}
+
+// ceiling returns the size at which a log that grows at a pace levels off.
+func (r retention) ceiling(bytesPerSecond float64) float64 {
+	kept := math.MaxFloat32
+	if r.compacted {
+		// How much the cleaner will leave cannot be known, so give it the benefit.
+		kept = float64(r.segmentBytes)
+	}
+	if r.ms >= 0 {
+		kept = min(kept, bytesPerSecond*float64(r.ms)/1000)
+	}
+	if r.bytes >= 0 {
+		kept = min(kept, float64(r.bytes))
+	}
+	return kept + min(kept, float64(r.segmentBytes))
+}
+
+// retentions returns a look-up that works each topic's settings out once.
+func (o *Observer) retentions() func(topic string) retention {
+	image, settings, known := o.options.Replicas.Image(), o.options.Settings(), map[string]retention{}
+	return func(topic string) retention {
+		if _, ok := known[topic]; !ok {
+			known[topic] = retentionOf(settings.Topic(image.Configs(kmsg.ConfigResourceTypeTopic, topic)))
+		}
+		return known[topic]
+	}
+}
+
+func retentionOf(topic *config.Settings) retention {
+	policies := topic.List("cleanup.policy")
+	r := retention{ms: -1, bytes: -1, segmentBytes: topic.Int64("segment.bytes"), compacted: slices.Contains(policies, "compact")}
+	if slices.Contains(policies, "delete") {
+		r.ms, r.bytes = max(topic.Int64("retention.ms"), -1), max(topic.Int64("retention.bytes"), -1)
+	}
+	return r
+}

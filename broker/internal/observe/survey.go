@@ -1,0 +1,129 @@
+// Package observe gathers what the doctor and the console reason from. Each
+// broker's [Observer] keeps a short, bounded history of its own partitions,
+// groups and readers, and any of them can put the whole cluster's together.
+//
+// The hot paths pay next to nothing: Produce is not touched, a consumer's Fetch
+// notes its offsets, and the rest is sampled once a second or read from the log
+// when someone asks. Times are ages, so that no two clocks are ever compared.
+//
+// An Observer's methods may be called from any goroutine.
+package observe
+
+import (
+	"time"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// Survey is what one broker, or several together, know at one moment.
+type Survey struct {
+	Partitions   []Partition
+	Groups       []Group
+	Readers      []Reader
+	Transactions []Transaction
+	Throttles    []Throttle
+	Disks        []Disk
+	// Gaps says in words what could not be learned, such as from a silent broker.
+	Gaps []string
+}
+
+func (s *Survey) merge(other *Survey) {
+	s.Partitions = append(s.Partitions, other.Partitions...)
+	s.Groups = append(s.Groups, other.Groups...)
+	s.Readers = append(s.Readers, other.Readers...)
+	s.Transactions = append(s.Transactions, other.Transactions...)
+	s.Throttles = append(s.Throttles, other.Throttles...)
+	s.Disks = append(s.Disks, other.Disks...)
+	s.Gaps = append(s.Gaps, other.Gaps...)
+}
+
+// Partition is a partition as its leader sees it.
+type Partition struct {
+	protocol.TopicPartition
+	Leader                     int32
+	LogStartOffset, LastStable int64
+	HighWatermark              Series
+	SizeBytes                  int64
+	Segments                   int
+	// OpenProducerID is the producer whose transaction holds LastStable back, if it is held.
+	OpenProducerID int64
+	// RetentionMs and RetentionBytes are -1 where nothing is deleted for that reason.
+	RetentionMs, RetentionBytes int64
+}
+
+// Group is a group as its coordinator sees it.
+type Group struct {
+	ID, Type, State string
+	Coordinator     int32
+	Members         []Member
+	Commits         []Commit
+	Rebalances      []Rebalance
+	// Quiet is how long ago the group last committed, as far as this coordinator has seen.
+	Quiet time.Duration
+}
+
+// Member is a member of a group, and its partitions.
+type Member struct {
+	ID, InstanceID, ClientID, Host string
+	Assigned                       []protocol.TopicPartition
+}
+
+// Commit is the course of a group's committed offset in one partition.
+type Commit struct {
+	protocol.TopicPartition
+	Offset Series
+}
+
+// Rebalance is one member's reason for a rebalance.
+type Rebalance struct {
+	Age                               time.Duration
+	Generation                        int32
+	Cause, MemberID, ClientID, Reason string
+}
+
+// Reader is one connection's progress in one partition. A Fetch names no group,
+// so a reader is matched to a member by client id and host.
+type Reader struct {
+	protocol.TopicPartition
+	ClientID, Host string
+	ReadCommitted  bool
+	// First and Offset are the first and the latest offset that it asked for.
+	First, Offset int64
+	// These say how long ago it began, last moved forward, last went back (or
+	// else began), and last fetched anything at all.
+	Began, Advanced, Rewound, Fetched time.Duration
+}
+
+// Transaction is a transaction that has not ended.
+type Transaction struct {
+	ID         string
+	ProducerID int64
+}
+
+// Throttle is a client that a quota has lately slowed.
+type Throttle struct {
+	Broker int32
+	Quota  string
+	// User or ClientID is empty where the quota is shared across them.
+	User, ClientID string
+	// BytesPerSecond is the limit, and Delay the latest that it imposed.
+	BytesPerSecond float64
+	Delay, Age     time.Duration
+}
+
+// Disk is one log directory.
+type Disk struct {
+	Broker                  int32
+	Path                    string
+	TotalBytes, UsableBytes int64
+	// Growing lists the replicas that have grown throughout the last [Window].
+	Growing []Growth
+}
+
+// Growth is the pace at which a replica takes up its disk.
+type Growth struct {
+	protocol.TopicPartition
+	BytesPerSecond float64
+	// RemainingBytes is how much more it will grow before retention keeps pace.
+	RemainingBytes float64
+}
