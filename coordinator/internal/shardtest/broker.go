@@ -1,0 +1,109 @@
+package shardtest
+
+import (
+	"iter"
+	"maps"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/protocol"
+)
+
+// Broker implements view.Broker. It is read from any goroutine and changed from one.
+type Broker struct {
+	settings atomic.Pointer[settings]
+	metadata atomic.Pointer[metadata]
+}
+
+// NewBroker returns a broker with no topics. Reading a setting that it was not given panics.
+func NewBroker(values map[string]string) *Broker {
+	b := &Broker{}
+	b.settings.Store(new(settings(maps.Clone(values))))
+	b.metadata.Store(&metadata{topics: map[string]view.Topic{}})
+	return b
+}
+
+// Settings implements view.Broker.
+func (b *Broker) Settings() view.Settings { return *b.settings.Load() }
+
+// GroupSettings implements view.Broker. All groups share the broker's one table.
+func (b *Broker) GroupSettings(string) view.Settings { return b.Settings() }
+
+// Metadata implements view.Broker.
+func (b *Broker) Metadata() view.Metadata { return b.metadata.Load() }
+
+// Set changes a setting.
+func (b *Broker) Set(key, value string) {
+	next := maps.Clone(*b.settings.Load())
+	next[key] = value
+	b.settings.Store(&next)
+}
+
+// SetTopic creates or resizes a topic, or deletes it if it is to have no partitions.
+func (b *Broker) SetTopic(name string, partitions int32) view.Topic {
+	old := b.metadata.Load()
+	next := &metadata{version: old.version + 1, topics: maps.Clone(old.topics)}
+	topic, ok := old.topics[name]
+	if !ok {
+		topic = view.Topic{Name: name, ID: protocol.NewUUID()}
+	}
+	topic.Partitions = partitions
+	if next.topics[name] = topic; partitions == 0 {
+		delete(next.topics, name)
+	}
+	b.metadata.Store(next)
+	return topic
+}
+
+type settings map[string]string
+
+func (s settings) String(key string) string {
+	value, ok := s[key]
+	if !ok {
+		panic("the test gave no value for " + key)
+	}
+	return value
+}
+
+func (s settings) Int(key string) int {
+	number, err := strconv.Atoi(s.String(key))
+	if err != nil {
+		panic(err)
+	}
+	return number
+}
+
+func (s settings) Bool(key string) bool     { return s.String(key) == "true" }
+func (s settings) List(key string) []string { return strings.Split(s.String(key), ",") }
+
+func (s settings) Duration(key string) time.Duration {
+	if strings.HasSuffix(key, ".minutes") {
+		return time.Duration(s.Int(key)) * time.Minute
+	}
+	return time.Duration(s.Int(key)) * time.Millisecond
+}
+
+type metadata struct {
+	version int64
+	topics  map[string]view.Topic
+}
+
+func (m *metadata) Version() int64               { return m.version }
+func (m *metadata) Topics() iter.Seq[view.Topic] { return maps.Values(m.topics) }
+
+func (m *metadata) Topic(name string) (view.Topic, bool) {
+	topic, ok := m.topics[name]
+	return topic, ok
+}
+
+func (m *metadata) TopicByID(id protocol.UUID) (view.Topic, bool) {
+	for _, topic := range m.topics {
+		if topic.ID == id {
+			return topic, true
+		}
+	}
+	return view.Topic{}, false
+}
