@@ -57,7 +57,7 @@ public final class Lines {
         }));
         Map<String, Object> settings = Map.of(
                 "bootstrap.servers", bootstrap, "group.id", topic,
-                "auto.offset.reset", "earliest", "auto.commit.interval.ms", 200);
+                "auto.offset.reset", "earliest", "auto.commit.interval.ms", 200, "session.timeout.ms", 10_000);
         Writer output = new BufferedWriter(new OutputStreamWriter(System.out, StandardCharsets.UTF_8), 1 << 16);
         try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
             consumer.subscribe(List.of(topic));

@@ -31,7 +31,7 @@ func TestGroupReadsEveryLineThroughAKill(t *testing.T) {
 		readThroughKill(t, x, func(address string) (producer, consumer *exec.Cmd) {
 			return exec.Command("kcat", "-b", address, "-P", "-t", topic, "-X", "enable.idempotence=true", "-X", "sticky.partitioning.linger.ms=1"),
 				exec.Command("kcat", "-b", address, "-E", "-q", "-f", `%p %o %s\n`, "-G", topic, topic,
-					"-X", "auto.offset.reset=earliest", "-X", "auto.commit.interval.ms=200")
+					"-X", "auto.offset.reset=earliest", "-X", "auto.commit.interval.ms=200", "-X", "session.timeout.ms=10000")
 		})
 	})
 	t.Run("java", func(t *testing.T) {
