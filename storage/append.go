@@ -219,7 +219,7 @@ func (l *Log) createFiles() error {
 	}
 	err := errors.Join(
 		l.dir.write(topicIDFile, encodeTopicID(l.id.TopicID)),
-		l.dir.write(watermarksFile, nil),
+		l.dir.write(watermarksFile, watermarks{}.encode()),
 		l.dir.write(epochsFile, l.epochs.encode()),
 	)
 	if err == nil {

@@ -23,10 +23,16 @@ func (s *Store) compactLogs() {
 		var due []dirt
 		for _, l := range s.openLogs() {
 			l.mu.Lock()
-			if d := l.dirt(); d.due {
+			d, compacted := l.dirt(), l.config.Compact
+			l.mu.Unlock()
+			// As in Kafka, the cleaner also sees to the retention of compacted logs. One
+			// that is always due would never be free when the retention check comes by.
+			if compacted {
+				l.retain()
+			}
+			if d.due {
 				due = append(due, d)
 			}
-			l.mu.Unlock()
 		}
 		slices.SortFunc(due, func(a, b dirt) int { return cmp.Compare(b.ratio, a.ratio) })
 		for _, d := range due {

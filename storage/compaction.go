@@ -21,6 +21,8 @@ type round struct {
 	layout   int64
 	dir      directory
 	segments []segment // copies
+	// logEndOffset is where the log ended when the round began.
+	logEndOffset int64
 
 	keys *keyMap
 	// endOffset is where the round stopped reading keys, and lastBatch the base
@@ -60,10 +62,6 @@ func (l *Log) compact() bool {
 		return false
 	}
 	defer l.upkeepMu.Unlock()
-	// A log that is always due would otherwise never be free when retention comes by.
-	if l.ioError(l.applyRetention()) != nil {
-		return false
-	}
 	r, from := l.beginRound()
 	if r == nil {
 		return false
@@ -91,7 +89,7 @@ func (l *Log) beginRound() (r *round, dirtyFrom int64) {
 		return nil, 0
 	}
 	r = &round{
-		log: l, config: l.config, nowMs: time.Now().UnixMilli(), layout: l.layout, dir: l.dir,
+		log: l, config: l.config, nowMs: time.Now().UnixMilli(), layout: l.layout, dir: l.dir, logEndOffset: l.end(),
 		keys: newKeyMap(l.store.options.Load().CleanerBufferBytes), endOffset: d.to,
 		lastWrites: make(map[int64]lastWrite, len(l.producers)), undecided: map[int64]bool{}, output: scratchLedger(nil),
 	}

@@ -95,7 +95,7 @@ func (x *index) intact() (bool, error) {
 		return true, nil
 	}
 	sum := crc32.New(castagnoli)
-	n, err := io.Copy(sum, io.NewSectionReader(x.file, 0, x.storedBytes()))
+	n, err := io.CopyBuffer(sum, io.NewSectionReader(x.file, 0, x.storedBytes()), make([]byte, min(x.storedBytes(), scanBytes)))
 	return n == x.storedBytes() && sum.Sum32() == x.Checksum, ignoreMissing(err)
 }
 

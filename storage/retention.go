@@ -58,11 +58,18 @@ func (l *Log) setStart(offset int64) {
 
 func (s *Store) applyRetention() {
 	for _, l := range s.openLogs() {
-		// A log that is being compacted or moved has its turn next time.
-		if l.upkeepMu.TryLock() {
-			_ = l.ioError(l.applyRetention()) // which has logged it
-			l.upkeepMu.Unlock()
-		}
+		l.retain()
+	}
+}
+
+// retain applies retention, unless the log is being compacted or moved.
+func (l *Log) retain() {
+	l.mu.Lock()
+	due := l.expiredSegments() > 0
+	l.mu.Unlock()
+	if due && l.upkeepMu.TryLock() {
+		defer l.upkeepMu.Unlock()
+		_ = l.ioError(l.deleteExpired()) // which has logged it
 	}
 }
 
@@ -89,8 +96,8 @@ func (l *Log) expiredSegments() (count int) {
 	return count
 }
 
-// applyRetention deletes the segments that are due. It needs upkeepMu.
-func (l *Log) applyRetention() error {
+// deleteExpired deletes the segments that are due. It needs upkeepMu.
+func (l *Log) deleteExpired() error {
 	l.diskMu.Lock()
 	defer l.diskMu.Unlock()
 	if l.usable() != nil {

@@ -1,7 +1,9 @@
 package storage
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -69,30 +71,61 @@ func (v *survey) dataFile(baseOffset int64) vfs.Info {
 // losses lists the segments that are missing, or shorter than when they were
 // synced. The oldest may be missing: retention removes them unrecorded from a
 // full disk, and so might an operator.
-func (v *survey) losses() (losses []*DamageError) {
+func (v *survey) losses() (losses []Loss) {
 	for _, saved := range v.saved.segments {
 		name := offsetFile(saved.BaseOffset, logSuffix)
-		info, ok := v.files[name]
+		info, exists := v.files[name]
+		damage := DamageError{Path: v.dir.join(name), Position: info.Size}
 		switch {
-		case !ok && (len(v.bases) == 0 || saved.BaseOffset > v.bases[0]):
-			losses = append(losses, &DamageError{Path: v.dir.join(name), Reason: "the file is missing"})
-		case ok && info.Size < saved.Size:
-			losses = append(losses, &DamageError{Path: v.dir.join(name), Position: info.Size, Reason: fmt.Sprintf("the file ends here, but %d bytes were synced", saved.Size)})
+		case !exists && (len(v.bases) == 0 || saved.BaseOffset > v.bases[0]):
+			damage.Reason = "the file is missing"
+		case exists && info.Size < saved.Size:
+			damage.Reason = fmt.Sprintf("the file ends here, but %d bytes were synced", saved.Size)
+		default:
+			continue
 		}
+		losses = append(losses, Loss{DamageError: damage, FromOffset: saved.BaseOffset, ToOffset: saved.EndOffset})
 	}
 	return losses
+}
+
+// listed returns what the checkpoint says of a segment.
+func (v *survey) listed(baseOffset int64) (savedSegment, bool) {
+	at, ok := slices.BinarySearchFunc(v.saved.segments, baseOffset, func(s savedSegment, base int64) int { return cmp.Compare(s.BaseOffset, base) })
+	if !ok {
+		return savedSegment{}, false
+	}
+	return v.saved.segments[at], true
+}
+
+// lastOffsetOf bounds the offsets in a segment by the next one that must follow it.
+// No CRC covers a batch's base offset, so only its neighbours can show it wrong.
+func (v *survey) lastOffsetOf(baseOffset int64) int64 {
+	at, _ := slices.BinarySearch(v.bases, baseOffset+1)
+	for _, next := range v.bases[at:] {
+		if !v.mayBeMerged(next) {
+			return next - 1
+		}
+	}
+	return math.MaxInt64
+}
+
+// mayBeMerged reports whether a segment could be one that compaction has merged
+// into an earlier one. The checkpoint leaves those out.
+func (v *survey) mayBeMerged(baseOffset int64) bool {
+	_, listed := v.listed(baseOffset)
+	last, vouched := v.saved.last()
+	return vouched && !listed && baseOffset < last.BaseOffset
 }
 
 // vouchedFor returns the segment as the checkpoint describes it, if its files
 // bear that out. Only the tail may have grown since.
 func (v *survey) vouchedFor(baseOffset int64, isTail bool) *segment {
-	at, listed := slices.BinarySearchFunc(v.saved.segments, baseOffset, func(s savedSegment, base int64) int {
-		return int(min(max(s.BaseOffset-base, -1), 1))
-	})
+	saved, listed := v.listed(baseOffset)
 	if !listed {
 		return nil
 	}
-	saved, data := v.saved.segments[at], v.dataFile(baseOffset)
+	data := v.dataFile(baseOffset)
 	untouched := data.Size == saved.Size && data.Modified.UnixNano() == saved.ModifiedNs
 	if grown := isTail && data.Size > saved.Size; !untouched && !grown {
 		return nil

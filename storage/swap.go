@@ -75,7 +75,8 @@ func (r *round) swap(cleaned *segment, group []segment) error {
 		return err
 	}
 	from, to := group[0].BaseOffset, group[len(group)-1].BaseOffset+1
-	if l.saved.EndOffset < r.endOffset {
+	// What displaced a record, or decided its fate, must be durable before it goes.
+	if l.saved.EndOffset < r.logEndOffset {
 		if err := l.checkpoint(); err != nil {
 			return err
 		}

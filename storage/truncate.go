@@ -79,7 +79,7 @@ func (l *Log) truncate(offset int64) error {
 	saved := l.saved
 	if saved.EndOffset > cut.offset || saved.EndOffset == cut.offset && at < l.segmentAt(saved.EndOffset) {
 		saved = saved.without(s.BaseOffset, math.MaxInt64)
-		saved.EndOffset, saved.decided = s.BaseOffset, nil
+		saved.EndOffset, saved.decided = s.BaseOffset, slices.Clone(l.transactions.decided)
 	}
 	saved.TopicID, saved.DirtyOffset = l.id.TopicID, min(saved.DirtyOffset, cut.offset)
 	marks := l.watermarks().loweredTo(cut.offset)
