@@ -225,8 +225,12 @@ func (l *Log) createFiles() error {
 	if err == nil {
 		err = l.active().create()
 	}
-	l.onDisk, l.namesUnsynced = err == nil, true
-	return err
+	if err != nil {
+		_ = l.dir.fs.Remove(l.dir.path) // failing that, it opens as an empty log
+		return err
+	}
+	l.onDisk, l.namesUnsynced = true, true
+	return nil
 }
 
 // rollFor begins a segment that can take batch.

@@ -64,12 +64,12 @@ func (r *crashRecorder) update(change func(*promise)) {
 
 // blame names the crash in a failure.
 type blame struct {
-	t *testing.T
+	t    *testing.T
 	name string
 }
 
 func (b blame) Errorf(format string, args ...any) { b.t.Errorf(b.name+": "+format, args...) }
-func (b blame) FailNow() { b.t.FailNow() }
+func (b blame) FailNow()                          { b.t.FailNow() }
 
 func (c crash) check(t *testing.T, options Options, topic Config, random *rand.Rand) {
 	f := &fixture{t: blame{t, c.name}, fs: c.disk, options: options, topic: topic, epoch: math.MaxInt32}

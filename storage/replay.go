@@ -144,4 +144,3 @@ func (r *recovery) cut(torn error) error {
 	last.changed = true
 	return errors.Join(last.data.truncate(last.Size), last.data.sync())
 }
-

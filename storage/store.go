@@ -234,7 +234,7 @@ func (l *Log) open() error {
 	l.diskMu.Lock()
 	defer l.diskMu.Unlock()
 	if _, ok, _ := readSideFile(l.dir, topicIDFile, decodeTopicID); !ok {
-		if err := l.dir.replace(topicIDFile, encodeTopicID(l.id.TopicID)); err != nil {
+		if err := l.dir.replace(topicIDFile, encodeTopicID(l.id.TopicID)); ignoreFull(err) != nil {
 			return err
 		}
 	}

@@ -68,8 +68,8 @@ func (s *Store) startUpkeep() {
 
 // repeat runs task after first, and then after each pause, until the store closes.
 func (s *Store) repeat(first time.Duration, pause func(*Options) time.Duration, task func()) {
+	timer, current := time.NewTimer(first), pause(s.options.Load())
 	s.tasks.start(func() {
-		timer, current := time.NewTimer(first), pause(s.options.Load())
 		defer timer.Stop()
 		for {
 			s.mu.Lock()

@@ -46,6 +46,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newServeCommand(),
 		newConfigCommand(),
+		newDumpCommand(),
+		newRepairCommand(),
 		newVersionCommand(),
 	)
 	return root

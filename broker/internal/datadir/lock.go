@@ -2,6 +2,7 @@ package datadir
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -39,4 +40,17 @@ func holder(lock *os.File) string {
 		return "another process"
 	}
 	return "process " + strconv.Itoa(pid)
+}
+
+// Lock keeps brokers out of a node's directory while a tool works on its logs.
+// It changes nothing there but the lock file. Closing the result unlocks.
+func Lock(dir string) (io.Closer, error) {
+	if _, err := readIdentity(dir); err != nil {
+		return nil, err
+	}
+	lock, err := lockDirectory(dir)
+	if err != nil {
+		return nil, err
+	}
+	return lock, nil
 }

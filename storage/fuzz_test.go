@@ -1,0 +1,88 @@
+package storage
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// fuzzCodec demands that whatever decodes also encodes to a form that is stable.
+// With a version, the input is a body that gets a valid checksum.
+func fuzzCodec[T any](f *testing.F, version int16, seed T, decode func([]byte) (T, error), encode func(T) []byte) {
+	f.Add(encode(seed))
+	f.Add(encode(seed)[6:])
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, file := range [][]byte{data, addChecksum(version, data)} {
+			if value, err := decode(file); err == nil {
+				again, err := decode(encode(value))
+				require.NoError(t, err)
+				require.Equal(t, encode(value), encode(again))
+			}
+		}
+	})
+}
+
+func FuzzSnapshot(f *testing.F) {
+	var seed producers
+	seed.obtain(1).wrote(idempotent(1, 2, 3, "k=v"))
+	seed.obtain(2).ended(protocol.Marker{ProducerEpoch: 1}, 5)
+	fuzzCodec(f, snapshotVersion, seed, decodeSnapshot, producers.encode)
+}
+
+func FuzzCheckpoint(f *testing.F) {
+	seed := checkpoint{segments: make([]savedSegment, 2), decided: []decision{{1, 2}}}
+	fuzzCodec(f, checkpointVersion, seed, decodeCheckpoint, checkpoint.encode)
+}
+
+func FuzzWatermarks(f *testing.F) {
+	fuzzCodec(f, watermarksVersion, watermarks{1, 2, 3}, decodeWatermarks, watermarks.encode)
+}
+
+func FuzzEpochs(f *testing.F) {
+	fuzzCodec(f, 0, epochs{{0, 0}, {4, 17}}, decodeEpochs, epochs.encode)
+}
+
+func FuzzTopicID(f *testing.F) { fuzzCodec(f, 0, testID.TopicID, decodeTopicID, encodeTopicID) }
+
+func FuzzDump(f *testing.F) {
+	f.Add([]byte(records(nil, 1, "k=\x1b")))
+	f.Add([]byte(marker(1, 2, true)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, suffix := range append(indexSuffixes[:], logSuffix, snapshotSuffix) {
+			text, _ := dumped(offsetFile(0, suffix), data)
+			require.False(t, strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }), "%q", text)
+		}
+	})
+}
+
+// FuzzOpen overwrites part of one file. The log must then refuse to open, or serve
+// and take appends; after a repair it must open, unless it holds an old format.
+func FuzzOpen(f *testing.F) {
+	for file := range uint8(30) {
+		f.Add(file, uint16(file)*3, []byte{0x7f, file})
+	}
+	f.Fuzz(func(t *testing.T, file uint8, position uint16, patch []byte) {
+		log, _ := busyLog(t)
+		log.stop()
+		names := log.files("")
+		name := names[int(file)%len(names)]
+		data := log.file(name)
+		at := int(position) % (len(data) + 1)
+		log.overwrite(name, append(append(data[:at:at], patch...), data[min(len(data), at+len(patch)):]...))
+		if log.open() != nil {
+			if err := repairUnder(log.fs, testDir, func(Repaired) {}); err != nil {
+				require.ErrorContains(t, err, "Kafka 0.10")
+				return
+			}
+			require.NoError(t, log.open())
+		}
+		log.epoch = math.MaxInt32
+		log.put("k=v")
+		require.NotEmpty(t, log.batches())
+	})
+}

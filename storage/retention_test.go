@@ -1,0 +1,87 @@
+package storage
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+func retaining(ms, bytes int64) Config {
+	config := smallSegments()
+	config.Delete, config.RetentionMs, config.RetentionBytes = true, ms, bytes
+	return config
+}
+
+func TestRetentionByTimeEmptiesAnIdleLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		config := retaining(time.Hour.Milliseconds(), -1)
+		config.FileDeleteDelayMs = (10 * time.Minute).Milliseconds()
+		f := newFixture(t, config, func(o *Options) { o.InitialTaskDelay, o.RetentionCheckInterval = time.Second, time.Minute })
+		f.commitBatch(idempotent(1, 0, 0, "k=v"))
+		f.fillTo(7)
+		time.Sleep(30 * time.Minute)
+		f.fillTo(8)
+		time.Sleep(31 * time.Minute)
+		assert.Equal(t, Offsets{5, 8, 8, 8}, f.Offsets(), "a segment is as young as its latest record")
+		assert.Contains(t, f.files(deletedSuffix), firstSegment+deletedSuffix)
+		time.Sleep(10 * time.Minute)
+		assert.Empty(t, f.files(deletedSuffix))
+
+		time.Sleep(20 * time.Minute)
+		f.cutPower()
+		assert.Equal(t, Offsets{8, 8, 8, 8}, f.Offsets())
+		assert.Equal(t, []string{"00000000000000000008.log"}, f.files(logSuffix))
+		assert.True(t, f.commitBatch(idempotent(1, 0, 0, "k=v")).Duplicate, "producers outlive their records")
+	})
+}
+
+func TestRetentionBySizeKeepsAtLeastThatMuch(t *testing.T) {
+	f := newFixture(t, retaining(-1, 800))
+	f.fillTo(32)
+	f.store.applyRetention()
+	size, segments := f.Usage()
+	assert.GreaterOrEqual(t, size, int64(800))
+	assert.Equal(t, 3, segments)
+	assert.EqualValues(t, 20, f.Offsets().Start)
+}
+
+func TestRetentionStopsAtTheHighWatermark(t *testing.T) {
+	f := newFixture(t, retaining(-1, 0))
+	f.fillTo(20)
+	f.SetHighWatermark(9)
+	f.store.applyRetention()
+	assert.Equal(t, Offsets{5, 9, 9, 20}, f.Offsets())
+}
+
+func TestReaderFinishesADeletedSegment(t *testing.T) {
+	f := newFixture(t, retaining(-1, 0), onDisk(t))
+	f.fillTo(12)
+	fetched, err := f.Read(Read{MaxBytes: 1000})
+	require.NoError(t, err)
+	defer fetched.Records.Release()
+	f.store.applyRetention()
+	require.NoError(t, f.store.Delete(testID))
+	data, err := fetched.Records.AppendTo(nil)
+	require.NoError(t, err)
+	assert.Len(t, splitBatches(t, data), 5)
+}
+
+func TestDeletedRecordsStayHiddenAfterAPowerCut(t *testing.T) {
+	f := newFixture(t, smallSegments())
+	f.fillTo(12)
+	f.SetHighWatermark(10)
+	assert.ErrorIs(t, f.AdvanceStart(11), kerr.OffsetOutOfRange)
+	require.NoError(t, f.AdvanceStart(7))
+	f.cutPower()
+	_, err := f.Read(Read{Offset: 6})
+	assert.ErrorIs(t, err, kerr.OffsetOutOfRange)
+	found, _, err := f.FindTimestamp(0)
+	require.NoError(t, err)
+	assert.EqualValues(t, 7, found.Offset)
+	f.store.applyRetention()
+	assert.NotContains(t, f.files(logSuffix), firstSegment)
+}
