@@ -39,6 +39,9 @@ func (w MarkerWriter) Write(ctx context.Context, markers coordinator.Markers) []
 }
 
 func (w MarkerWriter) append(ctx context.Context, name protocol.TopicPartition, markers coordinator.Markers, batch protocol.Batch) (wait func(context.Context) error, err error) {
+	if markers.ProducerID < 0 || markers.ProducerEpoch < 0 {
+		return nil, protocol.Errorf(kerr.InvalidRequest, "a marker cannot name producer %d at epoch %d", markers.ProducerID, markers.ProducerEpoch)
+	}
 	partition := w.Replicas.Partition(name)
 	if partition == nil {
 		return nil, kerr.UnknownTopicOrPartition

@@ -110,6 +110,9 @@ func decodeSnapshot(raw []byte) (s snapshot, known bool, err error) {
 		timeoutMs: value.TimeoutMillis, status: value.State, clientVersion: value.ClientTransactionVersion,
 		startedMs: value.StartTimestamp, updatedMs: value.LastUpdateTimestamp,
 	}
+	if s.status == kmsg.TransactionStateEmpty {
+		return s, true, nil
+	}
 	for _, topic := range value.Topics {
 		for _, index := range topic.Partitions {
 			s.partitions = append(s.partitions, protocol.TopicPartition{Topic: topic.Topic, Partition: index})

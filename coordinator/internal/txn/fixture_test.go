@@ -1,0 +1,209 @@
+package txn_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker"
+	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/protocol"
+)
+
+const (
+	id, topic, group = "orders", "t", "g"
+	minute           = 60_000
+)
+
+// flow is the request versions of one of the two ways to run a transaction.
+type flow struct {
+	name                       string
+	produce, commitOffset, end int16
+}
+
+var (
+	older  = flow{"older", 11, 4, 4}
+	kip890 = flow{"KIP-890", 12, 5, 5}
+)
+
+func eachFlow(t *testing.T, test func(*testing.T, flow)) {
+	for _, f := range []flow{older, kip890} {
+		t.Run(f.name, func(t *testing.T) { test(t, f) })
+	}
+}
+
+// rig is a cluster whose topic has one partition for each broker, and one
+// transactional producer that speaks to it request by request.
+type rig struct {
+	*testing.T
+	flow
+	cluster *brokertest.Cluster
+	nodes   nodes.Set
+	conns   map[int32]*wiretest.Conn
+	// up is a broker that stays up, to ask for metadata.
+	up int32
+
+	producerID int64
+	epoch      int16
+	sequences  map[int32]int32
+}
+
+func start(t *testing.T, f flow, brokers int, options ...brokertest.Option) *rig {
+	options = append(options, brokertest.Brokers(brokers),
+		brokertest.Settings(map[string]string{"transaction.state.log.num.partitions": "1", "offsets.topic.num.partitions": "1"}),
+		brokertest.Topics(broker.Topic{Name: topic, Partitions: int32(brokers), Replicas: int16(brokers)}))
+	r := &rig{T: t, flow: f, cluster: brokertest.Start(t, options...), conns: map[int32]*wiretest.Conn{}, up: 1}
+	r.nodes = nodes.Of(r.cluster)
+	for kind, key := range []string{group, id} {
+		request := &kmsg.FindCoordinatorRequest{CoordinatorKey: key, CoordinatorType: int8(kind)}
+		r.code(nil, wiretest.Ask[*kmsg.FindCoordinatorResponse](t, r.conn(1), 3, request).ErrorCode)
+	}
+	r.until("the producer has an id", func() bool { return r.init(minute, -1, -1) == nil })
+	return r
+}
+
+func (r *rig) conn(broker int32) *wiretest.Conn {
+	if r.conns[broker] == nil {
+		r.conns[broker] = wiretest.Dial(r, r.cluster.Addrs()[slices.Index(r.nodes.IDs(), broker)])
+	}
+	return r.conns[broker]
+}
+
+func (r *rig) state(name string, partition int32) kmsg.MetadataResponseTopicPartition {
+	request := &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}}
+	var partitions []kmsg.MetadataResponseTopicPartition
+	r.until("the topic is known", func() bool {
+		partitions = wiretest.Ask[*kmsg.MetadataResponse](r, r.conn(r.up), 12, request).Topics[0].Partitions
+		return len(partitions) > 0 && partitions[partition].Leader >= 0
+	})
+	return partitions[partition]
+}
+
+func (r *rig) leader(name string, partition int32) *wiretest.Conn {
+	return r.conn(r.state(name, partition).Leader)
+}
+
+func (r *rig) coordinator() *wiretest.Conn { return r.leader(protocol.TransactionStateTopic, 0) }
+
+// until waits for something that no request can wait for.
+func (r *rig) until(what string, holds func() bool) {
+	r.Helper()
+	ticker := time.NewTicker(2 * time.Millisecond)
+	defer ticker.Stop()
+	for deadline := time.Now().Add(time.Minute); !holds(); <-ticker.C {
+		require.True(r, time.Now().Before(deadline), "still waiting until %s", what)
+	}
+}
+
+// settled repeats a request while the last transaction's markers are still on their way.
+func (r *rig) settled(ask func() int16) (err error) {
+	r.until("the coordinator is done", func() bool {
+		err = kerr.ErrorForCode(ask())
+		return !errors.Is(err, kerr.ConcurrentTransactions) && !errors.Is(err, kerr.CoordinatorLoadInProgress)
+	})
+	return err
+}
+
+func (r *rig) code(expected *kerr.Error, actual int16) {
+	r.Helper()
+	require.Equal(r, expected, kerr.TypedErrorForCode(actual))
+}
+
+func (r *rig) become(producerID int64, epoch int16) {
+	if producerID != r.producerID || epoch != r.epoch || r.sequences == nil {
+		r.producerID, r.epoch, r.sequences = producerID, epoch, map[int32]int32{}
+	}
+}
+
+func (r *rig) init(timeoutMs int32, producerID int64, epoch int16) error {
+	request := &kmsg.InitProducerIDRequest{TransactionalID: new(id), TransactionTimeoutMillis: timeoutMs, ProducerID: producerID, ProducerEpoch: epoch}
+	return r.settled(func() int16 {
+		response := wiretest.Ask[*kmsg.InitProducerIDResponse](r, r.coordinator(), 5, request)
+		if response.ErrorCode == 0 {
+			r.become(response.ProducerID, response.ProducerEpoch)
+		}
+		return response.ErrorCode
+	})
+}
+
+func (r *rig) add(partitions ...int32) error {
+	request := &kmsg.AddPartitionsToTxnRequest{
+		TransactionalID: id, ProducerID: r.producerID, ProducerEpoch: r.epoch,
+		Topics: []kmsg.AddPartitionsToTxnRequestTopic{{Topic: topic, Partitions: partitions}},
+	}
+	return r.settled(func() int16 {
+		return wiretest.Ask[*kmsg.AddPartitionsToTxnResponse](r, r.coordinator(), 3, request).Topics[0].Partitions[0].ErrorCode
+	})
+}
+
+// send is a Produce with no AddPartitionsToTxn before it.
+func (r *rig) send(partition int32, value string) error {
+	builder := protocol.Builder{Producer: &protocol.Producer{ID: r.producerID, Epoch: r.epoch, BaseSequence: r.sequences[partition], Transactional: true}}
+	builder.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Value: []byte(value)})
+	request := &kmsg.ProduceRequest{TransactionID: new(id), Acks: -1, TimeoutMillis: minute, Topics: []kmsg.ProduceRequestTopic{{
+		Topic: topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: builder.Finish()}},
+	}}}
+	err := r.settled(func() int16 {
+		return wiretest.Ask[*kmsg.ProduceResponse](r, r.leader(topic, partition), r.produce, request).Topics[0].Partitions[0].ErrorCode
+	})
+	if err == nil {
+		r.sequences[partition]++
+	}
+	return err
+}
+
+func (r *rig) write(partition int32, value string) {
+	r.Helper()
+	if r.flow == older {
+		require.NoError(r, r.add(partition))
+	}
+	require.NoError(r, r.send(partition, value))
+}
+
+func (r *rig) finish(commit bool) error {
+	request := &kmsg.EndTxnRequest{TransactionalID: id, ProducerID: r.producerID, ProducerEpoch: r.epoch, Commit: commit}
+	return r.settled(func() int16 {
+		response := wiretest.Ask[*kmsg.EndTxnResponse](r, r.coordinator(), r.end, request)
+		if response.ErrorCode == 0 && r.flow == kip890 {
+			r.become(response.ProducerID, response.ProducerEpoch)
+		}
+		return response.ErrorCode
+	})
+}
+
+func (r *rig) describe() kmsg.DescribeTransactionsResponseTransactionState {
+	request := &kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{id}}
+	return wiretest.Ask[*kmsg.DescribeTransactionsResponse](r, r.coordinator(), 0, request).TransactionStates[0]
+}
+
+func (r *rig) awaitState(state string) {
+	r.Helper()
+	r.until("the transaction is "+state, func() bool { return r.describe().State == state })
+}
+
+// committed returns what a read_committed consumer sees of a partition now.
+func (r *rig) committed(partition int32) (values []string) {
+	request, asked := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
+	asked.Partition, asked.PartitionMaxBytes = partition, 1<<20
+	request.IsolationLevel, request.Topics = 1, []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
+	reply := wiretest.Ask[*kmsg.FetchResponse](r, r.leader(topic, partition), 12, request).Topics[0].Partitions[0]
+	fetched, _ := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{IsolationLevel: kgo.ReadCommitted()}, &reply, kgo.DefaultDecompressor(), nil)
+	require.NoError(r, fetched.Err)
+	for _, record := range fetched.Records {
+		values = append(values, string(record.Value))
+	}
+	return values
+}
+
+func (r *rig) kill(broker int32) {
+	require.NoError(r, r.nodes.Kill(broker))
+	delete(r.conns, broker)
+}
