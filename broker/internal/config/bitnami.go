@@ -2,9 +2,9 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -35,48 +35,72 @@ func (l *loader) secret(env environment, variable string) string {
 }
 
 func (l *loader) readBitnamiUsers(env environment) {
-	const origin = "$KAFKA_CLIENT_USERS"
 	list := func(variable string) []string {
 		return strings.FieldsFunc(l.secret(env, variable), func(r rune) bool { return strings.ContainsRune(",; ", r) })
 	}
 	users, passwords := list("KAFKA_CLIENT_USERS"), list("KAFKA_CLIENT_PASSWORDS")
 	if len(users) != len(passwords) {
-		l.fail(origin, "names %d users, but KAFKA_CLIENT_PASSWORDS has %d passwords", len(users), len(passwords))
+		l.fail(usersOrigin, "names %d users, but KAFKA_CLIENT_PASSWORDS has %d passwords", len(users), len(passwords))
 		return
 	}
-	quote := func(text string) string { return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"` }
-	const module = javaSecurity + "plain.PlainLoginModule required"
-	var clients strings.Builder
+	var clients []login
 	for i, user := range users {
-		fmt.Fprintf(&clients, " user_%s=%s", user, quote(passwords[i]))
+		clients = append(clients, login{user, passwords[i]})
 	}
-	// A node's own user is known only to the listener that nodes reach it on.
-	nodeLogin := func(prefix, defaultUser string) string {
-		user, password := cmp.Or(l.secret(env, prefix+"_USER"), defaultUser), l.secret(env, prefix+"_PASSWORD")
-		if password == "" {
-			return ""
-		}
-		return fmt.Sprintf(" username=%s password=%s user_%s=%[2]s", quote(user), quote(password), user)
-	}
-	setJAAS := func(listener, options string) {
-		if options != "" {
-			l.setDefault(listenerPrefix+listener+".plain.sasl.jaas.config", module+options+";", origin)
-		}
-	}
+	broker := login{cmp.Or(l.secret(env, "KAFKA_INTER_BROKER_USER"), "user"), l.secret(env, "KAFKA_INTER_BROKER_PASSWORD")}
+	controller := login{cmp.Or(l.secret(env, "KAFKA_CONTROLLER_USER"), "controller_user"), l.secret(env, "KAFKA_CONTROLLER_PASSWORD")}
 
-	l.setDefault("sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512", origin)
-	for _, controller := range split(strings.ToLower(l.values["controller.listener.names"].raw)) {
-		setJAAS(controller, nodeLogin("KAFKA_CONTROLLER", "controller_user"))
+	l.setDefault("sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512", usersOrigin)
+	if scram := jaasUsers("", append(clients, broker)); scram != "" {
+		l.setDefault("klamm.scram.users", scram, usersOrigin)
+	}
+	controllers := split(strings.ToLower(l.values["controller.listener.names"].raw))
+	for _, listener := range controllers {
+		l.setLogins(listener, controller, nil)
 	}
 	interBroker := strings.ToLower(trim(cmp.Or(l.values["inter.broker.listener.name"].raw, l.values["security.inter.broker.protocol"].raw)))
 	for _, item := range split(strings.ToLower(l.values["listeners"].raw)) {
-		switch listener, _, _ := strings.Cut(item, "://"); {
-		case listener == interBroker:
-			setJAAS(listener, nodeLogin("KAFKA_INTER_BROKER", "user")+clients.String())
-		case !strings.Contains(","+strings.ToLower(l.values["controller.listener.names"].raw)+",", ","+listener+","):
-			setJAAS(listener, clients.String())
+		if listener, _, _ := strings.Cut(item, "://"); listener == interBroker {
+			l.setLogins(listener, broker, clients)
+		} else if !slices.Contains(controllers, listener) {
+			l.setLogins(listener, login{}, clients)
 		}
 	}
+}
+
+const usersOrigin = "$KAFKA_CLIENT_USERS"
+
+// login is a user. One with no password is not set.
+type login struct{ user, password string }
+
+// setLogins gives a listener its PLAIN users, and the user with which this
+// node logs in to the same listener of others.
+func (l *loader) setLogins(listener string, node login, clients []login) {
+	set := func(mechanism, module, options string) {
+		if options != "" {
+			l.setDefault(listenerPrefix+listener+"."+mechanism+".sasl.jaas.config", javaSecurity+module+" required"+options+";", usersOrigin)
+		}
+	}
+	var own string
+	if node.password != "" {
+		own = " username=" + jaasQuote(node.user) + " password=" + jaasQuote(node.password)
+	}
+	set("plain", "plain.PlainLoginModule", own+jaasUsers("user_", append([]login{node}, clients...)))
+	set("scram-sha-256", "scram.ScramLoginModule", own)
+	set("scram-sha-512", "scram.ScramLoginModule", own)
+}
+
+func jaasUsers(prefix string, logins []login) (options string) {
+	for _, login := range logins {
+		if login.password != "" {
+			options += " " + prefix + login.user + "=" + jaasQuote(login.password)
+		}
+	}
+	return options
+}
+
+func jaasQuote(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
 }
 
 func (l *loader) readBitnamiCertificates(env environment) {
