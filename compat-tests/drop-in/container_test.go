@@ -48,6 +48,7 @@ func (n *network) container(name, environment string) *container {
 // recreate gives the container a new file system, as docker compose down and up do.
 func (c *container) recreate() {
 	id := output(c.t, buildah("from", "--pull-never", imageName))
+	c.t.Cleanup(func() { rig.Run(c.t, buildah("rm", id)) })
 	c.id, c.root = id, output(c.t, buildah("mount", id))
 }
 

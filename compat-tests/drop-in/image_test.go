@@ -2,6 +2,7 @@ package dropin
 
 import (
 	"encoding/json"
+	"flag"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -19,11 +20,15 @@ import (
 var store string
 
 func TestMain(m *testing.M) {
-	var err error
-	if store, err = os.MkdirTemp("", "klamm-drop-in-"); err != nil {
-		panic(err)
+	flag.StringVar(&store, "store", "", "keep images in this directory, and use the one that is there instead of building")
+	flag.Parse()
+	if store == "" {
+		var err error
+		if store, err = os.MkdirTemp("", "klamm-drop-in-"); err != nil {
+			panic(err)
+		}
+		defer os.RemoveAll(store)
 	}
-	defer os.RemoveAll(store)
 	// A container's user must be able to reach its root file system.
 	if err := os.Chmod(store, 0o755); err != nil {
 		panic(err)
@@ -60,18 +65,25 @@ var built struct {
 func image(t *testing.T) *imageConfig {
 	t.Helper()
 	built.Do(func() {
-		args := []string{"build", "--pull-never", "--network=host", "--tag=" + imageName, "--build-arg=BUILDER=" + builder(t), "--build-arg=VERSION=v0.0.0-test"}
-		for variable, target := range map[string]string{"GOROOT": "/usr/local/go:ro", "GOMODCACHE": "/go/modules", "GOCACHE": "/go/cache"} {
-			args = append(args, "--volume="+output(t, exec.Command("go", "env", variable))+":"+target)
+		if buildah("inspect", "--type=image", imageName).Run() != nil {
+			build(t)
 		}
-		rig.Run(t, buildah(append(args, rig.Checkout(t))...))
-
 		var inspected struct{ Docker struct{ Config *imageConfig } }
 		require.NoError(t, json.Unmarshal([]byte(output(t, buildah("inspect", "--type=image", imageName))), &inspected))
 		built.config = inspected.Docker.Config
 	})
 	require.NotNil(t, built.config, "the image could not be built")
 	return built.config
+}
+
+func build(t *testing.T) {
+	// The builder shares this machine's modules, and fetches none itself.
+	rig.Run(t, exec.Command("go", "-C", rig.Checkout(t), "mod", "download"))
+	args := []string{"build", "--pull-never", "--network=host", "--tag=" + imageName, "--build-arg=BUILDER=" + builder(t), "--build-arg=VERSION=v0.0.0-test"}
+	for variable, target := range map[string]string{"GOROOT": "/usr/local/go:ro", "GOMODCACHE": "/go/modules", "GOCACHE": "/go/cache"} {
+		args = append(args, "--volume="+output(t, exec.Command("go", "env", variable))+":"+target)
+	}
+	rig.Run(t, buildah(append(args, rig.Checkout(t))...))
 }
 
 // builder stands in for the golang image, so that no registry is needed: a
@@ -86,7 +98,7 @@ func builder(t *testing.T) string {
 	container := output(t, buildah("from", "scratch"))
 	rig.Run(t, buildah("add", container, filepath.Join(dir, "root.tar"), "/"))
 	rig.Run(t, buildah("config", "--env=PATH=/usr/local/go/bin:/usr/sbin:/usr/bin:/sbin:/bin", "--env=GOMODCACHE=/go/modules", "--env=GOCACHE=/go/cache",
-		"--env=GOPROXY="+output(t, exec.Command("go", "env", "GOPROXY")), container))
+		"--env=GOPROXY=off", container))
 	rig.Run(t, buildah("commit", "--rm", container, name))
 	return name
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
@@ -19,165 +20,167 @@ import (
 // Settings returns the value of one of Kafka's ssl.* keys, or "".
 type Settings func(key string) string
 
-// Identity returns the key and certificates of ssl.keystore.*, or nil if none is set.
-func Identity(get Settings) (*tls.Certificate, error) {
-	keyPassword := get("ssl.key.password")
-	if key := get("ssl.keystore.key"); key != "" {
-		identity, err := pemIdentity([]byte(key+"\n"+get("ssl.keystore.certificate.chain")), keyPassword)
-		return identity, named("ssl.keystore.key", err)
-	}
-	path := get("ssl.keystore.location")
-	if path == "" {
-		return nil, nil
-	}
-	content, err := os.ReadFile(path)
-	var identity *tls.Certificate
-	switch password := get("ssl.keystore.password"); {
-	case err != nil:
-	case isPEM(content):
-		identity, err = pemIdentity(content, keyPassword)
-	case isJKS(content):
-		identity, err = jksIdentity(content, password, cmp.Or(keyPassword, password))
-	default:
-		identity, err = pkcs12Identity(content, password)
-	}
-	return identity, named("ssl.keystore.location "+path, err)
+// store is what a key store or a trust store holds, in any format.
+type store struct {
+	identities []tls.Certificate
+	trusted    []*x509.Certificate
 }
 
-// Trusted returns the certificates of ssl.truststore.*, or nil if none is set.
-func Trusted(get Settings) (*x509.CertPool, error) {
-	source := "ssl.truststore.certificates"
-	content := []byte(get(source))
-	var err error
-	if len(content) == 0 {
-		path := get("ssl.truststore.location")
-		if path == "" {
-			return nil, nil
-		}
-		source = "ssl.truststore.location " + path
-		content, err = os.ReadFile(path)
+// secrets open a store. Without wantKeys its private keys stay unread.
+type secrets struct {
+	store, key string
+	wantKeys   bool
+}
+
+// Identities returns the keys of ssl.keystore.* with their certificates, or
+// nothing if the settings name no key.
+func Identities(get Settings) ([]tls.Certificate, error) {
+	open := secrets{store: get("ssl.keystore.password"), key: get("ssl.key.password"), wantKeys: true}
+	inline := get("ssl.keystore.key") + "\n" + get("ssl.keystore.certificate.chain")
+	found, origin, err := readStore(get, "ssl.keystore.location", "ssl.keystore.key", inline, open)
+	if found == nil && err == nil {
+		return nil, nil
 	}
-	var certificates []*x509.Certificate
-	switch password := get("ssl.truststore.password"); {
-	case err != nil:
-	case isPEM(content):
-		certificates, err = pemCertificates(content)
-	case isJKS(content):
-		certificates, err = jksCertificates(content, password)
-	default:
-		certificates, err = pkcs12Certificates(content, password)
+	if err == nil && len(found.identities) == 0 {
+		err = errors.New("it holds no private key")
 	}
-	if err == nil && len(certificates) == 0 {
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", origin, err)
+	}
+	return found.identities, nil
+}
+
+// Trusted returns the certificates of ssl.truststore.*, or nothing if the
+// system's authorities are to be trusted.
+func Trusted(get Settings) ([]*x509.Certificate, error) {
+	open := secrets{store: get("ssl.truststore.password")}
+	found, origin, err := readStore(get, "ssl.truststore.location", "ssl.truststore.certificates", get("ssl.truststore.certificates"), open)
+	if found == nil && err == nil {
+		return nil, nil
+	}
+	if err == nil && len(found.trusted) == 0 {
 		err = errors.New("it holds no certificate")
 	}
 	if err != nil {
-		return nil, named(source, err)
+		return nil, fmt.Errorf("%s: %w", origin, err)
 	}
-	pool := x509.NewCertPool()
-	for _, certificate := range certificates {
-		pool.AddCert(certificate)
-	}
-	return pool, nil
+	return found.trusted, nil
 }
 
-func named(source string, err error) error {
-	if err != nil {
-		return fmt.Errorf("cannot use %s: %w", source, err)
+// readStore tells the format by the content. Java's tools write PKCS#12 into
+// files named .jks, and Java reads them under either type.
+func readStore(get Settings, locationKey, inlineKey, inline string, open secrets) (found *store, origin string, err error) {
+	path, hasInline := get(locationKey), len(bytes.TrimSpace([]byte(inline))) > 0
+	switch {
+	case path != "" && hasInline:
+		return nil, locationKey, fmt.Errorf("%s is set too; keep one", inlineKey)
+	case hasInline:
+		found, err = parsePEM([]byte(inline), open)
+		return found, inlineKey, err
+	case path == "":
+		return nil, "", nil
 	}
-	return nil
+	data, err := os.ReadFile(path)
+	switch {
+	case err != nil:
+		return nil, locationKey, err
+	case bytes.HasPrefix(data, []byte{0xfe, 0xed, 0xfe, 0xed}):
+		found, err = parseJKS(data, open)
+	case bytes.Contains(data, []byte("-----BEGIN ")):
+		found, err = parsePEM(data, open)
+	default:
+		found, err = parsePKCS12(data, open)
+	}
+	return found, locationKey + " " + path, err
 }
 
-// The content tells the format. The type settings often do not: since Java 9,
-// keytool writes PKCS#12 into files that everyone still names and declares JKS.
-func isJKS(content []byte) bool { return bytes.HasPrefix(content, []byte{0xfe, 0xed, 0xfe, 0xed}) }
-
-func isPEM(content []byte) bool { return bytes.Contains(content, []byte("-----BEGIN ")) }
-
-func pair(key any, chain []*x509.Certificate) (*tls.Certificate, error) {
-	if len(chain) == 0 {
-		return nil, errors.New("it holds a key but no certificate")
+func parseJKS(data []byte, open secrets) (*store, error) {
+	file := jks.New(jks.WithOrderedAliases())
+	// The password only guards against tampering. Java reads a store without it,
+	// and the library has read every entry by the time it compares the digest.
+	if err := file.Load(bytes.NewReader(data), []byte(open.store)); err != nil && (open.store != "" || err.Error() != "got invalid digest") {
+		return nil, fmt.Errorf("the password is wrong, or the file is damaged: %w", err)
 	}
-	signer, canSign := key.(crypto.Signer)
-	public, comparable := chain[0].PublicKey.(interface{ Equal(crypto.PublicKey) bool })
-	if !canSign || !comparable || !public.Equal(signer.Public()) {
-		return nil, errors.New("its key does not belong to its first certificate")
-	}
-	identity := &tls.Certificate{PrivateKey: key, Leaf: chain[0]}
-	for _, certificate := range chain {
-		identity.Certificate = append(identity.Certificate, certificate.Raw)
-	}
-	return identity, nil
-}
-
-func pkcs12Identity(content []byte, password string) (*tls.Certificate, error) {
-	key, leaf, issuers, err := pkcs12.DecodeChain(content, password)
-	if err != nil {
-		return nil, err
-	}
-	return pair(key, append([]*x509.Certificate{leaf}, issuers...))
-}
-
-func pkcs12Certificates(content []byte, password string) ([]*x509.Certificate, error) {
-	certificates, err := pkcs12.DecodeTrustStore(content, password)
-	if err != nil {
-		// One store often serves as both key store and trust store.
-		if _, leaf, issuers, chainErr := pkcs12.DecodeChain(content, password); chainErr == nil {
-			return append(issuers, leaf), nil
+	found := new(store)
+	for _, alias := range file.Aliases() {
+		var entries []jks.Certificate
+		if trusted, err := file.GetTrustedCertificateEntry(alias); err == nil {
+			entries = append(entries, trusted.Certificate)
+		} else if entries, err = file.GetPrivateKeyEntryCertificateChain(alias); err != nil || len(entries) == 0 {
+			return nil, fmt.Errorf("entry %q holds no certificate", alias)
 		}
-	}
-	return certificates, err
-}
-
-func openJKS(content []byte, password string) (jks.KeyStore, error) {
-	store := jks.New(jks.WithOrderedAliases())
-	if err := store.Load(bytes.NewReader(content), []byte(password)); err != nil {
-		return store, fmt.Errorf("its password is wrong, or it is damaged: %w", err)
-	}
-	return store, nil
-}
-
-func jksIdentity(content []byte, password, keyPassword string) (*tls.Certificate, error) {
-	store, err := openJKS(content, password)
-	if err != nil {
-		return nil, err
-	}
-	for _, alias := range store.Aliases() {
-		if !store.IsPrivateKeyEntry(alias) {
+		chain := make([]*x509.Certificate, len(entries))
+		for i, entry := range entries {
+			var err error
+			if chain[i], err = x509.ParseCertificate(entry.Content); err != nil {
+				return nil, fmt.Errorf("entry %q: %w", alias, err)
+			}
+		}
+		found.trusted = append(found.trusted, chain[0])
+		if !open.wantKeys || !file.IsPrivateKeyEntry(alias) {
 			continue
 		}
-		entry, err := store.GetPrivateKeyEntry(alias, []byte(keyPassword))
+
+		entry, err := file.GetPrivateKeyEntry(alias, []byte(cmp.Or(open.key, open.store)))
 		if err != nil {
-			return nil, fmt.Errorf("ssl.key.password does not open its key: %w", err)
+			return nil, fmt.Errorf("ssl.key.password does not open entry %q: %w", alias, err)
 		}
 		key, err := x509.ParsePKCS8PrivateKey(entry.PrivateKey)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("entry %q: %w", alias, err)
 		}
-		var chain []byte
-		for _, certificate := range entry.CertificateChain {
-			chain = append(chain, certificate.Content...)
-		}
-		certificates, err := x509.ParseCertificates(chain)
+		identity, _, err := identityOf(key, chain)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("entry %q: %w", alias, err)
 		}
-		return pair(key, certificates)
+		found.identities = append(found.identities, identity)
 	}
-	return nil, errors.New("it holds no private key")
+	return found, nil
 }
 
-func jksCertificates(content []byte, password string) ([]*x509.Certificate, error) {
-	store, err := openJKS(content, password)
+func parsePKCS12(data []byte, open secrets) (*store, error) {
+	if trusted, err := pkcs12.DecodeTrustStore(data, open.store); err == nil {
+		return &store{trusted: trusted}, nil
+	}
+	key, first, others, err := pkcs12.DecodeChain(data, open.store)
+	if errors.Is(err, pkcs12.ErrIncorrectPassword) {
+		return nil, errors.New("the password is wrong")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is not PEM, JKS, or PKCS#12 with one key or only trusted certificates: %w", err)
+	}
+	identity, apart, err := identityOf(key, append([]*x509.Certificate{first}, others...))
 	if err != nil {
 		return nil, err
 	}
-	var all []byte
-	for _, alias := range store.Aliases() {
-		if entry, err := store.GetTrustedCertificateEntry(alias); err == nil {
-			all = append(all, entry.Certificate.Content...)
-		} else if chain, _ := store.GetPrivateKeyEntryCertificateChain(alias); len(chain) > 0 {
-			all = append(all, chain[0].Content...)
-		}
+	// Java trusts a key's own certificate and those stored apart, not the key's issuers.
+	return &store{identities: []tls.Certificate{identity}, trusted: append(apart, identity.Leaf)}, nil
+}
+
+// identityOf picks a key's certificate and its issuers out of certificates in
+// any order, and returns the rest apart.
+func identityOf(key any, certificates []*x509.Certificate) (identity tls.Certificate, apart []*x509.Certificate, err error) {
+	signer, ok := key.(crypto.Signer)
+	if !ok {
+		return identity, nil, errors.New("the private key cannot sign")
 	}
-	return x509.ParseCertificates(all)
+	apart = slices.Clone(certificates)
+	next := slices.IndexFunc(apart, func(c *x509.Certificate) bool {
+		public, ok := c.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
+		return ok && public.Equal(signer.Public())
+	})
+	if next < 0 {
+		return identity, nil, errors.New("no certificate matches the private key")
+	}
+	identity = tls.Certificate{PrivateKey: key, Leaf: apart[next]}
+	for next >= 0 {
+		link := apart[next]
+		identity.Certificate = append(identity.Certificate, link.Raw)
+		apart = slices.Delete(apart, next, next+1)
+		if bytes.Equal(link.RawIssuer, link.RawSubject) {
+			break
+		}
+		next = slices.IndexFunc(apart, func(c *x509.Certificate) bool { return bytes.Equal(c.RawSubject, link.RawIssuer) })
+	}
+	return identity, apart, nil
 }

@@ -56,13 +56,12 @@ func TestEveryFormatGivesTheSameKeyAndTrust(t *testing.T) {
 				return map[string]string{".location": path, ".password": password}[filepath.Ext(key)]
 			}
 		}
-		identity, err := Identity(settings(password))
+		identities, err := Identities(settings(password))
 		require.NoError(t, err, name)
-		require.True(t, key.Equal(identity.PrivateKey), name)
-		_, err = certificate.Verify(x509.VerifyOptions{Roots: must(Trusted(settings(password)))})
-		require.NoError(t, err, name)
+		require.True(t, key.Equal(identities[0].PrivateKey), name)
+		require.Equal(t, []*x509.Certificate{certificate}, must(Trusted(settings(password))), name)
 		if c.protected {
-			_, err = Identity(settings("not the password"))
+			_, err = Identities(settings("not the password"))
 			require.ErrorContains(t, err, path, name)
 		}
 	}
@@ -71,9 +70,9 @@ func TestEveryFormatGivesTheSameKeyAndTrust(t *testing.T) {
 func FuzzPEM(f *testing.F) {
 	f.Add([]byte("-----BEGIN PRIVATE KEY----- AAAA -----END PRIVATE KEY----------BEGIN CERTIFICATE"))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		blocks, err := pemBlocks(content)
+		found, err := parsePEM(content, secrets{key: "password", wantKeys: true})
 		if err == nil {
-			require.Len(t, blocks, bytes.Count(content, []byte("-----BEGIN ")))
+			require.LessOrEqual(t, len(found.trusted), bytes.Count(content, []byte("-----BEGIN CERTIFICATE")))
 		}
 	})
 }

@@ -11,67 +11,62 @@ import (
 	"github.com/youmark/pkcs8"
 )
 
-type pemBlock struct {
-	label string
-	der   []byte
-}
-
-// pemBlocks reads PEM that may have lost its line ends, as it does in a
-// properties file. The standard library's reader needs them.
-func pemBlocks(content []byte) ([]pemBlock, error) {
-	var blocks []pemBlock
-	for _, part := range strings.Split(string(content), "-----BEGIN ")[1:] {
-		label, rest, _ := strings.Cut(part, "-----")
+// parsePEM does not use encoding/pem, which needs line breaks: PEM in a
+// properties file has usually lost them.
+func parsePEM(data []byte, open secrets) (*store, error) {
+	found := new(store)
+	var key any
+	for _, block := range strings.Split(string(data), "-----BEGIN ")[1:] {
+		label, rest, _ := strings.Cut(block, "-----")
 		body, _, closed := strings.Cut(rest, "-----END ")
-		der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body), ""))
-		if !closed || err != nil {
-			return nil, errors.New("one of its PEM blocks is cut short, or is not plain base64")
-		}
-		blocks = append(blocks, pemBlock{label, der})
-	}
-	return blocks, nil
-}
-
-func pemCertificates(content []byte) ([]*x509.Certificate, error) {
-	blocks, err := pemBlocks(content)
-	if err != nil {
-		return nil, err
-	}
-	var all []byte
-	for _, block := range blocks {
-		if block.label == "CERTIFICATE" {
-			all = append(all, block.der...)
-		}
-	}
-	return x509.ParseCertificates(all)
-}
-
-func pemIdentity(content []byte, password string) (*tls.Certificate, error) {
-	chain, err := pemCertificates(content)
-	if err != nil {
-		return nil, err
-	}
-	blocks, _ := pemBlocks(content) // just read without error
-	for _, block := range blocks {
-		var key any
-		switch block.label {
-		case "PRIVATE KEY":
-			key, err = x509.ParsePKCS8PrivateKey(block.der)
-		case "RSA PRIVATE KEY":
-			key, err = x509.ParsePKCS1PrivateKey(block.der)
-		case "EC PRIVATE KEY":
-			key, err = x509.ParseECPrivateKey(block.der)
-		case "ENCRYPTED PRIVATE KEY":
-			if key, err = pkcs8.ParsePKCS8PrivateKey(block.der, []byte(password)); err != nil {
-				err = fmt.Errorf("ssl.key.password does not open its key: %w", err)
-			}
-		default:
+		isKey := strings.HasSuffix(label, "PRIVATE KEY")
+		if label != "CERTIFICATE" && (!isKey || !open.wantKeys) {
 			continue
 		}
+		der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body), ""))
+		if err != nil || !closed {
+			return nil, errors.New("a PEM block is cut short, or is not plain base64; an encrypted key must be PKCS#8")
+		}
+		if isKey {
+			if key, err = parseKey(label, der, open.key); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		certificate, err := x509.ParseCertificate(der)
 		if err != nil {
 			return nil, err
 		}
-		return pair(key, chain)
+		found.trusted = append(found.trusted, certificate)
 	}
-	return nil, errors.New("it holds no private key")
+	if key == nil {
+		return found, nil
+	}
+	identity, _, err := identityOf(key, found.trusted)
+	found.identities = []tls.Certificate{identity}
+	return found, err
+}
+
+func parseKey(label string, der []byte, password string) (key any, err error) {
+	switch label {
+	case "RSA PRIVATE KEY":
+		return x509.ParsePKCS1PrivateKey(der)
+	case "EC PRIVATE KEY":
+		return x509.ParseECPrivateKey(der)
+	case "ENCRYPTED PRIVATE KEY":
+		if password == "" {
+			return nil, errors.New("the key is encrypted, and ssl.key.password is not set")
+		}
+		// The library hands a damaged key's lengths to a cipher unchecked.
+		defer func() {
+			if recover() != nil {
+				key, err = nil, errors.New("the encrypted key is damaged")
+			}
+		}()
+		if key, err = pkcs8.ParsePKCS8PrivateKey(der, []byte(password)); err != nil {
+			return nil, fmt.Errorf("ssl.key.password does not open the key: %w", err)
+		}
+		return key, nil
+	}
+	return x509.ParsePKCS8PrivateKey(der)
 }

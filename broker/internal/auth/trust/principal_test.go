@@ -60,7 +60,6 @@ func TestSubjectIsWrittenAsJavaWritesIt(t *testing.T) {
 func FuzzMapping(f *testing.F) {
 	f.Add(`RULE:^CN=(.*?),OU=\/.*$/$1\$${x}/L,DEFAULT`, "CN=a,OU=/b")
 	f.Fuzz(func(t *testing.T, rules, subject string) {
-		_, _ = parsePEM([]byte(subject), secrets{key: "password", wantKeys: true})
 		_, _ = distinguishedName([]byte(subject))
 		if mapping, err := ParseMapping(rules); err == nil {
 			_, err := append(mapping, rule{}).apply(subject)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/keystore"
 )
 
 // Server returns the TLS configuration of a listener.
@@ -76,10 +77,10 @@ func common(settings *config.Settings) (*tls.Config, error) {
 	if err := restrictSuites(c, settings.List("ssl.cipher.suites")); err != nil {
 		return nil, err
 	}
-	if c.Certificates, err = readKeyStore(settings); err != nil {
+	if c.Certificates, err = keystore.Identities(settings.String); err != nil {
 		return nil, err
 	}
-	trusted, err := readTrustStore(settings)
+	trusted, err := keystore.Trusted(settings.String)
 	if trusted != nil {
 		c.RootCAs = poolOf(trusted)
 	}

@@ -18,23 +18,26 @@ import (
 
 func (p Properties) tlsConfig() (*tls.Config, error) {
 	get := func(key string) string { return p[key] }
+	config := &tls.Config{}
+	var err error
+	if config.Certificates, err = keystore.Identities(get); err != nil {
+		return nil, err
+	}
 	trusted, err := keystore.Trusted(get)
 	if err != nil {
 		return nil, err
 	}
-	identity, err := keystore.Identity(get)
-	if err != nil {
-		return nil, err
+	if trusted != nil {
+		config.RootCAs = x509.NewCertPool()
 	}
-	config := &tls.Config{RootCAs: trusted}
-	if identity != nil {
-		config.Certificates = []tls.Certificate{*identity}
+	for _, certificate := range trusted {
+		config.RootCAs.AddCert(certificate)
 	}
 	if algorithm, set := p["ssl.endpoint.identification.algorithm"]; set && algorithm == "" {
 		// Only the host name goes unchecked; Go has no switch for that alone.
 		config.InsecureSkipVerify = true
 		config.VerifyConnection = func(state tls.ConnectionState) error {
-			options := x509.VerifyOptions{Roots: trusted, Intermediates: x509.NewCertPool()}
+			options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
 			for _, issuer := range state.PeerCertificates[1:] {
 				options.Intermediates.AddCert(issuer)
 			}
