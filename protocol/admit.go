@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -129,10 +130,15 @@ func (p *Policy) checkRecords(batch Batch, nowMs int64) (maxTimestamp int64, num
 	var refused *RecordErrors
 	maxTimestamp, numbered = noTimestamp, true
 	records := batch.read(p.inflatedLimit(), true)
-	if batch.Codec() != Uncompressed {
+	if batch.Codec() != Uncompressed && p.MaxDecompressedRecordBytes > 0 {
 		records.maxRecordBytes = p.MaxDecompressedRecordBytes
 	}
-	for index := int32(0); ; index++ {
+	want, maySkip := p.wholesomeAt(nowMs)
+	for {
+		if maySkip && !batch.HasLogAppendTime() {
+			maxTimestamp = max(maxTimestamp, records.skipWholesome(want))
+		}
+		index := batch.RecordCount() - records.left
 		record := records.Next()
 		if record == nil {
 			break
@@ -161,6 +167,18 @@ func (p *Policy) checkRecords(batch Batch, nowMs int64) (maxTimestamp int64, num
 		return 0, false, refused
 	}
 	return maxTimestamp, numbered, nil
+}
+
+// wholesomeAt describes records that are sure to pass checkRecords.
+func (p *Policy) wholesomeAt(nowMs int64) (want wholesome, ok bool) {
+	want = wholesome{span: math.MaxUint64, needsKey: p.RequireKeys}
+	if p.LogAppendTime {
+		return want, true
+	}
+	// Half the range keeps the sums from overflowing.
+	past, future := min(p.MaxPastMs, math.MaxInt64/2), min(p.MaxFutureMs, math.MaxInt64/2)
+	want.earliest, want.span = nowMs-past, uint64(past+future)
+	return want, past >= 0 && future >= 0
 }
 
 // rebuild encodes checked records afresh, numbered from 0.

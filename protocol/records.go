@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"encoding/binary"
+	"math"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -43,7 +44,7 @@ type RecordReader struct {
 	// skim gives up the records' bytes, so that none need be held whole: a key
 	// or a value shows only whether it is null, and headers are left out.
 	skim           bool
-	maxRecordBytes int // 0 is no bound
+	maxRecordBytes int
 	record         Record
 	headers        []Header
 }
@@ -55,7 +56,7 @@ func (b Batch) Records() *RecordReader { return b.read(maxStoredInflatedBytes, f
 
 func (b Batch) read(maxInflatedBytes int, skim bool) *RecordReader {
 	r := recordReaders.Get().(*RecordReader)
-	r.batch, r.skim = b, skim
+	r.batch, r.skim, r.maxRecordBytes = b, skim, math.MaxInt32
 	if len(b) < BatchHeaderSize || b.RecordCount() < 0 {
 		r.window.err = Errorf(kerr.InvalidRecord, "record batch has no valid header")
 		return r
@@ -81,7 +82,7 @@ func (r *RecordReader) Next() *Record {
 	r.left--
 
 	size := w.varint32()
-	if r.maxRecordBytes > 0 && size > r.maxRecordBytes {
+	if size > r.maxRecordBytes {
 		w.fail(Errorf(kerr.InvalidRecord, "a record of %d bytes exceeds the topic's max.decompressed.message.bytes of %d", size, r.maxRecordBytes))
 	}
 	if !r.skim {

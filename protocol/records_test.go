@@ -179,6 +179,33 @@ func TestHeaderWithNullClientIDAndCutHeader(t *testing.T) {
 	require.Error(t, err)
 }
 
+func requireSkippingAgreesWithReading(t *testing.T, batch Batch) {
+	skipper, reader := batch.read(minInflatedLimit, true), batch.read(minInflatedLimit, true)
+	defer skipper.Close()
+	defer reader.Close()
+	skipped := skipper.skipWholesome(wholesome{span: math.MaxUint64})
+	latest := int64(noTimestamp)
+	for index := range batch.RecordCount() - skipper.left {
+		record := reader.Next()
+		require.NotNil(t, record)
+		require.Equal(t, batch.BaseOffset()+int64(index), record.Offset)
+		latest = max(latest, record.Timestamp)
+	}
+	require.Equal(t, reader.window.position(), skipper.window.position())
+	require.True(t, latest == skipped || batch.HasLogAppendTime())
+}
+
+func TestSkippingPassesNoDamagedRecord(t *testing.T) {
+	intact := build(Uncompressed, Record{Key: []byte("k"), Headers: []Header{{Key: []byte("h"), Value: []byte{1}}, {}}}, Record{Timestamp: 9000}, Record{Value: []byte("v")})
+	for at := BatchHeaderSize; at < len(intact); at++ {
+		for value := range 256 {
+			damaged := slices.Clone(intact)
+			damaged[at] = byte(value)
+			requireSkippingAgreesWithReading(t, damaged)
+		}
+	}
+}
+
 // FuzzBatch holds that whatever is admitted can be read back in full.
 func FuzzBatch(f *testing.F) {
 	for _, codec := range allCodecs {
@@ -194,6 +221,9 @@ func FuzzBatch(f *testing.F) {
 		batch := Batch(bytes.Clone(data))
 		batch.putInt32(atLength, int32(len(batch)-atLeaderEpoch))
 		batch.seal()
+		if batch.RecordCount() > 0 {
+			requireSkippingAgreesWithReading(t, batch)
+		}
 		admitted, err := lenient().AdmitInternal(batch, 0)
 		if err != nil {
 			require.ErrorAs(t, err, new(*kerr.Error))
