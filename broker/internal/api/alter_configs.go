@@ -94,6 +94,9 @@ func (c *call) checkAlteration(resource alteredResource, times map[alteredResour
 	if !allowed {
 		return protocol.Errorf(denial, "%s may not change the settings of %q", c.Conn.Session.Principal, resource.name)
 	}
+	if resource.kind == kmsg.ConfigResourceTypeBroker && resource.name != "" {
+		return c.checkListenerSettings(edits)
+	}
 	return nil
 }
 

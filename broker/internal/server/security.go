@@ -22,6 +22,16 @@ type security struct {
 	realm   *sasl.Realm // nil without SASL
 }
 
+// Check says whether every listener could take up the TLS and SASL of the settings.
+func Check(settings *config.Settings) error {
+	for _, l := range settings.Node().Listeners {
+		if _, err := readSecurity(settings, l, nil, zerolog.Nop()); err != nil {
+			return fmt.Errorf("listener %s: %w", l.Name, err)
+		}
+	}
+	return nil
+}
+
 func readSecurity(settings *config.Settings, l config.Listener, previous *rules, logger zerolog.Logger) (s security, err error) {
 	if l.TLS {
 		if s.tls, err = trust.Server(settings, l); err != nil {

@@ -190,12 +190,13 @@ func TestKeyStoreIsReplacedWhileTheBrokerRuns(t *testing.T) {
 	address := brokertest.Start(t, brokertest.Settings(over(settings{"ssl.keystore.location": storeOf(node)}))).Addrs()[0]
 	renewed := storeOf(issue(authority, "renewed", net.IPv4(127, 0, 0, 1)))
 	for _, path := range []string{renewed, renewed + ".missing"} {
-		wiretest.Ask[*kmsg.IncrementalAlterConfigsResponse](t, dial(t, address, nil), 1, &kmsg.IncrementalAlterConfigsRequest{
+		response := wiretest.Ask[*kmsg.IncrementalAlterConfigsResponse](t, dial(t, address, nil), 1, &kmsg.IncrementalAlterConfigsRequest{
 			Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
 				ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: "1",
 				Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "listener.name.ssl.ssl.keystore.location", Value: &path}},
 			}},
 		})
+		require.Equal(t, path == renewed, response.Resources[0].ErrorCode == 0, "a store that cannot be read is refused")
 		conn := dial(t, address, nil)
 		require.True(t, served(conn))
 		require.Equal(t, "renewed", conn.Conn.(*tls.Conn).ConnectionState().PeerCertificates[0].Subject.CommonName)

@@ -1,0 +1,43 @@
+package api
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/server"
+	"github.com/klamm/klamm/protocol"
+)
+
+// checkListenerSettings refuses a change to this broker's TLS or SASL that its
+// listeners could not take up. The controller cannot tell: the files are here.
+func (c *call) checkListenerSettings(edits []kmsg.IncrementalAlterConfigsRequestResourceConfig) error {
+	if !slices.ContainsFunc(edits, func(edit kmsg.IncrementalAlterConfigsRequestResourceConfig) bool {
+		return strings.Contains(edit.Name, "ssl.") || strings.Contains(edit.Name, "sasl.")
+	}) {
+		return nil
+	}
+	const kind = kmsg.ConfigResourceTypeBroker
+	settings, name := c.Settings(), strconv.Itoa(int(c.NodeID))
+	values := make(map[string]string)
+	if c.Header.Key == kmsg.IncrementalAlterConfigs.Int16() {
+		maps.Copy(values, c.image.Configs(kind, name))
+	}
+	var err error
+	for _, edit := range edits {
+		if values, err = settings.Alter(kind, values, edit.Op, edit.Name, edit.Value); err != nil {
+			return err
+		}
+	}
+	if err := settings.Check(kind, name, values); err != nil {
+		return err
+	}
+	if err := server.Check(settings.WithDynamic(c.image.Configs(kind, ""), values)); err != nil {
+		return protocol.Errorf(kerr.InvalidRequest, "%w", err)
+	}
+	return nil
+}
