@@ -1,0 +1,97 @@
+package reference
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Difference is a way in which Klamm is not Kafka, on purpose.
+type Difference struct {
+	// Name is how a step that meets the difference cites it.
+	Name      string
+	What, Why string
+}
+
+// Differences is the one list of them. docs/compatibility.md shows it.
+var Differences = []Difference{
+	{
+		"wording",
+		"Error messages and the documentation of settings are worded differently. Each is null where Kafka's is null",
+		"Klamm's text is its own; clients act on the code",
+	},
+	{
+		"rebalance-delay",
+		"`group.initial.rebalance.delay.ms` is 0",
+		"A consumer gets its first record at once",
+	},
+	{
+		"internal-replicas",
+		"Unless set, internal topics have min(3, brokers) replicas and gain more as brokers join. Transaction and share state have a minimum ISR of min(2, replicas)",
+		"One broker works with no settings, and a cluster is safe",
+	},
+	{
+		"auto-create",
+		"The Metadata reply that creates a topic already has its leaders",
+		"No client backs off on first use",
+	},
+	{
+		"loading",
+		"A request for a coordinator that is still loading waits briefly",
+		"Older clients mishandle the retry",
+	},
+	{
+		"old-versions",
+		"Request versions that Kafka 4 dropped are still served, unless they carry a message format from before 0.11",
+		"Older clients keep working",
+	},
+	{
+		"address",
+		"With no `advertised.listeners`, each connection is told an address that it can reach",
+		"An unreachable address is the commonest local failure",
+	},
+	{
+		"limits",
+		"Klamm listens on loopback by default, and has tighter limits on request sizes and counts",
+		"It is safe on a laptop",
+	},
+	{
+		"start",
+		"There is no format step, a dead broker is fenced early, and a restart with the same directory replaces its old session at once",
+		"Start and failover are fast",
+	},
+	{
+		"disk",
+		"A full disk is survived. Damage to synced data takes the partition offline and is not cut away",
+		"Nothing is lost silently",
+	},
+	{
+		"kraft",
+		"The requests between nodes for the metadata quorum, and its files, are not Kafka's",
+		"A cluster is all Klamm",
+	},
+	{
+		"unserved",
+		"Streams groups, Kerberos, delegation tokens and tiered storage are not served. Kafka Streams uses classic groups by default",
+		"They are not built",
+	},
+}
+
+// Unserved is the APIs that Kafka advertises and Klamm does not, each with the
+// name of the difference that covers it.
+var Unserved = map[kmsg.Key]string{
+	kmsg.CreateDelegationToken:   "unserved",
+	kmsg.RenewDelegationToken:    "unserved",
+	kmsg.ExpireDelegationToken:   "unserved",
+	kmsg.DescribeDelegationToken: "unserved",
+	kmsg.AddRaftVoter:            "kraft",
+	kmsg.RemoveRaftVoter:         "kraft",
+	kmsg.StreamsGroupHeartbeat:   "unserved",
+	kmsg.StreamsGroupDescribe:    "unserved",
+	93:                           "unserved",
+	94:                           "kraft",
+}
+
+func isDifference(name string) bool {
+	return slices.ContainsFunc(Differences, func(d Difference) bool { return d.Name == name })
+}

@@ -1,0 +1,186 @@
+package reference
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Generate returns the text of a script of random requests at random versions,
+// the same for the same seed. It keeps no model of the broker: most requests are
+// plausible, some are not, and Kafka says what each should get.
+func Generate(seed uint64, steps int) string {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), sequences: map[string]int{}}
+	fmt.Fprintf(&g.text, "%sSeed %d\n", titleMark, seed)
+	g.text.WriteString("given CreateTopics Topic=$a NumPartitions=2 Topic=$b NumPartitions=2\n")
+	g.text.WriteString("given alice: InitProducerID\ngiven bob: InitProducerID\n")
+	moves := []func(){
+		g.produce, g.produce, g.produce, g.produceInSequence, g.produceInSequence, g.fetch, g.fetch, g.fetch,
+		g.listOffsets, g.listOffsets, g.group, g.group, g.group, g.commit, g.commit, g.fetchOffsets, g.administer, g.inspect,
+	}
+	for range steps {
+		moves[g.IntN(len(moves))]()
+	}
+	return g.text.String()
+}
+
+type generator struct {
+	*rand.Rand
+	text      strings.Builder
+	records   int            // made so far
+	sequences map[string]int // the next one, by producer and partition
+	// Each group has one member at most, so that no join waits for another.
+	members [2]string
+	joins   int
+}
+
+func (g *generator) pick(choices ...string) string { return choices[g.IntN(len(choices))] }
+
+func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
+
+// rarely returns one of the choices one time in n, and otherwise nothing.
+func (g *generator) rarely(n int, choices ...string) string {
+	if g.oneIn(n) {
+		return g.pick(choices...)
+	}
+	return ""
+}
+
+// step writes a request at any version from the oldest given.
+func (g *generator) step(actor string, api kmsg.Key, oldest int16, words ...string) {
+	served := KafkaVersions(api)
+	oldest = max(oldest, served.Min)
+	if actor != "" {
+		actor += ":"
+	}
+	line := fmt.Sprintf("%s %s@%d %s", actor, api.Name(), int(oldest)+g.IntN(int(served.Max-oldest)+1), strings.Join(words, " "))
+	g.text.WriteString(strings.Join(split(line, " "), " ") + "\n")
+}
+
+func (g *generator) topic() string { return g.pick("$a", "$a", "$a", "$a", "$b", "$b", "$c") }
+
+func (g *generator) partition() string {
+	return "Topic=" + g.topic() + " Partition=" + g.pick("0", "0", "0", "0", "1", "1", "2")
+}
+
+func (g *generator) offset() int { return g.IntN(1 + g.IntN(1+g.records/3)) }
+
+// batch returns the words of a batch of count records.
+func (g *generator) batch(count int) string {
+	var words []string
+	for range count {
+		g.records++
+		value := g.pick(fmt.Sprint("r", g.records), fmt.Sprint("r", g.records), "null", "x*60")
+		words = append(words, fmt.Sprintf("%s%s%s@T+%d", g.pick("", "k:", "l:"), value, g.rarely(6, ";h:v"), g.IntN(50)))
+	}
+	if g.oneIn(3) {
+		words = append(words, g.pick(codecNames[1:]...))
+	}
+	return strings.Join(words, " ")
+}
+
+func (g *generator) produce() {
+	flaw := g.rarely(12, " CRC=1", " MaxTimestamp=-1", " NumRecords=9", " PartitionLeaderEpoch=4")
+	g.step("", kmsg.Produce, 0, g.pick("", "Acks=1"), g.partition(), "Records=("+g.batch(1+g.IntN(3))+flaw+")")
+}
+
+func (g *generator) produceInSequence() {
+	producer, partition := g.pick("alice", "bob"), g.partition()
+	sequence := g.sequences[producer+partition]
+	if g.oneIn(3) { // a retry, recent or not, or a gap
+		sequence = max(0, sequence+2*(g.IntN(9)-6))
+	} else {
+		g.sequences[producer+partition] += 2
+	}
+	g.step(producer, kmsg.Produce, 7, partition, fmt.Sprintf("Records=(%s seq=%d%s)", g.batch(2), sequence, g.rarely(25, " ProducerEpoch=1")))
+}
+
+func (g *generator) fetch() {
+	words := []string{g.rarely(3, "IsolationLevel=1"), g.rarely(4, "MaxBytes=1", "MaxBytes=400"), "Topic=" + g.topic()}
+	for _, partition := range g.Perm(3)[:1+g.IntN(2)] {
+		words = append(words, fmt.Sprintf("Partition=%d FetchOffset=%d", partition, g.offset()),
+			g.pick("PartitionMaxBytes=1", "PartitionMaxBytes=300", ""), g.rarely(10, "CurrentLeaderEpoch=0", "CurrentLeaderEpoch=1"))
+	}
+	g.step("", kmsg.Fetch, 0, words...)
+}
+
+func (g *generator) listOffsets() {
+	at := fmt.Sprintf("T+%d", g.IntN(55))
+	g.step("", kmsg.ListOffsets, 0, g.rarely(3, "IsolationLevel=1"), g.partition(), "Timestamp="+g.pick("-1", "-2", "-3", "-4", at, at, at))
+}
+
+// group has one of the groups' members take its next step, in turn or out of it.
+func (g *generator) group() {
+	index := g.IntN(len(g.members))
+	group := fmt.Sprintf("Group=$g%d", index)
+	join := func() {
+		g.step(g.members[index], kmsg.JoinGroup, 7, group, "Name="+g.pick("range", "range", "sticky"), "Metadata=subscription("+g.topic()+")")
+	}
+	member := g.members[index]
+	if member == "" {
+		g.joins++
+		g.members[index] = fmt.Sprint("member", g.joins)
+		join()
+		return
+	}
+	mistake := g.rarely(6, "Generation=@+1", "Generation=@-1", "MemberID=ghost")
+	switch g.IntN(7) {
+	case 0:
+		join()
+	case 1, 2, 3:
+		g.step(member, kmsg.SyncGroup, 0, group, mistake, "GroupAssignment.MemberID=@", "MemberAssignment="+g.pick("some", "other"))
+	case 4, 5:
+		g.step(member, kmsg.Heartbeat, 0, group, mistake)
+	default:
+		g.step(member, kmsg.LeaveGroup, 0, group)
+		g.members[index] = ""
+	}
+}
+
+func (g *generator) commit() {
+	index := g.IntN(len(g.members))
+	g.step(g.pick(g.members[index], g.members[index], ""), kmsg.OffsetCommit, 0, fmt.Sprintf("Group=$g%d", index),
+		g.partition(), fmt.Sprint("Offset=", g.offset()), g.rarely(2, "Metadata=note", "LeaderEpoch=0"))
+}
+
+func (g *generator) fetchOffsets() {
+	g.step("", kmsg.OffsetFetch, 2, "Group="+g.pick("$g0", "$g1"), g.pick("Topics=null", "Topic="+g.topic()+" Partitions=0,1"))
+}
+
+func (g *generator) administer() {
+	topic, group := g.topic(), g.pick("$g0", "$g1")
+	switch g.IntN(9) {
+	case 0, 1:
+		g.step("", kmsg.CreateTopics, 0, "Topic="+topic, "NumPartitions="+g.pick("1", "3"), "mask=Configs")
+	case 2:
+		g.step("", kmsg.DeleteTopics, 0, "TopicNames="+g.pick("$b", "$c"))
+	case 3:
+		g.step("", kmsg.CreatePartitions, 0, "Topic="+topic, "Count="+g.pick("2", "3"))
+	case 4, 5:
+		g.step("", kmsg.DeleteRecords, 0, g.partition(), fmt.Sprint("Offset=", g.offset()-1))
+	case 6:
+		g.step("", kmsg.IncrementalAlterConfigs, 0, "ResourceType=TOPIC ResourceName="+topic, g.pick(
+			"Name=max.message.bytes Value=150", "Name=max.message.bytes Op=DELETE", "Name=compression.type Value=uncompressed"))
+	case 7:
+		g.step("", kmsg.DeleteGroups, 0, "Groups="+group)
+	default:
+		g.step("", kmsg.OffsetDelete, 0, "Group="+group, g.partition())
+	}
+}
+
+func (g *generator) inspect() {
+	switch g.IntN(5) {
+	case 0:
+		g.step("", kmsg.Metadata, 4, "Topic="+g.topic())
+	case 1:
+		g.step("", kmsg.DescribeGroups, 0, "Groups=$g0,$g1")
+	case 2:
+		g.step("", kmsg.ListGroups, 0, "mine=Groups")
+	case 3:
+		g.step("", kmsg.OffsetForLeaderEpoch, 0, g.partition(), "LeaderEpoch="+g.pick("0", "1"))
+	default:
+		g.step("", kmsg.DescribeProducers, 0, "Topic="+g.topic(), "Partitions=0,1")
+	}
+}

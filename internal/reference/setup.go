@@ -1,0 +1,73 @@
+package reference
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+)
+
+// Setup is a way to run brokers. Its scripts are in the directory of its name.
+type Setup struct {
+	Name    string
+	Brokers int
+	// SASL asks for a client listener called SASL_PLAINTEXT, of that protocol.
+	SASL bool
+
+	settings map[string]string
+	users    []string
+}
+
+// The setups.
+var (
+	// Single is one broker, open to all.
+	Single = &Setup{Name: "single", Brokers: 1}
+	// Trio is three brokers, open to all.
+	Trio = &Setup{Name: "cluster", Brokers: 3, settings: map[string]string{
+		"auto.leader.rebalance.enable": "false",
+	}}
+	// Secure is one broker with SASL and ACLs. Only admin has rights from the
+	// start, and nobody is never given any. Nodes talk among themselves without
+	// logging in.
+	Secure = &Setup{Name: "secure", Brokers: 1, SASL: true, users: []string{defaultActor, "alice", "bob", "nobody"}, settings: map[string]string{
+		"authorizer.class.name":   "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+		"super.users":             "User:admin;User:ANONYMOUS",
+		"sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256",
+		"listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
+	}}
+
+	Setups = []*Setup{Single, Trio, Secure}
+)
+
+// Settings returns the broker settings that Kafka and Klamm both run with.
+func (s *Setup) Settings() map[string]string {
+	replicas := strconv.Itoa(s.Brokers)
+	settings := map[string]string{
+		"offsets.topic.replication.factor":                 replicas,
+		"transaction.state.log.replication.factor":         replicas,
+		"transaction.state.log.min.isr":                    "1",
+		"share.coordinator.state.topic.replication.factor": replicas,
+		"share.coordinator.state.topic.min.isr":            "1",
+		"group.initial.rebalance.delay.ms":                 "0",
+
+		// Kafka otherwise computes assignments at moments of its own choosing.
+		"group.consumer.assignment.interval.ms":  "0",
+		"group.consumer.assignor.offload.enable": "false",
+		"group.share.assignment.interval.ms":     "0",
+		"group.share.assignor.offload.enable":    "false",
+
+		// A slow machine must not fence a broker or time out a write.
+		"broker.session.timeout.ms": "60000",
+		"offsets.commit.timeout.ms": "60000",
+	}
+	maps.Copy(settings, s.settings)
+	if s.SASL {
+		jaas := "org.apache.kafka.common.security.plain.PlainLoginModule required"
+		for _, user := range s.users {
+			jaas += fmt.Sprintf(" user_%s=%q", user, password(user))
+		}
+		settings["listener.name.sasl_plaintext.plain.sasl.jaas.config"] = jaas + ";"
+	}
+	return settings
+}
+
+func password(user string) string { return user + "-secret" }
