@@ -14,36 +14,44 @@ func init() {
 }
 
 func (c *call) describeProducers(request *kmsg.DescribeProducersRequest) kmsg.Response {
-	return producersResponse(request, func(topic string, index int32) ([]storage.ProducerState, error) {
-		if err := protocol.CheckTopicName(topic); err != nil {
+	return producersResponse(request, func(name string) (producerFinder, error) {
+		if err := protocol.CheckTopicName(name); err != nil {
 			return nil, err
 		}
-		partition, err := c.hostedPartition(kmsg.ACLOperationRead, topic, index)
-		if err != nil {
-			return nil, err
-		}
-		log, err := partition.Log()
-		if err != nil {
-			return nil, err
-		}
-		return log.Producers(), nil
+		topic, err := c.permittedTopic(kmsg.ACLOperationRead, name, protocol.UUID{}, false)
+		return func(index int32) ([]storage.ProducerState, error) {
+			partition, err := c.Replicas.Lookup(topic.ID, index)
+			if err != nil {
+				return nil, err
+			}
+			log, err := partition.Log()
+			if err != nil {
+				return nil, err
+			}
+			return log.Producers(), nil
+		}, err
 	})
 }
 
 func refuseDescribeProducers(request *kmsg.DescribeProducersRequest, err error) kmsg.Response {
-	return producersResponse(request, func(string, int32) ([]storage.ProducerState, error) { return nil, err })
+	return producersResponse(request, func(string) (producerFinder, error) { return nil, err })
 }
 
-func producersResponse(request *kmsg.DescribeProducersRequest, find func(topic string, index int32) ([]storage.ProducerState, error)) kmsg.Response {
+// producerFinder returns the producers of one of a topic's partitions.
+type producerFinder func(index int32) ([]storage.ProducerState, error)
+
+// producersResponse explains, as Kafka does, only the errors that concern a whole topic.
+func producersResponse(request *kmsg.DescribeProducersRequest, open func(topic string) (producerFinder, error)) kmsg.Response {
 	response := kmsg.NewPtrDescribeProducersResponse()
 	for _, topic := range request.Topics {
 		replies := kmsg.DescribeProducersResponseTopic{Topic: topic.Topic}
+		find, topicErr := open(topic.Topic)
 		for _, index := range topic.Partitions {
-			producers, err := find(topic.Topic, index)
-			reply := kmsg.DescribeProducersResponseTopicPartition{Partition: index, ErrorCode: protocol.ErrorCode(err)}
-			if protocol.CheckTopicName(topic.Topic) != nil {
-				reply.ErrorMessage = protocol.ErrorMessage(err)
+			producers, err := []storage.ProducerState(nil), topicErr
+			if err == nil {
+				producers, err = find(index)
 			}
+			reply := kmsg.DescribeProducersResponseTopicPartition{Partition: index, ErrorCode: protocol.ErrorCode(err), ErrorMessage: protocol.ErrorMessage(topicErr)}
 			for _, producer := range producers {
 				reply.ActiveProducers = append(reply.ActiveProducers, kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
 					ProducerID:            producer.ID,

@@ -64,8 +64,8 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 		RackAware:    request.Rack != "" && strings.HasSuffix(settings.String("replica.selector.class"), "RackAwareReplicaSelector"),
 	})
 	response.ThrottleMillis = c.throttle(allowance, client.recordBytes)
-	if request.Version >= 16 && follower.ID < 0 {
-		c.hintFetchLeaders(response)
+	if request.Version >= 16 {
+		c.hintFetchLeaders(response, client.follower)
 	}
 	return response
 }
@@ -96,7 +96,7 @@ func (f *fetchClient) Locate(key fetch.Key) (*replica.Partition, error) {
 	return f.Replicas.Lookup(topic.ID, key.Partition)
 }
 
-func (c *call) hintFetchLeaders(response *kmsg.FetchResponse) {
+func (c *call) hintFetchLeaders(response *kmsg.FetchResponse, isFollower bool) {
 	var hints leaderHints
 	for _, topic := range response.Topics {
 		for i := range topic.Partitions {
@@ -105,6 +105,9 @@ func (c *call) hintFetchLeaders(response *kmsg.FetchResponse) {
 				reply.CurrentLeader.LeaderID, reply.CurrentLeader.LeaderEpoch = hints.leader(c, topic.Topic, topic.TopicID, reply.Partition)
 			}
 		}
+	}
+	if isFollower { // it has the addresses in its own metadata
+		return
 	}
 	for _, broker := range hints.brokers {
 		response.Brokers = append(response.Brokers, kmsg.FetchResponseBroker(broker))

@@ -122,6 +122,9 @@ func (c *call) producePartition(p *production, topic *metadata.Topic, asked *kms
 	}
 	batch, err := soleBatch(asked.Records)
 	switch {
+	case errors.Is(err, kerr.CorruptMessage):
+		reply.ErrorMessage = protocol.ErrorMessage(err)
+		return err
 	case err != nil:
 		return err
 	case batch.Codec() == protocol.Zstd && p.response.Version < 7:
@@ -244,6 +247,10 @@ func (p *production) hintLeaders(c *call) {
 // Kafka it ignores a tail too short to be another, and takes a batch that is
 // cut short for none at all.
 func soleBatch(records []byte) (protocol.Batch, error) {
+	const atMagic, newestMagic = 16, 2
+	if len(records) > atMagic && records[atMagic] > newestMagic {
+		return nil, protocol.Errorf(kerr.CorruptMessage, "no message format has the magic byte %d", records[atMagic])
+	}
 	if !beginsWithWholeBatch(records) {
 		return nil, protocol.Errorf(kerr.InvalidRecord, "a partition's records must hold one whole batch")
 	}

@@ -62,7 +62,18 @@ func (c *call) txnOffsetCommit(request *kmsg.TxnOffsetCommitRequest) kmsg.Respon
 	for i, reply := range replies {
 		reply.ErrorCode = txnOffsetCommitCode(cmp.Or(err, commit.Partitions[i].Err), request.Version)
 	}
+	listRefusalsFirst(response)
 	return response
+}
+
+// listRefusalsFirst gives Kafka's order: what never reached the coordinator, and then the rest.
+func listRefusalsFirst(response *kmsg.TxnOffsetCommitResponse) {
+	moveToFront(response.Topics, func(topic kmsg.TxnOffsetCommitResponseTopic) bool {
+		return moveToFront(topic.Partitions, func(p kmsg.TxnOffsetCommitResponseTopicPartition) bool {
+			return p.ErrorCode == kerr.UnknownTopicOrPartition.Code || p.ErrorCode == kerr.UnknownTopicID.Code ||
+				p.ErrorCode == kerr.TopicAuthorizationFailed.Code
+		}) > 0
+	})
 }
 
 func (c *call) commitInTransaction(request *kmsg.TxnOffsetCommitRequest, commit *coordinator.OffsetCommit) (err error) {

@@ -2,8 +2,10 @@ package fetch
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -163,7 +165,7 @@ func (e *entry) startOffsetIsNews() bool {
 func (e *entry) read(client Client, request *Request, budget int, first bool) {
 	e.fetched.Records.Release()
 	e.fetched = replica.Fetched{PreferredReplica: -1}
-	e.partition, e.err = client.Locate(e.key)
+	e.locate(client, request)
 	if e.session.observing {
 		// Before the read, so that no change falls between the two.
 		e.observe(e.partition)
@@ -183,4 +185,19 @@ func (e *entry) read(client Client, request *Request, budget int, first bool) {
 		fetch.Rack = request.Rack
 	}
 	e.fetched, e.err = e.partition.Fetch(fetch)
+}
+
+// locate finds the entry's partition. A consumer's session remembers the name
+// behind an id, and so can tell a deleted topic from one that was made again.
+func (e *entry) locate(client Client, request *Request) {
+	e.partition, e.err = client.Locate(e.key)
+	switch {
+	case e.err == nil:
+		e.topic = e.partition.ID().Topic
+	case e.topic == "" || e.session.follower || !errors.Is(e.err, kerr.UnknownTopicID):
+	case request.Image.Topic(e.topic) == nil:
+		e.err = kerr.UnknownTopicOrPartition
+	default:
+		e.err = kerr.InconsistentTopicID
+	}
 }

@@ -60,7 +60,7 @@ func (e *entry) reply(client Client, request *Request) kmsg.FetchResponseTopicPa
 	reply := Refusal(e.key.Partition, e.err, request.Version)
 	fetched := &e.fetched
 	if e.err != nil {
-		if e.partition != nil || errors.Is(e.err, kerr.NotLeaderForPartition) {
+		if e.partition != nil || errors.Is(e.err, kerr.NotLeaderForPartition) || errors.Is(e.err, kerr.InconsistentTopicID) {
 			reply.AbortedTransactions = nil
 		}
 		if e.session.follower && errors.Is(e.err, kerr.OffsetOutOfRange) {

@@ -45,6 +45,8 @@ type entry struct {
 	session *session
 	key     Key
 	turn    int64
+	// topic is the name that the key had when it was last found.
+	topic string
 
 	// What the client last asked for.
 	offset, startOffset    int64
@@ -114,7 +116,7 @@ func (s *session) put(key Key, asked *kmsg.FetchRequestTopicPartition) {
 		s.sendToBack(e)
 	}
 	e.offset, e.startOffset, e.maxBytes = asked.FetchOffset, asked.LogStartOffset, asked.PartitionMaxBytes
-	e.leaderEpoch, e.lastEpoch = asked.CurrentLeaderEpoch, asked.LastFetchedEpoch
+	e.leaderEpoch, e.lastEpoch = max(asked.CurrentLeaderEpoch, replica.AnyEpoch), asked.LastFetchedEpoch
 	e.knownHighWatermark = max(asked.HighWatermark, e.toldHighWatermark)
 	s.activate(e)
 }

@@ -63,8 +63,8 @@ func (c *Sessions) acquire(request *Request, now time.Time) (*session, error) {
 	if old := c.byID[request.SessionID]; old != nil && (s.follower || !old.follower) {
 		evicted = c.evict(evicted, old)
 	}
-	if size := countPartitions(request.FetchRequest); request.SessionEpoch == initialEpoch && size > 0 {
-		evicted = c.admit(evicted, s, size, request.SessionSlots)
+	if request.SessionEpoch == initialEpoch {
+		evicted = c.admit(evicted, s, countPartitions(request.FetchRequest), request.SessionSlots)
 	}
 	c.mu.Unlock()
 	for _, old := range evicted {
@@ -145,7 +145,8 @@ func (c *Sessions) keep(s *session) bool {
 		return false
 	}
 	grown := len(s.entries) - s.counted
-	if len(s.entries) == 0 || grown > 0 && !s.follower && c.partitions+grown > maxCachedPartitions {
+	emptied := len(s.entries) == 0 && s.nextEpoch > 1
+	if emptied || grown > 0 && !s.follower && c.partitions+grown > maxCachedPartitions {
 		c.evict(nil, s)
 		return false
 	}

@@ -28,7 +28,8 @@ type Written struct {
 	storage.Appended
 	LeaderEpoch    int32
 	LogStartOffset int64
-	// LogAppendTime is -1 unless the topic stamps its records.
+	// LogAppendTime is -1 unless the topic stamps its records. As in Kafka, a
+	// retried batch gets the stored batch's time on any topic.
 	LogAppendTime int64
 	// Committed says that AwaitCommit would return nil at once.
 	Committed bool
@@ -81,7 +82,7 @@ func (p *Partition) Append(write Write) (Written, error) {
 		LogAppendTime:  -1,
 		Committed:      !appended.MustSync && p.highWatermark >= appended.EndOffset && !p.leader.UnderMinISR(),
 	}
-	if role.settings.policy.LogAppendTime {
+	if role.settings.policy.LogAppendTime || appended.Duplicate {
 		written.LogAppendTime = appended.MaxTimestamp
 	}
 	return written, nil
