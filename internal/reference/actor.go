@@ -42,7 +42,7 @@ func memoryKey(name string) string {
 // recall sets a field to what the actor remembers under its name, if anything.
 func (a *actor) recall(target reflect.Value, name string) bool {
 	value, ok := a.memory[memoryKey(name)]
-	if !ok {
+	if !ok || target.Kind() == reflect.Slice {
 		return false
 	}
 	if target.Kind() == reflect.Pointer {

@@ -56,6 +56,11 @@ var Differences = []Difference{
 		"It is safe on a laptop",
 	},
 	{
+		"odd-produce",
+		"Records whose offsets do not count up within their batch are renumbered, and a partition that one Produce names twice gets both batches",
+		"Kafka stores the wrong offsets or fails with an unknown error, and drops the first batch without a word",
+	},
+	{
 		"start",
 		"There is no format step, a dead broker is fenced early, and a restart with the same directory replaces its old session at once",
 		"Start and failover are fast",

@@ -2,6 +2,8 @@ package reference_test
 
 import (
 	"flag"
+	"fmt"
+	"iter"
 	"os"
 	"path"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/internal/reference"
@@ -29,7 +32,10 @@ func load(t *testing.T, setups ...*reference.Setup) (scripts []*reference.Script
 }
 
 func start(t *testing.T, setup *reference.Setup) *reference.Cluster {
-	options := []brokertest.Option{brokertest.Brokers(setup.Brokers)}
+	options := []brokertest.Option{brokertest.Brokers(setup.Brokers), brokertest.Setting("node.id", "1")}
+	if setup.SASL {
+		options = append(options, brokertest.Setting("listeners", "SASL_PLAINTEXT://127.0.0.1:0,PLAINTEXT://127.0.0.1:0"))
+	}
 	for key, value := range setup.Settings() {
 		options = append(options, brokertest.Setting(key, value))
 	}
@@ -44,7 +50,7 @@ func nameOf(script *reference.Script) string {
 }
 
 func TestKlammGivesKafkasReplies(t *testing.T) {
-	for _, setup := range []*reference.Setup{reference.Single} {
+	for _, setup := range reference.Setups[:1] {
 		t.Run(setup.Name, func(t *testing.T) {
 			klamm := start(t, setup)
 			for _, script := range load(t, setup) {
@@ -64,4 +70,45 @@ func TestKlammGivesKafkasReplies(t *testing.T) {
 
 func TestEveryAdvertisedVersionHasAScript(t *testing.T) {
 	assert.Empty(t, start(t, reference.Single).Unplayed(load(t, reference.Setups...)))
+}
+
+func TestVersionsThatKafkaDroppedAnswerLikeItsOldest(t *testing.T) {
+	covered := map[string]bool{}
+	// ListOffsets v0 asks another question than v1, and has a test with the handler.
+	unlike := map[string]bool{"ListOffsets v0": true}
+	var advertised map[kmsg.Key]reference.Range
+	for _, setup := range []*reference.Setup{reference.Single, reference.Secure} {
+		klamm := start(t, setup)
+		advertised = klamm.Advertised
+		for _, script := range load(t, setup) {
+			for api, version := range dropped(advertised) {
+				if !klamm.CanPlay(script) {
+					continue
+				}
+				played, err := klamm.CheckDropped(script, api, version)
+				assert.NoError(t, err, "%s v%d", api.Name(), version)
+				if played {
+					covered[fmt.Sprintf("%s v%d", api.Name(), version)] = true
+				}
+			}
+		}
+	}
+	for api, version := range dropped(advertised) {
+		name := fmt.Sprintf("%s v%d", api.Name(), version)
+		assert.True(t, covered[name] || unlike[name], "%s has no script", name)
+	}
+}
+
+// dropped yields the versions that Klamm serves and Kafka 4 does not.
+func dropped(advertised map[kmsg.Key]reference.Range) iter.Seq2[kmsg.Key, int16] {
+	return func(yield func(kmsg.Key, int16) bool) {
+		for api, versions := range advertised {
+			// Both advertise Produce from v0 and serve it from v3.
+			for version := versions.Min; version < reference.KafkaVersions(api).Min && api != kmsg.Produce; version++ {
+				if !yield(api, version) {
+					return
+				}
+			}
+		}
+	}
 }
