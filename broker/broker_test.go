@@ -112,6 +112,17 @@ func TestTopicsAreCreatedOnceAndSurviveARestart(t *testing.T) {
 	}
 }
 
+func TestLeadersAreSpreadAgainAfterTheWholeClusterRestarts(t *testing.T) {
+	config := broker.Config{DataDir: t.TempDir(), Listen: anyPort, Brokers: 3, Topics: []broker.Topic{{Name: "orders", Partitions: 6, Replicas: 3}}}
+	require.NoError(t, startBroker(t, config).Close())
+	addr := startBroker(t, config).Addrs()[0]
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		for _, partition := range describe(t, addr).Topics[0].Partitions {
+			assert.Equal(c, partition.Replicas[0], partition.Leader)
+		}
+	}, time.Minute, 100*time.Millisecond)
+}
+
 func TestEachBrokerAddsOneToItsIDAndAdvertisedPort(t *testing.T) {
 	dir := t.TempDir()
 	running := startBroker(t, broker.Config{DataDir: dir, Brokers: 3, Settings: map[string]string{

@@ -36,7 +36,9 @@ func (n *Node) Ask(ctx context.Context, request kmsg.Request) (kmsg.Response, er
 	defer cancel()
 	question := active.Question{Key: request.Key(), Version: request.GetVersion(), Body: request.AppendTo(nil)}
 	answer, err := call(ctx, n, electionPatience, active.Ask, question)
-	if err != nil {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("the active controller has not answered in time, and may yet carry out the request: %w", err)
+	} else if err != nil {
 		return nil, err
 	}
 	response := request.ResponseKind()

@@ -8,6 +8,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -109,6 +110,11 @@ func Open(options Options) (*Node, error) {
 	if identity.ClusterID == "" {
 		identity.ClusterID = n.self.ClusterID
 	}
+	// Controllers that lost everything can be given the old cluster id, but
+	// their new log would name none of these partitions.
+	if options.Dirs.HoldsPartitions() {
+		identity.LogID = options.Dirs.LogID
+	}
 	n.identity = watch.New(identity)
 	if !n.self.Controller {
 		return n, nil
@@ -129,7 +135,7 @@ func Open(options Options) (*Node, error) {
 		n.stop(err)
 		return nil, err
 	}
-	identity.LogID = n.quorum.LogID()
+	identity.LogID = cmp.Or(n.quorum.LogID(), identity.LogID)
 	n.identity.Store(identity)
 	n.controller = active.New(active.Options{
 		NodeID:    n.self.ID,

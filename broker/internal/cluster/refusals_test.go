@@ -53,6 +53,23 @@ func TestClustersThatShareAnIDDoNotMerge(t *testing.T) {
 	require.ErrorContains(t, voters[1].launch()(), "were started as separate clusters")
 }
 
+func TestBrokerKeepsItsLogsFromControllersThatLostTheirs(t *testing.T) {
+	t.Parallel()
+	controller := newQuorum(t, 1, "controller")[0]
+	controller.settings["cluster.id"] = "fixed"
+	holder := newProcess(t, 2, "broker").list(controller)
+	start(t, controller, holder)
+	createTopic(t, holder.addr, "mine", 1, 1)
+	produce(t, []string{holder.addr}, "mine", "record ", 1)
+	holder.kill()
+	controller.kill()
+
+	controller.dir = t.TempDir()
+	start(t, controller)
+	require.ErrorContains(t, holder.launch()(), "were started as separate clusters")
+	assert.DirExists(t, filepath.Join(holder.dir, "mine-0"))
+}
+
 func TestDuplicateNodeIDIsRefused(t *testing.T) {
 	t.Parallel()
 	voters := newQuorum(t, 2, "broker,controller")

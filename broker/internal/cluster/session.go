@@ -46,7 +46,7 @@ func (n *Node) belongTo(controller active.Attached) error {
 	identity := controller.Identity
 	identity.NodeID = n.self.ID
 	n.identity.Store(identity)
-	return n.options.Dirs.Join(identity.ClusterID)
+	return n.options.Dirs.Join(identity.ClusterID, identity.LogID)
 }
 
 // keep does a session's work until some part of it fails.

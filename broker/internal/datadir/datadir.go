@@ -50,6 +50,8 @@ type Set struct {
 	ID protocol.UUID
 	// ClusterID is empty until the node has joined a cluster.
 	ClusterID string
+	// LogID names that cluster's metadata log.
+	LogID protocol.UUID
 	// RaftDir is where the metadata log lives.
 	RaftDir string
 	// CleanEpoch is the broker epoch of the last run if that shut down cleanly,
@@ -145,7 +147,7 @@ func (s *Set) adopt(options Options) error {
 	first := s.dirs[0]
 	s.ID, s.CleanEpoch = protocol.NewUUID(), s.readCleanEpoch()
 	if first.identity != nil {
-		s.ID, s.ClusterID = first.identity.SetID, first.identity.ClusterID
+		s.ID, s.ClusterID, s.LogID = first.identity.SetID, first.identity.ClusterID, first.identity.LogID
 	}
 	for _, dir := range s.dirs {
 		if dir.identity == nil {
@@ -180,20 +182,20 @@ func (s *Set) readCleanEpoch() int64 {
 	return agreed
 }
 
-// Join durably records the cluster that the node belongs to.
-func (s *Set) Join(clusterID string) error {
+// Join durably records the cluster that the node belongs to, and its metadata log.
+func (s *Set) Join(clusterID string, logID protocol.UUID) error {
 	if s.ClusterID != "" && s.ClusterID != clusterID {
 		return wrongCluster(s.dirs[0].path, s.ClusterID, clusterID)
 	}
 	for _, dir := range s.dirs {
-		if dir.identity.ClusterID != clusterID {
-			dir.identity.ClusterID = clusterID
+		if dir.identity.ClusterID != clusterID || dir.identity.LogID != logID {
+			dir.identity.ClusterID, dir.identity.LogID = clusterID, logID
 			if err := s.writeIdentity(dir); err != nil {
 				return err
 			}
 		}
 	}
-	s.ClusterID = clusterID
+	s.ClusterID, s.LogID = clusterID, logID
 	return nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 func options(dirs ...string) Options {
@@ -43,7 +45,7 @@ func TestIdentitySurvivesARestartAndACleanMarkOnlyOne(t *testing.T) {
 	options := options(filepath.Join(t.TempDir(), "new", "a"), t.TempDir())
 	first := open(t, options)
 	require.EqualValues(t, -1, first.CleanEpoch)
-	require.NoError(t, first.Join("cluster"))
+	require.NoError(t, first.Join("cluster", protocol.NewUUID()))
 	require.NoError(t, first.MarkClean(7))
 	require.NoError(t, first.Close())
 
@@ -51,7 +53,7 @@ func TestIdentitySurvivesARestartAndACleanMarkOnlyOne(t *testing.T) {
 	require.Equal(t, first.ID, second.ID)
 	require.Equal(t, "cluster", second.ClusterID)
 	require.EqualValues(t, 7, second.CleanEpoch)
-	require.ErrorContains(t, second.Join("other"), `belongs to cluster "cluster"`)
+	require.ErrorContains(t, second.Join("other", protocol.NewUUID()), `belongs to cluster "cluster"`)
 	require.NoError(t, second.Close())
 
 	require.EqualValues(t, -1, open(t, options).CleanEpoch)

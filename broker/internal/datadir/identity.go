@@ -21,6 +21,8 @@ type identity struct {
 	Format    int    `json:"format"`
 	NodeID    int32  `json:"nodeId"`
 	ClusterID string `json:"clusterId,omitempty"`
+	// LogID names the metadata log that the partitions here were made under.
+	LogID protocol.UUID `json:"logId,omitzero"`
 	// SetID is the same in all the directories of one node.
 	SetID protocol.UUID `json:"id"`
 	// Metadata marks the one directory that holds the Raft log.

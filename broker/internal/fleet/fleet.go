@@ -97,6 +97,7 @@ func Start(ctx context.Context, options Options) (_ *Fleet, err error) {
 	for _, n := range all {
 		n.serveClients()
 	}
+	spreadLeaders(ctx, all)
 	return f, nil
 }
 

@@ -45,7 +45,11 @@ type node struct {
 	replicas *replica.Set
 	host     *host.Host
 	observer *observe.Observer
-	watcher  sync.WaitGroup
+
+	// running ends when the node begins to stop, which then waits for tasks.
+	running context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
 }
 
 func (n *node) settings() *config.Settings { return n.current.Load() }
@@ -75,6 +79,7 @@ func (f *Fleet) bind(settings *config.Settings) (_ *node, err error) {
 		n.server.Close()
 		return nil, err
 	}
+	n.running, n.stop = context.WithCancel(context.Background())
 	return n, nil
 }
 
@@ -202,7 +207,7 @@ func (n *node) parts() api.Node {
 
 func (n *node) serveClients() {
 	n.server.ServeClients(api.NewHandler(n.parts()))
-	n.watcher.Go(func() {
+	n.tasks.Go(func() {
 		<-n.cluster.Done()
 		if err := n.cluster.Err(); err != nil {
 			n.fail(n.self.ID, err)

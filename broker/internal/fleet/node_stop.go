@@ -28,6 +28,7 @@ func (n *node) handOver() {
 }
 
 func (n *node) disconnect() {
+	n.stop()
 	if n.cluster != nil {
 		n.cluster.Disconnect()
 	}
@@ -65,7 +66,7 @@ func (n *node) stopParts() error {
 		n.stopInMemory()
 	}
 	n.server.Close()
-	n.watcher.Wait()
+	n.tasks.Wait()
 	if n.host != nil {
 		n.observer.Close()
 		n.host.Close()

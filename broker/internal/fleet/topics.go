@@ -32,6 +32,11 @@ func createTopics(ctx context.Context, nodes []*node, topics []config.InitialTop
 			return fmt.Errorf("waiting for enough brokers to create topic %q: %w", awaited, err)
 		}
 	}
+	return awaitAgreement(ctx, nodes)
+}
+
+// awaitAgreement returns once every node knows what the first does.
+func awaitAgreement(ctx context.Context, nodes []*node) error {
 	index := nodes[0].cluster.Image().Index()
 	for _, n := range nodes {
 		if _, err := n.cluster.Await(ctx, func(image *metadata.Image) bool { return image.Index() >= index }); err != nil {

@@ -95,7 +95,7 @@ func (t *term) vacantAt(holder presence, node Attachment) time.Time {
 	switch {
 	case holder.heldAgainst(node) && restart:
 		// A host that went down closed nothing, so one missed heartbeat must do.
-		return holder.heard.Add(holder.session.node.HeartbeatInterval + reattachTime)
+		return holder.heard.Add(holder.session.node.HeartbeatInterval + t.sessionTimeout()/3)
 	case holder.heldAgainst(node):
 		return holder.heard.Add(t.sessionTimeout())
 	case !holder.connected && !restart:

@@ -34,7 +34,7 @@ func (i Identity) Admits(other Identity) error {
 			other.NodeID, other.ClusterID, i.NodeID, i.ClusterID)
 	}
 	if !i.LogID.IsZero() && !other.LogID.IsZero() && i.LogID != other.LogID {
-		return fmt.Errorf("nodes %d and %d were started as separate clusters, which cannot merge; a node that joins needs an empty data directory",
+		return fmt.Errorf("nodes %d and %d were started as separate clusters, which cannot merge; restore the right data directory, or give the node that joins an empty one",
 			other.NodeID, i.NodeID)
 	}
 	return nil

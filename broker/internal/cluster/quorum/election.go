@@ -73,13 +73,17 @@ func (q *Quorum) Succeed(ctx context.Context, gone Member) {
 	}
 	pause := time.Duration(turn) * turnLength
 	for range campaignRounds {
+		// Raft counts a vote that it grants as contact, and that candidate must be left to finish.
+		contact := q.raft.LastContact()
 		if !watch.Sleep(ctx, pause) {
 			return
 		}
 		if leader := q.leader.Load(); leader.ID != "" && leader.ID != gone.ID {
 			return
 		}
-		q.transport.campaign()
+		if q.raft.LastContact().Equal(contact) {
+			q.transport.campaign()
+		}
 		pause = time.Duration(len(survivors)+1) * turnLength
 	}
 }

@@ -87,7 +87,7 @@ func Open(options Options) (_ *Quorum, err error) {
 	config.ElectionTimeout = config.HeartbeatTimeout
 	config.LeaderLeaseTimeout = options.Timeout
 	// Commit spreads its own news, so this only paces an idle leader.
-	config.CommitTimeout = options.Timeout / 4
+	config.CommitTimeout = options.Timeout
 	config.ShutdownOnRemove = false
 	config.TrailingLogs = trailingEntries
 	config.SnapshotThreshold = entriesPerSnapshot
@@ -136,16 +136,23 @@ func (q *Quorum) Commit(base uint64, records []byte) error {
 	if err := future.Error(); err != nil {
 		return err
 	}
-	// Followers hear of a commit only with the next entry, so send them one.
-	if len(q.Members()) > 1 {
-		q.raft.Barrier(0)
-	}
+	q.spreadCommit()
 	err, _ := future.Response().(error)
 	return err
 }
 
 // CatchUp returns once a new leader's ledger shows every earlier entry.
-func (q *Quorum) CatchUp() error { return q.raft.Barrier(0).Error() }
+func (q *Quorum) CatchUp() error {
+	defer q.spreadCommit()
+	return q.raft.Barrier(0).Error()
+}
+
+// spreadCommit sends followers an empty entry, since they hear of a commit only with the next.
+func (q *Quorum) spreadCommit() {
+	if len(q.Members()) > 1 {
+		q.raft.Barrier(0)
+	}
+}
 
 // Verify returns nil if a majority still follows this node.
 func (q *Quorum) Verify() error { return q.raft.VerifyLeader().Error() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,6 +24,8 @@ import (
 const (
 	storeFile   = "raft.db"
 	identityKey = "Identity"
+	// reservedBytes holds the entries between two snapshots, at their usual size.
+	reservedBytes = 1 << 20
 )
 
 // identity is kept in the same file as the log, so that they are lost together.
@@ -54,19 +57,42 @@ func openStore(interrupted context.Context, options Options) (*store, error) {
 		Path:                    path,
 		NoSync:                  options.NoSync,
 		MsgpackUseNewTimeFormat: true,
-		BoltOptions:             &bbolt.Options{Timeout: time.Second, NoGrowSync: options.NoSync, NoFreelistSync: true},
+		BoltOptions:             &bbolt.Options{Timeout: time.Second, NoGrowSync: options.NoSync},
 	})
 	if err != nil {
 		return nil, err
 	}
 	s := &store{BoltStore: bolt, interrupted: interrupted, logger: options.Logger}
 	if err = s.loadIdentity(); err == nil && created && !options.NoSync {
+		reserveSpace(path)
 		err = syncDirectory(options.Dir)
 	}
 	if err != nil {
 		return nil, errors.Join(err, bolt.Close())
 	}
 	return s, nil
+}
+
+// reserveSpace gives a new file the blocks that bbolt will grow into, so that a
+// topic can still be deleted once partitions have filled the disk. It writes
+// the file's own bytes again, since bbolt leaves holes. It is only a precaution.
+func reserveSpace(path string) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	chunk := make([]byte, 64<<10)
+	for at := int64(0); at < reservedBytes; at += int64(len(chunk)) {
+		read, err := file.ReadAt(chunk, at)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return
+		}
+		clear(chunk[read:])
+		if _, err := file.WriteAt(chunk, at); err != nil {
+			return
+		}
+	}
 }
 
 func syncDirectory(path string) error {

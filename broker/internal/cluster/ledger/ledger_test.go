@@ -1,0 +1,49 @@
+package ledger
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+// next returns an entry that creates a topic, leaving a gap for Raft's own entries.
+func next(l *Ledger) Entry {
+	base := l.Image().Index()
+	topic := &metadata.TopicRecord{Name: fmt.Sprint("topic-", base), ID: protocol.NewUUID()}
+	return Entry{Base: base, Index: base + 2, Records: metadata.Encode([]metadata.Record{topic})}
+}
+
+func TestDecisionAgainstAnOlderImageHasNoEffect(t *testing.T) {
+	l := New()
+	first, second := next(l), next(l)
+	second.Index++
+	require.NoError(t, l.Apply(first))
+	image := l.Image()
+	assert.ErrorIs(t, l.Apply(second), ErrOvertaken)
+	assert.Same(t, image, l.Image())
+}
+
+func TestFollowerGetsEntriesUnlessItIsFarBehind(t *testing.T) {
+	leader, follower := New(), New()
+	for _, behind := range []int{1, maxRecentEntries, maxRecentEntries + 1, 3} {
+		before := follower.Image()
+		for range behind {
+			require.NoError(t, leader.Apply(next(leader)))
+		}
+		update, err := leader.After(t.Context(), before.Index())
+		require.NoError(t, err)
+		assert.Equal(t, behind > maxRecentEntries, update.Snapshot != nil)
+		require.NoError(t, follower.Follow(update))
+
+		assert.Equal(t, leader.Image().Index(), follower.Image().Index())
+		assert.Empty(t, metadata.Diff(leader.Image(), follower.Image()).Topics)
+		change, _ := follower.Since(before)
+		assert.Same(t, before, change.Old)
+		assert.Len(t, change.Topics, behind)
+	}
+}
