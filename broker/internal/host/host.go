@@ -32,8 +32,7 @@ type Host struct {
 
 // New returns a host whose coordinator leads nothing yet.
 func New(options Options) (*Host, error) {
-	view := &brokerView{settings: options.Settings}
-	view.image.Store(metadata.Empty())
+	view := newBrokerView(options.Settings)
 	h := &Host{view: view}
 	h.Coordinator = coordinator.New(coordinator.Options{Broker: view, Transactions: transactionCluster{options, h}, Logger: options.Logger})
 	return h, nil
@@ -50,14 +49,7 @@ func (h *Host) Lead(partition *replica.Partition, leaderEpoch int32, leading boo
 
 // Apply takes in changed metadata, just before the replicas do. It does not block.
 func (h *Host) Apply(change metadata.Change) {
-	h.view.image.Store(change.New)
-	var deleted []string
-	for _, id := range change.Topics {
-		if topic := change.Old.TopicByID(id); topic != nil && change.New.TopicByID(id) == nil {
-			deleted = append(deleted, topic.Name)
-		}
-	}
-	if len(deleted) > 0 {
+	if deleted := h.view.apply(change); len(deleted) > 0 {
 		h.TopicsDeleted(deleted)
 	}
 }

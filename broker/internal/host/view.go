@@ -17,6 +17,34 @@ import (
 type brokerView struct {
 	settings func() *config.Settings
 	image    atomic.Pointer[metadata.Image]
+	topics   atomic.Pointer[imageView]
+}
+
+func newBrokerView(settings func() *config.Settings) *brokerView {
+	v := &brokerView{settings: settings}
+	v.image.Store(metadata.Empty())
+	v.topics.Store(&imageView{image: metadata.Empty()})
+	return v
+}
+
+// apply takes in a change, and returns the names of the topics that it deletes.
+func (v *brokerView) apply(change metadata.Change) (deleted []string) {
+	next := &imageView{image: change.New, version: v.topics.Load().version}
+	matters := change.ACLs
+	for _, id := range change.Topics {
+		before, existed := topicView(change.Old.TopicByID(id))
+		after, exists := topicView(change.New.TopicByID(id))
+		matters = matters || before != after
+		if existed && !exists {
+			deleted = append(deleted, before.Name)
+		}
+	}
+	if matters {
+		next.version = int64(change.New.Index())
+	}
+	v.image.Store(change.New)
+	v.topics.Store(next)
+	return deleted
 }
 
 func (v *brokerView) Settings() coordinator.Settings { return v.settings() }
@@ -25,22 +53,25 @@ func (v *brokerView) GroupSettings(group string) coordinator.Settings {
 	return v.settings().Group(v.image.Load().Configs(kmsg.ConfigResourceTypeGroupConfig, group))
 }
 
-func (v *brokerView) Metadata() coordinator.Metadata { return imageView{v.image.Load()} }
+func (v *brokerView) Metadata() coordinator.Metadata { return v.topics.Load() }
 
 // imageView implements coordinator.Metadata.
-type imageView struct{ image *metadata.Image }
+type imageView struct {
+	image   *metadata.Image
+	version int64
+}
 
-func (v imageView) Version() int64 { return int64(v.image.Index()) }
+func (v *imageView) Version() int64 { return v.version }
 
-func (v imageView) Topic(name string) (coordinator.Topic, bool) {
+func (v *imageView) Topic(name string) (coordinator.Topic, bool) {
 	return topicView(v.image.Topic(name))
 }
 
-func (v imageView) TopicByID(id protocol.UUID) (coordinator.Topic, bool) {
+func (v *imageView) TopicByID(id protocol.UUID) (coordinator.Topic, bool) {
 	return topicView(v.image.TopicByID(id))
 }
 
-func (v imageView) Topics() iter.Seq[coordinator.Topic] {
+func (v *imageView) Topics() iter.Seq[coordinator.Topic] {
 	return func(yield func(coordinator.Topic) bool) {
 		for topic := range v.image.Topics() {
 			if viewed, _ := topicView(topic); !yield(viewed) {

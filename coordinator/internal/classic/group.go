@@ -183,5 +183,5 @@ func (g *Group) note(m *member, cause history.Cause, reason *string) {
 	if reason != nil {
 		event.Reason = *reason
 	}
-	g.history.Add(event)
+	g.history.Add(g.shard.Logger(), g.id, event)
 }

@@ -67,7 +67,14 @@ func (g *Group) join(client view.Client, request *kmsg.JoinGroupRequest) (*kmsg.
 	response.MemberID, response.Generation = id, m.epoch
 	response.ProtocolType, response.Protocol = new(classic.ConsumerProtocol), &protocols[0].Name
 	if replacesModern && g.mayDowngradeTo(g.members) {
-		return response, g.downgrade(g.classicSnapshot(g.members), g.state() != "Stable")
+		settled := g.epoch == g.targetEpoch && g.isReconciled()
+		successor, err := g.downgrade(g.classicSnapshot(g.members))
+		if err != nil {
+			return nil, err
+		}
+		if !settled {
+			successor.Rebalance()
+		}
 	}
 	return response, nil
 }

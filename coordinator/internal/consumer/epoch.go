@@ -57,7 +57,7 @@ func (g *Group) enrol(client view.Client, id string, next profile, predecessor *
 		return nil, err
 	}
 	if g.epoch > event.Generation {
-		g.history.Add(event)
+		g.history.Add(g.shard.Logger(), g.id, event)
 	}
 	if stale {
 		g.checkedVersion, g.checkedAt = metadata.Version(), time.Now()
@@ -110,22 +110,26 @@ func (g *Group) remove(departures []departure) error {
 	if len(departures) == 0 {
 		return nil
 	}
-	before := g.history.Clone()
-	staying := maps.Clone(g.members)
-	for _, d := range departures {
+	staying, events := maps.Clone(g.members), make([]history.Event, len(departures))
+	for i, d := range departures {
 		delete(staying, d.id)
-		g.history.Add(history.Event{Generation: g.epoch, Cause: d.cause, MemberID: d.id, ClientID: d.clientID, Reason: d.reason})
+		events[i] = history.Event{Generation: g.epoch, Cause: d.cause, MemberID: d.id, ClientID: d.clientID, Reason: d.reason}
 	}
-	var err error
+	log := &g.history
 	if g.mayDowngradeTo(staying) {
-		err = g.downgrade(g.classicSnapshot(staying), true)
-	} else {
-		err = g.shrinkTo(staying)
+		successor, err := g.downgrade(g.classicSnapshot(staying))
+		if err != nil {
+			return err
+		}
+		successor.Rebalance()
+		log = successor.History()
+	} else if err := g.shrinkTo(staying); err != nil {
+		return err
 	}
-	if err != nil {
-		g.history = before
+	for _, event := range events {
+		log.Add(g.shard.Logger(), g.id, event)
 	}
-	return err
+	return nil
 }
 
 func (g *Group) shrinkTo(staying map[string]*member) error {

@@ -32,8 +32,8 @@ import (
 // which on the wire means joining.
 const firstEpoch = 1
 
-// Downgrade replaces the group with a classic one, atomically.
-type Downgrade func(snapshot *classic.Snapshot, rebalance bool) error
+// Downgrade replaces the group with a stable classic one, atomically.
+type Downgrade func(*classic.Snapshot) (*classic.Group, error)
 
 // Group is one consumer group.
 type Group struct {

@@ -27,21 +27,17 @@ func (s *State) ConsumerFor(request *kmsg.ConsumerGroupHeartbeatRequest) (*consu
 		return s.Consumer(id)
 	}
 
-	var err error
 	if isClassic {
 		old.AddTombstones()
-	} else {
-		err = s.checkRoom()
+	} else if err := s.checkRoom(); err != nil {
+		return nil, err
 	}
-	if blank := s.newConsumer(id); isClassic && !old.IsEmpty() {
-		err = blank.AddUpgrade(old.Snapshot(), request.InstanceID)
-	} else {
+	if blank := s.newConsumer(id); !isClassic || old.IsEmpty() {
 		blank.AddCreation()
+	} else if err := blank.AddUpgrade(old.Snapshot(), request.InstanceID); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = s.convert(id)
-	}
-	if err != nil {
+	if err := s.convert(id); err != nil {
 		return nil, err
 	}
 	return s.Consumer(id)
@@ -62,18 +58,15 @@ func (s *State) convert(id string) error {
 }
 
 func (s *State) newConsumer(id string) *consumer.Group {
-	return consumer.New(id, s.shard, s.broker, func(snapshot *classic.Snapshot, rebalance bool) error {
+	return consumer.New(id, s.shard, s.broker, func(snapshot *classic.Snapshot) (*classic.Group, error) {
 		s.groups[id].AddTombstones()
 		s.shard.Add(record.Key(record.GroupMetadata, id), snapshot.Encode())
 		if err := s.convert(id); err != nil {
-			return err
+			return nil, err
 		}
 		g := s.groups[id].(*classic.Group)
 		g.RecallProtocols(snapshot)
-		if rebalance {
-			g.Rebalance()
-		}
-		return nil
+		return g, nil
 	})
 }
 

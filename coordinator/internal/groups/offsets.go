@@ -74,7 +74,7 @@ type (
 // Fetch returns the offsets that a request names by topic name, or all of the
 // group's if its topics are nil. With requireStable, an offset that an open
 // transaction may change is withheld.
-func (s *State) Fetch(request *kmsg.OffsetFetchRequestGroup, requireStable bool) ([]fetchedTopic, error) {
+func (s *State) Fetch(request *kmsg.OffsetFetchRequestGroup, requireStable bool) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
 	if g := s.groups[request.Group]; g != nil {
 		if err := g.CheckFetch(request.MemberID, request.MemberEpoch); err != nil {
 			return nil, err

@@ -48,6 +48,7 @@ func TestCommitDuringARebalanceDependsOnThePhase(t *testing.T) {
 func TestOffsetsAreCompressedAsConfigured(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.broker.Set("offsets.topic.compression.codec", "1")
+		f.failOver()
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 7)))
 		batch, err := f.log.Read(nil, 0)
 		require.NoError(f, err)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/rs/zerolog"
 )
 
 const (
@@ -47,18 +49,23 @@ type Event struct {
 // Log holds a group's latest events. The zero value is empty.
 type Log struct{ events []Event }
 
-// Add stamps an event with the time and remembers it, in place of the oldest.
-func (l *Log) Add(event Event) {
+// Add stamps an event of a group with the time, logs it, and remembers it in
+// place of the oldest.
+func (l *Log) Add(logger *zerolog.Logger, group string, event Event) {
 	event.Time = time.Now()
 	event.MemberID, event.ClientID, event.Reason = clip(event.MemberID), clip(event.ClientID), clip(event.Reason)
+	level := zerolog.DebugLevel
+	if event.Cause == SessionTimeout || event.Cause == PollInterval {
+		level = zerolog.InfoLevel // nobody asked for these
+	}
+	logger.WithLevel(level).Str("group", clip(group)).Int32("generation", event.Generation).Str("cause", string(event.Cause)).
+		Str("member", event.MemberID).Str("client", event.ClientID).Msg("a group is rebalancing")
+
 	if len(l.events) == maxEvents {
 		l.events = slices.Delete(l.events, 0, 1)
 	}
 	l.events = append(l.events, event)
 }
-
-// Clone returns a log that later events leave alone.
-func (l *Log) Clone() Log { return Log{l.Events()} }
 
 // Events returns a copy of the events, oldest first.
 func (l *Log) Events() []Event { return slices.Clone(l.events) }

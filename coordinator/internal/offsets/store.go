@@ -51,10 +51,21 @@ func (t table) remove(topic string, partition int32) {
 
 func (t table) all() iter.Seq2[protocol.TopicPartition, Entry] {
 	return func(yield func(protocol.TopicPartition, Entry) bool) {
+		for topic, partitions := range t {
+			for partition, entry := range partitions {
+				if !yield(protocol.TopicPartition{Topic: topic, Partition: partition}, entry) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (t table) sorted() iter.Seq2[protocol.TopicPartition, Entry] {
+	return func(yield func(protocol.TopicPartition, Entry) bool) {
 		for _, topic := range slices.Sorted(maps.Keys(t)) {
 			for _, partition := range slices.Sorted(maps.Keys(t[topic])) {
-				entry, ok := t[topic][partition]
-				if ok && !yield(protocol.TopicPartition{Topic: topic, Partition: partition}, entry) {
+				if !yield(protocol.TopicPartition{Topic: topic, Partition: partition}, t[topic][partition]) {
 					return
 				}
 			}
@@ -102,10 +113,10 @@ func (s *Store) Get(groupID string, at protocol.TopicPartition) (entry Entry, ok
 	return entry, ok
 }
 
-// Committed yields a group's committed offsets in order. The caller may delete as it goes.
+// Committed yields a group's committed offsets in order.
 func (s *Store) Committed(groupID string) iter.Seq2[protocol.TopicPartition, Entry] {
 	if g := s.groups[groupID]; g != nil {
-		return g.committed.all()
+		return g.committed.sorted()
 	}
 	return table(nil).all()
 }

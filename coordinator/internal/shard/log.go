@@ -18,6 +18,7 @@ package shard
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -72,21 +73,21 @@ type Transaction struct {
 // forClient turns a log's error into the one that tells a coordinator's client
 // what to do: wait, look for the coordinator again, or give up.
 func forClient(err error) error {
-	is := func(codes ...error) bool {
-		for _, code := range codes {
-			if errors.Is(err, code) {
-				return true
-			}
-		}
-		return false
-	}
 	switch {
-	case is(kerr.NotLeaderForPartition, kerr.FencedLeaderEpoch, kerr.UnknownLeaderEpoch, kerr.KafkaStorageError):
+	case isDeposed(err), errors.Is(err, kerr.KafkaStorageError):
 		return protocol.Errorf(kerr.NotCoordinator, "this broker can no longer write the coordinator's log: %s", err.Error())
-	case is(kerr.NotEnoughReplicas, kerr.NotEnoughReplicasAfterAppend, kerr.UnknownTopicOrPartition, kerr.RequestTimedOut, context.DeadlineExceeded, context.Canceled):
+	case isAny(err, kerr.NotEnoughReplicas, kerr.NotEnoughReplicasAfterAppend, kerr.UnknownTopicOrPartition, kerr.RequestTimedOut, context.DeadlineExceeded, context.Canceled):
 		return protocol.Errorf(kerr.CoordinatorNotAvailable, "the coordinator's log is not replicating: %s", err.Error())
-	case is(kerr.MessageTooLarge, kerr.RecordListTooLarge):
+	case isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge):
 		return protocol.Errorf(kerr.UnknownServerError, "the change is too large for the coordinator's log; raise that topic's max.message.bytes: %s", err.Error())
 	}
 	return err
+}
+
+func isDeposed(err error) bool {
+	return isAny(err, kerr.NotLeaderForPartition, kerr.FencedLeaderEpoch, kerr.UnknownLeaderEpoch)
+}
+
+func isAny(err error, codes ...error) bool {
+	return slices.ContainsFunc(codes, func(code error) bool { return errors.Is(err, code) })
 }

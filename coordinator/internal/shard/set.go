@@ -24,7 +24,7 @@ type Options struct {
 	Logger zerolog.Logger
 	// CommitTimeout bounds a reply's wait for the high watermark.
 	CommitTimeout func() time.Duration
-	// Codec, if set, says how to compress what is written.
+	// Codec, if set, says how a new shard is to compress what it writes.
 	Codec func() protocol.Codec
 }
 
@@ -69,6 +69,9 @@ func (set *Set[S]) start(partition, leaderEpoch int32, log Log, empty bool, fail
 		partition: partition, leaderEpoch: leaderEpoch, log: log,
 		options: &set.options, goroutines: &set.goroutines, ready: make(chan struct{}),
 	}
+	if set.options.Codec != nil {
+		s.codec = set.options.Codec()
+	}
 	s.life, s.drop = context.WithCancel(context.Background())
 	s.reload = func() { set.restart(s, 0) }
 	s.state = set.newState(s)
@@ -82,7 +85,10 @@ func (set *Set[S]) start(partition, leaderEpoch int32, log Log, empty bool, fail
 	set.goroutines.Go(func() {
 		defer close(s.ready)
 		if err := s.load(set.loadSlots, failures); err != nil && s.life.Err() == nil {
-			set.options.Logger.Error().Err(err).Stringer("partition", s.name()).Msg("cannot load a coordinator's state; trying again")
+			// A log knows that its epoch has ended a moment before the set is told.
+			if !isDeposed(err) {
+				set.options.Logger.Error().Err(err).Stringer("partition", s.name()).Msg("cannot load a coordinator's state; trying again")
+			}
 			set.restart(s, failures+1)
 		}
 	})

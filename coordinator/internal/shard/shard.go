@@ -37,6 +37,7 @@ type State interface {
 type Shard struct {
 	partition, leaderEpoch int32
 	log                    Log
+	codec                  protocol.Codec
 	options                *Options
 	goroutines             *sync.WaitGroup
 	// reload replaces this shard with one that is read afresh from the log.
@@ -112,9 +113,7 @@ func (s *Shard) flush(write Append, apply bool) error {
 	if s.added == 0 {
 		return nil
 	}
-	if s.options.Codec != nil {
-		s.batch.Codec = s.options.Codec()
-	}
+	s.batch.Codec = s.codec
 	large := s.batch.Size() > spillBytes
 	write.Batch, s.added = s.batch.Finish(), 0
 	if large {

@@ -29,7 +29,8 @@ type Settings interface {
 
 // Metadata is the cluster's metadata at one moment.
 type Metadata interface {
-	// Version rises with every change.
+	// Version rises when a topic is created, resized or deleted, or the rights
+	// to see topics change. Elections leave it alone.
 	Version() int64
 	Topic(name string) (Topic, bool)
 	TopicByID(id protocol.UUID) (Topic, bool)
