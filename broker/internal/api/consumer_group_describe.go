@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -22,8 +23,9 @@ func (c *call) consumerGroupDescribe(request *kmsg.ConsumerGroupDescribeRequest)
 	}
 	response := kmsg.NewPtrConsumerGroupDescribeResponse()
 	var described []kmsg.ConsumerGroupDescribeResponseGroup
+	asked := mentions[string]{}
 	for _, id := range request.Groups {
-		if err := c.checkGroup(kmsg.ACLOperationDescribe, id); err != nil {
+		if err := cmp.Or(c.checkGroup(kmsg.ACLOperationDescribe, id), asked.count(id)); err != nil {
 			response.Groups = append(response.Groups, undescribedConsumerGroup(id, c.refused(err)))
 			continue
 		}

@@ -41,6 +41,19 @@ func (c *call) checkGroup(operation kmsg.ACLOperation, group string) error {
 	return protocol.Errorf(kerr.GroupAuthorizationFailed, "%s on group %q is not allowed", operation, group)
 }
 
+// maxMentions is how often one request may ask about the same thing. Each
+// answer can be large, so without a bound a small request could fill the memory.
+const maxMentions = 8
+
+type mentions[K comparable] map[K]int
+
+func (m mentions[K]) count(key K) error {
+	if m[key]++; m[key] > maxMentions {
+		return protocol.Errorf(kerr.InvalidRequest, "the request names %q more than %d times", fmt.Sprint(key), maxMentions)
+	}
+	return nil
+}
+
 // groupClient returns the sender as a group records it.
 func (c *call) groupClient() coordinator.Client {
 	return coordinator.Client{

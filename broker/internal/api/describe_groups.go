@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,8 +19,9 @@ func init() {
 func (c *call) describeGroups(request *kmsg.DescribeGroupsRequest) kmsg.Response {
 	response := kmsg.NewPtrDescribeGroupsResponse()
 	var described []kmsg.DescribeGroupsResponseGroup
+	asked := mentions[string]{}
 	for _, id := range request.Groups {
-		if err := c.checkGroup(kmsg.ACLOperationDescribe, id); err != nil {
+		if err := cmp.Or(c.checkGroup(kmsg.ACLOperationDescribe, id), asked.count(id)); err != nil {
 			response.Groups = append(response.Groups, undescribedGroup(id, c.refused(err)))
 			continue
 		}

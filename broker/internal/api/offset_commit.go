@@ -58,7 +58,11 @@ func (c *call) offsetCommit(request *kmsg.OffsetCommitRequest) kmsg.Response {
 
 	pending, err := c.Coordinator.CommitOffsets(c, &commit)
 	if c.groupCode(err); err == nil && !pending.Done() {
+		// A connection's waits run in turn, and the timeout must not start with the turn.
+		deadline := time.Now().Add(c.Settings().Duration("offsets.commit.timeout.ms"))
 		c.Defer(func(ctx context.Context) {
+			ctx, cancel := context.WithDeadline(ctx, deadline)
+			defer cancel()
 			settleOffsetCommit(response, commit.Partitions, pending.Wait(ctx), refusals)
 		})
 	} else {

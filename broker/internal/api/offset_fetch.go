@@ -18,8 +18,11 @@ func init() {
 }
 
 func (c *call) offsetFetch(request *kmsg.OffsetFetchRequest) kmsg.Response {
-	return answerEachGroup(request, func(group kmsg.OffsetFetchRequestGroup) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
-		topics, err := c.fetchGroupOffsets(request, group)
+	asked := mentions[string]{}
+	return answerEachGroup(request, func(group kmsg.OffsetFetchRequestGroup) (topics []kmsg.OffsetFetchResponseGroupTopic, err error) {
+		if err = asked.count(group.Group); err == nil {
+			topics, err = c.fetchGroupOffsets(request, group)
+		}
 		c.groupCode(err)
 		// The Java consumer does not expect COORDINATOR_NOT_AVAILABLE here.
 		if errors.Is(err, kerr.CoordinatorNotAvailable) {
@@ -47,6 +50,7 @@ func (c *call) fetchGroupOffsets(request *kmsg.OffsetFetchRequest, group kmsg.Of
 	}
 
 	var refused []kmsg.OffsetFetchResponseGroupTopic
+	asked := mentions[protocol.TopicPartition]{}
 	allowed := make([]kmsg.OffsetFetchRequestGroupTopic, 0, len(group.Topics))
 	for _, requested := range group.Topics {
 		if byID {
@@ -56,6 +60,11 @@ func (c *call) fetchGroupOffsets(request *kmsg.OffsetFetchRequest, group kmsg.Of
 				continue
 			}
 			requested.Topic = topic.Name
+		}
+		for _, partition := range requested.Partitions {
+			if err := asked.count(protocol.TopicPartition{Topic: requested.Topic, Partition: partition}); err != nil {
+				return nil, err
+			}
 		}
 		if c.mayTopic(kmsg.ACLOperationDescribe, requested.Topic) {
 			allowed = append(allowed, requested)

@@ -3,6 +3,7 @@ package host_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -234,6 +235,20 @@ func TestGroupsOwnSettingsReachItsMembers(t *testing.T) {
 	require.Zero(t, altered.Resources[0].ErrorCode)
 	assert.EqualValues(t, 9000, l.joinModern(t, "slow", "t").HeartbeatIntervalMillis)
 	assert.EqualValues(t, 5000, l.joinModern(t, "other", "t").HeartbeatIntervalMillis)
+}
+
+func TestRequestCannotMultiplyItsAnswerByRepeatingItself(t *testing.T) {
+	l := startLinked(t)
+	refused, repeated := kerr.InvalidRequest.Code, slices.Repeat([]string{"g"}, 9)
+	described := wiretest.Ask[*kmsg.DescribeGroupsResponse](t, l.Conn, 5, &kmsg.DescribeGroupsRequest{Groups: repeated}).Groups
+	assert.Equal(t, []int16{refused, 0}, []int16{described[0].ErrorCode, described[1].ErrorCode})
+	assert.Equal(t, refused, wiretest.Ask[*kmsg.ConsumerGroupDescribeResponse](t, l.Conn, 1, &kmsg.ConsumerGroupDescribeRequest{Groups: repeated}).Groups[0].ErrorCode)
+	assert.Equal(t, refused, wiretest.Ask[*kmsg.OffsetFetchResponse](t, l.Conn, 8, &kmsg.OffsetFetchRequest{
+		Groups: slices.Repeat([]kmsg.OffsetFetchRequestGroup{{Group: "g"}}, 9),
+	}).Groups[8].ErrorCode)
+	assert.Equal(t, refused, wiretest.Ask[*kmsg.OffsetFetchResponse](t, l.Conn, 7, &kmsg.OffsetFetchRequest{
+		Topics: []kmsg.OffsetFetchRequestTopic{{Topic: "t", Partitions: make([]int32, 9)}},
+	}).ErrorCode)
 }
 
 func TestConsumerProtocolCanBeTurnedOff(t *testing.T) {

@@ -78,6 +78,24 @@ func TestClassicMemberOfAConsumerGroupMustRejoinInTime(t *testing.T) {
 	})
 }
 
+func TestClassicMemberIsCalledBackWhenItsPartitionsAreFree(t *testing.T) {
+	run(t, func(f *fixture) {
+		modern, old := f.modern("m").static("i"), f.classic()
+		modern.mustBeat()
+		assert.Empty(f, old.round())
+		modern.mustBeat()
+		assert.NoError(f, old.heartbeat(), "a rejoin would gain it nothing yet")
+		modern.mustBeat()
+		assert.ErrorIs(f, old.heartbeat(), kerr.RebalanceInProgress)
+		assert.Len(f, old.round(), 2)
+
+		outcomes, err := f.LeaveGroup(f.Context(), group, []kmsg.LeaveGroupRequestMember{{InstanceID: new("i")}, {MemberID: old.id()}})
+		require.NoError(f, err)
+		assert.Equal(f, []error{nil, nil}, outcomes)
+		assert.Equal(f, "consumer Empty", f.listing())
+	})
+}
+
 func TestStaticMemberChangesProtocolWithoutARebalance(t *testing.T) {
 	run(t, func(f *fixture) {
 		_, other := stablePair(f.static("i"), f.static("j"))
