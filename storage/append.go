@@ -1,10 +1,7 @@
 package storage
 
 import (
-	"errors"
 	"math"
-	"math/rand/v2"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -177,102 +174,5 @@ func (l *Log) write(batches []byte) error {
 			return err
 		}
 	}
-	return nil
-}
-
-// fitting returns the length of the leading batches that belong in the active segment.
-func (l *Log) fitting(batches []byte) (length int) {
-	s := l.active()
-	if s.Size > 0 && s.indexesFull(l.config.SegmentIndexBytes) {
-		return 0
-	}
-	for length < len(batches) {
-		batch := protocol.Batch(batches[length:])
-		size := s.Size + int64(length)
-		tooLarge := size > 0 && size+int64(batch.Size()) > l.config.SegmentBytes
-		if tooLarge || !s.canIndex(batch.LastOffset()) || s.Size > 0 && l.tooOld(s, batch) {
-			break
-		}
-		length += batch.Size()
-	}
-	return length
-}
-
-// tooOld measures a segment's age by its records' times where they have any, so
-// that replicas agree on it.
-func (l *Log) tooOld(s *segment, next protocol.Batch) bool {
-	limitMs := l.config.rollMs()
-	if l.config.SegmentJitterMs > 0 {
-		limitMs -= int64(l.jitter * float64(min(l.config.SegmentJitterMs, limitMs)))
-	}
-	if s.FirstTimestamp >= 0 {
-		return next.MaxTimestamp() > s.FirstTimestamp && next.MaxTimestamp()-s.FirstTimestamp > limitMs
-	}
-	return time.Since(s.created).Milliseconds() > limitMs
-}
-
-// createFiles gives a new log its directory. Nothing is synced: until the first
-// sync, nothing in it has been promised.
-func (l *Log) createFiles() error {
-	if err := l.dir.fs.MakeDir(l.dir.path); err != nil {
-		return err
-	}
-	err := errors.Join(
-		l.dir.write(topicIDFile, encodeTopicID(l.id.TopicID)),
-		l.dir.write(watermarksFile, watermarks{}.encode()),
-		l.dir.write(epochsFile, l.epochs.encode()),
-	)
-	if err == nil {
-		err = l.active().create()
-	}
-	if err != nil {
-		_ = l.dir.fs.Remove(l.dir.path) // failing that, it opens as an empty log
-		return err
-	}
-	l.onDisk, l.namesUnsynced = true, true
-	return nil
-}
-
-// rollFor begins a segment that can take batch.
-//
-// A segment begins where the one before it ends, so recovery can tell from a gap
-// that a power cut took whole batches. The exception is a follower's leap over
-// more compacted offsets than an index can span.
-func (l *Log) rollFor(batch protocol.Batch) error {
-	if batch.LastOffset()-l.end() <= math.MaxInt32 {
-		return l.roll(l.end())
-	}
-	for _, s := range l.segments[l.segmentAt(l.syncedOffset):] {
-		if err := s.data.sync(); err != nil {
-			return err
-		}
-	}
-	if err := l.dir.sync(); err != nil {
-		return err
-	}
-	return l.roll(batch.BaseOffset())
-}
-
-// roll closes the active segment and begins one at baseOffset.
-func (l *Log) roll(baseOffset int64) error {
-	// With several segments and none of Klamm's own files, the directory would
-	// pass for Kafka's, in which only the last segment may be torn.
-	if !l.anchored {
-		if err := l.anchor(); err != nil {
-			return err
-		}
-		l.anchored = true
-	}
-	closed, next := l.active(), l.dir.segment(baseOffset, "")
-	if err := errors.Join(closed.seal(), l.snapshot()); err != nil {
-		return err
-	}
-	if err := next.create(); err != nil {
-		return err
-	}
-	next.reachedTimestamp = closed.reachedTimestamp
-	l.segments = append(l.segments, next)
-	l.namesUnsynced, l.jitter = true, rand.Float64()
-	l.checkpointSoon()
 	return nil
 }

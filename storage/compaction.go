@@ -3,7 +3,6 @@ package storage
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sort"
 	"time"
@@ -33,6 +32,8 @@ type round struct {
 	undecided map[int64]bool
 	// output tracks what is kept, to index it.
 	output ledger
+	// owed is the wait that the limit on bytes per second calls for so far.
+	owed time.Duration
 }
 
 // lastWrite identifies the batch that carries a producer's sequence and epoch.
@@ -114,6 +115,22 @@ func (r *round) proceed() error {
 	return r.log.interrupted()
 }
 
+// pace accounts for bytes read or written, and waits if the round is too fast.
+func (r *round) pace(bytes int) error {
+	const shortestWait = 10 * time.Millisecond
+	if limit := r.log.store.options.Load().CleanerBytesPerSecond; limit > 0 {
+		r.owed += time.Duration(min(float64(bytes)/limit*float64(time.Second), float64(forever)))
+	}
+	if r.owed >= shortestWait {
+		select {
+		case <-time.After(r.owed):
+		case <-r.log.closing:
+		}
+		r.owed = 0
+	}
+	return r.log.interrupted()
+}
+
 func (r *round) run(dirtyFrom int64) error {
 	if err := r.readKeys(dirtyFrom); err != nil && !errors.Is(err, errKeysFull) {
 		return err
@@ -147,7 +164,7 @@ func (r *round) eachBatch(s *segment, visit func(batch protocol.Batch, aborted b
 		byProducer[abort.ProducerID] = append(byProducer[abort.ProducerID], abort)
 	}
 	return s.eachBatch(func(batch protocol.Batch) error {
-		if err := r.log.interrupted(); err != nil {
+		if err := r.pace(len(batch)); err != nil {
 			return err
 		}
 		aborts := byProducer[batch.ProducerID()]
@@ -204,68 +221,4 @@ func (r *round) groupLength(segments []segment) (length int) {
 		}
 	}
 	return len(segments)
-}
-
-// filter returns what is left of a batch, or nil.
-func (r *round) filter(batch protocol.Batch, aborted bool) (protocol.Batch, error) {
-	if batch.BaseOffset() >= r.endOffset {
-		return batch, nil
-	}
-	horizon, stamped := batch.DeleteHorizon()
-	lapsed := stamped && horizon <= r.nowMs
-	// stamp starts the clock on a tombstone or a marker that has done its work.
-	stamp := false
-	keep := func(record *protocol.Record) bool {
-		switch {
-		case record.Offset >= r.endOffset:
-			return true
-		case record.Key == nil || r.keys.superseded(record.Key, record.Offset):
-			return false
-		case record.Value == nil:
-			stamp = batch.LastOffset() < r.endOffset
-			return !lapsed
-		}
-		return true
-	}
-	switch {
-	case batch.IsControl():
-		_, isMarker, err := batch.Marker()
-		if err != nil {
-			return nil, unreadable(batch, err)
-		}
-		// Whoever can still read any of a transaction must be able to learn its fate.
-		if stamp = isMarker && !r.undecided[batch.ProducerID()]; isMarker {
-			delete(r.undecided, batch.ProducerID())
-		}
-		keep = func(*protocol.Record) bool { return !stamp || !lapsed }
-	case aborted:
-		keep = func(*protocol.Record) bool { return false }
-		fallthrough
-	case batch.IsTransactional():
-		r.undecided[batch.ProducerID()] = true
-	}
-
-	kept, err := batch.Retain(keep, -1)
-	if err == nil && stamp && !stamped && kept.RecordCount() > 0 {
-		horizon = r.nowMs + min(r.config.DeleteRetentionMs, math.MaxInt64-r.nowMs)
-		kept, err = kept.Retain(func(*protocol.Record) bool { return true }, horizon)
-	}
-	if err != nil || kept.RecordCount() == 0 && !r.mustStay(batch) {
-		return nil, unreadable(batch, err)
-	}
-	return kept, nil
-}
-
-// mustStay reports whether a batch is needed even with no records: the last of
-// the round lets a consumer reach the end, and a producer's last carries its
-// sequence and epoch to a new replica.
-func (r *round) mustStay(batch protocol.Batch) bool {
-	last, known := r.lastWrites[batch.ProducerID()]
-	switch {
-	case batch.BaseOffset() == r.lastBatch:
-		return true
-	case known && last.lastOffset >= 0:
-		return batch.LastOffset() == last.lastOffset
-	}
-	return known && batch.IsControl() && batch.ProducerEpoch() == last.epoch
 }

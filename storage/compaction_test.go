@@ -168,3 +168,21 @@ func TestCompactionKeepsEachProducersLastBatchAndTheRoundsLast(t *testing.T) {
 		assert.Equal(t, f.Offsets(), follower.SetHighWatermark(7))
 	})
 }
+
+func TestCompactionKeepsToItsBytesPerSecondAndYieldsToClose(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, compacting(), func(o *Options) { o.CleanerBytesPerSecond = 70 })
+		f.put("k=1", "k=2")
+		began := time.Now()
+		f.clean()
+		assert.Equal(t, 5*time.Second, time.Since(began), "two batches read twice, and one written")
+
+		f.put("k=3")
+		f.rollNow()
+		go f.store.compactLogs()
+		synctest.Wait()
+		f.restart()
+		assert.Equal(t, 5*time.Second, time.Since(began))
+		assert.Equal(t, []string{"k=2", "k=3"}, f.pairs())
+	})
+}

@@ -63,9 +63,9 @@ func (l *Log) syncData() error {
 	return l.noteWatermarks(marks)
 }
 
-// anchor makes a new log's directory, and its owner's name, durable.
+// anchor makes a new log's directory durable, with the files that it began with.
 func (l *Log) anchor() error {
-	return errors.Join(l.dir.syncFile(topicIDFile), l.dir.sync(), l.dir.syncParent())
+	return errors.Join(l.dir.syncFile(topicIDFile), l.dir.syncFile(epochsFile), l.dir.sync(), l.dir.syncParent())
 }
 
 // flushInTime sees to it that what is unsynced now is synced after flush.ms.
@@ -82,11 +82,10 @@ func (l *Log) flushInTime() {
 }
 
 // A busy log records its high watermark and writes out its indexes every
-// tidyDelay. It takes a checkpoint at each roll, and also after checkpointDelay
-// if recovery would otherwise have checkpointBytes to read.
+// tidyDelay. It takes a checkpoint at each roll, and also after the checkpoint
+// interval if recovery would otherwise have checkpointBytes to read.
 const (
 	tidyDelay       = 5 * time.Second
-	checkpointDelay = time.Minute
 	checkpointBytes = 16 << 20
 )
 
@@ -107,7 +106,7 @@ func (l *Log) tidy() error {
 	err := l.active().flushIndexes(0)
 	marks, history := l.watermarks(), l.epochs.encode()
 	if l.unsavedBytes() >= checkpointBytes {
-		if time.Since(l.savedAt) >= checkpointDelay {
+		if time.Since(l.savedAt) >= l.store.options.Load().CheckpointInterval {
 			l.checkpointSoon()
 		}
 		l.tidySoon()

@@ -19,8 +19,8 @@ type Log struct {
 	store *Store
 	// refusal is set once the log is closed or offline.
 	refusal atomic.Pointer[error]
-	// closing asks long work on the log to give up.
-	closing atomic.Bool
+	// closing is closed to ask long work on the log to give up.
+	closing chan struct{}
 	// truncations counts the times that bytes were cut, and committedTruncations
 	// those that reached below the high watermark.
 	truncations, committedTruncations atomic.Int64
@@ -180,10 +180,19 @@ func (l *Log) logger() *zerolog.Logger {
 
 // interrupted returns an error once long work on the log should stop.
 func (l *Log) interrupted() error {
-	if l.closing.Load() {
+	if l.isClosing() {
 		return l.closedError()
 	}
 	return l.usable()
+}
+
+func (l *Log) isClosing() bool {
+	select {
+	case <-l.closing:
+		return true
+	default:
+		return false
+	}
 }
 
 func (l *Log) closedError() error {
@@ -191,8 +200,11 @@ func (l *Log) closedError() error {
 }
 
 // close ends the log's use, after making everything durable if save is set.
+// The log's slot must be busy.
 func (l *Log) close(save bool) error {
-	l.closing.Store(true)
+	if !l.isClosing() {
+		close(l.closing)
+	}
 	l.upkeepMu.Lock()
 	defer l.upkeepMu.Unlock()
 	l.diskMu.Lock()

@@ -33,11 +33,17 @@ type Options struct {
 	CleanerBackoff time.Duration
 	// CleanerBufferBytes bounds the memory in which compaction remembers keys.
 	CleanerBufferBytes int64
+	// CleanerBytesPerSecond bounds what compaction reads and writes; 0 is no bound.
+	CleanerBytesPerSecond float64
 	// DisableCleaner turns compaction off for every log.
 	DisableCleaner bool
 	// ProducerExpiration is how long an idle producer is remembered.
 	ProducerExpiration    time.Duration
 	ProducerCheckInterval time.Duration
+	// CheckpointInterval is how often a busy log takes a checkpoint between rolls.
+	CheckpointInterval time.Duration
+	// CordonedDirs get no new logs, unless they are all there is.
+	CordonedDirs []string
 }
 
 func (o Options) withDefaults() *Options {
@@ -46,6 +52,7 @@ func (o Options) withDefaults() *Options {
 	o.CleanerBufferBytes = positiveOr(o.CleanerBufferBytes, 128<<20)
 	o.ProducerExpiration = positiveOr(o.ProducerExpiration, 24*time.Hour)
 	o.ProducerCheckInterval = positiveOr(o.ProducerCheckInterval, 10*time.Minute)
+	o.CheckpointInterval = positiveOr(o.CheckpointInterval, time.Minute)
 	return &o
 }
 

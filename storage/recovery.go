@@ -90,14 +90,15 @@ func (r *recovery) run() error {
 	if err != nil {
 		return err
 	}
+	r.epochs = history
 	for _, base := range r.bases[:first] {
 		if err := r.adopt(base); err != nil {
 			return err
 		}
 	}
 	snapshot.expire(time.Now().Add(-r.log.store.options.Load().ProducerExpiration))
-	r.ledger = newLedger(snapshot, r.marks.HighWatermark)
-	r.epochs = history
+	state := newLedger(snapshot, r.marks.HighWatermark)
+	r.producers, r.transactions = state.producers, state.transactions
 	if err := r.replay(r.bases[first:], resumed); err != nil {
 		return err
 	}
@@ -150,6 +151,12 @@ func (r *recovery) adopt(baseOffset int64) error {
 	}
 	if err := r.read(s, &scratch); err != nil {
 		return err
+	}
+	// The epoch file is sure to be up to date only as far as a checkpoint.
+	for _, start := range scratch.epochs {
+		if start.epoch > r.epochs.latest() {
+			r.epochs.begin(start.epoch, start.offset)
+		}
 	}
 	return s.seal()
 }

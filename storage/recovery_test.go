@@ -68,7 +68,7 @@ func TestBusyLogSavesItsStateUnasked(t *testing.T) {
 		marks, err := decodeWatermarks(f.file(watermarksFile))
 		require.NoError(t, err)
 		assert.Equal(t, watermarks{HighWatermark: 1}, marks)
-		time.Sleep(checkpointDelay + tidyDelay)
+		time.Sleep(time.Minute + tidyDelay)
 		f.cutPower()
 		assert.Equal(t, Offsets{0, 1, 1, 1}, f.Offsets())
 		assert.Less(t, f.fs.BytesRead(), int64(2000))
@@ -272,4 +272,22 @@ func TestDamageMetWhileServingTakesOnlyThatLogOffline(t *testing.T) {
 	assert.NoError(t, err)
 	assert.Error(t, f.store.Close(), "the shutdown is not clean")
 	assert.Empty(t, offline)
+}
+
+func TestEpochsAreFoundInSegmentsSyncedBeforeAnyCheckpoint(t *testing.T) {
+	f := newFixture(t, smallSegments())
+	require.NoError(t, f.BeginEpoch(0))
+	f.diskMu.Lock()
+	for f.epoch = 0; f.epoch < 12; f.epoch++ {
+		f.put("k=v")
+	}
+	err := f.syncData()
+	disk := f.fs.AfterKill()
+	f.diskMu.Unlock()
+	require.NoError(t, err)
+	f.become(disk)
+	require.NoError(t, f.open())
+	for offset := range int64(12) {
+		assert.EqualValues(t, offset, f.EpochAt(offset))
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -85,60 +84,6 @@ func Open(options Options) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) discover(logDir string) error {
-	logDir, err := filepath.Abs(logDir)
-	if err != nil {
-		return err
-	}
-	if slices.Contains(s.dirs, logDir) {
-		return errors.New("it is listed twice")
-	}
-	s.dirs = append(s.dirs, logDir)
-	if err := s.makeLogDir(logDir); err != nil {
-		return err
-	}
-	entries, err := s.fs.List(logDir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		partition, isPartition := parsePartitionDir(entry.Name)
-		switch {
-		case isPartition && entry.IsDir:
-			if err := s.register(partition, logDir); err != nil {
-				return err
-			}
-		case strings.HasSuffix(entry.Name, scrapSuffix):
-			s.trash.add(0, filepath.Join(logDir, entry.Name))
-		}
-	}
-	return nil
-}
-
-// makeLogDir creates a directory and its missing parents, durably.
-func (s *Store) makeLogDir(path string) error {
-	_, err := s.fs.Stat(path)
-	if parent := filepath.Dir(path); err != nil && ignoreMissing(err) == nil && parent != path {
-		if err = s.makeLogDir(parent); err == nil {
-			err = errors.Join(s.fs.MakeDir(path), s.fs.SyncDir(parent))
-		}
-	}
-	return err
-}
-
-func (s *Store) register(partition protocol.TopicPartition, logDir string) error {
-	if twin := s.slots[partition]; twin != nil {
-		return s.finishMove(twin, logDir)
-	}
-	topicID, known, err := s.directory(logDir, partition).topicID()
-	if err != nil {
-		return err
-	}
-	s.slots[partition] = &slot{id: ID{partition, topicID}, unclaimed: !known, logDir: logDir, onDisk: true}
-	s.counts[logDir]++
-	return nil
-}
-
 func (s *Store) directory(logDir string, partition protocol.TopicPartition) directory {
 	return directory{fs: s.fs, cache: s.files, path: filepath.Join(logDir, partition.String())}
 }
@@ -179,7 +124,7 @@ func (s *Store) lockSlot(id ID, create bool) (*slot, error) {
 		s.mu.Lock()
 		at, closed := s.slots[id.TopicPartition], s.closed
 		if at == nil && create && !closed {
-			at = &slot{id: id, logDir: slices.MinFunc(s.dirs, func(a, b string) int { return s.counts[a] - s.counts[b] })}
+			at = &slot{id: id, logDir: s.emptiestDir()}
 			s.slots[id.TopicPartition] = at
 			s.counts[at.logDir]++
 		}
@@ -201,6 +146,19 @@ func (s *Store) lockSlot(id ID, create bool) (*slot, error) {
 	}
 }
 
+// emptiestDir picks the directory for a new log. It needs mu.
+func (s *Store) emptiestDir() string {
+	dirs := slices.Clone(s.dirs)
+	for _, cordoned := range s.options.Load().CordonedDirs {
+		path, _ := filepath.Abs(cordoned) // one that cannot be resolved matches none
+		dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == path })
+	}
+	if len(dirs) == 0 {
+		dirs = s.dirs
+	}
+	return slices.MinFunc(dirs, func(a, b string) int { return s.counts[a] - s.counts[b] })
+}
+
 func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 	if at.log != nil {
 		at.log.Configure(config)
@@ -213,7 +171,7 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 	dir := s.directory(at.logDir, id.TopicPartition)
 	s.mu.Unlock()
 	l := &Log{
-		id: id, store: s, config: config.withDefaults(), dir: dir, onDisk: at.onDisk,
+		id: id, store: s, closing: make(chan struct{}), config: config.withDefaults(), dir: dir, onDisk: at.onDisk,
 		watermarksFile: dir.handle(watermarksFile), snapshotOffset: -1, jitter: rand.Float64(), savedAt: time.Now(),
 	}
 	l.setSegments([]*segment{dir.segment(0, "")})
@@ -340,7 +298,7 @@ func (s *Store) Close() error {
 func (at *slot) close() error {
 	at.busy.Lock()
 	defer at.busy.Unlock()
-	if at.log == nil || at.log.closing.Load() {
+	if at.log == nil || at.log.isClosing() {
 		return nil
 	}
 	return at.log.close(true)

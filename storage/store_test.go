@@ -202,3 +202,10 @@ func TestReadersAndUpkeepRunBesideAWriter(t *testing.T) {
 	f.stop()
 	assert.Zero(t, f.fs.OpenFiles())
 }
+
+func TestCordonedDirectoryGetsNoNewLogs(t *testing.T) {
+	f := newFixture(t, smallSegments(), twoDirs, func(o *Options) { o.CordonedDirs = []string{"/data/"} })
+	_, err := f.store.Log(partition(0), Config{})
+	require.NoError(t, err)
+	assert.Len(t, f.store.Dirs()[1].LogBytes, 2)
+}

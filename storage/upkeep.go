@@ -48,8 +48,7 @@ func (t *tasks) stop() {
 	t.running.Wait()
 }
 
-// Reconfigure applies changed settings of retention, compaction and producer
-// expiry: the fields of options from RetentionCheckInterval on.
+// Reconfigure applies the fields of options from RetentionCheckInterval on.
 func (s *Store) Reconfigure(options Options) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

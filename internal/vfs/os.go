@@ -15,7 +15,6 @@ type osFS struct{}
 
 func (osFS) Open(path string) (File, error)   { return wrap(openFile(path, false)) }
 func (osFS) Create(path string) (File, error) { return wrap(openFile(path, true)) }
-func (osFS) Rename(from, to string) error     { return os.Rename(from, to) }
 func (osFS) Remove(path string) error         { return os.RemoveAll(path) }
 func (osFS) MakeDir(path string) error        { return os.MkdirAll(path, 0o755) }
 

@@ -24,16 +24,32 @@ func OpenFileLimit() int {
 	return int(min(limit.Cur, math.MaxInt32))
 }
 
+// openFile spares the system calls with which os.OpenFile tries every file
+// for the network poller. A broker with many partitions opens files all the time.
 func openFile(path string, create bool) (*os.File, error) {
-	flags := os.O_RDWR
+	flags := unix.O_RDWR | unix.O_CLOEXEC
 	if create {
-		flags |= os.O_CREATE | os.O_TRUNC
+		flags |= unix.O_CREAT | unix.O_TRUNC
 	}
-	return os.OpenFile(path, flags, 0o644)
+	return open(path, flags)
 }
 
+func open(path string, flags int) (*os.File, error) {
+	for {
+		fd, err := unix.Open(path, flags, 0o644)
+		if err == nil {
+			return os.NewFile(uintptr(fd), path), nil
+		}
+		if !errors.Is(err, unix.EINTR) {
+			return nil, &os.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
+}
+
+func (osFS) Rename(from, to string) error { return os.Rename(from, to) }
+
 func (osFS) SyncDir(dir string) error {
-	file, err := os.Open(dir)
+	file, err := open(dir, unix.O_RDONLY|unix.O_CLOEXEC)
 	if err != nil {
 		return err
 	}

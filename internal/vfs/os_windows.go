@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sys/windows"
@@ -33,6 +34,17 @@ func openFile(path string, create bool) (*os.File, error) {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
 	return os.NewFile(uintptr(handle), path), nil
+}
+
+// Rename goes through an os.Root, which unlike os.Rename can replace a file that
+// is open.
+func (osFS) Rename(from, to string) error {
+	root, err := os.OpenRoot(filepath.Dir(from))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.Rename(filepath.Base(from), filepath.Base(to))
 }
 
 // SyncDir does nothing: NTFS journals names, and a directory cannot be flushed.

@@ -99,6 +99,9 @@ func (s *Set) storeOptions() storage.Options {
 		InitialTaskDelay:       settings.Duration("log.initial.task.delay.ms"),
 		CleanerBackoff:         settings.Duration("log.cleaner.backoff.ms"),
 		CleanerBufferBytes:     settings.Int64("log.cleaner.dedupe.buffer.size"),
+		CleanerBytesPerSecond:  settings.Float("log.cleaner.io.max.bytes.per.second"),
+		CheckpointInterval:     settings.Duration("log.flush.offset.checkpoint.interval.ms"),
+		CordonedDirs:           settings.List("cordoned.log.dirs"),
 		ProducerExpiration:     settings.Duration("producer.id.expiration.ms"),
 		ProducerCheckInterval:  settings.Duration("producer.id.expiration.check.interval.ms"),
 	}

@@ -50,6 +50,9 @@ func (r *round) fill(cleaned *segment, group []segment) (changed bool, err error
 			if cleaned.Size+int64(len(kept)) > math.MaxInt32 {
 				return unreadable(batch, errors.New("compressed anew, they outgrow a segment"))
 			}
+			if err := r.pace(len(kept)); err != nil {
+				return err
+			}
 			r.output.track(cleaned, kept, r.config.IndexIntervalBytes)
 			if pending = append(pending, kept...); len(pending) < scanBytes {
 				return nil

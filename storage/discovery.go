@@ -1,0 +1,65 @@
+package storage
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// discover adds a log directory and the partitions in it.
+func (s *Store) discover(logDir string) error {
+	logDir, err := filepath.Abs(logDir)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(s.dirs, logDir) {
+		return errors.New("it is listed twice")
+	}
+	s.dirs = append(s.dirs, logDir)
+	if err := s.makeLogDir(logDir); err != nil {
+		return err
+	}
+	entries, err := s.fs.List(logDir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		partition, isPartition := parsePartitionDir(entry.Name)
+		switch {
+		case isPartition && entry.IsDir:
+			if err := s.register(partition, logDir); err != nil {
+				return err
+			}
+		case strings.HasSuffix(entry.Name, scrapSuffix):
+			s.trash.add(0, filepath.Join(logDir, entry.Name))
+		}
+	}
+	return nil
+}
+
+// makeLogDir creates a directory and its missing parents, durably.
+func (s *Store) makeLogDir(path string) error {
+	_, err := s.fs.Stat(path)
+	if parent := filepath.Dir(path); err != nil && ignoreMissing(err) == nil && parent != path {
+		if err = s.makeLogDir(parent); err == nil {
+			err = errors.Join(s.fs.MakeDir(path), s.fs.SyncDir(parent))
+		}
+	}
+	return err
+}
+
+func (s *Store) register(partition protocol.TopicPartition, logDir string) error {
+	if twin := s.slots[partition]; twin != nil {
+		return s.finishMove(twin, logDir)
+	}
+	topicID, known, err := s.directory(logDir, partition).topicID()
+	if err != nil {
+		return err
+	}
+	s.slots[partition] = &slot{id: ID{partition, topicID}, unclaimed: !known, logDir: logDir, onDisk: true}
+	s.counts[logDir]++
+	return nil
+}
