@@ -9,7 +9,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/internal/nodes"
 	"github.com/klamm/klamm/internal/wiretest"
 )
 
@@ -107,4 +109,23 @@ func TestPartialRightsShowNoMoreThanTheyAllow(t *testing.T) {
 	deleted := wiretest.Ask[*kmsg.DeleteTopicsResponse](t, mallory, 5, &kmsg.DeleteTopicsRequest{TopicNames: []string{secretTopic, "absent", "unheard-of"}}).Topics
 	require.Equal(t, []int16{kerr.TopicAuthorizationFailed.Code, kerr.UnknownTopicOrPartition.Code, kerr.TopicAuthorizationFailed.Code},
 		[]int16{deleted[0].ErrorCode, deleted[1].ErrorCode, deleted[2].ErrorCode})
+}
+
+func TestACLsHoldOnEveryBrokerAndAfterARestart(t *testing.T) {
+	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Settings(vaultSettings),
+		brokertest.Topics(broker.Topic{Name: "t", Replicas: 3, Settings: map[string]string{"min.insync.replicas": "3"}}))
+	v := &vault{t: t, address: cluster.Addrs()[0]}
+	v.admin = kadm.NewClient(v.client("admin"))
+	v.grant(allowMallory().Topics("t").Operations(kadm.OpWrite))
+	for id := range int32(3) {
+		require.NoError(t, nodes.Of(cluster).Stop(id+1))
+	}
+	require.NoError(t, nodes.Of(cluster).Restart(t.Context(), 1, 2, 3))
+
+	for _, v.address = range cluster.Addrs() {
+		topics := metadataOf(t, v.logIn(t, "mallory"), 12, false, "t", "other").Topics
+		require.Equal(t, []int16{0, kerr.TopicAuthorizationFailed.Code}, []int16{topics[0].ErrorCode, topics[1].ErrorCode})
+	}
+	// This needs all three replicas, so followers get past the ACLs too.
+	require.NoError(t, v.client("mallory").ProduceSync(t.Context(), &kgo.Record{Topic: "t"}).FirstErr())
 }

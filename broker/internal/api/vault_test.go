@@ -26,6 +26,17 @@ const (
 	secretRetention   = "31415926535"
 )
 
+var vaultSettings = map[string]string{
+	"listeners":                            "SASL_PLAINTEXT://127.0.0.1:0",
+	"inter.broker.listener.name":           "SASL_PLAINTEXT",
+	"sasl.enabled.mechanisms":              "PLAIN",
+	"sasl.mechanism.inter.broker.protocol": "PLAIN",
+	"listener.name.sasl_plaintext.plain.sasl.jaas.config": "org.apache.kafka.common.security.plain.PlainLoginModule required " +
+		`username="admin" password="admin" user_admin="admin" user_mallory="mallory";`,
+	"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+	"super.users":           "User:admin",
+}
+
 // vault is a broker with logins and ACLs, which holds one secret of every kind.
 // Its users are admin, a super user, and mallory. Their passwords are their names.
 type vault struct {
@@ -36,16 +47,8 @@ type vault struct {
 }
 
 func openVault(t *testing.T) *vault {
-	cluster := brokertest.Start(t, brokertest.Settings(map[string]string{
-		"listeners":                            "SASL_PLAINTEXT://127.0.0.1:0",
-		"inter.broker.listener.name":           "SASL_PLAINTEXT",
-		"sasl.enabled.mechanisms":              "PLAIN",
-		"sasl.mechanism.inter.broker.protocol": "PLAIN",
-		"listener.name.sasl_plaintext.plain.sasl.jaas.config": "org.apache.kafka.common.security.plain.PlainLoginModule required " +
-			`username="admin" password="admin" user_admin="admin" user_mallory="mallory";`,
-		"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-		"super.users":           "User:admin",
-	}), brokertest.Topics(broker.Topic{Name: secretTopic, Settings: map[string]string{"retention.ms": secretRetention}}))
+	cluster := brokertest.Start(t, brokertest.Settings(vaultSettings),
+		brokertest.Topics(broker.Topic{Name: secretTopic, Settings: map[string]string{"retention.ms": secretRetention}}))
 	v := &vault{t: t, address: cluster.Addrs()[0], dataDir: cluster.DataDirs()[0]}
 	ctx := t.Context()
 
