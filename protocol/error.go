@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 )
@@ -38,10 +39,18 @@ func ErrorCode(err error) int16 {
 	return kerr.UnknownServerError.Code
 }
 
+// maxMessageBytes keeps a message that quotes a client's longest name within
+// what a reply's string can hold.
+const maxMessageBytes = 2 << 10
+
 // ErrorMessage returns the message that a reply carries for err, nil for nil.
 func ErrorMessage(err error) *string {
 	if err == nil {
 		return nil
 	}
-	return new(err.Error())
+	message := err.Error()
+	if len(message) > maxMessageBytes {
+		message = strings.ToValidUTF8(message[:maxMessageBytes], "") + "..."
+	}
+	return &message
 }

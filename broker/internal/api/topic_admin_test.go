@@ -2,6 +2,8 @@ package api_test
 
 import (
 	"fmt"
+	"math"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -114,4 +116,14 @@ func TestOlderAlterConfigsClearsWhatItOmitsAndTheNewerDoesNot(t *testing.T) {
 	require.Equal(t, []int16{kerr.InvalidConfig.Code}, replace("soon"))
 	require.Empty(t, replace("7"))
 	require.Equal(t, map[string]string{"segment.ms": "7"}, overrides())
+}
+
+func TestRefusalOfTheLongestNameStillFitsItsReply(t *testing.T) {
+	conn := wiretest.Dial(t, brokertest.Start(t).Addrs()[0])
+	request := &kmsg.AlterConfigsRequest{Resources: []kmsg.AlterConfigsRequestResource{
+		{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strings.Repeat("n", math.MaxInt16)},
+	}}
+	result := wiretest.Ask[*kmsg.AlterConfigsResponse](t, conn, 0, request).Resources[0]
+	require.Equal(t, kerr.InvalidRequest.Code, result.ErrorCode)
+	require.Equal(t, request.Resources[0].ResourceName, result.ResourceName)
 }

@@ -39,7 +39,7 @@ var clusterKeys = []key{
 	{name: "replica.socket.timeout.ms", kind: intKind, standard: "30000", doc: "How long a follower waits for its leader's answer."},
 	{name: "request.timeout.ms", kind: intKind, standard: "30000", doc: "How long a request to another node may take."},
 	{name: "security.inter.broker.protocol", kind: stringKind, standard: "PLAINTEXT", valid: "PLAINTEXT|SSL|SASL_PLAINTEXT|SASL_SSL", doc: "Names the listener between brokers by its protocol, if inter.broker.listener.name is unset."},
-	{name: "unclean.leader.election.interval.ms", kind: longKind, standard: "300000", valid: "1..", traits: hidden, doc: "How often leaderless partitions are tried for an unclean election."},
+	{name: "unclean.leader.election.interval.ms", kind: longKind, standard: "300000", valid: "1..", traits: hidden | inert, doc: "An unclean election that a topic allows is held at once, not on a timer."},
 	{name: "unstable.api.versions.enable", kind: boolKind, standard: "false", traits: hidden | refused, doc: "Switches on unreleased parts of Kafka."},
 	{name: "unstable.feature.versions.enable", kind: boolKind, standard: "false", traits: hidden | refused, doc: "Switches on unreleased parts of Kafka."},
 }
