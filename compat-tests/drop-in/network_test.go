@@ -51,23 +51,28 @@ func (n namespace) signal(t *testing.T, signal unix.Signal, program string) {
 	}
 }
 
-// within makes a socket in the namespace. Its thread is never unlocked, so the
-// runtime discards it rather than let other goroutines run there.
+// within makes a socket in the namespace, and brings its thread back. The thread
+// cannot simply be discarded: the processes that it once started would die with it.
 func within[T any](n namespace, open func() (T, error)) (socket T, err error) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread()
-		var handle *os.File
-		if handle, err = os.Open("/run/netns/" + string(n)); err != nil {
-			return
-		}
-		defer handle.Close()
-		if err = unix.Setns(int(handle.Fd()), unix.CLONE_NEWNET); err == nil {
-			socket, err = open()
-		}
-	}()
-	<-done
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	home, err := os.Open("/proc/thread-self/ns/net")
+	if err != nil {
+		return socket, err
+	}
+	defer home.Close()
+	away, err := os.Open("/run/netns/" + string(n))
+	if err != nil {
+		return socket, err
+	}
+	defer away.Close()
+	if err := unix.Setns(int(away.Fd()), unix.CLONE_NEWNET); err != nil {
+		return socket, err
+	}
+	socket, err = open()
+	if err := unix.Setns(int(home.Fd()), unix.CLONE_NEWNET); err != nil {
+		panic(err)
+	}
 	return socket, err
 }
 

@@ -14,7 +14,7 @@ var topicKeys = []key{
 	{name: "flush.ms", kind: longKind, standard: maxLong, valid: "0..", inherits: "log.flush.interval.ms", doc: "How long a record may go without a sync to disk."},
 	{name: "follower.replication.throttled.replicas", kind: listKind, doc: "Followers whose copying is throttled, each as PARTITION:BROKER, or *."},
 	{name: "index.interval.bytes", kind: intKind, standard: "4096", valid: "0..", inherits: "log.index.interval.bytes", doc: "Bytes of log between two index entries."},
-	{name: "internal.segment.bytes", kind: intKind, traits: nullable | hidden, doc: "Stands for segment.bytes, without its lower limit."},
+	{name: "internal.segment.bytes", kind: intKind, valid: "1..", traits: nullable | hidden, doc: "Stands for segment.bytes, without its lower limit."},
 	{name: "leader.replication.throttled.replicas", kind: listKind, doc: "Leaders whose serving of followers is throttled, each as PARTITION:BROKER, or *."},
 	{name: "local.retention.bytes", kind: longKind, standard: "-2", valid: "-2..", inherits: "log.local.retention.bytes", traits: inert, doc: forTieredStorage},
 	{name: "local.retention.ms", kind: longKind, standard: "-2", valid: "-2..", inherits: "log.local.retention.ms", traits: inert, doc: forTieredStorage},

@@ -148,6 +148,9 @@ func (s *Settings) lookup(name string) (text string, set bool) {
 
 // String returns a key's value in its canonical form.
 func (s *Settings) String(key string) string {
+	if key == "segment.bytes" && s.IsSet("internal.segment.bytes") {
+		key = "internal.segment.bytes"
+	}
 	text, _ := s.lookup(key)
 	return text
 }

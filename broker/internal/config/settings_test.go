@@ -23,6 +23,12 @@ func TestRetentionFollowsItsSynonymsInOrder(t *testing.T) {
 	require.EqualValues(t, time.Duration(math.MaxInt64), static.Topic(nil).Duration("flush.ms"))
 }
 
+func TestInternalSegmentSizeStandsForTheUsualOne(t *testing.T) {
+	topic := load(t, "").Topic(pairs("internal.segment.bytes=100"))
+	require.Equal(t, 100, topic.Int("segment.bytes"))
+	require.Equal(t, "1073741824", *entry(t, topic.Describe(), "segment.bytes").Value)
+}
+
 func TestGroupValuesStayWithinTheBrokersBounds(t *testing.T) {
 	group := load(t, "").Group(pairs("consumer.session.timeout.ms=1 share.delivery.count.limit=99"))
 	require.Equal(t, 45*time.Second, group.Duration("consumer.session.timeout.ms"))

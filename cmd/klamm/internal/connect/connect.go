@@ -37,7 +37,9 @@ func ReadFile(path string) (Properties, error) {
 	if utf8.Valid(content) {
 		loader.Encoding = properties.UTF8
 	}
-	parsed, err := loader.LoadBytes([]byte(strings.TrimPrefix(string(content), "\ufeff") + "\n"))
+	// The library does not continue a line that ends in CRLF.
+	text := strings.ReplaceAll(strings.TrimPrefix(string(content), "\ufeff"), "\r\n", "\n")
+	parsed, err := loader.LoadBytes([]byte(text + "\n"))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
