@@ -80,6 +80,8 @@ func (l *loader) withoutComment(k *key, p property, origin string) string {
 		if at >= 0 && p.bareHash {
 			l.warn(origin, "%s has a # after a space, which is taken as part of the secret", p.name)
 		}
+	case len(p.value) > 1 && strings.ContainsAny(p.value[:1], `"'`) && p.value[0] == p.value[len(p.value)-1]:
+		l.fail(origin, "%s is in quotes, which this format would keep as part of the value; remove them", p.name)
 	case at >= 0 && p.bareHash:
 		l.fail(origin, "%s is %q, and the part from # on may be a comment or belong to the value; move a comment to its own line, or write \\#", p.name, p.value)
 	case p.lostBackslash && strings.Contains(p.value, ":") && isPath(k.name):

@@ -70,6 +70,7 @@ func TestAmbiguousOrBadEntryNamesFileLineAndKey(t *testing.T) {
 		`log.dirs=C:\kafka\data`:                "log.dirs",
 		`log.dirs=C:\users\me`:                  "log.dirs",
 		"log.dirs=/data\\\nnum.partitions=3":    "log.dirs",
+		`log.dirs="/data"`:                      "log.dirs",
 		"num.partitions=three":                  "num.partitions",
 		"num.partitions=0":                      "num.partitions",
 		"num.partitions=":                       "num.partitions",
