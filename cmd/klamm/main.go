@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,8 +20,9 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal asks for a clean stop; a second one ends the process at once.
-	context.AfterFunc(ctx, stop)
+	// The first signal asks for a clean stop, and a later one ends the process at
+	// once. Wrappers such as timeout send theirs twice, which counts as one.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	command := standin.Command(os.Args[0])
 	if command == nil {
 		command = newRootCommand()
