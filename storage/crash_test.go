@@ -181,6 +181,16 @@ func TestPowerCutWithSeveralUnsyncedSegmentsLeavesNoHole(t *testing.T) {
 	})
 }
 
+func TestSegmentsBelowTheStartMayVanishInAnyOrder(t *testing.T) {
+	f := newFixture(t, smallSegments())
+	f.fillTo(12)
+	require.NoError(t, f.AdvanceStart(10))
+	f.stop()
+	require.NoError(t, f.fs.Remove(testDir+"/00000000000000000005.log"))
+	require.NoError(t, f.open())
+	require.Equal(t, []string{"k10=v", "k11=v"}, f.pairs())
+}
+
 func TestCrashDuringResetLeavesAPrefixOrTheNewStart(t *testing.T) {
 	eachSeed(t, 2, func(t *testing.T, random *rand.Rand) {
 		f := newFixture(t, smallSegments())

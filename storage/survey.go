@@ -77,6 +77,8 @@ func (v *survey) losses() (losses []Loss) {
 		info, exists := v.files[name]
 		damage := DamageError{Path: v.dir.join(name), Position: info.Size}
 		switch {
+		case !exists && saved.BaseOffset < v.marks.StartOffset && saved.EndOffset <= v.marks.StartOffset:
+			continue // retention's removals reach the disk in any order
 		case !exists && (len(v.bases) == 0 || saved.BaseOffset > v.bases[0]):
 			damage.Reason = "the file is missing"
 		case exists && info.Size < saved.Size:
