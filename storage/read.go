@@ -42,6 +42,8 @@ type Fetched struct {
 	Records *Range
 	// More says that further records lie within the bound, as in a later segment.
 	More bool
+	// Filled says that a MaxBytes above 0 is why Records ends where it does.
+	Filled bool
 	// Aborted lists, for ToLastStable, the aborted transactions that touch
 	// Records, by first offset.
 	Aborted []AbortedTransaction
@@ -125,7 +127,7 @@ func (r *reading) run(fetched *Fetched) (err error) {
 			return err
 		}
 		if r.to.position < whole.position {
-			fetched.More = true
+			fetched.More, fetched.Filled = true, maxBytes > 0
 		} else {
 			r.to = whole
 		}

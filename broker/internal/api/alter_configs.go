@@ -103,7 +103,7 @@ func (c *call) checkAlteration(resource alteredResource, times map[alteredResour
 func alterConfigsResult(resource kmsg.AlterConfigsRequestResource, err error) kmsg.AlterConfigsResponseResource {
 	return kmsg.AlterConfigsResponseResource{
 		ResourceType: resource.ResourceType, ResourceName: resource.ResourceName,
-		ErrorCode: protocol.ErrorCode(err), ErrorMessage: protocol.ErrorMessage(err),
+		ErrorCode: protocol.ErrorCode(err), ErrorMessage: alterationMessage(err),
 	}
 }
 
@@ -113,4 +113,12 @@ func refuseAlterConfigs(request *kmsg.AlterConfigsRequest, err error) kmsg.Respo
 		response.Resources = append(response.Resources, alterConfigsResult(resource, err))
 	}
 	return response
+}
+
+// alterationMessage explains every refusal but the one that Kafka does not.
+func alterationMessage(err error) *string {
+	if protocol.ErrorCode(err) == kerr.ClusterAuthorizationFailed.Code {
+		return nil
+	}
+	return protocol.ErrorMessage(err)
 }

@@ -57,6 +57,6 @@ func (c *call) checkConsumerProtocol() error {
 
 func refuseConsumerGroupHeartbeat(_ *kmsg.ConsumerGroupHeartbeatRequest, err error) kmsg.Response {
 	response := kmsg.NewPtrConsumerGroupHeartbeatResponse()
-	response.ErrorCode, response.ErrorMessage = protocol.ErrorCode(err), protocol.ErrorMessage(err)
+	response.ErrorCode, response.ErrorMessage = protocol.ErrorCode(err), groupMessage(err)
 	return response
 }

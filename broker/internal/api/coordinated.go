@@ -33,6 +33,16 @@ func (c *call) groupCode(err error) int16 {
 	return c.refused(err)
 }
 
+// groupMessage is the message for err in a heartbeat's reply. Kafka gives none
+// where the code only sends the client away.
+func groupMessage(err error) *string {
+	switch protocol.ErrorCode(err) {
+	case kerr.NotCoordinator.Code, kerr.CoordinatorLoadInProgress.Code, kerr.CoordinatorNotAvailable.Code:
+		return nil
+	}
+	return messageUnlessDenied(err)
+}
+
 // checkGroup returns GROUP_AUTHORIZATION_FAILED unless the operation is allowed.
 func (c *call) checkGroup(operation kmsg.ACLOperation, group string) error {
 	if c.mayGroup(operation, group) {

@@ -79,6 +79,6 @@ func fitsQuotaFilter(entity map[string]*string, filter *kmsg.DescribeClientQuota
 
 func refuseDescribeClientQuotas(_ *kmsg.DescribeClientQuotasRequest, err error) kmsg.Response {
 	response := kmsg.NewPtrDescribeClientQuotasResponse()
-	response.ErrorCode, response.ErrorMessage = protocol.ErrorCode(err), protocol.ErrorMessage(err)
+	response.ErrorCode, response.ErrorMessage = protocol.ErrorCode(err), messageUnlessDenied(err)
 	return response
 }

@@ -48,7 +48,7 @@ func (c *call) incrementalAlterConfigs(request *kmsg.IncrementalAlterConfigsRequ
 func incrementalAlterResult(resource kmsg.IncrementalAlterConfigsRequestResource, err error) kmsg.IncrementalAlterConfigsResponseResource {
 	return kmsg.IncrementalAlterConfigsResponseResource{
 		ResourceType: resource.ResourceType, ResourceName: resource.ResourceName,
-		ErrorCode: protocol.ErrorCode(err), ErrorMessage: protocol.ErrorMessage(err),
+		ErrorCode: protocol.ErrorCode(err), ErrorMessage: alterationMessage(err),
 	}
 }
 

@@ -67,3 +67,13 @@ func (c *call) refused(err error) int16 {
 	}
 	return code
 }
+
+// messageUnlessDenied is the message for err in the replies where Kafka leaves
+// a lack of rights unexplained.
+func messageUnlessDenied(err error) *string {
+	switch protocol.ErrorCode(err) {
+	case kerr.ClusterAuthorizationFailed.Code, kerr.GroupAuthorizationFailed.Code, kerr.TopicAuthorizationFailed.Code:
+		return nil
+	}
+	return protocol.ErrorMessage(err)
+}

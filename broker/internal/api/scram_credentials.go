@@ -55,7 +55,7 @@ func describeSCRAMCredentials(c *call, request *kmsg.DescribeUserSCRAMCredential
 
 func refuseDescribeSCRAMCredentials(request *kmsg.DescribeUserSCRAMCredentialsRequest, err error) kmsg.Response {
 	response := kmsg.NewPtrDescribeUserSCRAMCredentialsResponse()
-	response.ErrorCode, response.ErrorMessage = protocol.ErrorCode(err), protocol.ErrorMessage(err)
+	response.ErrorCode, response.ErrorMessage = protocol.ErrorCode(err), messageUnlessDenied(err)
 	for range request.Users {
 		// Kafka repeats the error once for each user, and names none.
 		result := kmsg.NewDescribeUserSCRAMCredentialsResponseResult()

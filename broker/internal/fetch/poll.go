@@ -136,9 +136,14 @@ func (s *session) read(client Client, request *Request) (patience time.Duration)
 	patience = time.Duration(request.MaxWaitMillis) * time.Millisecond
 	budget, total := request.maxBytes(), 0
 	for _, e := range s.active {
-		e.read(client, request, max(budget-total, 0), total == 0)
-		if e.fetched.Records != nil {
-			total += e.fetched.Records.Len()
+		limit := max(min(int(e.maxBytes), budget-total), 0)
+		e.read(client, request, limit, total == 0)
+		if records := e.fetched.Records; records != nil && e.fetched.Filled {
+			// Kafka spends the rest of the limit on a piece of the next batch, which
+			// clients drop. It is not sent here, but it counts all the same.
+			total += max(records.Len(), limit)
+		} else if records != nil {
+			total += records.Len()
 		}
 		switch fetched := &e.fetched; {
 		case e.err != nil || fetched.Diverged || fetched.PreferredReplica >= 0 || fetched.More:
@@ -162,7 +167,7 @@ func (e *entry) startOffsetIsNews() bool {
 
 // read fills in the entry's outcome. The first records of a response may exceed
 // every limit, or a client could be stuck for ever before one large batch.
-func (e *entry) read(client Client, request *Request, budget int, first bool) {
+func (e *entry) read(client Client, request *Request, limit int, first bool) {
 	e.fetched.Records.Release()
 	e.fetched = replica.Fetched{PreferredReplica: -1}
 	e.locate(client, request)
@@ -174,7 +179,7 @@ func (e *entry) read(client Client, request *Request, budget int, first bool) {
 		return
 	}
 	fetch := replica.Fetch{
-		Read:                storage.Read{Offset: e.offset, Bound: request.bound(), MaxBytes: max(min(int(e.maxBytes), budget), 0), MinOneBatch: first},
+		Read:                storage.Read{Offset: e.offset, Bound: request.bound(), MaxBytes: limit, MinOneBatch: first},
 		LeaderEpoch:         e.leaderEpoch,
 		LastEpoch:           e.lastEpoch,
 		Follower:            request.Follower,

@@ -19,6 +19,9 @@ const firstStorageErrorVersion = 6
 // their records, and leaves active only the entries that have more to tell.
 func (s *session) report(client Client, request *Request) []kmsg.FetchResponseTopic {
 	var topics topicList
+	if slices.ContainsFunc(s.active, (*entry).refused) {
+		slices.SortStableFunc(s.active, func(a, b *entry) int { return a.rank() - b.rank() })
+	}
 	s.active = slices.DeleteFunc(s.active, func(e *entry) (idle bool) {
 		unfinished := e.unfinished(request.bound())
 		if e.hasNews() || !request.incremental() {
@@ -32,6 +35,22 @@ func (s *session) report(client Client, request *Request) []kmsg.FetchResponseTo
 		return !unfinished
 	})
 	return topics.topics
+}
+
+// refused reports whether the entry names what does not exist or may not be read.
+func (e *entry) refused() bool {
+	return e.err != nil && e.partition == nil && !errors.Is(e.err, kerr.NotLeaderForPartition) && !errors.Is(e.err, kerr.InconsistentTopicID)
+}
+
+// rank gives Kafka's order: what was read, then unknown ids, then other refusals.
+func (e *entry) rank() int {
+	switch {
+	case !e.refused():
+		return 0
+	case errors.Is(e.err, kerr.UnknownTopicID):
+		return 1
+	}
+	return 2
 }
 
 // hasNews reports whether an incremental response must mention the entry.
@@ -60,7 +79,7 @@ func (e *entry) reply(client Client, request *Request) kmsg.FetchResponseTopicPa
 	reply := Refusal(e.key.Partition, e.err, request.Version)
 	fetched := &e.fetched
 	if e.err != nil {
-		if e.partition != nil || errors.Is(e.err, kerr.NotLeaderForPartition) || errors.Is(e.err, kerr.InconsistentTopicID) {
+		if !e.refused() {
 			reply.AbortedTransactions = nil
 		}
 		if e.session.follower && errors.Is(e.err, kerr.OffsetOutOfRange) {
@@ -77,7 +96,8 @@ func (e *entry) reply(client Client, request *Request) kmsg.FetchResponseTopicPa
 	if fetched.Diverged {
 		reply.DivergingEpoch.Epoch, reply.DivergingEpoch.EndOffset = fetched.Divergence.Epoch, fetched.Divergence.EndOffset
 	}
-	if request.bound() != storage.ToLastStable || fetched.Diverged || fetched.PreferredReplica >= 0 {
+	nothingFits := fetched.Filled && fetched.Records == nil
+	if request.bound() != storage.ToLastStable || nothingFits || fetched.Diverged || fetched.PreferredReplica >= 0 {
 		reply.AbortedTransactions = nil
 	}
 	for _, aborted := range fetched.Aborted {
