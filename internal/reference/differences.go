@@ -52,13 +52,33 @@ var Differences = []Difference{
 	},
 	{
 		"limits",
-		"Klamm listens on loopback by default, and has tighter limits on request sizes and counts",
+		"Klamm listens on loopback by default, and has tighter [limits](limits.md) on request sizes, counts and what a batch inflates to. A connection over `max.connections` is closed, not queued",
 		"It is safe on a laptop",
+	},
+	{
+		"whole-batches",
+		"A fetch that reaches its byte limit ends with a whole batch",
+		"Kafka adds a piece of the next one, which clients drop",
 	},
 	{
 		"odd-produce",
 		"Records whose offsets do not count up within their batch are renumbered, and a partition that one Produce names twice gets both batches",
 		"Kafka stores the wrong offsets or fails with an unknown error, and drops the first batch without a word",
+	},
+	{
+		"odd-acl",
+		"An ACL that holds a filter's value, such as the operation ANY, is refused with INVALID_REQUEST",
+		"Kafka fails with an unknown error",
+	},
+	{
+		"login",
+		"A second ApiVersions before the SASL handshake is answered, and SCRAM takes a final nonce that only ends with the broker's",
+		"Older clients, kcat among them, log in",
+	},
+	{
+		"security-defaults",
+		"With a JWKS URL, OAUTHBEARER takes only signed tokens. Unless set, nodes log in to each other with the listener's first mechanism",
+		"A missing setting never leaves the broker more open than it seems",
 	},
 	{
 		"start",

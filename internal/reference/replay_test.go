@@ -50,7 +50,7 @@ func nameOf(script *reference.Script) string {
 }
 
 func TestKlammGivesKafkasReplies(t *testing.T) {
-	for _, setup := range reference.Setups[:1] {
+	for _, setup := range reference.Setups {
 		t.Run(setup.Name, func(t *testing.T) {
 			klamm := start(t, setup)
 			for _, script := range load(t, setup) {
