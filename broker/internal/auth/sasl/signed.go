@@ -25,10 +25,10 @@ func (r *Realm) signedTokens(settings *config.Settings, logger zerolog.Logger) (
 		Issuer:      settings.String("sasl.oauthbearer.expected.issuer"),
 		AnyAudience: settings.List("sasl.oauthbearer.expected.audience"),
 	}
-	if err := checkUnverified(settings, "audience", len(expected.AnyAudience) > 0, logger); err != nil {
+	if err := checkExpected(settings, "sasl.oauthbearer.expected.audience", "sasl.oauthbearer.allow.unverified.audience", logger); err != nil {
 		return nil, err
 	}
-	if err := checkUnverified(settings, "issuer", expected.Issuer != "", logger); err != nil {
+	if err := checkExpected(settings, "sasl.oauthbearer.expected.issuer", "sasl.oauthbearer.allow.unverified.issuer", logger); err != nil {
 		return nil, err
 	}
 	if r.keys == nil {
@@ -67,12 +67,12 @@ func (r *Realm) signedTokens(settings *config.Settings, logger zerolog.Logger) (
 	}, nil
 }
 
-func checkUnverified(settings *config.Settings, claim string, expected bool, logger zerolog.Logger) error {
-	key, waiver := "sasl.oauthbearer.expected."+claim, "sasl.oauthbearer.allow.unverified."+claim
+// checkExpected lets a claim go unchecked only if the settings say so outright.
+func checkExpected(settings *config.Settings, key, waiver string, logger zerolog.Logger) error {
 	switch {
-	case expected:
+	case len(settings.List(key)) > 0:
 	case settings.Bool(waiver):
-		logger.Warn().Msgf("OAUTHBEARER takes tokens of any %s, because %s is not set", claim, key)
+		logger.Warn().Msgf("OAUTHBEARER takes tokens that may be meant for others, because %s is not set", key)
 	default:
 		return fmt.Errorf("OAUTHBEARER needs %s, or %s=true", key, waiver)
 	}
