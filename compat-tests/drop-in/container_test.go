@@ -66,7 +66,7 @@ func (c *container) volume(path string) {
 }
 
 func (c *container) command(args ...string) *exec.Cmd {
-	run := buildah(slices.Concat([]string{"run", "--network=host"}, c.flags, []string{c.id, "--"}, args)...)
+	run := buildah(slices.Concat([]string{"run", "--network=host", "--no-hosts"}, c.flags, []string{c.id, "--"}, args)...)
 	cmd := exec.Command("nsenter", append([]string{"--net=/run/netns/" + string(c.inner)}, run.Args...)...)
 	cmd.Env = run.Env
 	return cmd

@@ -26,7 +26,7 @@ var clusterKeys = []key{
 	{name: "metadata.log.dir", kind: stringKind, traits: nullable, doc: "The directory of the metadata log, if not the first of log.dirs."},
 	{name: "node.id", kind: intKind, standard: "1", valid: "0..", traits: required, doc: "The number of this node, unique in its cluster."},
 	{name: "num.partitions", kind: intKind, standard: "1", valid: "1..", doc: "Partitions of a topic whose creator names no count."},
-	{name: "num.replica.fetchers", kind: intKind, standard: "1", valid: "1..", traits: clusterWide, doc: "Connections over which a follower copies from each leader."},
+	{name: "num.replica.fetchers", kind: intKind, standard: "1", valid: "1..", traits: clusterWide | inert, doc: forThreads},
 	{name: "process.roles", kind: listKind, standard: "broker,controller", valid: "broker|controller", traits: required, doc: "Whether this node is a broker, a controller or both."},
 	{name: "replica.fetch.backoff.ms", kind: intKind, standard: "1000", valid: "0..", doc: "How long a follower leaves a partition alone after an error."},
 	{name: "replica.fetch.max.bytes", kind: intKind, standard: "1048576", valid: "0..", doc: "Bytes that a follower asks for per partition."},

@@ -73,6 +73,8 @@ func (c *connection) fill(want int) error {
 			return badInput{fmt.Errorf("the client did not log in within %s", loginTimeout)}
 		case timedOut && held > 0:
 			return badInput{fmt.Errorf("the client stalled %d bytes into a request", held)}
+		case held > 0 && string(c.reader.unread()) == "\n":
+			return err // a health check of the form echo > /dev/tcp/HOST/PORT
 		case held > 0:
 			return badInput{fmt.Errorf("the client disconnected %d bytes into a request", held)}
 		case timedOut && c.queue.length() > 0:
