@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
@@ -241,29 +240,6 @@ func (p *production) hintLeaders(c *call) {
 		}
 	}
 	p.response.Brokers = hints.brokers
-}
-
-// soleBatch returns the one batch that a partition's records must be. Like
-// Kafka it ignores a tail too short to be another, and takes a batch that is
-// cut short for none at all.
-func soleBatch(records []byte) (protocol.Batch, error) {
-	const atMagic, newestMagic = 16, 2
-	if len(records) > atMagic && records[atMagic] > newestMagic {
-		return nil, protocol.Errorf(kerr.CorruptMessage, "no message format has the magic byte %d", records[atMagic])
-	}
-	if !beginsWithWholeBatch(records) {
-		return nil, protocol.Errorf(kerr.InvalidRecord, "a partition's records must hold one whole batch")
-	}
-	batch, rest, err := protocol.NextBatch(records)
-	if err == nil && beginsWithWholeBatch(rest) {
-		err = protocol.Errorf(kerr.InvalidRecord, "a partition's records must hold no more than one batch")
-	}
-	return batch, err
-}
-
-func beginsWithWholeBatch(records []byte) bool {
-	const offsetAndLength = 12
-	return len(records) >= offsetAndLength && int(int32(binary.BigEndian.Uint32(records[8:]))) <= len(records)-offsetAndLength
 }
 
 func refuseProduce(request *kmsg.ProduceRequest, err error) kmsg.Response {

@@ -24,7 +24,7 @@ func (c *call) checkTransactionalBatches(request *kmsg.ProduceRequest) error {
 		for j := range request.Topics[i].Partitions {
 			batch := protocol.Batch(request.Topics[i].Partitions[j].Records)
 			switch {
-			case len(batch) < protocol.BatchHeaderSize || batch.Magic() != 2 || !batch.IsTransactional():
+			case len(batch) < protocol.BatchHeaderSize || batch.Magic() != latestMagic || !batch.IsTransactional():
 			case first != nil && producerOf(batch) != producerOf(first):
 				return protocol.Errorf(kerr.InvalidProducerIDMapping, "one request holds the transactional batches of more than one producer")
 			case first != nil:

@@ -153,12 +153,8 @@ func (s *Set) announce(partition *Partition, before *role) {
 	after := partition.role.Load()
 	newEpoch := before.leaderEpoch() != after.leaderEpoch()
 
-	from, to := before.source(), after.source()
-	if from != metadata.NoLeader && from != to {
-		s.unfollow(from, partition)
-	}
-	if to != metadata.NoLeader && (from != to || newEpoch) {
-		s.follow(to, partition, after.leaderEpoch())
+	if before.source() != after.source() || newEpoch {
+		s.follow(partition)
 	}
 
 	if notify := s.options.OnLeadership; notify != nil && protocol.IsInternalTopic(partition.id.Topic) {

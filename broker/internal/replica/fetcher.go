@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 )
 
@@ -17,14 +18,19 @@ const unfollowed int32 = -1
 // errInterrupted ends a long poll that new partitions should not have to wait out.
 var errInterrupted = errors.New("there are new partitions to fetch")
 
-// fetcher copies, on one goroutine and one connection, every partition that
-// this broker follows from one leader.
-type fetcher struct {
-	set    *Set
+// route is one of the num.replica.fetchers connections to a leader.
+type route struct {
 	leader int32
-	stop   context.CancelFunc
-	// partitions is what it follows. The set's changing lock guards it.
-	partitions map[*Partition]struct{}
+	lane   int
+}
+
+// fetcher copies, on one goroutine and one connection, the partitions of one route.
+type fetcher struct {
+	set   *Set
+	route route
+	stop  context.CancelFunc
+	// partitions counts what it follows. The set's changing lock guards it.
+	partitions int
 	wake       chan struct{}
 
 	mu sync.Mutex
@@ -35,29 +41,41 @@ type fetcher struct {
 	interrupt context.CancelCauseFunc
 }
 
-// follow has a partition copied from a leader. The caller holds s.changing.
-func (s *Set) follow(leader int32, partition *Partition, leaderEpoch int32) {
-	f := s.fetchers[leader]
-	if f == nil {
-		ctx, stop := context.WithCancel(s.running)
-		f = &fetcher{set: s, leader: leader, stop: stop, partitions: make(map[*Partition]struct{}), wake: make(chan struct{}, 1)}
-		s.fetchers[leader] = f
-		s.tasks.Go(func() { f.run(ctx) })
+// follow has a partition copied from the leader that its role names, if any, in
+// place of any earlier one. The caller holds s.changing.
+//
+// It need not wait for the earlier fetcher: a partition ignores a reply that was
+// asked for under another leader epoch, or at another offset.
+func (s *Set) follow(partition *Partition) {
+	role, id := partition.role.Load(), partition.id
+	to := route{leader: role.source(), lane: (int(id.TopicID[0]) + int(id.Partition)) % s.lanes}
+	if f := partition.fetcher; f != nil && f.route != to {
+		partition.fetcher = nil
+		f.order(partition, unfollowed)
+		if f.partitions--; f.partitions == 0 {
+			f.stop()
+			delete(s.fetchers, f.route)
+		}
 	}
-	f.partitions[partition] = struct{}{}
-	f.order(partition, leaderEpoch)
+	if to.leader == metadata.NoLeader {
+		return
+	}
+	if partition.fetcher == nil {
+		partition.fetcher = s.fetcherFor(to)
+		partition.fetcher.partitions++
+	}
+	partition.fetcher.order(partition, role.leaderEpoch())
 }
 
-// unfollow undoes follow. It need not wait for the fetcher: a partition ignores
-// replies that were asked for under another leader epoch.
-func (s *Set) unfollow(leader int32, partition *Partition) {
-	f := s.fetchers[leader]
-	delete(f.partitions, partition)
-	f.order(partition, unfollowed)
-	if len(f.partitions) == 0 {
-		f.stop()
-		delete(s.fetchers, leader)
+func (s *Set) fetcherFor(to route) *fetcher {
+	f := s.fetchers[to]
+	if f == nil {
+		ctx, stop := context.WithCancel(s.running)
+		f = &fetcher{set: s, route: to, stop: stop, wake: make(chan struct{}, 1)}
+		s.fetchers[to] = f
+		s.tasks.Go(func() { f.run(ctx) })
 	}
+	return f
 }
 
 func (f *fetcher) order(partition *Partition, leaderEpoch int32) {
@@ -76,7 +94,7 @@ func (f *fetcher) order(partition *Partition, leaderEpoch int32) {
 }
 
 func (f *fetcher) run(ctx context.Context) {
-	logger := f.set.options.Logger.With().Int32("leader", f.leader).Logger()
+	logger := f.set.options.Logger.With().Int32("leader", f.route.leader).Logger()
 	session := newFollowerSession(f.set, logger)
 	var delay backoff
 	for ctx.Err() == nil {
@@ -97,7 +115,7 @@ func (f *fetcher) run(ctx context.Context) {
 // converse fetches over one connection until that fails.
 func (f *fetcher) converse(ctx context.Context, session *followerSession) (answered bool, err error) {
 	dialing, cancel := context.WithTimeout(ctx, session.timeout)
-	conn, err := f.set.options.Peers.Broker(dialing, f.leader)
+	conn, err := f.set.options.Peers.Broker(dialing, f.route.leader)
 	cancel()
 	if err != nil {
 		return false, err

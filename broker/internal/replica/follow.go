@@ -62,7 +62,7 @@ func (p *Partition) absorbLocked(from position, reply *kmsg.FetchResponseTopicPa
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	role := p.role.Load()
-	if role.serves(from.leaderEpoch) != nil || role.leading || role.log.Offsets().End != from.endOffset {
+	if role.serves(from.leaderEpoch) != nil || role.leading || role.log.Offsets().End != from.endOffset || role.log.LatestEpoch() != from.lastEpoch {
 		return storage.Appended{}, errStaleReply
 	}
 	defer p.watchers.notify()

@@ -21,6 +21,8 @@ const AnyEpoch int32 = -1
 type Partition struct {
 	set *Set
 	id  storage.ID
+	// fetcher is nil unless this broker follows a leader. The set's changing lock guards it.
+	fetcher *fetcher
 	// role is replaced under mu, and read without it by those who only read the log.
 	role atomic.Pointer[role]
 

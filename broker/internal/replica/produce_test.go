@@ -67,6 +67,7 @@ func TestBadProduceIsRefusedAndStoresNothing(t *testing.T) {
 		"cut batch":          {records(good[:len(good)-1]), kerr.InvalidRecord},
 		"two batches":        {records(slices.Concat(good, good)), kerr.InvalidRecord},
 		"negative length":    {records(slices.Concat(good[:8], []byte{0xff}, good[9:])), kerr.CorruptMessage},
+		"not a batch":        {records([]byte(strings.Repeat("junk", 30))), kerr.CorruptMessage},
 		"wrong CRC":          {records(flipped), kerr.CorruptMessage},
 		"too large":          {records(batchOf(strings.Repeat("x", 500))), kerr.MessageTooLarge},
 		"unknown partition":  {r.produceRequest(-1, 1, good), kerr.UnknownTopicOrPartition},

@@ -81,6 +81,18 @@ func TestFollowersHoldTheLeadersBytesAndPointToIt(t *testing.T) {
 	r.code(kerr.NotLeaderForPartition, follower.ask(old).Topics[0].Partitions[0].ErrorCode)
 }
 
+func TestReplicationGoesOnAsTheNumberOfFetchersChanges(t *testing.T) {
+	r := start(t, 3, 12, nil)
+	partitions := r.describe().Partitions
+	for _, fetchers := range []string{"2", "3", "2"} {
+		r.configure(kmsg.ConfigResourceTypeBroker, "", settings{"num.replica.fetchers": fetchers})
+		for _, state := range partitions {
+			r.at(state.Leader).produce(state.Partition, "value")
+		}
+	}
+	require.Equal(t, partitions, r.describe().Partitions)
+}
+
 func TestNothingIsAcknowledgedOrShownBeforeTheISRHasIt(t *testing.T) {
 	r := startStalled(t)
 	request := r.produceRequest(-1, 0, batchOf("waiting"))

@@ -64,10 +64,12 @@ type Set struct {
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
 
-	// changing serializes changes of role, and guards applied and fetchers.
+	// changing serializes changes of role, and guards the fields up to mu.
 	changing sync.Mutex
 	applied  bool
-	fetchers map[int32]*fetcher
+	fetchers map[route]*fetcher
+	// lanes is num.replica.fetchers.
+	lanes int
 
 	mu         sync.RWMutex
 	partitions map[partitionKey]*Partition
@@ -84,7 +86,7 @@ func keyOf(id storage.ID) partitionKey { return partitionKey{id.TopicID, id.Part
 func Open(options Options) (*Set, error) {
 	s := &Set{
 		options:    options,
-		fetchers:   make(map[int32]*fetcher),
+		fetchers:   make(map[route]*fetcher),
 		partitions: make(map[partitionKey]*Partition),
 	}
 	s.image.Store(metadata.Empty())

@@ -85,6 +85,12 @@ func (s *Set) configure() {
 	s.sending.setRate(settings.Int64("leader.replication.throttled.rate"), now)
 	s.copying.setRate(settings.Int64("follower.replication.throttled.rate"), now)
 	s.store.Reconfigure(s.storeOptions())
+	if lanes := settings.Int("num.replica.fetchers"); lanes != s.lanes {
+		s.lanes = lanes
+		for _, partition := range s.Partitions() {
+			s.follow(partition)
+		}
+	}
 }
 
 func (s *Set) storeOptions() storage.Options {

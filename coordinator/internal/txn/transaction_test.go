@@ -227,8 +227,8 @@ func TestOffsetsCountOnlyOnceTheirTransactionCommits(t *testing.T) {
 				Topics: []kmsg.TxnOffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{Offset: offset}, {Partition: 9}}}},
 			}
 			partitions := wiretest.Ask[*kmsg.TxnOffsetCommitResponse](t, groups, f.commitOffset, request).Topics[0].Partitions
-			r.code(kerr.UnknownTopicOrPartition, partitions[1].ErrorCode)
-			return partitions[0].ErrorCode
+			r.code(kerr.UnknownTopicOrPartition, partitions[0].ErrorCode)
+			return partitions[1].ErrorCode
 		}
 		fetch := func() kmsg.OffsetFetchResponseTopicPartition {
 			request := &kmsg.OffsetFetchRequest{Group: group, RequireStable: true, Topics: []kmsg.OffsetFetchRequestTopic{{Topic: topic, Partitions: []int32{0}}}}
