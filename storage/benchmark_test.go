@@ -40,7 +40,8 @@ func BenchmarkCleanRestart(b *testing.B) {
 }
 
 // BenchmarkLookup finds random offsets and times among 20 and among 2,000 segments,
-// in alternating turns, and reports how much longer the second takes.
+// in alternating turns, and reports how much longer the second takes. It leaves out
+// each segment's first lookup, which opens its files and checks its indexes.
 func BenchmarkLookup(b *testing.B) {
 	const batchesPerSegment = 64
 	var logs [2]*fixture
@@ -51,6 +52,10 @@ func BenchmarkLookup(b *testing.B) {
 			logs[i].commitBatch(records(nil, offset, value))
 		}
 		logs[i].restart()
+		for segment := range segments {
+			_, _, err := logs[i].FindTimestamp(segment*batchesPerSegment + batchesPerSegment/2)
+			require.NoError(b, err)
+		}
 	}
 	for name, lookUp := range map[string]func(*Log, int64) error{
 		"offset": func(l *Log, offset int64) error {
