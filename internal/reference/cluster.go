@@ -16,7 +16,7 @@ import (
 )
 
 // Cluster is running brokers, Kafka's or Klamm's, that scripts are played to.
-// Their node ids count from 1.
+// Their node ids count from 1, and they are found from the address of node 1.
 type Cluster struct {
 	// Advertised is the brokers' answer to ApiVersions.
 	Advertised map[kmsg.Key]Range
@@ -70,7 +70,9 @@ func (c *Cluster) discover() error {
 		if len(metadata.Brokers) == c.setup.Brokers && metadata.ClusterID != nil {
 			c.id = *metadata.ClusterID
 			for _, broker := range metadata.Brokers {
-				c.nodes[broker.NodeID] = net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+				if broker.NodeID != firstNode {
+					c.nodes[broker.NodeID] = net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+				}
 			}
 			return nil
 		}

@@ -24,13 +24,7 @@ import (
 func startBehindProxy(t *testing.T, api kmsg.Key, tamper func(reply []byte)) *reference.Cluster {
 	proxy, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	// Addrs would give the advertised address, so the port is chosen here.
-	spare, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, spare.Close())
-	brokertest.Start(t,
-		brokertest.Setting("listeners", "PLAINTEXT://"+spare.Addr().String()),
-		brokertest.Setting("advertised.listeners", "PLAINTEXT://"+proxy.Addr().String()))
+	address := brokertest.Start(t).Addrs()[0]
 
 	var relays sync.WaitGroup
 	t.Cleanup(func() {
@@ -39,7 +33,7 @@ func startBehindProxy(t *testing.T, api kmsg.Key, tamper func(reply []byte)) *re
 	})
 	relays.Go(func() {
 		for client, err := proxy.Accept(); err == nil; client, err = proxy.Accept() {
-			relays.Go(func() { relay(client, spare.Addr().String(), api, tamper) })
+			relays.Go(func() { relay(client, address, api, tamper) })
 		}
 	})
 	klamm, err := reference.Klamm(reference.Single, proxy.Addr().String())

@@ -42,7 +42,7 @@ var Differences = []Difference{
 	},
 	{
 		"old-versions",
-		"Request versions that Kafka 4 dropped are still served, unless they carry a message format from before 0.11",
+		"Request versions that Kafka 4 dropped are still served, but for ListOffsets v0 and those that carry a message format from before 0.11",
 		"Older clients keep working",
 	},
 	{
@@ -59,6 +59,11 @@ var Differences = []Difference{
 		"whole-batches",
 		"A fetch that reaches its byte limit ends with a whole batch",
 		"Kafka adds a piece of the next one, which clients drop",
+	},
+	{
+		"aborted-list",
+		"A fetch lists aborted transactions by their first offset, and none that begins after the records that it returns",
+		"Kafka lists them as they were aborted, and some beyond the byte limit. Clients skip the same records",
 	},
 	{
 		"odd-produce",

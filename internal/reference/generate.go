@@ -16,9 +16,11 @@ func Generate(seed uint64, steps int) string {
 	fmt.Fprintf(&g.text, "%sSeed %d\n", titleMark, seed)
 	g.text.WriteString("given CreateTopics Topic=$a NumPartitions=2 Topic=$b NumPartitions=2\n")
 	g.text.WriteString("given alice: InitProducerID\ngiven bob: InitProducerID\n")
+	g.text.WriteString("given older: InitProducerID TransactionalID=$older\ngiven newer: InitProducerID TransactionalID=$newer\n")
 	moves := []func(){
 		g.produce, g.produce, g.produce, g.produceInSequence, g.produceInSequence, g.fetch, g.fetch, g.fetch,
 		g.listOffsets, g.listOffsets, g.group, g.group, g.group, g.commit, g.commit, g.fetchOffsets, g.administer, g.inspect,
+		g.transact, g.transact, g.transact,
 	}
 	for range steps {
 		moves[g.IntN(len(moves))]()
@@ -51,11 +53,14 @@ func (g *generator) rarely(n int, choices ...string) string {
 // step writes a request at any version from the oldest given.
 func (g *generator) step(actor string, api kmsg.Key, oldest int16, words ...string) {
 	served := KafkaVersions(api)
-	oldest = max(oldest, served.Min)
+	g.stepWithin(actor, api, Range{max(oldest, served.Min), served.Max}, words...)
+}
+
+func (g *generator) stepWithin(actor string, api kmsg.Key, versions Range, words ...string) {
 	if actor != "" {
 		actor += ":"
 	}
-	line := fmt.Sprintf("%s %s@%d %s", actor, api.Name(), int(oldest)+g.IntN(int(served.Max-oldest)+1), strings.Join(words, " "))
+	line := fmt.Sprintf("%s %s@%d %s", actor, api.Name(), int(versions.Min)+g.IntN(int(versions.Max-versions.Min)+1), strings.Join(words, " "))
 	g.text.WriteString(strings.Join(split(line, " "), " ") + "\n")
 }
 
@@ -98,17 +103,20 @@ func (g *generator) produceInSequence() {
 }
 
 func (g *generator) fetch() {
-	words := []string{g.rarely(3, "IsolationLevel=1"), g.rarely(4, "MaxBytes=1", "MaxBytes=400"), "Topic=" + g.topic()}
+	words := []string{g.rarely(2, "IsolationLevel=1"), g.rarely(4, "MaxBytes=1", "MaxBytes=400"), "Topic=" + g.topic()}
 	for _, partition := range g.Perm(3)[:1+g.IntN(2)] {
 		words = append(words, fmt.Sprintf("Partition=%d FetchOffset=%d", partition, g.offset()),
 			g.pick("PartitionMaxBytes=1", "PartitionMaxBytes=300", ""), g.rarely(10, "CurrentLeaderEpoch=0", "CurrentLeaderEpoch=1"))
+	}
+	if strings.Contains(strings.Join(words, " "), "MaxBytes") {
+		words = append(words, "mask=AbortedTransactions") // past a limit, Kafka lists more of them
 	}
 	g.step("", kmsg.Fetch, 0, words...)
 }
 
 func (g *generator) listOffsets() {
 	at := fmt.Sprintf("T+%d", g.IntN(55))
-	g.step("", kmsg.ListOffsets, 0, g.rarely(3, "IsolationLevel=1"), g.partition(), "Timestamp="+g.pick("-1", "-2", "-3", "-4", at, at, at))
+	g.step("", kmsg.ListOffsets, 0, g.rarely(2, "IsolationLevel=1"), g.partition(), "Timestamp="+g.pick("-1", "-2", "-3", "-4", at, at, at))
 }
 
 // group has one of the groups' members take its next step, in turn or out of it.
@@ -146,7 +154,8 @@ func (g *generator) commit() {
 }
 
 func (g *generator) fetchOffsets() {
-	g.step("", kmsg.OffsetFetch, 2, "Group="+g.pick("$g0", "$g1"), g.pick("Topics=null", "Topic="+g.topic()+" Partitions=0,1"))
+	g.step("", kmsg.OffsetFetch, 2, "Group="+g.pick("$g0", "$g1", "$txn"), g.rarely(2, "RequireStable=true"),
+		g.pick("Topics=null", "Topic="+g.topic()+" Partitions=0,1"))
 }
 
 func (g *generator) administer() {

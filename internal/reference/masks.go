@@ -26,6 +26,7 @@ func isTime(name string) bool { return strings.HasSuffix(name, "Timestamp") || n
 var unordered = setOf(
 	"Produce.Topics", "Produce.Topics.Partitions",
 	"Fetch.Brokers",
+	"Fetch.Topics.Partitions.AbortedTransactions", // no hash order, but the difference aborted-list
 	"ListOffsets.Topics", "ListOffsets.Topics.Partitions",
 	"Metadata.Brokers", "Metadata.Topics", "Metadata.Topics.Partitions",
 	"OffsetFetch.Topics", "OffsetFetch.Topics.Partitions", "OffsetFetch.Groups.Topics", "OffsetFetch.Groups.Topics.Partitions",

@@ -72,10 +72,19 @@ func TestEveryAdvertisedVersionHasAScript(t *testing.T) {
 	assert.Empty(t, start(t, reference.Single).Unplayed(load(t, reference.Setups...)))
 }
 
+// Clients read a raised minimum as the loss of a feature, and some send a version
+// without asking.
+func TestEveryRangeCoversKafkas(t *testing.T) {
+	advertised := start(t, reference.Single).Advertised
+	for api, ours := range advertised {
+		theirs := reference.KafkaVersions(api)
+		assert.True(t, ours.Min <= theirs.Min && ours.Max == theirs.Max, "%s: Klamm has %s and Kafka %s", api.Name(), ours, theirs)
+	}
+	assert.Zero(t, advertised[kmsg.Produce].Min, "without Produce v0, older librdkafka does not compress")
+}
+
 func TestVersionsThatKafkaDroppedAnswerLikeItsOldest(t *testing.T) {
 	covered := map[string]bool{}
-	// ListOffsets v0 asks another question than v1, and has a test with the handler.
-	unlike := map[string]bool{"ListOffsets v0": true}
 	var advertised map[kmsg.Key]reference.Range
 	for _, setup := range []*reference.Setup{reference.Single, reference.Secure} {
 		klamm := start(t, setup)
@@ -95,7 +104,7 @@ func TestVersionsThatKafkaDroppedAnswerLikeItsOldest(t *testing.T) {
 	}
 	for api, version := range dropped(advertised) {
 		name := fmt.Sprintf("%s v%d", api.Name(), version)
-		assert.True(t, covered[name] || unlike[name], "%s has no script", name)
+		assert.True(t, covered[name], "%s has no script", name)
 	}
 }
 
