@@ -71,6 +71,21 @@ var Differences = []Difference{
 		"Kafka stores the wrong offsets or fails with an unknown error, and drops the first batch without a word",
 	},
 	{
+		"group-limits",
+		"Groups beyond `klamm.max.groups` get GROUP_MAX_SIZE_REACHED. A request that asks about one group or committed partition more than 8 times gets INVALID_REQUEST",
+		"Memory and replies are bounded",
+	},
+	{
+		"regex",
+		"A subscription by regular expression is resolved within the heartbeat that brings it",
+		"The member has its partitions a heartbeat sooner",
+	},
+	{
+		"offset-retention",
+		"An offset committed to an empty classic group is kept for the full retention from that commit",
+		"An operator's reset does not expire early",
+	},
+	{
 		"odd-acl",
 		"An ACL that holds a filter's value, such as the operation ANY, is refused with INVALID_REQUEST",
 		"Kafka fails with an unknown error",
