@@ -34,10 +34,21 @@ func (c *call) watchArrival(request kmsg.Request) {
 		c.arrivals.Arrived(origin)
 		return
 	}
-	if host, port, ok := c.endpoint(c.image.Broker(c.NodeID)); ok && c.arrivals.Asked(origin) {
+	host, port, ok := c.endpoint(c.image.Broker(c.NodeID))
+	if ok && !c.mayWorkElsewhere(host, port) && c.arrivals.Asked(origin) {
 		c.Logger.Warn().Str("client", c.Header.ClientID).Msgf(
 			"clients at %s keep being told that this broker is at %s, and never arrive. "+
 				"If they cannot reach that address, set advertised.listeners (KAFKA_ADVERTISED_LISTENERS) to %s://HOST:PORT with the host and port that they use",
 			origin.Host, net.JoinHostPort(host, strconv.Itoa(int(port))), origin.Listener)
 	}
+}
+
+// mayWorkElsewhere reports whether a client is already at the address that it is
+// told, in a cluster whose other brokers may be the ones that get its work.
+func (c *call) mayWorkElsewhere(host string, port int32) bool {
+	local, isTCP := c.Conn.LocalAddr.(*net.TCPAddr)
+	if !isTCP || local.Port != int(port) || len(c.image.Brokers()) == 1 {
+		return false
+	}
+	return local.IP.Equal(net.ParseIP(host)) || host == "localhost" && local.IP.IsLoopback()
 }

@@ -71,10 +71,10 @@ func keyTables() string {
 }
 
 func (k *key) describeDefault() string {
-	switch {
-	case k.standard == maxLong, k.standard == maxInt, k.standard == "1.7976931348623157E308":
+	switch k.standard {
+	case maxLong, maxInt, "1.7976931348623157E308":
 		return "no limit"
-	case k.standard == "":
+	case "":
 		return ""
 	}
 	return "`" + k.standard + "`"
