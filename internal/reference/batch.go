@@ -25,6 +25,8 @@ const (
 
 	lengthEnd = 12 // a batch's length counts the bytes from here
 	crcEnd    = 21 // and its CRC covers the bytes from here
+
+	lastOffsetDeltaEnd = 27
 )
 
 var (

@@ -12,17 +12,25 @@ import (
 
 var decompressor = kgo.DefaultDecompressor()
 
-// spellBatches writes fetched batches much as a script does, after the offsets
-// that each covers. Like a client, it ignores a batch that a byte limit has cut.
-func (n *names) spellBatches(data []byte) string {
-	var text strings.Builder
+// wholeBatches splits fetched records. Like a client, it ignores a batch that a
+// byte limit has cut.
+func wholeBatches(data []byte) (batches [][]byte) {
 	for len(data) >= lengthEnd {
 		size := lengthEnd + int(binary.BigEndian.Uint32(data[lengthEnd-4:]))
 		if size > len(data) {
 			break
 		}
-		text.WriteString("(" + strings.Join(n.spellBatch(data[:size]), " ") + ")")
-		data = data[size:]
+		batches, data = append(batches, data[:size]), data[size:]
+	}
+	return batches
+}
+
+// spellBatches writes fetched batches much as a script does, after the offsets
+// that each covers.
+func (n *names) spellBatches(data []byte) string {
+	var text strings.Builder
+	for _, batch := range wholeBatches(data) {
+		text.WriteString("(" + strings.Join(n.spellBatch(batch), " ") + ")")
 	}
 	if text.Len() == 0 {
 		return empty

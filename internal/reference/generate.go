@@ -108,15 +108,16 @@ func (g *generator) fetch() {
 		words = append(words, fmt.Sprintf("Partition=%d FetchOffset=%d", partition, g.offset()),
 			g.pick("PartitionMaxBytes=1", "PartitionMaxBytes=300", ""), g.rarely(10, "CurrentLeaderEpoch=0", "CurrentLeaderEpoch=1"))
 	}
-	if strings.Contains(strings.Join(words, " "), "MaxBytes") {
-		words = append(words, "mask=AbortedTransactions") // past a limit, Kafka lists more of them
-	}
 	g.step("", kmsg.Fetch, 0, words...)
 }
 
 func (g *generator) listOffsets() {
-	at := fmt.Sprintf("T+%d", g.IntN(55))
-	g.step("", kmsg.ListOffsets, 0, g.rarely(2, "IsolationLevel=1"), g.partition(), "Timestamp="+g.pick("-1", "-2", "-3", "-4", at, at, at))
+	partition, at := g.partition(), fmt.Sprintf("T+%d", g.IntN(55))
+	latest := "-3"
+	if strings.Contains(partition, "$a") {
+		latest = at // its markers bear the clock's time, and two may or may not tie
+	}
+	g.step("", kmsg.ListOffsets, 0, g.rarely(2, "IsolationLevel=1"), partition, "Timestamp="+g.pick("-1", "-2", latest, "-4", at, at, at))
 }
 
 // group has one of the groups' members take its next step, in turn or out of it.

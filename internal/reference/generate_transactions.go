@@ -46,7 +46,8 @@ func (g *generator) transact() {
 		g.restartSequences(f.producer)
 	}
 	if g.oneIn(4) {
-		g.step("", kmsg.DescribeTransactions, 0, "TransactionalIDs=$"+f.producer)
+		// The group's partition follows from its name, which is new in each play.
+		g.step("", kmsg.DescribeTransactions, 0, "TransactionalIDs=$"+f.producer, "mask=Partitions")
 	}
 }
 

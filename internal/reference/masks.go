@@ -1,6 +1,12 @@
 package reference
 
-import "strings"
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
 
 // What must differ between two brokers, or between two runs of one, is listed
 // here. A step may mask more with its mask and mine options.
@@ -20,6 +26,25 @@ func isMasked(name string) bool {
 
 // isTime reports whether a field holds a timestamp.
 func isTime(name string) bool { return strings.HasSuffix(name, "Timestamp") || name == "LogAppendTime" }
+
+// dropLaterAborts takes out of a fetch the aborted transactions that begin after
+// its records. How many of them Kafka lists depends on its offset index.
+func dropLaterAborts(response *kmsg.FetchResponse) {
+	for _, topic := range response.Topics {
+		for i := range topic.Partitions {
+			partition, last := &topic.Partitions[i], int64(-1)
+			for _, batch := range wholeBatches(partition.RecordBatches) {
+				if len(batch) >= lastOffsetDeltaEnd {
+					last = int64(binary.BigEndian.Uint64(batch)) + int64(binary.BigEndian.Uint32(batch[lastOffsetDeltaEnd-4:]))
+				}
+			}
+			partition.AbortedTransactions = slices.DeleteFunc(partition.AbortedTransactions,
+				func(aborted kmsg.FetchResponseTopicPartitionAbortedTransaction) bool {
+					return aborted.FirstOffset > last
+				})
+		}
+	}
+}
 
 // unordered is the lists that Kafka fills from a hash table, by API and path.
 // They are sorted before they are compared; every other list keeps its order.

@@ -34,6 +34,9 @@ func (r replyReader) read(o outcome) tree {
 	if o.response == nil {
 		return tree{{name: "NoReply", value: o.silence}}
 	}
+	if fetched, ok := o.response.(*kmsg.FetchResponse); ok {
+		dropLaterAborts(fetched)
+	}
 	return r.structure(r.step.api.Name(), reflect.ValueOf(o.response).Elem())
 }
 

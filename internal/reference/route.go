@@ -13,10 +13,8 @@ import (
 // firstNode takes the requests that have no reason to go elsewhere.
 const firstNode = 1
 
-const (
-	groupCoordinator       int8 = 0
-	transactionCoordinator int8 = 1
-)
+// transactionCoordinator is a type of FindCoordinator; 0 is that of a group.
+const transactionCoordinator int8 = 1
 
 // connection returns the actor's connection to the node that a step is for.
 func (p *play) connection(s *step, a *actor, request kmsg.Request) (*wiretest.Conn, error) {
