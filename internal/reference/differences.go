@@ -66,6 +66,16 @@ var Differences = []Difference{
 		"Kafka lists them as they were aborted, and some beyond the byte limit. Clients skip the same records",
 	},
 	{
+		"stable-offset",
+		"The last stable offset is never below the log's start offset",
+		"Kafka can report one that is, once an open transaction's first records are deleted",
+	},
+	{
+		"features",
+		"`metadata.version` is fixed at 4.4's level, eligible leader replicas cannot be turned off, and `kraft.version` and `streams.version` are not listed",
+		"There is no older Klamm to stay compatible with, and those two features are not served",
+	},
+	{
 		"odd-produce",
 		"Records whose offsets do not count up within their batch are renumbered, and a partition that one Produce names twice gets both batches",
 		"Kafka stores the wrong offsets or fails with an unknown error, and drops the first batch without a word",

@@ -169,7 +169,8 @@ func (g *generator) administer() {
 	case 3:
 		g.step("", kmsg.CreatePartitions, 0, "Topic="+topic, "Count="+g.pick("2", "3"))
 	case 4, 5:
-		g.step("", kmsg.DeleteRecords, 0, g.partition(), fmt.Sprint("Offset=", g.offset()-1))
+		// Not from under a transaction, which is the difference stable-offset.
+		g.step("", kmsg.DeleteRecords, 0, "Topic="+g.pick("$b", "$b", "$c"), "Partition="+g.pick("0", "1"), fmt.Sprint("Offset=", g.offset()-1))
 	case 6:
 		g.step("", kmsg.IncrementalAlterConfigs, 0, "ResourceType=TOPIC ResourceName="+topic, g.pick(
 			"Name=max.message.bytes Value=150", "Name=max.message.bytes Op=DELETE", "Name=compression.type Value=uncompressed"))

@@ -34,7 +34,7 @@ func (d *decision) updateFeatures(request *kmsg.UpdateFeaturesRequest) (kmsg.Res
 			d.emit(&metadata.FeatureRecord{Name: update.Feature, Level: update.MaxVersionLevel})
 		}
 		result := kmsg.NewUpdateFeaturesResponseResult()
-		result.Feature = update.Feature
+		result.Feature, result.ErrorMessage = update.Feature, new("") // never null in Kafka
 		response.Results = append(response.Results, result)
 	}
 	return response, nil
