@@ -68,7 +68,7 @@ var Differences = []Difference{
 	{
 		"stable-offset",
 		"The last stable offset is never below the log's start offset",
-		"Kafka can report one that is, once an open transaction's first records are deleted",
+		"Kafka can report one that is, once records are deleted up to the middle of a batch in an open transaction",
 	},
 	{
 		"features",
