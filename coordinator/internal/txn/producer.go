@@ -115,9 +115,6 @@ func (s *State) fence(t *transaction) error {
 		next.clientVersion = epochBumpVersion
 	}
 	_, err := s.write(t.id, next)
-	if err == nil && next.clientVersion < epochBumpVersion {
-		t.lastEpoch = noEpoch
-	}
 	return err
 }
 

@@ -91,6 +91,10 @@ func (s *State) Apply(record *protocol.Record, _ int64) error {
 		t = &transaction{id: id, lastEpoch: noEpoch}
 		s.ids[id] = t
 	}
+	if next.Producer != t.Producer {
+		// Whoever had the epoch before last must not pass for the present producer after a load.
+		t.lastEpoch = noEpoch
+	}
 	t.snapshot = next
 	if next.clientVersion >= epochBumpVersion && (next.preparing() || next.complete()) {
 		// The record has no field for it, but in KIP-890's flow every end raises the epoch by one.

@@ -2,6 +2,7 @@ package txn_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -73,6 +74,33 @@ func TestNewInstanceAbortsAndFencesTheOld(t *testing.T) {
 		r.awaitState("CompleteCommit")
 		require.Equal(t, []string{"live"}, r.committed(0))
 	})
+}
+
+func TestFencedInstanceStaysFencedUnderTheNextCoordinator(t *testing.T) {
+	eachFlow(t, func(t *testing.T, f flow) {
+		r := start(t, f, 1)
+		r.write(0, "zombie's")
+		zombieEpoch := r.epoch
+		require.NoError(t, r.init(minute, -1, -1))
+		r.write(0, "live")
+		r.crash()
+
+		require.ErrorIs(t, r.init(minute, r.producerID, zombieEpoch), kerr.ProducerFenced)
+		require.NoError(t, r.finish(true))
+		r.awaitState("CompleteCommit")
+		require.Equal(t, []string{"live"}, r.committed(0))
+	})
+}
+
+func TestIDTooLongForTheLogIsRefused(t *testing.T) {
+	r := start(t, kip890, 1)
+	for length, expected := range map[int]*kerr.Error{math.MaxInt16: nil, math.MaxInt16 + 1: kerr.InvalidRequest, 1<<16 + 1: kerr.InvalidRequest} {
+		request := &kmsg.InitProducerIDRequest{TransactionalID: new(strings.Repeat("x", length)), TransactionTimeoutMillis: minute, ProducerID: -1, ProducerEpoch: -1}
+		r.code(expected, wiretest.Ask[*kmsg.InitProducerIDResponse](t, r.coordinator(), 5, request).ErrorCode)
+	}
+	r.crash()
+	r.write(0, "value")
+	require.NoError(t, r.finish(true))
 }
 
 func TestRepeatedEndSucceedsOnlyWithTheSameOutcome(t *testing.T) {
