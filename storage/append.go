@@ -14,7 +14,7 @@ type Append struct {
 	Batch       protocol.Batch
 	LeaderEpoch int32
 	// FromCoordinator marks a coordinator's own records and markers, which
-	// carry no sequence numbers. They need no Guard, but one that is given must hold.
+	// carry no sequence numbers.
 	FromCoordinator bool
 	// TransactionV2 applies KIP-890's stricter rule to a marker's epoch. For data,
 	// what counts is the version that [Log.Guard] was given.

@@ -97,11 +97,8 @@ func (l *Log) checkProducer(write *Append) error {
 		return l.checkMarker(p, write)
 	}
 	v := l.verifications[id]
-	if batch.IsTransactional() && !continuesTransaction(p, batch) {
-		vouched := write.FromCoordinator && write.Guard == 0
-		if !vouched && (v == nil || v.guard != write.Guard) {
-			return protocol.Errorf(kerr.InvalidTxnState, "producer %d has no open transaction in %s", id, l.id)
-		}
+	if batch.IsTransactional() && !continuesTransaction(p, batch) && (v == nil || v.guard != write.Guard) {
+		return protocol.Errorf(kerr.InvalidTxnState, "producer %d has no open transaction in %s", id, l.id)
 	}
 	if !write.FromCoordinator {
 		if expected, ok := expectedSequence(p, v, batch); !ok {

@@ -99,6 +99,20 @@ func TestWriteThatLandsAfterItsAbortIsRefused(t *testing.T) {
 	f.refuses(kerr.InvalidTxnState, idempotent(1, 0, 1, "k=v"))
 }
 
+func TestCoordinatorsWriteCannotReopenTheTransactionThatItMeantToContinue(t *testing.T) {
+	f := newFixture(t, smallSegments())
+	f.commitBatch(transactional(1, 0, 0, "k=v"))
+	late := transactional(1, 0, 0, "k=v")
+	guard, needed, err := f.Guard(late, false)
+	require.NoError(t, err)
+	require.False(t, needed)
+
+	f.commitBatch(marker(1, 0, false))
+	_, err = f.Append(Append{Batch: late, Guard: guard, FromCoordinator: true})
+	assert.ErrorIs(t, err, kerr.InvalidTxnState)
+	assert.EqualValues(t, -1, f.Producers()[0].TransactionStartOffset)
+}
+
 func TestBatchCannotOvertakeOneThatAwaitsItsCoordinator(t *testing.T) {
 	f := newFixture(t, smallSegments())
 	_, _, err := f.Guard(transactional(1, 0, 5, "k=v"), false)
