@@ -50,6 +50,7 @@ func newRootCommand() *cobra.Command {
 		newConfigCommand(),
 		newDumpCommand(),
 		newRepairCommand(),
+		newImportCommand(),
 		newVersionCommand(),
 	)
 	return root

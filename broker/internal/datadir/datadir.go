@@ -61,6 +61,8 @@ type Set struct {
 	// dirs starts with the metadata directory.
 	dirs   []*directory
 	noSync bool
+	// importing lets the set into a directory that is marked as an unfinished import.
+	importing bool
 }
 
 type directory struct {
@@ -72,37 +74,47 @@ type directory struct {
 
 // Open creates or checks the directories, and locks them. One that it refuses
 // is left untouched.
-func Open(options Options) (_ *Set, err error) {
+func Open(options Options) (*Set, error) {
 	set := &Set{noSync: options.NoSync}
+	if err := set.open(options); err != nil {
+		return nil, err
+	}
+	return set, nil
+}
+
+func (s *Set) open(options Options) (err error) {
 	for _, path := range slices.Concat([]string{options.MetadataDir}, options.Dirs) {
 		same := func(d *directory) bool { return filepath.Clean(d.path) == filepath.Clean(path) }
-		if path != "" && !slices.ContainsFunc(set.dirs, same) {
-			set.dirs = append(set.dirs, &directory{path: path})
+		if path != "" && !slices.ContainsFunc(s.dirs, same) {
+			s.dirs = append(s.dirs, &directory{path: path})
 		}
 	}
-	if len(set.dirs) == 0 {
-		return nil, errors.New("no data directory is given")
+	if len(s.dirs) == 0 {
+		return errors.New("no data directory is given")
 	}
 	defer func() {
 		if err != nil {
-			_ = set.Close() // the first error says more
+			_ = s.Close() // the first error says more
 		}
 	}()
 	// Look before locking, since a lock leaves a file behind; and again after,
 	// since another process may have got there in between.
-	for _, step := range []func(Options) error{set.inspect, set.lock, set.inspect, set.adopt} {
+	for _, step := range []func(Options) error{s.inspect, s.lock, s.inspect, s.adopt} {
 		if err := step(options); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return set, nil
+	return nil
 }
 
 // inspect reads each directory's identity, and writes nothing.
 func (s *Set) inspect(options Options) error {
 	s.ClusterID = ""
 	for _, dir := range s.dirs {
-		var err error
+		err := checkNoImport(dir.path)
+		if err != nil && !s.importing {
+			return err
+		}
 		if dir.identity, err = readIdentity(dir.path); err != nil {
 			return err
 		}

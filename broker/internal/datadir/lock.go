@@ -45,6 +45,9 @@ func holder(lock *os.File) string {
 // Lock keeps brokers out of a node's directory while a tool works on its logs.
 // It changes nothing there but the lock file. Closing the result unlocks.
 func Lock(dir string) (io.Closer, error) {
+	if err := checkNoImport(dir); err != nil {
+		return nil, err
+	}
 	if _, err := readIdentity(dir); err != nil {
 		return nil, err
 	}
