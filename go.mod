@@ -21,6 +21,8 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
+require golang.org/x/text v0.14.0
+
 require (
 	github.com/go-jose/go-jose/v4 v4.1.9
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.5.0

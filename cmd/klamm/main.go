@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/klamm/klamm/cmd/klamm/internal/checkup"
+	"github.com/klamm/klamm/cmd/klamm/internal/client"
 	"github.com/klamm/klamm/cmd/klamm/internal/standin"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
@@ -23,14 +26,27 @@ func main() {
 	// The first signal asks for a clean stop, and a later one ends the process at
 	// once. Wrappers such as timeout send theirs twice, which counts as one.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
+	// A write to a closed pipe then fails, where it would kill: a consumer can still commit.
+	signal.Ignore(syscall.SIGPIPE)
 	command := standin.Command(os.Args[0])
 	if command == nil {
 		command = newRootCommand()
 	}
-	if err := command.ExecuteContext(ctx); err != nil {
-		printError(os.Stderr, command.Name(), err)
-		os.Exit(1)
+	os.Exit(finish(os.Stderr, command.Name(), command.ExecuteContext(ctx)))
+}
+
+// finish reports a command's error, and returns the exit status.
+func finish(out io.Writer, program string, err error) int {
+	status := 1
+	if exit, ok := errors.AsType[*checkup.ExitError](err); ok {
+		status, err = exit.Status, exit.Cause
+	} else if err == nil || terminal.IsClosedPipe(err) {
+		return 0
 	}
+	if err != nil {
+		printError(out, program, err)
+	}
+	return status
 }
 
 // newRootCommand returns klamm itself, which with no command serves.
@@ -53,6 +69,8 @@ func newRootCommand() *cobra.Command {
 		newImportCommand(),
 		newVersionCommand(),
 	)
+	root.AddCommand(client.Commands()...)
+	root.AddCommand(checkup.Command())
 	return root
 }
 

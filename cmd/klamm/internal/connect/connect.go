@@ -122,6 +122,15 @@ func (p Properties) Timeout() (time.Duration, error) {
 // Dial returns a client once a broker has answered it. Like Kafka's tools it
 // waits for one that is still starting, which scripts rely on.
 func (p Properties) Dial(ctx context.Context, more ...kgo.Opt) (*kgo.Client, error) {
+	return p.dial(ctx, isFinal, more)
+}
+
+// DialOnce is Dial for a person at a prompt, who would rather hear at once that no broker is there.
+func (p Properties) DialOnce(ctx context.Context, more ...kgo.Opt) (*kgo.Client, error) {
+	return p.dial(ctx, func(err error) bool { return err != nil }, more)
+}
+
+func (p Properties) dial(ctx context.Context, isFinal func(error) bool, more []kgo.Opt) (*kgo.Client, error) {
 	options, err := p.Options()
 	if err != nil {
 		return nil, err

@@ -1,9 +1,7 @@
 package standin
 
 import (
-	"bufio"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +10,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
+	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
 
@@ -56,8 +54,7 @@ func newConsumerCommand() *cobra.Command {
 }
 
 func (c *consumerTool) run(command *cobra.Command, _ []string) error {
-	out := bufio.NewWriter(command.OutOrStdout())
-	printer, err := newRecordPrinter(c.formatterProperties, isTerminal(command.OutOrStdout()))
+	printer, err := newRecordPrinter(c.formatterProperties, terminal.Is(command.OutOrStdout()))
 	if err != nil {
 		return err
 	}
@@ -77,53 +74,12 @@ func (c *consumerTool) run(command *cobra.Command, _ []string) error {
 	}
 	defer client.Close()
 
-	printed := 0
-	for err == nil && printed != c.maxMessages {
-		var records []*kgo.Record
-		if records, err = c.poll(ctx, client, c.maxMessages-printed); len(records) == 0 {
-			break
-		}
-		for _, record := range records {
-			printer.print(out, record)
-		}
-		// Only what has been printed is committed.
-		if flushErr := out.Flush(); flushErr != nil {
-			err = flushErr
-			break
-		}
-		if printed += len(records); commits {
-			client.MarkCommitRecords(records...)
-		}
-	}
-	if commits {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-		defer cancel()
-		err = errors.Join(err, client.CommitMarkedOffsets(ctx))
-	}
+	printed, err := stream.Consume(ctx, client, stream.Output{
+		Writer: command.OutOrStdout(), Print: printer.print, Commits: commits,
+		Count: c.maxMessages, Idle: time.Duration(c.timeoutMillis) * time.Millisecond,
+	})
 	command.PrintErrf("Processed a total of %d messages\n", printed)
 	return err
-}
-
-// poll returns no records once it is time to stop. A negative limit is none.
-func (c *consumerTool) poll(ctx context.Context, client *kgo.Client, limit int) ([]*kgo.Record, error) {
-	if c.timeoutMillis >= 0 {
-		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, time.Duration(c.timeoutMillis)*time.Millisecond)
-		defer cancel()
-	}
-	for ctx.Err() == nil {
-		fetches := client.PollRecords(ctx, limit)
-		var err error
-		fetches.EachError(func(_ string, _ int32, cause error) {
-			if code, ok := errors.AsType[*kerr.Error](cause); ok && !code.Retriable {
-				err = cause
-			}
-		})
-		if fetches.NumRecords() > 0 || err != nil {
-			return fetches.Records(), err
-		}
-	}
-	return nil, nil
 }
 
 func (c *consumerTool) options(settings *reader) (options []kgo.Opt, commits bool, err error) {
@@ -161,8 +117,7 @@ func (c *consumerTool) options(settings *reader) (options []kgo.Opt, commits boo
 		options = append(options, kgo.ConsumeTopics(c.topic))
 	}
 	if group != "" {
-		// Java's consumers offer these two, so either kind can join the other's group.
-		options = append(options, kgo.ConsumerGroup(group), kgo.AutoCommitMarks(), kgo.Balancers(kgo.RangeBalancer(), kgo.CooperativeStickyBalancer()))
+		options = append(options, stream.GroupOptions(group)...)
 	}
 	return options, group != "" && autoCommit, nil
 }
@@ -189,7 +144,7 @@ func newRecordPrinter(pairs []string, escape bool) (recordPrinter, error) {
 	}, r.finish()
 }
 
-func (p recordPrinter) print(out io.Writer, record *kgo.Record) {
+func (p recordPrinter) print(out io.Writer, record *kgo.Record) error {
 	var fields []string
 	if p.timestamp {
 		kind := "CreateTime"
@@ -217,7 +172,8 @@ func (p recordPrinter) print(out io.Writer, record *kgo.Record) {
 	if p.value {
 		fields = append(fields, p.text(record.Value))
 	}
-	fmt.Fprint(out, strings.Join(fields, p.betweenFields), p.afterRecord)
+	_, err := fmt.Fprint(out, strings.Join(fields, p.betweenFields), p.afterRecord)
+	return err
 }
 
 func (p recordPrinter) text(data []byte) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
@@ -111,52 +112,15 @@ func deleteGroups(s *session, names []string) error {
 	return err
 }
 
-// group is what the tool shows of a classic or a consumer group.
-type group struct {
-	coordinator     kadm.BrokerDetail
-	state, assignor string
-	members         []member
-}
-
-type member struct {
-	id, host, clientID string
-	assigned           kadm.TopicsSet
-}
-
-func describeGroup(s *session, listed kadm.ListedGroup) (group, error) {
-	if strings.EqualFold(listed.GroupType, "consumer") {
-		all, err := s.admin.DescribeConsumerGroups(s.ctx, listed.Group)
-		d := all[listed.Group]
-		described := group{coordinator: d.Coordinator, state: d.State, assignor: d.AssignorName}
-		for _, m := range d.Members {
-			described.members = append(described.members, member{m.MemberID, m.ClientHost, m.ClientID, m.Assignment})
-		}
-		return described, errors.Join(err, d.Err)
-	}
-	all, err := s.admin.DescribeGroups(s.ctx, listed.Group)
-	d := all[listed.Group]
-	described := group{coordinator: d.Coordinator, state: d.State, assignor: d.Protocol}
-	for _, m := range d.Members {
-		var assigned kadm.TopicsSet
-		if assignment, ok := m.Assigned.AsConsumer(); ok {
-			for _, topic := range assignment.Topics {
-				assigned.Add(topic.Topic, topic.Partitions...)
-			}
-		}
-		described.members = append(described.members, member{m.MemberID, m.ClientHost, m.ClientID, assigned})
-	}
-	return described, errors.Join(err, d.Err)
-}
-
 func (g *groupsTool) describe(s *session, name string, listed kadm.ListedGroup) error {
 	if listed.Group == "" {
 		return fmt.Errorf("consumer group '%s' does not exist", name)
 	}
-	described, err := describeGroup(s, listed)
+	described, err := admin.DescribeGroup(s.ctx, s.admin, listed)
 	if err != nil {
 		return err
 	}
-	if len(described.members) == 0 {
+	if len(described.Members) == 0 {
 		fmt.Fprintf(s.errOut, "\nConsumer group '%s' has no active members.\n", terminal.Escape(name))
 	}
 	fmt.Fprintln(s.out)
@@ -164,56 +128,40 @@ func (g *groupsTool) describe(s *session, name string, listed kadm.ListedGroup) 
 	case g.state:
 		printTable(s.out, []int{15, 25, 20, 20, 0}, [][]string{
 			{"GROUP", "COORDINATOR (ID)", "ASSIGNMENT-STRATEGY", "STATE", "#MEMBERS"},
-			{name, fmt.Sprintf("%s  (%d)", addressOf(described.coordinator), described.coordinator.NodeID),
-				cmp.Or(described.assignor, "-"), described.state, fmt.Sprint(len(described.members))},
+			{name, fmt.Sprintf("%s  (%d)", addressOf(described.Broker), described.Broker.NodeID),
+				cmp.Or(described.Assignor, "-"), described.State, fmt.Sprint(len(described.Members))},
 		})
 	case g.members:
 		rows := [][]string{{"GROUP", "CONSUMER-ID", "HOST", "CLIENT-ID", "#PARTITIONS"}}
-		for _, m := range described.members {
+		for _, m := range described.Members {
 			count := 0
-			m.assigned.Each(func(string, int32) { count++ })
-			rows = append(rows, []string{name, m.id, m.host, m.clientID, fmt.Sprint(count)})
+			m.Assigned.Each(func(string, int32) { count++ })
+			rows = append(rows, []string{name, m.ID, m.Host, m.ClientID, fmt.Sprint(count)})
 		}
 		printTable(s.out, []int{15, 15, 15, 15, 0}, rows)
 	default:
-		return printLag(s, name, described.members)
+		return printLag(s, described)
 	}
 	return nil
 }
 
-func printLag(s *session, name string, members []member) error {
-	committed, err := s.admin.FetchOffsets(s.ctx, name)
+func printLag(s *session, group admin.Group) error {
+	places, err := group.Places(s.ctx, s.admin)
 	if err != nil {
 		return err
 	}
-	partitions := committed.Partitions()
-	for _, m := range members {
-		m.assigned.Each(func(topic string, partition int32) { partitions.Add(topic, partition) })
-	}
-	var ends kadm.ListedOffsets
-	if len(partitions) > 0 {
-		if ends, err = s.admin.ListEndOffsets(s.ctx, partitions.Topics()...); err != nil {
-			return err
+	figure := func(known *int64) string {
+		if known == nil {
+			return "-"
 		}
+		return fmt.Sprint(*known)
 	}
 	rows := [][]string{{"GROUP", "TOPIC", "PARTITION", "CURRENT-OFFSET", "LOG-END-OFFSET", "LAG", "CONSUMER-ID", "HOST", "CLIENT-ID"}}
-	for _, topic := range partitions.Sorted() {
-		for _, partition := range topic.Partitions {
-			current, last, lag, owner := "-", "-", "-", member{id: "-", host: "-", clientID: "-"}
-			end, hasEnd := ends.Lookup(topic.Topic, partition)
-			if hasEnd = hasEnd && end.Err == nil; hasEnd {
-				last = fmt.Sprint(end.Offset)
-			}
-			if commit, ok := committed.Lookup(topic.Topic, partition); ok && commit.At >= 0 {
-				if current = fmt.Sprint(commit.At); hasEnd {
-					lag = fmt.Sprint(end.Offset - commit.At)
-				}
-			}
-			if at := slices.IndexFunc(members, func(m member) bool { return m.assigned.Lookup(topic.Topic, partition) }); at >= 0 {
-				owner = members[at]
-			}
-			rows = append(rows, []string{name, topic.Topic, fmt.Sprint(partition), current, last, lag, owner.id, owner.host, owner.clientID})
-		}
+	for _, p := range places {
+		rows = append(rows, []string{
+			group.Group, p.Topic, fmt.Sprint(p.Partition), figure(p.Committed), figure(p.End), figure(p.Lag),
+			cmp.Or(p.Owner.ID, "-"), cmp.Or(p.Owner.Host, "-"), cmp.Or(p.Owner.ClientID, "-"),
+		})
 	}
 	printTable(s.out, []int{15, 15, 10, 15, 15, 15, 15, 15, 0}, rows)
 	return nil

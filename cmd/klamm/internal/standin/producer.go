@@ -3,16 +3,16 @@ package standin
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
+	"github.com/klamm/klamm/cmd/klamm/internal/stream"
+	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
 
 type producerTool struct {
@@ -72,67 +72,29 @@ func (p *producerTool) run(command *cobra.Command, args []string) error {
 	}
 	defer client.Close()
 
-	// Reading standard input cannot be interrupted, so it is left behind on a signal.
-	failed, fail := context.WithCancelCause(context.WithoutCancel(command.Context()))
-	defer fail(nil)
-	read := make(chan error, 1)
-	go func() { read <- p.produceLines(command, client, format, int(maxBytes), fail) }()
-	select {
-	case err = <-read:
-	case <-failed.Done():
-	case <-command.Context().Done():
+	input := stream.Input{
+		Reader: command.InOrStdin(), Split: bufio.ScanLines, Parse: format.parse, Sync: p.sync,
+		MaxBytes: int(maxBytes), Limit: fmt.Sprintf("max.request.size, %d bytes", maxBytes),
 	}
-	_ = client.Flush(failed) // it fails only with the cause below
-	return errors.Join(err, context.Cause(failed))
+	if terminal.Is(command.InOrStdin()) && terminal.Is(command.OutOrStdout()) {
+		input.Prompt = func() { fmt.Fprint(command.OutOrStdout(), ">") }
+	}
+	return stream.Produce(command.Context(), client, input)
 }
 
 func producerOptions(settings *reader) []kgo.Opt {
-	acks := choose(settings, "acks", "all", map[string]kgo.Acks{"0": kgo.NoAck(), "1": kgo.LeaderAck(), "-1": kgo.AllISRAcks(), "all": kgo.AllISRAcks()})
+	acks := choose(settings, "acks", "all", stream.Acks)
 	options := []kgo.Opt{
 		kgo.AllowAutoTopicCreation(),
 		kgo.RequiredAcks(acks),
 		kgo.ProducerLinger(time.Duration(settings.number("linger.ms", 5)) * time.Millisecond),
 		kgo.RecordDeliveryTimeout(time.Duration(settings.number("delivery.timeout.ms", 120_000)) * time.Millisecond),
-		kgo.ProducerBatchCompression(choose(settings, "compression.type", "none", map[string]kgo.CompressionCodec{
-			"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
-			"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
-		})),
+		kgo.ProducerBatchCompression(choose(settings, "compression.type", "none", stream.Codecs)),
 	}
 	if !settings.flag("enable.idempotence", true) || acks != kgo.AllISRAcks() {
 		options = append(options, kgo.DisableIdempotentWrite())
 	}
 	return options
-}
-
-func (p *producerTool) produceLines(command *cobra.Command, client *kgo.Client, format lineFormat, maxBytes int, fail func(error)) error {
-	prompt := io.Discard
-	if isTerminal(command.InOrStdin()) && isTerminal(command.OutOrStdout()) {
-		prompt = command.OutOrStdout()
-	}
-	lines := bufio.NewScanner(command.InOrStdin())
-	lines.Buffer(nil, maxBytes)
-	ctx := context.WithoutCancel(command.Context())
-	for number := 1; ; number++ {
-		fmt.Fprint(prompt, ">")
-		if !lines.Scan() {
-			if errors.Is(lines.Err(), bufio.ErrTooLong) {
-				return fmt.Errorf("line %d is longer than max.request.size, %d bytes", number, maxBytes)
-			}
-			return lines.Err()
-		}
-		record, err := format.parse(append([]byte{}, lines.Bytes()...))
-		if err != nil {
-			return fmt.Errorf("line %d %w", number, err)
-		}
-		client.Produce(ctx, record, func(_ *kgo.Record, err error) {
-			if err != nil {
-				fail(fmt.Errorf("line %d was not stored: %w", number, err))
-			}
-		})
-		if p.sync {
-			_ = client.Flush(ctx) // it fails only when ctx ends, and this one does not
-		}
-	}
 }
 
 // lineFormat says how a line holds headers, a key and a value.

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 )
 
 // resetFlags are the flags of kafka-consumer-groups --reset-offsets.
@@ -49,15 +49,19 @@ func (r *resetFlags) apply(command *cobra.Command, s *session, group, state stri
 	case state != "" && state != "Empty" && state != "Dead":
 		return fmt.Errorf("group '%s' is %s; stop its members before resetting its offsets", group, state)
 	}
-	committed, err := s.admin.FetchOffsets(s.ctx, group)
+	position, err := r.position(resetTargets[at])
 	if err != nil {
 		return err
 	}
-	partitions, err := r.partitions(s, committed)
+	committed, err := admin.Committed(s.ctx, s.admin, kadm.ListedGroup{Group: group})
+	partitions := committed.TopicsSet()
+	if err == nil && !r.allTopics {
+		partitions, err = admin.Partitions(s.ctx, s.admin, r.topics)
+	}
 	if err != nil || len(partitions) == 0 {
 		return err
 	}
-	offsets, err := r.plan(s, resetTargets[at], partitions, committed)
+	offsets, err := position.Resolve(s.ctx, s.admin, partitions, committed)
 	if err != nil {
 		return err
 	}
@@ -77,74 +81,20 @@ func (r *resetFlags) apply(command *cobra.Command, s *session, group, state stri
 	return nil
 }
 
-func (r *resetFlags) partitions(s *session, committed kadm.OffsetResponses) (kadm.TopicsSet, error) {
-	if r.allTopics {
-		return committed.Partitions(), nil
-	}
-	var set kadm.TopicsSet
-	for _, argument := range r.topics {
-		topic, list, listed := strings.Cut(argument, ":")
-		if !listed {
-			details, err := s.admin.ListTopicsWithInternal(s.ctx, topic)
-			if err = errors.Join(err, details.Error()); err != nil {
-				return nil, fmt.Errorf("topic %s: %w", topic, err)
-			}
-			set.Add(topic, details[topic].Partitions.Numbers()...)
-			continue
+func (r *resetFlags) position(target string) (admin.Position, error) {
+	switch target {
+	case "to-earliest":
+		return admin.Position{Origin: admin.FromStart}, nil
+	case "to-latest":
+		return admin.Position{Origin: admin.FromEnd}, nil
+	case "to-offset":
+		return admin.Position{Origin: admin.FromZero, Distance: r.offset}, nil
+	case "to-datetime":
+		at, ok := admin.ParseTime(r.datetime)
+		if !ok {
+			return admin.Position{}, fmt.Errorf("--to-datetime %q is not YYYY-MM-DDThh:mm:ss.sss", r.datetime)
 		}
-		for text := range strings.SplitSeq(list, ",") {
-			partition, err := strconv.ParseUint(text, 10, 31)
-			if err != nil {
-				return nil, fmt.Errorf("--topic %q is not TOPIC[:PARTITION,...]", argument)
-			}
-			set.Add(topic, int32(partition))
-		}
+		return admin.Position{Origin: admin.FromTime, Time: at}, nil
 	}
-	return set, nil
-}
-
-// plan returns each partition's new offset, held within its log.
-func (r *resetFlags) plan(s *session, target string, partitions kadm.TopicsSet, committed kadm.OffsetResponses) (kadm.Offsets, error) {
-	starts, startErr := s.admin.ListStartOffsets(s.ctx, partitions.Topics()...)
-	ends, endErr := s.admin.ListEndOffsets(s.ctx, partitions.Topics()...)
-	err := errors.Join(startErr, endErr, starts.Error(), ends.Error())
-	var timed kadm.ListedOffsets
-	if err == nil && target == "to-datetime" {
-		timed, err = r.offsetsAtTime(s, partitions.Topics())
-	}
-	if err != nil {
-		return nil, err
-	}
-	var offsets kadm.Offsets
-	partitions.Each(func(topic string, partition int32) {
-		end, exists := ends.Lookup(topic, partition)
-		commit, hasCommit := committed.Lookup(topic, partition)
-		start, offset := starts[topic][partition].Offset, end.Offset
-		switch {
-		case !exists:
-			err = fmt.Errorf("topic %s has no partition %d", topic, partition)
-		case target == "to-earliest":
-			offset = start
-		case target == "to-offset":
-			offset = r.offset
-		case target == "to-datetime":
-			offset = timed[topic][partition].Offset
-		case target != "to-latest" && hasCommit:
-			offset = commit.At + min(r.shift, end.Offset)
-		case target == "shift-by":
-			err = fmt.Errorf("the group has no offset to shift in %s-%d", topic, partition)
-		}
-		offsets.AddOffset(topic, partition, min(max(offset, start), end.Offset), -1)
-	})
-	return offsets, err
-}
-
-func (r *resetFlags) offsetsAtTime(s *session, topics []string) (kadm.ListedOffsets, error) {
-	for _, zone := range []string{"", "Z07:00", "Z0700", "Z07"} {
-		if at, err := time.Parse("2006-01-02T15:04:05"+zone, r.datetime); err == nil {
-			offsets, err := s.admin.ListOffsetsAfterMilli(s.ctx, at.UnixMilli(), topics...)
-			return offsets, errors.Join(err, offsets.Error())
-		}
-	}
-	return nil, fmt.Errorf("--to-datetime %q is not YYYY-MM-DDThh:mm:ss.sss", r.datetime)
+	return admin.Position{Origin: admin.FromCommit, Distance: r.shift}, nil
 }

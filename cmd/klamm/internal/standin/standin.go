@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -125,22 +124,4 @@ func printTable(out io.Writer, widths []int, rows [][]string) {
 		}
 		fmt.Fprintln(out, strings.TrimRight(line.String(), " "))
 	}
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
-}
-
-// explained adds the broker's own words to an error code.
-func explained(code error, message string) error {
-	if code == nil || message == "" {
-		return code
-	}
-	name, _, _ := strings.Cut(code.Error(), ":")
-	return fmt.Errorf("%s (%s)", message, name)
 }

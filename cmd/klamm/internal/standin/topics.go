@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 	"github.com/klamm/klamm/protocol"
@@ -107,7 +108,7 @@ func (t *topicsTool) create(s *session) error {
 	case exists:
 		return fmt.Errorf("topic '%s' already exists", t.topic)
 	case err != nil:
-		return explained(err, created.ErrMessage)
+		return admin.Explained(err, created.ErrMessage)
 	}
 	fmt.Fprintf(s.out, "Created topic %s.\n", t.topic)
 	return nil
@@ -199,7 +200,7 @@ func joinIDs(ids []int32) string {
 func (t *topicsTool) alter(s *session, topics kadm.TopicDetails) error {
 	results, err := s.admin.UpdatePartitions(s.ctx, int(t.partitions), topics.Names()...)
 	for _, result := range results.Sorted() {
-		err = errors.Join(err, explained(result.Err, result.ErrMessage))
+		err = errors.Join(err, admin.Explained(result.Err, result.ErrMessage))
 	}
 	return err
 }
@@ -207,7 +208,7 @@ func (t *topicsTool) alter(s *session, topics kadm.TopicDetails) error {
 func deleteTopics(s *session, topics kadm.TopicDetails) error {
 	results, err := s.admin.DeleteTopics(s.ctx, topics.Names()...)
 	for _, result := range results.Sorted() {
-		err = errors.Join(err, explained(result.Err, result.ErrMessage))
+		err = errors.Join(err, admin.Explained(result.Err, result.ErrMessage))
 	}
 	return err
 }

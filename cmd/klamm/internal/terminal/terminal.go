@@ -1,4 +1,4 @@
-// Package terminal makes text from clients and files safe to print.
+// Package terminal prints text from clients and files safely: as lines, tables or JSON.
 package terminal
 
 import (

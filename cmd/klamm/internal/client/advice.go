@@ -1,0 +1,65 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"syscall"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	checkSecurity = "the listener may want TLS or a login, or not be Kafka's: check the port, and try --tls or --user"
+	checkACLs     = "the cluster's ACLs do not allow this; log in with --user or --tls-cert as someone who may"
+	checkCluster  = "the cluster did not answer in time; check that the addresses it advertises can be reached from here, or raise --timeout"
+)
+
+// remedies pairs causes with what to do about them. The first that matches wins.
+var remedies = []struct {
+	matches func(error) bool
+	advice  string
+}{
+	{is(syscall.ECONNREFUSED), "start a broker with klamm serve, or name one with -b HOST:PORT"},
+	{as[*net.DNSError], "check the host name in -b, and the names that the cluster advertises"},
+	{as[*tls.CertificateVerificationError], "pass the authority that signed the broker's certificate with --tls-ca, and use a host name that the certificate lists"},
+	{as[tls.RecordHeaderError], "this port does not speak TLS; leave out the --tls options"},
+	{is(kerr.SaslAuthenticationFailed), "check --user, the password and --sasl"},
+	{is(kerr.UnsupportedSaslMechanism), "pass --sasl with a mechanism that the listener enables"},
+	{is(kerr.IllegalSaslState), "this listener takes no login; leave out --user and --sasl"},
+	{is(kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed), checkACLs},
+	{is(kerr.UnknownTopicOrPartition), "klamm topics lists the topics, and klamm topics create makes one"},
+	{is(kerr.TopicAlreadyExists), "pass --if-not-exists to accept that"},
+	{is(kerr.GroupIDNotFound), "klamm groups lists the groups"},
+	{is(kerr.NonEmptyGroup), "stop its members first; klamm groups members shows them"},
+	{is(kerr.MessageTooLarge), "klamm topics alter TOPIC --config max.message.bytes=BYTES allows larger records"},
+	{is(context.DeadlineExceeded, kgo.ErrRecordRetries), checkCluster},
+	{as[*kgo.ErrFirstReadEOF], checkSecurity},
+	{is(io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET), checkSecurity},
+}
+
+// advise adds to an error a line that says what to do, where that is known.
+func advise(err error) error {
+	for _, remedy := range remedies {
+		if remedy.matches(err) {
+			return fmt.Errorf("%w\n%s", err, remedy.advice)
+		}
+	}
+	return err
+}
+
+func is(targets ...error) func(error) bool {
+	return func(err error) bool {
+		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+	}
+}
+
+func as[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}

@@ -1,0 +1,172 @@
+// Package client holds the commands that talk to a cluster through Kafka's own
+// protocol, and so work against any Kafka: topics, groups, produce and consume.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/cmd/klamm/internal/connect"
+	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+)
+
+// Commands returns the client's commands.
+func Commands() []*cobra.Command {
+	return []*cobra.Command{newTopicsCommand(), newGroupsCommand(), newProduceCommand(), newConsumeCommand()}
+}
+
+// cluster is the flags that say which cluster to reach, and how.
+type cluster struct {
+	connect.Flags
+	login   connect.Login
+	timeout time.Duration
+	json    bool
+}
+
+func newCluster(command *cobra.Command, jsonUsage string) *cluster {
+	c, flags := &cluster{}, command.PersistentFlags()
+	c.Register(flags)
+	flags.Lookup("bootstrap-server").Usage += " (default $KLAMM_BOOTSTRAP_SERVER, or 127.0.0.1:9092)"
+	c.login.Register(command)
+	flags.StringVar(&c.login.Mechanism, "sasl", "", "log in with `MECHANISM`: PLAIN (the default with --user), SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER")
+	completeFlag(command, "sasl", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
+	flags.DurationVar(&c.timeout, "timeout", 0, "how long to wait for the cluster (default 30s)")
+	flags.BoolVar(&c.json, "json", false, jsonUsage)
+	return c
+}
+
+// properties lays the short flags over the properties.
+func (c *cluster) properties() (connect.Properties, error) {
+	p, err := c.Properties(connect.Properties{
+		"bootstrap.servers":      cmp.Or(os.Getenv("KLAMM_BOOTSTRAP_SERVER"), "127.0.0.1:9092"),
+		"default.api.timeout.ms": "30000",
+	})
+	if err != nil {
+		return nil, err
+	}
+	if c.timeout != 0 {
+		p["default.api.timeout.ms"] = fmt.Sprint(c.timeout.Milliseconds())
+	}
+	return p, c.login.Apply(p)
+}
+
+// session is one command's connection and output.
+type session struct {
+	command    *cobra.Command
+	properties connect.Properties
+	// ctx ends after timeout; the command's own ends only with a signal.
+	ctx     context.Context
+	timeout time.Duration
+	admin   *kadm.Client
+	json    bool
+}
+
+// run makes a command's body of a function that needs the cluster.
+func (c *cluster) run(body func(s *session, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		properties, err := c.properties()
+		if err != nil {
+			return err
+		}
+		for _, key := range slices.Sorted(maps.Keys(properties)) {
+			if !connect.Reads(key) {
+				command.PrintErrln("warning: klamm ignores the client setting", terminal.Escape(key))
+			}
+		}
+		client, err := properties.DialOnce(command.Context())
+		if err != nil {
+			return advise(err)
+		}
+		defer client.Close()
+		timeout, _ := properties.Timeout() // DialOnce has checked it
+		ctx, cancel := context.WithTimeout(command.Context(), timeout)
+		defer cancel()
+		return advise(body(&session{command, properties, ctx, timeout, kadm.NewClient(client), c.json}, args))
+	}
+}
+
+// dial returns a second client, for records.
+func (s *session) dial(options ...kgo.Opt) (*kgo.Client, error) {
+	return s.properties.DialOnce(s.command.Context(), options...)
+}
+
+// show prints a result: value with --json, and otherwise the tables.
+func (s *session) show(value any, tables ...*terminal.Table) (err error) {
+	out := s.command.OutOrStdout()
+	if s.json {
+		return terminal.PrintJSON(out, value, "  ")
+	}
+	for i := 0; i < len(tables) && err == nil; i++ {
+		if i > 0 {
+			fmt.Fprintln(out)
+		}
+		err = tables[i].Print(out)
+	}
+	return err
+}
+
+// note tells the user something on standard error, which keeps the output clean.
+func (s *session) note(format string, args ...any) {
+	s.command.PrintErrln(terminal.Escape(fmt.Sprintf(format, args...)))
+}
+
+// outcome is what a change did to a topic or a group.
+type outcome struct {
+	Name   string `json:"name"`
+	Result string `json:"result"`
+}
+
+// change applies a change to each name, and goes on after one that fails.
+func (s *session) change(noun string, names []string, apply func(name string) (result string, err error)) (err error) {
+	outcomes := []outcome{}
+	for _, name := range names {
+		result, failure := apply(name)
+		if failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s %s: %w", noun, name, failure))
+			continue
+		}
+		if outcomes = append(outcomes, outcome{name, result}); !s.json {
+			fmt.Fprintf(s.command.OutOrStdout(), "%s %s: %s\n", noun, terminal.Escape(name), result)
+		}
+	}
+	if failure := s.show(outcomes); err == nil {
+		return failure
+	}
+	return err
+}
+
+// needs accepts from least to most arguments, or any number more if most is negative.
+func needs(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) > 0 && command.HasSubCommands():
+			return fmt.Errorf("unknown command %q; see %s --help", args[0], command.CommandPath())
+		case len(args) < least, most >= 0 && len(args) > most, slices.Contains(args, ""):
+			return fmt.Errorf("usage: %s", command.UseLine())
+		}
+		return nil
+	}
+}
+
+// figure shows a number that may not be known.
+func figure(known *int64) string {
+	if known == nil {
+		return ""
+	}
+	return fmt.Sprint(*known)
+}
+
+func joinIDs(ids []int32) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ",")
+}

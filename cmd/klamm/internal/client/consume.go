@@ -1,0 +1,151 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/cmd/klamm/internal/admin"
+	"github.com/klamm/klamm/cmd/klamm/internal/stream"
+	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+)
+
+type consumer struct {
+	from, group, format string
+	count               uint32
+	exit, uncommitted   bool
+}
+
+func newConsumeCommand() *cobra.Command {
+	var c consumer
+	command := &cobra.Command{
+		Use: "consume TOPIC[:PARTITION,...]...", Short: "Print records, and wait for more", Args: needs(1, -1),
+		Example: "  klamm consume orders --from -10\n  klamm consume orders:3 --from 4121 -n 1 --json\n  klamm consume orders -e -f '%o %k %v\\n'",
+	}
+	cluster := newCluster(command, "print each record as a line of JSON")
+	command.RunE, command.ValidArgsFunction = cluster.run(c.run), cluster.completeTopics()
+	flags := command.Flags()
+	flags.StringVarP(&c.from, "from", "o", "earliest", "start at `POSITION`: -N for each partition's last N, "+admin.PositionForms)
+	flags.StringVarP(&c.group, "group", "g", "", "join this group, start from its commits, and commit what is printed")
+	flags.Uint32VarP(&c.count, "count", "n", 0, "stop after this many records")
+	flags.BoolVarP(&c.exit, "exit", "e", false, "stop where the partitions end now")
+	flags.BoolVar(&c.uncommitted, "uncommitted", false, "print the records of open and aborted transactions too")
+	flags.StringVarP(&c.format, "format", "f", `%v\n`, "print each record by `LAYOUT`: %t topic, %p partition, %o offset, %d timestamp, %k key, %v value, %h{%k=%v } headers")
+	command.MarkFlagsMutuallyExclusive("format", "json")
+	completeFlag(command, "from", "earliest", "latest")
+	_ = command.RegisterFlagCompletionFunc("group", cluster.completeGroups()) // it fails only for a flag that does not exist
+	return command
+}
+
+func (c *consumer) run(s *session, args []string) (err error) {
+	output := stream.Output{Writer: s.command.OutOrStdout(), Print: printJSONRecord, Count: -1, Idle: -1, Commits: c.group != ""}
+	if s.command.Flags().Changed("count") {
+		output.Count = int(c.count)
+	}
+	if !s.json {
+		if output.Print, err = newPrinter(c.format, terminal.Is(output.Writer)); err != nil {
+			return err
+		}
+	}
+	position, err := admin.ParsePosition(c.from, admin.FromEnd)
+	if err != nil {
+		return fmt.Errorf("--from %w", err)
+	}
+	namesPartitions := slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, ":") })
+	if namesPartitions && c.group != "" {
+		return errors.New("a group chooses its members' partitions; leave out --group or the partitions")
+	}
+	starts, err := c.starts(s, args, position)
+	if err == nil && c.exit {
+		output.End, err = stream.NewEnd(s.ctx, s.admin, starts, c.group, !c.uncommitted)
+	}
+	if err != nil {
+		return err
+	}
+
+	options := []kgo.Opt{kgo.KeepControlRecords(), kgo.FetchMaxWait(500 * time.Millisecond), kgo.ConsumeStartOffset(startOffset(position))}
+	if !c.uncommitted {
+		options = append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	}
+	switch {
+	case c.group != "":
+		options = append(append(options, kgo.ConsumeTopics(args...)), stream.GroupOptions(c.group)...)
+	case c.exit, namesPartitions:
+		options = append(options, kgo.ConsumePartitions(starts.KOffsets()))
+	default: // which also reads partitions that are added later
+		options = append(options, kgo.ConsumeTopics(args...))
+	}
+	client, err := s.dial(options...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	_, err = stream.Consume(s.command.Context(), client, output)
+	return err
+}
+
+// starts returns where reading begins in each partition.
+func (c *consumer) starts(s *session, args []string, position admin.Position) (kadm.Offsets, error) {
+	partitions, err := admin.Partitions(s.ctx, s.admin, args)
+	if err != nil {
+		return nil, err
+	}
+	starts, err := position.Resolve(s.ctx, s.admin, partitions, nil)
+	if err != nil || c.group == "" || !c.exit {
+		return starts, err
+	}
+	committed, err := admin.Committed(s.ctx, s.admin, kadm.ListedGroup{Group: c.group})
+	committed.Each(func(commit kadm.Offset) {
+		if partitions.Lookup(commit.Topic, commit.Partition) {
+			starts[commit.Topic][commit.Partition] = commit
+		}
+	})
+	return starts, err
+}
+
+func startOffset(position admin.Position) kgo.Offset {
+	switch position.Origin {
+	case admin.FromEnd:
+		return kgo.NewOffset().AtEnd().Relative(position.Distance)
+	case admin.FromZero:
+		return kgo.NewOffset().At(position.Distance)
+	case admin.FromTime:
+		return kgo.NewOffset().AfterMilli(max(position.Time.UnixMilli(), 0))
+	default:
+		return kgo.NewOffset().AtStart()
+	}
+}
+
+// newPrinter returns what lays a record out. A terminal gets the record's bytes
+// escaped, and a pipe gets them as they are.
+func newPrinter(layout string, escape bool) (func(io.Writer, *kgo.Record) error, error) {
+	formatter, err := kgo.NewRecordFormatter(layout)
+	if err != nil {
+		return nil, fmt.Errorf("--format %q: %w", layout, err)
+	}
+	var line []byte
+	return func(out io.Writer, record *kgo.Record) error {
+		if escape {
+			record = escaped(*record)
+		}
+		line = formatter.AppendRecord(line[:0], record)
+		_, err := out.Write(line)
+		return err
+	}, nil
+}
+
+func escaped(record kgo.Record) *kgo.Record {
+	escape := func(data []byte) []byte { return []byte(terminal.Escape(string(data))) }
+	record.Key, record.Value, record.Headers = escape(record.Key), escape(record.Value), slices.Clone(record.Headers)
+	for i, header := range record.Headers {
+		record.Headers[i] = kgo.RecordHeader{Key: terminal.Escape(header.Key), Value: escape(header.Value)}
+	}
+	return &record
+}

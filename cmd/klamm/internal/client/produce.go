@@ -1,0 +1,162 @@
+package client
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/cmd/klamm/internal/admin"
+	"github.com/klamm/klamm/cmd/klamm/internal/stream"
+	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+)
+
+type producer struct {
+	key, separator, codec, acks string
+	headers                     []string
+	partition                   int32
+	whole, tombstones           bool
+}
+
+func newProduceCommand() *cobra.Command {
+	var p producer
+	command := &cobra.Command{
+		Use: "produce TOPIC", Short: "Produce each line of standard input as a record", Args: needs(1, 1),
+		Example: "  echo hello | klamm produce greetings\n  klamm produce orders -K : < orders.txt",
+	}
+	c := newCluster(command, "read each line as a record in JSON, as consume --json writes them")
+	command.RunE, command.ValidArgsFunction = c.run(p.run), c.completeTopics()
+	flags := command.Flags()
+	flags.StringVarP(&p.key, "key", "k", "", "give every record this key")
+	flags.StringVarP(&p.separator, "key-separator", "K", "", "take each line's key from before the first `TEXT`, in which \\t is a tab")
+	flags.StringArrayVarP(&p.headers, "header", "H", nil, "add the header `KEY=VALUE` to every record; may be repeated")
+	flags.Int32VarP(&p.partition, "partition", "p", -1, "the partition; -1 chooses by key, as Java's producer does")
+	flags.BoolVar(&p.whole, "whole", false, "send all of the input as one record")
+	flags.BoolVar(&p.tombstones, "tombstones", false, "send an empty value as null, which deletes its key from a compacted topic")
+	flags.StringVarP(&p.codec, "compression", "z", "none", "none, gzip, snappy, lz4 or zstd")
+	flags.StringVar(&p.acks, "acks", "all", "the replicas to wait for: 0, 1 or all")
+	command.MarkFlagsMutuallyExclusive("key", "key-separator", "json")
+	completeFlag(command, "compression", "none", "gzip", "snappy", "lz4", "zstd")
+	completeFlag(command, "acks", "0", "1", "all")
+	return command
+}
+
+func (p *producer) run(s *session, args []string) error {
+	topic := args[0]
+	parse, err := p.parser(s)
+	if err != nil {
+		return err
+	}
+	options, err := p.options(s, topic)
+	if err != nil {
+		return err
+	}
+	maxBytes := s.maxBatchBytes(topic)
+	client, err := s.dial(append(options, kgo.ProducerBatchMaxBytes(int32(maxBytes)), kgo.MaxBufferedBytes(max(32<<20, 2*maxBytes)))...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	input := stream.Input{
+		Reader: s.command.InOrStdin(), Split: p.split, Parse: parse, MaxBytes: maxBytes,
+		Limit: fmt.Sprintf("the topic's max.message.bytes, %d\nklamm topics alter %s --config max.message.bytes=BYTES raises that", maxBytes, topic),
+	}
+	if s.json {
+		input.MaxBytes *= len(`\u0000`)
+	}
+	if terminal.Is(input.Reader) && !p.whole {
+		s.note("Each line goes to %s as a record. Ctrl-D ends.", topic)
+	}
+	return stream.Produce(s.command.Context(), client, input)
+}
+
+// maxBatchBytes returns what the topic takes, or Kafka's default where that cannot be asked.
+func (s *session) maxBatchBytes(topic string) int {
+	configs, _ := s.topicConfigs(topic)
+	for _, config := range configs {
+		if limit, err := strconv.Atoi(config.MaybeValue()); err == nil && config.Key == "max.message.bytes" {
+			return min(max(limit, 512), 99<<20) // the client's own bounds
+		}
+	}
+	return 1<<20 + 12
+}
+
+func (p *producer) options(s *session, topic string) ([]kgo.Opt, error) {
+	codec, known := stream.Codecs[p.codec]
+	if !known {
+		return nil, fmt.Errorf("--compression must be none, gzip, snappy, lz4 or zstd, not %q", p.codec)
+	}
+	acks, known := stream.Acks[p.acks]
+	if !known {
+		return nil, fmt.Errorf("--acks must be 0, 1 or all, not %q", p.acks)
+	}
+	options := []kgo.Opt{
+		kgo.DefaultProduceTopic(topic), kgo.AllowAutoTopicCreation(), kgo.RequiredAcks(acks), kgo.ProducerBatchCompression(codec),
+		// A delivery timeout would count from each record's timestamp, which for a
+		// copied one is long ago. Retries come up to five seconds apart.
+		kgo.RecordRetries(5 + int(s.timeout/(5*time.Second))),
+	}
+	if acks != kgo.AllISRAcks() {
+		options = append(options, kgo.DisableIdempotentWrite())
+	}
+	if p.partition == -1 {
+		return options, nil
+	}
+	if _, err := admin.Partitions(s.ctx, s.admin, []string{fmt.Sprint(topic, ":", p.partition)}); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil, err
+	}
+	return append(options, kgo.RecordPartitioner(kgo.ManualPartitioner())), nil
+}
+
+// split cuts at line feeds alone, so that consume gives back the very bytes.
+func (p *producer) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if end := bytes.IndexByte(data, '\n'); end >= 0 && !p.whole {
+		return end + 1, data[:end], nil
+	}
+	if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+func (p *producer) parser(s *session) (func([]byte) (*kgo.Record, error), error) {
+	var headers []kgo.RecordHeader
+	for _, pair := range p.headers {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("--header %q is not KEY=VALUE", pair)
+		}
+		headers = append(headers, kgo.RecordHeader{Key: key, Value: []byte(value)})
+	}
+	var key []byte
+	if s.command.Flags().Changed("key") {
+		key = []byte(p.key)
+	}
+	separator := []byte(strings.ReplaceAll(p.separator, `\t`, "\t"))
+
+	return func(line []byte) (record *kgo.Record, err error) {
+		record = &kgo.Record{Key: key, Value: line}
+		if s.json {
+			if record, err = parseJSONRecord(line); record == nil {
+				return nil, err
+			}
+		} else if len(separator) > 0 {
+			var found bool
+			if record.Key, record.Value, found = bytes.Cut(line, separator); !found {
+				return nil, fmt.Errorf("lacks the key separator %q", separator)
+			}
+		}
+		if p.tombstones && len(record.Value) == 0 {
+			record.Value = nil
+		}
+		record.Partition, record.Headers = p.partition, append(record.Headers, headers...)
+		return record, nil
+	}, nil
+}

@@ -1,0 +1,116 @@
+package client
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/broker/brokertest"
+)
+
+func TestAPipeGetsBackTheVeryBytes(t *testing.T) {
+	s := newShell(t)
+	input := "plain\n\n\x1b[2J\xff\x00\r\n" + strings.Repeat("x", 900_000) + "\n"
+	s.pipe(input, "produce raw")
+	require.Equal(t, input, s.run("consume raw -e"))
+	s.pipe(input, "produce whole --whole -z zstd")
+	require.Equal(t, input, s.run("consume whole -n 1 -f %v"))
+}
+
+func TestATerminalGetsEscapedText(t *testing.T) {
+	printRecord, err := newPrinter(`%k %v %h{%k=%v}\n`, true)
+	require.NoError(t, err)
+	var out strings.Builder
+	require.NoError(t, printRecord(&out, &kgo.Record{Key: []byte("\a"), Value: []byte("\x1b[2J\n"), Headers: []kgo.RecordHeader{{Key: "\r", Value: []byte{0xff}}}}))
+	require.Equal(t, `\a \x1b[2J\n \r=\xff`+"\n", out.String())
+}
+
+func TestLinesMayBeAsLongAsTheTopicAllows(t *testing.T) {
+	s := newShell(t, brokertest.Topic("big", 1))
+	long := strings.Repeat("x", 3<<20) + "\n"
+	s.fails("first\n"+long, "produce big", "line 2 is longer", "max.message.bytes=BYTES")
+	s.run("topics alter big -c max.message.bytes=4000000")
+	s.pipe(long, "produce big")
+	require.Equal(t, "first\n"+long, s.run("consume big -e"))
+}
+
+func TestJSONCopiesRecordsExactly(t *testing.T) {
+	s := newShell(t, brokertest.Topic("a", 1), brokertest.Topic("b", 1))
+	s.pipe("k:v:w\n\xff:\xfe\n:\u009b\ngone:\n", "produce a -K : -H trace=\xfd -H empty= --tombstones")
+	s.pipe(`{"value":{"n": 1},"timestamp":5}`+"\n\n"+`{"key":"","value":""}`, "produce a --json")
+	lines := s.run("consume a -e --json")
+	for _, want := range []string{`"key":"k","value":"v:w"`, `"keyBase64":"/w=="`, `"key":"","value":"\u009b"`, `"key":"gone","value":null`,
+		`"timestamp":5,"key":null,"value":"{\"n\": 1}"`, `{"key":"empty","value":""}`, `"key":"","value":""`} {
+		require.Contains(t, lines, want)
+	}
+	s.pipe(lines, "produce b --json")
+	require.Equal(t, strings.ReplaceAll(lines, `"topic":"a"`, `"topic":"b"`), s.run("consume b -e --json"))
+
+	s.fails(`{"order":1}`, "produce a --json", "line 1", "leave out --json")
+	s.fails("k:v\nbare\n", "produce a -K :", "line 2 lacks")
+	s.fails("x", "produce a -p 4", "no partition 4")
+}
+
+func TestConsumeStartsWhereItIsTold(t *testing.T) {
+	s := newShell(t, brokertest.Topic("t", 2))
+	s.pipe("a\nb\nc\n", "produce t -p 1")
+	for line, want := range map[string]string{
+		"t -e --from -2": "b\nc\n", "t -n 1 --from -1": "c\n", "t:1 --from 1 -n 1": "b\n", "t --from 2 -n 1": "c\n",
+		"t:0 -e": "", "t -e --from latest": "", "t -e --from 1h": "a\nb\nc\n", "t -n 1 --from 1h": "a\n", "t -n 0": "",
+	} {
+		require.Equal(t, want, s.run("consume "+line), line)
+	}
+	require.Equal(t, "a\nb\n", s.run("consume t -g app -n 2"))
+	require.Equal(t, "c\n", s.run("consume t -g app -e"))
+	require.Empty(t, s.run("consume t -g app -e"))
+	s.fails("", "consume missing", "topic missing", "klamm topics create")
+}
+
+func TestExitIsReachedPastMarkersAndAbortedRecords(t *testing.T) {
+	s := newShell(t, brokertest.Topic("t", 1))
+	write := func(id, value string) *kgo.Client {
+		producer := s.client(kgo.TransactionalID(id))
+		require.NoError(t, producer.BeginTransaction())
+		require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "t", Value: []byte(value)}).FirstErr())
+		return producer
+	}
+	require.NoError(t, write("a", "committed").EndTransaction(t.Context(), kgo.TryCommit))
+	require.Equal(t, "committed\n", s.run("consume t -e"))
+
+	// The last stable offset then comes right after a record that is never handed over.
+	aborted := write("b", "aborted")
+	write("c", "open")
+	require.NoError(t, aborted.EndTransaction(t.Context(), kgo.TryAbort))
+	require.Equal(t, "committed\n", s.run("consume t -e"))
+	require.Equal(t, "committed\naborted\nopen\n", s.run("consume t -e --uncommitted"))
+}
+
+func TestAClosedPipeIsNoErrorAndCommitsNothingUnseen(t *testing.T) {
+	s := newShell(t)
+	s.pipe("a\n", "produce t")
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer writer.Close()
+	require.NoError(t, reader.Close())
+	require.NoError(t, s.execute("", writer, "consume", "t", "-g", "app", "-b", s.address))
+	require.Equal(t, "a\n", s.run("consume t -g app -e"))
+}
+
+func FuzzParseJSONRecord(f *testing.F) {
+	f.Add([]byte(`{"key":"k","valueBase64":"/w==","headers":[{"key":"h","value":[1]}],"timestamp":5}`))
+	f.Add([]byte(`{"value":null} x`))
+	f.Fuzz(func(t *testing.T, line []byte) {
+		record, err := parseJSONRecord(line)
+		if err != nil || record == nil {
+			return
+		}
+		var out strings.Builder
+		require.NoError(t, printJSONRecord(&out, record))
+		again, err := parseJSONRecord([]byte(out.String()))
+		require.NoError(t, err)
+		require.Equal(t, []any{record.Key, record.Value, record.Headers}, []any{again.Key, again.Value, again.Headers})
+	})
+}

@@ -1,0 +1,71 @@
+package client
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/broker/brokertest"
+)
+
+// shell runs the commands against one cluster.
+type shell struct {
+	t       *testing.T
+	address string
+}
+
+func newShell(t *testing.T, options ...brokertest.Option) shell {
+	t.Parallel()
+	return shell{t, brokertest.Start(t, options...).Addrs()[0]}
+}
+
+func (s shell) execute(input string, out io.Writer, words ...string) error {
+	root := &cobra.Command{Use: "klamm", SilenceErrors: true, SilenceUsage: true}
+	root.AddCommand(Commands()...)
+	root.SetArgs(words)
+	root.SetIn(strings.NewReader(input))
+	root.SetOut(out)
+	root.SetErr(io.Discard)
+	return root.ExecuteContext(s.t.Context())
+}
+
+func (s shell) try(input, line string) (string, error) {
+	var out strings.Builder
+	err := s.execute(input, &out, append(strings.Fields(line), "-b", s.address)...)
+	return out.String(), err
+}
+
+func (s shell) pipe(input, line string) string {
+	s.t.Helper()
+	out, err := s.try(input, line)
+	require.NoError(s.t, err, line)
+	return out
+}
+
+func (s shell) run(line string) string { s.t.Helper(); return s.pipe("", line) }
+
+func (s shell) fails(input, line string, words ...string) {
+	s.t.Helper()
+	_, err := s.try(input, line)
+	for _, word := range words {
+		require.ErrorContains(s.t, err, word, line)
+	}
+}
+
+func (s shell) rows(line string) (rows []map[string]any) {
+	s.t.Helper()
+	require.NoError(s.t, json.Unmarshal([]byte(s.run(line+" --json")), &rows))
+	return rows
+}
+
+func (s shell) client(options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(s.address))...)
+	require.NoError(s.t, err)
+	s.t.Cleanup(client.Close)
+	return client
+}

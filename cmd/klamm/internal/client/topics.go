@@ -1,0 +1,145 @@
+package client
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/cmd/klamm/internal/admin"
+	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+)
+
+func newTopicsCommand() *cobra.Command {
+	command := &cobra.Command{Use: "topics", Aliases: []string{"topic"}, Short: "List, describe, create, alter and delete topics", Args: needs(0, 0)}
+	c := newCluster(command, "print JSON")
+	var internal bool
+	list := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List topics, which is the default", Args: needs(0, 0)}
+	for _, lister := range []*cobra.Command{command, list} {
+		lister.Flags().BoolVar(&internal, "internal", false, "list the cluster's own topics too")
+		lister.RunE = c.run(func(s *session, _ []string) error { return listTopics(s, internal) })
+	}
+	command.AddCommand(list, newCreateTopicsCommand(c), newAlterTopicsCommand(c), &cobra.Command{
+		Use: "describe TOPIC", Short: "Show a topic's partitions and settings",
+		Args: needs(1, 1), ValidArgsFunction: c.completeTopics(), RunE: c.run(describeTopic),
+	}, &cobra.Command{
+		Use: "delete TOPIC...", Short: "Delete topics with all their records",
+		Args: needs(1, -1), ValidArgsFunction: c.completeTopics(), RunE: c.run(deleteTopics),
+	})
+	return command
+}
+
+type topicSummary struct {
+	Topic           string `json:"topic"`
+	Partitions      int    `json:"partitions"`
+	Replicas        int    `json:"replicas"`
+	UnderReplicated int    `json:"underReplicated"`
+	Records         *int64 `json:"records"`
+}
+
+type partitionDetail struct {
+	Partition int32   `json:"partition"`
+	Leader    int32   `json:"leader"`
+	Replicas  []int32 `json:"replicas"`
+	ISR       []int32 `json:"isr"`
+	Start     *int64  `json:"start"`
+	End       *int64  `json:"end"`
+}
+
+// bounds is the start and end offsets of partitions. Those of a partition that
+// is offline are missing, which is no reason not to show the rest.
+type bounds struct{ starts, ends kadm.ListedOffsets }
+
+func (s *session) bounds(topics ...string) (b bounds) {
+	if len(topics) > 0 {
+		b.starts, _ = s.admin.ListStartOffsets(s.ctx, topics...)
+		b.ends, _ = s.admin.ListEndOffsets(s.ctx, topics...)
+	}
+	return b
+}
+
+func (b bounds) of(p kadm.PartitionDetail) (start, end *int64) {
+	first, hasFirst := b.starts.Lookup(p.Topic, p.Partition)
+	last, hasLast := b.ends.Lookup(p.Topic, p.Partition)
+	if !hasFirst || !hasLast || first.Err != nil || last.Err != nil {
+		return nil, nil
+	}
+	return &first.Offset, &last.Offset
+}
+
+func listTopics(s *session, internal bool) error {
+	topics, err := s.admin.ListTopicsWithInternal(s.ctx)
+	if err != nil {
+		return err
+	}
+	if !internal {
+		topics.FilterInternal()
+	}
+	offsets := s.bounds(topics.Names()...)
+	summaries, table := []topicSummary{}, terminal.NewTable("TOPIC", ">PARTITIONS", ">REPLICAS", ">UNDER-REPLICATED", ">RECORDS")
+	for _, topic := range topics.Sorted() {
+		t := topicSummary{Topic: topic.Topic, Partitions: len(topic.Partitions), Replicas: topic.Partitions.NumReplicas(), Records: new(int64)}
+		for _, p := range topic.Partitions {
+			if len(p.ISR) < len(p.Replicas) {
+				t.UnderReplicated++
+			}
+			if start, end := offsets.of(p); start != nil && t.Records != nil {
+				*t.Records += *end - *start
+			} else {
+				t.Records = nil
+			}
+		}
+		summaries = append(summaries, t)
+		table.Add(t.Topic, t.Partitions, t.Replicas, t.UnderReplicated, figure(t.Records))
+	}
+	return s.show(summaries, table)
+}
+
+func describeTopic(s *session, args []string) error {
+	topic, err := admin.Topic(s.ctx, s.admin, args[0])
+	if err != nil {
+		return err
+	}
+	offsets := s.bounds(topic.Topic)
+	var partitions []partitionDetail
+	tables := []*terminal.Table{terminal.NewTable(">PARTITION", ">LEADER", "REPLICAS", "ISR", ">START", ">END")}
+	for _, p := range topic.Partitions.Sorted() {
+		start, end := offsets.of(p)
+		partitions = append(partitions, partitionDetail{p.Partition, p.Leader, p.Replicas, p.ISR, start, end})
+		var leader any = p.Leader
+		if p.Leader < 0 {
+			leader = "none"
+		}
+		tables[0].Add(p.Partition, leader, joinIDs(p.Replicas), joinIDs(p.ISR), figure(start), figure(end))
+	}
+
+	configs, err := s.topicConfigs(topic.Topic)
+	if err != nil {
+		s.note("warning: the settings cannot be shown: %v", err)
+	}
+	settings := map[string]string{}
+	for _, config := range configs {
+		if config.Source != kmsg.ConfigSourceDefaultConfig {
+			settings[config.Key] = config.MaybeValue()
+		}
+	}
+	if len(settings) > 0 {
+		tables = append(tables, terminal.NewTable("SETTING", "VALUE"))
+	}
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		tables[1].Add(key, settings[key])
+	}
+	return s.show(map[string]any{"topic": topic.Topic, "partitions": partitions, "settings": settings}, tables...)
+}
+
+func (s *session) topicConfigs(topic string) ([]kadm.Config, error) {
+	resources, err := s.admin.DescribeTopicConfigs(s.ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	resource, err := resources.On(topic, nil)
+	return resource.Configs, errors.Join(err, resource.Err)
+}

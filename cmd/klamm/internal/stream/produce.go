@@ -1,0 +1,87 @@
+// Package stream moves records between a Kafka client and standard input or
+// output, for klamm's own commands and for the stand-ins alike.
+package stream
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Codecs are the compression codecs by name.
+var Codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+// Acks are the values of acks.
+var Acks = map[string]kgo.Acks{"0": kgo.NoAck(), "1": kgo.LeaderAck(), "-1": kgo.AllISRAcks(), "all": kgo.AllISRAcks()}
+
+// Input says how to make records of a reader.
+type Input struct {
+	Reader io.Reader
+	Split  bufio.SplitFunc
+	// Parse owns the line that it is given. It returns nil to skip it.
+	Parse func(line []byte) (*kgo.Record, error)
+	// MaxBytes bounds a line, and Limit names the setting behind it.
+	MaxBytes int
+	Limit    string
+	// Prompt, if set, is called before each line is read.
+	Prompt func()
+	// Sync waits for each record before the next is read.
+	Sync bool
+}
+
+// Produce sends each line as a record, until the input or ctx ends or a record
+// fails. It returns once all that it has read is stored, or has failed.
+func Produce(ctx context.Context, client *kgo.Client, in Input) (err error) {
+	// Reading standard input cannot be interrupted, so it is left behind on a signal.
+	failed, fail := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer fail(nil)
+	read := make(chan error, 1)
+	go func() { read <- in.produceLines(ctx, failed, client, fail) }()
+	select {
+	case err = <-read:
+	case <-failed.Done():
+	case <-ctx.Done():
+	}
+	_ = client.Flush(failed) // it fails only with the cause below
+	return errors.Join(err, context.Cause(failed))
+}
+
+func (in Input) produceLines(stop, failed context.Context, client *kgo.Client, fail func(error)) error {
+	lines := bufio.NewScanner(in.Reader)
+	lines.Buffer(make([]byte, min(64<<10, in.MaxBytes)), in.MaxBytes)
+	lines.Split(in.Split)
+	for number := 1; stop.Err() == nil && failed.Err() == nil; number++ {
+		if in.Prompt != nil {
+			in.Prompt()
+		}
+		if !lines.Scan() {
+			if errors.Is(lines.Err(), bufio.ErrTooLong) {
+				return fmt.Errorf("line %d is longer than %s", number, in.Limit)
+			}
+			return lines.Err()
+		}
+		record, err := in.Parse(append([]byte{}, lines.Bytes()...))
+		if err != nil {
+			return fmt.Errorf("line %d %w", number, err)
+		}
+		if record == nil {
+			continue
+		}
+		client.Produce(failed, record, func(_ *kgo.Record, err error) {
+			if err != nil {
+				fail(fmt.Errorf("line %d was not stored: %w", number, err))
+			}
+		})
+		if in.Sync {
+			_ = client.Flush(failed) // it fails only with a record, which the caller reports
+		}
+	}
+	return nil
+}
