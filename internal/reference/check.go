@@ -117,7 +117,7 @@ func joinRounds(rounds []int16, failures []error) error {
 			continue
 		}
 		parts := []error{failure}
-		if joined, ok := failure.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost list is wanted
+		if joined, ok := failure.(interface{ Unwrap() []error }); ok {
 			parts = joined.Unwrap()
 		}
 		for _, part := range parts {

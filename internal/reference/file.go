@@ -53,7 +53,9 @@ func Parse(name, text string) (*File, error) {
 	file := &File{Path: name}
 	lines := strings.Split(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n")
 	for start, end := 0, 0; start < len(lines); start = end {
-		for end = start + 1; end < len(lines) && strings.HasPrefix(lines[end], continuation); end++ {
+		end = start + 1
+		for end < len(lines) && strings.HasPrefix(lines[end], continuation) {
+			end++
 		}
 		if err := file.parseLines(start+1, lines[start:end]); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, start+1, err)

@@ -125,7 +125,8 @@ func (s *Script) parseLine(number int, text string) error {
 
 func (s *Script) parseStep(number int, text string, words []string) error {
 	next := &step{line: number, text: text, rounds: everyVersion, actor: defaultActor, pinned: -1}
-	for ; len(words) > 0 && next.parsePrefix(words[0]); words = words[1:] {
+	for len(words) > 0 && next.parsePrefix(words[0]) {
+		words = words[1:]
 	}
 	if len(words) == 0 {
 		return errors.New("the step names no request")

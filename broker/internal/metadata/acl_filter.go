@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// Wildcard, as an ACL's literal resource name or its host, stands for all.
+	// Wildcard stands for all, as an ACL's literal resource name or its host.
 	Wildcard = "*"
 	// ClusterResource is the name under which ACLs refer to the cluster.
 	ClusterResource = "kafka-cluster"
