@@ -65,6 +65,9 @@ func startFleet(ctx context.Context, c Config) (*fleet.Fleet, error) {
 	if strings.Contains(c.DataDir, ",") {
 		return nil, fmt.Errorf("data directory %q has a comma, which log.dirs would split it at; choose another, or set log.dirs to use several", c.DataDir)
 	}
+	if c.Pprof && c.HTTP == "" {
+		return nil, errors.New("profiles are served over HTTP, which is off")
+	}
 	logger, err := c.logger()
 	if err != nil {
 		return nil, err
@@ -85,6 +88,7 @@ func startFleet(ctx context.Context, c Config) (*fleet.Fleet, error) {
 		Size:     max(c.Brokers, 1),
 		Topics:   append(topics, settings.InitialTopics()...),
 		NoSync:   c.Ephemeral,
+		HTTP:     fleet.HTTP{Address: c.HTTP, Optional: c.HTTPOptional, Pprof: c.Pprof},
 		Logger:   logger,
 	})
 }
@@ -92,6 +96,9 @@ func startFleet(ctx context.Context, c Config) (*fleet.Fleet, error) {
 // Addrs returns one HOST:PORT for each broker, for clients to bootstrap from:
 // that of its first listener.
 func (b *Broker) Addrs() []string { return b.fleet.Addrs() }
+
+// HTTPAddr returns the HOST:PORT that serves HTTP, or "" if none does.
+func (b *Broker) HTTPAddr() string { return b.fleet.HTTPAddr() }
 
 // DataDirs returns the directories that hold the data.
 func (b *Broker) DataDirs() []string { return b.fleet.DataDirs() }

@@ -35,6 +35,12 @@ func Settings(settings map[string]string) Option {
 	return Option{func(c *broker.Config) { maps.Copy(c.Settings, settings) }}
 }
 
+// HTTP serves the console, the HTTP API and the metrics on a free loopback
+// port, which HTTPAddr returns.
+func HTTP() Option {
+	return Option{func(c *broker.Config) { c.HTTP = "127.0.0.1:0" }}
+}
+
 // Log sends the brokers' log to w as it is written, one JSON object a line.
 // The level is trace, debug, info, warn or error.
 func Log(w io.Writer, level string) Option {

@@ -15,11 +15,15 @@ import (
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
 
+// defaultHTTPPort is one that nobody chose, so finding it taken does not stop the broker.
+const defaultHTTPPort = ":9080"
+
 type serveFlags struct {
 	settings  settingsFlags
 	log       logFlags
 	ephemeral bool
 	http      string
+	pprof     bool
 	brokers   int
 	topics    []string
 }
@@ -41,7 +45,8 @@ standard output is bootstrap.servers=HOST:PORT.`,
 	f.log.register(command)
 	flags := command.Flags()
 	flags.BoolVar(&f.ephemeral, "ephemeral", false, "keep the data in a temporary directory that is removed at exit")
-	flags.StringVar(&f.http, "http", "127.0.0.1:9080", "serve the console and metrics on `HOST:PORT`, or off")
+	flags.StringVar(&f.http, "http", "127.0.0.1"+defaultHTTPPort, "serve the console and metrics on `HOST:PORT`, or off")
+	flags.BoolVar(&f.pprof, "pprof", false, "serve Go's profiles at the HTTP address, under /debug/pprof/")
 	flags.IntVar(&f.brokers, "brokers", 1, "run a cluster of `N` brokers in this process")
 	flags.StringArrayVar(&f.topics, "topic", nil, "create the topic `NAME[:PARTITIONS[:REPLICAS]]` unless it exists; may be repeated")
 	return command
@@ -88,6 +93,7 @@ func (f *serveFlags) config(command *cobra.Command, args []string) (broker.Confi
 		if err := checkAddress("--http", f.http); err != nil {
 			return config, err
 		}
+		config.HTTP, config.HTTPOptional = f.http, strings.HasSuffix(f.http, defaultHTTPPort)
 	}
 	for _, text := range f.topics {
 		topic, err := parseTopic(text)
@@ -96,7 +102,7 @@ func (f *serveFlags) config(command *cobra.Command, args []string) (broker.Confi
 		}
 		config.Topics = append(config.Topics, topic)
 	}
-	config.Ephemeral, config.Brokers, config.LogLevel = f.ephemeral, f.brokers, f.log.level
+	config.Ephemeral, config.Brokers, config.Pprof, config.LogLevel = f.ephemeral, f.brokers, f.pprof, f.log.level
 	config.Log, err = f.log.writer(command.ErrOrStderr())
 	return config, err
 }
@@ -124,5 +130,8 @@ func announce(out io.Writer, running *broker.Broker) {
 	addrs := strings.Join(running.Addrs(), ",")
 	text := fmt.Sprintf("bootstrap.servers=%s\nKlamm is ready on %[1]s, with its data in %s\n",
 		addrs, terminal.Escape(strings.Join(running.DataDirs(), ", ")))
+	if address := running.HTTPAddr(); address != "" {
+		text += fmt.Sprintf("The console is at http://%s\n", strings.Replace(address, "[::]", "localhost", 1))
+	}
 	_, _ = io.WriteString(out, text) // nobody need be reading
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/reach"
 	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/coordinator"
 )
 
@@ -32,6 +33,7 @@ type Node struct {
 	Observer    *observe.Observer
 	Peers       *peer.Dialer
 	Guard       *auth.Guard
+	Server      *server.Server
 	Logger      zerolog.Logger
 }
 

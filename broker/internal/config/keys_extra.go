@@ -10,6 +10,8 @@ var extraKeys = []key{
 	{name: "klamm.topics", kind: stringKind, traits: hidden, doc: "Topics to create at start unless they exist, each as NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]], with spaces between."},
 	{name: "klamm.max.groups", kind: intKind, standard: "200000", valid: "1..", traits: hidden, doc: "Groups that one broker coordinates before it refuses to create more."},
 	{name: "klamm.scram.users", kind: passwordKind, traits: nullable | hidden, doc: "SCRAM users to create at start unless they exist, each as NAME=\"PASSWORD\", with spaces between."},
+	{name: "klamm.http.hosts", kind: listKind, traits: hidden, doc: "More names that the HTTP port may be called by, each exact, *.SUFFIX or *."},
+	{name: "klamm.http.listener", kind: stringKind, traits: hidden, doc: "The listener whose TLS and SASL the HTTP port demands too. Unset, it is the client listener that demands most."},
 	{name: "klamm.image", kind: boolKind, standard: "false", traits: hidden, doc: "Set by the container image: listen on every interface, and keep the data on the image's volume."},
 	{name: "klamm.max.topics", kind: intKind, standard: "100000", valid: "0..", traits: hidden | clusterWide, doc: "How many topics the cluster may hold. The coordinators' topics are created regardless."},
 	{name: "klamm.max.partitions", kind: intKind, standard: "200000", valid: "0..", traits: hidden | clusterWide, doc: "How many partitions the cluster may hold. The coordinators' topics are created regardless."},

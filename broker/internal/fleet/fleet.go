@@ -16,6 +16,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/web"
 )
 
 // Options configure a [Fleet].
@@ -25,6 +26,7 @@ type Options struct {
 	Size     int
 	Topics   []config.InitialTopic
 	NoSync   bool
+	HTTP     HTTP
 	Logger   zerolog.Logger
 }
 
@@ -37,6 +39,8 @@ type Fleet struct {
 	voters   map[int32]string
 	memory   link.Memory
 	failures chan error
+	// web is nil without HTTP.
+	web *web.Server
 
 	// closing ends restarts that are under way.
 	closing context.Context
@@ -85,6 +89,9 @@ func Start(ctx context.Context, options Options) (_ *Fleet, err error) {
 		}
 	}
 	f.voters = findVoters(f.seats)
+	if err := f.serveHTTP(); err != nil {
+		return nil, err
+	}
 	if err := f.launch(ctx, all); err != nil {
 		return nil, err
 	}
@@ -172,6 +179,10 @@ func (f *Fleet) fail(nodeID int32, err error) {
 // of its cluster; several are taken to be the whole of theirs.
 func (f *Fleet) Close() error {
 	f.close(errClosed)
+	if f.web != nil {
+		// It goes last, so that a node that is handing over is seen to be alive and not ready.
+		defer f.web.Close()
+	}
 	var running []*node
 	for _, s := range f.seats {
 		s.changing.Lock()

@@ -45,6 +45,8 @@ type node struct {
 	replicas *replica.Set
 	host     *host.Host
 	observer *observe.Observer
+	// handler is nil until the node serves clients.
+	handler atomic.Pointer[api.Handler]
 
 	// running ends when the node begins to stop, which then waits for tasks.
 	running context.Context
@@ -197,6 +199,7 @@ func (n *node) parts() api.Node {
 		Replicas: n.replicas,
 		Peers:    n.peers,
 		Guard:    n.guard,
+		Server:   n.server,
 		Logger:   n.logger,
 	}
 	if n.host != nil {
@@ -206,7 +209,9 @@ func (n *node) parts() api.Node {
 }
 
 func (n *node) serveClients() {
-	n.server.ServeClients(api.NewHandler(n.parts()))
+	handler := api.NewHandler(n.parts())
+	n.server.ServeClients(handler)
+	n.handler.Store(handler)
 	n.tasks.Go(func() {
 		<-n.cluster.Done()
 		if err := n.cluster.Err(); err != nil {

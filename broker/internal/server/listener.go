@@ -39,7 +39,7 @@ func (s *Server) bind(described config.Listener, settings *config.Settings) (*li
 	default:
 		l.sockets, err = one(net.Listen("tcp", address))
 	}
-	if isTaken(err) {
+	if IsTaken(err) {
 		return nil, fmt.Errorf("%s is already in use, so listener %s cannot start; stop the program that holds the port, or choose another with --listen or listeners", address, l.Name)
 	}
 	if err != nil {
@@ -70,7 +70,7 @@ func listenOnLoopbacks(port int) ([]net.Listener, error) {
 		if err == nil {
 			return []net.Listener{v4, v6}, nil
 		}
-		if !isTaken(err) {
+		if !IsTaken(err) {
 			return []net.Listener{v4}, nil // the host has no IPv6
 		}
 		_ = v4.Close()
@@ -80,7 +80,8 @@ func listenOnLoopbacks(port int) ([]net.Listener, error) {
 	}
 }
 
-func isTaken(err error) bool {
+// IsTaken reports whether a bind failed because the address is in use.
+func IsTaken(err error) bool {
 	const takenOnWindows = syscall.Errno(10048)
 	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, takenOnWindows)
 }

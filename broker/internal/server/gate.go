@@ -1,0 +1,74 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/auth/sasl"
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
+)
+
+// Gate is what one listener demands of its clients now, for a port that is not
+// Kafka's to demand the same.
+type Gate struct {
+	Listener config.Listener
+	security
+}
+
+// Gate returns the gate of the named listener. With no name it is that of the
+// listener that demands most, and of equals one that is not for other nodes.
+func (s *Server) Gate(name string) Gate {
+	node := s.options.Settings().Node()
+	var gates []Gate
+	for _, l := range s.listeners {
+		gate := Gate{l.Listener, l.currentRules(s.options).security}
+		if l.Name == name {
+			return gate
+		}
+		if !l.Controller || !node.Broker {
+			gates = append(gates, gate)
+		}
+	}
+	rank := func(g Gate) (rank int) {
+		for _, trait := range []bool{g.NeedsLogin() || g.NeedsCertificate(), g.Listener.Name != node.InterBrokerListener, g.tls != nil} {
+			if rank *= 2; trait {
+				rank++
+			}
+		}
+		return rank
+	}
+	return slices.MaxFunc(gates, func(a, b Gate) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// TLS returns nil if the listener has none.
+func (g Gate) TLS() *tls.Config { return g.tls }
+
+// NeedsLogin reports whether the listener has SASL.
+func (g Gate) NeedsLogin() bool { return g.realm != nil }
+
+// NeedsCertificate reports whether the listener admits no client without one.
+func (g Gate) NeedsCertificate() bool {
+	return g.tls != nil && g.tls.ClientAuth == tls.RequireAndVerifyClientCert
+}
+
+// Admit returns the session of a client at a host. certificates are those that
+// a handshake under TLS has verified. expires is zero if the session lasts.
+func (g Gate) Admit(ctx context.Context, host string, certificates []*x509.Certificate, secret sasl.Secret, image *metadata.Image) (session *auth.Session, expires time.Time, err error) {
+	session = auth.NewSession(host, g.NeedsLogin())
+	switch {
+	case g.NeedsCertificate() && len(certificates) == 0:
+		err = errors.New("a client certificate is needed")
+	case g.NeedsLogin():
+		expires, err = g.realm.Vouch(ctx, session, secret, image)
+	case len(certificates) > 0:
+		session.Principal, err = g.mapping.Principal(certificates[0])
+	}
+	return session, expires, err
+}

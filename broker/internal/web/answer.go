@@ -1,0 +1,87 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// statusError is an error that says which HTTP status it deserves.
+type statusError struct {
+	status  int
+	message string
+}
+
+func (e *statusError) Error() string { return e.message }
+
+func errorf(status int, format string, args ...any) error {
+	return &statusError{status, fmt.Sprintf(format, args...)}
+}
+
+// statusOf takes an error with neither a status nor a Kafka code for a broker that could not be reached.
+func statusOf(err error) int {
+	if own, ok := errors.AsType[*statusError](err); ok {
+		return own.status
+	}
+	code, ok := errors.AsType[*kerr.Error](err)
+	if !ok {
+		return http.StatusServiceUnavailable
+	}
+	switch code {
+	case kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TopicDeletionDisabled:
+		return http.StatusForbidden
+	case kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.GroupIDNotFound, kerr.UnknownMemberID:
+		return http.StatusNotFound
+	case kerr.TopicAlreadyExists, kerr.NonEmptyGroup, kerr.RebalanceInProgress:
+		return http.StatusConflict
+	case kerr.MessageTooLarge, kerr.RecordListTooLarge:
+		return http.StatusRequestEntityTooLarge
+	case kerr.UnknownServerError:
+		return http.StatusInternalServerError
+	}
+	if code.Retriable {
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusBadRequest
+}
+
+// errorBody is every error's form.
+type errorBody struct {
+	Error string `json:"error"`
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	status := statusOf(err)
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Basic realm="Klamm", charset="UTF-8"`)
+	}
+	writeJSON(w, status, errorBody{err.Error()})
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		writeError(w, errorf(http.StatusInternalServerError, "encoding the answer: %v", err))
+		return
+	}
+	extendWriteDeadline(w)
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(body, '\n')) // the client has gone
+}
+
+func writeText(w http.ResponseWriter, status int, line string) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, line+"\n") // the client has gone
+}
+
+// extendWriteDeadline keeps a client that does not read from holding a handler for ever.
+func extendWriteDeadline(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // the write reports a closed connection
+}

@@ -1,0 +1,57 @@
+package web
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/auth/sasl"
+)
+
+func (s *Server) tlsConfig() *tls.Config {
+	if node, ok := s.node(); ok {
+		return node.Server.Gate(s.gateName).TLS()
+	}
+	return nil
+}
+
+// logIn identifies the sender of a request as the node's listener would.
+// expires is zero unless the credentials end.
+func (s *Server) logIn(r *http.Request, node Node) (session *auth.Session, expires time.Time, err error) {
+	remote, err := netip.ParseAddrPort(r.RemoteAddr)
+	if err != nil {
+		return nil, expires, err
+	}
+	gate, secret, state := node.Server.Gate(s.gateName), secretOf(r), tlsState(r)
+	name := gate.Listener.Name
+	var certificates []*x509.Certificate
+	switch {
+	case state != nil:
+		certificates = state.PeerCertificates
+	case gate.NeedsCertificate():
+		return nil, expires, errorf(http.StatusForbidden, "listener %s needs a client certificate, and so does this port: use https", name)
+	case gate.NeedsLogin() && gate.TLS() != nil && !remote.Addr().IsLoopback():
+		return nil, expires, errorf(http.StatusForbidden, "listener %s takes credentials only over TLS, and so does this port: use https", name)
+	}
+	if gate.NeedsLogin() && secret == (sasl.Secret{}) {
+		return nil, expires, errorf(http.StatusUnauthorized, "log in as on listener %s: with a user and password (Basic), or a token (Bearer)", name)
+	}
+	session, expires, err = gate.Admit(r.Context(), remote.Addr().String(), certificates, secret, node.Cluster.Image())
+	if err != nil {
+		s.complaints.Warn().Err(err).Str("address", r.RemoteAddr).Msg("refused an HTTP login")
+		return nil, expires, errorf(http.StatusUnauthorized, "%v", err)
+	}
+	return session, expires, nil
+}
+
+func secretOf(r *http.Request) (secret sasl.Secret) {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return sasl.Secret{Token: token}
+	}
+	secret.User, secret.Password, _ = r.BasicAuth()
+	return secret
+}

@@ -1,0 +1,157 @@
+// Package web serves HTTP: the console, the JSON API, and the routes for operators.
+//
+// A process has one [Server], which works through whichever of its nodes is
+// running. It gives no more access than a Kafka port: a request is
+// authenticated as one of the listeners would do it, what it reads from or does
+// to a log or a group goes through the ordinary Kafka handlers as that
+// principal, and what it is shown of a survey is filtered by the same ACLs.
+//
+// Each group of routes has a file, which enters them from init.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/api"
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/server"
+)
+
+const (
+	// readTimeout bounds the arrival of a request, and writeTimeout each write of its answer.
+	readTimeout    = 30 * time.Second
+	writeTimeout   = 30 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+)
+
+// Options configure a [Server].
+type Options struct {
+	// Address is the HOST:PORT to bind.
+	Address string
+	// Pprof serves Go's profiles.
+	Pprof bool
+	// Settings are those that the first node starts with.
+	Settings *config.Settings
+	// Nodes returns the nodes of this process that serve clients now.
+	Nodes  func() []Node
+	Logger zerolog.Logger
+}
+
+// Node is a node that serves clients.
+type Node struct {
+	*api.Handler
+	// Running ends when the node begins to stop.
+	Running context.Context
+}
+
+// ready reports whether the cluster would send clients to the node.
+func (n Node) ready() bool {
+	return n.Running.Err() == nil && (n.Replicas == nil || n.Cluster.Image().Broker(n.NodeID).Active())
+}
+
+// Server is the HTTP port of a process. Its methods may be called from any goroutine.
+type Server struct {
+	options  Options
+	listener net.Listener
+	http     http.Server
+	hosts    hostPolicy
+	// gateName is the listener whose TLS and SASL apply; empty is the strictest.
+	gateName string
+	// complaints is the log for bad input, which a client must not be able to flood.
+	complaints zerolog.Logger
+	// mux is built at the first request, which most brokers never get.
+	mux func() *http.ServeMux
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// ErrPortTaken is wrapped by the error for an address that is in use.
+var ErrPortTaken = errors.New("is already in use")
+
+// Listen binds the address and begins to answer, before there is any node.
+func Listen(options Options) (*Server, error) {
+	s := &Server{options: options, gateName: strings.ToUpper(options.Settings.String("klamm.http.listener"))}
+	if s.gateName != "" && !slices.ContainsFunc(options.Settings.Node().Listeners, func(l config.Listener) bool { return l.Name == s.gateName }) {
+		return nil, fmt.Errorf("klamm.http.listener is %q, which is not among listeners", s.gateName)
+	}
+	socket, err := net.Listen("tcp", options.Address)
+	if server.IsTaken(err) {
+		return nil, fmt.Errorf("%s %w, so HTTP cannot start; choose another port with --http, or pass --http off", options.Address, ErrPortTaken)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("HTTP cannot bind %s: %w", options.Address, err)
+	}
+	s.listener = newListener(socket, s.tlsConfig)
+	s.hosts = newHostPolicy(options.Address, socket.Addr(), options.Settings)
+	s.mux = sync.OnceValue(s.newMux)
+
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.complaints = options.Logger.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second})
+	s.http = http.Server{
+		Handler:        http.HandlerFunc(s.serve),
+		ReadTimeout:    readTimeout,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog:       log.New(warnings{s.complaints}, "", 0),
+		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ConnContext:    func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
+		ConnState:      s.track,
+	}
+	s.running.Go(func() {
+		if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+			options.Logger.Error().Err(err).Msg("HTTP has stopped")
+		}
+	})
+	return s, nil
+}
+
+// track lets Close wait for the connections, which http.Server.Close does not.
+func (s *Server) track(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.running.Add(1)
+	case http.StateClosed:
+		s.running.Done()
+	}
+}
+
+// Addr returns the HOST:PORT that is bound.
+func (s *Server) Addr() string { return s.listener.Addr().String() }
+
+// Close ends the requests under way, and returns once their handlers have.
+func (s *Server) Close() {
+	s.stop()
+	_ = s.http.Close() // its only error is the listener's, of which nothing follows
+	s.running.Wait()
+}
+
+// node returns the node to work through: a ready one if there is any.
+func (s *Server) node() (Node, bool) {
+	nodes := s.options.Nodes()
+	if len(nodes) == 0 {
+		return Node{}, false
+	}
+	return nodes[max(slices.IndexFunc(nodes, Node.ready), 0)], true
+}
+
+// warnings turns net/http's log lines into ours.
+type warnings struct{ logger zerolog.Logger }
+
+func (w warnings) Write(line []byte) (int, error) {
+	w.logger.Warn().Msg(strings.TrimSpace(string(line)))
+	return len(line), nil
+}
