@@ -19,6 +19,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/internal/sharestate"
 	"github.com/klamm/klamm/coordinator/internal/txn"
 	"github.com/klamm/klamm/coordinator/internal/view"
 	"github.com/klamm/klamm/protocol"
@@ -51,6 +52,7 @@ type (
 type Options struct {
 	Broker       Broker
 	Transactions TransactionCluster
+	Shares       ShareCluster
 	Logger       zerolog.Logger
 }
 
@@ -60,6 +62,9 @@ type Coordinator struct {
 	groups       *shard.Set[*groups.State]
 	transactions *shard.Set[*txn.State]
 	cluster      TransactionCluster
+	shareStates  *shard.Set[*sharestate.State]
+	shareCluster ShareCluster
+	shareTurns   turns
 	// sets holds the shards of each internal topic, by its name.
 	sets map[string]shardSet
 }
@@ -84,6 +89,8 @@ func New(options Options) *Coordinator {
 	c.sets = map[string]shardSet{protocol.ConsumerOffsetsTopic: c.groups}
 	c.transactions, c.cluster = newTransactionSet(options), options.Transactions
 	c.sets[protocol.TransactionStateTopic] = c.transactions
+	c.shareStates, c.shareCluster = newShareStateSet(options), options.Shares
+	c.sets[protocol.ShareGroupStateTopic] = c.shareStates
 	return c
 }
 
@@ -102,10 +109,11 @@ func (c *Coordinator) Resign(partition protocol.TopicPartition) {
 	}
 }
 
-// TopicsDeleted has the offsets of topics deleted, in the background. The
+// TopicsDeleted has the offsets and share state of topics deleted, in the background. The
 // broker's metadata must already be without them.
 func (c *Coordinator) TopicsDeleted(names []string) {
 	c.groups.Broadcast(func(state *groups.State) { state.DropOffsetsOfDeletedTopics(names) })
+	c.shareStates.Broadcast((*sharestate.State).DropDeletedTopics)
 }
 
 // Close drops every shard and joins its goroutines.

@@ -38,7 +38,13 @@ func (c *Coordinator) ListGroups(ctx context.Context) ([]kmsg.ListGroupsResponse
 
 // DeleteGroup deletes a group that has no members, and its offsets.
 func (c *Coordinator) DeleteGroup(ctx context.Context, id string) error {
-	_, err := onGroup(ctx, c, id, func(state *groups.State) (struct{}, error) { return struct{}{}, state.Delete(id) })
+	remove := func(state *groups.State) (struct{}, error) { return struct{}{}, state.Delete(id) }
+	_, err := onGroup(ctx, c, id, remove)
+	if errors.Is(err, groups.ErrHasShareState) {
+		if err = c.deleteShareState(ctx, id); err == nil {
+			_, err = onGroup(ctx, c, id, remove)
+		}
+	}
 	return err
 }
 

@@ -94,6 +94,9 @@ func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 		return new(peer.UpgradeRequest), nil
 	case peer.ObserveKey:
 		return &peer.ObserveRequest{Question: body}, nil
+	case peer.ShareStateKey:
+		request := new(peer.ShareStateRequest)
+		return request, request.ReadFrom(body)
 	}
 	request := r.key.Request()
 	request.SetVersion(version)

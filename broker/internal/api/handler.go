@@ -18,11 +18,12 @@ import (
 	"github.com/klamm/klamm/broker/internal/reach"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
+	"github.com/klamm/klamm/broker/internal/share"
 	"github.com/klamm/klamm/coordinator"
 )
 
 // Node is the parts of a node that handlers work with. On a node that is only
-// a controller, Replicas, Coordinator and Observer are nil.
+// a controller, Replicas, Coordinator, Observer and Shares are nil.
 type Node struct {
 	NodeID int32
 	// Settings returns the broker's current settings, dynamic ones included.
@@ -31,6 +32,7 @@ type Node struct {
 	Replicas    *replica.Set
 	Coordinator *coordinator.Coordinator
 	Observer    *observe.Observer
+	Shares      *share.Service
 	Peers       *peer.Dialer
 	Guard       *auth.Guard
 	Server      *server.Server

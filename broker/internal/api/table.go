@@ -77,6 +77,9 @@ func rowFor(conn *server.Conn, key int16) *row {
 	if key == peer.ObserveKey && !controller {
 		return &observeRow
 	}
+	if key == peer.ShareStateKey && !controller {
+		return &shareStateRow
+	}
 	if key < 0 || int(key) >= len(table) || table[key] == nil || controller && !table[key].onControllers {
 		return nil
 	}
@@ -89,6 +92,8 @@ func (r *row) name() string {
 		return "Upgrade"
 	case peer.ObserveKey:
 		return "Observe"
+	case peer.ShareStateKey:
+		return "ShareState"
 	}
 	return r.key.Name()
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 const javaSecurity = "org.apache.kafka.common.security."
@@ -85,6 +87,23 @@ func isDigits(text string) bool { return text != "" && strings.Trim(text, "01234
 var isoDuration = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?i)P(\d{1,9}D)?(T(\d{1,9}H)?(\d{1,9}M)?(\d{1,15}([.,]\d{0,9})?S)?)?$`)
 })
+
+// ResetDuration returns how far back a valid share.auto.offset.reset reaches, if it is by_duration.
+func ResetDuration(reset string) (time.Duration, bool) {
+	parts := isoDuration().FindStringSubmatch(strings.TrimPrefix(reset, "by_duration:"))
+	if parts == nil {
+		return 0, false
+	}
+	var seconds float64
+	for group, unit := range map[int]float64{1: 24 * 60 * 60, 3: 60 * 60, 4: 60, 5: 1} {
+		if part := parts[group]; part != "" {
+			number, _ := strconv.ParseFloat(strings.Replace(part[:len(part)-1], ",", ".", 1), 64) // the pattern vouches for it
+			seconds += number * unit
+		}
+	}
+	const century = 100 * 365 * 24 * 60 * 60 // reaches before any timestamp, and fits a Duration
+	return time.Duration(min(seconds, century) * float64(time.Second)), true
+}
 
 func checkOffsetReset(text string) error {
 	if text == "earliest" || text == "latest" {

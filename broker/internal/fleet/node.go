@@ -21,6 +21,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
+	"github.com/klamm/klamm/broker/internal/share"
 )
 
 // node is one run of one node. Its parts are made in the order of the fields,
@@ -44,6 +45,7 @@ type node struct {
 
 	replicas *replica.Set
 	host     *host.Host
+	shares   *share.Service
 	observer *observe.Observer
 	// handler is nil until the node serves clients.
 	handler atomic.Pointer[api.Handler]
@@ -148,6 +150,14 @@ func (n *node) start(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
+		n.shares = share.New(n.running, share.Options{
+			NodeID:   n.self.ID,
+			Settings: n.settings,
+			Replicas: n.replicas,
+			States:   n.host.ShareStates,
+			Peers:    n.peers,
+			Logger:   n.logger,
+		})
 		n.observer = observe.Start(observe.Options{
 			NodeID:      n.self.ID,
 			Settings:    n.settings,
@@ -203,7 +213,7 @@ func (n *node) parts() api.Node {
 		Logger:   n.logger,
 	}
 	if n.host != nil {
-		parts.Coordinator, parts.Observer = n.host.Coordinator, n.observer
+		parts.Coordinator, parts.Observer, parts.Shares = n.host.Coordinator, n.observer, n.shares
 	}
 	return parts
 }

@@ -69,6 +69,7 @@ func (n *node) stopParts() error {
 	n.tasks.Wait()
 	if n.host != nil {
 		n.observer.Close()
+		n.shares.Close()
 		n.host.Close()
 	}
 	if n.replicas != nil {

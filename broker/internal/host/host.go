@@ -27,14 +27,17 @@ type Options struct {
 // Host runs a broker's coordinator.
 type Host struct {
 	*coordinator.Coordinator
-	view *brokerView
+	// ShareStates reaches the state of any share-partition.
+	ShareStates coordinator.ShareCluster
+	view        *brokerView
 }
 
 // New returns a host whose coordinator leads nothing yet.
 func New(options Options) (*Host, error) {
 	view := newBrokerView(options.Settings)
 	h := &Host{view: view}
-	h.Coordinator = coordinator.New(coordinator.Options{Broker: view, Transactions: transactionCluster{options, h}, Logger: options.Logger})
+	h.ShareStates = shareCluster{options, h}
+	h.Coordinator = coordinator.New(coordinator.Options{Broker: view, Transactions: transactionCluster{options, h}, Shares: h.ShareStates, Logger: options.Logger})
 	return h, nil
 }
 

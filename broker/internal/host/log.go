@@ -61,3 +61,17 @@ func (l partitionLog) AwaitCommit(ctx context.Context, appended coordinator.Appe
 	}
 	return err
 }
+
+// DeleteBefore lets a shard whose topic is not compacted keep it small.
+func (l partitionLog) DeleteBefore(offset int64) error {
+	log, err := l.partition.Log()
+	if err != nil {
+		return err
+	}
+	// What takes the place of the records must outlast a power cut as well as they would have.
+	if err := log.Sync(log.Offsets().End); err != nil {
+		return err
+	}
+	_, err = l.partition.DeleteRecords(offset)
+	return err
+}

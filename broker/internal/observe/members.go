@@ -15,6 +15,9 @@ func (o *Observer) describe(ctx context.Context, group *Group) error {
 	if group.Type == "consumer" {
 		return o.describeConsumerGroup(ctx, group)
 	}
+	if group.Type == "share" {
+		return o.describeShareGroup(ctx, group)
+	}
 	described, err := o.options.Coordinator.DescribeGroup(ctx, group.ID)
 	if described.ProtocolType != "consumer" && described.ProtocolType != "" {
 		// Its assignments, such as those of Kafka Connect, are not partitions.
@@ -37,6 +40,18 @@ func (o *Observer) describeConsumerGroup(ctx context.Context, group *Group) erro
 	described, err := o.options.Coordinator.DescribeConsumerGroup(ctx, group.ID)
 	for _, m := range described.Members {
 		member := newMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
+		for _, topic := range m.Assignment.TopicPartitions {
+			member.assign(topic.Topic, topic.Partitions)
+		}
+		group.Members = append(group.Members, member)
+	}
+	return err
+}
+
+func (o *Observer) describeShareGroup(ctx context.Context, group *Group) error {
+	described, err := o.options.Coordinator.DescribeShareGroup(ctx, group.ID)
+	for _, m := range described.Members {
+		member := newMember(m.MemberID, nil, m.ClientID, m.ClientHost)
 		for _, topic := range m.Assignment.TopicPartitions {
 			member.assign(topic.Topic, topic.Partitions)
 		}

@@ -4,6 +4,7 @@ package peer
 const (
 	UpgradeKey = 32000 + iota
 	ObserveKey
+	ShareStateKey
 )
 
 // unversioned is what their messages share: one plain version.

@@ -97,6 +97,13 @@ func newPartition(set *Set, id storage.ID) *Partition {
 // ID names the partition.
 func (p *Partition) ID() storage.ID { return p.id }
 
+// LeaderEpoch returns the epoch in which this broker leads the partition, or
+// the error for a client that thought it did.
+func (p *Partition) LeaderEpoch() (int32, error) {
+	role := p.role.Load()
+	return role.leaderEpoch(), role.leads(AnyEpoch)
+}
+
 // update takes in the controller's state and the topic's settings.
 func (p *Partition) update(state *metadata.Partition, settings *topicSettings) {
 	p.mu.Lock()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/history"
 	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/internal/share"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -34,6 +35,9 @@ func (s *State) Delete(id string) error {
 	}
 	if !g.IsEmpty() {
 		return protocol.Errorf(kerr.NonEmptyGroup, "group %q still has members", id)
+	}
+	if shared, ok := g.(*share.Group); ok && shared.HasState() {
+		return ErrHasShareState
 	}
 	if err := s.offsets.DeleteIf(id, func(protocol.TopicPartition, offsets.Entry) bool { return true }); err != nil {
 		return err

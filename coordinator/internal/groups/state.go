@@ -69,6 +69,9 @@ func (s *State) Apply(r *protocol.Record, producerID int64) error {
 	case record.ConsumerGroupMetadata, record.ConsumerGroupMemberMetadata, record.ConsumerGroupTargetMetadata,
 		record.ConsumerGroupTargetAssignment, record.ConsumerGroupCurrentAssignment, record.ConsumerGroupRegularExpression:
 		return s.applyConsumer(kind, r)
+	case record.ShareGroupMetadata, record.ShareGroupMemberMetadata, record.ShareGroupTargetMetadata,
+		record.ShareGroupTargetAssignment, record.ShareGroupCurrentAssignment, record.ShareGroupStatePartitions:
+		return s.applyShare(kind, r)
 	}
 	return nil
 }

@@ -28,6 +28,12 @@ const (
 	ConsumerGroupTargetMetadata    Type = 6
 	ConsumerGroupTargetAssignment  Type = 7
 	ConsumerGroupCurrentAssignment Type = 8
+	ShareGroupMemberMetadata       Type = 10
+	ShareGroupMetadata             Type = 11
+	ShareGroupTargetMetadata       Type = 12
+	ShareGroupTargetAssignment     Type = 13
+	ShareGroupCurrentAssignment    Type = 14
+	ShareGroupStatePartitions      Type = 15
 	ConsumerGroupRegularExpression Type = 16
 )
 

@@ -1,0 +1,29 @@
+package api
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/coordinator"
+)
+
+// ShareState carries another broker's commands to the coordinator of their
+// share-partitions. It is Klamm's own and is never advertised: it does the work
+// of Kafka's five APIs for share state, which only brokers call.
+var shareStateRow = row{
+	key:    peer.ShareStateKey,
+	access: onCluster(kmsg.ACLOperationClusterAction),
+	serve:  with((*call).shareState, refuseShareState),
+}
+
+func (c *call) shareState(request *peer.ShareStateRequest) kmsg.Response {
+	return &peer.ShareStateResponse{Results: c.Coordinator.DoShareCommands(c, request.Commands)}
+}
+
+func refuseShareState(request *peer.ShareStateRequest, err error) kmsg.Response {
+	response := &peer.ShareStateResponse{Results: make([]coordinator.ShareResult, len(request.Commands))}
+	for i := range response.Results {
+		response.Results[i].Err = err
+	}
+	return response
+}
