@@ -35,6 +35,10 @@ const (
 
 	// internalTopicClient is the one client id that may write to the coordinators' topics.
 	internalTopicClient = "__admin_client"
+
+	// maxListedRecords bounds the bad records that one reply lists. A few hundred
+	// compressed bytes can hold as many, for each partition of the request.
+	maxListedRecords = 10_000
 )
 
 // production is one Produce request under way.
@@ -47,6 +51,8 @@ type production struct {
 	pending []pendingWrite
 	// failure is the first error of any partition.
 	failure error
+	// listedRecords counts the bad records in the response.
+	listedRecords int
 
 	// Most requests name one partition, and then the production is all that is allocated.
 	oneTopic     [1]kmsg.ProduceResponseTopic
@@ -178,7 +184,9 @@ func (p *production) fail(c *call, reply *kmsg.ProduceResponseTopicPartition, er
 	reply.ErrorCode = c.partitionCode(err)
 	if bad, ok := errors.AsType[*protocol.RecordErrors](err); ok {
 		reply.ErrorMessage = protocol.ErrorMessage(err)
-		for _, record := range bad.Records {
+		listed := bad.Records[:min(len(bad.Records), maxListedRecords-p.listedRecords)]
+		p.listedRecords += len(listed)
+		for _, record := range listed {
 			reply.ErrorRecords = append(reply.ErrorRecords,
 				kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: record.Index, ErrorMessage: new(record.Message)})
 		}

@@ -33,6 +33,9 @@ type session struct {
 	image *metadata.Image
 	// observing says that each entry hears from its partition.
 	observing bool
+	// bloated says that an entry has a name too long for any topic. The cache
+	// counts entries and not their bytes, so it must not keep this session.
+	bloated bool
 
 	// mu guards changed, which partitions add to under their own locks.
 	mu      sync.Mutex
@@ -113,6 +116,7 @@ func (s *session) put(key Key, asked *kmsg.FetchRequestTopicPartition) {
 	if e == nil {
 		e = &entry{session: s, key: key, toldHighWatermark: -1, toldStartOffset: -1}
 		s.entries[key] = e
+		s.bloated = s.bloated || len(key.Topic) > maxTopicNameBytes
 		s.sendToBack(e)
 	}
 	e.offset, e.startOffset, e.maxBytes = asked.FetchOffset, asked.LogStartOffset, asked.PartitionMaxBytes

@@ -23,6 +23,7 @@ const (
 	staleAfter = 2 * time.Minute
 	// maxCachedPartitions bounds the memory of all consumers' sessions together.
 	maxCachedPartitions = 500_000
+	maxTopicNameBytes   = 249
 	// firstTopicIDVersion is the first Fetch that names topics by id.
 	firstTopicIDVersion = 13
 )
@@ -146,7 +147,7 @@ func (c *Sessions) keep(s *session) bool {
 	}
 	grown := len(s.entries) - s.counted
 	emptied := len(s.entries) == 0 && s.nextEpoch > 1
-	if emptied || grown > 0 && !s.follower && c.partitions+grown > maxCachedPartitions {
+	if emptied || s.bloated || grown > 0 && !s.follower && c.partitions+grown > maxCachedPartitions {
 		c.evict(nil, s)
 		return false
 	}

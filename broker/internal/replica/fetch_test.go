@@ -195,3 +195,16 @@ func TestSessionErrors(t *testing.T) {
 	r.code(kerr.FetchSessionIDNotFound, r.ask(r.continuing(id, 1, nil)).ErrorCode)
 	require.NotZero(t, r.beginSession(0).SessionID, "its slot is free again")
 }
+
+func TestSessionKeepsNoNameTooLongForATopic(t *testing.T) {
+	r := start(t, 1, 1, nil)
+	begin := func(name string) *kmsg.FetchResponse {
+		request := r.fetchRequest(0)
+		request.Version, request.SessionEpoch, request.Topics[0].Topic = 12, 0, name
+		response := r.ask(request)
+		r.code(kerr.UnknownTopicOrPartition, response.Topics[0].Partitions[0].ErrorCode)
+		return response
+	}
+	require.NotZero(t, begin(strings.Repeat("x", 249)).SessionID)
+	require.Zero(t, begin(strings.Repeat("x", 250)).SessionID)
+}

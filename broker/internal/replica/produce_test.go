@@ -143,3 +143,18 @@ func TestRecreatedTopicStartsEmpty(t *testing.T) {
 	require.Zero(t, r.produce(0, "new"))
 	require.Equal(t, []string{"new"}, r.values(r.fetch(0)))
 }
+
+func TestReplyListsOnlySoManyBadRecordsHoweverManyPartitionsHaveThem(t *testing.T) {
+	r := start(t, 1, 3, settings{"cleanup.policy": "compact"})
+	keyless := build(protocol.Builder{Codec: protocol.Zstd}, make([]string, 6000)...)
+	request := r.produceRequest(1, 0, keyless)
+	request.Topics[0].Partitions = []kmsg.ProduceRequestTopicPartition{
+		{Partition: 0, Records: keyless}, {Partition: 1, Records: keyless}, {Partition: 2, Records: keyless},
+	}
+	var listed []int
+	for _, reply := range wiretest.Ask[*kmsg.ProduceResponse](r, r.conn, request.Version, request).Topics[0].Partitions {
+		r.code(kerr.InvalidRecord, reply.ErrorCode)
+		listed = append(listed, len(reply.ErrorRecords))
+	}
+	require.Equal(t, []int{6000, 4000, 0}, listed)
+}

@@ -9,6 +9,7 @@ package shape
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -37,7 +38,8 @@ type shape struct {
 }
 
 // Check returns an error unless body holds all that it claims, in at most
-// maxEntries list entries. The key and version must be known to kmsg.
+// maxEntries list entries and with no string longer than Kafka reads. The key
+// and version must be known to kmsg.
 func Check(key kmsg.Key, version int16, body []byte, maxEntries int) error {
 	layout := layoutOf(key, version)
 	w := walker{Reader: kbin.Reader{Src: body}, flexible: layout.flexible, entriesLeft: maxEntries}
@@ -45,6 +47,8 @@ func Check(key kmsg.Key, version int16, body []byte, maxEntries int) error {
 	switch {
 	case !w.Ok():
 		return errors.New("it claims more than it holds")
+	case w.longestText > math.MaxInt16:
+		return fmt.Errorf("a string of %d bytes exceeds the limit of %d", w.longestText, math.MaxInt16)
 	case w.entriesLeft < 0:
 		return fmt.Errorf("its lists exceed the limit of %d entries", maxEntries)
 	}
@@ -55,6 +59,7 @@ type walker struct {
 	kbin.Reader
 	flexible    bool
 	entriesLeft int
+	longestText int
 }
 
 func (w *walker) going() bool { return w.Ok() && w.entriesLeft >= 0 }
@@ -63,8 +68,10 @@ func (w *walker) walk(s *shape) {
 	switch s.kind {
 	case fixed:
 		w.Span(s.size)
-	case text, blob:
-		w.Span(w.length(s.kind))
+	case text:
+		w.longestText = max(w.longestText, len(w.Span(w.length(text))))
+	case blob:
+		w.Span(w.length(blob))
 	case list:
 		count := w.length(list)
 		if count > len(w.Src) {

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -64,7 +65,16 @@ func TestNestedListsShareOneLimit(t *testing.T) {
 	require.Zero(t, testing.AllocsPerRun(10, func() { _ = Check(kmsg.Produce, 9, body, 110) }))
 }
 
-// FuzzCheck holds that the walk refuses nothing that kmsg can read.
+func TestFlexibleStringMayBeNoLongerThanAnOldOne(t *testing.T) {
+	check := func(size int) error {
+		request := kmsg.DescribeGroupsRequest{Version: 5, Groups: []string{strings.Repeat("g", size)}}
+		return Check(kmsg.DescribeGroups, request.Version, request.AppendTo(nil), 1)
+	}
+	require.NoError(t, check(math.MaxInt16))
+	require.ErrorContains(t, check(math.MaxInt16+1), "a string of 32768 bytes")
+}
+
+// FuzzCheck holds that the walk refuses no small request that kmsg can read.
 func FuzzCheck(f *testing.F) {
 	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.Fetch, kmsg.Metadata, kmsg.DescribeTopicPartitions} {
 		request := key.Request()
@@ -77,7 +87,7 @@ func FuzzCheck(f *testing.F) {
 		request := key.Request()
 		request.SetVersion(int16(rawVersion) % (request.MaxVersion() + 1))
 		_ = Check(key, request.GetVersion(), body, 1<<30)
-		if request.ReadFrom(body) == nil {
+		if len(body) <= math.MaxInt16 && request.ReadFrom(body) == nil {
 			require.NoError(t, Check(key, request.GetVersion(), request.AppendTo(nil), 1<<30))
 		}
 	})

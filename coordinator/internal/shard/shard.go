@@ -19,6 +19,10 @@ const NoProducer int64 = -1
 // a shard lets go of its buffer.
 const spillBytes = 64 << 10
 
+// maxBatchBytes bounds a batch while it is built, before the log can refuse it.
+// Each key repeats the group id, so a small request can ask for gigabytes.
+const maxBatchBytes = 64 << 20
+
 // State is what a coordinator folds from one partition.
 type State interface {
 	// Apply takes in a record, whose bytes are valid only during the call. It
@@ -72,7 +76,9 @@ func (s *Shard) Logger() *zerolog.Logger { return &s.options.Logger }
 // Add copies a record into the batch being built. A nil value is a tombstone.
 // Records that the operation does not flush are discarded.
 func (s *Shard) Add(key, value []byte) {
-	s.batch.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Key: key, Value: value})
+	if s.batch.Size() <= maxBatchBytes { // or else the flush is going to fail
+		s.batch.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Key: key, Value: value})
+	}
 	s.added++
 }
 
@@ -112,6 +118,10 @@ func (s *Shard) WriteMarker(marker protocol.Marker, transactionV2 bool) error {
 func (s *Shard) flush(write Append, apply bool) error {
 	if s.added == 0 {
 		return nil
+	}
+	if s.batch.Size() > maxBatchBytes {
+		s.batch, s.added = protocol.Builder{}, 0
+		return protocol.Errorf(kerr.UnknownServerError, "the change takes more than %d bytes of %s; make it in smaller steps", maxBatchBytes, s.name())
 	}
 	s.batch.Codec = s.codec
 	large := s.batch.Size() > spillBytes

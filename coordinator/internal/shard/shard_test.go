@@ -146,6 +146,21 @@ func TestRecordsThatAreNotFlushedAreDiscarded(t *testing.T) {
 	})
 }
 
+func TestHugeBatchIsRefusedWithoutBeingBuilt(t *testing.T) {
+	run(t, func(f *fixture) {
+		key := make([]byte, 32<<20)
+		err := f.do(func(s *table) error {
+			s.Add(key, nil)
+			s.Add(key, nil)
+			assert.Zero(f, testing.AllocsPerRun(1, func() { s.Add(key, nil) }))
+			return s.Flush()
+		})
+		assert.ErrorIs(f, err, kerr.UnknownServerError)
+		require.NoError(f, f.put("k", "v"))
+		f.holds(map[string]string{"k": "v"})
+	})
+}
+
 func TestResigningFailsWaitersAndStopsTimers(t *testing.T) {
 	run(t, func(f *fixture) {
 		var reply *shard.Reply[int]
