@@ -1,7 +1,9 @@
 package storage
 
 import (
+	"slices"
 	"sort"
+	"time"
 
 	"github.com/klamm/klamm/protocol"
 )
@@ -32,6 +34,39 @@ func (l *Log) FindMaxTimestamp() (found Found, ok bool, err error) {
 		return err
 	})
 	return found, ok && err == nil, err
+}
+
+// SegmentOffsets returns, latest first, the first offset of the newest segment
+// whose file was last written at or before the time, and of every older one. The
+// log's end counts as a segment that is written now.
+func (l *Log) SegmentOffsets(timestamp int64) []int64 {
+	l.mu.Lock()
+	segments, end := make([]segment, len(l.segments)), l.end()
+	for i, s := range l.segments {
+		segments[i] = *s
+	}
+	l.mu.Unlock()
+
+	var offsets []int64
+	if timestamp >= time.Now().UnixMilli() {
+		offsets = append(offsets, end)
+	}
+	start := l.Offsets().Start
+	for _, s := range slices.Backward(segments) {
+		if len(offsets) > 0 || s.modifiedMs() <= timestamp {
+			offsets = append(offsets, max(s.BaseOffset, start))
+		}
+	}
+	return slices.Compact(offsets)
+}
+
+// modifiedMs asks the file, since ModifiedNs is brought up to date only by a
+// sync. It serves where there is no file yet, or none any more.
+func (s *segment) modifiedMs() int64 {
+	if info, err := s.data.fs.Stat(s.data.path); err == nil {
+		return info.Modified.UnixMilli()
+	}
+	return time.Unix(0, s.ModifiedNs).UnixMilli()
 }
 
 func (l *Log) findTimestamp(timestamp, fromOffset int64) (Found, bool, error) {

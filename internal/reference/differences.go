@@ -42,7 +42,7 @@ var Differences = []Difference{
 	},
 	{
 		"old-versions",
-		"Request versions that Kafka 4 dropped are still served, but for ListOffsets v0 and those that carry a message format from before 0.11",
+		"Request versions that Kafka 4 dropped are still served, but for Produce and Fetch in the message formats from before 0.11, and the preview v0 of the share APIs",
 		"Older clients keep working",
 	},
 	{
@@ -52,7 +52,7 @@ var Differences = []Difference{
 	},
 	{
 		"limits",
-		"Klamm listens on loopback by default, and has tighter [limits](limits.md) on request sizes, counts and what a batch inflates to. A connection over `max.connections` is closed, not queued",
+		"Klamm listens on loopback by default, and has tighter [limits](limits.md) on request sizes, counts, DescribeConfigs replies and what a batch inflates to (64 MiB). A connection over `max.connections` is closed, not queued",
 		"It is safe on a laptop",
 	},
 	{
@@ -81,8 +81,13 @@ var Differences = []Difference{
 		"Kafka stores the wrong offsets or fails with an unknown error, and drops the first batch without a word",
 	},
 	{
-		"group-limits",
-		"Groups beyond `klamm.max.groups` get GROUP_MAX_SIZE_REACHED. A request that asks about one group or committed partition more than 8 times gets INVALID_REQUEST",
+		"odd-values",
+		"Null records in a Produce get INVALID_RECORD, a marker with a negative producer id gets INVALID_REQUEST, and a Fetch's negative limit for a partition counts as 0",
+		"Kafka never answers the first, and fails the others with an unknown error",
+	},
+	{
+		"count-limits",
+		"Topics and partitions beyond `klamm.max.topics` and `klamm.max.partitions` get POLICY_VIOLATION, and groups beyond `klamm.max.groups` GROUP_MAX_SIZE_REACHED. A request that asks about one group or committed partition more than 8 times gets INVALID_REQUEST",
 		"Memory and replies are bounded",
 	},
 	{
@@ -94,6 +99,51 @@ var Differences = []Difference{
 		"offset-retention",
 		"An offset committed to an empty classic group is kept for the full retention from that commit",
 		"An operator's reset does not expire early",
+	},
+	{
+		"marker-wait",
+		"A transaction's request waits up to 500 ms for the markers of the one before, and only then gets CONCURRENT_TRANSACTIONS",
+		"The markers take less time than a client backs off for",
+	},
+	{
+		"overdue",
+		"A transaction is aborted as soon as it is overdue",
+		"Kafka looks every 10 s, and readers wait meanwhile",
+	},
+	{
+		"stale-init",
+		"InitProducerId with a stale epoch is fenced and leaves the open transaction alone",
+		"A producer that has been replaced cannot abort its successor's work",
+	},
+	{
+		"admin-timeout",
+		"An admin request waits for the controller at least 10 s and at most 2 minutes, whatever its timeout",
+		"Clients send 0 to mean that they need not wait for leaders, not that the request should fail",
+	},
+	{
+		"log-move",
+		"AlterReplicaLogDirs answers when the move is done, not when it has begun",
+		"The reply tells whether it worked",
+	},
+	{
+		"fixed-settings",
+		"`listeners`, `listener.security.protocol.map` and the levels of loggers cannot be altered while the broker runs",
+		"That is not built, and a refusal is better than a setting that is ignored",
+	},
+	{
+		"variables",
+		"`config.providers` stops the start, and `${...}` in a JAAS file is not expanded",
+		"Both draw on a JVM: its classes and its system properties",
+	},
+	{
+		"quota-kinds",
+		"`request_percentage`, `controller_mutation_rate` and quotas by IP address are refused",
+		"They would not be enforced",
+	},
+	{
+		"quota-debt",
+		"The fetch that crosses a quota still gets its records, and the excess is worked off, not forgotten",
+		"A batch larger than the whole allowance can be read",
 	},
 	{
 		"odd-acl",
@@ -116,6 +166,16 @@ var Differences = []Difference{
 		"Start and failover are fast",
 	},
 	{
+		"wiped-leader",
+		"A last leader that returns with an empty directory gives way to a replica that has records",
+		"Its empty log would otherwise replace theirs",
+	},
+	{
+		"files",
+		"Two [files](storage.md) of Klamm's own in each partition replace the `*-offset-checkpoint` files, and a producer snapshot holds each producer's last five batches, not one",
+		"A partition's directory is complete by itself, and every retry is recognised after a restart",
+	},
+	{
 		"disk",
 		"A full disk is survived. Damage to synced data takes the partition offline and is not cut away",
 		"Nothing is lost silently",
@@ -127,7 +187,7 @@ var Differences = []Difference{
 	},
 	{
 		"unserved",
-		"Streams groups, Kerberos, delegation tokens and tiered storage are not served. Kafka Streams uses classic groups by default",
+		"Streams groups, two-phase commit, Kerberos, delegation tokens and tiered storage are not served. Kafka Streams uses classic groups by default",
 		"They are not built",
 	},
 }

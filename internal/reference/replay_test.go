@@ -112,8 +112,12 @@ func TestVersionsThatKafkaDroppedAnswerLikeItsOldest(t *testing.T) {
 func dropped(advertised map[kmsg.Key]reference.Range) iter.Seq2[kmsg.Key, int16] {
 	return func(yield func(kmsg.Key, int16) bool) {
 		for api, versions := range advertised {
-			// Both advertise Produce from v0 and serve it from v3.
-			for version := versions.Min; version < reference.KafkaVersions(api).Min && api != kmsg.Produce; version++ {
+			// Both advertise Produce from v0 and serve it from v3. ListOffsets v0 asks
+			// another question than v1, and has a test of its own in package replica.
+			if api == kmsg.Produce || api == kmsg.ListOffsets {
+				continue
+			}
+			for version := versions.Min; version < reference.KafkaVersions(api).Min; version++ {
 				if !yield(api, version) {
 					return
 				}

@@ -11,11 +11,11 @@ import (
 
 // ListOffsets finds the offset of a time, or of an end of the log.
 //
-// v0 lists segment boundaries, for clients of the old message formats. v2 adds
+// v0 answers with a list: where segments begin, at or before the time. v2 adds
 // the isolation level, v4 leader epochs, v5 OFFSET_NOT_AVAILABLE, and v7, v8,
 // v9 and v11 each one more special timestamp.
 func init() {
-	enter(row{key: kmsg.ListOffsets, minVersion: 1, maxVersion: 11, access: perResource, serve: with((*call).listOffsets, refuseListOffsets)})
+	enter(row{key: kmsg.ListOffsets, maxVersion: 11, access: perResource, serve: with((*call).listOffsets, refuseListOffsets)})
 }
 
 // The replica ids that are not a broker's. The second may ask a follower.
@@ -44,11 +44,8 @@ func (c *call) listOffsets(request *kmsg.ListOffsetsRequest) kmsg.Response {
 			}
 			delete(mentions, name)
 
-			reply := kmsg.NewListOffsetsResponseTopicPartition()
-			found, err := c.findOffset(request, name, asked, count)
-			if reply.Partition, reply.ErrorCode = asked.Partition, c.partitionCode(err); err == nil {
-				reply.Offset, reply.Timestamp, reply.LeaderEpoch = found.Offset, found.Timestamp, found.LeaderEpoch
-			}
+			reply, err := c.findOffset(request, name, asked, count)
+			reply.Partition, reply.ErrorCode = asked.Partition, c.partitionCode(err)
 			if reply.ErrorCode == kerr.OffsetNotAvailable.Code && request.Version < 5 {
 				reply.ErrorCode = kerr.LeaderNotAvailable.Code
 			}
@@ -61,7 +58,8 @@ func (c *call) listOffsets(request *kmsg.ListOffsetsRequest) kmsg.Response {
 	return response
 }
 
-func (c *call) findOffset(request *kmsg.ListOffsetsRequest, name protocol.TopicPartition, asked kmsg.ListOffsetsRequestTopicPartition, mentions int) (storage.Found, error) {
+func (c *call) findOffset(request *kmsg.ListOffsetsRequest, name protocol.TopicPartition, asked kmsg.ListOffsetsRequestTopicPartition, mentions int) (kmsg.ListOffsetsResponseTopicPartition, error) {
+	reply := kmsg.NewListOffsetsResponseTopicPartition()
 	partition, err := c.hostedPartition(kmsg.ACLOperationDescribe, name.Topic, name.Partition)
 	switch {
 	case protocol.ErrorCode(err) == kerr.TopicAuthorizationFailed.Code:
@@ -71,7 +69,7 @@ func (c *call) findOffset(request *kmsg.ListOffsetsRequest, name protocol.TopicP
 		err = protocol.Errorf(kerr.UnsupportedVersion, "timestamp %d means nothing in ListOffsets v%d", asked.Timestamp, request.Version)
 	}
 	if err != nil {
-		return storage.Found{}, err
+		return reply, err
 	}
 
 	query := replica.OffsetQuery{Timestamp: asked.Timestamp, LeaderEpoch: asked.CurrentLeaderEpoch, AnyReplica: request.ReplicaID == debuggingReplicaID}
@@ -83,7 +81,15 @@ func (c *call) findOffset(request *kmsg.ListOffsetsRequest, name protocol.TopicP
 	default:
 		query.Bound = storage.ToHighWatermark
 	}
-	return partition.FindOffset(query)
+	if request.Version == 0 {
+		reply.OldStyleOffsets, err = partition.OffsetsBefore(query, int(asked.MaxNumOffsets))
+		return reply, err
+	}
+	found, err := partition.FindOffset(query)
+	if err == nil {
+		reply.Offset, reply.Timestamp, reply.LeaderEpoch = found.Offset, found.Timestamp, found.LeaderEpoch
+	}
+	return reply, err
 }
 
 func knowsTimestamp(version int16, timestamp int64) bool {

@@ -2,6 +2,8 @@ package replica
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -75,6 +77,32 @@ func (p *Partition) FindOffset(query OffsetQuery) (storage.Found, error) {
 	default:
 		return notFound, nil
 	}
+}
+
+// OffsetsBefore returns, latest first, at most limit of the offsets that
+// [storage.Log.SegmentOffsets] lists for the query's time. A consumer is given
+// the high watermark in place of those above it.
+func (p *Partition) OffsetsBefore(query OffsetQuery, limit int) ([]int64, error) {
+	role, offsets, _, err := p.bounds(query)
+	if err != nil {
+		return nil, err
+	}
+	var listed []int64
+	switch query.Timestamp {
+	case Earliest:
+		listed = []int64{offsets.Start}
+	case Latest:
+		listed = role.log.SegmentOffsets(math.MaxInt64)
+	default:
+		listed = role.log.SegmentOffsets(query.Timestamp)
+	}
+	if query.Bound != storage.ToEnd {
+		for i := range listed {
+			listed[i] = min(listed[i], offsets.HighWatermark)
+		}
+	}
+	listed = slices.Compact(listed)
+	return listed[:min(max(limit, 0), len(listed))], nil
 }
 
 // bounds returns the log's offsets, and whether the high watermark of a new

@@ -1,7 +1,11 @@
 package replica_test
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -39,6 +43,40 @@ func TestListOffsetsFindsTheFirstRecordAtOrAfterATime(t *testing.T) {
 		r.code(nil, reply.ErrorCode)
 		require.Equal(t, expected, [2]int64{reply.Offset, reply.Timestamp}, "timestamp %d", timestamp)
 	}
+}
+
+func TestOldestListOffsetsListsWhereSegmentsBeginAtOrBeforeATime(t *testing.T) {
+	r := start(t, 1, 1, settings{"segment.bytes": "1048576"})
+	list := func(timestamp int64, most int32) []int64 {
+		request := listRequest(timestamp)
+		request.Version, request.Topics[0].Partitions[0].MaxNumOffsets = 0, most
+		reply := r.list(request)
+		r.code(nil, reply.ErrorCode)
+		return reply.OldStyleOffsets
+	}
+	require.Equal(t, []int64{0}, list(replica.Latest, 9))
+
+	for range 3 {
+		r.produce(0, "a", strings.Repeat("b", 600_000))
+	}
+	require.Equal(t, []int64{6, 4, 2, 0}, list(replica.Latest, 9))
+	require.Equal(t, []int64{6}, list(replica.Latest, 1))
+	require.Empty(t, list(replica.Latest, -1))
+	require.Equal(t, []int64{0}, list(replica.Earliest, 9))
+
+	files, err := filepath.Glob(filepath.Join(r.cluster.DataDirs()[0], topic+"-0", "*.log"))
+	require.NoError(t, err)
+	require.Len(t, files, 3)
+	written := time.Now().Add(-time.Hour).Truncate(time.Second)
+	for i, file := range files {
+		require.NoError(t, os.Chtimes(file, time.Time{}, written.Add(time.Duration(i)*time.Minute)))
+	}
+	require.Empty(t, list(written.UnixMilli()-1, 9))
+	require.Equal(t, []int64{2, 0}, list(written.Add(time.Minute).UnixMilli(), 9))
+
+	r.code(nil, r.deleteRecords(3).ErrorCode)
+	require.Equal(t, []int64{6, 4, 3}, list(replica.Latest, 9))
+	require.Equal(t, []int64{3}, list(replica.Earliest, 1))
 }
 
 func TestListOffsetsRefusesWhatItCannotAnswer(t *testing.T) {
