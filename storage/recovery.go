@@ -48,6 +48,10 @@ func (l *Log) load() (inherited bool, err error) {
 	l.saved, l.savedWatermarks, l.savedAt = v.saved, v.marks, time.Now()
 	l.anchored, l.namesUnsynced = len(v.saved.segments) > 0, true
 	l.startOffset = min(max(v.marks.StartOffset, r.segments[0].BaseOffset), l.end())
+	if len(v.saved.segments) > 0 && l.startOffset > v.marks.StartOffset {
+		l.logger().Warn().Int64("from_offset", v.marks.StartOffset).Int64("start_offset", l.startOffset).
+			Msg("the oldest segments are missing, so the log starts later")
+	}
 	l.syncedOffset = max(v.marks.EndOffset, r.segments[0].BaseOffset)
 	l.dirtyOffset = min(v.saved.DirtyOffset, l.end())
 	l.transactions.setHighWatermark(min(max(v.marks.HighWatermark, l.startOffset), l.end()))

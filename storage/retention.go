@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -84,7 +85,7 @@ func (l *Log) expiredSegments() (count int) {
 		if !isActive {
 			nextOffset = l.segments[i+1].BaseOffset
 		}
-		hidden := !isActive && nextOffset <= l.startOffset
+		hidden := nextOffset <= l.startOffset
 		tooOld := l.config.Delete && l.config.RetentionMs >= 0 && nowMs-s.latestMs() > l.config.RetentionMs
 		// The start offset must never pass the high watermark.
 		if isActive && s.Size == 0 || nextOffset > l.highWatermark() || !hidden && !tooOld && s.Size > excessBytes {
@@ -106,7 +107,13 @@ func (l *Log) deleteExpired() error {
 	l.mu.Lock()
 	count := l.expiredSegments()
 	if count == len(l.segments) {
-		if err := l.roll(l.end()); isPassing(err) {
+		err := l.roll(l.end())
+		if vfs.IsFull(err) && isPassing(err) && l.anchored {
+			// This segment may be what fills the disk. An empty one needs no room, and
+			// the producers' snapshot follows as soon as there is some.
+			err = l.beginSegment(l.end())
+		}
+		if isPassing(err) {
 			count--
 		} else if err != nil {
 			l.mu.Unlock()

@@ -1,13 +1,19 @@
 package storage
 
 import (
+	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/internal/vfs"
 )
 
 func retaining(ms, bytes int64) Config {
@@ -84,4 +90,47 @@ func TestDeletedRecordsStayHiddenAfterAPowerCut(t *testing.T) {
 	assert.EqualValues(t, 7, found.Offset)
 	f.store.applyRetention()
 	assert.NotContains(t, f.files(logSuffix), firstSegment)
+}
+
+func TestDiskThatOneSegmentFillsCanBeFreed(t *testing.T) {
+	for name, free := range map[string]func(*fixture){
+		"by retention":        func(f *fixture) { f.Configure(retaining(-1, 0)) },
+		"by deleting records": func(f *fixture) { require.NoError(t, f.AdvanceStart(3)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, smallSegments())
+			f.commitBatch(idempotent(1, 0, 0, "k=v"))
+			f.fillTo(3)
+			// Until the segment has gone, there is room for no byte of a new file.
+			var freed atomic.Bool
+			f.fs.Intercept(func(op vfs.Op, path string) error {
+				if op == vfs.OpRemove && strings.HasSuffix(path, firstSegment) {
+					freed.Store(true)
+				}
+				if op == vfs.OpWrite && !freed.Load() && (strings.HasSuffix(path, snapshotSuffix) || strings.HasSuffix(path, temporarySuffix)) {
+					return syscall.ENOSPC
+				}
+				return nil
+			})
+			free(f)
+			f.store.applyRetention()
+			assert.Equal(t, []string{"00000000000000000003.log"}, f.files(logSuffix))
+			f.cutPower()
+			assert.Equal(t, Offsets{3, 3, 3, 3}, f.Offsets())
+			assert.True(t, f.commitBatch(idempotent(1, 0, 0, "k=v")).Duplicate)
+		})
+	}
+}
+
+func TestLossOfTheOldestSegmentIsNotSilent(t *testing.T) {
+	var log logBuffer
+	f := newFixture(t, retaining(-1, 800), func(o *Options) { o.Logger = zerolog.New(&log) })
+	f.fillTo(32)
+	f.store.applyRetention()
+	f.restart()
+	require.NotContains(t, log.String(), "missing")
+	f.stop()
+	require.NoError(t, f.fs.Remove(testDir+"/"+f.files(logSuffix)[0]))
+	require.NoError(t, f.open())
+	assert.Contains(t, log.String(), `"from_offset":20,"start_offset":25,"message":"the oldest segments are missing`)
 }

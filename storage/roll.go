@@ -93,10 +93,14 @@ func (l *Log) roll(baseOffset int64) error {
 		}
 		l.anchored = true
 	}
-	closed, next := l.active(), l.dir.segment(baseOffset, "")
-	if err := errors.Join(closed.seal(), l.snapshot()); err != nil {
+	if err := errors.Join(l.active().seal(), l.snapshot()); err != nil {
 		return err
 	}
+	return l.beginSegment(baseOffset)
+}
+
+func (l *Log) beginSegment(baseOffset int64) error {
+	closed, next := l.active(), l.dir.segment(baseOffset, "")
 	if err := next.create(); err != nil {
 		return err
 	}
