@@ -216,3 +216,21 @@ func FuzzKafkasFiles(f *testing.F) {
 		}
 	})
 }
+
+func TestPartitionWithNoRecordsLeftKeepsItsPlace(t *testing.T) {
+	for name, empty := range map[string]func(*kafka){
+		"after retention": func(k *kafka) {
+			require.NoError(k.t, os.Remove(k.path(ordersLog)))
+			k.segment("orders-0", 7)
+		},
+		"starting past its end": func(k *kafka) { k.write("log-start-offset-checkpoint", []byte("0\n1\norders 0 7\n")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			k := newKafka(t)
+			empty(k)
+			_, client := k.serve()
+			require.NoError(t, client.ProduceSync(patient(t), &kgo.Record{Topic: "orders", Value: []byte("new")}).FirstErr())
+			assert.Equal(t, []string{"7=new"}, readUntil(t, client, "new"))
+		})
+	}
+}

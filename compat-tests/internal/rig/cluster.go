@@ -34,6 +34,8 @@ type Options struct {
 	Args []string
 	// JVMFlags replace the flags that make Kafka start cheaply.
 	JVMFlags []string
+	// KafkaVersion names a release of Kafka other than [KafkaVersion].
+	KafkaVersion string
 }
 
 // Cluster is one or more broker processes.
@@ -86,6 +88,9 @@ func StartKafka(t testing.TB, options Options) *Cluster {
 func NewKafka(t testing.TB, options Options) *Cluster {
 	t.Helper()
 	classpath := KafkaClasspath(t)
+	if version := options.KafkaVersion; version != "" && version != KafkaVersion {
+		classpath = Maven(t, "org.apache.kafka:kafka_2.13:"+version)
+	}
 	flags := options.JVMFlags
 	if flags == nil {
 		flags = quickJVM
