@@ -81,6 +81,23 @@ func TestFollowersHoldTheLeadersBytesAndPointToIt(t *testing.T) {
 	r.code(kerr.NotLeaderForPartition, follower.ask(old).Topics[0].Partitions[0].ErrorCode)
 }
 
+func TestShareConsumerThatAsksAFollowerIsToldTheLeaderAndNotNodeZero(t *testing.T) {
+	r := start(t, 3, 1, nil)
+	state, follower := r.state(), r.at(r.followers()[0])
+	r.produce(0, "a") // by now the follower knows the partition
+	request := &kmsg.ShareFetchRequest{
+		GroupID: new("g"), MemberID: new("m"), MaxBytes: 1 << 20, MaxRecords: 1, BatchSize: 1,
+		Topics: []kmsg.ShareFetchRequestTopic{{TopicID: r.topicID, Partitions: make([]kmsg.ShareFetchRequestTopicPartition, 1)}},
+	}
+	response := wiretest.Ask[*kmsg.ShareFetchResponse](t, follower.conn, 2, request)
+	r.code(nil, response.ErrorCode)
+	reply := response.Topics[0].Partitions[0]
+	r.code(kerr.NotLeaderForPartition, reply.ErrorCode)
+	require.Equal(t, kmsg.ShareFetchResponseTopicPartitionCurrentLeader{LeaderID: state.Leader, LeaderEpoch: state.LeaderEpoch}, reply.CurrentLeader)
+	require.Len(t, response.NodeEndpoints, 1)
+	require.Equal(t, state.Leader, response.NodeEndpoints[0].NodeID)
+}
+
 func TestReplicationGoesOnAsTheNumberOfFetchersChanges(t *testing.T) {
 	r := start(t, 3, 12, nil)
 	partitions := r.describe().Partitions
