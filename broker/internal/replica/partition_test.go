@@ -235,3 +235,33 @@ func TestCommittedAppendAllocatesNothing(t *testing.T) {
 		}))
 	})
 }
+
+func TestLeaderDeposedDuringAFetchDoesNotSendItsFollowerBackToTheStart(t *testing.T) {
+	script(t, func(s *scripted) {
+		s.apply(&metadata.ConfigRecord{
+			Kind: kmsg.ConfigResourceTypeTopic, Name: "t", Values: map[string]string{"leader.replication.throttled.replicas": "*"},
+		})
+		s.commit(1, 1, 2)
+		s.write()
+		s.fetchAs(2, 1, 0)
+
+		// The throttle's lock holds the fetch between its check of the role and its read.
+		s.set.sending.mu.Lock()
+		answer := make(chan error)
+		go func() {
+			_, err := s.Fetch(Fetch{Read: storage.Read{Offset: 1, Bound: storage.ToEnd}, Follower: rules.Member{ID: 3, BrokerEpoch: registeredEpoch}})
+			answer <- err
+		}()
+		s.proposed()
+
+		s.commit(2, 2)
+		from, _ := s.position(1)
+		reply := leaderReply(0)
+		reply.DivergingEpoch.Epoch, reply.DivergingEpoch.EndOffset = 0, 0
+		truncated := s.absorb(from, reply)
+		s.set.sending.mu.Unlock()
+		require.ErrorIs(s, <-answer, kerr.FencedLeaderEpoch, "OFFSET_OUT_OF_RANGE would have the follower empty its log")
+		require.NoError(s, truncated)
+		require.Zero(s, s.offsets().End)
+	})
+}

@@ -83,19 +83,18 @@ func (p *Partition) fetchForFollower(fetch Fetch) (Fetched, error) {
 	if err != nil || fetched.Diverged || fetched.OutOfSync && role.throttle != nil && role.throttle.delay(time.Now()) > 0 {
 		return fetched, err
 	}
-	if fetched.Fetched, err = role.log.Read(fetch.Read); err != nil || fetched.Records == nil {
-		return fetched, err
-	}
-	// The read held no lock. Had this broker stopped leading, the log could by
-	// now hold another leader's records.
+	fetched.Fetched, err = role.log.Read(fetch.Read)
+	// The read held no lock. Had this broker stopped leading, its records and high
+	// watermark could be another leader's, and a log that it had truncated would
+	// answer OFFSET_OUT_OF_RANGE, on which a follower empties its own.
 	if err := p.role.Load().leads(role.state.LeaderEpoch); err != nil {
 		fetched.Records.Release()
 		return Fetched{PreferredReplica: -1}, err
 	}
-	if role.throttle != nil {
+	if role.throttle != nil && fetched.Records != nil {
 		role.throttle.spend(fetched.Records.Len(), time.Now())
 	}
-	return fetched, nil
+	return fetched, err
 }
 
 // recordProgress counts a follower's fetch offset as the end of its log, unless
