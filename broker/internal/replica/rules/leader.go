@@ -90,6 +90,10 @@ func (l *Leader) assign(assignment Assignment, now time.Time) {
 		} else if inSync {
 			follower.CaughtUpAt = now
 		}
+		if follower.InSync && !inSync {
+			// Its log may have failed, so it no longer counts as keeping pace.
+			follower.CaughtUpAt = time.Time{}
+		}
 		follower.InSync = inSync
 		followers = append(followers, follower)
 	}

@@ -81,6 +81,15 @@ func TestOutsiderThatKeepsPaceHoldsTheHighWatermark(t *testing.T) {
 	require.EqualValues(t, 15, s.after(0).HighWatermark)
 }
 
+func TestFollowerThatTheControllerRemovedHoldsNothingBackUntilItFetches(t *testing.T) {
+	s := lead(2, 10, 10, 1, 2, 3)
+	s.fetch(3, 10)
+	s.Appended(15, s.now)
+	s.fetch(2, 15)
+	require.EqualValues(t, 15, s.Reassigned(assigned(11, 1, 2), s.limits, s.now).HighWatermark, "its broker is up, but its log has failed")
+	require.NotNil(t, s.fetch(3, 15).Propose)
+}
+
 func TestOneProposalIsInFlightAtATime(t *testing.T) {
 	s := lead(1, 10, 10, 1)
 	first := s.fetch(2, 10).Propose
