@@ -62,7 +62,12 @@ func (l *Ledger) Image() *metadata.Image { return l.latest.Load().New }
 // that is closed once there is a later one.
 func (l *Ledger) Since(image *metadata.Image) (metadata.Change, <-chan struct{}) {
 	change, replaced := l.latest.Watch()
-	if change.Old != image {
+	switch {
+	case change.New.Index() < image.Index():
+		// Raft installs a snapshot even if it is older than what has been applied,
+		// and then replays the rest. A broker that went back would delete logs.
+		change = metadata.Change{Old: image, New: image}
+	case change.Old != image:
 		change = metadata.Diff(image, change.New)
 	}
 	return change, replaced

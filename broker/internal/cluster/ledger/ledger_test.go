@@ -47,3 +47,21 @@ func TestFollowerGetsEntriesUnlessItIsFarBehind(t *testing.T) {
 		assert.Len(t, change.Topics, behind)
 	}
 }
+
+func TestOlderSnapshotUndoesNothingThatWasActedOn(t *testing.T) {
+	l := New()
+	require.NoError(t, l.Apply(next(l)))
+	older, replayed := l.Image(), next(l)
+	require.NoError(t, l.Apply(replayed))
+	actedOn := l.Image()
+
+	l.Restore(older)
+	change, _ := l.Since(actedOn)
+	assert.Same(t, actedOn, change.New)
+	assert.Empty(t, change.Topics, "the broker would delete the later topic's logs")
+
+	require.NoError(t, l.Apply(replayed))
+	require.NoError(t, l.Apply(next(l)))
+	change, _ = l.Since(actedOn)
+	assert.Len(t, change.Topics, 1)
+}
