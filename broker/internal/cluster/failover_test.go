@@ -185,6 +185,28 @@ func TestEveryPartitionIsLedAgainAfterAllWereKilled(t *testing.T) {
 	}
 }
 
+func TestOnlyACleanStopLeavesAReplicaEligibleToLead(t *testing.T) {
+	t.Parallel()
+	for stop, want := range map[string]int32{"clean": 2, "kill": -1} {
+		controller := newQuorum(t, 1, "controller")[0]
+		controller.settings["min.insync.replicas"] = "2"
+		returning, last := newProcess(t, 2, "broker").list(controller), newProcess(t, 3, "broker").list(controller)
+		start(t, controller, returning, last)
+		createTopic(t, last.addr, "orders", 1, 2)
+
+		if stop == "clean" {
+			require.NoError(t, nodes.Of(returning.Broker).Stop(returning.id))
+		} else {
+			returning.kill()
+		}
+		awaitBrokers(t, last.addr, last.id)
+		last.kill()
+		start(t, returning)
+		awaitBrokers(t, returning.addr, returning.id)
+		assert.Equal(t, []int32{want}, leadersOf(t, returning.addr, "orders"), stop)
+	}
+}
+
 func TestPreferredLeadersReturn(t *testing.T) {
 	t.Parallel()
 	set, addrs := startThree(t, brokertest.Setting("leader.imbalance.check.interval.seconds", "1"))
