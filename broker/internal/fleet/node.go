@@ -154,6 +154,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			NodeID:   n.self.ID,
 			Settings: n.settings,
 			Replicas: n.replicas,
+			Cluster:  n.cluster,
 			States:   n.host.ShareStates,
 			Peers:    n.peers,
 			Logger:   n.logger,

@@ -19,7 +19,7 @@ import (
 type partition struct {
 	service *Service
 	key     coordinator.ShareKey
-	// users counts the sessions that hold it. The service's lock guards it.
+	// users counts the sessions and the tasks that hold it. The service's lock guards it.
 	users int
 
 	// saving is held across each exchange with the coordinator. Those who queue
@@ -31,6 +31,8 @@ type partition struct {
 	term    *term
 	waiters map[chan<- struct{}]struct{}
 	expiry  *time.Timer
+	// posting says that a goroutine is writing dead letters.
+	posting bool
 }
 
 // term is a share-partition from one reading of its state on.
@@ -95,6 +97,7 @@ func (p *partition) load(settings *config.Settings) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.term = t
+	p.postDeadLetters()
 	return nil
 }
 
@@ -169,6 +172,7 @@ func (p *partition) change(limits delivery.Limits, step func(*delivery.Window) e
 		p.wake()
 	}
 	p.armExpiry()
+	p.postDeadLetters()
 	p.mu.Unlock()
 	if err != nil {
 		return err
@@ -179,7 +183,7 @@ func (p *partition) change(limits delivery.Limits, step func(*delivery.Window) e
 // takeBack is change for a step that no member waits for. If it cannot be
 // saved the records are available all the same, since locks are never saved.
 func (p *partition) takeBack(step func(*delivery.Window, delivery.Limits)) {
-	limits := limitsOf(p.service.GroupSettings(p.key.Group))
+	limits := p.service.limits(p.service.GroupSettings(p.key.Group))
 	err := p.change(limits, func(w *delivery.Window) error {
 		step(w, limits)
 		return nil

@@ -49,7 +49,7 @@ func (p *poll) run(outcomes []*Outcome, deadline time.Time) []*Outcome {
 	}
 	r := reading{
 		Ask:    delivery.Ask{Member: p.request.Member, MaxRecords: p.MaxRecords, Strict: p.Strict, BatchSize: p.BatchSize},
-		limits: limitsOf(p.request.Settings), bound: storage.ToHighWatermark, maxBytes: p.MaxBytes, minOneBatch: true,
+		limits: p.service.limits(p.request.Settings), bound: storage.ToHighWatermark, maxBytes: p.MaxBytes, minOneBatch: true,
 	}
 	if p.request.Settings.String("share.isolation.level") == "read_committed" {
 		r.bound = storage.ToLastStable

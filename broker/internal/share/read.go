@@ -93,6 +93,7 @@ func (p *partition) acquire(r reading) (h haul, err error) {
 		}
 		t.SkipTo(logStart)
 	}
+	p.postDeadLetters()
 	if t.Start() > start { // past what no member will acknowledge
 		p.wake()
 		p.service.spawn(func() { p.takeBack(func(*delivery.Window, delivery.Limits) {}) })

@@ -99,7 +99,7 @@ func (s *Service) acknowledge(session *session, request *Request, partitions []N
 	if len(partitions) == 0 {
 		return nil
 	}
-	limits := limitsOf(request.Settings)
+	limits := s.limits(request.Settings)
 	var steps []func()
 	for _, named := range joinRepeated(partitions) {
 		outcome := &Outcome{Key: named.Key}

@@ -20,6 +20,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/cluster"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica"
@@ -37,6 +38,7 @@ type Options struct {
 	Settings func() *config.Settings
 	Replicas *replica.Set
 	States   coordinator.ShareCluster
+	Cluster  *cluster.Node
 	Peers    *peer.Dialer
 	Logger   zerolog.Logger
 }
@@ -94,12 +96,13 @@ func (s *Service) GroupSettings(group string) *config.Settings {
 	return s.options.Settings().Group(s.options.Replicas.Image().Configs(kmsg.ConfigResourceTypeGroupConfig, group))
 }
 
-func limitsOf(settings *config.Settings) delivery.Limits {
+func (s *Service) limits(settings *config.Settings) delivery.Limits {
 	return delivery.Limits{
 		Deliveries:   int16(settings.Int("share.delivery.count.limit")),
 		Locks:        settings.Int64("share.partition.max.record.locks"),
 		LockDuration: settings.Duration("share.record.lock.duration.ms"),
 		MayRenew:     settings.Bool("share.renew.acknowledge.enable"),
+		DeadLetters:  settings.String(deadLetterTopicKey) != "" && s.options.Replicas.Image().Feature("share.version") >= 2,
 	}
 }
 

@@ -109,11 +109,16 @@ func (s *Service) end(ended *session) {
 	inParallel(held, func(p *partition) {
 		p.takeBack(func(w *delivery.Window, limits delivery.Limits) { w.ReleaseAll(ended.member, limits) })
 	})
+	s.letGo(held...)
+}
+
+// letGo ends a use of some share-partitions.
+func (s *Service) letGo(held ...*partition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range held {
 		// Once nobody reads, an operator may move the start offset, so the next reader asks again.
-		if p.users--; p.users == 0 {
+		if p.users--; p.users == 0 && s.partitions[p.key] == p {
 			delete(s.partitions, p.key)
 		}
 	}

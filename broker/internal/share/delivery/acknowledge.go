@@ -107,7 +107,10 @@ func (s *span) judge(verdict int8, limits Limits, now time.Time) {
 		s.release(limits)
 	case Renew:
 		s.deadline = now.Add(limits.LockDuration)
-	default:
+	case Reject:
+		s.giveUp(limits)
+		s.rejected = s.state == archiving
+	case Gap:
 		s.finish(archived)
 	}
 }
@@ -118,7 +121,7 @@ func (s *span) finish(final state) {
 
 func (s *span) release(limits Limits) {
 	if s.deliveries >= limits.Deliveries {
-		s.finish(archived)
+		s.giveUp(limits)
 	} else {
 		s.fate = fate{state: available, deliveries: s.deliveries, cohort: s.cohort, unsaved: true}
 	}

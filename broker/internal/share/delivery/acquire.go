@@ -115,7 +115,7 @@ func (c *Claim) archive(first, last int64) {
 // take acquires available offsets from first on, and returns the last that it dealt with.
 func (c *Claim) take(first, last int64, f fate, beginsBatch bool) int64 {
 	if f.deliveries >= c.limits.Deliveries { // the limit has been lowered
-		c.archive(first, last)
+		c.window.between(first, last)[0].giveUp(c.limits)
 		return last
 	}
 	if size, suspect := c.limits.isolation(f); suspect {

@@ -23,11 +23,13 @@ const (
 	available    state = 0
 	acquired     state = 1
 	acknowledged state = 2
+	// archiving records have been given up, and wait for their dead letters to be written.
+	archiving state = 3
 	// archived records were rejected, delivered too often, or are not there to deliver.
 	archived state = 4
 )
 
-func (s state) isFinal() bool { return s >= acknowledged }
+func (s state) isFinal() bool { return s == acknowledged || s == archived }
 
 // Limits are a group's settings.
 type Limits struct {
@@ -37,6 +39,8 @@ type Limits struct {
 	Locks        int64
 	LockDuration time.Duration
 	MayRenew     bool
+	// DeadLetters has records that are given up wait for [Window.Archive].
+	DeadLetters bool
 }
 
 // span is a run of offsets that have fared alike.
@@ -50,6 +54,8 @@ type fate struct {
 	deliveries int16
 	// unsaved says that [Window.Changes] has yet to report the span.
 	unsaved bool
+	// rejected says that a member gave the records up, and not the limit on deliveries.
+	rejected bool
 	// cohort is how many records were first handed out together with these.
 	cohort int64
 	// member and deadline are set while the span is acquired.
@@ -78,7 +84,7 @@ func Restore(saved coordinator.ShareProgress) *Window {
 		}
 		w.extend(b.FirstOffset-1, fate{})
 		restored := fate{state: state(b.DeliveryState), deliveries: b.DeliveryCount}
-		if !restored.state.isFinal() {
+		if !restored.state.isFinal() && restored.state != archiving {
 			restored.state, restored.cohort = available, b.LastOffset-b.FirstOffset+1
 		}
 		w.extend(b.LastOffset, restored)
