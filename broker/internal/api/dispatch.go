@@ -66,6 +66,7 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 	if !c.Conn.Arrived {
 		c.watchArrival(request)
 	}
+	h.Traffic.count(r.key)
 	response := c.serve(r, request)
 	if response != nil {
 		response.SetVersion(version)
@@ -94,6 +95,9 @@ func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 		return new(peer.UpgradeRequest), nil
 	case peer.ObserveKey:
 		return &peer.ObserveRequest{Question: body}, nil
+	case peer.RelayKey:
+		request := new(peer.RelayRequest)
+		return request, request.ReadFrom(body)
 	case peer.ShareStateKey:
 		request := new(peer.ShareStateRequest)
 		return request, request.ReadFrom(body)

@@ -63,6 +63,7 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 		SessionSlots: settings.Int("max.incremental.fetch.session.cache.slots"),
 		RackAware:    request.Rack != "" && strings.HasSuffix(settings.String("replica.selector.class"), "RackAwareReplicaSelector"),
 	})
+	c.Traffic.countFetched(client.recordBytes, client.follower)
 	response.ThrottleMillis = c.throttle(allowance, client.recordBytes)
 	if request.Version >= 16 {
 		c.hintFetchLeaders(response, client.follower)

@@ -42,6 +42,8 @@ type Node struct {
 // Handler serves one node's requests. It implements server.Handler.
 type Handler struct {
 	Node
+	Traffic Traffic
+
 	fetchSessions fetch.Sessions
 	arrivals      reach.Watch
 	refusals      refusalLog

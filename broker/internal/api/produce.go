@@ -74,6 +74,7 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 		return refuseProduce(request, err)
 	}
 
+	c.Traffic.ProducedBytes.Add(int64(len(c.Body)))
 	p := newProduction(request)
 	p.response.ThrottleMillis = c.throttle(c.allowance(auth.Produced), len(c.Body))
 	for i := range request.Topics {

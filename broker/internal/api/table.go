@@ -80,6 +80,9 @@ func rowFor(conn *server.Conn, key int16) *row {
 	if key == peer.ShareStateKey && !controller {
 		return &shareStateRow
 	}
+	if key == peer.RelayKey && !controller {
+		return &relayRow
+	}
 	if key < 0 || int(key) >= len(table) || table[key] == nil || controller && !table[key].onControllers {
 		return nil
 	}
@@ -92,6 +95,8 @@ func (r *row) name() string {
 		return "Upgrade"
 	case peer.ObserveKey:
 		return "Observe"
+	case peer.RelayKey:
+		return "Relay"
 	case peer.ShareStateKey:
 		return "ShareState"
 	}

@@ -4,6 +4,7 @@ package peer
 const (
 	UpgradeKey = 32000 + iota
 	ObserveKey
+	RelayKey
 	ShareStateKey
 )
 

@@ -1,0 +1,91 @@
+// Forms that change something, and the notice that says that they did.
+/** @import {Child} from './dom.js' */
+import { messageOf } from './api.js';
+import { byId, h } from './dom.js';
+import { button } from './parts.js';
+
+let noticeTimer = 0;
+
+/**
+ * The dialog stays open with the error if act fails; otherwise what act returns is announced.
+ * @param {{title: string, verb: string, danger?: boolean, act: () => Promise<string>}} purpose
+ * @param {...Child} content
+ */
+export function openDialog({ title, verb, danger, act }, ...content) {
+  const problem = h('p', { className: 'critical', role: 'alert', hidden: true });
+  const submit = h('button', { type: 'submit', className: danger ? 'danger' : 'primary' }, verb);
+  const form = h('form', {}, h('h2', {}, title), ...content, problem, h('div', { className: 'bar' }, button('Cancel', () => dialog.close()), submit));
+  const dialog = h('dialog', { ariaLabel: title, onclose: () => dialog.remove() }, form);
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    submit.disabled = true;
+    try {
+      announce(await act());
+      dialog.close();
+    } catch (error) {
+      Object.assign(problem, { hidden: false, textContent: messageOf(error) });
+      submit.disabled = false;
+      submit.focus();
+    }
+  };
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+/** @param {string} text */
+function announce(text) {
+  byId('notice').textContent = text;
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => byId('notice').replaceChildren(), 5000);
+}
+
+/**
+ * @param {string} label
+ * @param {HTMLElement} control
+ */
+export function field(label, control) {
+  return h('label', {}, label, control);
+}
+
+/**
+ * @param {string} name
+ * @param {Record<string, string>} options labels by value
+ */
+export function choice(name, options) {
+  return h('select', { name }, ...Object.entries(options).map(([value, label]) => h('option', { value }, label)));
+}
+
+/**
+ * Reads lines of NAME=value.
+ * @param {HTMLTextAreaElement} area
+ * @returns {[string, string][]}
+ */
+export function pairs(area) {
+  return area.value.split('\n').filter((line) => line.trim()).map((line) => {
+    const at = line.indexOf('=');
+    if (at < 0) throw new Error(`"${line}" is not NAME=value.`);
+    return [line.slice(0, at).trim(), line.slice(at + 1).trim()];
+  });
+}
+
+/**
+ * An empty box is left out of the request, so that the broker's default applies.
+ * @param {HTMLInputElement} input
+ */
+export function optionalNumber(input) {
+  return input.value === '' ? undefined : input.valueAsNumber;
+}
+
+/**
+ * Returns the fields for an offset and a time, of which only the one that a choice names is shown.
+ * @param {HTMLSelectElement} chosen
+ */
+export function placeFields(chosen) {
+  const offset = h('input', { name: 'offset', type: 'number', min: '0', value: '0', required: true });
+  const time = h('input', { name: 'time', type: 'datetime-local', step: '1', required: true });
+  const fields = [field('Offset', offset), field('Local time', time)];
+  const follow = () => [offset, time].forEach((input, i) => (fields[i].hidden = input.disabled = input.name !== chosen.value));
+  chosen.addEventListener('change', follow);
+  follow();
+  return { fields, offset, timeMs: () => String(new Date(time.value).getTime()) };
+}

@@ -1,0 +1,127 @@
+// One group: why it is behind, its members and its history, and the forms that reset it and evict from it.
+/** @import {Column} from '../table.js' */
+/** @import {GroupDetail, Member, Place, Rebalance} from '../types.js' */
+import { call, path, watch } from '../api.js';
+import { lagChart } from '../chart.js';
+import { choice, field, openDialog, optionalNumber, placeFields } from '../dialog.js';
+import { fill, h } from '../dom.js';
+import { count, duration, plural, rate } from '../format.js';
+import { button, figures, findingCard, groupState, heading, link } from '../parts.js';
+import { table } from '../table.js';
+
+const maxFindings = 20;
+const maxAssignedTopics = 5;
+
+/** @type {Column<Place>[]} */
+const placeColumns = [
+  { title: 'Topic', value: (p) => p.topic, cell: (p) => link('topics', p.topic) },
+  { title: 'Partition', numeric: true, value: (p) => p.partition },
+  { title: 'Committed', numeric: true, value: (p) => p.committed },
+  { title: 'Fetched', numeric: true, value: (p) => p.fetched },
+  { title: 'End', numeric: true, value: (p) => p.end },
+  { title: 'Lag', numeric: true, value: (p) => p.lag },
+  { title: 'Behind by', numeric: true, value: (p) => p.lagSeconds, cell: (p) => duration(p.lagSeconds) },
+  { title: 'Member', value: (p) => p.member, cell: (p) => h('code', { className: 'faint' }, p.member || '–') },
+];
+
+/** @type {Column<Rebalance>[]} */
+const rebalanceColumns = [
+  { title: 'When', value: (r) => r.ageSeconds, cell: (r) => `${duration(r.ageSeconds)} ago` },
+  { title: 'Generation', value: (r) => r.generation },
+  { title: 'Cause', value: (r) => r.cause },
+  { title: 'Member', value: (r) => r.member, cell: (r) => h('code', { className: 'faint' }, r.member) },
+  { title: 'Reason given', value: (r) => r.reason },
+];
+
+/**
+ * @param {(member: Member) => void} evict
+ * @returns {Column<Member>[]}
+ */
+function memberColumns(evict) {
+  /** @param {Member} member */
+  function assigned(member) {
+    const topics = Object.entries(member.assigned).map(([topic, partitions]) => `${topic}: ${partitions.sort((a, b) => a - b).join(', ')}`);
+    const rest = topics.splice(maxAssignedTopics).length;
+    return topics.join('; ') + (rest ? `; and ${plural(rest, 'more topic')}` : '') || 'nothing';
+  }
+  return [
+    { title: 'Member', value: (m) => m.id, cell: (m) => h('code', {}, m.id) },
+    { title: 'Client', value: (m) => m.clientId + (m.instanceId && ` (instance ${m.instanceId})`) },
+    { title: 'Host', value: (m) => m.host },
+    { title: 'Assigned', value: assigned },
+    { title: '', numeric: true, value: () => 0, cell: (m) => h('button', { className: 'danger', ariaLabel: `Evict ${m.id}`, onclick: () => evict(m) }, 'Evict') },
+  ];
+}
+
+/**
+ * @param {string} name
+ * @param {AbortSignal} signal
+ */
+export function groupPage(name, signal) {
+  /** @type {Place[]} */
+  let known = [];
+  const about = h('span', { className: 'badges faint' });
+  const summary = h('div');
+  const places = table(placeColumns, { none: 'The group has no partitions and no commits.' });
+  const members = table(memberColumns((member) => evict(name, member, refresh)), { none: 'The group has no members.' });
+  const rebalances = table(rebalanceColumns, { none: 'The coordinator has seen no rebalance.' });
+  const body = h('div', { hidden: true }, summary,
+    h('h2', {}, 'Members'), members.element, h('h2', {}, 'Partitions'), places.element, h('h2', {}, 'Rebalances'), rebalances.element);
+  const refresh = watch(path('groups', name), signal, (/** @type {GroupDetail} */ group) => {
+    known = group.partitions;
+    body.hidden = false;
+    fill(about, `${group.type} group on broker ${group.coordinator}`, groupState(group.state));
+    fill(summary,
+      figures({
+        Lag: count(group.lag), 'Behind by': duration(group.lagSeconds), Produced: rate(group.produceRate), Consumed: rate(group.consumeRate),
+        'Catches up in': group.catchUpSeconds === 'never' ? h('span', { className: 'critical' }, 'never') : group.catchUpSeconds ? duration(group.catchUpSeconds) : 'caught up',
+      }),
+      ...group.findings.slice(0, maxFindings).map(findingCard),
+      group.findings.length > maxFindings && h('p', { className: 'faint' }, `And ${plural(group.findings.length - maxFindings, 'lesser finding')}.`),
+      h('h2', {}, 'Lag in records'), lagChart(group.lagHistory));
+    members.show(group.memberList);
+    places.show(group.partitions);
+    rebalances.show(group.rebalances);
+  });
+  return h('div', {}, heading(name, about, button('Reset offsets', () => resetOffsets(name, known, refresh))), body);
+}
+
+/**
+ * @param {string} group
+ * @param {Member} member
+ * @param {() => Promise<void>} refresh
+ */
+function evict(group, member, refresh) {
+  async function act() {
+    await call(path('groups', group, 'members', member.id), { method: 'DELETE' });
+    await refresh();
+    return `Evicted ${member.id}.`;
+  }
+  openDialog({ title: 'Evict this member?', verb: 'Evict', danger: true, act }, h('code', {}, member.id),
+    h('p', {}, 'Its partitions go to the other members now, without waiting for its session to end. If it is still alive, it joins again.'));
+}
+
+/**
+ * @param {string} group
+ * @param {Place[]} places
+ * @param {() => Promise<void>} refresh
+ */
+function resetOffsets(group, places, refresh) {
+  const topic = h('input', { name: 'topic', required: true, value: places[0]?.topic ?? '', autocomplete: 'off' });
+  topic.setAttribute('list', 'read-topics');
+  const topics = h('datalist', { id: 'read-topics' }, ...[...new Set(places.map((p) => p.topic))].map((value) => h('option', { value })));
+  const partition = h('input', { name: 'partition', type: 'number', min: '0', placeholder: 'All' });
+  const to = choice('to', { earliest: 'The oldest record', latest: 'The end, skipping the backlog', offset: 'An offset', time: 'A time' });
+  const place = placeFields(to);
+  async function act() {
+    const body = {
+      topic: topic.value, partitions: partition.value === '' ? [] : [partition.valueAsNumber], to: to.value,
+      offset: to.value === 'offset' ? optionalNumber(place.offset) : undefined, time: to.value === 'time' ? place.timeMs() : undefined,
+    };
+    const { offsets } = await call(path('groups', group, 'offsets'), { method: 'POST', body });
+    await refresh();
+    return `Reset ${plural(offsets.length, 'partition')} of ${topic.value}.`;
+  }
+  openDialog({ title: `Reset the offsets of ${group}`, verb: 'Reset', danger: true, act },
+    h('p', { className: 'faint' }, 'The group must have no members.'), field('Topic', topic), topics, field('Partition', partition), field('Move to', to), ...place.fields);
+}

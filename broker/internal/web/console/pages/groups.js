@@ -1,0 +1,38 @@
+// The list of groups, those with findings first.
+/** @import {Column} from '../table.js' */
+/** @import {Finding, Group} from '../types.js' */
+import { watch } from '../api.js';
+import { fill, h } from '../dom.js';
+import { duration, plural, rate } from '../format.js';
+import { badge, groupState, heading, link } from '../parts.js';
+import { table } from '../table.js';
+
+/** @type {Column<Group & {findings: Finding[]}>[]} */
+const columns = [
+  { title: 'Group', value: (g) => g.group, cell: (g) => link('groups', g.group) },
+  { title: 'State', value: (g) => g.state, cell: (g) => groupState(g.state) },
+  { title: 'Members', numeric: true, value: (g) => g.members },
+  { title: 'Lag', numeric: true, value: (g) => g.lag },
+  { title: 'Behind by', numeric: true, value: (g) => g.lagSeconds, cell: (g) => duration(g.lagSeconds) },
+  { title: 'Produced', numeric: true, value: (g) => g.produceRate, cell: (g) => rate(g.produceRate) },
+  { title: 'Consumed', numeric: true, value: (g) => g.consumeRate, cell: (g) => rate(g.consumeRate) },
+  {
+    title: 'Findings', value: (g) => -g.findings.length,
+    cell: (g) => h('span', { className: 'badges' }, ...g.findings
+      .filter((finding, i) => g.findings.findIndex((other) => other.kind === finding.kind) === i)
+      .map((finding) => badge(finding.kind, finding.severity))),
+  },
+];
+
+/** @param {AbortSignal} signal */
+export function groupsPage(signal) {
+  const total = h('span', { className: 'faint' });
+  const list = table(columns, { none: 'There are no groups yet. One appears when a consumer joins it or commits.', filter: 'Filter groups' });
+  watch('groups', signal, (/** @type {{groups: Group[], findings: Finding[]}} */ { groups, findings }) => {
+    fill(total, plural(groups.length, 'group'));
+    const rows = groups.map((g) => ({ ...g, findings: findings.filter((finding) => finding.group === g.group) }));
+    // Sorting by the lag itself would have healthy groups change places at every commit.
+    list.show(rows.sort((a, b) => b.findings.length - a.findings.length));
+  });
+  return h('div', {}, heading('Groups', total), list.element);
+}

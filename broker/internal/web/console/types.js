@@ -1,0 +1,18 @@
+// The API's answers, as docs/http.md describes them.
+
+/** @typedef {{id: number, state: string, rack: string, listeners: string[], leaders: number, replicas: number, outOfSync: number, disks: Disk[]}} Broker */
+/** @typedef {{path: string, totalBytes: number, usableBytes: number}} Disk */
+/** @typedef {{name: string, internal: boolean, partitionCount: number, replicas: number, underReplicated: number, offline: number, records: number, produceRate: number, sizeBytes: ?number, partitions: Partition[], settings?: Setting[]}} Topic */
+/** @typedef {{partition: number, leader: number, replicas: number[], isr: number[], start: ?number, end: ?number, segments: ?number, sizeBytes: ?number}} Partition */
+/** @typedef {{name: string, value: ?string, own: boolean}} Setting */
+/** @typedef {{format: 'json' | 'text' | 'hex', text: string, size: number, truncated?: boolean} | null} Bytes */
+/** @typedef {{partition: number, offset: number, timestamp: number, transactional?: boolean, key: Bytes, value: Bytes, headers: {key: Bytes, value: Bytes}[], hiddenHeaders?: number}} LogRecord */
+/** @typedef {{group: string, type: string, state: string, members: number, lag: number, lagSeconds: number, produceRate: number, consumeRate: number, catchUpSeconds: number | 'never', partitions: Place[]}} Group */
+/** @typedef {{topic: string, partition: number, member: string, committed: number, fetched: number, end: number, lag: number, lagSeconds: number}} Place */
+/** @typedef {{id: string, instanceId: string, clientId: string, host: string, assigned: Record<string, number[]>}} Member */
+/** @typedef {{ageSeconds: number, generation: number, cause: string, member: string, reason: string}} Rebalance */
+/** @typedef {{ageSeconds: number, lag: number}} LagPoint */
+/** @typedef {{kind: string, severity: 'critical' | 'warning', group: string, topic: string, partition: ?number, evidence: string, advice: string}} Finding */
+/** @typedef {Group & {coordinator: number, memberList: Member[], rebalances: Rebalance[], lagHistory: LagPoint[], findings: Finding[]}} GroupDetail */
+
+export {};

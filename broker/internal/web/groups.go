@@ -1,0 +1,138 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/doctor"
+	"github.com/klamm/klamm/broker/internal/observe"
+)
+
+func init() {
+	enter("GET /api/v1/groups", (*visit).listGroups)
+	enter("GET /api/v1/groups/{group}", (*visit).describeGroup)
+	enter("DELETE /api/v1/groups/{group}/members/{member}", (*visit).evictMember)
+}
+
+const (
+	chartPoints  = 120
+	maxChartSpan = 15 * time.Minute
+)
+
+type groupView struct {
+	doctor.Group
+	Coordinator int32            `json:"coordinator"`
+	MemberList  []memberView     `json:"memberList"`
+	Rebalances  []rebalanceView  `json:"rebalances"`
+	LagHistory  []lagPoint       `json:"lagHistory"`
+	Findings    []doctor.Finding `json:"findings"`
+	Gaps        []string         `json:"gaps,omitempty"`
+}
+
+type memberView struct {
+	ID         string             `json:"id"`
+	InstanceID string             `json:"instanceId"`
+	ClientID   string             `json:"clientId"`
+	Host       string             `json:"host"`
+	Assigned   map[string][]int32 `json:"assigned"`
+}
+
+type rebalanceView struct {
+	AgeSeconds float64 `json:"ageSeconds"`
+	Generation int32   `json:"generation"`
+	Cause      string  `json:"cause"`
+	Member     string  `json:"member"`
+	ClientID   string  `json:"clientId"`
+	Reason     string  `json:"reason"`
+}
+
+type lagPoint struct {
+	AgeSeconds float64 `json:"ageSeconds"`
+	Lag        int64   `json:"lag"`
+}
+
+// listGroups is the doctor's report without each group's partitions.
+func (v *visit) listGroups() (any, error) {
+	report, err := v.examine(v.node.Observer.Survey(v), "")
+	for i := range report.Groups {
+		report.Groups[i].Partitions = []doctor.Partition{}
+	}
+	return report, err
+}
+
+func (v *visit) describeGroup() (any, error) {
+	survey, id := v.node.Observer.Survey(v), v.request.PathValue("group")
+	report, err := v.examine(survey, id)
+	if err != nil {
+		return nil, err
+	}
+	group := &survey.Groups[slices.IndexFunc(survey.Groups, func(g observe.Group) bool { return g.ID == id })]
+	view := groupView{
+		Group: report.Groups[0], Coordinator: group.Coordinator, Findings: report.Findings, Gaps: report.Gaps,
+		MemberList: []memberView{}, Rebalances: []rebalanceView{}, LagHistory: v.lagHistory(survey, *group),
+	}
+	for _, m := range group.Members {
+		member := memberView{m.ID, m.InstanceID, m.ClientID, m.Host, map[string][]int32{}}
+		for _, name := range m.Assigned {
+			if v.seesTopic(name.Topic) {
+				member.Assigned[name.Topic] = append(member.Assigned[name.Topic], name.Partition)
+			}
+		}
+		view.MemberList = append(view.MemberList, member)
+	}
+	for _, r := range slices.Backward(group.Rebalances) {
+		// A reason is free text that may name any topic, and Kafka writes it only to its log.
+		if !v.seesCluster() {
+			r.Reason = ""
+		}
+		view.Rebalances = append(view.Rebalances, rebalanceView{r.Age.Round(time.Millisecond).Seconds(), r.Generation, r.Cause, r.MemberID, r.ClientID, r.Reason})
+	}
+	return view, nil
+}
+
+// lagHistory returns the lag in the topics that the visitor may see, oldest first, as far back as it is known.
+func (v *visit) lagHistory(survey *observe.Survey, group observe.Group) []lagPoint {
+	group.Commits = slices.DeleteFunc(slices.Clone(group.Commits), func(c observe.Commit) bool { return !v.seesTopic(c.Topic) })
+	points := []lagPoint{}
+	if len(group.Commits) == 0 {
+		return points
+	}
+	var span time.Duration
+	for _, commit := range group.Commits {
+		span = min(max(span, commit.Offset.Span()), maxChartSpan)
+	}
+	var ages []time.Duration
+	step := max(span/chartPoints, time.Second).Round(time.Second)
+	for age := span.Truncate(step); age >= 0; age -= step {
+		ages = append(ages, age)
+	}
+	for i, lag := range doctor.Lag(survey, &group, ages) {
+		points = append(points, lagPoint{ages[i].Seconds(), lag})
+	}
+	return points
+}
+
+func (v *visit) evictMember() (any, error) {
+	member := kmsg.LeaveGroupRequestMember{MemberID: v.request.PathValue("member"), Reason: new("evicted over HTTP by " + v.session.Principal)}
+	request := kmsg.NewPtrLeaveGroupRequest()
+	request.Group, request.Members = v.request.PathValue("group"), []kmsg.LeaveGroupRequestMember{member}
+	err := v.atCoordinator(request.Group, func(coordinator int32) error {
+		response, err := ask[*kmsg.LeaveGroupResponse](v, coordinator, 5, request)
+		if err != nil {
+			return err
+		}
+		if len(response.Members) == 0 {
+			return kerr.ErrorForCode(response.ErrorCode)
+		}
+		return kerr.ErrorForCode(response.Members[0].ErrorCode)
+	})
+	if errors.Is(err, kerr.UnknownMemberID) {
+		return nil, errorf(http.StatusNotFound, "group %.300q has no member %.300q", request.Group, member.MemberID)
+	}
+	return map[string]string{"member": member.MemberID}, err
+}

@@ -1,0 +1,132 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/protocol"
+)
+
+const (
+	kafkaTimeoutMillis = 15_000
+	// A leader that is moving, or a coordinator that is loading, is given movePatience.
+	movePatience, moveBackoff = 5 * time.Second, 50 * time.Millisecond
+
+	offsetsTopic = "__consumer_offsets"
+	// These stand for timestamps in ListOffsets.
+	latest, earliest = -1, -2
+)
+
+// moving lists the errors that say that nothing was done, and that the right broker will soon be known.
+var moving = []error{
+	kerr.NotLeaderForPartition, kerr.LeaderNotAvailable, kerr.UnknownTopicOrPartition, kerr.OffsetNotAvailable,
+	kerr.NotCoordinator, kerr.CoordinatorNotAvailable, kerr.CoordinatorLoadInProgress,
+}
+
+// ask has a broker's ordinary handler answer a request as the visitor's.
+func ask[Response kmsg.Response](v *visit, brokerID int32, version int16, request kmsg.Request) (Response, error) {
+	request.SetVersion(version)
+	answer, err := v.node.Perform(v, v.session, brokerID, request)
+	response, _ := answer.(Response)
+	return response, err
+}
+
+// kafkaError prefers the broker's own explanation to the code's general one.
+func kafkaError(code int16, message *string) error {
+	if code == 0 || message == nil || *message == "" {
+		return kerr.ErrorForCode(code)
+	}
+	return protocol.Errorf(kerr.TypedErrorForCode(code), "%s", *message)
+}
+
+// atLeader calls attempt with a partition's leader, again if that is changing.
+func (v *visit) atLeader(topic string, partition int32, attempt func(leader int32) error) error {
+	for deadline := time.Now().Add(movePatience); ; {
+		state := v.node.Cluster.Image().Topic(topic).Partition(partition)
+		if state == nil {
+			return errorf(http.StatusNotFound, "topic %s has no partition %d", topic, partition)
+		}
+		err := protocol.Errorf(kerr.LeaderNotAvailable, "%s-%d has no leader", topic, partition)
+		if state.Leader != metadata.NoLeader {
+			err = attempt(state.Leader)
+		}
+		if !slices.ContainsFunc(moving, func(code error) bool { return errors.Is(err, code) }) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(moveBackoff):
+		case <-v.Done():
+			return err
+		}
+	}
+}
+
+// atCoordinator is atLeader for a group. Finding it creates the offsets topic if need be.
+func (v *visit) atCoordinator(group string, attempt func(coordinator int32) error) error {
+	request := kmsg.NewPtrFindCoordinatorRequest()
+	request.CoordinatorKey = group
+	found, err := ask[*kmsg.FindCoordinatorResponse](v, v.node.NodeID, 3, request)
+	if err != nil {
+		return err
+	}
+	offsets := v.node.Cluster.Image().Topic(offsetsTopic)
+	if offsets == nil || found.ErrorCode == kerr.GroupAuthorizationFailed.Code {
+		return fmt.Errorf("finding the group's coordinator: %w", kafkaError(found.ErrorCode, found.ErrorMessage))
+	}
+	return v.atLeader(offsetsTopic, coordinator.PartitionFor(group, int32(len(offsets.Partitions))), attempt)
+}
+
+// offsetAt returns the first offset at or after a timestamp, or else the end.
+func (v *visit) offsetAt(topic string, partition int32, timestamp int64) (offset int64, err error) {
+	asked := kmsg.NewListOffsetsRequestTopicPartition()
+	asked.Partition, asked.Timestamp = partition, timestamp
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.ReplicaID, request.Topics = -1, []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{asked}}}
+	err = v.atLeader(topic, partition, func(leader int32) error {
+		response, err := ask[*kmsg.ListOffsetsResponse](v, leader, 7, request)
+		if err != nil {
+			return err
+		}
+		found := response.Topics[0].Partitions[0]
+		offset = found.Offset
+		return kerr.ErrorForCode(found.ErrorCode)
+	})
+	if err == nil && offset < 0 && timestamp >= 0 {
+		return v.offsetAt(topic, partition, latest)
+	}
+	return offset, err
+}
+
+// bounds returns a partition's first offset and its high watermark.
+func (v *visit) bounds(topic string, partition int32) (start, end int64, err error) {
+	if start, err = v.offsetAt(topic, partition, earliest); err == nil {
+		end, err = v.offsetAt(topic, partition, latest)
+	}
+	return start, end, err
+}
+
+// topic returns a topic that the visitor may know of. One that they may not is
+// refused whether it exists or not.
+func (v *visit) topic(name string) (*metadata.Topic, error) {
+	if err := v.need(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name); err != nil {
+		return nil, err
+	}
+	if topic := v.image.Topic(name); topic != nil {
+		return topic, nil
+	}
+	return nil, errorf(http.StatusNotFound, "there is no topic %.300q", name)
+}
+
+func (v *visit) seesTopic(name string) bool {
+	return v.may(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name)
+}
+
+func (v *visit) seesCluster() bool { return v.needCluster(kmsg.ACLOperationDescribe) == nil }

@@ -1,0 +1,97 @@
+package web
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/klamm/klamm/broker/internal/web/offsetlog"
+	"github.com/klamm/klamm/protocol"
+)
+
+const maxShownHeaders = 100
+
+type recordView struct {
+	Partition     int32        `json:"partition"`
+	Offset        int64        `json:"offset"`
+	Timestamp     int64        `json:"timestamp"`
+	Transactional bool         `json:"transactional,omitempty"`
+	Key           *bytesView   `json:"key"`
+	Value         *bytesView   `json:"value"`
+	Headers       []headerView `json:"headers"`
+	HiddenHeaders int          `json:"hiddenHeaders,omitempty"`
+}
+
+type headerView struct {
+	Key   *bytesView `json:"key"`
+	Value *bytesView `json:"value"`
+}
+
+// bytesView shows bytes; a nil one is Kafka's null. JSON stays text, so that
+// no number in it is rounded on the way.
+type bytesView struct {
+	// Format is json, text or hex.
+	Format string `json:"format"`
+	Text   string `json:"text"`
+	// Size is that of the whole, of which Text is only the start if Truncated.
+	Size      int  `json:"size"`
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// lens picks the records of a topic that match a filter, and shows them.
+type lens struct {
+	topic string
+	// filter is in lower case; empty matches everything.
+	filter []byte
+	// fieldBytes bounds what is shown of a key, of a value, and of all headers together.
+	fieldBytes int
+}
+
+// view returns nil for a record that does not match.
+func (l lens) view(partition int32, batch protocol.Batch, record *protocol.Record) *recordView {
+	key, value := record.Key, record.Value
+	if l.topic == offsetsTopic {
+		key, value = offsetlog.Decode(key, value)
+	}
+	if !l.matches(key) && !l.matches(value) && !slices.ContainsFunc(record.Headers, func(h protocol.Header) bool { return l.matches(h.Key) || l.matches(h.Value) }) {
+		return nil
+	}
+	shown := record.Headers[:min(len(record.Headers), maxShownHeaders)]
+	view := &recordView{
+		Partition: partition, Offset: record.Offset, Timestamp: record.Timestamp, Transactional: batch.IsTransactional(),
+		Key: viewBytes(key, l.fieldBytes), Value: viewBytes(value, l.fieldBytes), Headers: []headerView{}, HiddenHeaders: len(record.Headers) - len(shown),
+	}
+	for _, h := range shown {
+		each := l.fieldBytes / (2 * len(shown))
+		view.Headers = append(view.Headers, headerView{viewBytes(h.Key, each), viewBytes(h.Value, each)})
+	}
+	return view
+}
+
+func (l lens) matches(data []byte) bool {
+	return len(l.filter) == 0 || bytes.Contains(bytes.ToLower(data), l.filter)
+}
+
+func viewBytes(data []byte, limit int) *bytesView {
+	if data == nil {
+		return nil
+	}
+	view, shown := &bytesView{Format: "text", Size: len(data), Truncated: len(data) > limit}, data[:min(len(data), limit)]
+	// Text is cut between characters.
+	text := shown
+	for view.Truncated && len(text) > max(len(shown)-utf8.UTFMax, 0) && !utf8.RuneStart(data[len(text)]) {
+		text = text[:len(text)-1]
+	}
+	if !utf8.Valid(text) || bytes.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t' }) {
+		view.Format, view.Text = "hex", hex.EncodeToString(shown)
+		return view
+	}
+	view.Text = string(text)
+	if trimmed := bytes.TrimSpace(text); len(trimmed) > 0 && (trimmed[0] == '{' || trimmed[0] == '[') && !view.Truncated && json.Valid(text) {
+		view.Format = "json"
+	}
+	return view
+}

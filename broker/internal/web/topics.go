@@ -1,0 +1,186 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"net/http"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/protocol"
+)
+
+func init() {
+	enter("GET /api/v1/topics", (*visit).listTopics)
+	enter("POST /api/v1/topics", (*visit).createTopic)
+	enter("GET /api/v1/topics/{topic}", (*visit).describeTopic)
+	enter("DELETE /api/v1/topics/{topic}", (*visit).deleteTopic)
+}
+
+type topicView struct {
+	Name            string `json:"name"`
+	ID              string `json:"id"`
+	Internal        bool   `json:"internal"`
+	PartitionCount  int    `json:"partitionCount"`
+	Replicas        int    `json:"replicas"`
+	UnderReplicated int    `json:"underReplicated"`
+	Offline         int    `json:"offline"`
+	// Records counts offsets, so markers and gaps left by compaction too.
+	Records     int64   `json:"records"`
+	ProduceRate float64 `json:"produceRate"`
+	// SizeBytes is nil unless the asker may describe the cluster, as DescribeLogDirs demands.
+	SizeBytes *int64 `json:"sizeBytes"`
+
+	Partitions []partitionView `json:"partitions,omitempty"`
+	Settings   []settingView   `json:"settings,omitempty"`
+}
+
+// partitionView has nil for what its leader did not say, or the asker may not know.
+type partitionView struct {
+	Partition int32   `json:"partition"`
+	Leader    int32   `json:"leader"`
+	Replicas  []int32 `json:"replicas"`
+	ISR       []int32 `json:"isr"`
+	Start     *int64  `json:"start"`
+	End       *int64  `json:"end"`
+	Segments  *int    `json:"segments"`
+	SizeBytes *int64  `json:"sizeBytes"`
+}
+
+type settingView struct {
+	Name  string  `json:"name"`
+	Value *string `json:"value"`
+	// Own says that the topic sets it, and does not inherit it.
+	Own bool `json:"own"`
+}
+
+type surveyedLogs map[protocol.TopicPartition]*observe.Partition
+
+func logsOf(survey *observe.Survey) surveyedLogs {
+	logs := make(surveyedLogs, len(survey.Partitions))
+	for i := range survey.Partitions {
+		logs[survey.Partitions[i].TopicPartition] = &survey.Partitions[i]
+	}
+	return logs
+}
+
+func (v *visit) listTopics() (any, error) {
+	survey := v.node.Observer.Survey(v)
+	logs, withSizes, topics := logsOf(survey), v.seesCluster(), []topicView{}
+	for topic := range v.image.Topics() {
+		if v.seesTopic(topic.Name) {
+			view := viewTopic(topic, logs, withSizes)
+			view.Partitions = nil
+			topics = append(topics, view)
+		}
+	}
+	return struct {
+		Topics []topicView `json:"topics"`
+		Gaps   []string    `json:"gaps,omitempty"`
+	}{topics, survey.Gaps}, nil
+}
+
+func viewTopic(topic *metadata.Topic, logs surveyedLogs, withSizes bool) topicView {
+	view := topicView{Name: topic.Name, ID: topic.ID.String(), Internal: protocol.IsInternalTopic(topic.Name), PartitionCount: len(topic.Partitions)}
+	if withSizes {
+		view.SizeBytes = new(int64)
+	}
+	for i, state := range topic.Partitions {
+		p := partitionView{Partition: int32(i), Leader: state.Leader, Replicas: state.Replicas, ISR: append([]int32{}, state.ISR...)}
+		view.Replicas = max(view.Replicas, len(state.Replicas))
+		if state.Leader == metadata.NoLeader {
+			view.Offline++
+		} else if len(state.ISR) < len(state.Replicas)-len(state.Adding) {
+			view.UnderReplicated++
+		}
+		if log := logs[protocol.TopicPartition{Topic: topic.Name, Partition: p.Partition}]; log != nil {
+			p.Start, p.End = &log.LogStartOffset, new(log.HighWatermark.Now())
+			view.Records += *p.End - *p.Start
+			view.ProduceRate += log.HighWatermark.Rate(observe.Window)
+			if withSizes {
+				p.Segments, p.SizeBytes = &log.Segments, &log.SizeBytes
+				*view.SizeBytes += log.SizeBytes
+			}
+		}
+		view.Partitions = append(view.Partitions, p)
+	}
+	view.ProduceRate = math.Round(10*view.ProduceRate) / 10
+	return view
+}
+
+func (v *visit) describeTopic() (any, error) {
+	topic, err := v.topic(v.request.PathValue("topic"))
+	if err != nil {
+		return nil, err
+	}
+	view := viewTopic(topic, logsOf(v.node.Observer.Survey(v)), v.seesCluster())
+	if view.Settings, err = v.topicSettings(topic.Name); errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return view, nil
+	}
+	return view, err
+}
+
+func (v *visit) topicSettings(name string) (settings []settingView, err error) {
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name}}
+	response, err := ask[*kmsg.DescribeConfigsResponse](v, v.node.NodeID, 4, request)
+	if err != nil {
+		return nil, err
+	}
+	described := response.Resources[0]
+	for _, c := range described.Configs {
+		settings = append(settings, settingView{c.Name, c.Value, c.Source == kmsg.ConfigSourceDynamicTopicConfig})
+	}
+	slices.SortFunc(settings, func(a, b settingView) int { return cmp.Compare(a.Name, b.Name) })
+	return settings, kafkaError(described.ErrorCode, described.ErrorMessage)
+}
+
+func (v *visit) createTopic() (any, error) {
+	body := struct {
+		Name       string            `json:"name"`
+		Partitions int32             `json:"partitions"`
+		Replicas   int16             `json:"replicas"`
+		Settings   map[string]string `json:"settings"`
+	}{Partitions: -1, Replicas: -1}
+	if err := v.decode(&body); err != nil {
+		return nil, err
+	}
+	topic := kmsg.CreateTopicsRequestTopic{Topic: body.Name, NumPartitions: body.Partitions, ReplicationFactor: body.Replicas}
+	for name, value := range body.Settings {
+		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
+	}
+	request := kmsg.NewPtrCreateTopicsRequest()
+	request.Topics, request.TimeoutMillis = []kmsg.CreateTopicsRequestTopic{topic}, kafkaTimeoutMillis
+	response, err := ask[*kmsg.CreateTopicsResponse](v, v.node.NodeID, 7, request)
+	if err != nil {
+		return nil, err
+	}
+	created := response.Topics[0]
+	if err := kafkaError(created.ErrorCode, created.ErrorMessage); err != nil {
+		return nil, err
+	}
+	writeJSON(v.response, http.StatusCreated, map[string]string{"name": created.Topic, "id": protocol.UUID(created.TopicID).String()})
+	return nil, nil
+}
+
+func (v *visit) deleteTopic() (any, error) {
+	topic, err := v.topic(v.request.PathValue("topic"))
+	if err != nil {
+		return nil, err
+	}
+	if protocol.IsInternalTopic(topic.Name) {
+		return nil, errorf(http.StatusForbidden, "%s holds a coordinator's state, and is not deleted from here", topic.Name)
+	}
+	request := kmsg.NewPtrDeleteTopicsRequest()
+	request.TopicNames, request.TimeoutMillis = []string{topic.Name}, kafkaTimeoutMillis
+	response, err := ask[*kmsg.DeleteTopicsResponse](v, v.node.NodeID, 5, request)
+	if err != nil {
+		return nil, err
+	}
+	return map[string]string{"name": topic.Name}, kafkaError(response.Topics[0].ErrorCode, response.Topics[0].ErrorMessage)
+}
