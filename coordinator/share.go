@@ -82,6 +82,21 @@ type ShareStart struct {
 	Offset    int64
 }
 
+// ShareOffsets returns a share group's start offset in each partition where it has one.
+func (c *Coordinator) ShareOffsets(ctx context.Context, id string) (starts []ShareStart, err error) {
+	keys, err := c.SharePartitions(ctx, id)
+	commands := make([]ShareCommand, len(keys))
+	for i, key := range keys {
+		commands[i] = ShareCommand{Operation: ShareSummarize, Key: key}
+	}
+	for i, result := range c.shareCluster.Do(ctx, commands) {
+		if err = cmp.Or(err, result.Err); result.Err == nil && result.StartOffset >= 0 {
+			starts = append(starts, ShareStart{TopicID: keys[i].TopicID, Partition: keys[i].Partition, Offset: result.StartOffset})
+		}
+	}
+	return starts, err
+}
+
 // ResetShareOffsets has a share group with no members begin anew at some
 // offsets, creating it if need be. It returns the outcome for each.
 func (c *Coordinator) ResetShareOffsets(ctx context.Context, id string, starts []ShareStart) ([]error, error) {

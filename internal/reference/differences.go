@@ -190,6 +190,11 @@ var Differences = []Difference{
 		"Streams groups, two-phase commit, Kerberos, delegation tokens and tiered storage are not served. Kafka Streams uses classic groups by default",
 		"They are not built",
 	},
+	{
+		"share-state",
+		"Brokers exchange share state through a request of Klamm's own, so Kafka's five APIs for that (83 to 87) are not served. A new [share group](share-groups.md) has its partitions at its first heartbeat, and its start offsets are saved at its first fetch",
+		"No client calls those APIs. The group starts a heartbeat sooner, and a failover before its first acknowledgement skips no record",
+	},
 }
 
 // Unserved is the APIs that Kafka advertises and Klamm does not, each with the

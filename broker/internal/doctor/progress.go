@@ -21,6 +21,9 @@ func (e *examination) checkGroups() {
 	for _, g := range e.groups {
 		e.checkRebalances(g)
 		e.checkRetention(g)
+		if g.Type == "share" {
+			continue // its members do not own partitions, and its offsets have too little history for the rest
+		}
 		e.checkNoConsumers(g)
 		e.checkIdleConsumers(g)
 

@@ -26,20 +26,26 @@ func (o *Observer) sampleCommits(now time.Duration) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.options.Coordinator.VisitCommitted(func(group string, name protocol.TopicPartition, offset int64) {
-		g := o.groups[group]
-		if g == nil {
-			g = &groupHistory{offsets: map[protocol.TopicPartition]history{}}
-			o.groups[group] = g
-		}
-		h := g.offsets[name]
-		h.add(now, offset)
-		g.offsets[name], g.committed = h, now
+		o.note(now, group, name, offset)
 	})
 	for id, g := range o.groups {
 		if now-g.committed > maxAge {
 			delete(o.groups, id)
 		}
 	}
+}
+
+// note adds an offset to its history, and returns that. It needs mu.
+func (o *Observer) note(now time.Duration, group string, name protocol.TopicPartition, offset int64) history {
+	g := o.groups[group]
+	if g == nil {
+		g = &groupHistory{offsets: map[protocol.TopicPartition]history{}}
+		o.groups[group] = g
+	}
+	h := g.offsets[name]
+	h.add(now, offset)
+	g.offsets[name], g.committed = h, now
+	return h
 }
 
 func (o *Observer) surveyGroups(ctx context.Context, survey *Survey) {
@@ -62,7 +68,28 @@ func (o *Observer) surveyGroups(ctx context.Context, survey *Survey) {
 	}
 }
 
+// addStartOffsets is addCommits for a share group. Its offsets lie on other
+// brokers, so they are not sampled, and have a history only while someone asks.
+func (o *Observer) addStartOffsets(ctx context.Context, group *Group) error {
+	starts, err := o.options.Coordinator.ShareOffsets(ctx, group.ID)
+	image := o.options.Replicas.Image()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	now := o.now()
+	for _, start := range starts {
+		if topic := image.TopicByID(start.TopicID); topic != nil {
+			name := protocol.TopicPartition{Topic: topic.Name, Partition: start.Partition}
+			past := o.note(now, group.ID, name, start.Offset)
+			group.Commits = append(group.Commits, Commit{name, past.series(now, start.Offset)})
+		}
+	}
+	return err
+}
+
 func (o *Observer) addCommits(ctx context.Context, group *Group) error {
+	if group.Type == "share" {
+		return o.addStartOffsets(ctx, group)
+	}
 	topics, err := o.options.Coordinator.FetchOffsets(ctx, &kmsg.OffsetFetchRequestGroup{Group: group.ID, MemberEpoch: -1}, false)
 	o.mu.Lock()
 	defer o.mu.Unlock()

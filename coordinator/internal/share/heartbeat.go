@@ -138,7 +138,7 @@ func (g *Group) Answer(request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.ShareGro
 	if err := g.retarget(settings); err != nil {
 		return nil, shard.Commit{}, err
 	}
-	before, target := m.assigned, g.targets[m.id]
+	before, target, missed := m.assigned, g.targets[m.id], request.MemberEpoch != m.epoch
 	if g.targetEpoch < g.epoch { // a topic that the member has dropped need not wait for the assignor
 		metadata := g.broker.Metadata()
 		target = slices.DeleteFunc(slices.Clone(target), func(p assign.Partition) bool {
@@ -156,7 +156,7 @@ func (g *Group) Answer(request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.ShareGro
 
 	response.MemberEpoch, response.HeartbeatIntervalMillis = m.epoch, int32(settings.Int("share.heartbeat.interval.ms"))
 	// A member names its topics again when it may have missed a response.
-	if request.SubscribedTopicNames != nil || request.MemberEpoch != m.epoch && request.MemberEpoch != m.previousEpoch || !slices.Equal(before, m.assigned) {
+	if request.SubscribedTopicNames != nil || missed || !slices.Equal(before, m.assigned) {
 		response.Assignment = &kmsg.ShareGroupHeartbeatResponseAssignment{}
 		for topic, indexes := range m.assigned.Topics() {
 			response.Assignment.TopicPartitions = append(response.Assignment.TopicPartitions,
