@@ -35,6 +35,19 @@ func TestMembersAndSessionsAreBounded(t *testing.T) {
 	assert.Equal(t, kerr.ShareSessionLimitReached.Code, wiretest.Ask[*kmsg.ShareFetchResponse](t, bob.Conn, 2, bob.fetchRequest(0)).ErrorCode)
 }
 
+func TestMadeUpPartitionsDoNotPileUpInASession(t *testing.T) {
+	q := startQueue(t)
+	q.startAt(0)
+	alice := q.member("alice")
+	request := alice.fetchRequest(0)
+	request.MaxRecords = 0
+	for index := range int32(1500) {
+		request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.ShareFetchRequestTopicPartition{Partition: index + 1})
+	}
+	require.Zero(t, wiretest.Ask[*kmsg.ShareFetchResponse](t, alice.Conn, 2, request).ErrorCode)
+	assert.Len(t, wiretest.Ask[*kmsg.ShareFetchResponse](t, alice.Conn, 2, alice.fetchRequest(0)).Topics[0].Partitions, 1+1000)
+}
+
 func TestTheDoctorSeesMembersAndStartOffsets(t *testing.T) {
 	q := startQueue(t, brokertest.HTTP())
 	q.leaveUnfinished()

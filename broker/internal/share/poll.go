@@ -40,6 +40,8 @@ type source struct {
 	partition *partition
 	haul
 	err error
+	// dropped says that the session has no room for it.
+	dropped bool
 }
 
 // run adds what the member acquires to the outcomes of its acknowledgements.
@@ -69,17 +71,20 @@ func (p *poll) begin() bool {
 	signal(session.wake)
 	p.wake = make(chan struct{}, 1)
 	session.wake = p.wake
-	if p.MaxRecords <= 0 || p.MaxBytes <= 0 {
-		return false
-	}
-	for _, e := range session.wanted {
+
+	failing := 0
+	session.wanted = slices.DeleteFunc(session.wanted, func(e *entry) bool {
 		s := &source{entry: e}
 		if s.hosted, s.err = p.request.Locate(e.Key); s.err == nil {
 			s.partition, s.err = p.service.hold(session, e.Key)
 		}
-		p.sources = append(p.sources, s)
-	}
-	return len(p.sources) > 0
+		if p.sources = append(p.sources, s); s.err != nil {
+			failing++
+			s.dropped = failing > maxFailing
+		}
+		return s.dropped
+	})
+	return len(p.sources) > 0 && p.MaxRecords > 0 && p.MaxBytes > 0
 }
 
 func (p *poll) wait(r reading, deadline time.Time) {
@@ -156,7 +161,6 @@ func (p *poll) report(outcomes []*Outcome) []*Outcome {
 	session.mu.Lock()
 	defer session.mu.Unlock()
 	var idle, served []*entry
-	failing := 0
 	for _, s := range p.sources {
 		if s.due || s.failing || s.err != nil || s.records > 0 {
 			outcome := acknowledged[s.Key]
@@ -166,12 +170,10 @@ func (p *poll) report(outcomes []*Outcome) []*Outcome {
 			}
 			outcome.Err, outcome.Batches, outcome.Grants = s.err, s.batches, s.grants
 		}
-		if s.due, s.failing = false, s.err != nil; s.failing {
-			failing++
-		}
+		s.due, s.failing = false, s.err != nil
 		if s.records > 0 {
 			served = append(served, s.entry)
-		} else if !s.failing || failing <= maxFailing {
+		} else if !s.dropped {
 			idle = append(idle, s.entry)
 		}
 	}
