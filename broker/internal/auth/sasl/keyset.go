@@ -38,13 +38,17 @@ type keySet struct {
 	loaded, tried atomic.Int64
 }
 
-func openKeySet(settings *config.Settings, logger zerolog.Logger) (*keySet, error) {
+// openKeySet returns previous, which may be nil, if the settings for it have not changed.
+func openKeySet(settings *config.Settings, previous *keySet, logger zerolog.Logger) (*keySet, error) {
 	const key = "sasl.oauthbearer.jwks.endpoint.url"
 	location, err := parseLocation(settings, key)
 	if err != nil {
 		return nil, err
 	}
 	s := &keySet{location: location, maxAge: settings.Duration("sasl.oauthbearer.jwks.endpoint.refresh.ms"), logger: logger}
+	if previous != nil && previous.location.String() == location.String() && previous.maxAge == s.maxAge {
+		return previous, nil
+	}
 	if err := s.load(context.Background()); err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}

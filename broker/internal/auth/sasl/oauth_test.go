@@ -175,3 +175,24 @@ func TestBrokersLogInToEachOtherToReplicate(t *testing.T) {
 		})
 	}
 }
+
+func TestKeysOfAFormerLocationAreNoLongerTrusted(t *testing.T) {
+	publish := func(key signingKey) string {
+		path := filepath.Join(t.TempDir(), "keys.json")
+		require.NoError(t, os.WriteFile(path, key.keySet(t), 0o600))
+		return "file:" + path
+	}
+	old, fresh := newSigningKey(t, "old"), newSigningKey(t, "fresh")
+	address := start(t, signedBy(publish(old)))
+	conn := wiretest.Dial(t, address)
+	_, err := logIn(t, conn, bearer(old.sign(t, nil)))
+	require.NoError(t, err)
+
+	request := &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: "1",
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: onListener + "sasl.oauthbearer.jwks.endpoint.url", Value: new(publish(fresh))}},
+	}}}
+	require.Zero(t, wiretest.Ask[*kmsg.IncrementalAlterConfigsResponse](t, conn, 1, request).Resources[0].ErrorCode)
+	requireRefused(t, address, bearer(old.sign(t, nil)))
+	requireAdmitted(t, address, bearer(fresh.sign(t, nil)))
+}

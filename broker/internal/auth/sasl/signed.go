@@ -31,11 +31,9 @@ func (r *Realm) signedTokens(settings *config.Settings, logger zerolog.Logger) (
 	if err := checkExpected(settings, "sasl.oauthbearer.expected.issuer", "sasl.oauthbearer.allow.unverified.issuer", logger); err != nil {
 		return nil, err
 	}
-	if r.keys == nil {
-		var err error
-		if r.keys, err = openKeySet(settings, logger); err != nil {
-			return nil, err
-		}
+	var err error
+	if r.keys, err = openKeySet(settings, r.keys, logger); err != nil {
+		return nil, err
 	}
 	skew := time.Duration(settings.Int("sasl.oauthbearer.clock.skew.seconds")) * time.Second
 	userClaim := settings.String("sasl.oauthbearer.sub.claim.name")
