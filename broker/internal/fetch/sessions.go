@@ -21,7 +21,8 @@ const (
 	initialEpoch, finalEpoch = 0, -1
 	// staleAfter is how long an unused session is sure to be kept, as in Kafka.
 	staleAfter = 2 * time.Minute
-	// maxCachedPartitions bounds the memory of all consumers' sessions together.
+	// maxCachedPartitions bounds the memory of all consumers' sessions together, and
+	// apart from that of all followers', so that consumers cannot use up their room.
 	maxCachedPartitions = 500_000
 	maxTopicNameBytes   = 249
 	// firstTopicIDVersion is the first Fetch that names topics by id.
@@ -32,8 +33,16 @@ const (
 type Sessions struct {
 	mu   sync.Mutex
 	byID map[int32]*session
-	// partitions is the sum of the sessions' counted fields.
-	partitions int
+	// These are the sums of the sessions' counted fields.
+	consumerPartitions, followerPartitions int
+}
+
+// tally returns the sum that a session counts towards.
+func (c *Sessions) tally(s *session) *int {
+	if s.follower {
+		return &c.followerPartitions
+	}
+	return &c.consumerPartitions
 }
 
 // lease is what the cache knows of a session. The cache's lock guards it.
@@ -105,7 +114,7 @@ func (c *Sessions) admit(evicted []*session, s *session, size, slots int) []*ses
 	if len(c.byID) >= slots && s.follower && oldestConsumer != nil {
 		evicted = c.evict(evicted, oldestConsumer)
 	}
-	if len(c.byID) >= slots || !s.follower && c.partitions+size > maxCachedPartitions {
+	if len(c.byID) >= slots || *c.tally(s)+size > maxCachedPartitions {
 		return evicted
 	}
 	for s.id == 0 || c.byID[s.id] != nil {
@@ -122,7 +131,7 @@ func (c *Sessions) admit(evicted []*session, s *session, size, slots int) []*ses
 // unless a request still owns it.
 func (c *Sessions) evict(evicted []*session, s *session) []*session {
 	delete(c.byID, s.id)
-	c.partitions -= s.counted
+	*c.tally(s) -= s.counted
 	if s.busy {
 		return evicted
 	}
@@ -147,11 +156,12 @@ func (c *Sessions) keep(s *session) bool {
 	}
 	grown := len(s.entries) - s.counted
 	emptied := len(s.entries) == 0 && s.nextEpoch > 1
-	if emptied || s.bloated || grown > 0 && !s.follower && c.partitions+grown > maxCachedPartitions {
+	if emptied || s.bloated || grown > 0 && *c.tally(s)+grown > maxCachedPartitions {
 		c.evict(nil, s)
 		return false
 	}
-	s.busy, s.counted, c.partitions = false, len(s.entries), c.partitions+grown
+	s.busy, s.counted = false, len(s.entries)
+	*c.tally(s) += grown
 	return true
 }
 
