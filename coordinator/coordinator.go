@@ -10,7 +10,6 @@ package coordinator
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -79,7 +78,7 @@ type shardSet interface {
 func New(options Options) *Coordinator {
 	broker := options.Broker
 	c := &Coordinator{broker: broker}
-	census := new(atomic.Int64)
+	census := new(groups.Census)
 	c.groups = shard.NewSet(shard.Options{
 		Topic:         protocol.ConsumerOffsetsTopic,
 		Logger:        options.Logger,

@@ -15,6 +15,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -64,6 +65,9 @@ type Group struct {
 	// yet to ask for this generation's assignment.
 	joining, unsynced int
 	admitted          uint64
+	// weight is the memory that the members hold, and part of total unless that is nil.
+	weight int64
+	total  *atomic.Int64
 
 	// topics is nil unless the members' subscriptions could be read.
 	topics map[string]bool

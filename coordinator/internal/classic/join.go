@@ -57,6 +57,9 @@ func (g *Group) Join(client view.Client, request *kmsg.JoinGroupRequest) *JoinRe
 	if !g.supports(request.ProtocolType, joiner.Protocols) {
 		return refuse(joiner.ID, kerr.InconsistentGroupProtocol)
 	}
+	if !g.hasMemoryFor(&joiner) {
+		return refuse(joiner.ID, kerr.GroupMaxSizeReached)
+	}
 
 	switch {
 	case joiner.ID == "" && joiner.InstanceID != nil:

@@ -81,7 +81,7 @@ func (g *Group) add(durable Member) *member {
 	if m.InstanceID != nil {
 		g.static[*m.InstanceID] = m
 	}
-	g.countSupport(m, +1)
+	g.count(m, +1)
 	return m
 }
 
@@ -91,7 +91,7 @@ func (g *Group) remove(m *member) {
 	m.answerSync(SyncError(kerr.UnknownMemberID))
 	m.session.Stop()
 	g.markSynced(m)
-	g.countSupport(m, -1)
+	g.count(m, -1)
 	delete(g.members, m.ID)
 	if m.InstanceID != nil {
 		delete(g.static, *m.InstanceID)
@@ -106,14 +106,16 @@ func (g *Group) update(m *member, durable Member) {
 	if g.leader == m.ID {
 		g.leader = durable.ID
 	}
-	g.countSupport(m, -1)
+	g.count(m, -1)
 	delete(g.members, m.ID)
 	m.Member = durable
 	g.members[m.ID] = m
-	g.countSupport(m, +1)
+	g.count(m, +1)
 }
 
-func (g *Group) countSupport(m *member, delta int) {
+// count enters a member in the group's sums, or with -1 takes it out.
+func (g *Group) count(m *member, delta int) {
+	g.addWeight(int64(delta) * m.weight())
 	for _, p := range m.Protocols {
 		if g.supporters[p.Name] += delta; g.supporters[p.Name] == 0 {
 			delete(g.supporters, p.Name)

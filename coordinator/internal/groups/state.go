@@ -46,13 +46,15 @@ type State struct {
 	broker  view.Broker
 	groups  map[string]group
 	offsets *offsets.Store
-	// census counts the groups of all the broker's shards.
-	census *atomic.Int64
-	expiry *shard.Timer
+	census  *Census
+	expiry  *shard.Timer
 }
 
+// Census counts what all of a broker's shards hold.
+type Census struct{ groups, classicMemberBytes atomic.Int64 }
+
 // New returns the state of an empty partition. The shards of a broker share census.
-func New(s *shard.Shard, broker view.Broker, census *atomic.Int64) *State {
+func New(s *shard.Shard, broker view.Broker, census *Census) *State {
 	state := &State{shard: s, broker: broker, groups: map[string]group{}, offsets: offsets.NewStore(s), census: census}
 	state.expiry = s.NewTimer(state.expire)
 	return state
@@ -99,13 +101,25 @@ func (s *State) Loaded() {
 }
 
 // Dropped implements shard.State.
-func (s *State) Dropped() { s.census.Add(-int64(len(s.groups))) }
+func (s *State) Dropped() {
+	s.census.groups.Add(-int64(len(s.groups)))
+	for _, g := range s.groups {
+		weighOn(g, nil)
+	}
+}
+
+func weighOn(g group, total *atomic.Int64) {
+	if g, ok := g.(*classic.Group); ok {
+		g.WeighOn(total)
+	}
+}
 
 // put enters a group, in place of any other of that id.
 func (s *State) put(id string, g group) {
 	s.remove(id)
 	s.groups[id] = g
-	s.census.Add(1)
+	s.census.groups.Add(1)
+	weighOn(g, &s.census.classicMemberBytes)
 	if !s.expiry.Armed() {
 		s.scheduleExpiry()
 	}
@@ -115,13 +129,14 @@ func (s *State) remove(id string) {
 	if g := s.groups[id]; g != nil {
 		g.Close()
 		delete(s.groups, id)
-		s.census.Add(-1)
+		s.census.groups.Add(-1)
+		weighOn(g, nil)
 	}
 }
 
 // checkRoom refuses a request that would create one group too many.
 func (s *State) checkRoom() error {
-	if limit := s.broker.Settings().Int("klamm.max.groups"); s.census.Load() >= int64(limit) {
+	if limit := s.broker.Settings().Int("klamm.max.groups"); s.census.groups.Load() >= int64(limit) {
 		return protocol.Errorf(kerr.GroupMaxSizeReached, "this broker already coordinates %d groups; delete some or raise klamm.max.groups", limit)
 	}
 	return nil
