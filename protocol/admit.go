@@ -13,6 +13,8 @@ const (
 	// inflatedLimitRatio times the topic's largest batch if that is more.
 	minInflatedLimit   = 64 << 20
 	inflatedLimitRatio = 8
+	// readAheadBytes is how far a codec may have got beyond a fault: one block of lz4.
+	readAheadBytes = 4 << 20
 
 	// maxRecordErrors keeps a reply from dwarfing the batch that it refuses.
 	maxRecordErrors = 10_000
@@ -42,16 +44,22 @@ type Policy struct {
 // returns what the log should store: the same bytes, corrected in place, unless
 // the policy has it recompressed. Bad records are listed in a [*RecordErrors].
 func (p *Policy) Admit(batch Batch, nowMs int64) (Batch, error) {
-	return p.admit(batch, nowMs, true)
+	return p.AdmitCounting(batch, nowMs, nil)
+}
+
+// AdmitCounting is Admit for a caller that bounds its work on many batches. Unless
+// inflated is nil, it adds about as many bytes as it decompressed, even on an error.
+func (p *Policy) AdmitCounting(batch Batch, nowMs int64, inflated *int64) (Batch, error) {
+	return p.admit(batch, nowMs, true, inflated)
 }
 
 // AdmitInternal is Admit for a coordinator's own batches, which may be markers
 // and need no sequence numbers.
 func (p *Policy) AdmitInternal(batch Batch, nowMs int64) (Batch, error) {
-	return p.admit(batch, nowMs, false)
+	return p.admit(batch, nowMs, false, nil)
 }
 
-func (p *Policy) admit(batch Batch, nowMs int64, fromClient bool) (Batch, error) {
+func (p *Policy) admit(batch Batch, nowMs int64, fromClient bool, inflated *int64) (Batch, error) {
 	if err := p.checkHeader(batch, fromClient); err != nil {
 		return nil, err
 	}
@@ -63,7 +71,7 @@ func (p *Policy) admit(batch Batch, nowMs int64, fromClient bool) (Batch, error)
 		codecSlots <- struct{}{}
 		defer func() { <-codecSlots }()
 	}
-	maxTimestamp, numbered, err := p.checkRecords(batch, nowMs)
+	maxTimestamp, numbered, err := p.checkRecords(batch, nowMs, inflated)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +134,7 @@ func (p *Policy) inflatedLimit() int {
 }
 
 // checkRecords also reports whether the records' offsets count up from the batch's.
-func (p *Policy) checkRecords(batch Batch, nowMs int64) (maxTimestamp int64, numbered bool, err error) {
+func (p *Policy) checkRecords(batch Batch, nowMs int64, inflated *int64) (maxTimestamp int64, numbered bool, err error) {
 	var refused *RecordErrors
 	maxTimestamp, numbered = noTimestamp, true
 	records := batch.read(p.inflatedLimit(), true)
@@ -158,6 +166,12 @@ func (p *Policy) checkRecords(batch Batch, nowMs int64) (maxTimestamp int64, num
 			}
 		case batch.HasLogAppendTime():
 			refused = refused.add(index, kerr.InvalidTimestamp, "only the broker may give a batch log-append time")
+		}
+	}
+	if inflated != nil && batch.Codec() != Uncompressed {
+		*inflated += int64(records.window.end)
+		if records.window.err != nil {
+			*inflated += readAheadBytes
 		}
 	}
 	if err := records.Close(); err != nil {

@@ -39,6 +39,11 @@ const (
 	// maxListedRecords bounds the bad records that one reply lists. A few hundred
 	// compressed bytes can hold as many, for each partition of the request.
 	maxListedRecords = 10_000
+
+	// A request's batches may together decompress to inflationAllowance, and to
+	// inflationRatio times the request's size on top.
+	inflationAllowance = 256 << 20
+	inflationRatio     = 8
 )
 
 // production is one Produce request under way.
@@ -53,6 +58,8 @@ type production struct {
 	failure error
 	// listedRecords counts the bad records in the response.
 	listedRecords int
+	// inflated counts the bytes decompressed so far. No batch is begun beyond maxInflated.
+	inflated, maxInflated int64
 
 	// Most requests name one partition, and then the production is all that is allocated.
 	oneTopic     [1]kmsg.ProduceResponseTopic
@@ -76,6 +83,7 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 
 	c.Traffic.ProducedBytes.Add(int64(len(c.Body)))
 	p := newProduction(request)
+	p.maxInflated = inflationAllowance + inflationRatio*int64(len(c.Body))
 	p.response.ThrottleMillis = c.throttle(c.allowance(auth.Produced), len(c.Body))
 	for i := range request.Topics {
 		asked := &request.Topics[i]
@@ -161,6 +169,11 @@ func (c *call) producePartition(p *production, topic *metadata.Topic, asked *kms
 }
 
 func (p *production) append(partition *replica.Partition, write replica.Write, reply *kmsg.ProduceResponseTopicPartition) error {
+	if p.inflated > p.maxInflated && write.Batch.Codec() != protocol.Uncompressed {
+		// Every producer retries on this code, and each attempt gets further.
+		return protocol.Errorf(kerr.RequestTimedOut, "the request's batches decompress to more than %d bytes; the rest must come in another", p.maxInflated)
+	}
+	write.Inflated = &p.inflated
 	written, err := partition.Append(write)
 	if err != nil {
 		// A producer tells by the start offset whether retention is why the log has forgotten it.

@@ -18,6 +18,8 @@ type Write struct {
 	AcksAll bool
 	// LeaderEpoch, unless it is -1, must be the current one.
 	LeaderEpoch int32
+	// Inflated is as in protocol.Policy.AdmitCounting.
+	Inflated *int64
 	// These are as in storage.Append.
 	FromCoordinator, TransactionV2 bool
 	Guard                          storage.Guard
@@ -90,7 +92,7 @@ func (p *Partition) Append(write Write) (Written, error) {
 
 func admit(policy *protocol.Policy, write Write, now time.Time) (protocol.Batch, error) {
 	if !write.FromCoordinator {
-		return policy.Admit(write.Batch, now.UnixMilli())
+		return policy.AdmitCounting(write.Batch, now.UnixMilli(), write.Inflated)
 	}
 	if write.Batch.IsControl() {
 		// No setting may refuse a marker, or its transaction would stay open for ever.

@@ -158,3 +158,18 @@ func TestReplyListsOnlySoManyBadRecordsHoweverManyPartitionsHaveThem(t *testing.
 	}
 	require.Equal(t, []int{6000, 4000, 0}, listed)
 }
+
+func TestOneRequestDecompressesOnlySoMuchAndTheRestCanBeSentAgain(t *testing.T) {
+	r := start(t, 1, 1, nil)
+	squeezed := build(protocol.Builder{Codec: protocol.Zstd}, strings.Repeat("x", 31<<20))
+	request := r.produceRequest(1, 0, squeezed)
+	asked := &request.Topics[0].Partitions
+	*asked = append(slices.Repeat(*asked, 11), kmsg.ProduceRequestTopicPartition{Records: batchOf("plain")})
+
+	replies := wiretest.Ask[*kmsg.ProduceResponse](t, r.conn, request.Version, request).Topics[0].Partitions
+	r.code(nil, replies[8].ErrorCode)
+	r.code(kerr.RequestTimedOut, replies[9].ErrorCode)
+	r.code(kerr.RequestTimedOut, replies[10].ErrorCode)
+	require.EqualValues(t, 9, replies[11].BaseOffset, "an uncompressed batch costs nothing")
+	require.EqualValues(t, 10, r.send(r.produceRequest(1, 0, squeezed)).BaseOffset)
+}
