@@ -65,6 +65,7 @@ type Call struct {
 	// Body starts with the header's tagged fields if the version is flexible.
 	Body []byte
 
+	// connection is nil under [Server.Run].
 	connection *connection
 	attached   attachments
 	sequel     sequel
@@ -81,8 +82,10 @@ type sequel struct {
 
 // Done implements context.Context.
 func (c *Call) Done() <-chan struct{} {
-	c.connection.writer.tryFlush()
-	c.connection.watch()
+	if c.connection != nil {
+		c.connection.writer.tryFlush()
+		c.connection.watch()
+	}
 	return c.Context.Done()
 }
 

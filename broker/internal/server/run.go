@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
+	"runtime/debug"
 	"slices"
 
 	"github.com/klamm/klamm/broker/internal/auth"
@@ -21,6 +23,12 @@ func (s *Server) Run(ctx context.Context, handler Handler, session auth.Session,
 		return nil, errors.New("the node serves no clients")
 	}
 	defer s.clients.running.Done()
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.complaints.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a bug in the broker failed a request")
+			reply, err = nil, errors.New("a bug in the broker; its log has more")
+		}
+	}()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.clients.ctx, cancel)()

@@ -19,7 +19,9 @@ export function recordBrowser(route, signal) {
   const place = placeFields(from);
   const partition = h('input', { name: 'partition', type: 'number', min: '0', placeholder: 'All' });
   const filter = h('input', { name: 'filter', type: 'search', placeholder: 'Text in the key, the value or a header ( / )' });
-  const live = h('button', { type: 'button', ariaPressed: 'false', onclick: () => load(live.ariaPressed !== 'true') }, 'Live tail');
+  /** @type {HTMLButtonElement} */
+  const live = button('Live tail', () => load(live.ariaPressed !== 'true'));
+  live.ariaPressed = 'false';
   const lines = h('div', { id: 'records' });
   const none = h('p', { className: 'empty', hidden: true });
   const status = h('span', { className: 'faint grow' });
