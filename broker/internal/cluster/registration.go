@@ -7,6 +7,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/active"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
@@ -26,9 +27,14 @@ func (n *Node) ReplicaFailed(topicID protocol.UUID, partition int32) {
 }
 
 func (n *Node) register(ctx context.Context) (index uint64, err error) {
+	held, err := datadir.PartitionNames(n.self.LogDirs)
+	if err != nil {
+		return 0, err
+	}
 	registered, err := call(ctx, n, forever, active.Register, active.Registration{
 		Broker:     metadata.Broker{Rack: n.self.Rack, Endpoints: n.options.Endpoints},
 		CleanEpoch: n.options.Dirs.CleanEpoch,
+		Held:       held,
 	})
 	if err != nil {
 		return 0, fmt.Errorf("registering broker %d: %w", n.self.ID, err)

@@ -12,9 +12,10 @@ import (
 
 // Register admits a new incarnation of a broker, fenced, at a new epoch, and
 // ends the old one. The caller has ruled out a duplicate node id. cleanEpoch is
-// the epoch in the broker's clean-shutdown file, or -1. An incarnation that
-// asks again gets its epoch again, and no records.
-func (c Controller) Register(broker metadata.Broker, cleanEpoch int64) (records []metadata.Record, epoch int64, err error) {
+// the epoch in the broker's clean-shutdown file, or -1, and held names the
+// partitions on its disks. An incarnation that asks again gets its epoch again,
+// and no records.
+func (c Controller) Register(broker metadata.Broker, cleanEpoch int64, held ...string) (records []metadata.Record, epoch int64, err error) {
 	if broker.ID < 0 {
 		return nil, -1, protocol.Errorf(kerr.InvalidRegistration, "node id %d is negative", broker.ID)
 	}
@@ -27,12 +28,14 @@ func (c Controller) Register(broker metadata.Broker, cleanEpoch int64) (records 
 	if old != nil {
 		broker.Epoch = max(broker.Epoch, old.Epoch+1)
 	}
-	wiped := old != nil && old.DirectoryID != broker.DirectoryID
-	clean := old != nil && old.Epoch == cleanEpoch && !wiped
+	// An unregistration forgets which disks the broker had.
+	sameDisks := old != nil && old.DirectoryID == broker.DirectoryID
+	clean := sameDisks && old.Epoch == cleanEpoch
+	held = slices.Sorted(slices.Values(held))
 
 	d := c.begin()
-	if wiped {
-		d.warn("broker %d has come back with a new data directory, and will copy its partitions from their leaders", broker.ID)
+	if old != nil && !sameDisks {
+		d.warn("broker %d has come back with a new data directory or without an old one, and will copy the partitions that it lacks from their leaders", broker.ID)
 	}
 	if broker.ID == c.Settings.Node().ID {
 		d.warnOfShadowedMinISR()
@@ -44,7 +47,8 @@ func (c Controller) Register(broker metadata.Broker, cleanEpoch int64) (records 
 			// What it acknowledged may have been only in the page cache.
 			p.doubt(broker.ID)
 		}
-		if wiped {
+		// On the same disks, a partition with no directory has never been written.
+		if _, found := slices.BinarySearch(held, p.name.String()); !found && !sameDisks {
 			p.wiped = []int32{broker.ID}
 		}
 	})

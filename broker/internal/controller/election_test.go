@@ -123,6 +123,23 @@ func TestWipedLastLeaderGivesWayToAReplicaWithRecords(t *testing.T) {
 	c.expect(2, ids{2}, nil)
 }
 
+func TestLastLeaderOnUnknownDisksLeadsOnlyIfItHoldsThePartition(t *testing.T) {
+	for held, leader := range map[string]int32{"t-0": 1, "other-0": 2} {
+		for _, unregistered := range []bool{false, true} {
+			c := newCluster(t, 2).withPartition(ids{1, 2})
+			require.NoError(t, c.propose(1))
+			if unregistered {
+				ask[*kmsg.UnregisterBrokerResponse](c, &kmsg.UnregisterBrokerRequest{BrokerID: 1})
+			}
+			records, _, err := c.Register(metadata.Broker{ID: 1, Incarnation: c.NewID(), DirectoryID: c.NewID()}, -1, "z-0", held, "a-0")
+			require.NoError(t, err)
+			c.commit(records)
+			c.commit(c.Unfence(1))
+			require.Equal(t, leader, c.state().Leader, "holding %s, unregistered: %v", held, unregistered)
+		}
+	}
+}
+
 func TestUncleanElectionHappensOnlyWhenAskedFor(t *testing.T) {
 	for name, askForIt := range map[string]func(*cluster) error{
 		"by request": func(c *cluster) error { return c.elect(1) },

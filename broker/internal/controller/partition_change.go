@@ -33,6 +33,7 @@ const (
 // shared with the image: replace them, never write to them.
 type draft struct {
 	metadata.Partition
+	name     protocol.TopicPartition
 	election election
 	// doubted lists the replicas that may have lost records; wiped, those of them that lost all.
 	doubted, wiped []int32
@@ -43,7 +44,7 @@ type draft struct {
 // nothing differs. With a nil edit it only looks for consequences.
 func (d *decision) change(topic *metadata.Topic, index int32, edit func(*draft)) *metadata.Partition {
 	old, policy := d.partition(topic, index), d.policy(topic)
-	next := draft{Partition: *old}
+	next := draft{Partition: *old, name: protocol.TopicPartition{Topic: topic.Name, Partition: index}}
 	if edit != nil {
 		edit(&next)
 	}
@@ -68,7 +69,7 @@ func (d *decision) change(topic *metadata.Topic, index int32, edit func(*draft))
 		next.LeaderEpoch++
 	}
 	if !inSync {
-		d.uncleanElections = append(d.uncleanElections, protocol.TopicPartition{Topic: topic.Name, Partition: index}.String())
+		d.uncleanElections = append(d.uncleanElections, next.name.String())
 	}
 	record := &metadata.PartitionRecord{TopicID: topic.ID, Index: index, Partition: next.Partition}
 	d.records = append(d.records, record)

@@ -23,3 +23,20 @@ func (s *Set) HoldsPartitions() bool {
 	}
 	return false
 }
+
+// PartitionNames lists the subdirectories of the log directories. It opens none
+// of them, so a few of the names may be no partition's.
+func PartitionNames(logDirs []string) (names []string, err error) {
+	for _, dir := range logDirs {
+		entries, err := os.ReadDir(dir)
+		if err != nil {
+			return nil, unusable(dir, err)
+		}
+		for _, entry := range entries {
+			if entry.IsDir() {
+				names = append(names, entry.Name())
+			}
+		}
+	}
+	return names, nil
+}

@@ -46,7 +46,7 @@ type Options struct {
 
 // Set is a node's locked directories.
 type Set struct {
-	// ID is made with the directories, so a wiped disk has a new one.
+	// ID changes whenever a directory is wiped, added or left out.
 	ID protocol.UUID
 	// ClusterID is empty until the node has joined a cluster.
 	ClusterID string
@@ -161,12 +161,20 @@ func (s *Set) adopt(options Options) error {
 	if first.identity != nil {
 		s.ID, s.ClusterID, s.LogID = first.identity.SetID, first.identity.ClusterID, first.identity.LogID
 	}
+	setID := s.ID
 	for _, dir := range s.dirs {
 		if dir.identity == nil {
-			dir.identity = &identity{Format: format, NodeID: options.NodeID, ClusterID: s.ClusterID, SetID: s.ID, Metadata: dir == first}
+			dir.identity = &identity{Format: format, NodeID: options.NodeID, ClusterID: s.ClusterID, SetID: setID, Metadata: dir == first}
+			if dir != first {
+				dir.identity.Disk = protocol.NewUUID()
+			}
 			if err := s.writeIdentity(dir); err != nil {
 				return err
 			}
+		}
+		// The order of the directories must not matter.
+		for i, part := range dir.identity.Disk {
+			s.ID[i] ^= part
 		}
 		if err := s.remove(dir.path, cleanFile); err != nil {
 			return unusable(dir.path, err)

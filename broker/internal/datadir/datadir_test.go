@@ -68,6 +68,22 @@ func TestWipedDirectoryMakesAShutdownUnclean(t *testing.T) {
 	require.EqualValues(t, -1, open(t, options).CleanEpoch)
 }
 
+func TestIDChangesWithAnyDirectoryButNotWithTheirOrder(t *testing.T) {
+	a, b, c := t.TempDir(), t.TempDir(), t.TempDir()
+	idOf := func(dirs ...string) protocol.UUID {
+		set := open(t, options(dirs...))
+		require.NoError(t, set.Close())
+		return set.ID
+	}
+	whole := idOf(a, b, c)
+	require.Equal(t, whole, idOf(a, c, b))
+	require.NotEqual(t, whole, idOf(a, b))
+	require.NoError(t, os.RemoveAll(c))
+	wiped := idOf(a, b, c)
+	require.NotEqual(t, whole, wiped)
+	require.Equal(t, wiped, idOf(a, b, c), "a start that ends before it registers must not hide the loss")
+}
+
 func TestSecondBrokerIsToldWhoHoldsTheDirectory(t *testing.T) {
 	options := options(t.TempDir())
 	open(t, options)

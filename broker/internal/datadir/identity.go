@@ -25,6 +25,8 @@ type identity struct {
 	LogID protocol.UUID `json:"logId,omitzero"`
 	// SetID is the same in all the directories of one node.
 	SetID protocol.UUID `json:"id"`
+	// Disk is made with the directory, unless that is the metadata directory.
+	Disk protocol.UUID `json:"disk,omitzero"`
 	// Metadata marks the one directory that holds the Raft log.
 	Metadata bool `json:"metadata"`
 }

@@ -21,13 +21,15 @@ func (s *session) register(ctx context.Context, registration Registration) (Regi
 			epoch = known.Epoch
 			return nil, nil
 		}
-		records, epoch, err = c.Register(broker, registration.CleanEpoch)
+		records, epoch, err = c.Register(broker, registration.CleanEpoch, registration.Held...)
 		return records, err
 	})
 	return Registered{Outcome: outcome, Epoch: epoch}, err
 }
 
 func (s *session) unfence(ctx context.Context, epoch int64) (Outcome, error) {
+	// It has seen itself fenced, which its heartbeats may not have shown yet.
+	s.note(func(p *presence) { p.stuckFor = 0 })
 	return s.changeBroker(ctx, epoch, controller.Controller.Unfence)
 }
 

@@ -65,6 +65,8 @@ type Registration struct {
 	Broker metadata.Broker
 	// CleanEpoch is the epoch that last shut down cleanly, or -1.
 	CleanEpoch int64
+	// Held names the partitions that have a directory on the broker.
+	Held []string
 }
 
 // Registered grants a broker epoch.

@@ -29,7 +29,8 @@ func (t *term) sessionTimeout() time.Duration {
 // watchOver fences a broker once there is evidence that it is gone: it has no
 // line and its port refuses connections, or it has been silent for a whole
 // session. A broker that is merely slow still holds its line and its port, so a
-// busy machine sees no needless elections.
+// busy machine sees no needless elections. One whose metadata has stood still
+// for a session, while there was more, is as good as gone.
 func (t *term) watchOver(nodeID int32, node *watch.Value[presence]) {
 	var stalled, probed time.Time
 	for t.ctx.Err() == nil {
@@ -46,6 +47,9 @@ func (t *term) watchOver(nodeID int32, node *watch.Value[presence]) {
 			}
 		case nodeID == t.NodeID && seen.isOf(broker):
 			// The controller's own broker is as alive as the controller.
+		case seen.isOf(broker) && seen.stuckFor > t.sessionTimeout():
+			// It would never learn of the leaderships that it is given.
+			act = func() { t.fence(broker, "it has taken in no new metadata for broker.session.timeout.ms") }
 		default:
 			due = later(seen.lastSignOf(broker), stalled).Add(t.sessionTimeout())
 			act = func() { t.fence(broker, "it has sent no heartbeat for broker.session.timeout.ms") }

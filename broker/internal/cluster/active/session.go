@@ -36,6 +36,9 @@ type presence struct {
 	// index is what the node has applied, and caughtUp when that was everything.
 	index    uint64
 	caughtUp time.Time
+	// stuckFor is how long the node has been behind at that index. It is counted
+	// in heartbeats, so a pause of this process adds nothing to it.
+	stuckFor time.Duration
 }
 
 // presenceOf returns the presence of a node id, which is watched from then on.
@@ -160,10 +163,16 @@ func (s *session) note(change func(*presence)) {
 
 func (s *session) heartbeat(_ context.Context, index uint64) (struct{}, error) {
 	s.note(func(p *presence) {
-		p.heard, p.index = time.Now(), index
-		if index >= s.Ledger.Image().Index() {
-			p.caughtUp = p.heard
+		p.heard = time.Now()
+		switch {
+		case index >= s.Ledger.Image().Index():
+			p.caughtUp, p.stuckFor = p.heard, 0
+		case index != p.index:
+			p.stuckFor = 0
+		default:
+			p.stuckFor += s.node.HeartbeatInterval
 		}
+		p.index = index
 	})
 	return struct{}{}, nil
 }

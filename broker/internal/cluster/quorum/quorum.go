@@ -78,7 +78,7 @@ func Open(options Options) (_ *Quorum, err error) {
 		return nil, err
 	}
 	q.self = Member{ID: memberID(options.NodeID, q.store.identity().Disk)}
-	q.transport = newTransport(ctx, q.self, options.Dial, logger)
+	q.transport = newTransport(ctx, q.self, options.Dial, q.store.stalled, logger)
 
 	config := raft.DefaultConfig()
 	config.LocalID = q.self.raftID()

@@ -36,14 +36,16 @@ type identity struct {
 }
 
 // store is Raft's log and votes. Raft panics if it cannot save a term, so a
-// write that fails, as on a full disk, is repeated until it succeeds: metadata
-// stands still meanwhile, and the broker keeps serving.
+// write that fails, as on a full disk, is repeated until it succeeds. Raft
+// stands still on this node meanwhile.
 type store struct {
 	*raftboltdb.BoltStore
 	// interrupted ends those repeats. Nothing leaves the node after it.
 	interrupted context.Context
 	logger      zerolog.Logger
 	current     atomic.Pointer[identity]
+	// repeating counts the writes that have failed and not yet succeeded.
+	repeating atomic.Int32
 }
 
 func openStore(interrupted context.Context, options Options) (*store, error) {
@@ -163,11 +165,15 @@ func (s *store) SetUint64(key []byte, value uint64) error {
 	return nil
 }
 
+func (s *store) stalled() bool { return s.repeating.Load() > 0 }
+
 func (s *store) insist(write func() error) error {
 	err := write()
 	if err == nil {
 		return nil
 	}
+	s.repeating.Add(1)
+	defer s.repeating.Add(-1)
 	s.logger.Error().Err(err).Msg("cannot write the metadata log; this controller waits until it can")
 	for backoff := (watch.Backoff{}); watch.Sleep(s.interrupted, backoff.Next()); {
 		if err = write(); err == nil {

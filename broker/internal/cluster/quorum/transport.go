@@ -22,6 +22,8 @@ const (
 	maxPooled = 2
 )
 
+var errStalled = errors.New("the metadata log cannot be written")
+
 // Progress is what the leader knows of another member's log.
 type Progress struct {
 	// Index is that of the last entry that it has acknowledged.
@@ -39,6 +41,8 @@ type transport struct {
 	raft    atomic.Pointer[raft.Raft]
 	rpcs    chan raft.RPC
 	relay   sync.WaitGroup
+	// stalled reports whether the node is waiting to write its log.
+	stalled func() bool
 	// arrivals changes when a node shows that it is up.
 	arrivals *watch.Value[struct{}]
 
@@ -46,10 +50,11 @@ type transport struct {
 	progress map[raft.ServerID]Progress
 }
 
-func newTransport(ctx context.Context, self Member, dial func(context.Context, Member) (net.Conn, error), logger hclog.Logger) *transport {
+func newTransport(ctx context.Context, self Member, dial func(context.Context, Member) (net.Conn, error), stalled func() bool, logger hclog.Logger) *transport {
 	t := &transport{
 		ctx:      ctx,
 		streams:  &streams{ctx: ctx, self: self, dial: dial, accepted: make(chan net.Conn), closed: make(chan struct{})},
+		stalled:  stalled,
 		rpcs:     make(chan raft.RPC),
 		arrivals: watch.New(struct{}{}),
 		progress: map[raft.ServerID]Progress{},
@@ -97,7 +102,12 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 	var backoff watch.Backoff
 	for {
 		_, arrived := t.arrivals.Watch()
-		err := t.NetworkTransport.AppendEntries(id, target, request, response)
+		// A leader that cannot write falls silent. Its heartbeats need no disk,
+		// and would keep the others from electing one that can.
+		err := errStalled
+		if !t.stalled() {
+			err = t.NetworkTransport.AppendEntries(id, target, request, response)
+		}
 		if err == nil {
 			t.note(id, request, response)
 			return nil

@@ -1,0 +1,81 @@
+package active
+
+import (
+	"context"
+	"net"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/broker/internal/cluster/ledger"
+	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/quorum"
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/protocol"
+)
+
+// lineToLoneController starts a controller with default settings.
+func lineToLoneController(t *testing.T) (*link.Line, *ledger.Ledger) {
+	settings, _, err := config.Load(config.Sources{})
+	require.NoError(t, err)
+	committed := ledger.New()
+	q, err := quorum.Open(quorum.Options{
+		NodeID: 1, Dir: t.TempDir(), NoSync: true, Timeout: time.Second, Ledger: committed,
+		Fail: func(err error) { t.Error(err) }, Logger: zerolog.Nop(),
+	})
+	require.NoError(t, err)
+	require.NoError(t, q.Found("first"))
+	c := New(Options{NodeID: 1, Settings: settings, Quorum: q, Ledger: committed, ClusterID: func() string { return "" }, Logger: zerolog.Nop()})
+
+	ctx, stop := context.WithCancel(t.Context())
+	near, far := net.Pipe()
+	line := link.NewLine(near)
+	var tasks sync.WaitGroup
+	tasks.Go(func() { c.Run(ctx) })
+	tasks.Go(func() { c.Serve(ctx, far) })
+	t.Cleanup(func() {
+		stop()
+		line.Close()
+		tasks.Wait()
+		require.NoError(t, q.Close())
+	})
+	return line, committed
+}
+
+func TestBrokerWhoseMetadataStandsStillIsFenced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const interval = 2 * time.Second
+		line, committed := lineToLoneController(t)
+		_, err := Attach.Call(t.Context(), line, Attachment{Identity: link.Identity{NodeID: 2}, Incarnation: protocol.NewUUID(), HeartbeatInterval: interval})
+		require.NoError(t, err)
+		registered, err := Register.Call(t.Context(), line, Registration{CleanEpoch: -1})
+		require.NoError(t, err)
+		unfence := func() uint64 {
+			outcome, err := Unfence.Call(t.Context(), line, registered.Epoch)
+			require.NoError(t, err)
+			return outcome.Index
+		}
+		fencedAfter := func(heartbeats int, index uint64) bool {
+			for range heartbeats {
+				<-time.After(interval)
+				_, err := Heartbeat.Call(t.Context(), line, index)
+				require.NoError(t, err)
+			}
+			synctest.Wait()
+			return committed.Image().Broker(2).Fenced
+		}
+
+		latest := unfence()
+		require.False(t, fencedAfter(4, latest-2))
+		require.False(t, fencedAfter(4, latest-1), "it is behind, but advances")
+		require.False(t, fencedAfter(20, latest), "there is nothing to take in")
+		require.True(t, fencedAfter(6, latest-1))
+
+		unfence()
+		require.False(t, fencedAfter(0, 0), "it has caught up, and its next heartbeat will say so")
+	})
+}
