@@ -162,7 +162,10 @@ func (s *Set) announce(partition *Partition, before *role) {
 			notify(partition, after.leaderEpoch(), after.leading)
 		}
 	}
-	if before.err == nil && isOffline(after.err) {
+	if after.postponed {
+		s.reopenSoon()
+	}
+	if after.failed() && !before.failed() {
 		s.options.Controller.ReplicaFailed(partition.id.TopicID, partition.id.Partition)
 	}
 }

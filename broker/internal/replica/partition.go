@@ -10,6 +10,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -49,7 +50,12 @@ type role struct {
 	// err, once set, is the answer to everything: the log has failed, or the
 	// partition is hosted no more.
 	err error
+	// postponed says that err lasts only until there are descriptors to open the log.
+	postponed bool
 }
+
+// failed reports whether the log is offline until the broker restarts.
+func (r *role) failed() bool { return isOffline(r.err) && !r.postponed }
 
 func (r *role) leaderEpoch() int32 {
 	if r.state == nil {
@@ -110,9 +116,11 @@ func (p *Partition) update(state *metadata.Partition, settings *topicSettings) {
 	defer p.mu.Unlock()
 	before := p.role.Load()
 	after := &role{state: state, settings: settings, log: before.log, err: before.err}
-	if after.err == nil {
-		if err := p.assume(before, after); err != nil {
-			after.err = p.offline(err)
+	if before.err == nil || before.postponed {
+		if after.err = p.assume(before, after); after.log == nil && vfs.IsOutOfFiles(after.err) {
+			after.err, after.postponed = p.postpone(before, after.err), true
+		} else if after.err != nil {
+			after.err = p.offline(after.err)
 		}
 	}
 	if self := p.set.options.NodeID; after.leading && settings.throttledLeaders.includes(p.id.Partition, self) {
@@ -189,7 +197,7 @@ func (p *Partition) retire(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	retired := *p.role.Load()
-	retired.leading, retired.err = false, err
+	retired.leading, retired.postponed, retired.err = false, false, err
 	p.become(&retired)
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -43,6 +44,8 @@ type Options struct {
 	Controller Controller
 	Peers      *peer.Dialer
 	Logger     zerolog.Logger
+	// FS is nil for the real file system.
+	FS vfs.FS
 	// OnLeadership is told, in order and with no lock of the partition held, when
 	// this broker begins a leader epoch of an internal topic's partition or stops
 	// leading it. It must not block.
@@ -68,6 +71,8 @@ type Set struct {
 	changing sync.Mutex
 	applied  bool
 	fetchers map[route]*fetcher
+	// reopening says that another attempt at the postponed logs is due.
+	reopening bool
 	// lanes is num.replica.fetchers.
 	lanes int
 

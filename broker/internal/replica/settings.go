@@ -99,6 +99,7 @@ func (s *Set) storeOptions() storage.Options {
 		Dirs:                   options.Dirs,
 		Logger:                 options.Logger,
 		NoSync:                 options.NoSync,
+		FS:                     options.FS,
 		OnOffline:              s.logFailed,
 		DisableCleaner:         !settings.Bool("log.cleaner.enable"),
 		RetentionCheckInterval: settings.Duration("log.retention.check.interval.ms"),
