@@ -119,7 +119,7 @@ func (n *Node) seekAt(ctx context.Context, nodeID int32, address string, attempt
 			return
 		}
 		if link.Refused(err) && n.quorum != nil && !mourned {
-			if leader, _ := n.quorum.Leader(); leader.NodeID() == nodeID {
+			if leader := n.quorum.LastLeader(); leader.NodeID() == nodeID {
 				mourned = true
 				n.quorum.Succeed(ctx, leader)
 			}

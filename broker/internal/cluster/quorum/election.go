@@ -18,12 +18,20 @@ const (
 	turnLength = 200 * time.Millisecond
 	// campaignRounds bounds the campaigns for one dead leader. Without a
 	// majority they cannot win, and Raft's own timeouts take over.
-	campaignRounds = 2
+	campaignRounds = 5
 )
 
 // Leader returns the leader as far as this node knows, or no member, and a
 // channel that is closed when that changes.
 func (q *Quorum) Leader() (Member, <-chan struct{}) { return q.leader.Watch() }
+
+// LastLeader returns the latest leader that this node has known. Another
+// voter's campaign, even a hopeless one, makes Leader forget it.
+func (q *Quorum) LastLeader() Member {
+	q.leaderMu.Lock()
+	defer q.leaderMu.Unlock()
+	return q.lastLeader
+}
 
 // Leading reports whether this node is the leader.
 func (q *Quorum) Leading() bool { return q.leader.Load().ID == q.self.ID }
@@ -34,6 +42,9 @@ func (q *Quorum) observeLeader() {
 		q.leaderMu.Lock()
 		defer q.leaderMu.Unlock()
 		address, _ := q.raft.LeaderWithID()
+		if address != "" {
+			q.lastLeader = memberAt(address)
+		}
 		q.leader.Store(memberAt(address))
 	}
 	q.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
@@ -72,19 +83,40 @@ func (q *Quorum) Succeed(ctx context.Context, gone Member) {
 		return
 	}
 	pause := time.Duration(turn) * turnLength
-	for range campaignRounds {
+	for round := range campaignRounds {
 		// Raft counts a vote that it grants as contact, and that candidate must be left to finish.
 		contact := q.raft.LastContact()
-		if !watch.Sleep(ctx, pause) {
-			return
-		}
-		if leader := q.leader.Load(); leader.ID != "" && leader.ID != gone.ID {
+		if !q.staysLeaderless(ctx, gone, pause) {
 			return
 		}
 		if q.raft.LastContact().Equal(contact) {
 			q.transport.campaign()
 		}
-		pause = time.Duration(len(survivors)+1) * turnLength
+		// Campaigns that met are drawn further apart, as a slow machine needs.
+		pause = time.Duration(len(survivors)+1+turn) * turnLength << round
+	}
+}
+
+// staysLeaderless waits out a pause, and reports false as soon as a leader is elected.
+func (q *Quorum) staysLeaderless(ctx context.Context, gone Member, pause time.Duration) bool {
+	over := time.After(pause)
+	for {
+		leader, changed := q.leader.Watch()
+		switch leader.ID {
+		case "":
+			// From here on even the same member would be a new leader.
+			gone = Member{}
+		case gone.ID:
+		default:
+			return false
+		}
+		select {
+		case <-changed:
+		case <-over:
+			return true
+		case <-ctx.Done():
+			return false
+		}
 	}
 }
 

@@ -46,8 +46,9 @@ type Quorum struct {
 	store     *store
 	transport *transport
 
-	leaderMu sync.Mutex
-	leader   *watch.Value[Member]
+	leaderMu   sync.Mutex
+	lastLeader Member
+	leader     *watch.Value[Member]
 
 	interrupt context.CancelFunc
 	tasks     sync.WaitGroup
