@@ -76,6 +76,12 @@ func (l *loader) fail(origin, format string, args ...any) {
 // set records a value over any earlier one. It is checked only at the end, so
 // that a later source can mend it.
 func (l *loader) set(name, raw, origin string) {
+	// Kafka passes over listener.name.SSL.ssl.client.auth, and leaves the listener open.
+	if rest, ok := strings.CutPrefix(name, listenerPrefix); ok {
+		if listener, key, ok := strings.Cut(rest, "."); ok {
+			name = listenerPrefix + strings.ToLower(listener) + "." + key
+		}
+	}
 	if brokerScope.find(name) == nil && !isRetired(name) {
 		l.warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
 	}

@@ -63,3 +63,8 @@ func TestContradictionsAreRefusedByName(t *testing.T) {
 		require.ErrorContains(t, err, want, overrides)
 	}
 }
+
+func TestListenerPrefixHoldsInAnyCase(t *testing.T) {
+	settings := load(t, "listener.name.SSL.ssl.client.auth=required")
+	require.Equal(t, "required", settings.ForListener("SSL", "").String("ssl.client.auth"))
+}

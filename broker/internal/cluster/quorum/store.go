@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -46,6 +47,8 @@ type store struct {
 	current     atomic.Pointer[identity]
 	// repeating counts the writes that have failed and not yet succeeded.
 	repeating atomic.Int32
+	// termMu makes one step of reading a term and raising it.
+	termMu sync.Mutex
 }
 
 func openStore(interrupted context.Context, options Options) (*store, error) {
@@ -156,13 +159,20 @@ func (s *store) Set(key, value []byte) error {
 }
 
 func (s *store) SetUint64(key []byte, value uint64) error {
-	// Raft reads a missing number as 0.
-	if saved, err := s.GetUint64(key); saved == value && (err == nil || errors.Is(err, raftboltdb.ErrKeyNotFound)) {
+	// This fails only once interrupted, when the unsaved term can reach nobody.
+	_ = s.insist(func() error { return s.raiseTerm(key, value) })
+	return nil
+}
+
+// raiseTerm never lowers a term, as the late repeat of a failed write would.
+// Terms are the only numbers that Raft saves, and it reads a missing one as 0.
+func (s *store) raiseTerm(key []byte, term uint64) error {
+	s.termMu.Lock()
+	defer s.termMu.Unlock()
+	if saved, err := s.GetUint64(key); saved >= term && (err == nil || errors.Is(err, raftboltdb.ErrKeyNotFound)) {
 		return nil
 	}
-	// This fails only once interrupted, when the unsaved term can reach nobody.
-	_ = s.insist(func() error { return s.BoltStore.SetUint64(key, value) })
-	return nil
+	return s.BoltStore.SetUint64(key, term)
 }
 
 func (s *store) stalled() bool { return s.repeating.Load() > 0 }
