@@ -8,6 +8,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/fetch"
+	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
 	"github.com/klamm/klamm/broker/internal/server"
@@ -50,9 +51,10 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 
 	settings, client := c.Settings(), &fetchClient{call: c, follower: follower.ID >= 0}
 	var allowance auth.Allowance
+	var trail *observe.Trail
 	if !client.follower {
 		allowance = c.allowance(auth.Fetched)
-		c.Observer.NoteFetch(c.Call, request, c.image)
+		trail = c.Observer.NoteFetch(c.Call, request, c.image)
 	}
 	response := c.fetchSessions.Serve(client, &fetch.Request{
 		FetchRequest: request,
@@ -64,6 +66,9 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 		RackAware:    request.Rack != "" && strings.HasSuffix(settings.String("replica.selector.class"), "RackAwareReplicaSelector"),
 	})
 	c.Traffic.countFetched(client.recordBytes, client.follower)
+	if trail != nil {
+		c.Observer.NoteAnswer(trail, response)
+	}
 	response.ThrottleMillis = c.throttle(allowance, client.recordBytes)
 	if request.Version >= 16 {
 		c.hintFetchLeaders(response, client.follower)

@@ -65,6 +65,9 @@ func inSync(p *metadata.Partition) int {
 }
 
 func (e *examination) checkSegments() {
+	if !e.maySeeCluster() {
+		return
+	}
 	for _, p := range e.sortedPartitions() {
 		if p.Segments > maxSegments {
 			e.find(Finding{
@@ -95,7 +98,7 @@ func (e *examination) checkDisks() {
 		finding := Finding{
 			Kind: DiskFilling, Severity: Critical, Topic: fastest.Topic,
 			Evidence: fmt.Sprintf("%s on broker %d has %s free of %s", disk.Path, disk.Broker, size(float64(disk.UsableBytes)), size(float64(disk.TotalBytes))),
-			Advice:   fmt.Sprintf("Set retention.bytes or a shorter retention.ms on %s, or add space. A full disk refuses writes until there is room again.", cmp.Or(fastest.Topic, "the largest topics")),
+			Advice:   fmt.Sprintf("Set retention.bytes or a shorter retention.ms on %s, with a segment.bytes well below the free space, or add space. A full disk refuses writes until there is room again.", cmp.Or(fastest.Topic, "the largest topics")),
 		}
 		switch {
 		case disk.TotalBytes <= 0:

@@ -76,7 +76,7 @@ func Examine(ctx context.Context, c Case) Report {
 	}
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
 		return cmp.Or(
-			cmp.Compare(a.Severity, b.Severity),
+			cmp.Compare(a.Severity, b.Severity), // "critical" sorts before "warning"
 			cmp.Compare(slices.Index(worstFirst, a.Kind), slices.Index(worstFirst, b.Kind)),
 			cmp.Compare(a.Group, b.Group), cmp.Compare(a.Topic, b.Topic))
 	})

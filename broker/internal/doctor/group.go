@@ -18,6 +18,8 @@ const (
 	// lag is a sawtooth of that period, so rates are taken over a multiple of it.
 	commitInterval = 5 * time.Second
 	ratePeriod     = 3 * commitInterval
+	// commitDue is when the next commit is surely due, with what sampling adds.
+	commitDue = commitInterval + 1500*time.Millisecond
 )
 
 // group is a group with its places in the partitions that it reads.
@@ -75,7 +77,7 @@ func (g *group) findPlaces(partitions map[protocol.TopicPartition]*observe.Parti
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(places), compareNames) {
 		p := places[name]
-		if p.Partition = partitions[name]; p.Partition == nil {
+		if p.Partition = partitions[name]; p.Partition == nil || g.Type == "share" && !p.committed {
 			continue
 		}
 		p.reader = p.findReader(readers[name], g.settled())
@@ -84,7 +86,7 @@ func (g *group) findPlaces(partitions map[protocol.TopicPartition]*observe.Parti
 		case p.reader != nil:
 			p.done = observe.Series{{Age: p.reader.Began, Value: p.reader.First}, {Value: p.reader.First}}
 		default:
-			p.done = observe.Series{{Value: p.LogStartOffset}}
+			p.done = observe.Series{{Age: min(g.settled(), p.HighWatermark.Span()), Value: p.LogStartOffset}, {Value: p.LogStartOffset}}
 		}
 		g.places = append(g.places, p)
 	}
@@ -94,14 +96,21 @@ func (g *group) findPlaces(partitions map[protocol.TopicPartition]*observe.Parti
 // host, so of those it takes the one that has got least far, which claims the
 // least. One that has not moved since the last rebalance may be a former owner's.
 func (p *place) findReader(readers []*observe.Reader, settled time.Duration) (best *observe.Reader) {
-	rank := func(r *observe.Reader) (former int) {
-		if min(r.Advanced, r.Rewound) > settled+time.Second {
-			former = 1
+	idle := func(r *observe.Reader) bool { return min(r.Advanced, r.Rewound) > settled+time.Second }
+	rank := func(r *observe.Reader) int {
+		switch {
+		case r.Closed:
+			return 2
+		case idle(r):
+			return 1
 		}
-		return former
+		return 0
 	}
 	for _, r := range readers {
-		if p.member == nil || r.ClientID != p.member.ClientID || r.Host != p.member.Host || p.committed && r.Offset < p.done.Now() {
+		if p.member == nil || r.ClientID != p.member.ClientID || r.Host != p.member.Host {
+			continue
+		}
+		if r.Closed && idle(r) || p.committed && r.Offset < p.done.Now() && r.Rewinds == 0 {
 			continue
 		}
 		if best == nil || cmp.Or(cmp.Compare(rank(r), rank(best)), cmp.Compare(r.Offset, best.Offset)) < 0 {
@@ -153,10 +162,20 @@ func (p *place) waited() time.Duration {
 
 // consumeRate goes by commits, or by fetches while there are none to go by.
 func (p *place) consumeRate() float64 {
-	if !p.committed && p.reader != nil {
-		return float64(max(p.reader.Offset-p.reader.First, 0)) / max(p.reader.Began, time.Second).Seconds()
+	r, still := p.reader, p.done.Still()
+	switch {
+	case p.inLongPoll() && still > commitDue:
+		return float64(r.PriorStep) / r.Busy.Seconds()
+	case !p.committed && r != nil:
+		return float64(max(r.Offset-r.First, 0)) / max(r.Began, time.Second).Seconds()
+	case still > commitDue:
+		return max(p.done.Rate(ratePeriod), 0)
+	case p.done.Before() == nil && r != nil:
+		return float64(max(p.done.Now()-r.First, 0)) / max(r.Began-still, time.Second).Seconds()
 	}
-	return max(p.done.Rate(ratePeriod), 0)
+	// Up to the last commit, since what has been read after it is not known yet.
+	period := min(ratePeriod, p.done.Span()-still)
+	return float64(max(p.done.Now()-p.done.At(still+period), 0)) / max(period, time.Second).Seconds()
 }
 
 func (p *place) summary() Partition {
@@ -188,7 +207,7 @@ func (g *group) summary() Group {
 	}
 	s.ProduceRate, s.ConsumeRate = tenths(produced), tenths(consumed)
 
-	switch withinACommit := s.LagSeconds <= (commitInterval + time.Second).Seconds(); {
+	switch withinACommit := s.LagSeconds <= commitDue.Seconds(); {
 	case s.Lag == 0, withinACommit && !g.behind && (len(g.Members) > 0 || consumed > 0):
 	case consumed > produced && !g.behind:
 		s.CatchUp = CatchUp(tenths(float64(s.Lag) / (consumed - produced)))

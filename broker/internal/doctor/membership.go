@@ -23,7 +23,7 @@ func (e *examination) checkNoConsumers(g *group) {
 			worst = p
 		}
 	}
-	if lag > 0 {
+	if waited >= settleTime {
 		e.find(Finding{
 			Kind: NoConsumers, Severity: Critical, Group: g.ID, Topic: worst.Topic,
 			Evidence: fmt.Sprintf("the group has 0 members and a backlog of %s; the oldest has waited %s", records(lag), span(waited)),
@@ -33,7 +33,7 @@ func (e *examination) checkNoConsumers(g *group) {
 }
 
 func (e *examination) checkIdleConsumers(g *group) {
-	if g.State != "Stable" || g.settled() < commitInterval || len(g.places) == 0 {
+	if g.State != "Stable" || g.settled() < settleTime || len(g.places) == 0 {
 		return
 	}
 	partitions, idle := 0, 0
@@ -64,13 +64,30 @@ var remedies = map[string]string{
 	"join":            "New members keep joining: look for a restart loop, or a consumer made for each task and never closed.",
 	"subscription":    "Members keep changing what they subscribe to: subscribe once, and give different topics different groups.",
 	"partitions":      "Subscribed topics keep being created, grown or deleted: do that in one go, or narrow the pattern.",
+	"rejoin":          "A member keeps asking for a rebalance though nothing has changed: look for a forced rebalance in its code, or an assignor that never settles.",
+}
+
+// withoutFollowUps returns a period's events without the rejoins that others bring
+// about: those in the same round, and in a cooperative rebalance's second one.
+func withoutFollowUps(events []observe.Rebalance, period time.Duration) []observe.Rebalance {
+	explained := map[int32]bool{}
+	for _, r := range events {
+		if r.Cause != "rejoin" {
+			explained[r.Generation], explained[r.Generation+1] = true, true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(events), func(r observe.Rebalance) bool {
+		followUp := r.Cause == "rejoin" && explained[r.Generation]
+		explained[r.Generation] = true
+		return followUp || r.Age > period
+	})
 }
 
 // checkRebalances lets a group start, grow or stop: each of those is a cluster
 // of joins or of leaves, and is over soon.
 func (e *examination) checkRebalances(g *group) {
-	const period, calm, listed = time.Minute, 20 * time.Second, 8
-	recent := slices.DeleteFunc(slices.Clone(g.Rebalances), func(r observe.Rebalance) bool { return r.Age > period || r.Cause == "rejoin" })
+	const period, calm, listed = time.Minute, 20 * time.Second, 6
+	recent := withoutFollowUps(g.Rebalances, period)
 	if len(recent) < 3 || recent[len(recent)-1].Age > calm {
 		return
 	}
@@ -86,14 +103,15 @@ func (e *examination) checkRebalances(g *group) {
 		disturbed = r.Cause != "join"
 	}
 	lasted := recent[0].Age - recent[len(recent)-1].Age
-	timeouts, changes := causes["poll interval"]+causes["session timeout"], causes["subscription"]+causes["partitions"]
-	storm := comebacks >= 3 || comebacks >= 1 && timeouts >= 2 || changes >= 3 || causes["join"] >= 8 && lasted >= observe.Window
+	timeouts, changes := causes["poll interval"]+causes["session timeout"], causes["subscription"]+causes["partitions"]+causes["rejoin"]
+	storm := comebacks >= 3 || comebacks == 2 && causes["leave"] >= 3 || comebacks >= 1 && timeouts >= 2 ||
+		changes >= 3 || causes["join"] >= 8 && lasted >= observe.Window
 	if !storm || lasted < commitInterval || len(generations) < 3 {
 		return
 	}
 
 	main := "join"
-	for _, cause := range []string{"leave", "partitions", "subscription", "session timeout", "poll interval"} {
+	for _, cause := range []string{"rejoin", "leave", "partitions", "subscription", "session timeout", "poll interval"} {
 		if causes[cause] >= 2 && (main == "join" || causes[cause] >= causes[main]) {
 			main = cause
 		}

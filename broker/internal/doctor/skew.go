@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,9 +13,9 @@ import (
 
 const (
 	minHotRecords = 60
-	// maxStickyBytes is several times what a client's partitioner sends to one
-	// partition, for records without keys, before it moves on.
-	maxStickyBytes = 512 << 10
+	// For records without keys, a client's partitioner sends up to stickyBytes to
+	// one partition, counting recordOverhead for each, and then draws lots again.
+	stickyBytes, recordOverhead = 64 << 10, 7
 )
 
 // skew is a topic in which one partition has taken most of the records in each
@@ -22,7 +23,7 @@ const (
 type skew struct {
 	hot               *observe.Partition
 	records, total    int64
-	partitions        int
+	partitions        []*observe.Partition
 	othersAlwaysWrite bool
 }
 
@@ -46,8 +47,8 @@ func (e *examination) skews() (skews []skew) {
 func findSkew(partitions []*observe.Partition) (skew, bool) {
 	const third = observe.Window / 3
 	// Of two partitions one always has "most", so the fewer there are, the more it takes.
-	enough := 0.5 + 0.6/float64(len(partitions))
-	s := skew{partitions: len(partitions), othersAlwaysWrite: true}
+	enough := 0.5 + 1.2/float64(len(partitions)*len(partitions))
+	s := skew{partitions: partitions, othersAlwaysWrite: true}
 	for age := time.Duration(0); age < observe.Window; age += third {
 		var top *observe.Partition
 		var most, total int64
@@ -69,6 +70,20 @@ func (s skew) probe() observe.Probe {
 	return observe.Probe{TopicPartition: s.hot.TopicPartition, Offset: s.hot.HighWatermark.Now() - min(s.records, 1000), Keys: true}
 }
 
+// mayBeSticky says whether the run of records that went to the one partition is
+// short enough for chance: one time in a thousand, the lots fall on it that often.
+func (s skew) mayBeSticky(sample observe.Reading) bool {
+	alone := s.hot.HighWatermark.Span()
+	for _, p := range s.partitions {
+		if p != s.hot && p.HighWatermark.Before() != nil {
+			alone = min(alone, p.HighWatermark.Still())
+		}
+	}
+	run := max(s.records, s.hot.HighWatermark.Now()-s.hot.HighWatermark.At(alone))
+	bytes := float64(run) * (recordOverhead + float64(sample.Bytes)/float64(max(sample.Records, 1)))
+	return bytes < stickyBytes*(1+math.Log(1000)/math.Log(float64(len(s.partitions))))
+}
+
 func (e *examination) keyProbes() (probes []observe.Probe) {
 	for _, s := range e.skews() {
 		probes = append(probes, s.probe())
@@ -79,22 +94,16 @@ func (e *examination) keyProbes() (probes []observe.Probe) {
 func (e *examination) checkHotPartitions() {
 	for _, s := range e.skews() {
 		keys, p := e.readings[s.probe()], s.hot
-		keyed := keys.Keyed > keys.Records/2
-		bytes := float64(s.records) * float64(p.SizeBytes) / float64(max(p.HighWatermark.Now()-p.LogStartOffset, 1))
-		if !keyed && !s.othersAlwaysWrite && bytes < maxStickyBytes {
+		if keys.Keyed <= keys.Records/2 && !s.othersAlwaysWrite && s.mayBeSticky(keys) {
 			continue
 		}
 		finding := Finding{
 			Kind: HotPartition, Severity: Warning, Topic: p.Topic, Partition: &p.Partition,
-			Evidence: fmt.Sprintf("of %d partitions, this one took %d%% of the %s produced in %s", s.partitions, 100*s.records/s.total, records(s.total), span(observe.Window)),
+			Evidence: fmt.Sprintf("of %d partitions, this one took %d%% of the %s produced in %s", len(s.partitions), 100*s.records/s.total, records(s.total), span(observe.Window)),
 			Advice:   "One member must read all of that alone. Check the producer's partitioner, or give the records more varied keys.",
 		}
-		if keys.TopKeyed > keys.Records/2 {
-			key := "one key"
-			if e.May(kmsg.ACLOperationRead, kmsg.ACLResourceTypeTopic, p.Topic) {
-				key = fmt.Sprintf("the key %q", keys.TopKey)
-			}
-			finding.Evidence += fmt.Sprintf("; %d%% of its latest have %s", 100*keys.TopKeyed/keys.Records, key)
+		if keys.TopKeyed > keys.Records/2 && e.May(kmsg.ACLOperationRead, kmsg.ACLResourceTypeTopic, p.Topic) {
+			finding.Evidence += fmt.Sprintf("; %d%% of its latest have the key %q", 100*keys.TopKeyed/keys.Records, keys.TopKey)
 			finding.Advice = "More partitions or members will not spread one key: choose a finer key, or add a suffix to this one where order allows."
 		}
 		e.findForReaders(finding, e.readBy[p.Topic])

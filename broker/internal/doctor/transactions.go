@@ -16,7 +16,10 @@ func (e *examination) checkTransactions() {
 		if p.LastStable == p.HighWatermark.Now() || open < observe.Window || protocol.IsInternalTopic(p.Topic) {
 			continue
 		}
-		name := fmt.Sprintf("a transaction of producer %d", p.OpenProducerID)
+		name := "a transaction"
+		if e.May(kmsg.ACLOperationRead, kmsg.ACLResourceTypeTopic, p.Topic) {
+			name = fmt.Sprintf("a transaction of producer %d", p.OpenProducerID)
+		}
 		for _, transaction := range e.Survey.Transactions {
 			if transaction.ProducerID == p.OpenProducerID && e.maySee(kmsg.ACLResourceTypeTransactionalId, transaction.ID) {
 				name = fmt.Sprintf("transaction %q (producer %d)", transaction.ID, p.OpenProducerID)

@@ -14,11 +14,13 @@ import (
 )
 
 // groupPatience is how long a group's answer may wait for its log to replicate.
-const groupPatience = 200 * time.Millisecond
+const groupPatience = 500 * time.Millisecond
 
 type groupHistory struct {
 	offsets   map[protocol.TopicPartition]history
 	committed time.Duration
+	// former is offsets as the previous sample left it, while a new one is taken.
+	former map[protocol.TopicPartition]history
 }
 
 // sampleCommits visits only the groups that have committed since the last sample.
@@ -26,26 +28,24 @@ func (o *Observer) sampleCommits(now time.Duration) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.options.Coordinator.VisitCommitted(func(group string, name protocol.TopicPartition, offset int64) {
-		o.note(now, group, name, offset)
+		g := o.groups[group]
+		if g == nil {
+			g = &groupHistory{offsets: map[protocol.TopicPartition]history{}}
+			o.groups[group] = g
+		}
+		if g.former == nil {
+			// A visit covers all of a group's offsets, so those that have been deleted drop out.
+			g.former, g.offsets = g.offsets, make(map[protocol.TopicPartition]history, len(g.offsets))
+		}
+		h := g.former[name]
+		h.add(now, offset)
+		g.offsets[name], g.committed = h, now
 	})
 	for id, g := range o.groups {
-		if now-g.committed > maxAge {
+		if g.former = nil; now-g.committed > maxAge {
 			delete(o.groups, id)
 		}
 	}
-}
-
-// note adds an offset to its history, and returns that. It needs mu.
-func (o *Observer) note(now time.Duration, group string, name protocol.TopicPartition, offset int64) history {
-	g := o.groups[group]
-	if g == nil {
-		g = &groupHistory{offsets: map[protocol.TopicPartition]history{}}
-		o.groups[group] = g
-	}
-	h := g.offsets[name]
-	h.add(now, offset)
-	g.offsets[name], g.committed = h, now
-	return h
 }
 
 func (o *Observer) surveyGroups(ctx context.Context, survey *Survey) {
@@ -66,24 +66,6 @@ func (o *Observer) surveyGroups(ctx context.Context, survey *Survey) {
 			survey.Gaps = append(survey.Gaps, fmt.Sprintf("broker %d cannot describe a group: %s", o.options.NodeID, reason))
 		}
 	}
-}
-
-// addStartOffsets is addCommits for a share group. Its offsets lie on other
-// brokers, so they are not sampled, and have a history only while someone asks.
-func (o *Observer) addStartOffsets(ctx context.Context, group *Group) error {
-	starts, err := o.options.Coordinator.ShareOffsets(ctx, group.ID)
-	image := o.options.Replicas.Image()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	now := o.now()
-	for _, start := range starts {
-		if topic := image.TopicByID(start.TopicID); topic != nil {
-			name := protocol.TopicPartition{Topic: topic.Name, Partition: start.Partition}
-			past := o.note(now, group.ID, name, start.Offset)
-			group.Commits = append(group.Commits, Commit{name, past.series(now, start.Offset)})
-		}
-	}
-	return err
 }
 
 func (o *Observer) addCommits(ctx context.Context, group *Group) error {

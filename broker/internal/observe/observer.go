@@ -3,7 +3,6 @@ package observe
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/klamm/klamm/broker/internal/auth"
@@ -27,8 +26,6 @@ type Options struct {
 type Observer struct {
 	options Options
 	began   time.Time
-	// sampled is the time of the latest sample, a clock that costs a Fetch nothing.
-	sampled atomic.Int64
 	stop    context.CancelFunc
 	sampler sync.WaitGroup
 
@@ -36,8 +33,9 @@ type Observer struct {
 	replicas map[*replica.Partition]*replicaHistory
 	groups   map[string]*groupHistory
 
-	// trails maps each *server.Conn that has fetched to its *trail.
+	// trails maps each *server.Conn that has fetched to its *Trail.
 	trails sync.Map
+	past   pastReaders
 }
 
 // Start returns an observer that samples until Close.
@@ -52,9 +50,9 @@ func Start(options Options) *Observer {
 		defer ticker.Stop()
 		for {
 			now := o.now()
-			o.sampled.Store(int64(now))
 			o.sampleReplicas(now)
 			o.sampleCommits(now)
+			o.past.forget(now)
 			select {
 			case <-ticker.C:
 			case <-ctx.Done():
@@ -75,7 +73,7 @@ func (o *Observer) now() time.Duration { return time.Since(o.began) }
 
 // Local returns what this broker alone knows.
 func (o *Observer) Local(ctx context.Context) *Survey {
-	survey := &Survey{Partitions: o.surveyPartitions(), Disks: o.surveyDisks(), Readers: o.surveyReaders()}
+	survey := &Survey{Partitions: o.surveyPartitions(), Disks: o.surveyDisks(), Readers: o.surveyReaders(), Losses: o.past.surveyLosses(o.now())}
 	o.surveyGroups(ctx, survey)
 	o.surveyTransactions(ctx, survey)
 	for _, t := range o.options.Guard.Quotas.Throttled() {

@@ -37,7 +37,9 @@ type Reading struct {
 	Age time.Duration
 	// Of the Records that were looked at, Keyed had a key, and TopKeyed had TopKey.
 	Records, Keyed, TopKeyed int
-	TopKey                   []byte
+	// Bytes is the size of their keys and values.
+	Bytes  int
+	TopKey []byte
 }
 
 // read leaves out the probes that it cannot answer, as when leadership has just moved.
@@ -75,15 +77,19 @@ func readLog(log *storage.Log, probe Probe) (Reading, error) {
 				reading.Age = max(time.Since(time.UnixMilli(record.Timestamp)), 0)
 			}
 		}
-		if !probe.Keys || reading.Records > keyProbeRecords {
+		if !probe.Keys {
 			break
 		}
+		reading.Bytes += len(record.Key) + len(record.Value)
 		if record.Key != nil {
 			reading.Keyed++
 			if counts[string(record.Key)]++; counts[string(record.Key)] > reading.TopKeyed {
 				reading.TopKeyed++
 				reading.TopKey = append(reading.TopKey[:0], record.Key[:min(len(record.Key), maxKeyBytes)]...)
 			}
+		}
+		if reading.Records == keyProbeRecords {
+			break
 		}
 	}
 	return reading, err

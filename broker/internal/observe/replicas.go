@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -12,7 +13,7 @@ import (
 )
 
 type replicaHistory struct {
-	highWatermark, sizeBytes history
+	highWatermark, logStart, sizeBytes history
 	// offsets are those of the latest sample, which was taken at seen.
 	offsets storage.Offsets
 	seen    time.Duration
@@ -36,6 +37,7 @@ func (o *Observer) sampleReplicas(now time.Duration) {
 		if h.seen = now; offsets != h.offsets {
 			h.offsets = offsets
 			h.highWatermark.add(now, offsets.HighWatermark)
+			h.logStart.add(now, offsets.Start)
 			size, _ := log.Usage()
 			h.sizeBytes.add(now, size)
 		}
@@ -69,12 +71,9 @@ func (o *Observer) surveyPartitions() (partitions []Partition) {
 			}
 		}
 
-		var past history
 		o.mu.Lock()
-		if h := o.replicas[hosted]; h != nil {
-			past = h.highWatermark
-		}
-		p.HighWatermark = past.series(o.now(), offsets.HighWatermark)
+		past, now := cmp.Or(o.replicas[hosted], &replicaHistory{}), o.now()
+		p.HighWatermark, p.LogStart = past.highWatermark.series(now, offsets.HighWatermark), past.logStart.series(now, offsets.Start)
 		o.mu.Unlock()
 		partitions = append(partitions, p)
 	}
@@ -114,16 +113,17 @@ func (o *Observer) growth(id storage.ID, size int64) (bytesPerSecond float64) {
 
 // retention is what limits a topic's logs; -1 is no limit.
 type retention struct {
-	ms, bytes, segmentBytes int64
-	compacted               bool
+	ms, bytes, segmentBytes, segmentMs int64
+	compacted                          bool
 }
 
 // ceiling returns the size at which a log that grows at a pace levels off.
 func (r retention) ceiling(bytesPerSecond float64) float64 {
-	kept := math.MaxFloat32
+	// Nothing is deleted from a segment until it is closed, however short the retention.
+	kept, segment := math.MaxFloat32, min(float64(r.segmentBytes), bytesPerSecond*float64(r.segmentMs)/1000)
 	if r.compacted {
 		// How much the cleaner will leave cannot be known, so give it the benefit.
-		kept = float64(r.segmentBytes)
+		kept = segment
 	}
 	if r.ms >= 0 {
 		kept = min(kept, bytesPerSecond*float64(r.ms)/1000)
@@ -131,7 +131,7 @@ func (r retention) ceiling(bytesPerSecond float64) float64 {
 	if r.bytes >= 0 {
 		kept = min(kept, float64(r.bytes))
 	}
-	return kept + min(kept, float64(r.segmentBytes))
+	return kept + segment
 }
 
 // retentions returns a look-up that works each topic's settings out once.
@@ -147,7 +147,7 @@ func (o *Observer) retentions() func(topic string) retention {
 
 func retentionOf(topic *config.Settings) retention {
 	policies := topic.List("cleanup.policy")
-	r := retention{ms: -1, bytes: -1, segmentBytes: topic.Int64("segment.bytes"), compacted: slices.Contains(policies, "compact")}
+	r := retention{ms: -1, bytes: -1, segmentBytes: topic.Int64("segment.bytes"), segmentMs: topic.Int64("segment.ms"), compacted: slices.Contains(policies, "compact")}
 	if slices.Contains(policies, "delete") {
 		r.ms, r.bytes = max(topic.Int64("retention.ms"), -1), max(topic.Int64("retention.bytes"), -1)
 	}

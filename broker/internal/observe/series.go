@@ -50,12 +50,24 @@ func (s Series) Rate(period time.Duration) float64 {
 }
 
 // Still returns for how long the value has been seen not to change.
-func (s Series) Still() time.Duration {
+func (s Series) Still() time.Duration { return s[s.lastChange()].Age }
+
+// Before returns the series as it was just before its last change, with the ages
+// that its points have now, or nil if it has never changed.
+func (s Series) Before() Series {
+	if first := s.lastChange(); first > 0 {
+		return s[:first]
+	}
+	return nil
+}
+
+// lastChange returns the first of the points at the end that have the present value.
+func (s Series) lastChange() int {
 	first := len(s) - 1
 	for first > 0 && s[first-1].Value == s.Now() {
 		first--
 	}
-	return s[first].Age
+	return first
 }
 
 // Passed returns how long ago a rising series went above a value. If that was
@@ -89,6 +101,11 @@ func (h *history) add(now time.Duration, value int64) {
 			*h = append(*h, sample{held, last.value})
 		}
 	}
+	h.push(now, value)
+}
+
+// push notes a sample, with nothing known of the time since the last.
+func (h *history) push(now time.Duration, value int64) {
 	*h = append(*h, sample{now, value})
 	for len(*h) > maxSamples || len(*h) > 2 && now-(*h)[1].at > maxAge {
 		h.thin(now)

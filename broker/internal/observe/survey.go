@@ -20,6 +20,7 @@ type Survey struct {
 	Partitions   []Partition
 	Groups       []Group
 	Readers      []Reader
+	Losses       []Loss
 	Transactions []Transaction
 	Throttles    []Throttle
 	Disks        []Disk
@@ -31,6 +32,7 @@ func (s *Survey) merge(other *Survey) {
 	s.Partitions = append(s.Partitions, other.Partitions...)
 	s.Groups = append(s.Groups, other.Groups...)
 	s.Readers = append(s.Readers, other.Readers...)
+	s.Losses = append(s.Losses, other.Losses...)
 	s.Transactions = append(s.Transactions, other.Transactions...)
 	s.Throttles = append(s.Throttles, other.Throttles...)
 	s.Disks = append(s.Disks, other.Disks...)
@@ -42,7 +44,7 @@ type Partition struct {
 	protocol.TopicPartition
 	Leader                     int32
 	LogStartOffset, LastStable int64
-	HighWatermark              Series
+	HighWatermark, LogStart    Series
 	SizeBytes                  int64
 	Segments                   int
 	// OpenProducerID is the producer whose transaction holds LastStable back, if it is held.
@@ -89,9 +91,27 @@ type Reader struct {
 	ReadCommitted  bool
 	// First and Offset are the first and the latest offset that it asked for.
 	First, Offset int64
-	// These say how long ago it began, last moved forward, last went back (or
-	// else began), and last fetched anything at all.
-	Began, Advanced, Rewound, Fetched time.Duration
+	// These say how long ago it began, last moved forward, and last fetched anything at all.
+	Began, Advanced, Fetched time.Duration
+	// Step is how far it last moved, which is what it has in hand. PriorStep is
+	// the move before, and Busy how long it stayed away after that one's answer.
+	Step, PriorStep int64
+	Busy            time.Duration
+	// It has gone back to RewoundTo so many times in a row, first and last so long ago.
+	RewoundTo             int64
+	Rewinds               int
+	FirstRewound, Rewound time.Duration
+	// Closed says that its connection has ended, as an idle one does.
+	Closed bool
+}
+
+// Loss is a reader's request for records that had been deleted.
+type Loss struct {
+	protocol.TopicPartition
+	ClientID, Host string
+	// It asked for From, and the log started at To.
+	From, To int64
+	Age      time.Duration
 }
 
 // Transaction is a transaction that has not ended.

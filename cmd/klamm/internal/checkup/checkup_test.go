@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/broker/brokertest"
 )
 
 // doctor returns what the command prints, its error's text and its exit status.
@@ -76,4 +78,24 @@ func TestWhatCannotBeAskedExitsTwo(t *testing.T) {
 		require.Equal(t, 2, status, want)
 		require.Contains(t, complaint, want)
 	}
+}
+
+func TestAHealthyBrokerExitsZeroOnceLoggedIn(t *testing.T) {
+	address := brokertest.Start(t, brokertest.HTTP(),
+		brokertest.Setting("listener.security.protocol.map", "PLAINTEXT:SASL_PLAINTEXT"),
+		brokertest.Setting("sasl.enabled.mechanisms", "PLAIN"),
+		brokertest.Setting("listener.name.plaintext.plain.sasl.jaas.config", `org.apache.kafka.common.security.plain.PlainLoginModule required user_app="secret";`),
+	).HTTPAddr()
+	_, complaint, status := doctor(t, "--http", address)
+	require.Equal(t, 2, status)
+	require.Contains(t, complaint, "pass --user")
+
+	t.Setenv("KLAMM_PASSWORD", "secret")
+	printed, _, status := doctor(t, "--http", address, "-u", "app")
+	require.Equal(t, 0, status)
+	require.Equal(t, "There are no groups.\n\nHealthy: no findings.\n", printed)
+
+	_, complaint, status = doctor(t, "no&body", "--http", address, "-u", "app")
+	require.Equal(t, 2, status)
+	require.Contains(t, complaint, `no group "no&body"`)
 }

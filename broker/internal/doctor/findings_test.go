@@ -1,0 +1,213 @@
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/protocol"
+)
+
+const second = time.Second
+
+var orders = protocol.TopicPartition{Topic: "orders"}
+
+// line is a value that has gone evenly from one figure to another in the last 15 seconds.
+func line(from, to int64) observe.Series {
+	return observe.Series{{Age: time.Minute, Value: from}, {Age: 15 * second, Value: from}, {Value: to}}
+}
+
+// patient is a healthy group on one partition, for a test to make ill.
+type patient struct {
+	Case
+	partition *observe.Partition
+	group     *observe.Group
+	reader    *observe.Reader
+	reading   observe.Reading
+}
+
+func newPatient() *patient {
+	survey := &observe.Survey{
+		Partitions: []observe.Partition{{TopicPartition: orders, HighWatermark: line(1000, 2500), LastStable: 2500, Segments: 1, RetentionMs: -1, RetentionBytes: -1}},
+		Groups: []observe.Group{{
+			ID: "billing", State: "Stable",
+			Members: []observe.Member{{ID: "m1", ClientID: "app", Assigned: []protocol.TopicPartition{orders}}},
+			Commits: []observe.Commit{{TopicPartition: orders, Offset: line(1000, 2450)}},
+		}},
+		Readers: []observe.Reader{{TopicPartition: orders, ClientID: "app", Offset: 2500, Began: time.Minute, Rewound: time.Minute}},
+	}
+	p := &patient{partition: &survey.Partitions[0], group: &survey.Groups[0], reader: &survey.Readers[0]}
+	p.Case = Case{
+		Survey: survey, Image: metadata.Empty(),
+		May: func(kmsg.ACLOperation, kmsg.ACLResourceType, string) bool { return true },
+		Probe: func(_ context.Context, probes []observe.Probe) (readings []observe.Reading) {
+			for _, p.reading.Probe = range probes {
+				readings = append(readings, p.reading)
+			}
+			return readings
+		},
+	}
+	return p
+}
+
+func (p *patient) stopCommitting() {
+	p.group.Commits[0].Offset, p.group.Quiet = line(1000, 1000), time.Minute
+}
+
+func (p *patient) hang() {
+	p.stopCommitting()
+	p.reader.Offset, p.reader.Advanced, p.reader.Fetched = 1001, 15*second, 15*second
+}
+
+func (p *patient) rebalance(causes ...string) {
+	for i, cause := range causes {
+		p.group.Rebalances = append(p.group.Rebalances,
+			observe.Rebalance{Age: time.Duration(len(causes)-i) * 3 * second, Generation: int32(i), Cause: cause, MemberID: "m2"})
+	}
+}
+
+// ailments has, by the evidence that it must give, a way to bring each kind about.
+var ailments = []struct {
+	kind     Kind
+	evidence string
+	cause    func(*patient)
+}{
+	{FallingBehind, "100 records a second are produced and 40 consumed", func(p *patient) { p.group.Commits[0].Offset = line(1000, 1600) }},
+	{NoConsumers, "backlog of 1500 records", func(p *patient) { p.stopCommitting(); p.group.Members = nil }},
+	{IdleConsumers, "2 members share 1 partition", func(p *patient) { p.group.Members = append(p.group.Members, observe.Member{ID: "m2"}) }},
+	{StuckPartition, "m1 has not got past offset 1000", (*patient).hang},
+	{StuckPartition, "past offset 1007 for 14 s", func(p *patient) {
+		p.stopCommitting()
+		p.reader.RewoundTo, p.reader.Rewinds, p.reader.FirstRewound, p.reader.Rewound = 1007, 14, 14*second, second
+	}},
+	{StuckPartition, "fetched up to offset 2500", func(p *patient) { p.stopCommitting(); p.group.Quiet = second }},
+	{LateCommits, "replay up to 1500 records", (*patient).stopCommitting},
+	{LateCommits, "committed nothing", func(p *patient) { p.group.Commits, p.group.Quiet, p.reader.First = nil, time.Minute, 1000 }},
+	{RebalanceStorm, "6 s ago, poll interval of m2", func(p *patient) { p.rebalance("poll interval", "join", "poll interval", "join") }},
+	{RebalanceStorm, "rejoin of m2", func(p *patient) { p.rebalance("rejoin", "rejoin", "rejoin", "rejoin") }},
+	{HotPartition, `90% of its latest have the key "whale\x1b"`, func(p *patient) {
+		p.Survey.Partitions = append(p.Survey.Partitions, observe.Partition{TopicPartition: protocol.TopicPartition{Topic: "orders", Partition: 1}, HighWatermark: line(0, 100), LastStable: 100})
+		p.reading = observe.Reading{Records: 100, Keyed: 100, TopKeyed: 90, TopKey: []byte("whale\x1b")}
+	}},
+	{OpenTransaction, `transaction "ledger" (producer 7)`, func(p *patient) {
+		p.stopCommitting()
+		p.partition.LastStable, p.partition.OpenProducerID, p.reader.Offset, p.reader.ReadCommitted, p.reading.Nothing = 1000, 7, 1000, true, true
+		p.Survey.Transactions = []observe.Transaction{{ID: "ledger", ProducerID: 7}}
+	}},
+	{RetentionLoss, "skipped on: 400 records", func(p *patient) {
+		p.Survey.Losses = []observe.Loss{{TopicPartition: orders, ClientID: "app", From: 1000, To: 1400, Age: 15 * second}}
+	}},
+	{RetentionLoss, "retention.ms is 20000", func(p *patient) {
+		p.group.Commits[0].Offset, p.reader.Offset, p.partition.RetentionMs = line(0, 1000), 1001, 20_000
+		p.partition.HighWatermark, p.partition.LastStable = line(1000, 1500), 1500
+	}},
+	{ManySegments, "1001 segments", func(p *patient) { p.partition.Segments = 1001 }},
+	{DiskFilling, "full in 100 s", func(p *patient) {
+		p.Survey.Disks = []observe.Disk{{Path: "/data", TotalBytes: 1e9, UsableBytes: 1e8, Growing: []observe.Growth{{TopicPartition: orders, BytesPerSecond: 1e6, RemainingBytes: 1e9}}}}
+	}},
+	{Throttled, `client "app" to its consumer_byte_rate`, func(p *patient) {
+		p.Survey.Throttles = []observe.Throttle{{Quota: "consumer_byte_rate", ClientID: "app", BytesPerSecond: 100, Delay: second}}
+	}},
+	{UnderReplicated, "is offline", func(p *patient) {
+		change, _ := metadata.Empty().Apply(1, []metadata.Record{
+			&metadata.TopicRecord{Name: "orders", ID: protocol.UUID{1}},
+			&metadata.PartitionRecord{TopicID: protocol.UUID{1}, Partition: metadata.Partition{Leader: metadata.NoLeader, Replicas: []int32{1, 2}}},
+		})
+		p.Image = change.New
+	}},
+}
+
+func TestEachKindIsFoundAlone(t *testing.T) {
+	var kinds []Kind
+	for _, ailment := range ailments {
+		p := newPatient()
+		ailment.cause(p)
+		findings := Examine(t.Context(), p.Case).Findings
+		require.Len(t, findings, 1, ailment.evidence)
+		require.Equal(t, ailment.kind, findings[0].Kind)
+		require.Contains(t, findings[0].Evidence, ailment.evidence)
+		require.NotEmpty(t, findings[0].Advice)
+		kinds = append(kinds, ailment.kind)
+	}
+	require.ElementsMatch(t, worstFirst, slices.Compact(kinds))
+}
+
+func TestWhatOnlyLooksIllIsNoFinding(t *testing.T) {
+	for name, cause := range map[string]func(*patient){
+		"a group that starts": func(p *patient) { p.rebalance("join", "rejoin", "join", "rejoin", "join", "rejoin") },
+		"one restart":         func(p *patient) { p.rebalance("leave", "join", "rejoin") },
+		"a marker at the end": func(p *patient) { p.hang(); p.reading.Nothing = true },
+		"a long poll at its usual pace": func(p *patient) {
+			p.hang()
+			p.reader.Offset, p.reader.Step, p.reader.PriorStep, p.reader.Busy = 2000, 1000, 1000, 10*second+1
+			p.partition.HighWatermark = line(2000, 2500)
+		},
+		"another group's loss": func(p *patient) {
+			p.Survey.Losses = []observe.Loss{{TopicPartition: orders, ClientID: "app", From: 10, To: 400, Age: 15 * second}}
+		},
+		"retention that keeps pace": func(p *patient) {
+			p.Survey.Disks = []observe.Disk{{TotalBytes: 1e9, UsableBytes: 1e8, Growing: []observe.Growth{{BytesPerSecond: 1e6, RemainingBytes: 1e7}}}}
+		},
+	} {
+		p := newPatient()
+		cause(p)
+		require.Empty(t, Examine(t.Context(), p.Case).Findings, name)
+	}
+}
+
+func TestReportIsWorstFirstAndKeepsToItsGroup(t *testing.T) {
+	p := newPatient()
+	p.hang()
+	p.partition.Segments = 2000
+	p.Survey.Partitions = append(p.Survey.Partitions, observe.Partition{TopicPartition: protocol.TopicPartition{Topic: "audit"}, HighWatermark: line(0, 0), Segments: 2000})
+	subjects := func() (all []string) {
+		for _, f := range Examine(t.Context(), p.Case).Findings {
+			all = append(all, string(f.Kind)+" "+f.Topic)
+		}
+		return all
+	}
+	require.Equal(t, []string{"stuck-partition orders", "many-segments audit", "many-segments orders"}, subjects())
+	p.Group = "billing"
+	require.Equal(t, []string{"stuck-partition orders", "many-segments orders"}, subjects())
+	require.Contains(t, encoded(t, p), `"lag":1500,"lagSeconds":15,"produceRate":100,"consumeRate":0,"catchUpSeconds":"never"`)
+}
+
+func TestTimeToCatchUpIsTheLagOverTheSurplus(t *testing.T) {
+	p := newPatient()
+	p.partition.HighWatermark, p.partition.LastStable, p.group.Commits[0].Offset = line(10_000, 11_500), 11_500, line(0, 4500)
+	p.reader.Offset = 4600
+	report := Examine(t.Context(), p.Case)
+	require.Empty(t, report.Findings)
+	require.InDelta(t, 7000/(300-100), float64(report.Groups[0].CatchUp), 0.1)
+}
+
+func encoded(t *testing.T, p *patient) string {
+	text, err := json.Marshal(Examine(t.Context(), p.Case))
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestAnAskerSeesOnlyWhatTheirRightsAllow(t *testing.T) {
+	for _, ailment := range ailments {
+		p := newPatient()
+		ailment.cause(p)
+		// allow grants Describe, and nothing else, on some kinds of resource.
+		allow := func(kinds ...kmsg.ACLResourceType) string {
+			p.May = func(operation kmsg.ACLOperation, kind kmsg.ACLResourceType, _ string) bool {
+				return operation == kmsg.ACLOperationDescribe && slices.Contains(kinds, kind)
+			}
+			return encoded(t, p)
+		}
+		require.JSONEq(t, `{"groups":[],"findings":[]}`, allow())
+		require.NotRegexp(t, "billing|m1|m2", allow(kmsg.ACLResourceTypeTopic))
+		require.NotContains(t, allow(kmsg.ACLResourceTypeGroup, kmsg.ACLResourceTypeCluster), "orders")
+		require.NotRegexp(t, "whale|ledger|producer 7|/data|byte_rate|segments|20000", allow(kmsg.ACLResourceTypeGroup, kmsg.ACLResourceTypeTopic))
+	}
+}
