@@ -149,6 +149,14 @@ func TestWhatOnlyLooksIllIsNoFinding(t *testing.T) {
 			p.reader.Offset, p.reader.Step, p.reader.PriorStep, p.reader.Busy = 2000, 1000, 1000, 10*second+1
 			p.partition.HighWatermark = line(2000, 2500)
 		},
+		"a partition that waits while the member drains another": func(p *patient) {
+			p.hang()
+			other := protocol.TopicPartition{Topic: "orders", Partition: 1}
+			p.partition.HighWatermark = line(2500, 2500)
+			p.Survey.Partitions = append(p.Survey.Partitions, observe.Partition{TopicPartition: other, HighWatermark: line(2500, 2500), LastStable: 2500, RetentionMs: -1, RetentionBytes: -1})
+			p.group.Members[0].Assigned = append(p.group.Members[0].Assigned, other)
+			p.group.Commits = append(p.group.Commits, observe.Commit{TopicPartition: other, Offset: line(0, 500)})
+		},
 		"another group's loss": func(p *patient) {
 			p.Survey.Losses = []observe.Loss{{TopicPartition: orders, ClientID: "app", From: 10, To: 400, Age: 15 * second}}
 		},

@@ -170,12 +170,18 @@ func (p *place) consumeRate() float64 {
 		return float64(max(r.Offset-r.First, 0)) / max(r.Began, time.Second).Seconds()
 	case still > commitDue:
 		return max(p.done.Rate(ratePeriod), 0)
-	case p.done.Before() == nil && r != nil:
-		return float64(max(p.done.Now()-r.First, 0)) / max(r.Began-still, time.Second).Seconds()
+	}
+	done := p.done
+	if r != nil && r.Began > done.Span() && r.First <= done[0].Value {
+		done = append(observe.Series{{Age: r.Began, Value: r.First}}, done...)
+		// It had read nothing until there was something to read.
+		if arrived, _ := p.HighWatermark.Passed(r.First); arrived < r.Began && arrived > p.done.Span() {
+			done = slices.Insert(done, 1, observe.Point{Age: arrived, Value: r.First})
+		}
 	}
 	// Up to the last commit, since what has been read after it is not known yet.
-	period := min(ratePeriod, p.done.Span()-still)
-	return float64(max(p.done.Now()-p.done.At(still+period), 0)) / max(period, time.Second).Seconds()
+	period := min(ratePeriod, done.Span()-still)
+	return float64(max(done.Now()-done.At(still+period), 0)) / max(period, time.Second).Seconds()
 }
 
 func (p *place) summary() Partition {

@@ -89,7 +89,7 @@ func (p *place) progress(g *group) progress {
 		return moving
 	case owned && min(still, waited) >= observe.Window && p.readsOn(g):
 		return uncommitted
-	case still < p.patience(g) && p.patience(g) > overdue:
+	case still < p.patience(g) && p.patience(g) > overdue, p.waitsItsTurn(g):
 		return moving
 	case owned && waited >= observe.Window && still >= overdue && !p.readsOn(g):
 		return stuck
@@ -114,6 +114,15 @@ func (p *place) inLongPoll() bool {
 		return false
 	}
 	return r.Advanced.Seconds() < 1.5*r.Busy.Seconds()*float64(r.Step)/float64(r.PriorStep)
+}
+
+// waitsItsTurn says that the member is working off a backlog in another
+// partition. Clients hand over all that they hold of one before the next.
+func (p *place) waitsItsTurn(g *group) bool {
+	return p.member != nil && slices.ContainsFunc(g.places, func(other *place) bool {
+		return other.member == p.member && other.committed && other.done.Still() < overdue && other.waited() > other.done.Still()+2*time.Second &&
+			(other.reader == nil || other.reader.Advanced > commitInterval)
+	})
 }
 
 // patience returns how long the next commit may take, going by the last.

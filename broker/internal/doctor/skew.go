@@ -49,6 +49,7 @@ func findSkew(partitions []*observe.Partition) (skew, bool) {
 	// Of two partitions one always has "most", so the fewer there are, the more it takes.
 	enough := 0.5 + 1.2/float64(len(partitions)*len(partitions))
 	s := skew{partitions: partitions, othersAlwaysWrite: true}
+	least := int64(math.MaxInt64)
 	for age := time.Duration(0); age < observe.Window; age += third {
 		var top *observe.Partition
 		var most, total int64
@@ -62,8 +63,10 @@ func findSkew(partitions []*observe.Partition) (skew, bool) {
 			return skew{}, false
 		}
 		s.hot, s.records, s.total, s.othersAlwaysWrite = top, s.records+most, s.total+total, s.othersAlwaysWrite && total > most
+		least = min(least, most)
 	}
-	return s, s.records >= minHotRecords
+	// A burst can reach into all three thirds, but not fill them alike.
+	return s, s.records >= minHotRecords && least >= s.records/6
 }
 
 func (s skew) probe() observe.Probe {
