@@ -82,8 +82,7 @@ func (p *place) progress(g *group) progress {
 	case p.inLongPoll():
 		return moving
 	case still <= commitDue:
-		// It may have committed only what it had done before it stopped.
-		if r != nil && (p.looping() || r.Advanced > commitInterval && waited <= r.Advanced+2*time.Second) {
+		if p.looping() || p.mayHaveHalted() {
 			return unclear
 		}
 		return moving
@@ -116,12 +115,19 @@ func (p *place) inLongPoll() bool {
 	return r.Advanced.Seconds() < 1.5*r.Busy.Seconds()*float64(r.Step)/float64(r.PriorStep)
 }
 
+// mayHaveHalted says that the reader stopped when the backlog began, and that
+// its last commit may be only of what it had done by then.
+func (p *place) mayHaveHalted() bool {
+	r := p.reader
+	return r != nil && r.Advanced > commitInterval && p.waited() <= r.Advanced+2*time.Second && r.Advanced-p.done.Still() <= commitDue
+}
+
 // waitsItsTurn says that the member is working off a backlog in another
 // partition. Clients hand over all that they hold of one before the next.
 func (p *place) waitsItsTurn(g *group) bool {
 	return p.member != nil && slices.ContainsFunc(g.places, func(other *place) bool {
-		return other.member == p.member && other.committed && other.done.Still() < overdue && other.waited() > other.done.Still()+2*time.Second &&
-			(other.reader == nil || other.reader.Advanced > commitInterval)
+		still := other.done.Still()
+		return other != p && other.member == p.member && other.committed && still < overdue && other.waited() > still+2*time.Second && !other.mayHaveHalted()
 	})
 }
 
