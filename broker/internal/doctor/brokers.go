@@ -120,11 +120,11 @@ func (e *examination) checkThrottles() {
 		return
 	}
 	for _, throttle := range e.Survey.Throttles {
-		if throttle.Age > throttle.Delay+observe.Window {
+		if !isRecent(throttle) {
 			continue
 		}
 		affected := slices.DeleteFunc(slices.Clone(e.groups), func(g *group) bool {
-			return throttle.Quota != "consumer_byte_rate" || !slices.ContainsFunc(g.Members, func(m observe.Member) bool { return throttle.ClientID != "" && m.ClientID == throttle.ClientID })
+			return !slices.ContainsFunc(g.Members, func(m observe.Member) bool { return holdsBack(throttle, m) })
 		})
 		e.findForReaders(Finding{
 			Kind: Throttled, Severity: Warning,
@@ -133,6 +133,12 @@ func (e *examination) checkThrottles() {
 			Advice: fmt.Sprintf("If the client needs more, raise its %s. Compression makes the same quota go further.", throttle.Quota),
 		}, affected)
 	}
+}
+
+func isRecent(throttle observe.Throttle) bool { return throttle.Age <= throttle.Delay+observe.Window }
+
+func holdsBack(throttle observe.Throttle, member observe.Member) bool {
+	return isRecent(throttle) && throttle.Quota == metadata.ConsumerByteRate && throttle.ClientID != "" && throttle.ClientID == member.ClientID
 }
 
 func throttledName(throttle observe.Throttle) string {

@@ -170,6 +170,14 @@ func TestWhatOnlyLooksIllIsNoFinding(t *testing.T) {
 	}
 }
 
+func TestAMemberThatAQuotaHoldsBackIsNotStuck(t *testing.T) {
+	p := newPatient()
+	p.hang()
+	p.Survey.Throttles = []observe.Throttle{{Quota: "consumer_byte_rate", ClientID: "app", Delay: time.Minute, Age: 15 * second}}
+	require.Contains(t, encoded(t, p), string(Throttled))
+	require.NotContains(t, encoded(t, p), string(StuckPartition))
+}
+
 func TestReportIsWorstFirstAndKeepsToItsGroup(t *testing.T) {
 	p := newPatient()
 	p.hang()

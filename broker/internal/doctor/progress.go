@@ -41,6 +41,9 @@ func (e *examination) checkGroups() {
 		places := map[progress][]*place{}
 		for _, p := range g.places {
 			state := p.progress(g)
+			if state == stuck && !p.looping() && slices.ContainsFunc(e.Survey.Throttles, func(t observe.Throttle) bool { return holdsBack(t, *p.member) }) {
+				state = moving // as fast as its quota lets it
+			}
 			places[state] = append(places[state], p)
 		}
 		for _, p := range places[stuck] {
