@@ -40,6 +40,8 @@ type Config struct {
 	HTTPOptional bool
 	// Pprof serves Go's profiles at the HTTP address, under /debug/pprof/.
 	Pprof bool
+	// Faults allows what [Broker.Faults] and the HTTP API's /api/v1/faults do. It is for tests.
+	Faults bool
 	// Topics are created unless they exist.
 	Topics []Topic
 	// Log receives the broker's log, one JSON object a line; nil discards it.

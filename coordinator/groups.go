@@ -14,8 +14,8 @@ import (
 )
 
 // Rebalance is one member's reason for a rebalance. Its Cause is "join",
-// "leave", "session timeout", "poll interval", "subscription", "partitions", or
-// "rejoin" for a classic member that came back with nothing changed.
+// "leave", "session timeout", "poll interval", "subscription", "partitions",
+// "forced", or "rejoin" for a classic member that came back with nothing changed.
 type Rebalance = history.Event
 
 // ListGroups returns the groups of every protocol that this broker coordinates, by id.
@@ -45,6 +45,13 @@ func (c *Coordinator) DeleteGroup(ctx context.Context, id string) error {
 			_, err = onGroup(ctx, c, id, remove)
 		}
 	}
+	return err
+}
+
+// ForceRebalance has the members of a classic group join again, and those of a
+// consumer group give up their partitions and be assigned anew.
+func (c *Coordinator) ForceRebalance(ctx context.Context, id string) error {
+	_, err := onGroup(ctx, c, id, func(state *groups.State) (struct{}, error) { return struct{}{}, state.ForceRebalance(id) })
 	return err
 }
 

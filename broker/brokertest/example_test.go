@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -44,6 +45,26 @@ func ExampleBrokers() {
 		fmt.Println(len(topics["orders"].Partitions), topics["orders"].Partitions.NumReplicas(), err)
 	})
 	// Output: 6 3 <nil>
+}
+
+func ExampleFaults() {
+	inTest(func(t testing.TB) {
+		cluster := brokertest.Start(t, brokertest.Faults(), brokertest.Topic("orders", 1))
+		lostReply, err := cluster.Faults().Disturb(broker.Requests{API: "Produce", Topic: "orders", Drop: true, Times: 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+
+		client, err := kgo.NewClient(kgo.SeedBrokers(cluster.Addrs()...), kgo.MetadataMinAge(10*time.Millisecond))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer client.Close()
+		// The client sends the record again, and the broker sees that it has it already.
+		record, err := client.ProduceSync(t.Context(), &kgo.Record{Topic: "orders"}).First()
+		fmt.Println(lostReply.Hits(), record.Offset, err)
+	})
+	// Output: 1 0 <nil>
 }
 
 // inTest gives an example what `go test` gives a test.

@@ -41,6 +41,12 @@ func HTTP() Option {
 	return Option{func(c *broker.Config) { c.HTTP = "127.0.0.1:0" }}
 }
 
+// Faults allows the test to stop brokers, move leaders and fail requests,
+// through the cluster's Faults method. See [broker.Faults].
+func Faults() Option {
+	return Option{func(c *broker.Config) { c.Faults = true }}
+}
+
 // Log sends the brokers' log to w as it is written, one JSON object a line.
 // The level is trace, debug, info, warn or error.
 func Log(w io.Writer, level string) Option {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/klamm/klamm/cmd/klamm/internal/checkup"
 	"github.com/klamm/klamm/cmd/klamm/internal/client"
+	"github.com/klamm/klamm/cmd/klamm/internal/faults"
 	"github.com/klamm/klamm/cmd/klamm/internal/standin"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
@@ -70,7 +71,7 @@ func newRootCommand() *cobra.Command {
 		newVersionCommand(),
 	)
 	root.AddCommand(client.Commands()...)
-	root.AddCommand(checkup.Command())
+	root.AddCommand(checkup.Command(), faults.Command())
 	return root
 }
 

@@ -24,6 +24,7 @@ type serveFlags struct {
 	ephemeral bool
 	http      string
 	pprof     bool
+	faults    bool
 	brokers   int
 	topics    []string
 }
@@ -47,6 +48,7 @@ standard output is bootstrap.servers=HOST:PORT.`,
 	flags.BoolVar(&f.ephemeral, "ephemeral", false, "keep the data in a temporary directory that is removed at exit")
 	flags.StringVar(&f.http, "http", "127.0.0.1"+defaultHTTPPort, "serve the console and metrics on `HOST:PORT`, or off")
 	flags.BoolVar(&f.pprof, "pprof", false, "serve Go's profiles at the HTTP address, under /debug/pprof/")
+	flags.BoolVar(&f.faults, "faults", false, "allow klamm fault to stop brokers and fail requests; for tests")
 	flags.IntVar(&f.brokers, "brokers", 1, "run a cluster of `N` brokers in this process")
 	flags.StringArrayVar(&f.topics, "topic", nil, "create the topic `NAME[:PARTITIONS[:REPLICAS]]` unless it exists; may be repeated")
 	return command
@@ -89,11 +91,15 @@ func (f *serveFlags) config(command *cobra.Command, args []string) (broker.Confi
 	if f.ephemeral && config.DataDir != "" {
 		return config, errors.New("--ephemeral and --data-dir exclude each other")
 	}
+	if f.faults && f.http == "off" {
+		return config, errors.New("--faults are asked for over HTTP, which --http off turns off")
+	}
+	config.Faults = f.faults
 	if f.http != "off" {
 		if err := checkAddress("--http", f.http); err != nil {
 			return config, err
 		}
-		config.HTTP, config.HTTPOptional = f.http, strings.HasSuffix(f.http, defaultHTTPPort)
+		config.HTTP, config.HTTPOptional = f.http, !f.faults && strings.HasSuffix(f.http, defaultHTTPPort)
 	}
 	for _, text := range f.topics {
 		topic, err := parseTopic(text)

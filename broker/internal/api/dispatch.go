@@ -86,6 +86,9 @@ func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
 		c.refused(err)
 		return r.serve.refuse(request, err)
 	}
+	if c.Faults != nil {
+		return c.serveWithFaults(r, request)
+	}
 	return r.serve.handle(c, request)
 }
 

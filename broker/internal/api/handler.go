@@ -12,6 +12,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/cluster"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/fetch"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
@@ -37,6 +38,8 @@ type Node struct {
 	Guard       *auth.Guard
 	Server      *server.Server
 	Logger      zerolog.Logger
+	// Faults is nil unless the process was started with them.
+	Faults *fault.Injector
 }
 
 // Handler serves one node's requests. It implements server.Handler.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/web"
 )
@@ -26,6 +27,7 @@ type Options struct {
 	Size     int
 	Topics   []config.InitialTopic
 	NoSync   bool
+	Faults   bool
 	HTTP     HTTP
 	Logger   zerolog.Logger
 }
@@ -41,6 +43,8 @@ type Fleet struct {
 	failures chan error
 	// web is nil without HTTP.
 	web *web.Server
+	// faults is nil unless they were asked for.
+	faults *fault.Injector
 
 	// closing ends restarts that are under way.
 	closing context.Context
@@ -75,6 +79,9 @@ func Start(ctx context.Context, options Options) (_ *Fleet, err error) {
 		}
 	}()
 
+	if options.Faults {
+		f.allowFaults()
+	}
 	var all []*node
 	for _, settings := range layout {
 		n, err := f.bind(settings)

@@ -15,6 +15,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/datadir"
+	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/host"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/observe"
@@ -33,7 +34,8 @@ type node struct {
 	noSync  bool
 	logger  zerolog.Logger
 	// fail reports what a node that serves clients cannot survive.
-	fail func(nodeID int32, err error)
+	fail   func(nodeID int32, err error)
+	faults *fault.Injector
 
 	guard  *auth.Guard
 	server *server.Server
@@ -60,7 +62,7 @@ func (n *node) settings() *config.Settings { return n.current.Load() }
 
 // bind claims a node's ports and directories.
 func (f *Fleet) bind(settings *config.Settings) (_ *node, err error) {
-	n := &node{static: settings, self: settings.Node(), noSync: f.options.NoSync, logger: f.options.Logger, fail: f.fail}
+	n := &node{static: settings, self: settings.Node(), noSync: f.options.NoSync, logger: f.options.Logger, fail: f.fail, faults: f.faults}
 	n.current.Store(settings)
 	if f.options.Size > 1 {
 		n.logger = n.logger.With().Int32("node", n.self.ID).Logger()
@@ -132,6 +134,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Controller: n.cluster,
 			Peers:      n.peers,
 			Logger:     n.logger,
+			Held:       n.held(),
 			OnLeadership: func(partition *replica.Partition, leaderEpoch int32, leading bool) {
 				n.host.Lead(partition, leaderEpoch, leading)
 			},
@@ -193,6 +196,10 @@ func (n *node) apply(change metadata.Change) {
 	if n.self.Broker {
 		n.host.Apply(change)
 		n.replicas.Apply(change)
+		if n.faults != nil && len(n.faults.Held()) > 0 {
+			// A new partition, or a change that was under way, may have put a held follower in an ISR.
+			n.replicas.ReviewFollowers()
+		}
 	}
 }
 
@@ -211,6 +218,7 @@ func (n *node) parts() api.Node {
 		Peers:    n.peers,
 		Guard:    n.guard,
 		Server:   n.server,
+		Faults:   n.faults,
 		Logger:   n.logger,
 	}
 	if n.host != nil {

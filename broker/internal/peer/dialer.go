@@ -21,6 +21,9 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
+// ClientIDPrefix and a node id make the client id of a node's own requests.
+const ClientIDPrefix = "klamm-node-"
+
 // Options configure a [Dialer].
 type Options struct {
 	Settings *config.Settings
@@ -53,7 +56,7 @@ func NewDialer(options Options) (*Dialer, error) {
 	}
 	settings, node := options.Settings, options.Settings.Node()
 	d := &Dialer{
-		options: options, node: node, clientID: fmt.Sprintf("klamm-node-%d", node.ID),
+		options: options, node: node, clientID: fmt.Sprint(ClientIDPrefix, node.ID),
 		setupTimeout: settings.Duration("socket.connection.setup.timeout.ms"),
 		idle:         make(map[int32][]*Conn),
 	}

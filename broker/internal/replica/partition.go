@@ -165,7 +165,7 @@ func (p *Partition) assume(before, after *role) (err error) {
 	after.leading = true
 	offsets := after.log.Offsets()
 	p.highWatermark = offsets.HighWatermark
-	p.leader = rules.NewLeader(assignment, after.settings.limits, p.set.eligible, offsets.HighWatermark, offsets.End, now)
+	p.leader = rules.NewLeader(assignment, after.settings.limits, p.eligibility(), offsets.HighWatermark, offsets.End, now)
 	p.act(after.log, p.leader.Tick(now))
 	return nil
 }

@@ -50,6 +50,8 @@ type Options struct {
 	// this broker begins a leader epoch of an internal topic's partition or stops
 	// leading it. It must not block.
 	OnLeadership func(partition *Partition, leaderEpoch int32, leading bool)
+	// Held, if set, reports whether a follower is to be kept out of a topic's ISRs, however well it keeps up.
+	Held func(topic string, broker int32) bool
 }
 
 // Set holds the partitions of one broker, and the store beneath them.

@@ -40,6 +40,7 @@ func (p *Partition) tick() {
 	if p.leader == nil {
 		return
 	}
+	p.expelHeld()
 	if p.act(p.role.Load().log, p.leader.Tick(time.Now())) {
 		p.watchers.notify()
 	} else {

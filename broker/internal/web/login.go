@@ -16,6 +16,9 @@ func (s *Server) tlsConfig() *tls.Config {
 	if node, ok := s.node(); ok {
 		return node.Server.Gate(s.gateName).TLS()
 	}
+	if node := s.faultNode.Load(); node != nil {
+		return node.Server.Gate(s.gateName).TLS()
+	}
 	return nil
 }
 

@@ -29,6 +29,7 @@ func (s *Server) newMux() *http.ServeMux {
 			}
 		})
 	}
+	s.routeFaults(mux)
 	mux.HandleFunc(anyRoute, s.unrouted)
 	return mux
 }

@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -73,6 +74,9 @@ type Server struct {
 	complaints zerolog.Logger
 	// mux is built at the first request, which most brokers never get.
 	mux func() *http.ServeMux
+
+	// faultNode is the last node that a fault route worked through, which may since have stopped.
+	faultNode atomic.Pointer[Node]
 
 	stop    context.CancelFunc
 	running sync.WaitGroup

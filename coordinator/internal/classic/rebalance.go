@@ -39,6 +39,13 @@ func (g *Group) Rebalance() {
 	g.completeIfAllJoined()
 }
 
+// ForceRebalance is Rebalance with no member as its cause.
+func (g *Group) ForceRebalance() error {
+	g.history.Add(g.shard.Logger(), g.id, history.Event{Generation: g.generation, Cause: history.Forced})
+	g.Rebalance()
+	return nil
+}
+
 func (g *Group) rebalanceTimeout() time.Duration {
 	var longestMs int32
 	for _, m := range g.members {

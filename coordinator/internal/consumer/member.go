@@ -36,6 +36,8 @@ type member struct {
 	// deadline runs while the group waits for the member: to revoke partitions,
 	// or, if it is a classic one, to rejoin or sync.
 	deadline *shard.Timer
+	// mustRevoke says that a forced rebalance has yet to reach the member. It is soft state.
+	mustRevoke bool
 }
 
 // profile is what a member has said of itself.

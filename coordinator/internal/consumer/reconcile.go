@@ -23,6 +23,9 @@ func (c claim) isWithin(held holdings) bool {
 
 // reconcile moves a member one step towards its target.
 func (g *Group) reconcile(m *member, owned claim, resubscribed bool) error {
+	if revoked, err := g.revokeIfForced(m, owned); revoked || err != nil {
+		return err
+	}
 	// A member that is still revoking is not shown a newer target: it could not
 	// tell which of the two its next claim answers.
 	held := m.state == unrevoked && owned.includesAnyOf(m.revoking) || m.state == stable && m.epoch == g.targetEpoch

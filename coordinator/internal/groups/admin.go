@@ -27,6 +27,22 @@ func (s *State) Rebalances(id string) ([]history.Event, error) {
 	return g.History().Events(), nil
 }
 
+// ForceRebalance starts a rebalance that no member has asked for.
+func (s *State) ForceRebalance(id string) error {
+	g := s.groups[id]
+	if g == nil {
+		return errNotFound(id)
+	}
+	forced, ok := g.(interface{ ForceRebalance() error })
+	switch {
+	case !ok:
+		return protocol.Errorf(kerr.InvalidRequest, "%q is a share group, whose members own no partitions to give up", id)
+	case g.IsEmpty():
+		return protocol.Errorf(kerr.InvalidRequest, "group %q has no members", id)
+	}
+	return forced.ForceRebalance()
+}
+
 // Delete removes an empty group and its offsets.
 func (s *State) Delete(id string) error {
 	g := s.groups[id]

@@ -32,6 +32,8 @@ const (
 	// Rejoin is a classic member that asked for a new round with nothing changed,
 	// as a cooperative one does after it has given up partitions.
 	Rejoin Cause = "rejoin"
+	// Forced is a rebalance that was asked for from outside the group.
+	Forced Cause = "forced"
 )
 
 // Event is one thing that started a rebalance, or was folded into one under way.

@@ -53,6 +53,15 @@ func (l *Leader) shrinkage(now time.Time) *Proposal {
 	return l.propose(func(follower *Follower) bool { return follower.InSync && !lags(*follower) })
 }
 
+// Expel proposes to drop followers that do not lag, unless another change is
+// under way. They stay out only while they are not [Eligible].
+func (l *Leader) Expel(unwanted func(id int32) bool, now time.Time) Actions {
+	if l.proposal != nil || !slices.ContainsFunc(l.followers, func(f Follower) bool { return f.InSync && unwanted(f.ID) }) {
+		return l.act(nil, now)
+	}
+	return l.act(l.propose(func(f *Follower) bool { return f.InSync && !unwanted(f.ID) }), now)
+}
+
 func (l *Leader) propose(keep func(*Follower) bool) *Proposal {
 	proposal := &Proposal{LeaderEpoch: l.assignment.LeaderEpoch, PartitionEpoch: l.assignment.PartitionEpoch}
 	for i := range l.followers {

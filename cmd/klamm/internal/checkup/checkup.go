@@ -5,14 +5,11 @@ package checkup
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -25,8 +22,6 @@ import (
 const (
 	foundSomething = 1
 	couldNotAsk    = 2
-
-	maxReportBytes = 256 << 20
 )
 
 // ExitError asks for an exit status. Without a Cause there is nothing more to print.
@@ -43,15 +38,13 @@ func (e *ExitError) Error() string {
 }
 
 type checkup struct {
-	address, file string
-	login         connect.Login
-	timeout       time.Duration
-	json          bool
+	api  connect.HTTP
+	json bool
 }
 
 // Command returns klamm doctor.
 func Command() *cobra.Command {
-	var c checkup
+	c := checkup{api: connect.HTTP{Timeout: 30 * time.Second}}
 	command := &cobra.Command{
 		Use:   "doctor [GROUP]",
 		Short: "Say why consumers are behind",
@@ -67,12 +60,8 @@ func Command() *cobra.Command {
 	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return failure(fmt.Errorf("%w; see %s --help", err, command.CommandPath()))
 	})
-	flags := command.Flags()
-	flags.StringVar(&c.address, "http", "", "ask the broker whose HTTP address is `HOST:PORT` (default $KLAMM_HTTP_ADDRESS, or 127.0.0.1:9080)")
-	flags.BoolVar(&c.json, "json", false, "print JSON")
-	flags.StringVar(&c.file, "command-config", "", "take TLS settings and credentials from a Kafka client's properties `FILE`")
-	flags.DurationVar(&c.timeout, "timeout", 30*time.Second, "how long to wait for the report")
-	c.login.Register(command)
+	command.Flags().BoolVar(&c.json, "json", false, "print JSON")
+	c.api.Register(command)
 	return command
 }
 
@@ -106,61 +95,19 @@ func (c *checkup) run(command *cobra.Command, args []string) error {
 }
 
 func (c *checkup) ask(ctx context.Context, group string) (r report, err error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	address := cmp.Or(c.address, os.Getenv("KLAMM_HTTP_ADDRESS"), "127.0.0.1:9080")
-	response, err := c.get(ctx, address, group)
-	if err != nil {
+	var status int
+	if r.raw, status, err = c.api.Ask(ctx, http.MethodGet, "/api/v1/doctor?group="+url.QueryEscape(group), nil); err != nil {
 		return r, err
 	}
-	defer response.Body.Close()
-	if r.raw, err = io.ReadAll(io.LimitReader(response.Body, maxReportBytes)); err != nil {
-		return r, fmt.Errorf("reading the report from %s: %w", address, err)
-	}
-	switch err := json.Unmarshal(r.raw, &r); {
-	case r.Error != "" && response.StatusCode == http.StatusUnauthorized:
-		return r, fmt.Errorf("%s\npass --user and set KLAMM_PASSWORD, or pass --token", r.Error)
-	case r.Error != "":
-		return r, errors.New(r.Error)
-	case err != nil, response.StatusCode != http.StatusOK, r.Findings == nil:
-		return r, fmt.Errorf("%s answered %s, with no report\ncheck that --http names a Klamm broker's HTTP address", address, response.Status)
+	if json.Unmarshal(r.raw, &r) != nil || status != http.StatusOK || r.Findings == nil {
+		return r, fmt.Errorf("%s answered %d %s, with no report\ncheck that --http names a Klamm broker's HTTP address",
+			c.api.Address(), status, http.StatusText(status))
 	}
 	return r, nil
 }
 
-func (c *checkup) get(ctx context.Context, address, group string) (*http.Response, error) {
-	base := strings.TrimSuffix(address, "/")
-	if !strings.Contains(base, "://") {
-		base = "http://" + base
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base+"/api/v1/doctor?group="+url.QueryEscape(group), nil)
-	if err != nil {
-		return nil, fmt.Errorf("--http %q is not HOST:PORT", address)
-	}
-	properties, err := connect.ReadFile(c.file)
-	if err == nil {
-		err = c.login.Apply(properties)
-	}
-	transport := &http.Transport{DisableKeepAlives: true}
-	if err == nil {
-		transport.TLSClientConfig, err = properties.SecureHTTP(request)
-	}
-	if err != nil {
-		return nil, err
-	}
-	response, err := transport.RoundTrip(request)
-	if err == nil {
-		return response, nil
-	}
-	advice := "pass --http with a running Klamm broker's HTTP address, which is not its Kafka port"
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		advice = "pass the authority that signed the broker's certificate with --tls-ca"
-	}
-	return nil, fmt.Errorf("cannot ask %s: %w\n%s", address, err, advice)
-}
-
 func (c *checkup) completeGroups(command *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
-	c.timeout = min(c.timeout, 2*time.Second)
+	c.api.Timeout = min(c.api.Timeout, 2*time.Second)
 	r, _ := c.ask(command.Context(), "") // a broker that cannot be asked offers nothing
 	for _, g := range r.Groups {
 		if len(args) == 0 && strings.HasPrefix(g.Group, prefix) && terminal.Escape(g.Group) == g.Group {

@@ -28,7 +28,6 @@ type report struct {
 	}
 	Findings []finding
 	Gaps     []string
-	Error    string
 
 	raw json.RawMessage
 }
