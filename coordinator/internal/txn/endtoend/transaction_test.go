@@ -1,4 +1,4 @@
-package txn_test
+package endtoend_test
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package sasl_test
+package endtoend_test
 
 import (
 	"crypto/hmac"

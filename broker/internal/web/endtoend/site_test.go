@@ -1,4 +1,4 @@
-package web_test
+package endtoend_test
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package replica_test
+package endtoend_test
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package observe_test
+package endtoend_test
 
 import (
 	"testing"

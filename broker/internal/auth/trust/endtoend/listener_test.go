@@ -1,4 +1,4 @@
-package trust_test
+package endtoend_test
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package server_test
+package endtoend_test
 
 import (
 	"bufio"
