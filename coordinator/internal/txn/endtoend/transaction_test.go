@@ -1,6 +1,7 @@
 package endtoend_test
 
 import (
+	"io"
 	"math"
 	"strings"
 	"testing"
@@ -94,9 +95,14 @@ func TestFencedInstanceStaysFencedUnderTheNextCoordinator(t *testing.T) {
 
 func TestIDTooLongForTheLogIsRefused(t *testing.T) {
 	r := start(t, kip890, 1)
-	for length, expected := range map[int]*kerr.Error{math.MaxInt16: nil, math.MaxInt16 + 1: kerr.InvalidRequest, 1<<16 + 1: kerr.InvalidRequest} {
-		request := &kmsg.InitProducerIDRequest{TransactionalID: new(strings.Repeat("x", length)), TransactionTimeoutMillis: minute, ProducerID: -1, ProducerEpoch: -1}
-		r.code(expected, wiretest.Ask[*kmsg.InitProducerIDResponse](t, r.coordinator(), 5, request).ErrorCode)
+	initWith := func(length int) *kmsg.InitProducerIDRequest {
+		return &kmsg.InitProducerIDRequest{Version: 5, TransactionalID: new(strings.Repeat("x", length)), TransactionTimeoutMillis: minute, ProducerID: -1, ProducerEpoch: -1}
+	}
+	r.code(nil, wiretest.Ask[*kmsg.InitProducerIDResponse](t, r.coordinator(), 5, initWith(math.MaxInt16)).ErrorCode)
+	// Like Kafka, the broker does not read a longer string, and hangs up.
+	for _, length := range []int{math.MaxInt16 + 1, 1<<16 + 1} {
+		_, err := wiretest.Dial(t, r.cluster.Addrs()[0]).Request(initWith(length))
+		require.ErrorIs(t, err, io.EOF)
 	}
 	r.crash()
 	r.write(0, "value")
