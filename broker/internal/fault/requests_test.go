@@ -79,7 +79,7 @@ func TestRuleThatCouldNeverWorkIsRefused(t *testing.T) {
 		"say what is to happen": {API: "Produce"},
 		"negative":              {Drop: true, Times: -1},
 		"choose one":            {Drop: true, Error: "6"},
-		"not an API":            {Drop: true, API: "Produse"},
+		"not an API":            {Drop: true, API: "Publish"},
 		"is served":             {Drop: true, API: "LeaderAndISR"},
 		"names no topic":        {Drop: true, API: "Heartbeat", Topic: "t"},
 		"not one of Kafka's":    {Error: "NONE"},
