@@ -122,7 +122,7 @@ func TestSaturatedCoresCauseNoElection(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4 * runtime.NumCPU()))
 	for range 3 * runtime.NumCPU() {
 		spinners.Go(func() {
-			for ctx.Err() == nil {
+			for ctx.Err() == nil { //nolint:revive // spinning is the point
 			}
 		})
 	}

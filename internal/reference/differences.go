@@ -200,6 +200,12 @@ var Differences = []Difference{
 // Unserved is the APIs that Kafka advertises and Klamm does not, each with the
 // name of the difference that covers it.
 var Unserved = map[kmsg.Key]string{
+	kmsg.InitializeShareGroupState:  "share-state",
+	kmsg.ReadShareGroupState:        "share-state",
+	kmsg.WriteShareGroupState:       "share-state",
+	kmsg.DeleteShareGroupState:      "share-state",
+	kmsg.ReadShareGroupStateSummary: "share-state",
+
 	kmsg.CreateDelegationToken:   "unserved",
 	kmsg.RenewDelegationToken:    "unserved",
 	kmsg.ExpireDelegationToken:   "unserved",
