@@ -57,11 +57,13 @@ func (e *oauthExchange) step(ctx context.Context, message []byte, _ *metadata.Im
 	if err == nil {
 		return nil, proved, checkAuthorizationID(id, proved.user)
 	}
-	e.refusal = err
+	challenge := `{"status":"invalid_token"}`
 	if errors.Is(err, errScope) {
-		return []byte(`{"status":"insufficient_scope"}`), nil, nil
+		challenge = `{"status":"insufficient_scope"}`
 	}
-	return []byte(`{"status":"invalid_token"}`), nil, nil
+	// Clients look for the status in the final error too, where Kafka repeats it.
+	e.refusal = fmt.Errorf("%w: %s", err, challenge)
+	return []byte(challenge), nil, nil
 }
 
 // parseOAuthMessage reads "n,[a=id],^Aauth=Bearer token^A[key=value^A]...^A".
