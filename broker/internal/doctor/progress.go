@@ -197,6 +197,11 @@ func (e *examination) findStuck(g *group, p *place) {
 // checkLateCommits gives one finding a topic, which names the partition with most to replay.
 func (e *examination) checkLateCommits(g *group, topic []*place) {
 	replay := func(p *place) int64 { return p.reader.Offset - p.done.Now() }
+	// A member that has only just taken a partition over has had no turn to commit.
+	topic = slices.DeleteFunc(slices.Clone(topic), func(p *place) bool { return p.reader.Began < settleTime })
+	if len(topic) == 0 {
+		return
+	}
 	var total int64
 	p := topic[0]
 	for _, other := range topic {

@@ -38,9 +38,21 @@ func (o *Observer) Survey(ctx context.Context) *Survey {
 		}
 	}
 	survey := o.askAll(ctx, questions).Survey
+	if o.anyOffline() {
+		survey.Gaps = append(survey.Gaps, "some partitions have no leader, and their lag and their groups are not counted")
+	}
 	slices.Sort(survey.Gaps)
 	survey.Gaps = slices.Compact(survey.Gaps)
 	return &survey
+}
+
+func (o *Observer) anyOffline() bool {
+	for topic := range o.Image().Topics() {
+		if slices.ContainsFunc(topic.Partitions, func(p *metadata.Partition) bool { return p.Leader == metadata.NoLeader }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Probe has each probe answered by its partition's leader, as far as they can be.

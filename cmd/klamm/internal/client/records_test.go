@@ -37,6 +37,12 @@ func TestLinesMayBeAsLongAsTheTopicAllows(t *testing.T) {
 	require.Equal(t, "first\n"+long, s.run("consume big -e"))
 }
 
+func TestLinesBeforeAFailedOneAreStored(t *testing.T) {
+	s := newShell(t, brokertest.Topic("big", 1))
+	s.fails(`{"value":"first"}`+"\n"+`{"value":"`+strings.Repeat("x", 1100<<10)+`"}`+"\n", "produce big --json", "line 2")
+	require.Equal(t, "first\n", s.run("consume big -e"))
+}
+
 func TestJSONCopiesRecordsExactly(t *testing.T) {
 	s := newShell(t, brokertest.Topic("a", 1), brokertest.Topic("b", 1))
 	s.pipe("k:v:w\n\xff:\xfe\n:\u009b\ngone:\n", "produce a -K : -H trace=\xfd -H empty= --tombstones")

@@ -96,6 +96,9 @@ func poll(ctx context.Context, client *kgo.Client, limit int, patience time.Dura
 		if refused && !code.Retriable && code != kerr.UnknownMemberID && code != kerr.IllegalGeneration {
 			err = cause
 		}
+		if _, lost := errors.AsType[*kgo.ErrDataLoss](cause); lost {
+			err = cause
+		}
 	})
 	return fetches.Records(), err
 }

@@ -48,8 +48,10 @@ func Produce(ctx context.Context, client *kgo.Client, in Input) (err error) {
 	case err = <-read:
 	case <-failed.Done():
 	case <-ctx.Done():
+		err = errors.New("interrupted before the end of the input")
 	}
-	_ = client.Flush(failed) // it fails only with the cause below
+	// The lines before a failed one are still on their way.
+	_ = client.Flush(context.WithoutCancel(ctx)) // it fails only with its context
 	return errors.Join(err, context.Cause(failed))
 }
 
@@ -74,7 +76,7 @@ func (in Input) produceLines(stop, failed context.Context, client *kgo.Client, f
 		if record == nil {
 			continue
 		}
-		client.Produce(failed, record, func(_ *kgo.Record, err error) {
+		client.Produce(context.WithoutCancel(failed), record, func(_ *kgo.Record, err error) {
 			if err != nil {
 				fail(fmt.Errorf("line %d was not stored: %w", number, err))
 			}
