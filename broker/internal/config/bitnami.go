@@ -121,10 +121,11 @@ func (l *loader) readBitnamiCertificates(env environment) {
 	format := strings.ToUpper(cmp.Or(env["KAFKA_TLS_TYPE"], "JKS"))
 	password := l.secret(env, "KAFKA_CERTIFICATE_PASSWORD")
 	keystore := find("kafka.keystore." + strings.ToLower(format))
+	set("ssl.client.auth", env["KAFKA_TLS_CLIENT_AUTH"])
 	if keystore == "" {
 		return // the stores are set with Kafka's keys, or their absence is reported later
 	}
-	set("ssl.client.auth", cmp.Or(env["KAFKA_TLS_CLIENT_AUTH"], "required"))
+	set("ssl.client.auth", "required")
 	set("ssl.keystore.type", format)
 	set("ssl.truststore.type", format)
 	set("ssl.truststore.location", cmp.Or(env["KAFKA_TLS_TRUSTSTORE_FILE"], find("kafka.truststore."+strings.ToLower(format))))

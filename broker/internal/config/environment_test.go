@@ -107,3 +107,9 @@ func TestBitnamiUsersAreKnownOnlyToTheirListeners(t *testing.T) {
 	require.Equal(t, `username="controller_user" password="4" user_controller_user="4";`, options("CONTROLLER"))
 	require.Equal(t, []string{"/bitnami/kafka/data"}, settings.Node().LogDirs)
 }
+
+func TestBitnamiClientAuthHoldsWhereverTheKeyStoreIs(t *testing.T) {
+	settings, _ := loadEnviron(t, "KAFKA_CFG_LISTENERS=SSL://:1", "KAFKA_CFG_INTER_BROKER_LISTENER_NAME=SSL",
+		"KAFKA_CFG_SSL_KEYSTORE_LOCATION=/elsewhere/broker.jks", "KAFKA_TLS_CLIENT_AUTH=required")
+	require.Equal(t, "required", settings.String("ssl.client.auth"))
+}
