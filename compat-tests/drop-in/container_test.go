@@ -48,6 +48,8 @@ func (n *network) container(name, environment string) *container {
 // recreate gives the container a new file system, as docker compose down and up do.
 func (c *container) recreate() {
 	id := output(c.t, buildah("from", "--pull-never", imageName))
+	// buildah may lay the image's anonymous volume over one that is mounted there, as no engine does.
+	output(c.t, buildah("config", "--volume=/var/lib/kafka/data-", id))
 	c.t.Cleanup(func() { rig.Run(c.t, buildah("rm", id)) })
 	c.id, c.root = id, output(c.t, buildah("mount", id))
 }

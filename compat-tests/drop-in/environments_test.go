@@ -100,7 +100,7 @@ func TestEnvironmentOfEachImage(t *testing.T) {
 			kafka.stop()
 			kafka.recreate()
 			kafka.start()
-			require.Equal(t, "kept", kafka.shell("kafka-console-consumer --topic made --from-beginning --max-messages 1 -b "+image.inner))
+			require.Equal(t, "kept", kafka.shell("kafka-console-consumer --topic made --from-beginning --max-messages 1 --timeout-ms 60000 -b "+image.inner))
 		})
 	}
 }
