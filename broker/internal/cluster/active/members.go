@@ -61,6 +61,7 @@ func (t *term) retire(nodeID int32) {
 
 // handOver gives Raft's leadership to the running voter that has followed furthest.
 func (t *term) handOver(ctx context.Context) error {
+	handed := false
 	_, err := t.inTurn(ctx, func() error {
 		var successor quorum.Member
 		for _, voter := range t.Quorum.Voters() {
@@ -74,7 +75,11 @@ func (t *term) handOver(ctx context.Context) error {
 		if successor.ID == "" {
 			return nil
 		}
+		handed = true
 		return t.Quorum.HandOver(successor)
 	})
+	if err == nil && handed {
+		t.Quorum.AwaitSuccessor(ctx)
+	}
 	return err
 }
