@@ -67,8 +67,10 @@ func TestAcknowledgementsSurviveTheLossOfTheLeader(t *testing.T) {
 		assert.Equal(t, [2]int64{2, 2}, q.standing(node))
 	}
 	require.NoError(t, set.Kill(former))
-	q.eventually(func() bool { return q.leader("t") != former })
-	q.finish(q.leader("t"))
+	// A second question could go to a broker that has not yet heard of the election.
+	var successor int32
+	q.eventually(func() bool { successor = q.leader("t"); return successor != former })
+	q.finish(successor)
 }
 
 func TestAcknowledgementsSurviveTheLossOfTheCoordinator(t *testing.T) {
