@@ -31,6 +31,8 @@ type Position struct {
 	Origin   Origin
 	Distance int64
 	Time     time.Time
+	// Committed puts the end before any open transaction, where read_committed consumers see it.
+	Committed bool
 }
 
 // PositionForms says what ParsePosition reads, other than a signed number.
@@ -72,7 +74,11 @@ func ParseTime(text string) (time.Time, bool) {
 // Resolve returns the position's offset in each partition, held within the log.
 func (p Position) Resolve(ctx context.Context, client *kadm.Client, partitions kadm.TopicsSet, committed kadm.Offsets) (kadm.Offsets, error) {
 	starts, startErr := client.ListStartOffsets(ctx, partitions.Topics()...)
-	ends, endErr := client.ListEndOffsets(ctx, partitions.Topics()...)
+	listEnds := client.ListEndOffsets
+	if p.Committed && p.Origin == FromEnd {
+		listEnds = client.ListCommittedOffsets
+	}
+	ends, endErr := listEnds(ctx, partitions.Topics()...)
 	err := errors.Join(startErr, endErr)
 	timed := ends
 	if err == nil && p.Origin == FromTime {

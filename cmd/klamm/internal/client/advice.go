@@ -12,10 +12,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 )
 
 const (
-	checkSecurity = "the listener may want TLS or a login, or not be Kafka's: check the port, and try --tls or --user"
+	checkSecurity = "the listener may want TLS or a login, or not be Kafka's: check the port, and try --tls, --tls-cert or --user"
 	checkACLs     = "the cluster's ACLs do not allow this; log in with --user or --tls-cert as someone who may"
 	checkCluster  = "the cluster did not answer in time; check that the addresses it advertises can be reached from here, or raise --timeout"
 )
@@ -29,7 +31,9 @@ var remedies = []struct {
 	{as[*net.DNSError], "check the host name in -b, and the names that the cluster advertises"},
 	{as[*tls.CertificateVerificationError], "pass the authority that signed the broker's certificate with --tls-ca, and use a host name that the certificate lists"},
 	{as[tls.RecordHeaderError], "this port does not speak TLS; leave out the --tls options"},
-	{is(kerr.SaslAuthenticationFailed), "check --user, the password and --sasl"},
+	{isTLSAlert, "the broker broke TLS off; if it wants a client certificate, pass one that it trusts with --tls-cert and --tls-key"},
+	{is(stream.ErrUnreadable), "klamm consume TOPIC:PARTITION --from OFFSET starts beyond them; the broker's log may say what is damaged"},
+	{is(kerr.SaslAuthenticationFailed), "check --user, the password and --sasl, or the token"},
 	{is(kerr.UnsupportedSaslMechanism), "pass --sasl with a mechanism that the listener enables"},
 	{is(kerr.IllegalSaslState), "this listener takes no login; leave out --user and --sasl"},
 	{is(kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed), checkACLs},
@@ -40,7 +44,7 @@ var remedies = []struct {
 	{is(kerr.MessageTooLarge), "klamm topics alter TOPIC --config max.message.bytes=BYTES allows larger records"},
 	{is(context.DeadlineExceeded, kgo.ErrRecordRetries), checkCluster},
 	{as[*kgo.ErrFirstReadEOF], checkSecurity},
-	{is(io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET), checkSecurity},
+	{is(io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE), checkSecurity},
 }
 
 // advise adds to an error a line that says what to do, where that is known.
@@ -57,6 +61,12 @@ func is(targets ...error) func(error) bool {
 	return func(err error) bool {
 		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 	}
+}
+
+// isTLSAlert goes by the operation's name, since crypto/tls keeps the type of a peer's alert to itself.
+func isTLSAlert(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "remote error"
 }
 
 func as[E error](err error) bool {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -45,7 +44,7 @@ func newConsumeCommand() *cobra.Command {
 }
 
 func (c *consumer) run(s *session, args []string) (err error) {
-	output := stream.Output{Writer: s.command.OutOrStdout(), Print: printJSONRecord, Count: -1, Idle: -1, Commits: c.group != ""}
+	output := stream.Output{Writer: s.command.OutOrStdout(), Print: printJSONRecord, Count: -1, Idle: -1}
 	if s.command.Flags().Changed("count") {
 		output.Count = int(c.count)
 	}
@@ -58,6 +57,7 @@ func (c *consumer) run(s *session, args []string) (err error) {
 	if err != nil {
 		return fmt.Errorf("--from %w", err)
 	}
+	position.Committed = !c.uncommitted
 	namesPartitions := slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, ":") })
 	if namesPartitions && c.group != "" {
 		return errors.New("a group chooses its members' partitions; leave out --group or the partitions")
@@ -70,13 +70,14 @@ func (c *consumer) run(s *session, args []string) (err error) {
 		return err
 	}
 
-	options := []kgo.Opt{kgo.KeepControlRecords(), kgo.FetchMaxWait(500 * time.Millisecond), kgo.ConsumeStartOffset(startOffset(position))}
+	options := append(stream.ConsumerOptions(), kgo.KeepControlRecords(), kgo.ConsumeStartOffset(startOffset(position)))
 	if !c.uncommitted {
 		options = append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	}
 	switch {
 	case c.group != "":
-		options = append(append(options, kgo.ConsumeTopics(args...)), stream.GroupOptions(c.group)...)
+		output.Member = &stream.Member{Start: position}
+		options = slices.Concat(append(options, kgo.ConsumeTopics(args...)), stream.GroupOptions(c.group), output.Member.Options())
 	case c.exit, namesPartitions:
 		options = append(options, kgo.ConsumePartitions(starts.KOffsets()))
 	default: // which also reads partitions that are added later

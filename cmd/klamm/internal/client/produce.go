@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -117,6 +118,9 @@ func (p *producer) options(s *session, topic string) ([]kgo.Opt, error) {
 
 // split cuts at line feeds alone, so that consume gives back the very bytes.
 func (p *producer) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if p.whole && atEOF {
+		return len(data), data, bufio.ErrFinalToken // even if it is empty
+	}
 	if end := bytes.IndexByte(data, '\n'); end >= 0 && !p.whole {
 		return end + 1, data[:end], nil
 	}

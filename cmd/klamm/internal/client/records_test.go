@@ -1,13 +1,17 @@
 package client
 
 import (
+	"bytes"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
 )
 
@@ -103,6 +107,72 @@ func TestAClosedPipeIsNoErrorAndCommitsNothingUnseen(t *testing.T) {
 	require.NoError(t, reader.Close())
 	require.NoError(t, s.execute("", writer, "consume", "t", "-g", "app", "-b", s.address))
 	require.Equal(t, "a\n", s.run("consume t -g app -e"))
+}
+
+func TestAGroupKeepsItsPlaceInQuietPartitions(t *testing.T) {
+	s := newShell(t, brokertest.Topic("t", 2))
+	s.pipe("before\n", "produce t -p 1")
+	require.Empty(t, s.run("consume t -g app -e --from latest"))
+	s.pipe("a\n", "produce t -p 0")
+	s.pipe("b\n", "produce t -p 1")
+	require.ElementsMatch(t, []string{"a", "b"}, strings.Fields(s.run("consume t -g app -e --from latest")))
+
+	// One that stops early is placed in the partitions that it has printed nothing of.
+	first := s.run("consume t -g other -n 1 --from -1")
+	require.ElementsMatch(t, []string{"a", "b"}, strings.Fields(first+s.run("consume t -g other -e --from latest")))
+}
+
+func TestEmptyInputIsOneRecordOnlyAsAWhole(t *testing.T) {
+	s := newShell(t, brokertest.Topic("t", 1))
+	s.pipe("", "produce t -k none --tombstones")
+	s.pipe("", "produce t -k gone --whole --tombstones")
+	s.pipe("", "produce t -k empty --whole")
+	require.Regexp(t, `^[^\n]*"key":"gone","value":null[^\n]*\n[^\n]*"key":"empty","value":""[^\n]*\n$`, s.run("consume t -e --json"))
+}
+
+func TestADamagedBatchIsAnErrorAfterTheRecordsBeforeIt(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	running, err := broker.Start(t.Context(), broker.Config{DataDir: dir, Listen: "127.0.0.1:0"})
+	require.NoError(t, err)
+	defer running.Close()
+	s := shell{t, running.Addrs()[0]}
+	for _, line := range []string{"sound", "damaged", "beyond"} {
+		s.pipe(line, "produce t")
+	}
+	require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(filepath.ToSlash(path), "t-0/00000000000000000000.log") {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		require.NoError(t, err)
+		segment, err := os.OpenFile(path, os.O_WRONLY, 0)
+		require.NoError(t, err)
+		defer segment.Close()
+		_, err = segment.WriteAt([]byte("D"), int64(bytes.Index(content, []byte("damaged"))))
+		return err
+	}))
+	for _, line := range []string{"consume t", "consume t -e"} {
+		out, err := s.try("", line)
+		require.Equal(t, "sound\n", out)
+		require.ErrorContains(t, err, "t-0 has records that cannot be read")
+		require.ErrorContains(t, err, "--from OFFSET")
+	}
+	require.Equal(t, "sound\n", s.run("consume t -n 1"))
+	require.Equal(t, "beyond\n", s.run("consume t:0 -e --from 2"))
+}
+
+func TestABrokersWordOfDamageIsAnErrorAndALeadersMoveIsNot(t *testing.T) {
+	t.Parallel()
+	cluster := brokertest.Start(t, brokertest.Faults())
+	s := shell{t, cluster.Addrs()[0]}
+	s.pipe("a\n", "produce t")
+	_, err := cluster.Faults().Disturb(broker.Requests{API: "Fetch", Error: "NOT_LEADER_OR_FOLLOWER", Times: 2})
+	require.NoError(t, err)
+	require.Equal(t, "a\n", s.run("consume t -n 1"))
+	_, err = cluster.Faults().Disturb(broker.Requests{API: "Fetch", Error: "CORRUPT_MESSAGE"})
+	require.NoError(t, err)
+	s.fails("", "consume t", "t-0 has records that cannot be read", "CORRUPT_MESSAGE")
 }
 
 func FuzzParseJSONRecord(f *testing.F) {

@@ -67,6 +67,9 @@ func (l *Login) Apply(p Properties) error {
 	}
 	switch p["sasl.mechanism"] = strings.ToUpper(cmp.Or(l.Mechanism, p["sasl.mechanism"], usual)); {
 	case p["sasl.mechanism"] == "OAUTHBEARER":
+		if p["sasl.oauthbearer.token"] == "" {
+			return errors.New("OAUTHBEARER needs a token: set KLAMM_TOKEN or pass --token")
+		}
 	case p["sasl.username"] == "":
 		return errors.New("a login needs --user")
 	case p["sasl.password"] == "":

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
 	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
@@ -63,7 +64,7 @@ func (c *consumerTool) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	settings := newReader(properties)
-	options, commits, err := c.options(settings)
+	options, member, err := c.options(settings)
 	if err := errors.Join(err, settings.finishClient(command)); err != nil {
 		return err
 	}
@@ -75,26 +76,23 @@ func (c *consumerTool) run(command *cobra.Command, _ []string) error {
 	defer client.Close()
 
 	printed, err := stream.Consume(ctx, client, stream.Output{
-		Writer: command.OutOrStdout(), Print: printer.print, Commits: commits,
+		Writer: command.OutOrStdout(), Print: printer.print, Member: member,
 		Count: c.maxMessages, Idle: time.Duration(c.timeoutMillis) * time.Millisecond,
 	})
 	command.PrintErrf("Processed a total of %d messages\n", printed)
 	return err
 }
 
-func (c *consumerTool) options(settings *reader) (options []kgo.Opt, commits bool, err error) {
+func (c *consumerTool) options(settings *reader) (options []kgo.Opt, member *stream.Member, err error) {
 	edges := map[string]kgo.Offset{"earliest": kgo.NewOffset().AtStart(), "latest": kgo.NewOffset().AtEnd()}
 	start := choose(settings, "auto.offset.reset", "latest", edges)
 	if c.fromBeginning {
 		start = edges["earliest"]
 	}
-	options = []kgo.Opt{
-		kgo.AllowAutoTopicCreation(),
-		kgo.ConsumeResetOffset(start),
-		kgo.FetchMaxWait(500 * time.Millisecond),
-		kgo.FetchIsolationLevel(choose(settings, "isolation.level", "", map[string]kgo.IsolationLevel{
-			"read_committed": kgo.ReadCommitted(), "read_uncommitted": kgo.ReadUncommitted(),
-		})),
+	committed := choose(settings, "isolation.level", "", map[string]bool{"read_committed": true, "read_uncommitted": false})
+	options = append(stream.ConsumerOptions(), kgo.AllowAutoTopicCreation(), kgo.ConsumeResetOffset(start))
+	if committed {
+		options = append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	}
 	group, autoCommit := cmp.Or(c.group, settings.text("group.id", "")), settings.flag("enable.auto.commit", true)
 
@@ -104,12 +102,12 @@ func (c *consumerTool) options(settings *reader) (options []kgo.Opt, commits boo
 		} else if offset, err := strconv.ParseUint(c.offset, 10, 63); err == nil {
 			start = kgo.NewOffset().At(int64(offset))
 		} else if c.offset != "" {
-			return nil, false, fmt.Errorf("--offset must be earliest, latest or a number, not %q", c.offset)
+			return nil, nil, fmt.Errorf("--offset must be earliest, latest or a number, not %q", c.offset)
 		}
-		return append(options, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{c.topic: {c.partition: start}})), false, nil
+		return append(options, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{c.topic: {c.partition: start}})), nil, nil
 	}
 	if c.offset != "" {
-		return nil, false, errors.New("--offset needs --partition")
+		return nil, nil, errors.New("--offset needs --partition")
 	}
 	if c.include != "" {
 		options = append(options, kgo.ConsumeRegex(), kgo.ConsumeTopics("^(?:"+c.include+")$"))
@@ -119,7 +117,14 @@ func (c *consumerTool) options(settings *reader) (options []kgo.Opt, commits boo
 	if group != "" {
 		options = append(options, stream.GroupOptions(group)...)
 	}
-	return options, group != "" && autoCommit, nil
+	if group != "" && autoCommit {
+		member = &stream.Member{Start: admin.Position{Origin: admin.FromEnd, Committed: committed}}
+		if start == edges["earliest"] {
+			member.Start.Origin = admin.FromStart
+		}
+		options = append(options, member.Options()...)
+	}
+	return options, member, nil
 }
 
 // recordPrinter writes records as Kafka's default formatter does.

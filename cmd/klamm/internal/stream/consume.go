@@ -8,17 +8,10 @@ import (
 	"io"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
-
-// GroupOptions make a client a member that commits only what has been printed.
-func GroupOptions(group string) []kgo.Opt {
-	// Java's consumers offer these two balancers, so either kind can join the other's group.
-	return []kgo.Opt{kgo.ConsumerGroup(group), kgo.AutoCommitMarks(), kgo.Balancers(kgo.RangeBalancer(), kgo.CooperativeStickyBalancer())}
-}
 
 // Output says how to print records, and when to stop.
 type Output struct {
@@ -30,16 +23,19 @@ type Output struct {
 	Idle  time.Duration
 	// End, if set, is where to stop.
 	End *End
-	// Commits needs a client with GroupOptions.
-	Commits bool
+	// Member, if set, commits. The client must have its options.
+	Member *Member
 }
 
 // Consume prints records until a limit is reached, ctx ends or the writer's
-// reader goes away, and returns how many.
+// reader goes away, and returns how many. The client needs [ConsumerOptions].
 func Consume(ctx context.Context, client *kgo.Client, o Output) (printed int, err error) {
 	out := bufio.NewWriterSize(o.Writer, 64<<10)
-	for arrived := time.Now(); err == nil && ctx.Err() == nil && printed != o.Count && !o.End.reached(); {
+	for arrived := time.Now(); err == nil && ctx.Err() == nil && !o.done(printed); {
 		patience := time.Second
+		if o.End.reached() {
+			patience = retryPause // only the join is waited for
+		}
 		if o.Idle >= 0 {
 			patience = min(patience, o.Idle-time.Since(arrived))
 		}
@@ -57,19 +53,26 @@ func Consume(ctx context.Context, client *kgo.Client, o Output) (printed int, er
 			err = failure
 			break
 		}
-		if printed, arrived = printed+count, time.Now(); o.Commits {
+		if printed, arrived = printed+count, time.Now(); o.Member != nil {
 			client.MarkCommitRecords(records...)
+		}
+		if o.done(printed) && errors.Is(err, ErrUnreadable) {
+			err = nil // the damage lies beyond what was asked for
 		}
 	}
 	if terminal.IsClosedPipe(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
 	}
-	if o.Commits {
+	if o.Member != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
 		err = errors.Join(err, client.CommitMarkedOffsets(ctx))
 	}
 	return printed, err
+}
+
+func (o Output) done(printed int) bool {
+	return printed == o.Count || o.End.reached() && !o.Member.joining()
 }
 
 func (o Output) print(out *bufio.Writer, records []*kgo.Record) (count int, err error) {
@@ -83,22 +86,4 @@ func (o Output) print(out *bufio.Writer, records []*kgo.Record) (count int, err 
 		count++
 	}
 	return count, out.Flush()
-}
-
-// poll returns only the errors that the client would not get past. A negative limit is none.
-func poll(ctx context.Context, client *kgo.Client, limit int, patience time.Duration) (records []*kgo.Record, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	fetches := client.PollRecords(ctx, limit)
-	fetches.EachError(func(_ string, _ int32, cause error) {
-		code, refused := errors.AsType[*kerr.Error](cause)
-		// A member that was dropped, as when its output was held up, joins again by itself.
-		if refused && !code.Retriable && code != kerr.UnknownMemberID && code != kerr.IllegalGeneration {
-			err = cause
-		}
-		if _, lost := errors.AsType[*kgo.ErrDataLoss](cause); lost {
-			err = cause
-		}
-	})
-	return fetches.Records(), err
 }

@@ -118,6 +118,8 @@ func (e *End) nextRecord(ctx context.Context, client *kgo.Client, topic kadm.Top
 	switch {
 	case len(processed.Records) > 0:
 		return processed.Records[0].Offset
+	case processed.Err != nil: // the consumer meets it too, and reports it
+		return from
 	case fetched.ErrorCode == 0 && len(fetched.RecordBatches) == 0 && response.ThrottleMillis == 0:
 		return fetched.LastStableOffset
 	}

@@ -63,7 +63,8 @@ func (in Input) produceLines(stop, failed context.Context, client *kgo.Client, f
 		if in.Prompt != nil {
 			in.Prompt()
 		}
-		if !lines.Scan() {
+		// After a failed read, what is left is only the start of a line.
+		if !lines.Scan() || lines.Err() != nil {
 			if errors.Is(lines.Err(), bufio.ErrTooLong) {
 				return fmt.Errorf("line %d is longer than %s", number, in.Limit)
 			}
