@@ -24,7 +24,7 @@ func init() {
 }
 
 // relayed lists what only one particular broker can answer.
-var relayed = []kmsg.Key{kmsg.Produce, kmsg.Fetch, kmsg.ListOffsets, kmsg.OffsetCommit, kmsg.LeaveGroup}
+var relayed = []kmsg.Key{kmsg.Produce, kmsg.Fetch, kmsg.ListOffsets, kmsg.OffsetCommit, kmsg.LeaveGroup, kmsg.ShareGroupHeartbeat, kmsg.AlterShareGroupOffsets}
 
 var httpFormatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID("klamm-http"))
 

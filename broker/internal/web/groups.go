@@ -1,13 +1,8 @@
 package web
 
 import (
-	"errors"
-	"net/http"
 	"slices"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/doctor"
 	"github.com/klamm/klamm/broker/internal/observe"
@@ -16,7 +11,6 @@ import (
 func init() {
 	enter("GET /api/v1/groups", (*visit).listGroups)
 	enter("GET /api/v1/groups/{group}", (*visit).describeGroup)
-	enter("DELETE /api/v1/groups/{group}/members/{member}", (*visit).evictMember)
 }
 
 const (
@@ -71,7 +65,7 @@ func (v *visit) describeGroup() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	group := &survey.Groups[slices.IndexFunc(survey.Groups, func(g observe.Group) bool { return g.ID == id })]
+	group := groupIn(survey, id)
 	view := groupView{
 		Group: report.Groups[0], Coordinator: group.Coordinator, Findings: report.Findings, Gaps: report.Gaps,
 		MemberList: []memberView{}, Rebalances: []rebalanceView{}, LagHistory: v.lagHistory(survey, *group),
@@ -117,22 +111,10 @@ func (v *visit) lagHistory(survey *observe.Survey, group observe.Group) []lagPoi
 	return points
 }
 
-func (v *visit) evictMember() (any, error) {
-	member := kmsg.LeaveGroupRequestMember{MemberID: v.request.PathValue("member"), Reason: new("evicted over HTTP by " + v.session.Principal)}
-	request := kmsg.NewPtrLeaveGroupRequest()
-	request.Group, request.Members = v.request.PathValue("group"), []kmsg.LeaveGroupRequestMember{member}
-	err := v.atCoordinator(request.Group, func(coordinator int32) error {
-		response, err := ask[*kmsg.LeaveGroupResponse](v, coordinator, 5, request)
-		if err != nil {
-			return err
-		}
-		if len(response.Members) == 0 {
-			return kerr.ErrorForCode(response.ErrorCode)
-		}
-		return kerr.ErrorForCode(response.Members[0].ErrorCode)
-	})
-	if errors.Is(err, kerr.UnknownMemberID) {
-		return nil, errorf(http.StatusNotFound, "group %.300q has no member %.300q", request.Group, member.MemberID)
+// groupIn returns a surveyed group, or else one with nothing in it.
+func groupIn(survey *observe.Survey, id string) *observe.Group {
+	if i := slices.IndexFunc(survey.Groups, func(g observe.Group) bool { return g.ID == id }); i >= 0 {
+		return &survey.Groups[i]
 	}
-	return map[string]string{"member": member.MemberID}, err
+	return &observe.Group{ID: id}
 }

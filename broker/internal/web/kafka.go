@@ -25,7 +25,8 @@ const (
 	latest, earliest = -1, -2
 )
 
-// moving lists the errors that say that nothing was done, and that the right broker will soon be known.
+// moving lists the errors that say that the right broker will soon be known. What
+// was asked may have been done even so, so it must be harmless to repeat.
 var moving = []error{
 	kerr.NotLeaderForPartition, kerr.LeaderNotAvailable, kerr.UnknownTopicOrPartition, kerr.OffsetNotAvailable,
 	kerr.NotCoordinator, kerr.CoordinatorNotAvailable, kerr.CoordinatorLoadInProgress,
@@ -49,15 +50,21 @@ func kafkaError(code int16, message *string) error {
 
 // atLeader calls attempt with a partition's leader, again if that is changing.
 func (v *visit) atLeader(topic string, partition int32, attempt func(leader int32) error) error {
-	for deadline := time.Now().Add(movePatience); ; {
-		state := v.node.Cluster.Image().Topic(topic).Partition(partition)
-		if state == nil {
+	return v.whileMoving(func() error {
+		switch state := v.node.Cluster.Image().Topic(topic).Partition(partition); {
+		case state == nil:
 			return errorf(http.StatusNotFound, "topic %s has no partition %d", topic, partition)
+		case state.Leader == metadata.NoLeader:
+			return protocol.Errorf(kerr.LeaderNotAvailable, "%s-%d has no leader", topic, partition)
+		default:
+			return attempt(state.Leader)
 		}
-		err := protocol.Errorf(kerr.LeaderNotAvailable, "%s-%d has no leader", topic, partition)
-		if state.Leader != metadata.NoLeader {
-			err = attempt(state.Leader)
-		}
+	})
+}
+
+func (v *visit) whileMoving(attempt func() error) error {
+	for deadline := time.Now().Add(movePatience); ; {
+		err := attempt()
 		if !slices.ContainsFunc(moving, func(code error) bool { return errors.Is(err, code) }) || time.Now().After(deadline) {
 			return err
 		}

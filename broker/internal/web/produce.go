@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"encoding/hex"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"strings"
@@ -71,12 +72,23 @@ func (v *visit) produce() (any, error) {
 		Offset    int64 `json:"offset"`
 	}{Partition: *cmp.Or(body.Partition, new(partitionFor(record.Key, len(topic.Partitions))))}
 
-	var batch protocol.Builder
+	if err := v.need(kmsg.ACLOperationWrite, kmsg.ACLResourceTypeTopic, topic.Name); err != nil {
+		return nil, err
+	}
+	sender, err := v.takeProducer()
+	if err != nil {
+		return nil, err
+	}
+	defer v.server.releaseProducer(sender)
+
+	batch := protocol.Builder{Producer: &sender}
 	batch.Add(record)
 	request := kmsg.NewPtrProduceRequest()
 	request.Acks, request.TimeoutMillis = -1, kafkaTimeoutMillis
 	request.Topics = []kmsg.ProduceRequestTopic{{Topic: topic.Name, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: written.Partition, Records: batch.Finish()}}}}
+	sent := false
 	err = v.atLeader(topic.Name, written.Partition, func(leader int32) error {
+		sent = true
 		response, err := ask[*kmsg.ProduceResponse](v, leader, 11, request)
 		if err != nil {
 			return err
@@ -85,6 +97,9 @@ func (v *visit) produce() (any, error) {
 		written.Offset = reply.BaseOffset
 		return kafkaError(reply.ErrorCode, reply.ErrorMessage)
 	})
+	if err != nil && sent && statusOf(err) == http.StatusServiceUnavailable {
+		return nil, fmt.Errorf("the record may or may not have been stored: %w", err)
+	}
 	return written, err
 }
 

@@ -25,7 +25,10 @@ type offsetReset struct {
 
 type newOffset struct {
 	Partition int32 `json:"partition"`
-	Offset    int64 `json:"offset"`
+	// From is nil where the group had no offset.
+	From   *int64 `json:"from"`
+	Offset int64  `json:"offset"`
+	End    int64  `json:"end"`
 }
 
 func (v *visit) resetOffsets() (any, error) {
@@ -33,18 +36,35 @@ func (v *visit) resetOffsets() (any, error) {
 	if err := v.decode(&reset); err != nil {
 		return nil, err
 	}
-	group := v.request.PathValue("group")
-	if err := v.need(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeGroup, group); err != nil {
+	id := v.request.PathValue("group")
+	if err := v.need(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeGroup, id); err != nil {
 		return nil, err
 	}
 	offsets, err := v.planReset(reset)
-	if err == nil && !reset.DryRun {
-		err = v.commit(group, reset.Topic, offsets)
+	if err != nil {
+		return nil, err
 	}
-	if errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.RebalanceInProgress) {
-		return nil, errorf(http.StatusConflict, "group %.300q has members, which would overwrite the offsets; stop or evict them first", group)
+	group := groupIn(v.node.Observer.Survey(v), id)
+	committed := map[int32]*int64{}
+	for _, commit := range group.Commits {
+		if commit.Topic == reset.Topic {
+			committed[commit.Partition] = new(commit.Offset.Now())
+		}
 	}
-	return map[string]any{"topic": reset.Topic, "offsets": offsets}, err
+	for i := range offsets {
+		offsets[i].From = committed[offsets[i].Partition]
+	}
+	switch {
+	case reset.DryRun:
+	case group.Type == "share":
+		err = v.startShareGroup(id, reset.Topic, offsets)
+	default:
+		err = v.commit(id, reset.Topic, offsets)
+	}
+	if errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.NonEmptyGroup) {
+		return nil, errorf(http.StatusConflict, "group %.300q has members, which would overwrite the offsets; stop or evict them first", id)
+	}
+	return map[string]any{"topic": reset.Topic, "members": len(group.Members), "offsets": offsets}, err
 }
 
 func (v *visit) planReset(reset offsetReset) (offsets []newOffset, err error) {
@@ -68,20 +88,21 @@ func (v *visit) planReset(reset offsetReset) (offsets []newOffset, err error) {
 		}
 	}
 	for _, partition := range partitions {
-		start, offset, err := v.bounds(topic.Name, partition)
+		start, end, err := v.bounds(topic.Name, partition)
+		offset := end
 		switch {
 		case err != nil:
 		case reset.To == "earliest":
 			offset = start
 		case reset.To == "offset":
-			offset = min(max(*reset.Offset, start), offset)
+			offset = min(max(*reset.Offset, start), end)
 		case reset.To == "time":
 			offset, err = v.offsetAt(topic.Name, partition, timestamp)
 		}
 		if err != nil {
 			return nil, err
 		}
-		offsets = append(offsets, newOffset{partition, offset})
+		offsets = append(offsets, newOffset{Partition: partition, Offset: offset, End: end})
 	}
 	return offsets, nil
 }
@@ -102,6 +123,28 @@ func (v *visit) commit(group, topic string, offsets []newOffset) error {
 		}
 		for _, partition := range response.Topics[0].Partitions {
 			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+		}
+		return err
+	})
+}
+
+// startShareGroup is commit for a share group, which forgets what it has delivered from there on.
+func (v *visit) startShareGroup(group, topic string, offsets []newOffset) error {
+	request := kmsg.NewPtrAlterShareGroupOffsetsRequest()
+	request.GroupID, request.Topics = group, []kmsg.AlterShareGroupOffsetsRequestTopic{{Topic: topic}}
+	for _, o := range offsets {
+		request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.AlterShareGroupOffsetsRequestTopicPartition{Partition: o.Partition, StartOffset: o.Offset})
+	}
+	return v.atCoordinator(group, func(coordinator int32) error {
+		response, err := ask[*kmsg.AlterShareGroupOffsetsResponse](v, coordinator, 0, request)
+		if err != nil {
+			return err
+		}
+		err = kafkaError(response.ErrorCode, response.ErrorMessage)
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				err = cmp.Or(err, kafkaError(partition.ErrorCode, partition.ErrorMessage))
+			}
 		}
 		return err
 	})

@@ -27,6 +27,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/server"
+	"github.com/klamm/klamm/protocol"
 )
 
 const (
@@ -75,6 +76,8 @@ type Server struct {
 	// mux is built at the first request, which most brokers never get.
 	mux func() *http.ServeMux
 
+	idleProducers chan protocol.Producer
+
 	// faultNode is the last node that a fault route worked through, which may since have stopped.
 	faultNode atomic.Pointer[Node]
 
@@ -100,6 +103,7 @@ func Listen(options Options) (*Server, error) {
 	}
 	s.listener = newListener(socket, s.tlsConfig)
 	s.hosts = newHostPolicy(options.Address, socket.Addr(), options.Settings)
+	s.idleProducers = make(chan protocol.Producer, maxIdleProducers)
 	s.mux = sync.OnceValue(s.newMux)
 
 	ctx, stop := context.WithCancel(context.Background())

@@ -3,9 +3,11 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -73,8 +75,15 @@ func (v *visit) tail() (any, error) {
 	return nil, nil
 }
 
-// follow returns only with an error.
-func (t *tail) follow(leader int32, from cursor) error {
+// follow returns only with an error. It decodes clients' records in a goroutine
+// of its own, where net/http would not catch a panic.
+func (t *tail) follow(leader int32, from cursor) (failure error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.server.complaints.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a bug in the broker ended a tail")
+			failure = errors.New("a bug in the broker; its log has more")
+		}
+	}()
 	for {
 		fetched, err := t.fetch(leader, from, tailWait)
 		if err != nil {

@@ -1,0 +1,52 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func init() { enter("DELETE /api/v1/groups/{group}/members/{member}", (*visit).evictMember) }
+
+// evictMember has a member leave, with the request that it would have sent itself.
+func (v *visit) evictMember() (any, error) {
+	group, member := v.request.PathValue("group"), v.request.PathValue("member")
+	if err := v.need(kmsg.ACLOperationRead, kmsg.ACLResourceTypeGroup, group); err != nil {
+		return nil, err
+	}
+	leave := v.leaveGroup
+	if groupIn(v.node.Observer.Survey(v), group).Type == "share" {
+		leave = v.leaveShareGroup
+	}
+	err := v.atCoordinator(group, func(coordinator int32) error { return leave(coordinator, group, member) })
+	if errors.Is(err, kerr.UnknownMemberID) {
+		return nil, errorf(http.StatusNotFound, "group %.300q has no member %.300q", group, member)
+	}
+	return map[string]string{"member": member}, err
+}
+
+func (v *visit) leaveGroup(coordinator int32, group, member string) error {
+	request := kmsg.NewPtrLeaveGroupRequest()
+	request.Group, request.Members = group, []kmsg.LeaveGroupRequestMember{{MemberID: member, Reason: new("evicted over HTTP by " + v.session.Principal)}}
+	response, err := ask[*kmsg.LeaveGroupResponse](v, coordinator, 5, request)
+	if err != nil {
+		return err
+	}
+	if len(response.Members) == 0 {
+		return kerr.ErrorForCode(response.ErrorCode)
+	}
+	return kerr.ErrorForCode(response.Members[0].ErrorCode)
+}
+
+func (v *visit) leaveShareGroup(coordinator int32, group, member string) error {
+	const leaveEpoch = -1
+	request := kmsg.NewPtrShareGroupHeartbeatRequest()
+	request.GroupID, request.MemberID, request.MemberEpoch = group, member, leaveEpoch
+	response, err := ask[*kmsg.ShareGroupHeartbeatResponse](v, coordinator, 1, request)
+	if err != nil {
+		return err
+	}
+	return kafkaError(response.ErrorCode, response.ErrorMessage)
+}
