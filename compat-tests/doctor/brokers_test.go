@@ -55,6 +55,19 @@ var brokerCases = map[string]func(*testing.T){
 		w.expect(finding{Kind: "under-replicated", Topic: topic, Evidence: `2 of 3 replicas in sync.*\[3\]`})
 	},
 
+	"under-replicated with a partition offline": func(t *testing.T) {
+		w := newWard(t, 0, brokertest.Brokers(3))
+		w.createTopic(3, 1)
+		w.fill(30)
+		topics, err := w.admin.ListTopics(t.Context(), topic)
+		require.NoError(t, err)
+		partitions := topics[topic].Partitions.Sorted()
+		lost := partitions[slices.IndexFunc(partitions, func(p kadm.PartitionDetail) bool { return p.Leader == 3 })]
+		require.NoError(t, nodes.Of(w.cluster).Kill(lost.Leader))
+		r := w.expect(finding{Kind: "under-replicated", Topic: topic, Evidence: `is offline.* 1 of 3 partitions, on brokers \[3\]`}.in(lost.Partition))
+		require.Equal(t, "critical", r.Findings[0].Severity)
+	},
+
 	"throttled": func(t *testing.T) {
 		w := newWard(t, 1)
 		results, err := w.admin.AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{

@@ -30,7 +30,10 @@ func (e *examination) checkReplicas() {
 		var missing []int32
 		for index, p := range topic.Partitions {
 			absent := slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool { return slices.Contains(p.ISR, id) || slices.Contains(p.Adding, id) })
-			if len(absent) == 0 && p.Leader != metadata.NoLeader {
+			if p.Leader == metadata.NoLeader {
+				absent = p.Replicas // its last ISR may still name the broker that is gone
+			}
+			if len(absent) == 0 {
 				continue
 			}
 			short, missing = short+1, append(missing, absent...)
@@ -51,7 +54,7 @@ func (e *examination) checkReplicas() {
 		}
 		e.find(Finding{
 			Kind: UnderReplicated, Severity: severity, Topic: topic.Name, Partition: &worst,
-			Evidence: fmt.Sprintf("partition %d %s; %d of %s lack replicas, on brokers %v", worst, state, short, plural(len(topic.Partitions), "partition"), slices.Compact(missing)),
+			Evidence: fmt.Sprintf("partition %d %s; replicas are missing in %d of %s, on brokers %v", worst, state, short, plural(len(topic.Partitions), "partition"), slices.Compact(missing)),
 			Advice:   "Restart those brokers, or read their logs for disk and network errors. If one is gone for good, reassign its partitions.",
 		})
 	}

@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -115,13 +116,7 @@ var ailments = []struct {
 	{Throttled, `client "app" to its consumer_byte_rate`, func(p *patient) {
 		p.Survey.Throttles = []observe.Throttle{{Quota: "consumer_byte_rate", ClientID: "app", BytesPerSecond: 100, Delay: second}}
 	}},
-	{UnderReplicated, "is offline", func(p *patient) {
-		change, _ := metadata.Empty().Apply(1, []metadata.Record{
-			&metadata.TopicRecord{Name: "orders", ID: protocol.UUID{1}},
-			&metadata.PartitionRecord{TopicID: protocol.UUID{1}, Partition: metadata.Partition{Leader: metadata.NoLeader, Replicas: []int32{1, 2}}},
-		})
-		p.Image = change.New
-	}},
+	{UnderReplicated, "is offline, with no leader; replicas are missing in 1 of 1 partition, on brokers [1 2]", func(p *patient) { p.place(metadata.NoLeader, 1) }},
 }
 
 func TestEachKindIsFoundAlone(t *testing.T) {
@@ -168,6 +163,19 @@ func TestWhatOnlyLooksIllIsNoFinding(t *testing.T) {
 		cause(p)
 		require.Empty(t, Examine(t.Context(), p.Case).Findings, name)
 	}
+}
+
+func TestAStormsEvidenceAccountsForEveryEvent(t *testing.T) {
+	p := newPatient()
+	p.rebalance(append([]string{"subscription"}, slices.Repeat([]string{"leave", "join"}, 4)...)...)
+	evidence := func() string { return Examine(t.Context(), p.Case).Findings[0].Evidence }
+	require.Equal(t, "9 rebalances in 27 s: 4 times until 3 s ago, join of m2; 4 times until 6 s ago, leave of m2; 27 s ago, subscription of m2", evidence())
+
+	for i := range p.group.Rebalances {
+		p.group.Rebalances[i].MemberID, p.group.Rebalances[i].ClientID = fmt.Sprint("flaky-", i), "flaky"
+	}
+	require.Equal(t, `9 rebalances in 27 s: 4 times until 3 s ago, join of flaky-8 and 3 more of client "flaky"; `+
+		`4 times until 6 s ago, leave of flaky-7 and 3 more of client "flaky"; 27 s ago, subscription of flaky-0`, evidence())
 }
 
 func TestAMemberThatAQuotaHoldsBackIsNotStuck(t *testing.T) {

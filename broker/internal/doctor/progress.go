@@ -76,7 +76,7 @@ func (p *place) progress(g *group) progress {
 	switch {
 	case g.Type == "share": // its members share partitions, and commit nothing
 		return unclear
-	case len(g.Members) == 0 && g.Quiet > overdue, p.heldByTransaction():
+	case len(g.Members) == 0 && (g.Quiet > overdue || g.settled() < settleTime), p.heldByTransaction():
 		return unclear
 	case p.lag() == 0:
 		return moving

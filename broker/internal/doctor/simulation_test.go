@@ -3,66 +3,32 @@ package doctor
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/protocol"
 )
 
-const (
-	tick          = 100 * time.Millisecond
-	ticksASecond  = int(time.Second / tick)
-	ticksACommit  = int(commitInterval / tick)
-	causeTimeTick = 15 * ticksASecond
-)
+// causeTime is how long a cause may last before it is found.
+const causeTime = 15 * second
 
-// workload says how many records arrive, and how many could be handled, in a tick.
-type workload func(at int) (produced, capacity int64)
-
-// simulate runs a member that commits every five seconds, from a phase on, and
-// reports what a doctor that samples once a second finds, at times between samples.
-func simulate(t *testing.T, phase, ticks int, load workload, visit func(at int, findings []Finding)) {
-	var end, handled, committed int64
-	var ends, commits []int64
-	advanced, quiet := 0, 0
-	series := func(samples []int64, at int, now int64) (s observe.Series) {
-		for i, value := range samples {
-			if age := at - i*ticksASecond; age > 0 {
-				s = append(s, observe.Point{Age: time.Duration(age) * tick, Value: value})
-			}
+// phases spreads the member's commits over their interval, and puts the samples at each tick of theirs.
+func phases(yield func(sample, commit time.Duration) bool) {
+	for commit := time.Duration(0); commit < commitInterval; commit += 3 * tick {
+		if !yield(3*commit%second, commit) {
+			return
 		}
-		return append(s, observe.Point{Value: now})
-	}
-	for at := range ticks {
-		produced, capacity := load(at)
-		if end += produced; handled < end && capacity > 0 {
-			handled, advanced = min(end, handled+capacity), at
-		}
-		if at%ticksACommit == phase && committed < handled {
-			committed, quiet = handled, at
-		}
-		if at%ticksASecond == 0 {
-			ends, commits = append(ends, end), append(commits, committed)
-		}
-		if at%7 != 0 {
-			continue
-		}
-		p := newPatient()
-		p.partition.HighWatermark, p.partition.LastStable = series(ends, at, end), end
-		p.group.Commits[0].Offset, p.group.Quiet = series(commits, at, committed), time.Duration(at-quiet)*tick
-		p.reader.Offset, p.reader.Began, p.reader.Advanced = handled, time.Duration(at)*tick, time.Duration(at-advanced)*tick
-		if capacity == 0 {
-			p.reader.Fetched = p.reader.Advanced
-		}
-		visit(at, Examine(t.Context(), p.Case).Findings)
 	}
 }
 
 func TestHealthyWorkloadsGiveNoFindingAtAnyPhase(t *testing.T) {
-	for phase := range ticksACommit {
-		random := rand.New(rand.NewPCG(9, uint64(phase)))
+	for samplePhase, commitPhase := range phases {
+		random := rand.New(rand.NewPCG(9, uint64(commitPhase/tick)))
 		rate, period, length := 1+random.Int64N(500), 20+random.IntN(300), 1+random.IntN(20)
 		burst := func(at int) int64 {
 			if at%period < length {
@@ -70,40 +36,180 @@ func TestHealthyWorkloadsGiveNoFindingAtAnyPhase(t *testing.T) {
 			}
 			return 0
 		}
-		for name, load := range map[string]workload{
-			"steady":             func(int) (int64, int64) { return rate, 2 * rate },
-			"uneven":             func(int) (int64, int64) { return random.Int64N(2 * rate), 2 * rate },
-			"sparse":             func(int) (int64, int64) { return random.Int64N(100) / 99, 1 },
-			"ramping":            func(at int) (int64, int64) { return int64(at), 1e6 },
-			"bursty":             func(at int) (int64, int64) { return burst(at), 1e9 },
-			"bursty and drained": func(at int) (int64, int64) { return burst(at) + rate/10, 3 * rate },
+		for _, load := range []struct {
+			name string
+			at   func(int) (produced, capacity int64)
+		}{
+			{"steady", func(int) (int64, int64) { return rate, 2 * rate }},
+			{"uneven", func(int) (int64, int64) { return random.Int64N(2 * rate), 2 * rate }},
+			{"sparse", func(int) (int64, int64) { return random.Int64N(100) / 99, 1 }},
+			{"ramping", func(at int) (int64, int64) { return int64(at), 1e6 }},
+			{"bursty", func(at int) (int64, int64) { return burst(at), 1e9 }},
+			{"bursty and drained", func(at int) (int64, int64) { return burst(at) + rate/10, 3 * rate }},
 		} {
-			simulate(t, phase, 80*ticksASecond, load, func(at int, findings []Finding) {
-				if len(findings) > 0 {
-					t.Fatalf("%s, phase %d, rate %d, %d ticks in %d, at tick %d: %+v", name, phase, rate, length, period, at, findings)
+			c := newClinic(samplePhase, commitPhase)
+			for at := 0; c.now < 80*second; at++ {
+				c.produced, c.capacity = load.at(at)
+				if c.step(); at%7 == 0 {
+					require.Empty(t, c.examine(t.Context()), "%s, phase %v, rate %d, %d ticks in %d, at %v", load.name, commitPhase, rate, length, period, c.now)
 				}
-			})
+			}
 		}
 	}
 }
 
-func TestACauseIsFoundWithinFifteenSecondsAtAnyPhase(t *testing.T) {
-	for phase := range ticksACommit {
-		onset := 20*ticksASecond + phase*3%ticksASecond
-		for capacity, kind := range map[int64]Kind{0: StuckPartition, 2: FallingBehind, 5: FallingBehind, 7: FallingBehind} {
-			load := func(at int) (int64, int64) {
-				if at < onset {
-					return 10, 20
-				}
-				return 10, capacity
-			}
-			simulate(t, phase, onset+2*causeTimeTick, load, func(at int, findings []Finding) {
-				when := fmt.Sprintf("capacity %d, phase %d, %d ticks after the onset", capacity, phase, at-onset)
-				if len(findings) > 0 || at >= onset+causeTimeTick {
-					require.Len(t, findings, 1, when)
-					require.Equal(t, kind, findings[0].Kind, when)
-				}
-			})
+// cause is called before each tick from its onset on, with the time since then.
+type cause func(c *clinic, since time.Duration)
+
+func slowedTo(percent int64) cause {
+	return func(c *clinic, _ time.Duration) { c.capacity = c.produced * percent / 100 }
+}
+
+// rebalancing goes through some causes over and over, one at each interval.
+func rebalancing(interval time.Duration, causes ...string) cause {
+	return func(c *clinic, since time.Duration) {
+		if since%interval == 0 {
+			c.rebalance(causes[int(since/interval)%len(causes)], "m2")
 		}
+	}
+}
+
+func showing(edit func(*patient)) cause { return func(c *clinic, _ time.Duration) { c.edit = edit } }
+
+func leaving(c *clinic, since time.Duration) {
+	if since == 0 {
+		// A member commits as it leaves, which is what makes it a group with a backlog.
+		c.end += 10
+		c.committed, c.lastCommit, c.members, c.capacity = c.end, c.now, nil, 0
+		c.rebalance("leave", "m1")
+	}
+}
+
+var causes = []struct {
+	kind  Kind
+	name  string
+	cause cause
+	// follows is a kind that the cause brings with it.
+	follows Kind
+}{
+	{kind: FallingBehind, name: "at a fifth of the pace", cause: slowedTo(20)},
+	{kind: FallingBehind, name: "at half the pace", cause: slowedTo(50)},
+	{kind: FallingBehind, name: "at three quarters of the pace", cause: slowedTo(75)},
+	{kind: NoConsumers, cause: leaving},
+	{kind: IdleConsumers, cause: func(c *clinic, since time.Duration) {
+		if since == 0 {
+			c.members = append(c.members, observe.Member{ID: "m2"})
+			c.rebalance("join", "m2")
+		}
+	}},
+	{kind: HotPartition, cause: func(c *clinic, since time.Duration) {
+		// The other partition keeps pace until the onset, and takes a tenth as much after it.
+		onset, reached := c.now-since, c.end-c.produced*int64(since/tick)
+		c.edit = func(p *patient) {
+			other := observe.Partition{TopicPartition: protocol.TopicPartition{Topic: "orders", Partition: 1}, HighWatermark: slices.Clone(p.partition.HighWatermark)}
+			for i, point := range other.HighWatermark {
+				if c.now-point.Age > onset {
+					other.HighWatermark[i].Value = reached + (point.Value-reached)/10
+				}
+			}
+			other.LastStable = other.HighWatermark.Now()
+			p.Survey.Partitions = append(p.Survey.Partitions, other)
+		}
+	}},
+	{kind: StuckPartition, name: "that hangs", cause: slowedTo(0)},
+	{kind: StuckPartition, name: "that seeks back", cause: func(c *clinic, since time.Duration) {
+		r := &c.reader
+		if since == 0 {
+			r.RewoundTo, c.commits = r.Offset, false
+		} else if since%second == 0 {
+			if r.Rewinds++; r.Rewinds == 1 {
+				r.FirstRewound = c.now
+			}
+			r.Offset, r.Rewound = r.RewoundTo, c.now
+		}
+	}},
+	{kind: LateCommits, cause: func(c *clinic, _ time.Duration) { c.commits = false }},
+	{kind: RebalanceStorm, name: "of restarts", cause: rebalancing(3*second, "leave", "join")},
+	{kind: RebalanceStorm, name: "of restarts that overrun the history", cause: func(c *clinic, _ time.Duration) {
+		c.rebalance("leave", "m2")
+		c.rebalance("join", "m2")
+	}},
+	{kind: RebalanceStorm, name: "of slow polls", cause: rebalancing(7*second, "poll interval", "join")},
+	{kind: RebalanceStorm, name: "of dead members", cause: rebalancing(7*second, "session timeout", "join")},
+	{kind: RebalanceStorm, name: "of joins", cause: rebalancing(2*second, "join")},
+	{kind: RebalanceStorm, name: "of subscriptions", cause: rebalancing(7*second, "subscription")},
+	{kind: RebalanceStorm, name: "of partitions", cause: rebalancing(7*second, "partitions")},
+	{kind: RebalanceStorm, name: "of rejoins", cause: rebalancing(4*second, "rejoin")},
+	{kind: RebalanceStorm, name: "from outside", cause: rebalancing(7*second, "forced")},
+	{kind: OpenTransaction, cause: func(c *clinic, since time.Duration) {
+		if since == 0 {
+			c.open = c.end
+		}
+	}},
+	{kind: RetentionLoss, name: "that has happened", follows: NoConsumers, cause: func(c *clinic, since time.Duration) {
+		leaving(c, since)
+		c.start = c.end
+	}},
+	{kind: RetentionLoss, name: "that is near", follows: NoConsumers, cause: func(c *clinic, since time.Duration) {
+		leaving(c, since)
+		c.edit = func(p *patient) { p.partition.RetentionMs = 60_000 }
+	}},
+	{kind: ManySegments, cause: showing(func(p *patient) { p.partition.Segments = maxSegments + 1 })},
+	{kind: DiskFilling, cause: func(c *clinic, since time.Duration) {
+		if since == 0 {
+			c.produced, c.capacity = 100*c.produced, 100*c.capacity
+		}
+		c.edit = func(p *patient) {
+			growth := observe.Growth{TopicPartition: orders, BytesPerSecond: c.sizes.Series(c.now, c.end*recordBytes).SteadyRate(), RemainingBytes: 1e15}
+			p.Survey.Disks = []observe.Disk{{TotalBytes: 1e12, UsableBytes: 3e11, Growing: []observe.Growth{growth}}}
+		}
+	}},
+	{kind: UnderReplicated, name: "with a short ISR", cause: showing(func(p *patient) { p.place(1, 1) })},
+	{kind: UnderReplicated, name: "with no leader", cause: showing(func(p *patient) { p.place(metadata.NoLeader) })},
+	{kind: Throttled, follows: FallingBehind, cause: func(c *clinic, since time.Duration) {
+		if slowedTo(50)(c, since); since%(10*second) == 0 {
+			c.throttles = []observe.Throttle{{Quota: metadata.ConsumerByteRate, ClientID: "app", Delay: second, Age: c.now}}
+		}
+	}},
+}
+
+// The cause begins either with the broker, which then has no history, or in a group that was healthy.
+func TestEveryCauseIsFoundOnceItHasLastedFifteenSeconds(t *testing.T) {
+	var kinds []Kind
+	for _, planted := range causes {
+		kinds = append(kinds, planted.kind)
+		t.Run(fmt.Sprint(planted.kind, " ", planted.name), func(t *testing.T) {
+			for samplePhase, commitPhase := range phases {
+				for _, onset := range []time.Duration{0, 20 * second} {
+					c := newClinic(samplePhase, commitPhase)
+					for c.produced, c.capacity = 100, 200; c.now < onset; {
+						c.step()
+					}
+					for c.now < onset+2*causeTime {
+						planted.cause(c, c.now-onset)
+						c.step()
+						if since := c.now - onset; (since-causeTime)%(7*tick) == 0 {
+							findings := slices.DeleteFunc(c.examine(t.Context()), func(f Finding) bool { return f.Kind == planted.follows })
+							if len(findings) > 1 || len(findings) == 1 && findings[0].Kind != planted.kind || len(findings) == 0 && since >= causeTime {
+								t.Fatalf("%v after an onset at %v, with samples at %v and commits at %v: %+v", since, onset, samplePhase, commitPhase, findings)
+							}
+						}
+					}
+				}
+			}
+		})
+	}
+	require.ElementsMatch(t, worstFirst, slices.Compact(kinds))
+}
+
+func TestAShortfallOfATenthIsFoundInAMinute(t *testing.T) {
+	for samplePhase, commitPhase := range phases {
+		c := newClinic(samplePhase, commitPhase)
+		for c.produced, c.capacity = 100, 90; c.now < time.Minute; {
+			c.step()
+		}
+		findings := c.examine(t.Context())
+		require.Len(t, findings, 1, "commits at %v", commitPhase)
+		require.Equal(t, FallingBehind, findings[0].Kind)
 	}
 }

@@ -14,7 +14,7 @@ func (f *Fleet) allowFaults() {
 }
 
 func (f *Fleet) faultTargets() (nodes []fault.Node) {
-	for _, n := range f.serving() {
+	for _, n := range f.Serving() {
 		nodes = append(nodes, fault.Node{ID: n.NodeID, Cluster: n.Cluster, Replicas: n.Replicas, Coordinator: n.Coordinator, Running: n.Running})
 	}
 	return nodes

@@ -20,7 +20,7 @@ func (f *Fleet) serveHTTP() (err error) {
 	if asked.Address == "" {
 		return nil
 	}
-	f.web, err = web.Listen(web.Options{Address: asked.Address, Pprof: asked.Pprof, Settings: f.options.Settings, Nodes: f.serving, Logger: logger})
+	f.web, err = web.Listen(web.Options{Address: asked.Address, Pprof: asked.Pprof, Settings: f.options.Settings, Nodes: f.Serving, Logger: logger})
 	if asked.Optional && errors.Is(err, web.ErrPortTaken) {
 		logger.Warn().Err(err).Msg("running without the console, the HTTP API and metrics")
 		return nil
@@ -28,8 +28,8 @@ func (f *Fleet) serveHTTP() (err error) {
 	return err
 }
 
-// serving returns the nodes that serve clients now.
-func (f *Fleet) serving() (nodes []web.Node) {
+// Serving returns the nodes that serve clients now.
+func (f *Fleet) Serving() (nodes []web.Node) {
 	for _, s := range f.seats {
 		if n := s.node.Load(); n != nil && n.handler.Load() != nil {
 			nodes = append(nodes, web.Node{Handler: n.handler.Load(), Running: n.running})

@@ -169,6 +169,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Coordinator: n.host.Coordinator,
 			Guard:       n.guard,
 			Peers:       n.peers,
+			Logger:      n.logger,
 		})
 	}
 	return n.cluster.Serve(ctx, n.apply)

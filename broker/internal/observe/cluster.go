@@ -1,9 +1,12 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -89,7 +92,14 @@ func (o *Observer) askAll(ctx context.Context, questions map[int32]question) (al
 	return all
 }
 
+// ask decodes what clients and other brokers have written, in a goroutine where nothing else would catch a panic.
 func (o *Observer) ask(ctx context.Context, broker int32, q question) (a answer, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			o.complaints.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a bug in the broker failed a survey")
+			a, err = answer{}, fmt.Errorf("a bug in broker %d; its log has more", o.options.NodeID)
+		}
+	}()
 	if broker == o.options.NodeID {
 		return o.answer(ctx, q), nil
 	}
@@ -105,8 +115,17 @@ func (o *Observer) ask(ctx context.Context, broker int32, q question) (a answer,
 	if err := kerr.ErrorForCode(observed.ErrorCode); err != nil {
 		return answer{}, err
 	}
-	if err := json.Unmarshal(observed.Answer, &a); err != nil {
+	return decodeAnswer(observed.Answer)
+}
+
+func decodeAnswer(encoded []byte) (a answer, err error) {
+	if err := json.Unmarshal(encoded, &a); err != nil {
 		return answer{}, err
+	}
+	for s := range a.Survey.series() {
+		if len(s) == 0 || !slices.IsSortedFunc(s, func(a, b Point) int { return cmp.Compare(b.Age, a.Age) }) {
+			return answer{}, errors.New("its answer has a history that is empty or out of order")
+		}
 	}
 	return a, nil
 }

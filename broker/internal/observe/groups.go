@@ -17,10 +17,10 @@ import (
 const groupPatience = 500 * time.Millisecond
 
 type groupHistory struct {
-	offsets   map[protocol.TopicPartition]history
+	offsets   map[protocol.TopicPartition]History
 	committed time.Duration
 	// former is offsets as the previous sample left it, while a new one is taken.
-	former map[protocol.TopicPartition]history
+	former map[protocol.TopicPartition]History
 }
 
 // sampleCommits visits only the groups that have committed since the last sample.
@@ -30,15 +30,15 @@ func (o *Observer) sampleCommits(now time.Duration) {
 	o.options.Coordinator.VisitCommitted(func(group string, name protocol.TopicPartition, offset int64) {
 		g := o.groups[group]
 		if g == nil {
-			g = &groupHistory{offsets: map[protocol.TopicPartition]history{}}
+			g = &groupHistory{offsets: map[protocol.TopicPartition]History{}}
 			o.groups[group] = g
 		}
 		if g.former == nil {
 			// A visit covers all of a group's offsets, so those that have been deleted drop out.
-			g.former, g.offsets = g.offsets, make(map[protocol.TopicPartition]history, len(g.offsets))
+			g.former, g.offsets = g.offsets, make(map[protocol.TopicPartition]History, len(g.offsets))
 		}
 		h := g.former[name]
-		h.add(now, offset)
+		h.Add(now, offset)
 		g.offsets[name], g.committed = h, now
 	})
 	for id, g := range o.groups {
@@ -90,9 +90,9 @@ func (o *Observer) addCommits(ctx context.Context, group *Group) error {
 			past := g.offsets[name]
 			if g.offsets == nil && now > maxAge {
 				// Its history has been dropped for want of any change.
-				past = history{{g.committed, partition.Offset}}
+				past = History{{g.committed, partition.Offset}}
 			}
-			offset := past.series(now, partition.Offset)
+			offset := past.Series(now, partition.Offset)
 			group.Commits = append(group.Commits, Commit{name, offset})
 			group.Quiet = min(group.Quiet, offset.Still())
 		}

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/peer"
@@ -20,6 +22,7 @@ type Options struct {
 	Coordinator *coordinator.Coordinator
 	Guard       *auth.Guard
 	Peers       *peer.Dialer
+	Logger      zerolog.Logger
 }
 
 // Observer keeps one broker's history.
@@ -28,6 +31,8 @@ type Observer struct {
 	began   time.Time
 	stop    context.CancelFunc
 	sampler sync.WaitGroup
+	// complaints is the log for what each request may set off again.
+	complaints zerolog.Logger
 
 	mu       sync.Mutex
 	replicas map[*replica.Partition]*replicaHistory
@@ -43,16 +48,14 @@ func Start(options Options) *Observer {
 	ctx, stop := context.WithCancel(context.Background())
 	o := &Observer{
 		options: options, began: time.Now(), stop: stop,
-		replicas: map[*replica.Partition]*replicaHistory{}, groups: map[string]*groupHistory{},
+		complaints: options.Logger.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second}),
+		replicas:   map[*replica.Partition]*replicaHistory{}, groups: map[string]*groupHistory{},
 	}
 	o.sampler.Go(func() {
 		ticker := time.NewTicker(sampleInterval)
 		defer ticker.Stop()
 		for {
-			now := o.now()
-			o.sampleReplicas(now)
-			o.sampleCommits(now)
-			o.past.forget(now)
+			o.sample(o.now())
 			select {
 			case <-ticker.C:
 			case <-ctx.Done():
@@ -61,6 +64,12 @@ func Start(options Options) *Observer {
 		}
 	})
 	return o
+}
+
+func (o *Observer) sample(now time.Duration) {
+	o.sampleReplicas(now)
+	o.sampleCommits(now)
+	o.past.forget(now)
 }
 
 // Close joins the sampler.

@@ -3,8 +3,6 @@ package observe
 import (
 	"cmp"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,31 +11,6 @@ import (
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/protocol"
 )
-
-// maxPositions bounds a trail. One that reaches it begins again.
-const maxPositions = 20_000
-
-// Trail is what one connection has fetched.
-type Trail struct {
-	clientID, host string
-	// answered is when its last Fetch ended. Only the connection's own calls use it.
-	answered time.Duration
-
-	mu            sync.Mutex
-	readCommitted bool
-	fetched       time.Duration
-	positions     map[fetchKey]*position
-}
-
-// fetchKey names a partition as its Fetch did: by topic name, or by id.
-type fetchKey struct {
-	topic     string
-	topicID   protocol.UUID
-	partition int32
-}
-
-// position is a Reader with times, counted from the observer's start, in place of ages.
-type position Reader
 
 // NoteFetch takes in the offsets that a consumer asks for. In a session these
 // are only the ones that have changed. A connection's calls do not overlap.
@@ -48,12 +21,15 @@ func (o *Observer) NoteFetch(call *server.Call, request *kmsg.FetchRequest, imag
 	t.readCommitted, t.fetched = request.IsolationLevel == 1, now
 	for i := range request.Topics {
 		topic := &request.Topics[i]
+		key := topicKey{topic.Topic, topic.TopicID}
+		known := t.topics[key]
 		for j := range topic.Partitions {
-			key, offset := fetchKey{topic.Topic, topic.TopicID, topic.Partitions[j].Partition}, topic.Partitions[j].FetchOffset
-			if p := t.positions[key]; p != nil {
-				p.move(offset, now, now-t.answered)
+			asked := &topic.Partitions[j]
+			if p := known.of(asked.Partition); p != nil {
+				p.move(asked.FetchOffset, now, now-t.answered)
 			} else {
-				o.begin(t, key, image, offset)
+				o.begin(t, key, asked.Partition, image, asked.FetchOffset)
+				known = t.topics[key]
 			}
 		}
 	}
@@ -75,7 +51,7 @@ func (o *Observer) NoteAnswer(t *Trail, response *kmsg.FetchResponse) {
 
 func (o *Observer) noteOutOfRange(t *Trail, topic *kmsg.FetchResponseTopic, index int32) {
 	// No lock, since this goroutine alone writes the positions.
-	p := cmp.Or(t.positions[fetchKey{topicID: topic.TopicID, partition: index}], t.positions[fetchKey{topic: topic.Topic, partition: index}])
+	p := cmp.Or(t.topics[topicKey{id: topic.TopicID}].of(index), t.topics[topicKey{name: topic.Topic}].of(index))
 	if p == nil {
 		return
 	}
@@ -86,26 +62,12 @@ func (o *Observer) noteOutOfRange(t *Trail, topic *kmsg.FetchResponseTopic, inde
 	}
 }
 
-func (p *position) move(offset int64, now, busy time.Duration) {
-	switch {
-	case offset > p.Offset:
-		p.Step, p.PriorStep, p.Busy, p.Advanced = offset-p.Offset, p.Step, busy, now
-	case offset < p.Offset:
-		if p.Rewinds == 0 || offset != p.RewoundTo {
-			p.RewoundTo, p.Rewinds, p.FirstRewound = offset, 0, now
-		}
-		p.First, p.Step, p.PriorStep, p.Rewound = min(p.First, offset), 0, 0, now
-		p.Rewinds++
-	}
-	p.Offset = offset
-}
-
 func (o *Observer) trailOf(call *server.Call) *Trail {
 	conn := call.Conn
 	if t, ok := o.trails.Load(conn); ok {
 		return t.(*Trail)
 	}
-	t := &Trail{clientID: strings.Clone(call.Header.ClientID), host: conn.Session.Host, positions: map[fetchKey]*position{}}
+	t := &Trail{clientID: strings.Clone(call.Header.ClientID), host: conn.Session.Host, topics: map[topicKey]positions{}}
 	o.trails.Store(conn, t)
 	conn.OnClose(func() { o.endTrail(conn, t) })
 	return t
@@ -116,44 +78,24 @@ func (o *Observer) endTrail(conn *server.Conn, t *Trail) {
 	o.trails.Delete(conn)
 }
 
-func (o *Observer) begin(t *Trail, key fetchKey, image *metadata.Image, offset int64) {
-	topic := image.TopicByID(key.topicID)
-	if key.topic != "" {
-		if topic = image.Topic(key.topic); topic != nil {
-			key.topic = topic.Name
+func (o *Observer) begin(t *Trail, key topicKey, partition int32, image *metadata.Image, offset int64) {
+	topic := image.TopicByID(key.id)
+	if key.name != "" {
+		if topic = image.Topic(key.name); topic != nil {
+			key.name = topic.Name
 		}
 	}
-	if topic == nil || key.partition < 0 || int(key.partition) >= len(topic.Partitions) || offset < 0 {
+	if topic == nil || partition < 0 || int(partition) >= len(topic.Partitions) || offset < 0 {
 		return
 	}
-	if len(t.positions) == maxPositions {
-		clear(t.positions)
-	}
-	name, now := protocol.TopicPartition{Topic: topic.Name, Partition: key.partition}, t.fetched
+	name, now := protocol.TopicPartition{Topic: topic.Name, Partition: partition}, t.fetched
 	p, resumed := o.past.resume(readerKey{name, t.clientID, t.host}, now)
 	if resumed {
 		p.move(offset, now, 0)
 	} else {
 		p = position{TopicPartition: name, ClientID: t.clientID, Host: t.host, First: offset, Offset: offset, Began: now, Advanced: now, Rewound: now}
 	}
-	t.positions[key] = &p
-}
-
-func (t *Trail) snapshot() []position {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	positions := make([]position, 0, len(t.positions))
-	for _, p := range t.positions {
-		p.ReadCommitted, p.Fetched = t.readCommitted, t.fetched
-		positions = append(positions, *p)
-	}
-	return positions
-}
-
-func (p position) reader(now time.Duration, closed bool) Reader {
-	p.Began, p.Advanced, p.Fetched = now-p.Began, now-p.Advanced, now-p.Fetched
-	p.FirstRewound, p.Rewound, p.Closed = now-p.FirstRewound, now-p.Rewound, closed
-	return Reader(p)
+	t.put(key, len(topic.Partitions), &p)
 }
 
 func (o *Observer) surveyReaders() (readers []Reader) {

@@ -15,7 +15,7 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// fetcher makes an observer's calls for one connection that reads one partition.
+// fetcher makes an observer's calls for one connection that reads one topic.
 type fetcher struct {
 	*Observer
 	call     *server.Call
@@ -24,17 +24,19 @@ type fetcher struct {
 	response *kmsg.FetchResponse
 }
 
-func newFetcher(t testing.TB) *fetcher {
+func newFetcher(t testing.TB, partitions int32) *fetcher {
 	id := protocol.UUID{1}
-	change, err := metadata.Empty().Apply(1, []metadata.Record{
-		&metadata.TopicRecord{Name: "t", ID: id},
-		&metadata.PartitionRecord{TopicID: id, Partition: metadata.Partition{Leader: 1, Replicas: []int32{1}, ISR: []int32{1}}},
-	})
+	records, asked := []metadata.Record{&metadata.TopicRecord{Name: "t", ID: id}}, make([]kmsg.FetchRequestTopicPartition, partitions)
+	for index := range partitions {
+		asked[index].Partition = index
+		records = append(records, &metadata.PartitionRecord{TopicID: id, Index: index, Partition: metadata.Partition{Leader: 1, Replicas: []int32{1}, ISR: []int32{1}}})
+	}
+	change, err := metadata.Empty().Apply(1, records)
 	require.NoError(t, err)
 	f := &fetcher{
 		Observer: &Observer{began: time.Now()}, image: change.New,
-		request:  &kmsg.FetchRequest{Topics: []kmsg.FetchRequestTopic{{TopicID: id, Partitions: make([]kmsg.FetchRequestTopicPartition, 1)}}},
-		response: &kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{TopicID: id, Partitions: make([]kmsg.FetchResponseTopicPartition, 1)}}},
+		request:  &kmsg.FetchRequest{Topics: []kmsg.FetchRequestTopic{{TopicID: id, Partitions: asked}}},
+		response: &kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{TopicID: id, Partitions: make([]kmsg.FetchResponseTopicPartition, partitions)}}},
 	}
 	f.connect()
 	return f
@@ -50,7 +52,9 @@ func (f *fetcher) disconnect() {
 
 // fetch asks for an offset, and waits so long for the answer.
 func (f *fetcher) fetch(offset int64, wait time.Duration) {
-	f.request.Topics[0].Partitions[0].FetchOffset = offset
+	for i := range f.request.Topics[0].Partitions {
+		f.request.Topics[0].Partitions[i].FetchOffset = offset
+	}
 	trail := f.NoteFetch(f.call, f.request, f.image)
 	if wait > 0 {
 		time.Sleep(wait)
@@ -58,15 +62,17 @@ func (f *fetcher) fetch(offset int64, wait time.Duration) {
 	f.NoteAnswer(trail, f.response)
 }
 
-// NoteOneFetch is for the benchmark that also needs a whole broker.
-func NoteOneFetch(b *testing.B) func(offset int64) {
-	f := newFetcher(b)
+// NoteOneFetch and Sample are for the benchmarks, which also need a whole broker.
+func NoteOneFetch(b *testing.B, partitions int32) func(offset int64) {
+	f := newFetcher(b, partitions)
 	return func(offset int64) { f.fetch(offset, 0) }
 }
 
+func (o *Observer) Sample(now time.Duration) { o.sample(now) }
+
 func TestWaitingForRecordsIsNotBeingBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := newFetcher(t)
+		f := newFetcher(t, 1)
 		f.fetch(10, 0)
 		f.fetch(15, 4*second)
 		time.Sleep(2 * second)
@@ -80,7 +86,7 @@ func TestWaitingForRecordsIsNotBeingBusy(t *testing.T) {
 
 func TestAReaderThatReconnectsToSeekIsTheSameReader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := newFetcher(t)
+		f := newFetcher(t, 1)
 		for range 4 {
 			f.fetch(42, 0)
 			f.fetch(50, second)
@@ -102,7 +108,7 @@ func TestAReaderThatReconnectsToSeekIsTheSameReader(t *testing.T) {
 }
 
 func TestWhatClientsMakeUpIsBounded(t *testing.T) {
-	f := newFetcher(t)
+	f := newFetcher(t, 1)
 	f.request.Topics[0].Partitions[0].Partition = 1
 	f.fetch(0, 0)
 	require.Empty(t, f.surveyReaders(), "there is no such partition")
@@ -112,4 +118,12 @@ func TestWhatClientsMakeUpIsBounded(t *testing.T) {
 	}
 	require.Len(t, f.past.closed, maxPastReaders)
 	require.Len(t, f.past.losses, maxLosses)
+
+	for _, partitions := range []int{1, 1000} {
+		trail := &Trail{topics: map[topicKey]positions{}}
+		for i := range 2 * maxPositions / partitions * min(partitions, 10) {
+			trail.put(topicKey{name: fmt.Sprint(i)}, partitions, &position{})
+			require.LessOrEqual(t, len(trail.topics), min(maxPositions, maxSlots/partitions+1))
+		}
+	}
 }

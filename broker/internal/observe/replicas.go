@@ -9,11 +9,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/storage"
 )
 
 type replicaHistory struct {
-	highWatermark, logStart, sizeBytes history
+	highWatermark, logStart, sizeBytes History
 	// offsets are those of the latest sample, which was taken at seen.
 	offsets storage.Offsets
 	seen    time.Duration
@@ -36,10 +37,10 @@ func (o *Observer) sampleReplicas(now time.Duration) {
 		}
 		if h.seen = now; offsets != h.offsets {
 			h.offsets = offsets
-			h.highWatermark.add(now, offsets.HighWatermark)
-			h.logStart.add(now, offsets.Start)
+			h.highWatermark.Add(now, offsets.HighWatermark)
+			h.logStart.Add(now, offsets.Start)
 			size, _ := log.Usage()
-			h.sizeBytes.add(now, size)
+			h.sizeBytes.Add(now, size)
 		}
 	}
 	if len(o.replicas) > len(hosted) {
@@ -71,13 +72,17 @@ func (o *Observer) surveyPartitions() (partitions []Partition) {
 			}
 		}
 
-		o.mu.Lock()
-		past, now := cmp.Or(o.replicas[hosted], &replicaHistory{}), o.now()
-		p.HighWatermark, p.LogStart = past.highWatermark.series(now, offsets.HighWatermark), past.logStart.series(now, offsets.Start)
-		o.mu.Unlock()
+		p.HighWatermark, p.LogStart = o.courseOf(hosted, offsets)
 		partitions = append(partitions, p)
 	}
 	return partitions
+}
+
+func (o *Observer) courseOf(partition *replica.Partition, present storage.Offsets) (highWatermark, logStart Series) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	past, now := cmp.Or(o.replicas[partition], &replicaHistory{}), o.now()
+	return past.highWatermark.Series(now, present.HighWatermark), past.logStart.Series(now, present.Start)
 }
 
 func (o *Observer) surveyDisks() (disks []Disk) {
@@ -97,7 +102,6 @@ func (o *Observer) surveyDisks() (disks []Disk) {
 	return disks
 }
 
-// growth returns a replica's pace in the slowest third of the window, so that a burst counts for nothing.
 func (o *Observer) growth(id storage.ID, size int64) (bytesPerSecond float64) {
 	partition := o.options.Replicas.Partition(id.TopicPartition)
 	o.mu.Lock()
@@ -106,9 +110,7 @@ func (o *Observer) growth(id storage.ID, size int64) (bytesPerSecond float64) {
 	if h == nil {
 		return 0
 	}
-	const third = Window / 3
-	s := h.sizeBytes.series(o.now(), size)
-	return float64(min(s.Now()-s.At(third), s.At(third)-s.At(2*third), s.At(2*third)-s.At(Window))) / third.Seconds()
+	return h.sizeBytes.Series(o.now(), size).SteadyRate()
 }
 
 // retention is what limits a topic's logs; -1 is no limit.

@@ -49,6 +49,12 @@ func (s Series) Rate(period time.Duration) float64 {
 	return float64(s.Now()-s.At(period)) / max(min(period, s.Span()), sampleInterval).Seconds()
 }
 
+// SteadyRate returns the change per second in the slowest third of the window, so that a burst counts for nothing.
+func (s Series) SteadyRate() float64 {
+	const third = Window / 3
+	return float64(min(s.Now()-s.At(third), s.At(third)-s.At(2*third), s.At(2*third)-s.At(Window))) / third.Seconds()
+}
+
 // Still returns for how long the value has been seen not to change.
 func (s Series) Still() time.Duration { return s[s.lastChange()].Age }
 
@@ -81,16 +87,16 @@ func (s Series) Passed(value int64) (age time.Duration, exact bool) {
 	return from.Age - time.Duration(float64(from.Age-to.Age)*float64(value+1-from.Value)/float64(to.Value-from.Value)), true
 }
 
-// history records a value as it is sampled. Its times count from the observer's start.
-type history []sample
+// History records a value as it is sampled. Its times count from the observer's start.
+type History []sample
 
 type sample struct {
 	at    time.Duration
 	value int64
 }
 
-// add notes a sample. One that repeats the last costs nothing.
-func (h *history) add(now time.Duration, value int64) {
+// Add notes a sample. One that repeats the last costs nothing.
+func (h *History) Add(now time.Duration, value int64) {
 	if count := len(*h); count > 0 {
 		last := (*h)[count-1]
 		if last.value == value {
@@ -105,7 +111,7 @@ func (h *history) add(now time.Duration, value int64) {
 }
 
 // push notes a sample, with nothing known of the time since the last.
-func (h *history) push(now time.Duration, value int64) {
+func (h *History) push(now time.Duration, value int64) {
 	*h = append(*h, sample{now, value})
 	for len(*h) > maxSamples || len(*h) > 2 && now-(*h)[1].at > maxAge {
 		h.thin(now)
@@ -114,7 +120,7 @@ func (h *history) push(now time.Duration, value int64) {
 
 // thin drops the sample that says least: one that is too old, or else the one
 // whose neighbours are closest for its age.
-func (h *history) thin(now time.Duration) {
+func (h *History) thin(now time.Duration) {
 	samples, drop := *h, 0
 	if now-samples[1].at <= maxAge {
 		least := 0.0
@@ -127,10 +133,10 @@ func (h *history) thin(now time.Duration) {
 	*h = slices.Delete(samples, drop, drop+1)
 }
 
-// series returns the history up to the present value.
-func (h history) series(now time.Duration, value int64) Series {
+// Series returns the history up to the present value.
+func (h History) Series(now time.Duration, value int64) Series {
 	h = slices.Clone(h)
-	h.add(now, value)
+	h.Add(now, value)
 	s := make(Series, 0, len(h)+1)
 	for _, sample := range h {
 		s = append(s, Point{now - sample.at, sample.value})

@@ -32,18 +32,18 @@ func TestSeriesIsReadBetweenItsPoints(t *testing.T) {
 }
 
 func TestHistoryKeepsAQuietSpellLevel(t *testing.T) {
-	var h history
+	var h History
 	for at := range 60 {
-		h.add(time.Duration(at)*second, 5)
+		h.Add(time.Duration(at)*second, 5)
 	}
 	require.Len(t, h, 1)
-	require.Equal(t, Series{{60 * second, 5}, {second, 5}, {0, 9}}, h.series(60*second, 9))
+	require.Equal(t, Series{{60 * second, 5}, {second, 5}, {0, 9}}, h.Series(60*second, 9))
 	require.Len(t, h, 1, "reading changes nothing")
 }
 
 func TestHistoryIsBoundedAndExactOfLate(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var h history
+	var h History
 	values := []int64{0}
 	for at := 1; at < 7200; at++ {
 		now, value := time.Duration(at)*second, values[at-1]
@@ -51,10 +51,10 @@ func TestHistoryIsBoundedAndExactOfLate(t *testing.T) {
 			value += random.Int64N(1000)
 		}
 		values = append(values, value)
-		h.add(now, value)
+		h.Add(now, value)
 		require.LessOrEqual(t, len(h), maxSamples)
 
-		s := h.series(now, value)
+		s := h.Series(now, value)
 		for age := range min(at, int(fullDetailAge/second)) {
 			if got := s.At(time.Duration(age) * second); got != values[at-age] {
 				t.Fatalf("at %d s, the value of %d s ago is %d, not %d", at, age, got, values[at-age])

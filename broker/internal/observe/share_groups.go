@@ -14,7 +14,7 @@ func (o *Observer) addStartOffsets(ctx context.Context, group *Group) error {
 	image := o.Image()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	now, g := o.now(), &groupHistory{offsets: map[protocol.TopicPartition]history{}}
+	now, g := o.now(), &groupHistory{offsets: map[protocol.TopicPartition]History{}}
 	former := cmp.Or(o.groups[group.ID], g)
 	for _, start := range starts {
 		topic := image.TopicByID(start.TopicID)
@@ -27,7 +27,7 @@ func (o *Observer) addStartOffsets(ctx context.Context, group *Group) error {
 			h.push(now, start.Offset)
 		}
 		g.offsets[name] = h
-		group.Commits = append(group.Commits, Commit{name, h.series(now, start.Offset)})
+		group.Commits = append(group.Commits, Commit{name, h.Series(now, start.Offset)})
 	}
 	g.committed, o.groups[group.ID], group.Quiet = now, g, maxAge
 	return err

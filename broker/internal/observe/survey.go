@@ -10,6 +10,7 @@
 package observe
 
 import (
+	"iter"
 	"time"
 
 	"github.com/klamm/klamm/protocol"
@@ -37,6 +38,23 @@ func (s *Survey) merge(other *Survey) {
 	s.Throttles = append(s.Throttles, other.Throttles...)
 	s.Disks = append(s.Disks, other.Disks...)
 	s.Gaps = append(s.Gaps, other.Gaps...)
+}
+
+func (s *Survey) series() iter.Seq[Series] {
+	return func(yield func(Series) bool) {
+		for i := range s.Partitions {
+			if !yield(s.Partitions[i].HighWatermark) || !yield(s.Partitions[i].LogStart) {
+				return
+			}
+		}
+		for i := range s.Groups {
+			for _, commit := range s.Groups[i].Commits {
+				if !yield(commit.Offset) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Partition is a partition as its leader sees it.
