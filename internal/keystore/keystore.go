@@ -4,7 +4,6 @@ package keystore
 
 import (
 	"bytes"
-	"cmp"
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
@@ -13,7 +12,6 @@ import (
 	"os"
 	"slices"
 
-	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
 )
 
@@ -92,50 +90,6 @@ func readStore(get Settings, locationKey, inlineKey, inline string, open secrets
 		found, err = parsePKCS12(data, open)
 	}
 	return found, locationKey + " " + path, err
-}
-
-func parseJKS(data []byte, open secrets) (*store, error) {
-	file := jks.New(jks.WithOrderedAliases())
-	// The password only guards against tampering. Java reads a store without it,
-	// and the library has read every entry by the time it compares the digest.
-	if err := file.Load(bytes.NewReader(data), []byte(open.store)); err != nil && (open.store != "" || err.Error() != "got invalid digest") {
-		return nil, fmt.Errorf("the password is wrong, or the file is damaged: %w", err)
-	}
-	found := new(store)
-	for _, alias := range file.Aliases() {
-		var entries []jks.Certificate
-		if trusted, err := file.GetTrustedCertificateEntry(alias); err == nil {
-			entries = append(entries, trusted.Certificate)
-		} else if entries, err = file.GetPrivateKeyEntryCertificateChain(alias); err != nil || len(entries) == 0 {
-			return nil, fmt.Errorf("entry %q holds no certificate", alias)
-		}
-		chain := make([]*x509.Certificate, len(entries))
-		for i, entry := range entries {
-			var err error
-			if chain[i], err = x509.ParseCertificate(entry.Content); err != nil {
-				return nil, fmt.Errorf("entry %q: %w", alias, err)
-			}
-		}
-		found.trusted = append(found.trusted, chain[0])
-		if !open.wantKeys || !file.IsPrivateKeyEntry(alias) {
-			continue
-		}
-
-		entry, err := file.GetPrivateKeyEntry(alias, []byte(cmp.Or(open.key, open.store)))
-		if err != nil {
-			return nil, fmt.Errorf("ssl.key.password does not open entry %q: %w", alias, err)
-		}
-		key, err := x509.ParsePKCS8PrivateKey(entry.PrivateKey)
-		if err != nil {
-			return nil, fmt.Errorf("entry %q: %w", alias, err)
-		}
-		identity, _, err := identityOf(key, chain)
-		if err != nil {
-			return nil, fmt.Errorf("entry %q: %w", alias, err)
-		}
-		found.identities = append(found.identities, identity)
-	}
-	return found, nil
 }
 
 func parsePKCS12(data []byte, open secrets) (*store, error) {

@@ -14,6 +14,7 @@ import (
 
 	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
 )
@@ -73,6 +74,35 @@ func FuzzPEM(f *testing.F) {
 		found, err := parsePEM(content, secrets{key: "password", wantKeys: true})
 		if err == nil {
 			require.LessOrEqual(t, len(found.trusted), bytes.Count(content, []byte("-----BEGIN CERTIFICATE")))
+		}
+	})
+}
+
+func FuzzJKS(f *testing.F) {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour)}
+	certificate := jks.Certificate{Type: "X.509", Content: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))}
+	store, file := jks.New(), new(bytes.Buffer)
+	entry := jks.PrivateKeyEntry{PrivateKey: must(x509.MarshalPKCS8PrivateKey(key)), CertificateChain: []jks.Certificate{certificate}}
+	require.NoError(f, store.SetPrivateKeyEntry("broker", entry, []byte("password")))
+	require.NoError(f, store.SetTrustedCertificateEntry("ca", jks.TrustedCertificateEntry{Certificate: certificate}))
+	require.NoError(f, store.Store(file, []byte("password")))
+	f.Add(file.Bytes())
+
+	const keyEntry = "\xfe\xed\xfe\xed\x00\x00\x00\x01\x00\x00\x00\x01" + "\x00\x00\x00\x01\x00\x01k12345678"
+	const keyWithoutSalt = "\x00\x00\x00\x12\x30\x10\x30\x0c\x06\x0a\x2b\x06\x01\x04\x01\x2a\x02\x11\x01\x01\x04\x00"
+	f.Add([]byte(keyEntry + "\x00\x00\x00\x00\xff\xff\xff\xff")) // a chain of four billion
+	f.Add(append(kbin.AppendBytes([]byte(keyEntry+keyWithoutSalt+"\x00\x00\x00\x01"), certificate.Content), make([]byte, 20)...))
+
+	f.Fuzz(func(t *testing.T, content []byte) {
+		// With no password for the store its digest goes unchecked, so changed bytes get as far as the keys.
+		found, err := parseJKS(content, secrets{key: "password", wantKeys: true})
+		if err != nil {
+			return
+		}
+		for _, identity := range found.identities {
+			require.NotNil(t, identity.PrivateKey)
+			require.True(t, bytes.Contains(content, identity.Leaf.Raw))
 		}
 	})
 }
