@@ -107,3 +107,15 @@ func TestConfigPrintsEachValueWithItsOrigin(t *testing.T) {
 	require.Contains(t, errOut.String(), "warning: s.properties:1: log.retention.hours has a comment")
 	require.NoDirExists(t, "klamm-data")
 }
+
+func FuzzTopicFlag(f *testing.F) {
+	f.Add("orders:3:2")
+	f.Add(":0:99999:")
+	f.Fuzz(func(t *testing.T, text string) {
+		if topic, err := parseTopic(text); err == nil {
+			require.NotEmpty(t, topic.Name)
+			require.Equal(t, strings.Count(text, ":") > 0, topic.Partitions > 0)
+			require.Equal(t, strings.Count(text, ":") > 1, topic.Replicas > 0)
+		}
+	})
+}

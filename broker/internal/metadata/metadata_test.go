@@ -2,8 +2,10 @@ package metadata
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"testing"
 
@@ -167,5 +169,22 @@ func FuzzDecode(f *testing.F) {
 			require.NoError(t, err)
 			require.Equal(t, snapshot(t, change.New), snapshot(t, restored))
 		}
+	})
+}
+
+func FuzzSnapshot(f *testing.F) {
+	change, err := Empty().Apply(1, everyRecord())
+	require.NoError(f, err)
+	whole := snapshot(f, change.New)
+	f.Add(whole[:len(whole)-crc32.Size])
+	f.Add([]byte(snapshotMagic))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		image, err := ReadSnapshot(bytes.NewReader(binary.BigEndian.AppendUint32(slices.Clip(body), crc32.ChecksumIEEE(body))))
+		if err != nil {
+			return
+		}
+		again, err := ReadSnapshot(bytes.NewReader(snapshot(t, image)))
+		require.NoError(t, err)
+		require.Equal(t, snapshot(t, image), snapshot(t, again))
 	})
 }

@@ -203,3 +203,21 @@ func FuzzFrames(f *testing.F) {
 		}
 	})
 }
+
+func FuzzHostCounts(f *testing.F) {
+	f.Add("localhost:100, [::1]:0,127.0.0.1:5")
+	f.Add("7,:")
+	f.Fuzz(func(t *testing.T, text string) {
+		hosts, err := parseHostCounts(text)
+		if err != nil {
+			return
+		}
+		var written string
+		for _, h := range hosts {
+			written += "[" + h.host + "]:" + strconv.Itoa(h.count) + ","
+		}
+		again, err := parseHostCounts(written)
+		require.NoError(t, err)
+		require.Equal(t, hosts, again)
+	})
+}

@@ -97,24 +97,41 @@ func clientListeners(node config.Node) (count int) {
 	return count
 }
 
-// readHostOverrides reads "host:count,host:count" into counts by IP address.
+// readHostOverrides returns the counts of max.connections.per.ip.overrides by IP address.
 func readHostOverrides(text string) (map[string]int, error) {
+	hosts, err := parseHostCounts(text)
+	if err != nil {
+		return nil, fmt.Errorf("max.connections.per.ip.overrides: %w", err)
+	}
 	overrides := make(map[string]int)
-	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
-		colon := strings.LastIndexByte(entry, ':')
-		count, err := strconv.Atoi(entry[colon+1:])
-		if colon < 0 || err != nil {
-			return nil, fmt.Errorf("max.connections.per.ip.overrides: %q is not host:count", entry)
-		}
-		addresses, err := net.LookupIP(strings.Trim(entry[:colon], "[]"))
+	for _, h := range hosts {
+		addresses, err := net.LookupIP(h.host)
 		if err != nil {
 			return nil, fmt.Errorf("max.connections.per.ip.overrides: %w", err)
 		}
 		for _, address := range addresses {
-			overrides[address.String()] = count
+			overrides[address.String()] = h.count
 		}
 	}
 	return overrides, nil
+}
+
+type hostCount struct {
+	host  string
+	count int
+}
+
+// parseHostCounts reads "host:count,host:count".
+func parseHostCounts(text string) (hosts []hostCount, err error) {
+	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
+		colon := strings.LastIndexByte(entry, ':')
+		count, err := strconv.Atoi(entry[colon+1:])
+		if colon < 0 || err != nil {
+			return nil, fmt.Errorf("%q is not host:count", entry)
+		}
+		hosts = append(hosts, hostCount{strings.Trim(entry[:colon], "[]"), count})
+	}
+	return hosts, nil
 }
 
 func requestMemoryLimit(settings *config.Settings) int64 {

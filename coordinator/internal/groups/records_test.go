@@ -156,3 +156,26 @@ func FuzzRecord(f *testing.F) {
 		})
 	})
 }
+
+// The broker reads a classic member's opaque bytes for its topics, and again when the group changes protocol.
+func FuzzSubscriptionAndAssignment(f *testing.F) {
+	seed := (*fixture)(nil).classic().subscribing([]int32{0}, "t", "u")
+	f.Add(seed.request.Protocols[0].Metadata, seed.gets(0, 1).MemberAssignment)
+	f.Add([]byte("\x00\x03\x7f\xff\xff\xff"), []byte("\xff\xff\x00\x00\x00\x01"))
+	f.Fuzz(func(t *testing.T, subscription, assignment []byte) {
+		run(t, func(f *fixture) {
+			m := f.classic()
+			m.request.Protocols[0].Metadata = subscription
+			m.admitted(m.join())
+			synced := now(f, m.sync(kmsg.SyncGroupRequestGroupAssignment{MemberID: m.id(), MemberAssignment: assignment}))
+			require.Equal(f, string(assignment), string(synced.MemberAssignment))
+
+			if err := f.modern("m").beat(); err != nil {
+				require.ErrorIs(f, err, kerr.GroupIDNotFound)
+			}
+			listed := f.listing()
+			f.failOver()
+			require.Equal(f, listed, f.listing())
+		})
+	})
+}

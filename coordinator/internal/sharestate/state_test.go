@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"pgregory.net/rapid"
 
+	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -71,14 +72,23 @@ func TestAnUpdateIsLaidOutAsKafkasSchemaSays(t *testing.T) {
 func FuzzSnapshot(f *testing.F) {
 	f.Add((&Progress{StateEpoch: 1, LeaderEpoch: 2, StartOffset: 3, DeliveryCompleteCount: 2, Batches: []Batch{{6, 7, 2, 1}}}).encode(snapshotType, 9))
 	f.Add((&Progress{StartOffset: Unset, DeliveryCompleteCount: Unset}).encode(snapshotType, 0))
-	f.Fuzz(func(t *testing.T, value []byte) {
-		progress, epoch, err := decodeProgress(snapshotType, value)
-		if err != nil {
-			return
+	f.Add((&Progress{StartOffset: 3, Batches: []Batch{{6, 7, 2, 1}}}).encode(updateType, 9))
+	f.Add(Key{Group: "g", Partition: 2}.encodeKey(updateType))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if key, err := decodeKey(data); err == nil {
+			again, err := decodeKey(key.encodeKey(snapshotType))
+			require.NoError(t, err)
+			require.Equal(t, key, again)
 		}
-		again, epochAgain, err := decodeProgress(snapshotType, progress.encode(snapshotType, epoch))
-		require.NoError(t, err)
-		require.Equal(t, progress, again)
-		require.Equal(t, epoch, epochAgain)
+		for _, kind := range []record.Type{snapshotType, updateType} {
+			progress, epoch, err := decodeProgress(kind, data)
+			if err != nil {
+				continue
+			}
+			again, epochAgain, err := decodeProgress(kind, progress.encode(kind, epoch))
+			require.NoError(t, err)
+			require.Equal(t, progress, again)
+			require.Equal(t, epoch, epochAgain)
+		}
 	})
 }

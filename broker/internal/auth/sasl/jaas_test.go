@@ -47,9 +47,15 @@ func TestJAASErrorsGiveThePlaceAndNotTheSecret(t *testing.T) {
 func FuzzJAAS(f *testing.F) {
 	f.Add(sampleJAAS)
 	f.Add(`S { m required a="\`)
+	f.Add(`m required user_a="b" c=d;`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := parseJAASFile(text); err != nil {
-			require.Regexp(t, `^expected [a-z ,'{};=]+ at line \d+, column \d+$`, err.Error())
+		setting := jaasScanner{text: text}
+		setting.modules()
+		_, asFile := parseJAASFile(text)
+		for _, err := range []error{asFile, setting.end()} {
+			if err != nil {
+				require.Regexp(t, `^expected [a-z ,'{};=]+ at line \d+, column \d+$`, err.Error())
+			}
 		}
 	})
 }

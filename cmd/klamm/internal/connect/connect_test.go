@@ -3,6 +3,7 @@ package connect
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
@@ -39,4 +40,15 @@ func TestClientLogsInWithAJavaPropertiesFile(t *testing.T) {
 	require.ErrorContains(t, dial("--command-property", "sasl.password=wrong"), "SASL_AUTHENTICATION_FAILED")
 	require.ErrorContains(t, dial("--command-property", "sasl.mechanism=GSSAPI"), "sasl.mechanism must be")
 	require.ErrorContains(t, dial("--command-property", "security.protocol=TLS"), "security.protocol must be")
+}
+
+func FuzzJAASPassword(f *testing.F) {
+	f.Add(`a"b\c' username=d;`)
+	f.Fuzz(func(t *testing.T, password string) {
+		require.LessOrEqual(t, len(Properties{"sasl.jaas.config": password}.credential("password")), len(password))
+		quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(password)
+		p := Properties{"sasl.jaas.config": `Module required password="` + quoted + `" username='alice';`}
+		require.Equal(t, password, p.credential("password"))
+		require.Equal(t, "alice", p.credential("username"))
+	})
 }
