@@ -15,13 +15,13 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
 )
@@ -65,9 +65,7 @@ type Group struct {
 	// yet to ask for this generation's assignment.
 	joining, unsynced int
 	admitted          uint64
-	// weight is the memory that the members hold, and part of total unless that is nil.
-	weight int64
-	total  *atomic.Int64
+	memory            memory.Account
 
 	// topics is nil unless the members' subscriptions could be read.
 	topics map[string]bool

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
 	"github.com/klamm/klamm/protocol"
@@ -57,8 +58,8 @@ func (g *Group) Join(client view.Client, request *kmsg.JoinGroupRequest) *JoinRe
 	if !g.supports(request.ProtocolType, joiner.Protocols) {
 		return refuse(joiner.ID, kerr.InconsistentGroupProtocol)
 	}
-	if !g.hasMemoryFor(&joiner) {
-		return refuse(joiner.ID, kerr.GroupMaxSizeReached)
+	if err := g.checkMemoryFor(&joiner); err != nil {
+		return refuse(joiner.ID, err)
 	}
 
 	switch {
@@ -132,6 +133,7 @@ func (g *Group) invite(joiner Member) {
 	})
 	timer.Reset(time.Duration(joiner.SessionTimeoutMs) * time.Millisecond)
 	g.invited[id] = timer
+	g.memory.Add(memory.Member + len(id))
 }
 
 func (g *Group) withdraw(memberID string) bool {
@@ -139,6 +141,7 @@ func (g *Group) withdraw(memberID string) bool {
 	if timer != nil {
 		timer.Stop()
 		delete(g.invited, memberID)
+		g.memory.Add(-memory.Member - len(memberID))
 	}
 	return timer != nil
 }

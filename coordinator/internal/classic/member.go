@@ -115,7 +115,7 @@ func (g *Group) update(m *member, durable Member) {
 
 // count enters a member in the group's sums, or with -1 takes it out.
 func (g *Group) count(m *member, delta int) {
-	g.addWeight(int64(delta) * m.weight())
+	g.memory.Add(delta * (m.weight() + len(m.Assignment)))
 	for _, p := range m.Protocols {
 		if g.supporters[p.Name] += delta; g.supporters[p.Name] == 0 {
 			delete(g.supporters, p.Name)

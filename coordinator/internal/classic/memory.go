@@ -1,46 +1,25 @@
 package classic
 
-import "sync/atomic"
+import "github.com/klamm/klamm/coordinator/internal/memory"
 
-const (
-	// maxMemberBytes bounds what all of a broker's classic members hold. Their
-	// protocols are in memory before any record is written, so no batch limit does.
-	maxMemberBytes = 256 << 20
+// Memory returns the account of what the members hold. Their protocols are in
+// memory before any record is written, so no limit on batches bounds them.
+func (g *Group) Memory() *memory.Account { return &g.memory }
 
-	// These stand for the structures around a member's own bytes.
-	memberOverhead, protocolOverhead = 512, 128
-)
-
-// weight returns about how much memory a member holds, its assignment aside.
-func (m *Member) weight() int64 {
-	weight := memberOverhead + len(m.ClientID)
-	if m.InstanceID != nil {
-		weight += len(*m.InstanceID)
+// WeighProtocols returns about how much memory a member's protocols hold.
+func WeighProtocols(protocols []Protocol) (weight int) {
+	for _, p := range protocols {
+		weight += memory.Name + len(p.Name) + len(p.Metadata)
 	}
-	for _, p := range m.Protocols {
-		weight += protocolOverhead + len(p.Name) + len(p.Metadata)
-	}
-	return int64(weight)
+	return weight
 }
 
-// WeighOn has the members count towards a total that groups share, or with nil towards none.
-func (g *Group) WeighOn(total *atomic.Int64) {
-	weight := g.weight
-	g.addWeight(-weight)
-	g.total = total
-	g.addWeight(weight)
+// weight leaves out the assignment, which a join does not change.
+func (m *Member) weight() int {
+	return memory.Member + len(m.ClientID) + memory.Text(m.InstanceID) + WeighProtocols(m.Protocols)
 }
 
-func (g *Group) addWeight(delta int64) {
-	g.weight += delta
-	if g.total != nil {
-		g.total.Add(delta)
-	}
-}
-
-// hasMemoryFor reports whether a join fits. One that adds nothing always does,
-// so that groups can rebalance on a broker that is full.
-func (g *Group) hasMemoryFor(joiner *Member) bool {
+func (g *Group) checkMemoryFor(joiner *Member) error {
 	former := g.members[joiner.ID]
 	if joiner.InstanceID != nil {
 		former = g.static[*joiner.InstanceID]
@@ -49,5 +28,24 @@ func (g *Group) hasMemoryFor(joiner *Member) bool {
 	if former != nil {
 		growth -= former.weight()
 	}
-	return growth <= 0 || g.total == nil || g.total.Load()+growth <= maxMemberBytes
+	return g.memory.Check(growth, g.broker)
+}
+
+func (g *Group) setAssignment(m *member, assignment []byte) {
+	g.memory.Add(len(assignment) - len(m.Assignment))
+	m.Assignment = assignment
+}
+
+// noteSubscriptions reads the members' topics anew.
+func (g *Group) noteSubscriptions() {
+	topics := g.readSubscriptions()
+	g.memory.Add(weighTopics(topics) - weighTopics(g.topics))
+	g.topics = topics
+}
+
+func weighTopics(topics map[string]bool) (weight int) {
+	for name := range topics {
+		weight += memory.Name + len(name)
+	}
+	return weight
 }

@@ -107,7 +107,7 @@ func (g *Group) completeJoin() {
 
 	g.generation++
 	g.protocol = g.Snapshot().ElectProtocol()
-	g.topics = g.readSubscriptions()
+	g.noteSubscriptions()
 	g.partitions = g.countPartitions()
 	g.enter(completingRebalance)
 	for _, m := range members {
@@ -122,7 +122,7 @@ func (g *Group) completeJoin() {
 func (g *Group) becomeEmpty() {
 	g.generation++
 	g.protocol = ""
-	g.topics = g.readSubscriptions()
+	g.noteSubscriptions()
 	g.enter(empty)
 	if err := g.store(); err != nil {
 		// Nothing is lost: the next coordinator would wait out the old sessions.

@@ -49,7 +49,7 @@ func (g *Group) Restore(snapshot *Snapshot) {
 		g.add(m)
 		g.state = stable
 	}
-	g.topics = g.readSubscriptions()
+	g.noteSubscriptions()
 }
 
 // RecallProtocols gives the members of a group that was just restored from a

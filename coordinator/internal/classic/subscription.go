@@ -4,20 +4,53 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/history"
 )
+
+// maxListedTopics bounds a list inside a member's opaque bytes, which the limit
+// on a request's entries does not see.
+const maxListedTopics = 200_000
 
 // subscribedTopics reads the list with which every version of a consumer's
 // metadata begins.
 func subscribedTopics(metadata []byte) (topics []string, ok bool) {
 	reader := kbin.Reader{Src: metadata}
 	reader.Int16()
-	for n := reader.ArrayLen(); n > 0 && reader.Ok(); n-- {
+	n := reader.ArrayLen()
+	if n > maxListedTopics {
+		return nil, false
+	}
+	for ; n > 0 && reader.Ok(); n-- {
 		topics = append(topics, reader.String())
 	}
 	slices.Sort(topics)
 	return topics, reader.Ok()
+}
+
+// ReadSubscription decodes a consumer's metadata. kmsg allocates for a list
+// before it reads it, so the counts are looked at first.
+func ReadSubscription(metadata []byte) (subscription kmsg.ConsumerMemberMetadata, ok bool) {
+	reader := kbin.Reader{Src: metadata}
+	version, topics := reader.Int16(), reader.ArrayLen()
+	for i := int32(0); i < topics && reader.Ok(); i++ {
+		reader.Span(int(reader.Int16()))
+	}
+	reader.NullableBytes()
+	if version < 0 || topics > maxListedTopics || version >= 1 && reader.ArrayLen() > maxListedTopics {
+		return subscription, false
+	}
+	ok = subscription.ReadFrom(metadata) == nil
+	return subscription, ok
+}
+
+// ReadAssignment decodes a consumer's assignment, which may be empty, with the same care.
+func ReadAssignment(encoded []byte) (assignment kmsg.ConsumerMemberAssignment, ok bool) {
+	reader := kbin.Reader{Src: encoded}
+	reader.Int16()
+	ok = len(encoded) == 0 || reader.ArrayLen() <= maxListedTopics && assignment.ReadFrom(encoded) == nil
+	return assignment, ok
 }
 
 // readSubscriptions returns the topics of all members, or nil if they cannot be known.

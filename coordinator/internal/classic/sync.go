@@ -54,15 +54,11 @@ func contradicts(claimed *string, actual string) bool {
 
 // assign stores the leader's assignment. The replies wait for it to commit.
 func (g *Group) assign(assignments []kmsg.SyncGroupRequestGroupAssignment) {
-	for _, m := range g.members {
-		m.Assignment = nil
+	err := g.replaceAssignments(assignments)
+	if err == nil {
+		err = g.store()
 	}
-	for _, assignment := range assignments {
-		if m := g.members[assignment.MemberID]; m != nil {
-			m.Assignment = bytes.Clone(assignment.MemberAssignment)
-		}
-	}
-	if err := g.store(); err != nil {
+	if err != nil {
 		g.shard.Logger().Warn().Err(err).Str("group", g.id).Msg("cannot record a group's assignment")
 		g.abandonSync(err)
 		g.Rebalance()
@@ -74,9 +70,27 @@ func (g *Group) assign(assignments []kmsg.SyncGroupRequestGroupAssignment) {
 	}
 }
 
+func (g *Group) replaceAssignments(assignments []kmsg.SyncGroupRequestGroupAssignment) error {
+	next := make(map[string][]byte, len(g.members))
+	for _, assignment := range assignments {
+		next[assignment.MemberID] = assignment.MemberAssignment
+	}
+	growth := 0
+	for id, m := range g.members {
+		growth += len(next[id]) - len(m.Assignment)
+	}
+	if err := g.memory.Check(growth, g.broker); err != nil {
+		return err
+	}
+	for id, m := range g.members {
+		g.setAssignment(m, bytes.Clone(next[id]))
+	}
+	return nil
+}
+
 func (g *Group) abandonSync(err error) {
 	for _, m := range g.members {
-		m.Assignment = nil
+		g.setAssignment(m, nil)
 		m.answerSync(SyncError(err))
 	}
 }

@@ -3,6 +3,7 @@ package consumer
 import (
 	"fmt"
 
+	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/internal/record"
 )
 
@@ -49,9 +50,13 @@ func (g *Group) Apply(kind record.Type, name string, value []byte) error {
 	case record.ConsumerGroupTargetMetadata:
 		g.targetEpoch, g.targetMs = decodeEpoch(r)
 	case record.ConsumerGroupTargetAssignment:
-		g.targets[name] = decodeTarget(r)
+		target := decodeTarget(r)
+		g.memory.Add(weighTarget(target) - weighTarget(g.targets[name]))
+		g.targets[name] = target
 	case record.ConsumerGroupRegularExpression:
-		g.matches[name] = decodeMatches(r)
+		matches := decodeMatches(r)
+		g.memory.Add(memory.Names(matches) - memory.Names(g.matches[name]))
+		g.matches[name] = matches
 	case record.ConsumerGroupMemberMetadata:
 		g.setProfile(g.memberOrNew(name), decodeProfile(r))
 	case record.ConsumerGroupCurrentAssignment:
@@ -66,8 +71,10 @@ func (g *Group) Apply(kind record.Type, name string, value []byte) error {
 func (g *Group) applyTombstone(kind record.Type, name string) {
 	switch m := g.members[name]; {
 	case kind == record.ConsumerGroupTargetAssignment:
+		g.memory.Add(-weighTarget(g.targets[name]))
 		delete(g.targets, name)
 	case kind == record.ConsumerGroupRegularExpression:
+		g.memory.Add(-memory.Names(g.matches[name]))
 		delete(g.matches, name)
 	case kind == record.ConsumerGroupCurrentAssignment && m != nil:
 		g.setProgress(m, progress{epoch: leaveEpoch, previousEpoch: leaveEpoch})
@@ -75,6 +82,7 @@ func (g *Group) applyTombstone(kind record.Type, name string) {
 		g.setProgress(m, progress{})
 		g.setProfile(m, profile{})
 		m.stopTimers()
+		g.memory.Add(-weighMember(name))
 		delete(g.members, name)
 	}
 }
@@ -86,6 +94,7 @@ func (g *Group) setProfile(m *member, next profile) {
 		delete(g.static, *m.instanceID)
 	}
 	g.census.count(&m.profile, -1)
+	g.memory.Add(next.weight() - m.profile.weight())
 	m.profile = next
 	g.census.count(&m.profile, +1)
 	if m.instanceID != nil {
@@ -101,6 +110,7 @@ func (g *Group) setProgress(m *member, next progress) {
 			}
 		}
 	}
+	g.memory.Add(next.weight() - m.progress.weight())
 	m.progress = next
 	for _, held := range []holdings{m.assigned, m.revoking} {
 		for p := range held {

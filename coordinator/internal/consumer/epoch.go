@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -19,6 +20,9 @@ func (g *Group) enrol(client view.Client, id string, next profile, predecessor *
 	stale := g.isStale(metadata)
 	if m != nil && predecessor == nil && !stale && m.profile.equal(&next) {
 		return m, nil
+	}
+	if err := g.checkMemoryFor(id, cmp.Or(predecessor, m), &next); err != nil {
+		return nil, err
 	}
 
 	census, former, cause := g.census.clone(), &profile{}, history.Join

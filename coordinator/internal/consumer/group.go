@@ -24,6 +24,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
 )
@@ -42,6 +43,7 @@ type Group struct {
 	broker    view.Broker
 	downgrade Downgrade
 	history   history.Log
+	memory    memory.Account
 	// written is the group's last write, which its heartbeats must not outrun.
 	written shard.Commit
 

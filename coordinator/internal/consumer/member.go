@@ -131,6 +131,7 @@ func (g *Group) memberOrNew(id string) *member {
 		m.session = g.shard.NewTimer(func() { g.expire(m, m.session, history.SessionTimeout) })
 		m.deadline = g.shard.NewTimer(func() { g.expire(m, m.deadline, history.PollInterval) })
 		g.members[id] = m
+		g.memory.Add(weighMember(id))
 	}
 	return m
 }

@@ -28,6 +28,7 @@ func policy(broker view.Broker) string {
 // AddUpgrade adds the records of a consumer group in which the members of a
 // live classic group keep their partitions, and their generation as their
 // epoch. joiner is the instance id of the modern member that is asking, if any.
+// Afterwards g, which is blank, has the weight that the new group will have.
 func (g *Group) AddUpgrade(from *classic.Snapshot, joiner *string) error {
 	refuse := func(why string) error {
 		return protocol.Errorf(kerr.GroupIDNotFound, "classic group %q has members and cannot become a consumer group: %s", g.id, why)
@@ -58,8 +59,8 @@ func (g *Group) AddUpgrade(from *classic.Snapshot, joiner *string) error {
 		if err != nil {
 			return refuse("a member's subscription cannot be read")
 		}
-		var assignment kmsg.ConsumerMemberAssignment
-		if len(m.Assignment) > 0 && assignment.ReadFrom(m.Assignment) != nil {
+		assignment, ok := classic.ReadAssignment(m.Assignment)
+		if !ok {
 			return refuse("a member's assignment cannot be read")
 		}
 		if len(assignment.UserData) > 0 {
@@ -73,6 +74,7 @@ func (g *Group) AddUpgrade(from *classic.Snapshot, joiner *string) error {
 		progress := progress{epoch: epoch, previousEpoch: epoch, assigned: heldSince(target, epoch)}
 
 		census.count(&profile, +1)
+		g.memory.Add(weighMember(m.ID) + profile.weight() + weighTarget(target) + progress.weight())
 		g.add(record.ConsumerGroupMemberMetadata, profile.encode(), m.ID)
 		g.add(record.ConsumerGroupTargetAssignment, encodeTarget(target), m.ID)
 		g.add(record.ConsumerGroupCurrentAssignment, progress.encode(), m.ID)
@@ -90,8 +92,8 @@ func (g *Group) AddUpgrade(from *classic.Snapshot, joiner *string) error {
 // translateMember reads a classic member's profile, and what it says it owns,
 // out of its subscription.
 func translateMember(m *classic.Member, encoded []byte, metadata view.Metadata) (profile, claim, error) {
-	var subscription kmsg.ConsumerMemberMetadata
-	if err := subscription.ReadFrom(encoded); err != nil || subscription.Version < 0 {
+	subscription, ok := classic.ReadSubscription(encoded)
+	if !ok {
 		return profile{}, nil, protocol.Errorf(kerr.InconsistentGroupProtocol, "the member's metadata is not a consumer's subscription")
 	}
 	owned := claim{}

@@ -36,6 +36,8 @@ func (s *State) ConsumerFor(request *kmsg.ConsumerGroupHeartbeatRequest) (*consu
 		blank.AddCreation()
 	} else if err := blank.AddUpgrade(old.Snapshot(), request.InstanceID); err != nil {
 		return nil, err
+	} else if err := old.Memory().Check(blank.Memory().Held()-old.Memory().Held(), s.broker); err != nil {
+		return nil, err
 	}
 	if err := s.convert(id); err != nil {
 		return nil, err

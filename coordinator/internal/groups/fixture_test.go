@@ -31,6 +31,8 @@ var (
 	settings = map[string]string{
 		"offsets.commit.timeout.ms": "5000", "offsets.topic.compression.codec": "0", "offset.metadata.max.bytes": "16",
 		"offsets.retention.minutes": "60", "offsets.retention.check.interval.ms": "60000", "klamm.max.groups": "1000",
+		"klamm.max.group.member.bytes": "268435456", "group.share.max.size": "100",
+		"share.session.timeout.ms": "10000", "share.heartbeat.interval.ms": "1000", "share.assignment.interval.ms": "0",
 		"group.min.session.timeout.ms": "6000", "group.max.session.timeout.ms": "1800000",
 		"group.initial.rebalance.delay.ms": "0", "group.max.size": "100", "group.consumer.max.size": "100",
 		"group.consumer.assignors": "uniform,range", "group.consumer.migration.policy": "bidirectional",

@@ -14,6 +14,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/internal/offsets"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/internal/shard"
@@ -25,6 +26,7 @@ import (
 type group interface {
 	Listing() kmsg.ListGroupsResponseGroup
 	History() *history.Log
+	Memory() *memory.Account
 	IsEmpty() bool
 	// Resume arms the timers of a group that was read from the log, and Close
 	// stops them.
@@ -51,7 +53,10 @@ type State struct {
 }
 
 // Census counts what all of a broker's shards hold.
-type Census struct{ groups, classicMemberBytes atomic.Int64 }
+type Census struct {
+	groups atomic.Int64
+	memory memory.Pool
+}
 
 // New returns the state of an empty partition. The shards of a broker share census.
 func New(s *shard.Shard, broker view.Broker, census *Census) *State {
@@ -104,13 +109,7 @@ func (s *State) Loaded() {
 func (s *State) Dropped() {
 	s.census.groups.Add(-int64(len(s.groups)))
 	for _, g := range s.groups {
-		weighOn(g, nil)
-	}
-}
-
-func weighOn(g group, total *atomic.Int64) {
-	if g, ok := g.(*classic.Group); ok {
-		g.WeighOn(total)
+		g.Memory().MoveTo(nil)
 	}
 }
 
@@ -119,7 +118,7 @@ func (s *State) put(id string, g group) {
 	s.remove(id)
 	s.groups[id] = g
 	s.census.groups.Add(1)
-	weighOn(g, &s.census.classicMemberBytes)
+	g.Memory().MoveTo(&s.census.memory)
 	if !s.expiry.Armed() {
 		s.scheduleExpiry()
 	}
@@ -130,7 +129,7 @@ func (s *State) remove(id string) {
 		g.Close()
 		delete(s.groups, id)
 		s.census.groups.Add(-1)
-		weighOn(g, nil)
+		g.Memory().MoveTo(nil)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/internal/offsets"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
@@ -34,6 +35,7 @@ type Group struct {
 	shard   *shard.Shard
 	broker  view.Broker
 	history history.Log
+	memory  memory.Account
 	// written is the group's last write, which its heartbeats must not outrun.
 	written shard.Commit
 

@@ -64,6 +64,9 @@ func (g *Group) Enrol(client view.Client, request *kmsg.ShareGroupHeartbeatReque
 		next.topics = sortedNames(request.SubscribedTopicNames)
 	}
 	if value := next.encode(); m == nil || !bytes.Equal(value, former.encode()) {
+		if err := g.checkMemoryFor(request.MemberID, &next); err != nil {
+			return false, err
+		}
 		g.add(record.ShareGroupMemberMetadata, value, request.MemberID)
 		g.settledVersion = -1
 	}

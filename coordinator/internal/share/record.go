@@ -98,6 +98,8 @@ func decodeLedger(r *record.Reader) (l ledger) {
 // is the caller's to act on.
 func (g *Group) Apply(kind record.Type, memberID string, value []byte) error {
 	g.settledVersion = -1
+	before := g.weightOf(memberID)
+	defer func() { g.memory.Add(g.weightOf(memberID) - before) }()
 	if value == nil {
 		g.applyTombstone(kind, memberID)
 		return nil
