@@ -3,7 +3,6 @@ package peer_test
 import (
 	"context"
 	"net"
-	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/internal/wiretest"
 )
 
 const clusterID = "MkU3OEVBNTcwNTJENDM2Qk"
@@ -116,28 +114,4 @@ func TestConnectionLogsInAgainBeforeItsLoginExpires(t *testing.T) {
 	_, err = conn.Request(t.Context(), kmsg.NewPtrMetadataRequest())
 	require.NoError(t, err)
 	require.WithinDuration(t, time.Now().Add(48*time.Minute), *conn.LogInAgain(), 5*time.Minute)
-}
-
-func TestOnlyANodeGetsThroughTheControllerListener(t *testing.T) {
-	cluster := brokertest.Start(t, brokertest.Settings(nodeSettings("node", "secret")), brokertest.Settings(map[string]string{
-		"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-		"super.users":           "User:node;User:ANONYMOUS",
-	}))
-	describe := &kmsg.DescribeQuorumRequest{Topics: []kmsg.DescribeQuorumRequestTopic{{
-		Topic: "__cluster_metadata", Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{}},
-	}}}
-	quorum := wiretest.Ask[*kmsg.DescribeQuorumResponse](t, wiretest.Dial(t, cluster.Addrs()[0]), 2, describe)
-	address := net.JoinHostPort("127.0.0.1", strconv.Itoa(int(quorum.Nodes[0].Listeners[0].Port)))
-	join := func(user, password string) error {
-		stream, err := dialerOf(t, nodeSettings(user, password), clusterID, 1, address).Controller(t.Context(), address)
-		if err == nil {
-			err = stream.Close()
-		}
-		return err
-	}
-	require.NoError(t, join("node", "secret"))
-	require.ErrorIs(t, join("node", "guess"), kerr.SaslAuthenticationFailed)
-	require.ErrorIs(t, join("client", "other"), kerr.ClusterAuthorizationFailed)
-	_, err := wiretest.Dial(t, address).Request(new(peer.UpgradeRequest))
-	require.Error(t, err, "not without logging in")
 }

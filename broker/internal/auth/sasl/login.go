@@ -41,6 +41,14 @@ func (l *Login) Expired() bool {
 	return l != nil && !l.expires.IsZero() && l.conversation == nil && time.Now().After(l.expires)
 }
 
+// Expires returns when the login ends, or zero if it lasts.
+func (l *Login) Expires() time.Time {
+	if l == nil {
+		return time.Time{}
+	}
+	return l.expires
+}
+
 // TakesHandshake reports whether a handshake would begin a login now. Only a
 // login that expires can be repeated.
 func (l *Login) TakesHandshake() bool {

@@ -132,9 +132,13 @@ func (t *transport) RequestVote(id raft.ServerID, target raft.ServerAddress, req
 	return pastStaleConnections(func() error { return t.NetworkTransport.RequestVote(id, target, request, response) })
 }
 
+func (t *transport) TimeoutNow(id raft.ServerID, target raft.ServerAddress, request *raft.TimeoutNowRequest, response *raft.TimeoutNowResponse) error {
+	return pastStaleConnections(func() error { return t.NetworkTransport.TimeoutNow(id, target, request, response) })
+}
+
 // pastStaleConnections repeats a call until it has had a new connection. A pooled
-// one to a member that has since restarted is found dead only by using it, and
-// would cost a whole election.
+// one whose login has expired, or whose member has since restarted, is found dead
+// only by using it, and would cost a whole election.
 func pastStaleConnections(call func() error) error {
 	err := call()
 	for i := 0; i < maxPooled && err != nil && !errors.Is(err, errUnreachable); i++ {
