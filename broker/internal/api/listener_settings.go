@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -17,7 +18,7 @@ import (
 // listeners could not take up. The controller cannot tell: the files are here.
 func (c *call) checkListenerSettings(edits []kmsg.IncrementalAlterConfigsRequestResourceConfig) error {
 	if !slices.ContainsFunc(edits, func(edit kmsg.IncrementalAlterConfigsRequestResourceConfig) bool {
-		return strings.Contains(edit.Name, "ssl.") || strings.Contains(edit.Name, "sasl.")
+		return strings.Contains(edit.Name, "ssl.") || strings.Contains(edit.Name, "sasl.") || strings.Contains(edit.Name, ".reauth.")
 	}) {
 		return nil
 	}
@@ -36,7 +37,8 @@ func (c *call) checkListenerSettings(edits []kmsg.IncrementalAlterConfigsRequest
 	if err := settings.Check(kind, name, values); err != nil {
 		return err
 	}
-	if err := server.Check(settings.WithDynamic(c.image.Configs(kind, ""), values)); err != nil {
+	next := settings.WithDynamic(c.image.Configs(kind, ""), values)
+	if err := cmp.Or(next.CheckListenerKeys(), server.Check(next)); err != nil {
 		return protocol.Errorf(kerr.InvalidRequest, "%w", err)
 	}
 	return nil

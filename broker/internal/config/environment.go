@@ -100,7 +100,6 @@ func isUnrelated(name string) bool {
 // mendListenerKeys restores the underscores and dashes of listener and
 // mechanism names, which most images' naming rules turn into dots.
 func (l *loader) mendListenerKeys() {
-	flatten := strings.NewReplacer("_", ".", "-", ".").Replace
 	var listeners []string
 	for _, key := range []string{"listeners", "advertised.listeners", "controller.listener.names"} {
 		for _, item := range split(strings.ToLower(l.values[key].raw)) {
@@ -114,7 +113,7 @@ func (l *loader) mendListenerKeys() {
 			continue
 		}
 		for _, listener := range listeners {
-			for _, mechanism := range []string{"", "plain.", "scram-sha-256.", "scram-sha-512.", "oauthbearer."} {
+			for _, mechanism := range mechanismPrefixes {
 				mended := listenerPrefix + listener + "." + mechanism + k.name
 				if mended != name && flatten(mended) == flatten(name) {
 					delete(l.values, name)

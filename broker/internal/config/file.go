@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"unicode"
+
+	"github.com/klamm/klamm/internal/keyname"
 )
 
 // maxFileBytes is far above any real settings file, and stops a wrong path
@@ -43,12 +45,19 @@ func (l *loader) readProperties(path string, content []byte) {
 	seen := map[string]property{}
 	for p := range readProperties(text) {
 		origin := fmt.Sprintf("%s:%d", path, p.line)
-		if p.err != nil {
-			l.fail(origin, "%v", p.err)
+		if mayBeSecret(p) && p.swallowed == "" {
+			l.warn(origin, "this line sets no key, and is ignored; if it belongs to a value above, end the line before it with a backslash")
 			continue
 		}
 		if p.swallowed != "" {
+			if mayBeSecret(p) {
+				p.name = "this line"
+			}
 			l.fail(origin, "%s ends in a backslash, which makes the line that sets %s part of its value; remove the backslash, or write \\\\ for a real one", p.name, p.swallowed)
+			continue
+		}
+		if p.err != nil {
+			l.fail(origin, "%v", p.err)
 			continue
 		}
 		if k := brokerScope.find(p.name); k != nil {
@@ -60,6 +69,18 @@ func (l *loader) readProperties(path string, content []byte) {
 		seen[p.name] = p
 		l.set(p.name, p.value, origin)
 	}
+}
+
+// mayBeSecret reports whether an entry may be a piece of a PEM key, a JAAS value
+// or a password whose line has come loose. Its "name" must then be neither
+// logged nor kept, since DescribeConfigs lists the names of unknown keys.
+func mayBeSecret(p property) bool {
+	const longestSlip = 2
+	if brokerScope.find(p.name) != nil || isRetired(p.name) || keyname.Plausible(p.name) && (p.value != "" || p.err != nil) {
+		return false
+	}
+	_, distance := brokerScope.nearest(flatten(p.name))
+	return distance > longestSlip
 }
 
 // withoutComment deals with text after a value. The format has no such

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -112,6 +113,33 @@ func TestUnknownKeyIsAnsweredWithTheNearest(t *testing.T) {
 	require.Len(t, warnings, 2)
 	require.Contains(t, warnings[0], "num.partitions")
 	require.Contains(t, warnings[1], "log.retention.ms")
+}
+
+func TestLooseLinesOfASecretAreNeitherLoggedNorDescribed(t *testing.T) {
+	for _, content := range []string{
+		"ssl.keystore.key=-----BEGIN PRIVATE KEY-----\nMIIEs3cret+/\ns3cret==\ns3cret=\n-----END PRIVATE KEY-----",
+		"ssl.keystore.key=-----BEGIN PRIVATE KEY----- \\ \n  MIIEs3cret \\\n  -----END PRIVATE KEY-----",
+		"#ssl.keystore.key=-----BEGIN PRIVATE KEY-----\\\n  MIIEs3cret\\\n  MIIEs3cret",
+		"sasl.jaas.config=Module required\n user_s3cret=\"a\"\n user_s3cret=\"b\" password=\n \"my.s3cret words\";",
+		"ssl.key.password=\n  my.s3cret",
+		"ssl.key.password=\n  s3cret\\user",
+		"ssl.key.password=\n  s3cret \\\nnum.partitions=3",
+	} {
+		settings, warnings, err := loadText(t, content)
+		told := fmt.Sprint(warnings, err)
+		require.Contains(t, told, "server.properties:2: this line", content)
+		if err == nil {
+			told += fmt.Sprint(settings.Describe(), settings.Explain())
+		}
+		require.NotContains(t, told, "s3cret", content)
+	}
+
+	settings, warnings, err := loadText(t, "ssl.key.password=x\nlistners=SSL://:1\nmy.plugin.level=3\nNUM_PARTITIONS=2")
+	require.NoError(t, err)
+	for i, name := range []string{"listners", "my.plugin.level", "NUM_PARTITIONS"} {
+		require.Contains(t, warnings[i], name, "what is plainly a key is named")
+		require.Contains(t, settings.names(), name)
+	}
 }
 
 func FuzzLoad(f *testing.F) {

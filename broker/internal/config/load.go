@@ -77,10 +77,8 @@ func (l *loader) fail(origin, format string, args ...any) {
 // that a later source can mend it.
 func (l *loader) set(name, raw, origin string) {
 	// Kafka passes over listener.name.SSL.ssl.client.auth, and leaves the listener open.
-	if rest, ok := strings.CutPrefix(name, listenerPrefix); ok {
-		if listener, key, ok := strings.Cut(rest, "."); ok {
-			name = listenerPrefix + strings.ToLower(listener) + "." + key
-		}
+	if k := brokerScope.find(name); k != nil {
+		name = strings.ToLower(strings.TrimSuffix(name, k.name)) + k.name
 	}
 	if brokerScope.find(name) == nil && !isRetired(name) {
 		l.warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
@@ -121,6 +119,9 @@ func (l *loader) finish() (*Settings, error) {
 		return nil, err
 	}
 	settings.node = node
+	if err := l.checkListenerKeys(settings); err != nil {
+		return nil, err
+	}
 	return settings, nil
 }
 

@@ -94,8 +94,8 @@ func (p *property) parse(entry string) {
 	parsed, err := loader.LoadBytes([]byte(entry + "\n"))
 	if err != nil {
 		// The library's message may quote the value, which may be a secret.
-		name := entry[:strings.IndexAny(entry+"=", "=: \t")]
-		p.err = fmt.Errorf("cannot read the entry for %q; expected KEY=VALUE, with four hex digits after any \\u (write paths with /)", name)
+		p.name = entry[:strings.IndexAny(entry+"=", "=: \t")]
+		p.err = fmt.Errorf("cannot read the entry for %q; expected KEY=VALUE, with four hex digits after any \\u (write paths with /)", p.name)
 		return
 	}
 	for _, name := range parsed.Keys() {

@@ -4,21 +4,28 @@ import "strings"
 
 // suggest returns the end of a message about an unknown key, naming the nearest known one.
 func (s *scope) suggest(name string) string {
-	const longestName = 100
-	if len(name) > longestName {
-		return ""
-	}
 	if k := topicScope.keys()[name]; s == brokerScope && k != nil && k.inherits != "" {
 		return "; it is a topic's, and the broker's is " + k.inherits
 	}
+	if nearest, _ := s.nearest(name); nearest != "" {
+		return "; the nearest is " + nearest
+	}
+	return ""
+}
+
+// nearest returns the known key that the fewest edits lead to, or "" for a name far longer than any.
+func (s *scope) nearest(name string) (nearest string, distance int) {
+	const longestName = 100
+	if distance = longestName + 1; len(name) > longestName {
+		return "", distance
+	}
 	name = strings.ToLower(name)
-	nearest, least := "", longestName+1
 	for known := range s.keys() {
-		if d := editDistance(name, known); d < least || d == least && known < nearest {
-			nearest, least = known, d
+		if d := editDistance(name, known); d < distance || d == distance && known < nearest {
+			nearest, distance = known, d
 		}
 	}
-	return "; the nearest is " + nearest
+	return nearest, distance
 }
 
 // editDistance counts the insertions, deletions and changes that turn a into b.

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -79,10 +78,8 @@ func (c *cluster) run(body func(s *session, args []string) error) func(*cobra.Co
 		if err != nil {
 			return err
 		}
-		for _, key := range slices.Sorted(maps.Keys(properties)) {
-			if !connect.Reads(key) {
-				command.PrintErrln("warning: klamm ignores the client setting", terminal.Escape(key))
-			}
+		for _, ignored := range properties.Ignored() {
+			command.PrintErrln("warning: klamm ignores", ignored)
 		}
 		client, err := properties.DialOnce(command.Context())
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,8 @@ import (
 	"github.com/magiconair/properties"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/internal/keyname"
 )
 
 // Properties are a client's settings, under Kafka's names.
@@ -171,8 +174,22 @@ func isFinal(err error) bool {
 	return refused && !kerr.IsRetriable(err) || untrusted || notTLS
 }
 
-// Reads reports whether a property is one of those that make the connection.
-func Reads(key string) bool {
+// Ignored names, for a warning, each property that does not make the connection.
+// One that may be a loose line of a secret goes unnamed.
+func (p Properties) Ignored() (ignored []string) {
+	for _, key := range slices.Sorted(maps.Keys(p)) {
+		switch {
+		case reads(key):
+		case p[key] != "" && keyname.Plausible(key), key == "acks", key == "retries":
+			ignored = append(ignored, "the client setting "+key)
+		default:
+			ignored = append(ignored, "a line of the client settings that sets no key")
+		}
+	}
+	return slices.Compact(ignored)
+}
+
+func reads(key string) bool {
 	return strings.HasPrefix(key, "ssl.") || strings.HasPrefix(key, "sasl.") ||
 		key == "bootstrap.servers" || key == "client.id" || key == "security.protocol" || key == "default.api.timeout.ms"
 }

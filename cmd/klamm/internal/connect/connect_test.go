@@ -42,6 +42,14 @@ func TestClientLogsInWithAJavaPropertiesFile(t *testing.T) {
 	require.ErrorContains(t, dial("--command-property", "security.protocol=TLS"), "security.protocol must be")
 }
 
+func TestLooseLinesOfASecretGoUnnamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "client.properties")
+	require.NoError(t, os.WriteFile(path, []byte("acks=1\nlinger.ms=5\nssl.keystore.key=-----BEGIN PRIVATE KEY-----\nMIIEs3cret\nMIIE==\n"), 0o600))
+	properties, err := ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, []string{"a line of the client settings that sets no key", "the client setting acks", "the client setting linger.ms"}, properties.Ignored())
+}
+
 func FuzzJAASPassword(f *testing.F) {
 	f.Add(`a"b\c' username=d;`)
 	f.Fuzz(func(t *testing.T, password string) {

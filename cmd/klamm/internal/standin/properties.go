@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
-	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
 
 // reader takes typed values out of properties, and remembers the bad ones.
@@ -64,10 +63,8 @@ func (r *reader) finish() error {
 
 // finishClient only warns, as Java's clients do: one file often serves many tools.
 func (r *reader) finishClient(command *cobra.Command) error {
-	for _, key := range slices.Sorted(maps.Keys(r.left)) {
-		if !connect.Reads(key) {
-			command.PrintErrln("warning: this stand-in ignores the client setting", terminal.Escape(key))
-		}
+	for _, ignored := range r.left.Ignored() {
+		command.PrintErrln("warning: this stand-in ignores", ignored)
 	}
 	return r.err
 }

@@ -1,0 +1,138 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// mechanismPrefixes are what may stand between a listener's name and a key.
+var mechanismPrefixes = []string{"", "plain.", "scram-sha-256.", "scram-sha-512.", "oauthbearer."}
+
+// flatten spells a name as the images' naming rules leave it.
+var flatten = strings.NewReplacer("_", ".", "-", ".").Replace
+
+// strayKey is a key under a prefix that no listener reads, as after a misspelling.
+type strayKey struct {
+	name string
+	*key
+	value
+}
+
+// strayKeys returns those among values, in order.
+func (s *Settings) strayKeys(values map[string]value) (strays []strayKey) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if k := brokerScope.find(name); k != nil && k.name != name && !s.readsPrefixed(name, k) {
+			strays = append(strays, strayKey{name, k, values[name]})
+		}
+	}
+	return strays
+}
+
+// readsPrefixed reports whether a prefixed key is read here, or is plainly for
+// another node that shares these settings.
+func (s *Settings) readsPrefixed(name string, k *key) bool {
+	here := []string{s.node.ControllerListener}
+	for _, listener := range s.node.Listeners {
+		here = append(here, listener.Name)
+	}
+	// The map names protocols out of habit, and a protocol in place of its listener is the usual slip.
+	var elsewhere []string
+	for _, entry := range s.List("listener.security.protocol.map") {
+		listener, _, _ := strings.Cut(strings.ToUpper(entry), ":")
+		if listener = trim(listener); !isProtocol(listener) && !slices.Contains(here, listener) {
+			elsewhere = append(elsewhere, listener)
+		}
+	}
+	for _, mechanism := range mechanismPrefixes {
+		spelling := func(listener string) string {
+			return listenerPrefix + strings.ToLower(listener) + "." + mechanism + k.name
+		}
+		if slices.ContainsFunc(here, func(listener string) bool { return spelling(listener) == name }) {
+			return mechanism == "" || k.variesByMechanism()
+		}
+		if slices.ContainsFunc(elsewhere, func(listener string) bool { return flatten(spelling(listener)) == flatten(name) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (k *key) variesByMechanism() bool {
+	return k.name == "connections.max.reauth.ms" || strings.HasPrefix(k.name, "sasl.") && k.name != "sasl.enabled.mechanisms"
+}
+
+// narrows reports whether a listener may let in, without the key, someone whom it would keep out with it.
+func (k *key) narrows(listener Listener) bool {
+	switch k.name {
+	case "ssl.client.auth", "ssl.truststore.location", "ssl.truststore.certificates", "ssl.principal.mapping.rules",
+		"ssl.enabled.protocols", "ssl.cipher.suites":
+		return listener.TLS
+	case "sasl.enabled.mechanisms", "sasl.jaas.config", "sasl.server.callback.handler.class", "connections.max.reauth.ms",
+		"sasl.oauthbearer.jwks.endpoint.url", "sasl.oauthbearer.expected.issuer", "sasl.oauthbearer.expected.audience":
+		return listener.SASL
+	}
+	return false
+}
+
+// leavesOpen reports whether the key may have been meant to narrow a listener,
+// which has no value of its own for it and so goes without.
+func (s *Settings) leavesOpen(stray strayKey, listener Listener) bool {
+	own := s.ForListener(listener.Name, "")
+	lacks := func(own *Settings) bool {
+		// A listener with SASL does not inherit ssl.client.auth.
+		inherited, _ := own.lookup(stray.key.name)
+		return !own.IsSetForListener(stray.key.name) && (inherited != stray.text || listener.SASL && stray.key.name == "ssl.client.auth")
+	}
+	switch {
+	case !stray.narrows(listener), stray.key.name == "ssl.client.auth" && strings.EqualFold(stray.text, "none"):
+		return false
+	case !stray.variesByMechanism():
+		return lacks(own)
+	}
+	meant := "" // for any mechanism, unless it names one
+	for _, mechanism := range mechanismPrefixes[1:] {
+		if strings.Contains(flatten(stray.name), "."+flatten(mechanism)) {
+			meant = mechanism
+		}
+	}
+	return slices.ContainsFunc(own.List("sasl.enabled.mechanisms"), func(mechanism string) bool {
+		return (meant == "" || strings.EqualFold(meant, mechanism+".")) && lacks(s.ForListener(listener.Name, mechanism))
+	})
+}
+
+// judge explains a stray key. Kafka ignores them all without a word; here one
+// is fatal if that may leave a listener more open than its owner believes.
+func (s *Settings) judge(stray strayKey) (problem string, fatal bool) {
+	problem = fmt.Sprintf("%q applies to no listener or mechanism of this node", stray.name)
+	for _, listener := range s.node.Listeners {
+		if s.leavesOpen(stray, listener) {
+			return fmt.Sprintf("%s, and the listener %s may be more open without it; start it with %s%s., or remove it",
+				problem, listener.Name, listenerPrefix, strings.ToLower(listener.Name)), true
+		}
+	}
+	return problem + ", and is ignored", false
+}
+
+func (l *loader) checkListenerKeys(s *Settings) error {
+	for _, stray := range s.strayKeys(s.static) {
+		if problem, fatal := s.judge(stray); fatal {
+			l.fail(stray.origin, "%s", problem)
+		} else {
+			l.warn(stray.origin, "%s", problem)
+		}
+	}
+	return errors.Join(l.errs...)
+}
+
+// CheckListenerKeys refuses a dynamic value of this node that would have stopped its start for its prefix.
+func (s *Settings) CheckListenerKeys() error {
+	for _, stray := range s.strayKeys(s.own) {
+		if problem, fatal := s.judge(stray); fatal {
+			return errors.New(problem)
+		}
+	}
+	return nil
+}
