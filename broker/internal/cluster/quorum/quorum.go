@@ -128,7 +128,15 @@ func (q *Quorum) Found(address string) error {
 }
 
 // Serve gives Raft a connection from another member, and returns when it has ended.
-func (q *Quorum) Serve(conn net.Conn) { q.transport.streams.serve(conn) }
+func (q *Quorum) Serve(conn net.Conn) {
+	// Each call would wait for the disk too, and hold its connection meanwhile.
+	// Only a leader must listen on, to hear that it has been replaced.
+	if q.store.stalled() && !q.Leading() {
+		_ = conn.Close()
+		return
+	}
+	q.transport.streams.serve(conn)
+}
 
 // Commit has the leader commit records that were decided against the image at
 // index base. When it returns nil, the ledger shows them.

@@ -27,6 +27,9 @@ const (
 	identityKey = "Identity"
 	// reservedBytes holds the entries between two snapshots, at their usual size.
 	reservedBytes = 1 << 20
+	// hungAfter is when a write that has not returned counts as one that has failed.
+	// It is far more than a busy disk takes, which must cause no election.
+	hungAfter = 5 * time.Second
 )
 
 // identity is kept in the same file as the log, so that they are lost together.
@@ -45,8 +48,8 @@ type store struct {
 	interrupted context.Context
 	logger      zerolog.Logger
 	current     atomic.Pointer[identity]
-	// repeating counts the writes that have failed and not yet succeeded.
-	repeating atomic.Int32
+	// stuck counts the writes that have failed or hung, and not yet succeeded.
+	stuck atomic.Int32
 	// termMu makes one step of reading a term and raising it.
 	termMu sync.Mutex
 }
@@ -175,15 +178,28 @@ func (s *store) raiseTerm(key []byte, term uint64) error {
 	return s.BoltStore.SetUint64(key, term)
 }
 
-func (s *store) stalled() bool { return s.repeating.Load() > 0 }
+func (s *store) stalled() bool { return s.stuck.Load() > 0 }
+
+// attempt makes a write once, and counts it as stuck for as long as it hangs.
+func (s *store) attempt(write func() error) error {
+	hung := time.AfterFunc(hungAfter, func() {
+		s.stuck.Add(1)
+		s.logger.Error().Msg("a write of the metadata log hangs; this controller waits until it returns")
+	})
+	err := write()
+	if !hung.Stop() {
+		s.stuck.Add(-1)
+	}
+	return err
+}
 
 func (s *store) insist(write func() error) error {
-	err := write()
+	err := s.attempt(write)
 	if err == nil {
 		return nil
 	}
-	s.repeating.Add(1)
-	defer s.repeating.Add(-1)
+	s.stuck.Add(1)
+	defer s.stuck.Add(-1)
 	s.logger.Error().Err(err).Msg("cannot write the metadata log; this controller waits until it can")
 	for backoff := (watch.Backoff{}); watch.Sleep(s.interrupted, backoff.Next()); {
 		if err = write(); err == nil {

@@ -91,8 +91,14 @@ func (t *transport) deliver(rpc raft.RPC) {
 
 // campaign hands Raft the message by which a departing leader names its successor.
 func (t *transport) campaign() {
-	request := &raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}}
-	t.deliver(raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)})
+	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}
+	tell := func(request any) { t.deliver(raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)}) }
+	if r := t.raft.Load(); r.State() == raft.Candidate {
+		// A candidate ignores it, even after a split vote. A rival in a later term
+		// makes it a follower again, and one with an empty log gets no vote.
+		tell(&raft.RequestVoteRequest{RPCHeader: header, Term: r.CurrentTerm() + 1})
+	}
+	tell(&raft.TimeoutNowRequest{RPCHeader: header})
 }
 
 // AppendEntries keeps trying for as long as the request is wanted. Raft would
