@@ -35,6 +35,8 @@ func (s *Store) discover(logDir string) error {
 			}
 		case strings.HasSuffix(entry.Name, scrapSuffix):
 			s.trash.add(0, filepath.Join(logDir, entry.Name))
+		case strings.HasSuffix(entry.Name, straySuffix):
+			s.warnOfStray(filepath.Join(logDir, entry.Name))
 		}
 	}
 	return nil

@@ -109,7 +109,7 @@ func (s *Store) Log(id ID, config Config) (*Log, error) {
 			defer at.busy.Unlock()
 			return s.open(at, id, config)
 		}
-		err = s.delete(at)
+		err = s.vacate(at, s.discard)
 		at.busy.Unlock()
 		if err != nil {
 			return nil, err
@@ -224,7 +224,9 @@ func (s *Store) List() []ID {
 }
 
 // Delete closes a log and removes its files. A log that does not exist is no error.
-func (s *Store) Delete(id ID) error {
+func (s *Store) Delete(id ID) error { return s.remove(id, s.discard) }
+
+func (s *Store) remove(id ID, dispose func(directory) error) error {
 	at, err := s.lockSlot(id, false)
 	if at == nil {
 		return err
@@ -233,25 +235,30 @@ func (s *Store) Delete(id ID) error {
 	if at.id != id && !at.unclaimed {
 		return nil
 	}
-	return s.delete(at)
+	return s.vacate(at, dispose)
 }
 
-func (s *Store) delete(at *slot) error {
+// vacate closes a slot's log, and has dispose take its directory out of the way.
+func (s *Store) vacate(at *slot, dispose func(directory) error) error {
 	if at.log != nil {
 		_ = at.log.close(false) // a log that has failed can be deleted all the same
 	}
 	s.mu.Lock()
 	dir := s.directory(at.logDir, at.id.TopicPartition)
 	s.mu.Unlock()
-	// With one log directory, the sync that anchors a successor covers this too.
-	if err := s.scrap(dir, len(s.dirs) > 1); err != nil {
-		return protocol.Errorf(kerr.KafkaStorageError, "delete log %s: %w", at.id, err)
+	if err := dispose(dir); err != nil {
+		return protocol.Errorf(kerr.KafkaStorageError, "remove log %s: %w", at.id, err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.slots, at.id.TopicPartition)
 	s.counts[at.logDir]--
 	return nil
+}
+
+func (s *Store) discard(dir directory) error {
+	// With one log directory, the sync that anchors a successor covers this too.
+	return s.scrap(dir, len(s.dirs) > 1)
 }
 
 // openLogs returns the logs that are in service.

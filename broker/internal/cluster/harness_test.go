@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -53,6 +54,8 @@ type process struct {
 	dir              string
 	settings         map[string]string
 	log              *logBook
+	// failure is what a run is expected to end with, if anything.
+	failure error
 }
 
 // newProcess returns a node with the given roles, listing no voter yet.
@@ -118,7 +121,9 @@ func (p *process) launch() (wait func() error) {
 		if <-done; err == nil {
 			// Killing spares the last nodes their wait for a controller to hand over to.
 			_ = nodes.Of(running).Kill(p.id)
-			assert.NoError(p.t, running.Close())
+			if err := running.Close(); !errors.Is(err, p.failure) {
+				assert.NoError(p.t, err)
+			}
 		}
 	})
 	return func() error {

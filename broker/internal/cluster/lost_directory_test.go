@@ -2,9 +2,12 @@ package cluster_test
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/nodes"
 )
 
 func TestLastLeaderGivesWayOnlyIfItsLogDirectoryWasWiped(t *testing.T) {
@@ -31,4 +34,27 @@ func TestLastLeaderGivesWayOnlyIfItsLogDirectoryWasWiped(t *testing.T) {
 		require.Equal(t, []int32{leader}, leadersOf(t, last.addr, "orders"), change)
 		requireValues(t, []string{last.addr}, "orders", values)
 	}
+}
+
+func TestCleanlyStoppedLeaderGivesWayForAPartitionThatWasRemoved(t *testing.T) {
+	t.Parallel()
+	controller := newQuorum(t, 1, "controller")[0]
+	lagging, last := newProcess(t, 2, "broker").list(controller), newProcess(t, 3, "broker").list(controller)
+	start(t, controller, lagging, last)
+	for _, topic := range []string{"removed", "kept", "unwritten"} {
+		createTopic(t, last.addr, topic, 1, 2)
+	}
+	values := produce(t, []string{last.addr}, "removed", "value ", 3)
+	produce(t, []string{last.addr}, "kept", "value ", 3)
+
+	lagging.kill()
+	awaitBrokers(t, last.addr, last.id)
+	require.NoError(t, nodes.Of(last.Broker).Stop(last.id))
+	require.NoError(t, os.RemoveAll(filepath.Join(last.dir, "removed-0")))
+	start(t, lagging)
+	start(t, last)
+	for topic, leader := range map[string]int32{"removed": lagging.id, "kept": last.id, "unwritten": last.id} {
+		require.Equal(t, []int32{leader}, leadersOf(t, last.addr, topic), topic)
+	}
+	requireValues(t, []string{last.addr}, "removed", values)
 }

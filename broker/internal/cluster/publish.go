@@ -39,6 +39,7 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 	n.tasks.Go(func() { n.publish(apply) })
 	if n.self.Broker {
 		n.tasks.Go(n.stayInService)
+		n.tasks.Go(n.stepAsideWhileStuck)
 	}
 	_, err := n.published.Await(ctx, func(image *metadata.Image) bool {
 		broker := image.Broker(n.self.ID)

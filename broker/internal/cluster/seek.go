@@ -69,7 +69,7 @@ func (n *Node) seek(controllers map[int32]string) (attachment, error) {
 				n.obstacles.Store(nil)
 				return result.attachment, nil
 			}
-			if errors.Is(result.err, kerr.DuplicateBrokerRegistration) {
+			if errors.Is(result.err, kerr.DuplicateBrokerRegistration) || errors.Is(result.err, kerr.OffsetOutOfRange) {
 				return attachment{}, result.err
 			}
 			failures[result.nodeID] = result.err
@@ -119,7 +119,8 @@ func (n *Node) seekAt(ctx context.Context, nodeID int32, address string, attempt
 			return
 		}
 		if link.Refused(err) && n.quorum != nil && !mourned {
-			if leader := n.quorum.LastLeader(); leader.NodeID() == nodeID {
+			// A leader that has handed over can be gone before this node hears from its successor.
+			if leader := n.quorum.LastLeader(); leader.NodeID() == nodeID && !n.survey(ctx).foundLeader() {
 				mourned = true
 				n.quorum.Succeed(ctx, leader)
 			}
@@ -136,6 +137,7 @@ func (n *Node) introduction() active.Attachment {
 		Incarnation:       n.incarnation,
 		DirectoryID:       n.options.Dirs.ID,
 		HeartbeatInterval: n.heartbeatInterval(),
+		Index:             n.ledger.Image().Index(),
 	}
 	if n.quorum != nil {
 		introduction.MemberID = n.quorum.Self().ID

@@ -73,6 +73,9 @@ func (d *decision) alterPartition(proposer int32, topic *metadata.Topic, proposa
 	}
 	for _, member := range proposal.NewEpochISR {
 		if !d.mayBeInSync(partition, member) {
+			// The leader now withdraws the proposal. A copy that timed out may still
+			// be on its way, and must not pass once the member is eligible again.
+			d.change(topic, proposal.Partition, func(p *draft) { p.voidsProposals = true })
 			return nil, kerr.IneligibleReplica
 		}
 	}

@@ -10,12 +10,19 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
+// Disks is what a starting broker says of its data.
+type Disks struct {
+	// CleanEpoch is the epoch that last shut down cleanly, or -1.
+	CleanEpoch int64
+	// Held names the partitions that have a directory, and Lost those that had
+	// one when the broker last stopped and have none now.
+	Held, Lost []string
+}
+
 // Register admits a new incarnation of a broker, fenced, at a new epoch, and
-// ends the old one. The caller has ruled out a duplicate node id. cleanEpoch is
-// the epoch in the broker's clean-shutdown file, or -1, and held names the
-// partitions on its disks. An incarnation that asks again gets its epoch again,
-// and no records.
-func (c Controller) Register(broker metadata.Broker, cleanEpoch int64, held ...string) (records []metadata.Record, epoch int64, err error) {
+// ends the old one. The caller has ruled out a duplicate node id. An
+// incarnation that asks again gets its epoch again, and no records.
+func (c Controller) Register(broker metadata.Broker, disks Disks) (records []metadata.Record, epoch int64, err error) {
 	if broker.ID < 0 {
 		return nil, -1, protocol.Errorf(kerr.InvalidRegistration, "node id %d is negative", broker.ID)
 	}
@@ -30,8 +37,8 @@ func (c Controller) Register(broker metadata.Broker, cleanEpoch int64, held ...s
 	}
 	// An unregistration forgets which disks the broker had.
 	sameDisks := old != nil && old.DirectoryID == broker.DirectoryID
-	clean := sameDisks && old.Epoch == cleanEpoch
-	held = slices.Sorted(slices.Values(held))
+	clean := sameDisks && old.Epoch == disks.CleanEpoch
+	held, lost := setOf(disks.Held), setOf(disks.Lost)
 
 	d := c.begin()
 	if old != nil && !sameDisks {
@@ -43,16 +50,24 @@ func (c Controller) Register(broker metadata.Broker, cleanEpoch int64, held ...s
 	d.emit(&metadata.BrokerRecord{Broker: broker})
 	d.changeReplicasOn(broker.ID, func(p *draft) {
 		p.ISR, p.Offline = without(p.ISR, broker.ID), without(p.Offline, broker.ID)
-		if !clean {
+		// On the same disks, a partition that never had a directory has never been written.
+		if name := p.name.String(); lost[name] || !held[name] && !sameDisks {
+			p.doubt(broker.ID)
+			p.wiped = []int32{broker.ID}
+		} else if !clean {
 			// What it acknowledged may have been only in the page cache.
 			p.doubt(broker.ID)
 		}
-		// On the same disks, a partition with no directory has never been written.
-		if _, found := slices.BinarySearch(held, p.name.String()); !found && !sameDisks {
-			p.wiped = []int32{broker.ID}
-		}
 	})
 	return d.finish(), broker.Epoch, nil
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 // warnOfShadowedMinISR speaks up for a static value that the cluster-wide one overrides.

@@ -42,7 +42,7 @@ func TestNewIncarnationGetsANewEpochAndStaysFenced(t *testing.T) {
 	require.True(t, current.Fenced)
 	c.expect(2, ids{2, 3}, nil)
 
-	records, epoch, err := c.Register(current, -1)
+	records, epoch, err := c.Register(current, Disks{CleanEpoch: -1})
 	require.NoError(t, err)
 	require.Empty(t, records, "a repeated registration changes nothing")
 	require.Equal(t, current.Epoch, epoch)
@@ -131,7 +131,7 @@ func TestLastLeaderOnUnknownDisksLeadsOnlyIfItHoldsThePartition(t *testing.T) {
 			if unregistered {
 				ask[*kmsg.UnregisterBrokerResponse](c, &kmsg.UnregisterBrokerRequest{BrokerID: 1})
 			}
-			records, _, err := c.Register(metadata.Broker{ID: 1, Incarnation: c.NewID(), DirectoryID: c.NewID()}, -1, "z-0", held, "a-0")
+			records, _, err := c.Register(metadata.Broker{ID: 1, Incarnation: c.NewID(), DirectoryID: c.NewID()}, Disks{CleanEpoch: -1, Held: []string{"z-0", held, "a-0"}})
 			require.NoError(t, err)
 			c.commit(records)
 			c.commit(c.Unfence(1))
@@ -209,6 +209,16 @@ func TestISRChangeKeepsTheLeaderEpoch(t *testing.T) {
 	c := replicated(t)
 	require.NoError(t, c.propose(1, 2))
 	require.Equal(t, ids{0, 1}, ids{c.state().LeaderEpoch, c.state().PartitionEpoch})
+}
+
+func TestLateCopyOfARefusedProposalIsRefusedToo(t *testing.T) {
+	c := replicated(t)
+	c.fence(3)
+	proposal := c.proposal("t", 0, 1, 2, 3)
+	require.ErrorIs(t, c.send(proposal), kerr.IneligibleReplica)
+	c.commit(c.Unfence(3))
+	require.ErrorIs(t, c.send(proposal), kerr.InvalidUpdateVersion)
+	require.NoError(t, c.propose(1, 2, 3))
 }
 
 func TestProposalIsCheckedFieldByField(t *testing.T) {

@@ -37,6 +37,8 @@ type draft struct {
 	election election
 	// doubted lists the replicas that may have lost records; wiped, those of them that lost all.
 	doubted, wiped []int32
+	// voidsProposals raises the partition epoch even if nothing else changes.
+	voidsProposals bool
 }
 
 // change lets edit alter a partition, draws the consequences (the end of a
@@ -58,7 +60,7 @@ func (d *decision) change(topic *metadata.Topic, index int32, edit func(*draft))
 		return d.Image.Broker(broker).Active() && !slices.Contains(next.Offline, broker)
 	})
 	next.forgetEligibleAt(policy.minISR)
-	if next.Equal(old) {
+	if next.Equal(old) && !next.voidsProposals {
 		return old
 	}
 

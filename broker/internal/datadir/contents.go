@@ -1,8 +1,14 @@
 package datadir
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 // Claimed reports whether a directory is some node's.
@@ -24,19 +30,73 @@ func (s *Set) HoldsPartitions() bool {
 	return false
 }
 
-// PartitionNames lists the subdirectories of the log directories. It opens none
-// of them, so a few of the names may be no partition's.
-func PartitionNames(logDirs []string) (names []string, err error) {
-	for _, dir := range logDirs {
+// Partitions names, in order, the partitions that have a directory, and those
+// that had one at the last [Set.ListPartitions] and have none now. It opens no
+// directory of theirs, so a few of the names may be no partition's.
+func (s *Set) Partitions() (held, lost []string, err error) {
+	if held, err = s.partitionNames(); err != nil {
+		return nil, nil, err
+	}
+	list, err := os.ReadFile(filepath.Join(s.dirs[0].path, listFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, unusable(s.dirs[0].path, err)
+	}
+	for name := range strings.FieldsSeq(string(list)) {
+		if _, found := slices.BinarySearch(held, name); !found {
+			lost = append(lost, name)
+		}
+	}
+	return held, lost, nil
+}
+
+// ListPartitions records which partitions have a directory. One that has never
+// been written has none, so nothing else tells it from one that was removed.
+// The controller must have heard of those that the last list shows to be lost.
+func (s *Set) ListPartitions() error {
+	names, err := s.partitionNames()
+	if err != nil {
+		return err
+	}
+	dir, list := s.dirs[0].path, strings.Join(names, "\n")
+	if old, _ := os.ReadFile(filepath.Join(dir, listFile)); string(old) == list {
+		return nil
+	}
+	if err := s.replace(dir, listFile, []byte(list)); err != nil {
+		return unusable(dir, err)
+	}
+	return nil
+}
+
+func (s *Set) partitionNames() (names []string, err error) {
+	for _, dir := range s.logDirs {
 		entries, err := os.ReadDir(dir)
 		if err != nil {
 			return nil, unusable(dir, err)
 		}
 		for _, entry := range entries {
-			if entry.IsDir() {
+			if entry.IsDir() && isPartitionName(entry.Name()) {
 				names = append(names, entry.Name())
 			}
 		}
 	}
+	slices.Sort(names)
 	return names, nil
+}
+
+func isPartitionName(name string) bool {
+	rest := strings.TrimRight(name, "0123456789")
+	return rest != name && strings.HasSuffix(rest, "-") && protocol.CheckTopicName(rest[:len(rest)-1]) == nil
+}
+
+func looksLikePartition(path string) bool {
+	if !isPartitionName(filepath.Base(path)) {
+		return false
+	}
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if name := entry.Name(); name == "partition.metadata" || strings.TrimLeft(name, "0123456789") == ".log" {
+			return true
+		}
+	}
+	return false
 }

@@ -6,6 +6,7 @@
 //	klamm.json      the format version and the identity of node and directory
 //	.lock           locked while a process runs, and holding its id
 //	clean-shutdown  the broker epoch of the last run, if that ended cleanly
+//	partition-list  the partitions at the last stop, in the metadata directory only
 //	raft/           the metadata log, in the metadata directory only
 //
 // None of these names ends in -<number>, so none can be a partition's.
@@ -29,6 +30,7 @@ const (
 	identityFile = "klamm.json"
 	lockFile     = ".lock"
 	cleanFile    = "clean-shutdown"
+	listFile     = "partition-list"
 	raftDir      = "raft"
 )
 
@@ -59,8 +61,9 @@ type Set struct {
 	CleanEpoch int64
 
 	// dirs starts with the metadata directory.
-	dirs   []*directory
-	noSync bool
+	dirs    []*directory
+	logDirs []string
+	noSync  bool
 	// importing lets the set into a directory that is marked as an unfinished import.
 	importing bool
 }
@@ -75,7 +78,7 @@ type directory struct {
 // Open creates or checks the directories, and locks them. One that it refuses
 // is left untouched.
 func Open(options Options) (*Set, error) {
-	set := &Set{noSync: options.NoSync}
+	set := &Set{logDirs: options.Dirs, noSync: options.NoSync}
 	if err := set.open(options); err != nil {
 		return nil, err
 	}

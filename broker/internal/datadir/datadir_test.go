@@ -124,3 +124,24 @@ func TestDirectoriesThatWouldHideTheMetadataAreRefused(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 }
+
+func TestRemovedPartitionIsLostUntilTheNextList(t *testing.T) {
+	options := options(t.TempDir(), t.TempDir())
+	set := open(t, options)
+	write(t, options.Dirs[0], "kept-0/partition.metadata", "")
+	write(t, options.Dirs[1], "gone-0/partition.metadata", "")
+	require.NoError(t, set.ListPartitions())
+	require.NoError(t, os.RemoveAll(filepath.Join(options.Dirs[1], "gone-0")))
+	for range 2 {
+		require.NoError(t, set.Close())
+		set = open(t, options)
+		held, lost, err := set.Partitions()
+		require.NoError(t, err)
+		require.Equal(t, [][]string{{"kept-0"}, {"gone-0"}}, [][]string{held, lost})
+	}
+
+	require.NoError(t, set.ListPartitions())
+	_, lost, err := set.Partitions()
+	require.NoError(t, err)
+	require.Empty(t, lost)
+}

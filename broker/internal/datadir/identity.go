@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/klamm/klamm/protocol"
 )
@@ -73,19 +72,6 @@ func checkUnclaimed(dir string) error {
 		return fmt.Errorf("data directory %s holds data (%q) but no %s; restore that file, or pass --data-dir", dir, data, identityFile)
 	}
 	return nil
-}
-
-func looksLikePartition(path string) bool {
-	if name := strings.TrimRight(path, "0123456789"); name == path || !strings.HasSuffix(name, "-") {
-		return false
-	}
-	entries, _ := os.ReadDir(path)
-	for _, entry := range entries {
-		if name := entry.Name(); name == "partition.metadata" || strings.TrimLeft(name, "0123456789") == ".log" {
-			return true
-		}
-	}
-	return false
 }
 
 func (id *identity) check(dir string, options Options) error {

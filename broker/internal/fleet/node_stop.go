@@ -37,6 +37,9 @@ func (n *node) disconnect() {
 // close stops the node, and vouches for its logs if they were all synced.
 func (n *node) close() error {
 	err := n.stopParts()
+	if n.replicas != nil {
+		err = errors.Join(err, n.dirs.ListPartitions())
+	}
 	// Before its registration a broker has touched no log, so its last run's word still holds.
 	epoch := n.dirs.CleanEpoch
 	if n.cluster != nil && n.cluster.BrokerEpoch() >= 0 {

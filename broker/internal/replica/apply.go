@@ -27,7 +27,7 @@ type update struct {
 
 // Apply brings the partitions in line with the metadata. Calls come one at a
 // time. The first leads from the empty image to one that holds this broker's
-// new registration, so a log that it does not name is truly stale.
+// new registration.
 func (s *Set) Apply(change metadata.Change) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
@@ -40,6 +40,9 @@ func (s *Set) Apply(change metadata.Change) {
 	}
 
 	// Removals come first: a topic that was created again wants its old name's directory.
+	if !s.applied {
+		s.setStraysAside(change.New)
+	}
 	s.removeUnassigned(change)
 	updates := s.plan(change)
 	inParallel(updates, func(u *update) { u.partition.update(u.state, u.settings) })
@@ -59,24 +62,29 @@ func (s *Set) Apply(change metadata.Change) {
 	}
 }
 
-// removeUnassigned deletes the logs that the new image does not place here.
-func (s *Set) removeUnassigned(change metadata.Change) {
-	var candidates []storage.ID
-	if !s.applied {
-		candidates = s.store.List()
+// setStraysAside keeps the logs that a start finds and the image does not place
+// here. Most were deleted or moved while the broker was down, but the only copy
+// of a topic that restored controllers have forgotten looks just the same.
+func (s *Set) setStraysAside(image *metadata.Image) {
+	for _, id := range s.store.List() {
+		if s.assigned(image, id) {
+			continue
+		}
+		if err := s.store.SetAside(id); err != nil {
+			s.options.Logger.Error().Err(err).Stringer("partition", id.TopicPartition).Msg("cannot set a stray log aside")
+		}
 	}
+}
+
+// removeUnassigned deletes the logs that a change takes away from this broker.
+func (s *Set) removeUnassigned(change metadata.Change) {
 	for _, topicID := range change.Topics {
 		if topic := change.Old.TopicByID(topicID); topic != nil {
 			for index, state := range topic.Partitions {
-				if slices.Contains(state.Replicas, s.options.NodeID) {
-					candidates = append(candidates, logID(topic, index))
+				if id := logID(topic, index); slices.Contains(state.Replicas, s.options.NodeID) && !s.assigned(change.New, id) {
+					s.remove(change.New, id)
 				}
 			}
-		}
-	}
-	for _, id := range candidates {
-		if !s.assigned(change.New, id) {
-			s.remove(change.New, id)
 		}
 	}
 }
@@ -100,9 +108,6 @@ func (s *Set) remove(image *metadata.Image, id storage.ID) {
 			partition.retire(kerr.NotLeaderForPartition)
 		}
 		s.announce(partition, before)
-	} else {
-		s.options.Logger.Info().Stringer("partition", id.TopicPartition).Stringer("topic_id", id.TopicID).
-			Msg("deleting a log that the cluster no longer places on this broker")
 	}
 	if err := s.store.Delete(id); err != nil {
 		s.options.Logger.Error().Err(err).Stringer("partition", id.TopicPartition).Msg("cannot delete a log")

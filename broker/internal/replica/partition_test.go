@@ -198,7 +198,7 @@ func TestHighWatermarkSurvivesARestart(t *testing.T) {
 	})
 }
 
-func TestLogOfATopicDeletedWhileTheBrokerWasDownIsDeleted(t *testing.T) {
+func TestLogOfATopicDeletedWhileTheBrokerWasDownIsSetAside(t *testing.T) {
 	script(t, func(s *scripted) {
 		s.write()
 		dir := filepath.Join(s.options.Dirs[0], "t-0")
@@ -207,6 +207,10 @@ func TestLogOfATopicDeletedWhileTheBrokerWasDownIsDeleted(t *testing.T) {
 			require.DirExists(s, dir)
 		})
 		require.NoDirExists(s, dir)
+		s.restart(func() {})
+		segments, err := filepath.Glob(filepath.Join(dir+".*-stray", "*.log"))
+		require.NoError(s, err)
+		require.Len(s, segments, 1)
 	})
 }
 

@@ -16,12 +16,7 @@ func (s *session) register(ctx context.Context, registration Registration) (Regi
 	broker.ID, broker.Incarnation, broker.DirectoryID = s.node.NodeID, s.node.Incarnation, s.node.DirectoryID
 	var epoch int64
 	outcome, err := s.decide(ctx, func(c controller.Controller) (records []metadata.Record, err error) {
-		// The answer to an earlier attempt may have been lost.
-		if known := c.Image.Broker(broker.ID); known != nil && known.Incarnation == broker.Incarnation {
-			epoch = known.Epoch
-			return nil, nil
-		}
-		records, epoch, err = c.Register(broker, registration.CleanEpoch, registration.Held...)
+		records, epoch, err = c.Register(broker, registration.Disks)
 		return records, err
 	})
 	return Registered{Outcome: outcome, Epoch: epoch}, err

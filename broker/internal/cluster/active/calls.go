@@ -6,6 +6,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
+	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
@@ -50,6 +51,8 @@ type Attachment struct {
 	// MemberID is empty unless the node is a controller.
 	MemberID          string
 	HeartbeatInterval time.Duration
+	// Index is that of the latest metadata that the node has.
+	Index uint64
 }
 
 // Attached introduces the active controller.
@@ -63,10 +66,7 @@ type Attached struct {
 // Registration asks for a broker epoch.
 type Registration struct {
 	Broker metadata.Broker
-	// CleanEpoch is the epoch that last shut down cleanly, or -1.
-	CleanEpoch int64
-	// Held names the partitions that have a directory on the broker.
-	Held []string
+	controller.Disks
 }
 
 // Registered grants a broker epoch.

@@ -52,7 +52,7 @@ func TestBrokerWhoseMetadataStandsStillIsFenced(t *testing.T) {
 		line, committed := lineToLoneController(t)
 		_, err := Attach.Call(t.Context(), line, Attachment{Identity: link.Identity{NodeID: 2}, Incarnation: protocol.NewUUID(), HeartbeatInterval: interval})
 		require.NoError(t, err)
-		registered, err := Register.Call(t.Context(), line, Registration{CleanEpoch: -1})
+		registered, err := Register.Call(t.Context(), line, Registration{})
 		require.NoError(t, err)
 		unfence := func() uint64 {
 			outcome, err := Unfence.Call(t.Context(), line, registered.Epoch)

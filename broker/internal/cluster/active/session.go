@@ -65,6 +65,9 @@ func (t *term) attach(ctx context.Context, node Attachment, conn net.Conn) (*ses
 	if err := t.identity().Admits(node.Identity); err != nil {
 		return nil, protocol.Errorf(kerr.InconsistentClusterID, "%w", err)
 	}
+	if err := t.checkNotAhead(node); err != nil {
+		return nil, err
+	}
 	s := &session{term: t, node: node, conn: conn, presence: t.presenceOf(node.NodeID)}
 	for asked := time.Now(); ; {
 		holder, changed := s.presence.Watch()
@@ -85,6 +88,23 @@ func (t *term) attach(ctx context.Context, node Attachment, conn net.Conn) (*ses
 			return nil, errNotActive
 		}
 	}
+}
+
+// checkNotAhead refuses a node that has seen more than has ever committed here.
+// It would take the older metadata for newer, and delete the logs that it lacks.
+func (t *term) checkNotAhead(node Attachment) error {
+	if node.Index <= t.Ledger.Image().Index() {
+		return nil
+	}
+	// That is also how it looks to a leader that is deposed, or has yet to apply an entry.
+	if err := t.Quorum.CatchUp(); err != nil {
+		return deposedBy(err)
+	}
+	if index := t.Ledger.Image().Index(); node.Index > index {
+		return protocol.Errorf(kerr.OffsetOutOfRange, "node %d has metadata up to entry %d, but the controllers' ends at %d, as after they were restored from a backup; "+
+			"restart the node, and if it is a controller, restore it too", node.NodeID, node.Index, index)
+	}
+	return nil
 }
 
 // heldAgainst reports whether another process has a line open under the node's id.
