@@ -86,7 +86,7 @@ func startFleet(ctx context.Context, c Config) (*fleet.Fleet, error) {
 	return fleet.Start(ctx, fleet.Options{
 		Settings: settings,
 		Size:     max(c.Brokers, 1),
-		Topics:   append(topics, settings.InitialTopics()...),
+		Topics:   topics,
 		NoSync:   c.Ephemeral,
 		Faults:   c.Faults,
 		HTTP:     fleet.HTTP{Address: c.HTTP, Optional: c.HTTPOptional, Pprof: c.Pprof},

@@ -42,7 +42,8 @@ type Config struct {
 	Pprof bool
 	// Faults allows what [Broker.Faults] and the HTTP API's /api/v1/faults do. It is for tests.
 	Faults bool
-	// Topics are created unless they exist.
+	// Topics are created unless they exist. In a cluster of several processes, one
+	// that needs more brokers than have started is created once they have.
 	Topics []Topic
 	// Log receives the broker's log, one JSON object a line; nil discards it.
 	Log io.Writer
