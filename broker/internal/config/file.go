@@ -69,6 +69,9 @@ func (l *loader) readProperties(path string, content []byte) {
 		seen[p.name] = p
 		l.set(p.name, p.value, origin)
 	}
+	if trim(text) == "" {
+		l.warn(path, "the file is empty, so it sets nothing")
+	}
 }
 
 // mayBeSecret reports whether an entry may be a piece of a PEM key, a JAAS value
@@ -89,7 +92,11 @@ func mayBeSecret(p property) bool {
 func (l *loader) withoutComment(k *key, p property, origin string) string {
 	closed := k.hasClosedSyntax()
 	at := commentStart(p.value, closed)
+	quoted := len(p.value) > 1 && strings.ContainsAny(p.value[:1], `"'`) && p.value[0] == p.value[len(p.value)-1]
 	switch {
+	case quoted && (closed || !k.is(inert) && k.kind != passwordKind):
+		l.fail(origin, "%s is in quotes, which this format would keep as part of the value; remove them", p.name)
+		return p.value[1 : len(p.value)-1] // spares a second error
 	case closed && at >= 0:
 		kept := strings.TrimSpace(p.value[:at])
 		l.warn(origin, "%s has a comment after its value, which Kafka would not accept; using %q", p.name, kept)
@@ -101,8 +108,6 @@ func (l *loader) withoutComment(k *key, p property, origin string) string {
 		if at >= 0 && p.bareHash {
 			l.warn(origin, "%s has a # after a space, which is taken as part of the secret", p.name)
 		}
-	case len(p.value) > 1 && strings.ContainsAny(p.value[:1], `"'`) && p.value[0] == p.value[len(p.value)-1]:
-		l.fail(origin, "%s is in quotes, which this format would keep as part of the value; remove them", p.name)
 	case at >= 0 && p.bareHash:
 		l.fail(origin, "%s is %q, and the part from # on may be a comment or belong to the value; move a comment to its own line, or write \\#", p.name, p.value)
 	case p.lostBackslash && strings.Contains(p.value, ":") && isPath(k.name):

@@ -90,6 +90,27 @@ func TestAmbiguousOrBadEntryNamesFileLineAndKey(t *testing.T) {
 	}
 }
 
+func TestMessageNamesTheCauseAndNotItsEffect(t *testing.T) {
+	const listeners = "\nlisteners=PLAINTEXT://:1,CONTROLLER://:2"
+	for content, cause := range map[string]string{
+		`process.roles="broker,controller"`:         ":1: process.roles is in quotes",
+		`num.partitions='3'`:                        ":1: num.partitions is in quotes",
+		"controller.listener.names=控制器" + listeners: `:1: controller.listener.names has "控制器"`,
+		"controller.listener.names=" + listeners:    ":2: listeners has CONTROLLER, but controller.listener.names is not set",
+	} {
+		_, _, err := loadText(t, content)
+		require.ErrorContains(t, err, cause)
+		require.NotContains(t, err.Error(), "\n")
+	}
+}
+
+func TestEmptyFileEarnsAWarning(t *testing.T) {
+	_, warnings, err := loadText(t, "\r\n")
+	require.NoError(t, err)
+	require.Len(t, warnings, 1)
+	require.Contains(t, warnings[0], "server.properties: the file is empty")
+}
+
 func TestHashBelongsToAValueWhenEscapedOrInASecret(t *testing.T) {
 	settings, warnings, err := loadText(t, "broker.rack=row \\#4\nssl.key.password=a #b\nssl.keystore.password=a#${b}\n")
 	require.NoError(t, err)

@@ -112,6 +112,11 @@ func (s *Settings) readListeners(node *Node) error {
 	if err != nil {
 		return s.blame("listeners", err)
 	}
+	for _, name := range s.List("controller.listener.names") {
+		if strings.ContainsFunc(name, isForeignToAddress) {
+			return s.blame("controller.listener.names", fmt.Errorf("has %q, which cannot be a listener's name", name))
+		}
+	}
 	for i, e := range bound {
 		if at := slices.IndexFunc(bound[:i], e.collides); at >= 0 {
 			return s.blame("listeners", fmt.Errorf("puts %s and %s on the same port, %d", bound[at].name, e.name, e.port))
@@ -121,6 +126,9 @@ func (s *Settings) readListeners(node *Node) error {
 			listener.Host = ""
 		}
 		if listener.TLS, listener.SASL, err = s.Security(e.name); err != nil {
+			if node.Controller && !s.IsSet("listener.security.protocol.map") && len(s.List("controller.listener.names")) == 0 && strings.Contains(e.name, "CONTROLLER") {
+				return s.blame("listeners", fmt.Errorf("has %s, but controller.listener.names is not set; name it there, or in listener.security.protocol.map", e.name))
+			}
 			return err
 		}
 		if listener.SASL && slices.Contains(s.ForListener(e.name, "").List("sasl.enabled.mechanisms"), "GSSAPI") {
