@@ -2,14 +2,36 @@ package config
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// bitnamiCertificateDirs are where Bitnami's image looks for stores.
-var bitnamiCertificateDirs = []string{"/opt/bitnami/kafka/config/certs", "/bitnami/kafka/config/certs"}
+// bitnamiSecurityVariables are read by the scripts of Bitnami's image, and by no other's.
+var bitnamiSecurityVariables = []string{
+	"KAFKA_CLIENT_USERS", "KAFKA_CLIENT_PASSWORDS", "KAFKA_INTER_BROKER_USER", "KAFKA_INTER_BROKER_PASSWORD",
+	"KAFKA_CONTROLLER_USER", "KAFKA_CONTROLLER_PASSWORD",
+	"KAFKA_TLS_TYPE", "KAFKA_TLS_CLIENT_AUTH", "KAFKA_TLS_TRUSTSTORE_FILE", "KAFKA_CERTIFICATE_PASSWORD",
+}
+
+// readVariablesFromFiles gives a variable the content of the file that its _FILE twin names.
+func (l *loader) readVariablesFromFiles(env environment) {
+	for _, variable := range append([]string{"KAFKA_CLUSTER_ID", "KAFKA_KRAFT_CLUSTER_ID", "KAFKA_INITIAL_CONTROLLERS"}, bitnamiSecurityVariables...) {
+		twin := variable + "_FILE"
+		if env[twin] != "" {
+			env[variable] = l.readSecretFile(twin, env[twin])
+		}
+		delete(env, twin)
+	}
+}
+
+func (env environment) isBitnami() bool {
+	for name := range env {
+		if strings.HasPrefix(name, bitnamiPrefix) || strings.HasPrefix(name, "KAFKA_TLS_") || slices.Contains(bitnamiSecurityVariables, name) {
+			return true
+		}
+	}
+	return false
+}
 
 // readBitnamiSecurity turns the variables for users and certificates of
 // Bitnami's image into Kafka's keys, where those are not set already.
@@ -26,19 +48,14 @@ func (l *loader) readBitnamiSecurity(env environment) {
 	}
 }
 
-// secret returns a variable, or the content of the file that its _FILE twin names.
-func (l *loader) secret(env environment, variable string) string {
-	if path := env[variable+"_FILE"]; path != "" {
-		return l.readSecretFile(variable+"_FILE", path)
-	}
-	return env[variable]
-}
-
 func (l *loader) readBitnamiUsers(env environment) {
 	list := func(variable string) []string {
-		return strings.FieldsFunc(l.secret(env, variable), func(r rune) bool { return strings.ContainsRune(",; ", r) })
+		return strings.FieldsFunc(env[variable], func(r rune) bool { return strings.ContainsRune(",; ", r) })
 	}
 	users, passwords := list("KAFKA_CLIENT_USERS"), list("KAFKA_CLIENT_PASSWORDS")
+	if len(users) == 0 && len(passwords) == 1 {
+		users = []string{"user"}
+	}
 	if len(users) != len(passwords) {
 		l.fail(usersOrigin, "names %d users, but KAFKA_CLIENT_PASSWORDS has %d passwords", len(users), len(passwords))
 		return
@@ -47,8 +64,8 @@ func (l *loader) readBitnamiUsers(env environment) {
 	for i, user := range users {
 		clients = append(clients, login{user, passwords[i]})
 	}
-	broker := login{cmp.Or(l.secret(env, "KAFKA_INTER_BROKER_USER"), "user"), l.secret(env, "KAFKA_INTER_BROKER_PASSWORD")}
-	controller := login{cmp.Or(l.secret(env, "KAFKA_CONTROLLER_USER"), "controller_user"), l.secret(env, "KAFKA_CONTROLLER_PASSWORD")}
+	broker := login{cmp.Or(env["KAFKA_INTER_BROKER_USER"], "user"), env["KAFKA_INTER_BROKER_PASSWORD"]}
+	controller := login{cmp.Or(env["KAFKA_CONTROLLER_USER"], "controller_user"), env["KAFKA_CONTROLLER_PASSWORD"]}
 
 	l.setDefault("sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512", usersOrigin)
 	if scram := jaasUsers("", append(clients, broker)); scram != "" {
@@ -101,41 +118,4 @@ func jaasUsers(prefix string, logins []login) (options string) {
 
 func jaasQuote(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
-}
-
-func (l *loader) readBitnamiCertificates(env environment) {
-	const origin = "$KAFKA_TLS_TYPE"
-	find := func(name string) string {
-		for _, dir := range bitnamiCertificateDirs {
-			if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-				return filepath.Join(dir, name)
-			}
-		}
-		return ""
-	}
-	set := func(key, text string) {
-		if text != "" {
-			l.setDefault(key, text, origin)
-		}
-	}
-	format := strings.ToUpper(cmp.Or(env["KAFKA_TLS_TYPE"], "JKS"))
-	password := l.secret(env, "KAFKA_CERTIFICATE_PASSWORD")
-	keystore := find("kafka.keystore." + strings.ToLower(format))
-	set("ssl.client.auth", env["KAFKA_TLS_CLIENT_AUTH"])
-	if keystore == "" {
-		return // the stores are set with Kafka's keys, or their absence is reported later
-	}
-	set("ssl.client.auth", "required")
-	set("ssl.keystore.type", format)
-	set("ssl.truststore.type", format)
-	set("ssl.truststore.location", cmp.Or(env["KAFKA_TLS_TRUSTSTORE_FILE"], find("kafka.truststore."+strings.ToLower(format))))
-	set("ssl.key.password", password)
-	if format == "PEM" {
-		set("ssl.keystore.certificate.chain", l.readSecretFile("KAFKA_TLS_TYPE", keystore))
-		set("ssl.keystore.key", l.readSecretFile("KAFKA_TLS_TYPE", strings.TrimSuffix(keystore, "pem")+"key"))
-		return
-	}
-	set("ssl.keystore.location", keystore)
-	set("ssl.keystore.password", password)
-	set("ssl.truststore.password", password)
 }

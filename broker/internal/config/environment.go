@@ -61,6 +61,10 @@ func (l *loader) readVariable(variable, name, text string) {
 	case trim(text) == "" && k.hasClosedSyntax() && k.name != "log.cleanup.policy":
 		return // a compose file's way to leave a variable out
 	}
+	if name == "listeners" || name == "advertised.listeners" || name == "listener.security.protocol.map" {
+		// Scripts end these with a list of further listeners, which may be empty.
+		text = strings.TrimRight(trim(text), ",")
+	}
 	for _, placeholder := range []string{"_{HOSTNAME_COMMAND}", "_{PORT_COMMAND}"} {
 		if strings.Contains(text, placeholder) && name == "advertised.listeners" {
 			l.warn(origin, "Klamm runs no command for %s; each connection is told an address that it can reach", placeholder)

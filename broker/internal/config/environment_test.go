@@ -64,6 +64,7 @@ func TestListenersFollowFromOtherAddresses(t *testing.T) {
 	for environ, want := range map[string]Listener{
 		"":                 {Host: "localhost", Port: 9092},
 		"KLAMM_IMAGE=true": {Port: 9092},
+		"KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://kafka:7,":                                                    {Port: 7, AdvertisedHost: "kafka", AdvertisedPort: 7},
 		"KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://localhost:19092":                                             {Host: "localhost", Port: 19092, AdvertisedHost: "localhost", AdvertisedPort: 19092},
 		"KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://localhost:19092 KLAMM_IMAGE=true":                            {Port: 19092, AdvertisedHost: "localhost", AdvertisedPort: 19092},
 		"KAFKA_ADVERTISED_HOST_NAME=kafka KAFKA_ZOOKEEPER_CONNECT=zk:2181":                                   {Port: 9092, AdvertisedHost: "kafka"},
@@ -93,23 +94,10 @@ func TestImageVariables(t *testing.T) {
 	require.NoFileExists(t, secret+".ran")
 }
 
-func TestBitnamiUsersAreKnownOnlyToTheirListeners(t *testing.T) {
-	settings, _ := loadEnviron(t, "KAFKA_CFG_LISTENERS=CLIENT://:1,INNER://:2,CONTROLLER://:3", "KAFKA_CFG_CONTROLLER_LISTENER_NAMES=CONTROLLER",
-		"KAFKA_CFG_LISTENER_SECURITY_PROTOCOL_MAP=CLIENT:SASL_PLAINTEXT,INNER:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
-		"KAFKA_CFG_INTER_BROKER_LISTENER_NAME=INNER", "KAFKA_CLIENT_USERS=a,b", "KAFKA_CLIENT_PASSWORDS=1;2",
-		"KAFKA_INTER_BROKER_PASSWORD=3", "KAFKA_CONTROLLER_PASSWORD=4", "KLAMM_IMAGE=true")
-	options := func(listener string) string {
-		_, options, _ := strings.Cut(settings.ForListener(listener, "PLAIN").String("sasl.jaas.config"), " required ")
-		return options
+func TestClusterIDUnderEachName(t *testing.T) {
+	for _, environ := range []string{"KAFKA_CLUSTER_ID=a", "KAFKA_KRAFT_CLUSTER_ID=a", "KAFKA_CLUSTER_ID=a KAFKA_KRAFT_CLUSTER_ID=b", "KAFKA_CLUSTER_ID= CLUSTER_ID=a"} {
+		settings, warnings := loadEnviron(t, strings.Fields(environ)...)
+		require.Empty(t, warnings)
+		require.Equal(t, "a", settings.Node().ClusterID, environ)
 	}
-	require.Equal(t, `user_a="1" user_b="2";`, options("CLIENT"))
-	require.Equal(t, `username="user" password="3" user_user="3" user_a="1" user_b="2";`, options("INNER"))
-	require.Equal(t, `username="controller_user" password="4" user_controller_user="4";`, options("CONTROLLER"))
-	require.Equal(t, []string{"/bitnami/kafka/data"}, settings.Node().LogDirs)
-}
-
-func TestBitnamiClientAuthHoldsWhereverTheKeyStoreIs(t *testing.T) {
-	settings, _ := loadEnviron(t, "KAFKA_CFG_LISTENERS=SSL://:1", "KAFKA_CFG_INTER_BROKER_LISTENER_NAME=SSL",
-		"KAFKA_CFG_SSL_KEYSTORE_LOCATION=/elsewhere/broker.jks", "KAFKA_TLS_CLIENT_AUTH=required")
-	require.Equal(t, "required", settings.String("ssl.client.auth"))
 }

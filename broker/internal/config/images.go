@@ -2,9 +2,7 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -15,7 +13,7 @@ const secretsDir = "/etc/kafka/secrets"
 // read, rather than the broker.
 func (l *loader) readImageVariables(env environment) {
 	for _, variable := range []string{"CLUSTER_ID", "KAFKA_KRAFT_CLUSTER_ID"} {
-		if env[variable] != "" && sourceOf(l.values["cluster.id"].origin) != "$" {
+		if given := l.values["cluster.id"]; env[variable] != "" && (given.raw == "" || sourceOf(given.origin) != "$") {
 			l.set("cluster.id", env[variable], "$"+variable)
 		}
 	}
@@ -58,7 +56,7 @@ func (l *loader) readSecrets(env environment) {
 }
 
 func (l *loader) readSecretFile(variable, path string) string {
-	content, err := readBounded(path)
+	content, err := readBounded(l.root + path)
 	if err != nil {
 		l.fail("$"+variable, "cannot read the file that it names: %v", err)
 	}
@@ -106,21 +104,10 @@ const imageOrigin = "image"
 
 func (l *loader) inImage() bool { return strings.EqualFold(trim(l.values["klamm.image"].raw), "true") }
 
-// applyImageDefaults puts the data where a compose file's volume expects it.
-func (l *loader) applyImageDefaults(env environment) {
-	if !l.inImage() {
-		return
+// applyImageDefaults opens the broker to other containers, and finds its data a place.
+func (l *loader) applyImageDefaults() {
+	if l.inImage() {
+		l.setDefault("listeners", "PLAINTEXT://:9092", imageOrigin)
+		l.placeData()
 	}
-	dir := "/var/lib/kafka/data"
-	if env.isBitnami() {
-		dir = "/bitnami/kafka/data"
-	}
-	l.setDefault("log.dir", dir, imageOrigin)
-	l.setDefault("listeners", "PLAINTEXT://:9092", imageOrigin)
-}
-
-func (env environment) isBitnami() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(env)), func(name string) bool {
-		return strings.HasPrefix(name, bitnamiPrefix) || name == "ALLOW_PLAINTEXT_LISTENER" || name == "KAFKA_ENABLE_KRAFT"
-	})
 }

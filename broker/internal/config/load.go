@@ -22,6 +22,8 @@ type loader struct {
 	values   map[string]value
 	warnings []string
 	errs     []error
+	// root goes before the paths at which the images keep things. Only tests set it.
+	root string
 }
 
 // Load reads and checks a node's static settings. The error names every bad value.
@@ -36,11 +38,12 @@ func Load(sources Sources) (settings *Settings, warnings []string, err error) {
 
 // complete adds the later sources, and then what follows from all of them.
 func (l *loader) complete(env environment, overrides map[string]string) (*Settings, error) {
+	l.readVariablesFromFiles(env)
 	l.readEnvironment(env)
 	l.readOverrides(overrides)
 	l.mendListenerKeys()
 	l.deriveListeners()
-	l.applyImageDefaults(env)
+	l.applyImageDefaults()
 	l.readBitnamiSecurity(env)
 	return l.finish()
 }

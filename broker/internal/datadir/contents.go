@@ -17,6 +17,12 @@ func Claimed(dir string) bool {
 	return err == nil
 }
 
+// Vacant reports whether a directory is known to hold no broker's data, Klamm's or Kafka's.
+func Vacant(dir string) bool {
+	id, err := readIdentity(dir)
+	return id == nil && err == nil && checkNoImport(dir) == nil
+}
+
 // HoldsPartitions reports whether any of the directories has a partition's log.
 func (s *Set) HoldsPartitions() bool {
 	for _, dir := range s.dirs {

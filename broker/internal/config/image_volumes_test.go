@@ -1,0 +1,79 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// container is a file system for the loader to look at.
+type container struct {
+	// mounts are each "SOURCE TARGET OPTIONS", over the image's own nameless volume.
+	mounts []string
+	files  map[string]string
+}
+
+func (c container) load(t *testing.T, environ ...string) (*Settings, string, error) {
+	l := &loader{values: map[string]value{}, root: t.TempDir()}
+	write := func(path, content string) {
+		require.NoError(t, os.MkdirAll(filepath.Dir(l.root+path), 0o755))
+		require.NoError(t, os.WriteFile(l.root+path, []byte(content), 0o600))
+	}
+	var table string
+	for _, mount := range append([]string{"/docker/volumes/" + strings.Repeat("5e", 32) + "/_data /var/lib/kafka/data rw"}, c.mounts...) {
+		table += "71 60 8:1 " + mount + ",relatime - ext4 /dev/sda1 rw\n"
+	}
+	write("/proc/self/mountinfo", table)
+	for path, content := range c.files {
+		write(path, content)
+	}
+	settings, err := l.complete(newEnvironment(append(environ, "KLAMM_IMAGE=true")), nil)
+	return settings, strings.Join(l.warnings, "\n"), err
+}
+
+func TestDataGoesWhereItIsOrElseOnTheMountedVolume(t *testing.T) {
+	const declared = "/var/lib/kafka/data"
+	for name, test := range map[string]struct {
+		mounts, files, environ []string
+		want, warning          string
+	}{
+		"no volume":           {want: declared},
+		"stray variables":     {environ: []string{"ALLOW_PLAINTEXT_LISTENER=yes", "KAFKA_CFG_NODE_ID=0"}, want: declared},
+		"wurstmeister":        {mounts: []string{"/v /kafka rw"}, environ: []string{"HOSTNAME=3f2a"}, want: "/kafka/kafka-logs"},
+		"wurstmeister, fixed": {mounts: []string{"/v /kafka/kafka-logs-one rw"}, want: "/kafka/kafka-logs-one"},
+		"apache":              {mounts: []string{"/v /tmp/kafka-logs rw"}, want: "/tmp/kafka-logs"},
+		"apache's default":    {mounts: []string{"/v /tmp/kraft-combined-logs rw"}, want: "/tmp/kraft-combined-logs"},
+		"bitnami":             {mounts: []string{"/v /bitnami rw"}, want: "/bitnami/kafka/data"},
+		"all of /tmp":         {mounts: []string{"/ /tmp rw"}, want: declared},
+		"read-only":           {mounts: []string{"/v /bitnami rw", "/c /bitnami/kafka ro"}, want: declared},
+		"scripts in /kafka":   {mounts: []string{"/scripts /kafka rw", "/docker/volumes/data/_data " + declared + " rw"}, want: declared},
+		"a setting":           {mounts: []string{"/v /kafka rw"}, files: []string{declared + "/klamm.json"}, environ: []string{"KAFKA_LOG_DIR=/mine"}, want: "/mine"},
+		"a later volume":      {mounts: []string{"/v /kafka rw"}, files: []string{declared + "/klamm.json"}, want: declared, warning: "/kafka/kafka-logs is unused"},
+		"several brokers":     {files: []string{"/tmp/kafka-logs/broker-2/klamm.json"}, want: "/tmp/kafka-logs"},
+		"under a host's name": {files: []string{"/kafka/kafka-logs-3f2a/klamm.json", "/kafka/kafka-logs-old.tar"}, want: "/kafka/kafka-logs-3f2a"},
+		"kafka's data":        {mounts: []string{"/v /kafka rw"}, files: []string{"/kafka/kafka-logs-3f2a/meta.properties"}, want: "/kafka/kafka-logs-3f2a"},
+		"after an import":     {files: []string{declared + "/meta.properties", "/tmp/kafka-logs/klamm.json"}, want: "/tmp/kafka-logs", warning: declared + " holds other data"},
+		"metadata apart": {files: []string{declared + "/klamm.json", "/tmp/kafka-logs/klamm.json"},
+			environ: []string{"KAFKA_METADATA_LOG_DIR=/tmp/kafka-logs/"}, want: declared},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := container{test.mounts, map[string]string{}}
+			for _, path := range test.files {
+				c.files[path] = ""
+			}
+			settings, warnings, err := c.load(t, test.environ...)
+			require.NoError(t, err)
+			require.Equal(t, []string{test.want}, settings.Node().LogDirs)
+			require.Contains(t, warnings, test.warning)
+			require.Equal(t, test.warning == "", warnings == "", warnings)
+		})
+	}
+}
+
+func TestDataInTwoPlacesMustBeChosenBetween(t *testing.T) {
+	_, _, err := container{files: map[string]string{"/tmp/kafka-logs/klamm.json": "", "/bitnami/kafka/data/klamm.json": ""}}.load(t)
+	require.ErrorContains(t, err, "/bitnami/kafka/data and /tmp/kafka-logs each hold a broker's data")
+}
