@@ -12,7 +12,7 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -
 # There is no entrypoint, since Testcontainers starts the image with sh -c.
 FROM scratch
 COPY --from=build /image /
-ENV PATH=/usr/bin:/opt/kafka/bin KLAMM_IMAGE=true
+ENV PATH=/usr/bin:/opt/kafka/bin KAFKA_HOME=/opt/kafka KLAMM_IMAGE=true
 USER 1000:0
 WORKDIR /home/appuser
 VOLUME /var/lib/kafka/data

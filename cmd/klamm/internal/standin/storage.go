@@ -1,34 +1,33 @@
 package standin
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/klamm/klamm/broker"
+	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 	"github.com/klamm/klamm/protocol"
 )
 
-func newStorageCommand() *cobra.Command {
-	var clusterID string
-	format := &cobra.Command{
-		Use:   "format",
-		Short: "Do nothing: Klamm prepares its directories when it starts",
-		Args:  cobra.NoArgs,
-		Run: func(command *cobra.Command, _ []string) {
-			fmt.Fprintln(command.OutOrStdout(), "Klamm prepares its directories when it starts, so there is nothing to format.")
-			if clusterID != os.Getenv("CLUSTER_ID") {
-				command.PrintErrln("warning: the cluster's id comes from CLUSTER_ID or the setting cluster.id, not from --cluster-id")
-			}
-		},
-	}
-	flags := format.Flags()
-	flags.StringVarP(&clusterID, "cluster-id", "t", os.Getenv("CLUSTER_ID"), "the cluster's id")
-	flags.StringP("config", "c", "", "the broker's properties file")
-	flags.BoolP("ignore-formatted", "g", false, "pass over directories that are prepared")
-	flags.BoolP("standalone", "s", false, "this controller is the only one")
+type formatTool struct {
+	clusterID, file             string
+	ignoreFormatted, standalone bool
+}
 
-	command := &cobra.Command{Short: "Satisfy scripts that format storage before they start a broker"}
+func newStorageCommand() *cobra.Command {
+	var f formatTool
+	format := &cobra.Command{Use: "format", Short: "Give a broker's new data directories a cluster id", Args: cobra.NoArgs, RunE: f.run}
+	flags := format.Flags()
+	flags.StringVarP(&f.clusterID, "cluster-id", "t", "", "the cluster's id")
+	flags.StringVarP(&f.file, "config", "c", "", "the broker's properties `FILE`; variables lie over it, as they do for the broker")
+	flags.BoolVarP(&f.ignoreFormatted, "ignore-formatted", "g", false, "succeed if the directories are in use already")
+	flags.BoolVarP(&f.standalone, "standalone", "s", false, "fail unless this is the only controller")
+
+	command := &cobra.Command{Short: "Prepare a broker's data directories, which is optional"}
 	command.AddCommand(format, &cobra.Command{
 		Use:   "random-uuid",
 		Short: "Print a new cluster id",
@@ -36,4 +35,43 @@ func newStorageCommand() *cobra.Command {
 		Run:   func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), protocol.NewUUID()) },
 	})
 	return command
+}
+
+func (f *formatTool) run(command *cobra.Command, _ []string) error {
+	if f.clusterID == "" || f.file == "" {
+		return errors.New("format needs --cluster-id and --config")
+	}
+	config := broker.Config{File: f.file, Environ: os.Environ()}
+	explained, _, err := broker.Explain(config) // the broker gives the warnings when it starts
+	if err != nil {
+		return err
+	}
+	settings := map[string]broker.Setting{}
+	for _, setting := range explained {
+		settings[setting.Name] = setting
+	}
+	if voters := settings["controller.quorum.voters"]; f.standalone && strings.Contains(voters.Value, ",") {
+		return fmt.Errorf("--standalone is for a sole controller, but %s lists several", voters.Origin)
+	}
+	// Testcontainers sets CLUSTER_ID and then formats with a random id. The
+	// broker would refuse directories that contradict its settings.
+	if set := settings["cluster.id"]; set.Value != "" && set.Value != f.clusterID {
+		command.PrintErrln(terminal.Escape(fmt.Sprintf("warning: %s sets the cluster's id, so it is %s and not %s", set.Origin, set.Value, f.clusterID)))
+		f.clusterID = set.Value
+	}
+	config.Settings = map[string]string{"cluster.id": f.clusterID}
+
+	dirs := settings["log.dirs"].Value
+	formatted, err := broker.Format(config)
+	switch {
+	case err != nil:
+		return err
+	case formatted:
+		fmt.Fprintln(command.OutOrStdout(), terminal.Escape(fmt.Sprintf("Formatting %s for cluster %s.", dirs, f.clusterID)))
+	case f.ignoreFormatted:
+		fmt.Fprintln(command.OutOrStdout(), terminal.Escape(dirs), "is already formatted, and keeps its cluster id.")
+	default:
+		return fmt.Errorf("%s is already formatted; pass --ignore-formatted to leave it as it is", dirs)
+	}
+	return nil
 }
