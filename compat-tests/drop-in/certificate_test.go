@@ -5,6 +5,7 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
+	"encoding/pem"
 	"testing"
 	"time"
 
@@ -12,8 +13,15 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 )
 
-// selfSignedStore returns a key store for a host, in the format that keytool writes by default.
-func selfSignedStore(t *testing.T, host, password string) string {
+// identity is a self-signed certificate and its key, in the forms that people mount.
+// The stores have the format that keytool writes by default.
+type identity struct{ keyStore, trustStore, certificatePEM, keyPEM string }
+
+func selfSigned(t *testing.T, host, password string) identity {
+	text := func(data []byte, err error) string {
+		require.NoError(t, err)
+		return string(data)
+	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
 	template := &x509.Certificate{DNSNames: []string{host}, NotAfter: time.Now().Add(time.Hour)}
@@ -22,7 +30,10 @@ func selfSignedStore(t *testing.T, host, password string) string {
 	require.NoError(t, err)
 	certificate, err := x509.ParseCertificate(der)
 	require.NoError(t, err)
-	store, err := pkcs12.Modern.Encode(key, certificate, nil, password)
-	require.NoError(t, err)
-	return string(store)
+	return identity{
+		keyStore:       text(pkcs12.Modern.Encode(key, certificate, nil, password)),
+		trustStore:     text(pkcs12.Modern.EncodeTrustStore([]*x509.Certificate{certificate}, password)),
+		certificatePEM: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})),
+		keyPEM:         string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte(text(x509.MarshalPKCS8PrivateKey(key)))})),
+	}
 }

@@ -61,10 +61,11 @@ func (c *container) mount(path, content string) {
 }
 
 // volume mounts a new named volume, which an engine gives the owner and mode of what it covers.
-func (c *container) volume(path string) {
-	source := filepath.Join(c.t.TempDir(), "volume")
+func (c *container) volume(path string) (source string) {
+	source = filepath.Join(c.t.TempDir(), "volume")
 	rig.Run(c.t, exec.Command("cp", "--archive", filepath.Join(c.root, path), source))
 	c.flags = append(c.flags, "--volume="+source+":"+path)
+	return source
 }
 
 func (c *container) command(args ...string) *exec.Cmd {

@@ -1,5 +1,6 @@
 // Package dropin starts the image as compose files and Testcontainers do. It
 // builds the real Dockerfile with buildah, and gives each container a network
-// namespace on a bridge, with ports published through a relay. It needs root,
-// and Debian's buildah, mmdebstrap and iproute2.
+// namespace on a bridge, with ports published through a relay. That needs root,
+// and Debian's buildah, mmdebstrap and iproute2. The other ways in need only Go
+// and git: go install, the release archive, an importing module, and klamm fault.
 package dropin

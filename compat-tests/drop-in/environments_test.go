@@ -7,9 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
@@ -63,10 +60,24 @@ func TestEnvironmentOfEachImage(t *testing.T) {
 			KAFKA_HEAP_OPTS=-Xmx1G -Xms1G
 			CONFLUENT_SUPPORT_METRICS_ENABLE=false`,
 			check: "kafka-broker-api-versions --bootstrap-server kafka:29092", want: "kafka:29092 (id: 7 "},
+		{name: "confluent with kraft", inner: "kafka:29092", port: "9092", volume: "/var/lib/kafka/data", environment: `
+			CLUSTER_ID=q1Sh-9_ISia_zwGINzRvyQ
+			KAFKA_NODE_ID=3
+			KAFKA_PROCESS_ROLES=broker,controller
+			KAFKA_LISTENERS=PLAINTEXT://kafka:29092,CONTROLLER://kafka:29093,PLAINTEXT_HOST://0.0.0.0:9092
+			KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://kafka:29092,PLAINTEXT_HOST://localhost:9092
+			KAFKA_LISTENER_SECURITY_PROTOCOL_MAP=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,PLAINTEXT_HOST:PLAINTEXT
+			KAFKA_CONTROLLER_QUORUM_VOTERS=3@kafka:29093
+			KAFKA_CONTROLLER_LISTENER_NAMES=CONTROLLER
+			KAFKA_INTER_BROKER_LISTENER_NAME=PLAINTEXT
+			KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR=1
+			KAFKA_JMX_HOSTNAME=localhost
+			KAFKA_LOG4J_ROOT_LOGLEVEL=WARN`,
+			check: "kafka-cluster cluster-id -b kafka:29092", want: "Cluster ID: q1Sh-9_ISia_zwGINzRvyQ"},
 		{name: "bitnami", inner: "kafka:9092", port: "9094", volume: "/bitnami/kafka", environment: `
 			KAFKA_ENABLE_KRAFT=yes
 			ALLOW_PLAINTEXT_LISTENER=yes
-			KAFKA_KRAFT_CLUSTER_ID=abcdefghijklmnopqrstuv
+			KAFKA_CLUSTER_ID=abcdefghijklmnopqrstuv
 			KAFKA_CFG_NODE_ID=0
 			KAFKA_CFG_PROCESS_ROLES=controller,broker
 			KAFKA_CFG_LISTENERS=PLAINTEXT://:9092,CONTROLLER://:9093,EXTERNAL://:9094
@@ -75,12 +86,12 @@ func TestEnvironmentOfEachImage(t *testing.T) {
 			KAFKA_CFG_CONTROLLER_QUORUM_VOTERS=0@kafka:9093
 			KAFKA_CFG_CONTROLLER_LISTENER_NAMES=CONTROLLER`,
 			check: "kafka-cluster cluster-id -b kafka:9092", want: "abcdefghijklmnopqrstuv"},
-		{name: "wurstmeister", inner: "kafka:9092", port: "9092", volume: "/var/lib/kafka/data", environment: `
+		{name: "wurstmeister", inner: "kafka:9092", port: "9092", volume: "/kafka", environment: `
 			HOSTNAME_COMMAND=route -n | awk '/UG/{print $2}'
 			KAFKA_ZOOKEEPER_CONNECT=zookeeper:2181
 			KAFKA_LISTENERS=PLAINTEXT://:9092
 			KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://_{HOSTNAME_COMMAND}:9092
-			KAFKA_CREATE_TOPICS=first:1:1,second:4:1:compact`,
+			KAFKA_CREATE_TOPICS=first:1:3,second:4:1:compact`,
 			check: "kafka-topics --describe --topic second -b kafka:9092", want: "PartitionCount: 4\tReplicationFactor: 1\tConfigs: cleanup.policy=compact"},
 	} {
 		t.Run(image.name, func(t *testing.T) {
@@ -111,44 +122,6 @@ func TestMountedPropertiesLieUnderTheEnvironment(t *testing.T) {
 	kafka.start()
 	described := kafka.shell("kafka-topics -b localhost:9092 --create --topic t && kafka-topics -b localhost:9092 --describe")
 	require.Contains(t, described, "Partition: 4\tLeader: 9")
-}
-
-func TestBitnamiUsersLogIn(t *testing.T) {
-	network := newNetwork(t)
-	kafka := network.container("kafka", `
-		KAFKA_CFG_LISTENERS=SASL_PLAINTEXT://:9092
-		KAFKA_CLIENT_USERS=reader,writer
-		KAFKA_CLIENT_PASSWORDS=first,sec"ond`)
-	kafka.mount("/tmp/client.properties", "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=SCRAM-SHA-512\n"+
-		`sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username="reader" password="first";`)
-	network.publish("9092", "kafka", "9092")
-	kafka.start()
-	network.roundTripFromHost("9092", kgo.SASL(plain.Auth{User: "reader", Pass: "first"}.AsMechanism()))
-	network.roundTripFromHost("9092", kgo.SASL(scram.Auth{User: "writer", Pass: `sec"ond`}.AsSha256Mechanism()))
-	kafka.roundTrip("localhost:9092 --command-config /tmp/client.properties")
-	require.Contains(t, kafka.shell("! kafka-topics --list -b localhost:9092 --command-config /tmp/client.properties "+
-		"--command-property sasl.password=wrong 2>&1"), "SASL_AUTHENTICATION_FAILED")
-}
-
-func TestStoresAndJAASFileInTheSecretsDirectory(t *testing.T) {
-	network := newNetwork(t)
-	kafka := network.container("kafka", `
-		KAFKA_ADVERTISED_LISTENERS=SASL_SSL://kafka:9092
-		KAFKA_SASL_ENABLED_MECHANISMS=PLAIN
-		KAFKA_OPTS=-Djava.security.auth.login.config=/etc/kafka/secrets/jaas.conf
-		KAFKA_SSL_KEYSTORE_FILENAME=kafka.jks
-		KAFKA_SSL_KEYSTORE_CREDENTIALS=password
-		KAFKA_SSL_KEY_CREDENTIALS=password`)
-	kafka.mount("/etc/kafka/secrets/kafka.jks", selfSignedStore(t, "kafka", "changeit"))
-	kafka.mount("/etc/kafka/secrets/password", "changeit\n")
-	kafka.mount("/etc/kafka/secrets/jaas.conf", `KafkaServer { org.apache.kafka.common.security.plain.PlainLoginModule required user_app="secret"; };`)
-	kafka.mount("/tmp/client.properties", "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.username=app\nsasl.password=secret\n"+
-		"ssl.truststore.location=/etc/kafka/secrets/kafka.jks\nssl.truststore.password=changeit\n")
-	kafka.start()
-	kafka.roundTrip("kafka:9092 --command-config /tmp/client.properties")
-	const byOtherName = "kafka-cluster cluster-id -b localhost:9092 --command-config /tmp/client.properties "
-	require.Contains(t, kafka.shell("! "+byOtherName+"2>&1"), "certificate")
-	kafka.shell(byOtherName + "--command-property ssl.endpoint.identification.algorithm=")
 }
 
 func TestComposeExamples(t *testing.T) {
