@@ -84,6 +84,9 @@ func (p *poll) begin() bool {
 		}
 		return s.dropped
 	})
+	if readable := len(p.sources) - failing; len(session.held) > readable {
+		p.service.dropDeleted(session, p.request)
+	}
 	return len(p.sources) > 0 && p.MaxRecords > 0 && p.MaxBytes > 0
 }
 

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -143,6 +144,17 @@ func (s *Service) hold(holder *session, key Key) (*partition, error) {
 	p.users++
 	holder.held[key] = p
 	return p, nil
+}
+
+// dropDeleted lets go of the share-partitions of deleted topics, which a session
+// may outlast by any number. It needs the session's lock.
+func (s *Service) dropDeleted(holder *session, client Client) {
+	for key, p := range holder.held {
+		if _, err := client.Locate(key); errors.Is(err, kerr.UnknownTopicID) {
+			delete(holder.held, key)
+			s.letGo(p)
+		}
+	}
 }
 
 // revise applies a fetch's changes to the list of partitions. It needs the session's lock.
