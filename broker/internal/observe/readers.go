@@ -19,6 +19,9 @@ func (o *Observer) NoteFetch(call *server.Call, request *kmsg.FetchRequest, imag
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.readCommitted, t.fetched = request.IsolationLevel == 1, now
+	if t.imageIndex != image.Index() {
+		t.dropDeleted(image)
+	}
 	for i := range request.Topics {
 		topic := &request.Topics[i]
 		key := topicKey{topic.Topic, topic.TopicID}
@@ -79,14 +82,12 @@ func (o *Observer) endTrail(conn *server.Conn, t *Trail) {
 }
 
 func (o *Observer) begin(t *Trail, key topicKey, partition int32, image *metadata.Image, offset int64) {
-	topic := image.TopicByID(key.id)
-	if key.name != "" {
-		if topic = image.Topic(key.name); topic != nil {
-			key.name = topic.Name
-		}
-	}
+	topic := key.find(image)
 	if topic == nil || partition < 0 || int(partition) >= len(topic.Partitions) || offset < 0 {
 		return
+	}
+	if key.name != "" {
+		key.name = topic.Name // the request's copy may alias its frame
 	}
 	name, now := protocol.TopicPartition{Topic: topic.Name, Partition: partition}, t.fetched
 	p, resumed := o.past.resume(readerKey{name, t.clientID, t.host}, now)

@@ -127,3 +127,14 @@ func TestWhatClientsMakeUpIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestConnectionForgetsTheTopicsThatItOutlasts(t *testing.T) {
+	f := newFetcher(t, 1)
+	f.fetch(0, 0)
+	require.Len(t, f.surveyReaders(), 1)
+
+	change, err := f.image.Apply(2, []metadata.Record{&metadata.RemoveTopicRecord{ID: f.request.Topics[0].TopicID}})
+	require.NoError(t, err)
+	f.NoteFetch(f.call, &kmsg.FetchRequest{}, change.New)
+	require.Empty(t, f.surveyReaders())
+}

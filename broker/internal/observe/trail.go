@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -22,12 +23,22 @@ type Trail struct {
 	// topics holds positions by partition index, so that a wide Fetch costs one look-up a topic.
 	topics           map[topicKey]positions
 	positions, slots int
+	// imageIndex is that of the metadata in which the topics were last found.
+	imageIndex uint64
 }
 
 // topicKey names a topic as its Fetch did: by name, or by id.
 type topicKey struct {
 	name string
 	id   protocol.UUID
+}
+
+// find returns nil unless the topic exists.
+func (k topicKey) find(image *metadata.Image) *metadata.Topic {
+	if k.name != "" {
+		return image.Topic(k.name)
+	}
+	return image.TopicByID(k.id)
 }
 
 type positions []*position
@@ -55,6 +66,23 @@ func (t *Trail) put(key topicKey, partitions int, p *position) {
 	}
 	known[p.Partition], t.topics[key] = p, known
 	t.positions++
+}
+
+// dropDeleted forgets the topics that the connection has outlasted. It needs mu.
+func (t *Trail) dropDeleted(image *metadata.Image) {
+	t.imageIndex = image.Index()
+	for key, known := range t.topics {
+		if key.find(image) != nil {
+			continue
+		}
+		delete(t.topics, key)
+		t.slots -= len(known)
+		for _, p := range known {
+			if p != nil {
+				t.positions--
+			}
+		}
+	}
 }
 
 func (t *Trail) snapshot() []position {
