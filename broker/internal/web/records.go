@@ -1,11 +1,13 @@
 package web
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"sort"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/protocol"
@@ -99,6 +101,13 @@ func (p *page) read(partition int32) error {
 			fetched, err = p.fetch(leader, cursor{partition: offset}, 0)
 			return err
 		})
+		if errors.Is(err, kerr.OffsetOutOfRange) {
+			// Retention may have passed the offset since the reading began.
+			if start, _, err := p.bounds(p.lens.topic, partition); err == nil && start > offset {
+				offset = start
+				continue
+			}
+		}
 		if err != nil || len(fetched) == 0 {
 			return err
 		}

@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
 )
 
@@ -43,6 +45,30 @@ func TestPagesCrossBrokersInOrderOfTimeAndMissNothing(t *testing.T) {
 	} {
 		require.Equal(t, want, valuesOf(fetchJSON[recordPage](s, "GET topics/t/records?"+query).Records), query)
 	}
+}
+
+func TestAPageGoesOnWhereRecordsAreDeletedUnderIt(t *testing.T) {
+	s := openSite(t, brokertest.Topic("t", 2), brokertest.Faults())
+	client := s.kafka()
+	for i, value := range []string{"first", "deleted", "kept"} {
+		require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "t", Partition: int32(min(i, 1)), Value: []byte(value)}).FirstErr())
+	}
+	// The page has both partitions' bounds by the time that it waits for the first one's records.
+	held, err := s.Faults().Disturb(broker.Requests{API: "Fetch", Times: 1, Delay: time.Minute})
+	require.NoError(t, err)
+	deleted := make(chan error, 1)
+	go func() {
+		defer held.End()
+		for held.Hits() == 0 && t.Context().Err() == nil {
+			<-time.After(time.Millisecond)
+		}
+		var start kadm.Offsets
+		start.AddOffset("t", 1, 1, -1)
+		_, err := kadm.NewClient(client).DeleteRecords(t.Context(), start)
+		deleted <- err
+	}()
+	require.Equal(t, []string{"first", "kept"}, valuesOf(fetchJSON[recordPage](s, "GET topics/t/records?offset=0").Records))
+	require.NoError(t, <-deleted)
 }
 
 func TestBytesAreShownAsWhatTheyAre(t *testing.T) {
