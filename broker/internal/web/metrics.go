@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,9 +34,11 @@ func (v *visit) metrics() (any, error) {
 	if err := v.needCluster(kmsg.ACLOperationDescribe); err != nil {
 		return nil, err
 	}
+	liveHeap := collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(&scrape{visit: v, descriptions: map[string]*prometheus.Desc{}},
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(liveHeap)),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(v.response, v.request)
 	return nil, nil
 }
