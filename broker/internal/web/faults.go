@@ -18,7 +18,7 @@ type faultHandler func(*visit, *fault.Injector) (any, error)
 
 // routeFaults adds routes that, unlike those of enter, outlast the node that
 // they work through: stopping it may be the very thing that is asked for.
-func (s *Server) routeFaults(mux *http.ServeMux) {
+func (s *Server) routeFaults(mux router) {
 	for pattern, h := range map[string]faultHandler{
 		"GET /api/v1/faults":                   func(*visit, *fault.Injector) (any, error) { return nil, nil },
 		"DELETE /api/v1/faults":                func(_ *visit, i *fault.Injector) (any, error) { i.Clear(); return nil, nil },

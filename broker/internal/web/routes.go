@@ -20,6 +20,17 @@ func enter(pattern string, h handler) { routes[pattern] = h }
 
 func (s *Server) newMux() *http.ServeMux {
 	mux := http.NewServeMux()
+	s.route(mux)
+	mux.HandleFunc(anyRoute, s.unrouted)
+	return mux
+}
+
+// router is an http.ServeMux, or a test that lists the routes.
+type router interface {
+	HandleFunc(pattern string, handler func(http.ResponseWriter, *http.Request))
+}
+
+func (s *Server) route(mux router) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeText(w, http.StatusOK, "ok") })
 	mux.HandleFunc("GET /readyz", s.readiness)
 	for pattern, h := range routes {
@@ -30,8 +41,6 @@ func (s *Server) newMux() *http.ServeMux {
 		})
 	}
 	s.routeFaults(mux)
-	mux.HandleFunc(anyRoute, s.unrouted)
-	return mux
 }
 
 const anyRoute = "/"

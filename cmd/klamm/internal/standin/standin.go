@@ -55,8 +55,10 @@ func Command(path string) *cobra.Command {
 	return command
 }
 
-// alias has older names of flags stand for their current ones.
+// alias has older names of flags stand for their current ones. The annotation
+// is for the list of what is promised, since pflag cannot tell them.
 func alias(command *cobra.Command, names map[string]string) {
+	command.Annotations = map[string]string{"older flags": strings.Join(slices.Sorted(maps.Keys(names)), " ")}
 	command.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if current := names[name]; current != "" {
 			name = current

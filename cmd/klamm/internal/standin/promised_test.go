@@ -1,0 +1,15 @@
+package standin
+
+import (
+	"testing"
+
+	"github.com/klamm/klamm/internal/promised"
+)
+
+func TestPromisedStandInsAndFlagsExist(t *testing.T) {
+	var lines []string
+	for name := range tools {
+		lines = append(lines, promised.CommandLines(Command(name))...)
+	}
+	promised.Hold(t, "stand-ins", lines)
+}

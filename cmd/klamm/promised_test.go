@@ -1,0 +1,13 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/klamm/klamm/internal/promised"
+)
+
+func TestPromisedCommandsAndFlagsExist(t *testing.T) {
+	root := newRootCommand()
+	root.InitDefaultVersionFlag()
+	promised.Hold(t, "commands", promised.CommandLines(root))
+}
