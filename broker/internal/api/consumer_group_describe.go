@@ -1,11 +1,8 @@
 package api
 
 import (
-	"cmp"
-	"errors"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/protocol"
@@ -21,49 +18,39 @@ func (c *call) consumerGroupDescribe(request *kmsg.ConsumerGroupDescribeRequest)
 	if err := c.checkConsumerProtocol(); err != nil {
 		return refuseConsumerGroupDescribe(request, err)
 	}
-	response := kmsg.NewPtrConsumerGroupDescribeResponse()
-	var described []kmsg.ConsumerGroupDescribeResponseGroup
-	asked := mentions[string]{}
-	for _, id := range request.Groups {
-		if err := cmp.Or(c.checkGroup(kmsg.ACLOperationDescribe, id), asked.count(id)); err != nil {
-			response.Groups = append(response.Groups, undescribedConsumerGroup(id, c.refused(err)))
-			continue
-		}
-		group, err := c.Coordinator.DescribeConsumerGroup(c, id)
-		if err == nil && slices.ContainsFunc(group.Members, c.hasHiddenTopic) {
-			err = protocol.Errorf(kerr.TopicAuthorizationFailed, "group %q reads a topic on which DESCRIBE is not allowed", id)
-		}
-		if err != nil {
-			group = undescribedConsumerGroup(id, c.groupCode(err))
-			if errors.Is(err, kerr.GroupIDNotFound) || errors.Is(err, kerr.TopicAuthorizationFailed) {
-				group.ErrorMessage = protocol.ErrorMessage(err)
-			}
-		} else if request.IncludeAuthorizedOperations {
-			group.AuthorizedOperations = c.Guard.Operations(c.Conn.Session, kmsg.ACLResourceTypeGroup, id)
-		}
-		described = append(described, group)
+	describer := groupDescriber[kmsg.ConsumerGroupDescribeResponseGroup]{
+		check: c.checkGroup, describe: c.Coordinator.DescribeConsumerGroup, hasHiddenTopic: c.consumesHiddenTopic, undescribed: undescribedConsumerGroup,
 	}
-	response.Groups = append(response.Groups, described...)
+	if request.IncludeAuthorizedOperations {
+		describer.operations = func(group *kmsg.ConsumerGroupDescribeResponseGroup) *int32 { return &group.AuthorizedOperations }
+	}
+	response := kmsg.NewPtrConsumerGroupDescribeResponse()
+	response.Groups = describer.all(c, request.Groups)
 	return response
 }
 
-func (c *call) hasHiddenTopic(member kmsg.ConsumerGroupDescribeResponseGroupMember) bool {
+func (c *call) consumesHiddenTopic(group kmsg.ConsumerGroupDescribeResponseGroup) bool {
 	hidden := func(topic kmsg.AssignmentTopicPartition) bool {
 		return !c.mayTopic(kmsg.ACLOperationDescribe, topic.Topic)
 	}
-	return slices.ContainsFunc(member.Assignment.TopicPartitions, hidden) || slices.ContainsFunc(member.TargetAssignment.TopicPartitions, hidden)
+	for _, member := range group.Members {
+		if slices.ContainsFunc(member.Assignment.TopicPartitions, hidden) || slices.ContainsFunc(member.TargetAssignment.TopicPartitions, hidden) {
+			return true
+		}
+	}
+	return false
 }
 
-func undescribedConsumerGroup(id string, code int16) kmsg.ConsumerGroupDescribeResponseGroup {
+func undescribedConsumerGroup(id string, code int16, message *string) kmsg.ConsumerGroupDescribeResponseGroup {
 	group := kmsg.NewConsumerGroupDescribeResponseGroup()
-	group.Group, group.ErrorCode = id, code
+	group.Group, group.ErrorCode, group.ErrorMessage = id, code, message
 	return group
 }
 
 func refuseConsumerGroupDescribe(request *kmsg.ConsumerGroupDescribeRequest, err error) kmsg.Response {
 	response := kmsg.NewPtrConsumerGroupDescribeResponse()
 	for _, id := range request.Groups {
-		response.Groups = append(response.Groups, undescribedConsumerGroup(id, protocol.ErrorCode(err)))
+		response.Groups = append(response.Groups, undescribedConsumerGroup(id, protocol.ErrorCode(err), nil))
 	}
 	return response
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/protocol"
 )
@@ -51,19 +50,6 @@ func (c *call) checkGroup(operation kmsg.ACLOperation, group string) error {
 	return protocol.Errorf(kerr.GroupAuthorizationFailed, "%s on group %q is not allowed", operation, group)
 }
 
-// maxMentions is how often one request may ask about the same thing. Each
-// answer can be large, so without a bound a small request could fill the memory.
-const maxMentions = 8
-
-type mentions[K comparable] map[K]int
-
-func (m mentions[K]) count(key K) error {
-	if m[key]++; m[key] > maxMentions {
-		return protocol.Errorf(kerr.InvalidRequest, "the request names %q more than %d times", fmt.Sprint(key), maxMentions)
-	}
-	return nil
-}
-
 // groupClient returns the sender as a group records it.
 func (c *call) groupClient() coordinator.Client {
 	return coordinator.Client{
@@ -85,34 +71,4 @@ func javaAddress(host string) string {
 		groups[i] = fmt.Sprintf("%x", int(raw[2*i])<<8|int(raw[2*i+1]))
 	}
 	return strings.Join(groups, ":")
-}
-
-// offsetTopic returns the topic whose offsets a request wants to change, by id
-// or by name, or the reason why it cannot.
-func (c *call) offsetTopic(name string, id protocol.UUID, byID bool) (*metadata.Topic, error) {
-	var topic *metadata.Topic
-	if byID {
-		if topic = c.image.TopicByID(id); topic == nil {
-			return nil, protocol.Errorf(kerr.UnknownTopicID, "no topic has id %s", id)
-		}
-		name = topic.Name
-	} else {
-		topic = c.image.Topic(name)
-	}
-	if !c.mayTopic(kmsg.ACLOperationRead, name) {
-		return nil, protocol.Errorf(kerr.TopicAuthorizationFailed, "READ on topic %q is not allowed", name)
-	}
-	if topic == nil {
-		return nil, protocol.Errorf(kerr.UnknownTopicOrPartition, "there is no topic %q", name)
-	}
-	return topic, nil
-}
-
-// checkOffsetPartition passes on the error of offsetTopic, if any, and else
-// checks that the partition exists.
-func checkOffsetPartition(topic *metadata.Topic, topicErr error, partition int32) error {
-	if topicErr == nil && (partition < 0 || int(partition) >= len(topic.Partitions)) {
-		return protocol.Errorf(kerr.UnknownTopicOrPartition, "topic %q has no partition %d", topic.Name, partition)
-	}
-	return topicErr
 }

@@ -1,11 +1,6 @@
 package api
 
 import (
-	"cmp"
-	"errors"
-	"slices"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/protocol"
@@ -17,48 +12,38 @@ func init() {
 }
 
 func (c *call) shareGroupDescribe(request *kmsg.ShareGroupDescribeRequest) kmsg.Response {
-	response := kmsg.NewPtrShareGroupDescribeResponse()
-	var described []kmsg.ShareGroupDescribeResponseGroup
-	asked := mentions[string]{}
-	for _, id := range request.GroupIDs {
-		if err := cmp.Or(c.checkShareGroup(kmsg.ACLOperationDescribe, id), asked.count(id)); err != nil {
-			response.Groups = append(response.Groups, undescribedShareGroup(id, c.refused(err)))
-			continue
-		}
-		group, err := c.Coordinator.DescribeShareGroup(c, id)
-		if err == nil && slices.ContainsFunc(group.Members, c.sharesHiddenTopic) {
-			err = protocol.Errorf(kerr.TopicAuthorizationFailed, "group %q reads a topic on which DESCRIBE is not allowed", id)
-		}
-		if err != nil {
-			group = undescribedShareGroup(id, c.groupCode(err))
-			if errors.Is(err, kerr.GroupIDNotFound) || errors.Is(err, kerr.TopicAuthorizationFailed) {
-				group.ErrorMessage = protocol.ErrorMessage(err)
-			}
-		} else if request.IncludeAuthorizedOperations {
-			group.AuthorizedOperations = c.Guard.Operations(c.Conn.Session, kmsg.ACLResourceTypeGroup, id)
-		}
-		described = append(described, group)
+	describer := groupDescriber[kmsg.ShareGroupDescribeResponseGroup]{
+		check: c.checkShareGroup, describe: c.Coordinator.DescribeShareGroup, hasHiddenTopic: c.sharesHiddenTopic, undescribed: undescribedShareGroup,
 	}
-	response.Groups = append(response.Groups, described...)
+	if request.IncludeAuthorizedOperations {
+		describer.operations = func(group *kmsg.ShareGroupDescribeResponseGroup) *int32 { return &group.AuthorizedOperations }
+	}
+	response := kmsg.NewPtrShareGroupDescribeResponse()
+	response.Groups = describer.all(c, request.GroupIDs)
 	return response
 }
 
-func (c *call) sharesHiddenTopic(member kmsg.ShareGroupDescribeResponseGroupMember) bool {
-	return slices.ContainsFunc(member.Assignment.TopicPartitions, func(topic kmsg.ShareGroupDescribeResponseGroupMemberAssignmentTopicPartition) bool {
-		return !c.mayTopic(kmsg.ACLOperationDescribe, topic.Topic)
-	})
+func (c *call) sharesHiddenTopic(group kmsg.ShareGroupDescribeResponseGroup) bool {
+	for _, member := range group.Members {
+		for _, topic := range member.Assignment.TopicPartitions {
+			if !c.mayTopic(kmsg.ACLOperationDescribe, topic.Topic) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
-func undescribedShareGroup(id string, code int16) kmsg.ShareGroupDescribeResponseGroup {
+func undescribedShareGroup(id string, code int16, message *string) kmsg.ShareGroupDescribeResponseGroup {
 	group := kmsg.NewShareGroupDescribeResponseGroup()
-	group.GroupID, group.ErrorCode = id, code
+	group.GroupID, group.ErrorCode, group.ErrorMessage = id, code, message
 	return group
 }
 
 func refuseShareGroupDescribe(request *kmsg.ShareGroupDescribeRequest, err error) kmsg.Response {
 	response := kmsg.NewPtrShareGroupDescribeResponse()
 	for _, id := range request.GroupIDs {
-		response.Groups = append(response.Groups, undescribedShareGroup(id, protocol.ErrorCode(err)))
+		response.Groups = append(response.Groups, undescribedShareGroup(id, protocol.ErrorCode(err), nil))
 	}
 	return response
 }
