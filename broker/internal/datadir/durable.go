@@ -5,7 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+
+	"github.com/klamm/klamm/internal/vfs"
 )
 
 // replace writes a file so that a crash leaves either the old content or the new.
@@ -41,13 +42,8 @@ func (s *Set) remove(dir, name string) error {
 }
 
 func (s *Set) syncDir(path string) error {
-	// Windows has no way to sync a directory.
-	if s.noSync || runtime.GOOS == "windows" {
+	if s.noSync {
 		return nil
 	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return vfs.OS.SyncDir(path)
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -73,7 +73,7 @@ func openStore(interrupted context.Context, options Options) (*store, error) {
 	s := &store{BoltStore: bolt, interrupted: interrupted, logger: options.Logger}
 	if err = s.loadIdentity(); err == nil && created && !options.NoSync {
 		reserveSpace(path)
-		err = syncDirectory(options.Dir)
+		err = vfs.OS.SyncDir(options.Dir)
 	}
 	if err != nil {
 		return nil, errors.Join(err, bolt.Close())
@@ -101,18 +101,6 @@ func reserveSpace(path string) {
 			return
 		}
 	}
-}
-
-func syncDirectory(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // which has no such call
-	}
-	directory, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer directory.Close()
-	return directory.Sync()
 }
 
 func (s *store) identity() identity { return *s.current.Load() }
