@@ -9,9 +9,6 @@
 package coordinator
 
 import (
-	"context"
-	"time"
-
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -76,20 +73,19 @@ type shardSet interface {
 
 // New returns a coordinator that leads nothing yet.
 func New(options Options) *Coordinator {
-	broker := options.Broker
-	c := &Coordinator{broker: broker}
-	census := new(groups.Census)
-	c.groups = shard.NewSet(shard.Options{
-		Topic:         protocol.ConsumerOffsetsTopic,
-		Logger:        options.Logger,
-		CommitTimeout: func() time.Duration { return broker.Settings().Duration("offsets.commit.timeout.ms") },
-		Codec:         func() protocol.Codec { return protocol.Codec(broker.Settings().Int("offsets.topic.compression.codec")) },
-	}, func(s *shard.Shard) *groups.State { return groups.New(s, broker, census) })
-	c.sets = map[string]shardSet{protocol.ConsumerOffsetsTopic: c.groups}
-	c.transactions, c.cluster = newTransactionSet(options), options.Transactions
-	c.sets[protocol.TransactionStateTopic] = c.transactions
-	c.shareStates, c.shareCluster = newShareStateSet(options), options.Shares
-	c.sets[protocol.ShareGroupStateTopic] = c.shareStates
+	c := &Coordinator{
+		broker:       options.Broker,
+		groups:       newGroupSet(options),
+		transactions: newTransactionSet(options),
+		cluster:      options.Transactions,
+		shareStates:  newShareStateSet(options),
+		shareCluster: options.Shares,
+	}
+	c.sets = map[string]shardSet{
+		protocol.ConsumerOffsetsTopic:  c.groups,
+		protocol.TransactionStateTopic: c.transactions,
+		protocol.ShareGroupStateTopic:  c.shareStates,
+	}
 	return c
 }
 
@@ -136,31 +132,4 @@ func (c *Coordinator) partitionOf(internalTopic, key string) (int32, error) {
 		return 0, protocol.Errorf(kerr.NotCoordinator, "%s does not exist yet; FindCoordinator creates it", internalTopic)
 	}
 	return shard.PartitionFor(key, topic.Partitions), nil
-}
-
-// beginOnGroup runs an operation on a group's shard, and leaves the wait for
-// its commit to the caller.
-func (c *Coordinator) beginOnGroup(ctx context.Context, group string, operation func(*groups.State) error) (shard.Commit, error) {
-	partition, err := c.partitionOf(protocol.ConsumerOffsetsTopic, group)
-	if err != nil {
-		return shard.Commit{}, err
-	}
-	return c.groups.Begin(ctx, partition, operation)
-}
-
-// onGroup runs an operation on a group's shard, and returns its result once
-// all that it wrote or saw has committed.
-func onGroup[T any](ctx context.Context, c *Coordinator, group string, operation func(*groups.State) (T, error)) (T, error) {
-	var result, none T
-	commit, err := c.beginOnGroup(ctx, group, func(state *groups.State) (err error) {
-		result, err = operation(state)
-		return err
-	})
-	if err == nil {
-		err = commit.Wait(ctx)
-	}
-	if err != nil {
-		return none, err
-	}
-	return result, nil
 }

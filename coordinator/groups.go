@@ -5,18 +5,31 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/protocol"
 )
 
 // Rebalance is one member's reason for a rebalance. Its Cause is "join",
 // "leave", "session timeout", "poll interval", "subscription", "partitions",
 // "forced", or "rejoin" for a classic member that came back with nothing changed.
 type Rebalance = history.Event
+
+func newGroupSet(options Options) *shard.Set[*groups.State] {
+	broker, census := options.Broker, new(groups.Census)
+	return shard.NewSet(shard.Options{
+		Topic:         protocol.ConsumerOffsetsTopic,
+		Logger:        options.Logger,
+		CommitTimeout: func() time.Duration { return broker.Settings().Duration("offsets.commit.timeout.ms") },
+		Codec:         func() protocol.Codec { return protocol.Codec(broker.Settings().Int("offsets.topic.compression.codec")) },
+	}, func(s *shard.Shard) *groups.State { return groups.New(s, broker, census) })
+}
 
 // ListGroups returns the groups of every protocol that this broker coordinates, by id.
 func (c *Coordinator) ListGroups(ctx context.Context) ([]kmsg.ListGroupsResponseGroup, error) {
@@ -63,4 +76,31 @@ func (c *Coordinator) Rebalances(ctx context.Context, id string) (events []Rebal
 		return err
 	})
 	return events, err
+}
+
+// beginOnGroup runs an operation on a group's shard, and leaves the wait for
+// its commit to the caller.
+func (c *Coordinator) beginOnGroup(ctx context.Context, group string, operation func(*groups.State) error) (shard.Commit, error) {
+	partition, err := c.partitionOf(protocol.ConsumerOffsetsTopic, group)
+	if err != nil {
+		return shard.Commit{}, err
+	}
+	return c.groups.Begin(ctx, partition, operation)
+}
+
+// onGroup runs an operation on a group's shard, and returns its result once
+// all that it wrote or saw has committed.
+func onGroup[T any](ctx context.Context, c *Coordinator, group string, operation func(*groups.State) (T, error)) (T, error) {
+	var result, none T
+	commit, err := c.beginOnGroup(ctx, group, func(state *groups.State) (err error) {
+		result, err = operation(state)
+		return err
+	})
+	if err == nil {
+		err = commit.Wait(ctx)
+	}
+	if err != nil {
+		return none, err
+	}
+	return result, nil
 }

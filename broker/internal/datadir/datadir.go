@@ -20,8 +20,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/klamm/klamm/protocol"
 )
@@ -190,21 +188,6 @@ func (s *Set) adopt(options Options) error {
 	return nil
 }
 
-// readCleanEpoch needs every directory to agree: one that was wiped or
-// replaced has lost what the others still vouch for.
-func (s *Set) readCleanEpoch() int64 {
-	agreed := int64(-1)
-	for i, dir := range s.dirs {
-		content, _ := os.ReadFile(filepath.Join(dir.path, cleanFile))
-		epoch, err := strconv.ParseInt(strings.TrimSpace(string(content)), 10, 64)
-		if err != nil || i > 0 && epoch != agreed {
-			return -1
-		}
-		agreed = epoch
-	}
-	return agreed
-}
-
 // Join durably records the cluster that the node belongs to, and its metadata log.
 func (s *Set) Join(clusterID string, logID protocol.UUID) error {
 	if s.ClusterID != "" && s.ClusterID != clusterID {
@@ -219,16 +202,6 @@ func (s *Set) Join(clusterID string, logID protocol.UUID) error {
 		}
 	}
 	s.ClusterID, s.LogID = clusterID, logID
-	return nil
-}
-
-// MarkClean records that every log was synced at shutdown.
-func (s *Set) MarkClean(brokerEpoch int64) error {
-	for _, dir := range s.dirs {
-		if err := s.replace(dir.path, cleanFile, fmt.Appendln(nil, brokerEpoch)); err != nil {
-			return unusable(dir.path, err)
-		}
-	}
 	return nil
 }
 

@@ -142,7 +142,7 @@ func (n *node) start(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		n.host, err = host.New(host.Options{
+		n.host = host.New(host.Options{
 			NodeID:   n.self.ID,
 			Settings: n.settings,
 			Cluster:  n.cluster,
@@ -150,9 +150,6 @@ func (n *node) start(ctx context.Context) (err error) {
 			Peers:    n.peers,
 			Logger:   n.logger,
 		})
-		if err != nil {
-			return err
-		}
 		n.shares = share.New(n.running, share.Options{
 			NodeID:   n.self.ID,
 			Settings: n.settings,

@@ -33,12 +33,12 @@ type Host struct {
 }
 
 // New returns a host whose coordinator leads nothing yet.
-func New(options Options) (*Host, error) {
+func New(options Options) *Host {
 	view := newBrokerView(options.Settings)
 	h := &Host{view: view}
 	h.ShareStates = shareCluster{options, h}
 	h.Coordinator = coordinator.New(coordinator.Options{Broker: view, Transactions: transactionCluster{options, h}, Shares: h.ShareStates, Logger: options.Logger})
-	return h, nil
+	return h
 }
 
 // Lead is replica.Options.OnLeadership.

@@ -67,7 +67,7 @@ func (s shareCluster) mayPass(command coordinator.ShareCommand, err error) bool 
 
 // attempt sends the chosen commands to all their coordinators at once.
 func (s shareCluster) attempt(ctx context.Context, commands []coordinator.ShareCommand, chosen []int, results []coordinator.ShareResult) {
-	topic := s.host.view.image.Load().Topic(protocol.ShareGroupStateTopic)
+	topic := s.host.view.image().Topic(protocol.ShareGroupStateTopic)
 	byLeader := map[int32][]int{}
 	for _, i := range chosen {
 		leader := metadata.NoLeader

@@ -30,7 +30,7 @@ type transactionCluster struct {
 }
 
 func (t transactionCluster) TransactionVersion() int16 {
-	return t.host.view.image.Load().Feature("transaction.version")
+	return t.host.view.image().Feature("transaction.version")
 }
 
 func (t transactionCluster) NextProducerID(ctx context.Context) (int64, error) {
@@ -54,12 +54,11 @@ func (t transactionCluster) WriteMarkers(ctx context.Context, markers coordinato
 // that still lack it.
 func (t transactionCluster) attempt(ctx context.Context, markers coordinator.Markers) (left []protocol.TopicPartition, err error) {
 	byLeader := make(map[int32][]protocol.TopicPartition)
-	image := t.host.view.image.Load()
+	image := t.host.view.image()
 	for _, name := range markers.Partitions {
 		// A partition that has been deleted needs no marker.
-		if topic := image.Topic(name.Topic); topic != nil && int(name.Partition) < len(topic.Partitions) {
-			leader := topic.Partitions[name.Partition].Leader
-			byLeader[leader] = append(byLeader[leader], name)
+		if partition := image.Topic(name.Topic).Partition(name.Partition); partition != nil {
+			byLeader[partition.Leader] = append(byLeader[partition.Leader], name)
 		}
 	}
 	left = byLeader[metadata.NoLeader]
@@ -82,9 +81,10 @@ func (t transactionCluster) attempt(ctx context.Context, markers coordinator.Mar
 	defer cancel()
 	var remote sync.WaitGroup
 	for leader, names := range byLeader {
-		if markers.Partitions = names; leader != metadata.NoLeader && leader != t.NodeID {
-			share := markers
-			remote.Go(func() { t.send(ctx, leader, share, settle) })
+		if leader != metadata.NoLeader && leader != t.NodeID {
+			theirs := markers
+			theirs.Partitions = names
+			remote.Go(func() { t.send(ctx, leader, theirs, settle) })
 		}
 	}
 	markers.Partitions = byLeader[t.NodeID]

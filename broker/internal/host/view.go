@@ -16,20 +16,18 @@ import (
 // one that a handler has seen.
 type brokerView struct {
 	settings func() *config.Settings
-	image    atomic.Pointer[metadata.Image]
-	topics   atomic.Pointer[imageView]
+	latest   atomic.Pointer[imageView]
 }
 
 func newBrokerView(settings func() *config.Settings) *brokerView {
 	v := &brokerView{settings: settings}
-	v.image.Store(metadata.Empty())
-	v.topics.Store(&imageView{image: metadata.Empty()})
+	v.latest.Store(&imageView{image: metadata.Empty()})
 	return v
 }
 
 // apply takes in a change, and returns the names of the topics that it deletes.
 func (v *brokerView) apply(change metadata.Change) (deleted []string) {
-	next := &imageView{image: change.New, version: v.topics.Load().version}
+	next := &imageView{image: change.New, version: v.latest.Load().version}
 	matters := change.ACLs
 	for _, id := range change.Topics {
 		before, existed := topicView(change.Old.TopicByID(id))
@@ -42,18 +40,19 @@ func (v *brokerView) apply(change metadata.Change) (deleted []string) {
 	if matters {
 		next.version = int64(change.New.Index())
 	}
-	v.image.Store(change.New)
-	v.topics.Store(next)
+	v.latest.Store(next)
 	return deleted
 }
+
+func (v *brokerView) image() *metadata.Image { return v.latest.Load().image }
 
 func (v *brokerView) Settings() coordinator.Settings { return v.settings() }
 
 func (v *brokerView) GroupSettings(group string) coordinator.Settings {
-	return v.settings().Group(v.image.Load().Configs(kmsg.ConfigResourceTypeGroupConfig, group))
+	return v.settings().Group(v.image().Configs(kmsg.ConfigResourceTypeGroupConfig, group))
 }
 
-func (v *brokerView) Metadata() coordinator.Metadata { return v.topics.Load() }
+func (v *brokerView) Metadata() coordinator.Metadata { return v.latest.Load() }
 
 // imageView implements coordinator.Metadata.
 type imageView struct {
