@@ -75,9 +75,9 @@ func (c *call) addPartitionsForProducer(request *kmsg.AddPartitionsToTxnRequest)
 func (c *call) enlistExisting(members coordinator.TransactionPartitions, verifyOnly bool, allowed func(topic string) bool) []error {
 	outcomes, valid := sameOutcome(members, kerr.OperationNotAttempted), true
 	for i, name := range members.Partitions {
-		if topic := c.image.Topic(name.Topic); !allowed(name.Topic) {
+		if !allowed(name.Topic) {
 			outcomes[i], valid = kerr.TopicAuthorizationFailed, false
-		} else if topic == nil || name.Partition < 0 || int(name.Partition) >= len(topic.Partitions) {
+		} else if c.image.Topic(name.Topic).Partition(name.Partition) == nil {
 			outcomes[i], valid = kerr.UnknownTopicOrPartition, false
 		}
 	}

@@ -121,9 +121,6 @@ func (m *Image) ACLs() iter.Seq[ACL] {
 // HasACL reports whether exactly this rule exists.
 func (m *Image) HasACL(acl ACL) bool { return m.acls.get(acl.key()) != nil }
 
-// ACLCount returns the number of access rules.
-func (m *Image) ACLCount() int { return m.acls.len() }
-
 // Quota returns the limits of exactly this entity, or nil.
 func (m *Image) Quota(entity map[string]*string) *Quota { return m.quotas.get(EntityKey(entity)) }
 

@@ -90,9 +90,8 @@ func (s *Set) removeUnassigned(change metadata.Change) {
 }
 
 func (s *Set) assigned(image *metadata.Image, id storage.ID) bool {
-	topic := image.TopicByID(id.TopicID)
-	return topic != nil && int(id.Partition) < len(topic.Partitions) &&
-		slices.Contains(topic.Partitions[id.Partition].Replicas, s.options.NodeID)
+	state := image.TopicByID(id.TopicID).Partition(id.Partition)
+	return state != nil && slices.Contains(state.Replicas, s.options.NodeID)
 }
 
 func (s *Set) remove(image *metadata.Image, id storage.ID) {

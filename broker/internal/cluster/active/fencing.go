@@ -106,11 +106,9 @@ func (t *term) refusesConnections(broker *metadata.Broker) bool {
 	if len(broker.Endpoints) == 0 {
 		return false
 	}
-	endpoint, listener := broker.Endpoints[0], t.Settings.Node().InterBrokerListener
-	for _, candidate := range broker.Endpoints {
-		if candidate.Listener == listener {
-			endpoint = candidate
-		}
+	endpoint, found := broker.Endpoint(t.Settings.Node().InterBrokerListener)
+	if !found {
+		endpoint = broker.Endpoints[0]
 	}
 	ctx, cancel := context.WithTimeout(t.ctx, probeTimeout)
 	defer cancel()
