@@ -1,0 +1,12 @@
+// Package faults kills, pauses, partitions and cuts the power of real brokers
+// under every kind of client, and checks that nothing acknowledged is lost.
+//
+//	compat-tests/run faults 6m 7           # one run of six minutes, with seed 7
+//	compat-tests/run faults -run Planted   # the same checks must catch four planted bugs
+//	compat-tests/run faults                # 45 seconds with seed 1, and the planted bugs
+//
+// Odd seeds have three brokers, and even ones five. A run needs Linux, ip and nft,
+// and root or user namespaces. It lives in namespaces of its own, so any number
+// may go side by side. One that fails keeps its history, its timeline of faults
+// and the brokers' logs and data, and says where. See docs/reliability.md.
+package faults

@@ -1,0 +1,57 @@
+package faults
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/compat-tests/internal/rig"
+	"github.com/klamm/klamm/internal/history"
+)
+
+// TestMain takes arguments to ask for that one run, without the planted bugs.
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if flag.NArg() > 0 && flag.Lookup("test.run").Value.String() == "" {
+		_ = flag.Set("test.run", "TestNothingAcknowledgedIsLost") // package testing defines it
+	}
+	os.Exit(m.Run())
+}
+
+func TestNothingAcknowledgedIsLost(t *testing.T) {
+	plan, err := parsePlan(flag.Args())
+	require.NoError(t, err, "usage: compat-tests/run faults [DURATION] [SEED]")
+	if !inHub() {
+		rerunInHub(t, rig.Binary(t))
+		return
+	}
+	result := execute(t, plan)
+	anomalies := history.Check(result.history)
+	fmt.Printf("%s; %d anomalies\n", result.summary, len(anomalies))
+	require.Empty(t, history.Report(anomalies))
+	require.NoError(t, result.err)
+}
+
+func parsePlan(args []string) (p plan, err error) {
+	p = plan{duration: 45 * time.Second, seed: 1, faults: everyFault}
+	if len(args) > 2 {
+		return p, fmt.Errorf("%q is one argument too many", args[2])
+	}
+	if len(args) > 0 {
+		if p.duration, err = time.ParseDuration(args[0]); err != nil || p.duration <= 0 {
+			return p, fmt.Errorf("%q is not a duration such as 6m", args[0])
+		}
+	}
+	if len(args) > 1 {
+		if p.seed, err = strconv.ParseUint(args[1], 10, 64); err != nil {
+			return p, fmt.Errorf("the seed %q is not a whole number", args[1])
+		}
+	}
+	p.replay = fmt.Sprintf("compat-tests/run faults %v %d", p.duration, p.seed)
+	return p, nil
+}

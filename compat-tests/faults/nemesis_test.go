@@ -1,0 +1,144 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/workload"
+)
+
+// nemesis makes faults in episodes: up to three that overlap, healed in any order.
+// The seed decides which come when. What they hit also depends on the run's timing.
+type nemesis struct {
+	t        *testing.T
+	cluster  cluster
+	load     *workload.Workload
+	luck     *rand.Rand
+	timeline *os.File
+
+	// deck is what is left of one shuffle of faults, so each comes as often as it is listed.
+	faults, deck []fault
+	made         map[string]int
+	tables       int
+	// busy holds the brokers whose process or disk has a fault in this episode.
+	busy cluster
+	// crashed holds the brokers that were killed since every ISR was last whole,
+	// and lost says that one of them lost data.
+	crashed     cluster
+	lost, wiped bool
+}
+
+func newNemesis(t *testing.T, p plan, nodes cluster, load *workload.Workload, timeline string) *nemesis {
+	file, err := os.Create(timeline)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = file.Close() })
+	return &nemesis{t: t, cluster: nodes, load: load, luck: rand.New(rand.NewPCG(p.seed, 1<<32)), timeline: file, faults: p.faults, made: map[string]int{}}
+}
+
+// note adds a line to the timeline, with the times of both the brokers' logs and the history.
+func (n *nemesis) note(format string, args ...any) {
+	_, err := fmt.Fprintf(n.timeline, "%s %8.3fs %s\n", time.Now().Format("15:04:05.000"), n.load.Now().Seconds(), fmt.Sprintf(format, args...))
+	require.NoError(n.t, err)
+}
+
+func (n *nemesis) wait(most time.Duration) { time.Sleep(time.Duration(n.luck.Int64N(int64(most)))) }
+
+// run leaves the cluster healed and in sync, or says why it is not.
+func (n *nemesis) run(duration time.Duration) error {
+	for end := time.Now().Add(duration); time.Now().Before(end); {
+		// Often the next episode begins while the cluster is still recovering.
+		if complete := n.episode(); !complete || n.luck.IntN(3) == 0 {
+			if err := n.settle(); err != nil {
+				return err
+			}
+		}
+		n.wait(2 * time.Second)
+	}
+	return n.settle()
+}
+
+// episode reports false if a fault has to wait until the cluster has settled.
+func (n *nemesis) episode() (complete bool) {
+	var heals []func()
+	complete, n.busy = true, nil
+	for count := 1 + n.luck.IntN(min(3, len(n.faults))); count > 0 && complete; count-- {
+		if len(n.deck) == 0 {
+			n.deck = shuffled(n.luck, n.faults)
+		}
+		fault := n.deck[0]
+		what, heal := fault.make(n)
+		if complete = heal != nil; complete {
+			n.note("%s %s", fault.name, what)
+			n.deck, n.made[fault.name] = n.deck[1:], n.made[fault.name]+1
+			heals = append(heals, func() {
+				heal()
+				n.note("healed %s %s", fault.name, what)
+			})
+			n.wait(3 * time.Second)
+		}
+	}
+	if len(heals) > 0 {
+		n.wait(3 * time.Second)
+	}
+	for _, heal := range shuffled(n.luck, heals) {
+		heal()
+		n.wait(time.Second)
+	}
+	return complete
+}
+
+func shuffled[S ~[]E, E any](luck *rand.Rand, all S) S {
+	all = slices.Clone(all)
+	luck.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return all
+}
+
+// settle waits until every partition has all its replicas, and all in sync.
+func (n *nemesis) settle() (err error) {
+	for end := time.Now().Add(patience); time.Now().Before(end); {
+		if err := n.cluster.crashes(); err != nil {
+			return err
+		}
+		n.restoreReplicas()
+		ctx, cancel := context.WithTimeout(n.t.Context(), n.load.Timeout)
+		err = n.load.AwaitInSync(ctx)
+		cancel()
+		if err == nil {
+			n.note("in sync")
+			n.crashed, n.lost, n.wiped = nil, false, false
+			return nil
+		}
+		n.note("not in sync: %v", err)
+	}
+	return fmt.Errorf("the cluster is not in sync %v after the faults were healed: %w", patience, err)
+}
+
+// mayCrash holds to what the cluster is promised to survive: once a broker has
+// lost data, no more than min ISR - 1 crash before every ISR is whole again. The
+// others count though they lose nothing, since no controller can know that.
+func (n *nemesis) mayCrash(losesData bool, nodes ...*node) bool {
+	crashed := append(n.crashed.without(nodes...), nodes...)
+	if len(n.busy.without(nodes...)) < len(n.busy) || (n.lost || losesData) && len(crashed) >= n.load.MinISR {
+		return false
+	}
+	n.crashed, n.lost, n.busy = crashed, n.lost || losesData, append(n.busy, nodes...)
+	return true
+}
+
+func (n *nemesis) summary() string {
+	var counts []string
+	total := 0
+	for _, name := range slices.Sorted(maps.Keys(n.made)) {
+		counts, total = append(counts, fmt.Sprint(name, " ", n.made[name])), total+n.made[name]
+	}
+	return fmt.Sprintf("%d faults (%s)", total, strings.Join(counts, ", "))
+}

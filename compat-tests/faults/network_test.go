@@ -1,0 +1,103 @@
+package faults
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// Broker N is 10.0.N.2, in a network namespace whose only link leads to the hub.
+// The hub routes between them, and its clients are 10.0.N.1 to broker N.
+
+const clientPort, controllerPort = 9092, 9093
+
+func (n *node) host() string    { return fmt.Sprintf("10.0.%d.2", n.id) }
+func (n *node) gateway() string { return fmt.Sprintf("10.0.%d.1", n.id) }
+
+// machine is a thread with a network namespace of its own, which the processes that it starts inherit.
+type machine chan func()
+
+func (m machine) do(work func() error) error {
+	done := make(chan error)
+	m <- func() { done <- work() }
+	return <-done
+}
+
+func prepareHub(t *testing.T) {
+	links, err := net.Interfaces()
+	require.NoError(t, err)
+	for _, link := range links {
+		require.Zero(t, link.Flags&net.FlagUp, "%s is up, so this is not a new network namespace", link.Name)
+	}
+	require.NoError(t, os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0))
+}
+
+func (n *node) plugIn() {
+	n.machine = make(machine)
+	go func() {
+		runtime.LockOSThread() // for good: no other goroutine may run in the namespace
+		for work := range n.machine {
+			work()
+		}
+	}()
+	var thread int
+	require.NoError(n.t, n.machine.do(func() error {
+		thread = unix.Gettid()
+		return unix.Unshare(unix.CLONE_NEWNET)
+	}))
+	require.NoError(n.t, ip("link add to%[1]d type veth peer name hub netns %[2]d\naddr add %[3]s/24 dev to%[1]d\nlink set to%[1]d up", n.id, thread, n.gateway()))
+	require.NoError(n.t, n.machine.do(func() error {
+		return ip("link set lo up\naddr add %s/24 dev hub\nlink set hub up\nroute add default via %s", n.host(), n.gateway())
+	}))
+}
+
+func ip(format string, args ...any) error {
+	return script(fmt.Sprintf(format, args...), "ip", "-batch", "-")
+}
+
+func script(text, program string, args ...string) error {
+	cmd := exec.Command(program, args...)
+	cmd.Stdin = strings.NewReader(text + "\n")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s\n%s", program, err, output, text)
+	}
+	return nil
+}
+
+// drop has the hub drop the packets that meet any of the nftables matches, until heal.
+func drop(t *testing.T, name string, matches ...string) (heal func()) {
+	rules := strings.Join(matches, " drop\n") + " drop\n"
+	table := fmt.Sprintf("table ip %s {\n", name)
+	for _, hook := range []string{"prerouting", "output"} {
+		table += fmt.Sprintf("chain %[1]s {\ntype filter hook %[1]s priority 0\n%[2]s}\n", hook, rules)
+	}
+	require.NoError(t, script(table+"}", "nft", "-f", "-"))
+	return func() { require.NoError(t, script("delete table ip "+name, "nft", "-f", "-")) }
+}
+
+// packets matches what goes from some brokers to others.
+func packets(from, to cluster) string {
+	return fmt.Sprintf("ip saddr { %s } ip daddr { %s }", from.hosts(), to.hosts())
+}
+
+// connections matches both directions of the connections that some brokers make to a port of others.
+func connections(from, to cluster, port int) []string {
+	return []string{fmt.Sprint(packets(from, to), " tcp dport ", port), fmt.Sprint(packets(to, from), " tcp sport ", port)}
+}
+
+func (n *node) replies() string { return "ip saddr " + n.host() + " ip daddr " + n.gateway() }
+
+func (c cluster) hosts() string {
+	var hosts []string
+	for _, node := range c {
+		hosts = append(hosts, node.host())
+	}
+	return strings.Join(hosts, ", ")
+}

@@ -1,0 +1,101 @@
+package faults
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/compat-tests/internal/rig"
+	"github.com/klamm/klamm/internal/history"
+)
+
+// planted is a bug made by replacing some text of the broker's source, the fault
+// that brings it out, and the anomaly that it must show as.
+type planted struct {
+	name, file, sound, broken string
+	fault                     fault
+	anomaly                   string
+}
+
+var plantedBugs = []planted{{
+	name: "acknowledging-before-replication", file: "broker/internal/replica/append.go",
+	sound: "case p.highWatermark < written.EndOffset:", broken: "case false:",
+	fault: fault{"depose", (*nemesis).depose}, anomaly: "lost-write",
+}, {
+	name: "skipping-truncation", file: "broker/internal/replica/rules/divergence.go",
+	sound: "return leader.Epoch < lastEpoch || leader.EndOffset < endOffset", broken: "return false",
+	fault: fault{"depose", (*nemesis).depose}, anomaly: "divergent-replicas",
+}, {
+	name: "forgetting-producer-state", file: "storage/epochs.go",
+	sound: "l.epochs.begin(leaderEpoch, l.end())", broken: "l.epochs.begin(leaderEpoch, l.end()); l.producers.expire(l.savedAt.AddDate(3000, 0, 0))",
+	fault: fault{"lose-replies-and-kill", (*nemesis).loseRepliesAndKill}, anomaly: "duplicate",
+}, {
+	name: "exposing-aborted-records", file: "storage/aborted.go",
+	sound: "if abort.FirstOffset < to {", broken: "if false {",
+	fault: fault{"kill", (*nemesis).kill}, anomaly: "G1a",
+}}
+
+// depose cuts a broker off until others have replaced it as leader, and written past it.
+func (n *nemesis) depose() (string, func()) {
+	what, heal := n.separate(n.sides())
+	time.Sleep(8 * time.Second)
+	return what, heal
+}
+
+// loseRepliesAndKill has clients repeat to new leaders what the old one has stored.
+func (n *nemesis) loseRepliesAndKill() (string, func()) {
+	victim := n.victim()
+	heal := n.drop(victim.replies())
+	time.Sleep(time.Second)
+	victim.kill()
+	heal()
+	return victim.String(), victim.start
+}
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	for _, bug := range plantedBugs {
+		t.Run(bug.name, func(t *testing.T) {
+			if !inHub() {
+				rerunInHub(t, bug.build(t))
+				return
+			}
+			result := execute(t, plan{duration: 20 * time.Second, seed: 1, faults: []fault{bug.fault}, replay: "compat-tests/run faults -run " + t.Name()})
+			counts := map[string]int{}
+			for _, anomaly := range history.Check(result.history) {
+				counts[anomaly.Kind]++
+			}
+			fmt.Printf("%s: %v\n", bug.name, counts)
+			require.Contains(t, counts, bug.anomaly, "%s; %v", result.summary, result.err)
+		})
+	}
+}
+
+func (p planted) mutate(t *testing.T) (path, source string) {
+	path = filepath.Join(rig.Checkout(t), p.file)
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, 1, strings.Count(string(text), p.sound), "%s must hold %q once, or the bug %s needs planting anew", p.file, p.sound, p.name)
+	return path, strings.Replace(string(text), p.sound, p.broken, 1)
+}
+
+// build leaves the checkout as it is.
+func (p planted) build(t *testing.T) (binary string) {
+	dir := t.TempDir()
+	path, source := p.mutate(t)
+	mutant, overlay, binary := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "klamm")
+	replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{path: mutant}})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(mutant, []byte(source), 0o644))
+	require.NoError(t, os.WriteFile(overlay, replacements, 0o644))
+	build := exec.Command("go", "build", "-overlay", overlay, "-o", binary, "./cmd/klamm")
+	build.Dir = rig.Checkout(t)
+	rig.Run(t, build)
+	return binary
+}

@@ -1,0 +1,116 @@
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/klamm/klamm/internal/history"
+	"github.com/klamm/klamm/internal/workload"
+	"github.com/klamm/klamm/protocol"
+)
+
+// collectReplicas stops the cluster, and reads every replica's segments, those of internal topics too.
+func collectReplicas(nodes cluster, load *workload.Workload, h *history.History) error {
+	var topics kadm.TopicDetails
+	var ends kadm.ListedOffsets
+	err := patiently(func(ctx context.Context) (err error) {
+		admin := kadm.NewClient(load.Client())
+		if err = load.AwaitInSync(ctx); err != nil {
+			return err
+		}
+		if topics, err = admin.ListTopicsWithInternal(ctx); err != nil {
+			return err
+		}
+		ends, err = admin.ListEndOffsets(ctx, topics.Names()...)
+		return errors.Join(err, ends.Error())
+	})
+	if err != nil {
+		return fmt.Errorf("before comparing the replicas: %w", err)
+	}
+	var stopping []func()
+	for _, node := range nodes {
+		stopping = append(stopping, node.terminate())
+	}
+	for _, await := range stopping {
+		await()
+	}
+	for _, topic := range topics.Sorted() {
+		for _, partition := range topic.Partitions.Sorted() {
+			set := history.ReplicaSet{
+				Partition:     history.Partition{Topic: topic.Topic, Partition: partition.Partition},
+				Compacted:     h.Topics[topic.Topic].Compacted || topic.Topic == "__consumer_offsets" || topic.Topic == "__transaction_state",
+				HighWatermark: ends[topic.Topic][partition.Partition].Offset,
+			}
+			for _, id := range partition.Replicas {
+				replica, readErr := readReplica(id, filepath.Join(nodes[id-1].disk.dir, set.Partition.String()))
+				set.Replicas, err = append(set.Replicas, replica), errors.Join(err, readErr)
+			}
+			h.Replicas = append(h.Replicas, set)
+		}
+	}
+	return err
+}
+
+// replicaReader works out what is committed from the markers alone, with no index.
+type replicaReader struct {
+	history.Replica
+	// undecided lists each producer's entries since its last marker.
+	undecided map[int64][]int
+}
+
+func readReplica(broker int32, dir string) (history.Replica, error) {
+	r := replicaReader{history.Replica{Broker: broker}, map[int64][]int{}}
+	segments, _ := filepath.Glob(filepath.Join(dir, "*.log")) // the pattern is sound
+	for i, path := range segments {
+		baseOffset, nameErr := strconv.ParseInt(strings.TrimSuffix(filepath.Base(path), ".log"), 10, 64)
+		if r.EndOffset = baseOffset; i == 0 {
+			r.StartOffset = baseOffset
+		}
+		data, err := os.ReadFile(path)
+		for err = errors.Join(err, nameErr); err == nil && len(data) > 0; {
+			var batch protocol.Batch
+			if batch, data, err = protocol.NextBatch(data); err == nil {
+				err = r.add(batch)
+			}
+		}
+		if err != nil {
+			return r.Replica, fmt.Errorf("%s of broker %d: %w", path, broker, err)
+		}
+	}
+	return r.Replica, nil
+}
+
+func (r *replicaReader) add(batch protocol.Batch) error {
+	if err := batch.CheckCRC(); err != nil {
+		return err
+	}
+	r.EndOffset = batch.LastOffset() + 1
+	producer, records := batch.ProducerID(), batch.Records()
+	for record := records.Next(); record != nil; record = records.Next() {
+		digest := fnv.New64a()
+		_, _ = fmt.Fprint(digest, batch.BaseOffset(), batch.LeaderEpoch(), producer, batch.ProducerEpoch(), batch.BaseSequence(), batch.IsTransactional(), *record)
+		if batch.IsTransactional() && !batch.IsControl() {
+			r.undecided[producer] = append(r.undecided[producer], len(r.Entries))
+		}
+		r.Entries = append(r.Entries, history.Entry{Offset: record.Offset, Digest: digest.Sum64(), Key: string(record.Key), Visible: !batch.IsTransactional()})
+	}
+	if err := records.Close(); err != nil || !batch.IsControl() {
+		return err
+	}
+	marker, ok, err := batch.Marker()
+	if ok {
+		for _, at := range r.undecided[producer] {
+			r.Entries[at].Visible = marker.Commit
+		}
+		delete(r.undecided, producer)
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+package faults
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/history"
+	"github.com/klamm/klamm/internal/workload"
+)
+
+// patience bounds each wait for a healed cluster. TCP alone may back off for many seconds.
+const patience = time.Minute
+
+type plan struct {
+	duration time.Duration
+	seed     uint64
+	faults   []fault
+	replay   string
+}
+
+type result struct {
+	history *history.History
+	summary string
+	// err says what got stuck or crashed.
+	err error
+}
+
+// layout returns the number of brokers, and what the clients ask of them.
+func (p plan) layout() (brokers int, options workload.Options) {
+	options = workload.Options{
+		Seed: p.seed, Replicas: 3, MinISR: 2,
+		Pace: 50 * time.Millisecond, Timeout: 4 * time.Second, Lifetime: 12 * time.Second, Retention: 40 * time.Second,
+	}
+	if p.seed%2 == 1 {
+		return 3, options
+	}
+	if p.seed%4 == 0 {
+		options.Replicas, options.MinISR = 4, 3
+	}
+	return 5, options
+}
+
+// execute makes faults for the plan's duration, heals them, and reads what is left.
+func execute(t *testing.T, p plan) result {
+	evidence, err := os.MkdirTemp("", fmt.Sprintf("klamm-faults-%d-", p.seed))
+	require.NoError(t, err)
+	brokers, options := p.layout()
+	cluster := newCluster(t, evidence, brokers, options.Settings())
+	var outcome result
+	t.Cleanup(func() {
+		for _, node := range cluster {
+			node.kill()
+		}
+		if t.Failed() {
+			keepEvidence(t, evidence, cluster, outcome.history)
+			fmt.Printf("the history, timeline, logs and data are in %s\nreplay with: %s\n", evidence, p.replay)
+		} else {
+			assert.NoError(t, os.RemoveAll(evidence))
+		}
+	})
+	cluster.start()
+	load, err := workload.Start(t.Context(), cluster.addrs(), options)
+	require.NoError(t, err)
+	defer load.Close()
+	require.NoError(t, patiently(load.AwaitProgress))
+
+	nemesis := newNemesis(t, p, cluster, load, filepath.Join(evidence, "timeline"))
+	stuck := nemesis.run(p.duration)
+	if stuck == nil {
+		stuck = patiently(load.AwaitProgress)
+	}
+	nemesis.note("final reads")
+	outcome.history, err = load.Finish(t.Context(), patience)
+	outcome.err = errors.Join(stuck, err, collectReplicas(cluster, load, outcome.history), cluster.crashes())
+	outcome.summary = fmt.Sprintf("seed %d, %d brokers, %v: %s; %s", p.seed, brokers, p.duration, nemesis.summary(), outcome.history.Summary())
+	return outcome
+}
+
+func patiently(wait func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return wait(ctx)
+}
+
+func keepEvidence(t *testing.T, dir string, cluster cluster, recorded *history.History) {
+	for _, node := range cluster {
+		assert.NoError(t, os.CopyFS(filepath.Join(dir, fmt.Sprint("data-", node.id)), os.DirFS(node.disk.dir)))
+	}
+	encoded, err := json.Marshal(recorded)
+	require.NoError(t, err)
+	assert.NoError(t, os.WriteFile(filepath.Join(dir, "history.json"), encoded, 0o644))
+}
