@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/klamm/klamm/internal/workload"
 )
 
 type cluster []*node
@@ -49,9 +47,6 @@ var impatient = map[string]string{
 	"leader.imbalance.check.interval.seconds": "5",
 
 	"log.cleaner.min.cleanable.ratio":                        "0.1",
-	"offsets.topic.segment.bytes":                            workload.SegmentBytes,
-	"transaction.state.log.segment.bytes":                    workload.SegmentBytes,
-	"share.coordinator.state.topic.segment.bytes":            workload.SegmentBytes,
 	"share.coordinator.state.topic.prune.interval.ms":        "5000",
 	"share.coordinator.snapshot.update.records.per.snapshot": "50",
 }

@@ -8,5 +8,6 @@
 // Odd seeds have three brokers, and even ones five. A run needs Linux, ip and nft,
 // and root or user namespaces. It lives in namespaces of its own, so any number
 // may go side by side. One that fails keeps its history, its timeline of faults
-// and the brokers' logs and data, and says where. See docs/reliability.md.
+// and the brokers' logs and data, and says where; with KLAMM_FAULTS_KEEP=1 so does
+// one that passes. See docs/reliability.md.
 package faults

@@ -60,7 +60,7 @@ func execute(t *testing.T, p plan) result {
 		for _, node := range cluster {
 			node.kill()
 		}
-		if t.Failed() {
+		if t.Failed() || os.Getenv("KLAMM_FAULTS_KEEP") != "" {
 			keepEvidence(t, evidence, cluster, outcome.history)
 			fmt.Printf("the history, timeline, logs and data are in %s\nreplay with: %s\n", evidence, p.replay)
 		} else {
@@ -68,10 +68,12 @@ func execute(t *testing.T, p plan) result {
 		}
 	})
 	cluster.start()
-	load, err := workload.Start(t.Context(), cluster.addrs(), options)
-	require.NoError(t, err)
+	var load *workload.Workload
+	require.NoError(t, patiently(func(ctx context.Context) (err error) {
+		load, err = workload.Start(ctx, cluster.addrs(), options)
+		return err
+	}))
 	defer load.Close()
-	require.NoError(t, patiently(load.AwaitProgress))
 
 	nemesis := newNemesis(t, p, cluster, load, filepath.Join(evidence, "timeline"))
 	stuck := nemesis.run(p.duration)

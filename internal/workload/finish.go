@@ -88,8 +88,6 @@ func (w *Workload) lookAtTransactions(ctx context.Context) error {
 	return nil
 }
 
-const offsetsTopic = "__consumer_offsets"
-
 // readLogs reads every partition up to its last stable offset.
 func (w *Workload) readLogs(ctx context.Context) error {
 	client, err := kgo.NewClient(append(w.clientOptions("final"),

@@ -2,8 +2,10 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -17,14 +19,15 @@ const (
 	compactedTopic = "compacted"
 	expiringTopic  = "expiring"
 	copiesTopic    = "copies"
+	offsetsTopic   = "__consumer_offsets"
 
 	copierGroup   = "copier"
 	classicGroup  = "classic"
 	consumerGroup = "consumer"
 	shareGroup    = "share"
 
-	// SegmentBytes is small, so that faults meet rolls, retention and compaction.
-	SegmentBytes = "8192"
+	// segmentBytes is small, so that faults meet rolls, retention and compaction.
+	segmentBytes = "8192"
 	// deliveryCountLimit is the highest there is: a record that reaches it is given up unseen.
 	deliveryCountLimit = "25"
 )
@@ -49,7 +52,7 @@ func partitionsOf(topics ...string) (partitions []history.Partition) {
 
 func (w *Workload) createTopics(ctx context.Context) error {
 	for _, topic := range allTopics {
-		configs := map[string]*string{"internal.segment.bytes": new(SegmentBytes)}
+		configs := map[string]*string{"internal.segment.bytes": new(segmentBytes)}
 		switch topic {
 		case compactedTopic:
 			configs["cleanup.policy"], configs["min.cleanable.dirty.ratio"] = new("compact"), new("0.01")
@@ -64,6 +67,16 @@ func (w *Workload) createTopics(ctx context.Context) error {
 		}
 	}
 	return w.configureShareGroup(ctx)
+}
+
+// shrinkInternalSegments needs the internal topics to exist. No broker setting goes as low.
+func (w *Workload) shrinkInternalSegments(ctx context.Context) error {
+	configs := []kadm.AlterConfig{{Name: "internal.segment.bytes", Value: new(segmentBytes)}}
+	results, err := w.admin.AlterTopicConfigs(ctx, configs, offsetsTopic, "__transaction_state", "__share_group_state")
+	for _, result := range results {
+		err = errors.Join(err, result.Err)
+	}
+	return err
 }
 
 func (w *Workload) configureShareGroup(ctx context.Context) error {

@@ -94,7 +94,7 @@ type worker struct {
 	successes atomic.Int64
 }
 
-// Start creates the topics and starts the clients. The caller must call Close.
+// Start creates the topics, and returns once the clients are at work. The caller must call Close.
 func Start(ctx context.Context, addrs []string, options Options) (*Workload, error) {
 	w := &Workload{Options: options, recorder: newRecorder(), addrs: addrs}
 	client, err := kgo.NewClient(w.clientOptions("admin")...)
@@ -102,19 +102,23 @@ func Start(ctx context.Context, addrs []string, options Options) (*Workload, err
 		return nil, err
 	}
 	w.client, w.admin = client, kadm.NewClient(client)
-	if err := w.createTopics(ctx); err != nil {
+	if err = w.AwaitInSync(ctx); err == nil {
+		err = w.createTopics(ctx)
+	}
+	if err != nil {
 		client.Close()
 		return nil, err
 	}
-	ctx, w.stop = context.WithCancel(ctx)
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	w.stop = stop
 	for _, role := range []struct {
 		name  string
 		count int
 		live  func(*worker, context.Context)
 	}{
 		{"idempotent", 2, (*worker).produce},
-		{"transactional", 2, (*worker).transact},
-		{"transactional-v1", 1, (*worker).transactV1},
+		{"transactional", 4, (*worker).transact},
+		{"transactional-v1", 2, (*worker).transactV1},
 		{"copier", 2, (*worker).copy},
 		{"classic", 2, (*worker).consumeClassic},
 		{"consumer", 2, (*worker).consume848},
@@ -125,8 +129,15 @@ func Start(ctx context.Context, addrs []string, options Options) (*Workload, err
 	} {
 		for i := range role.count {
 			worker := w.newWorker(fmt.Sprintf("%s-%d", role.name, i+1))
-			w.stopped.Go(func() { worker.run(ctx, role.live) })
+			w.stopped.Go(func() { worker.run(running, role.live) })
 		}
+	}
+	if err = w.AwaitProgress(ctx); err == nil {
+		err = w.shrinkInternalSegments(ctx)
+	}
+	if err != nil {
+		w.Close()
+		return nil, err
 	}
 	return w, nil
 }

@@ -70,7 +70,6 @@ func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
 			require.NoError(t, err)
 		},
 	}
-	require.NoError(t, load.AwaitProgress(ctx))
 	for _, step := range luck.Perm(len(steps)) {
 		steps[step]()
 		require.NoError(t, load.AwaitInSync(ctx))
