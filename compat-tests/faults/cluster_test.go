@@ -40,7 +40,6 @@ type node struct {
 var impatient = map[string]string{
 	"broker.session.timeout.ms":               "2000",
 	"broker.heartbeat.interval.ms":            "400",
-	"controller.quorum.election.timeout.ms":   "500",
 	"replica.lag.time.max.ms":                 "2000",
 	"replica.socket.timeout.ms":               "3000",
 	"replica.fetch.backoff.ms":                "200",

@@ -39,6 +39,8 @@ func watchSyncs(beforeSync func(path string)) error {
 	if errno != 0 {
 		return fmt.Errorf("cannot watch system calls with seccomp: %w", errno)
 	}
+	// On a busy machine this spares each sync two waits for a core. Linux before 6.6 does without.
+	_ = unix.IoctlSetInt(int(listener), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	go func() {
 		for {
 			var call notification
