@@ -54,7 +54,7 @@ func (d *decision) change(topic *metadata.Topic, index int32, edit func(*draft))
 		next.election = unclean
 	}
 
-	next.finishReassignment()
+	next.finishReassignment(policy.minISR)
 	next.updateEligible(old, policy.minISR)
 	inSync := next.elect(func(broker int32) bool {
 		return d.Image.Broker(broker).Active() && !slices.Contains(next.Offline, broker)

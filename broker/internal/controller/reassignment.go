@@ -25,7 +25,7 @@ func (p *draft) reassign(target []int32) {
 }
 
 // finishReassignment drops the leaving replicas if the partition can do without them.
-func (p *draft) finishReassignment() {
+func (p *draft) finishReassignment(minISR int) {
 	if !p.Reassigning() {
 		return
 	}
@@ -34,6 +34,10 @@ func (p *draft) finishReassignment() {
 	if len(target) < len(originalReplicas(&p.Partition)) {
 		// With fewer replicas left, each must count.
 		needed = target
+	}
+	if len(p.Removing) > 0 && len(isr) < min(minISR, len(target)) {
+		// Those that leave would take with them copies that committed records count on.
+		return
 	}
 	if len(isr) > 0 && containsAll(isr, needed) {
 		p.Replicas, p.ISR, p.Adding, p.Removing = target, isr, nil, nil

@@ -39,6 +39,18 @@ func TestFewerReplicasMustAllBeInSyncFirst(t *testing.T) {
 	require.EqualValues(t, 1, c.state().LeaderEpoch, "a new epoch fences the replica that left")
 }
 
+func TestOldReplicaStaysWhileTooFewOthersHoldTheRecords(t *testing.T) {
+	c := newCluster(t, 4).withPartition(ids{1, 2, 3})
+	require.NoError(t, c.set(kmsg.ConfigResourceTypeTopic, "t", minISRKey, "2"))
+	require.NoError(t, c.propose(1))
+	require.NoError(t, c.reassign(4, 2, 3))
+	require.NoError(t, c.propose(1, 4))
+	require.Len(t, c.moves(), 1, "without broker 1, a power cut on broker 4 would lose committed records")
+
+	require.ErrorIs(t, c.propose(1, 4, 2), kerr.NewLeaderElected)
+	require.Equal(t, ids{4, 2, 3}, c.state().Replicas)
+}
+
 func TestCancelReturnsToTheFirstReplicasAfterAChangeOfMind(t *testing.T) {
 	c := newCluster(t, 4).withPartition(ids{1})
 	require.ErrorIs(t, c.reassign(), kerr.NoReassignmentInProgress)
