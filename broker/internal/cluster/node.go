@@ -73,10 +73,10 @@ type Node struct {
 	admitted *watch.Value[uint64]
 	joined   atomic.Bool
 
-	epoch       atomic.Int64
-	stopping    atomic.Bool
-	failures    *watch.Value[[]active.FailedReplica]
-	producerIDs producerIDs
+	epoch            atomic.Int64
+	stopping         atomic.Bool
+	failures         *watch.Value[[]active.FailedReplica]
+	producerIDWanted chan chan<- producerID
 
 	ctx   context.Context
 	stop  context.CancelCauseFunc
@@ -90,14 +90,14 @@ type Node struct {
 // answers ServeConn, but seeks out nobody before Join.
 func Open(options Options) (*Node, error) {
 	n := &Node{
-		options:     options,
-		self:        options.Settings.Node(),
-		incarnation: protocol.NewUUID(),
-		ledger:      ledger.New(),
-		line:        watch.New[*link.Line](nil),
-		admitted:    watch.New[uint64](0),
-		failures:    watch.New[[]active.FailedReplica](nil),
-		producerIDs: producerIDs{turn: make(chan struct{}, 1)},
+		options:          options,
+		self:             options.Settings.Node(),
+		incarnation:      protocol.NewUUID(),
+		ledger:           ledger.New(),
+		line:             watch.New[*link.Line](nil),
+		admitted:         watch.New[uint64](0),
+		failures:         watch.New[[]active.FailedReplica](nil),
+		producerIDWanted: make(chan chan<- producerID),
 	}
 	n.published = watch.New(n.ledger.Image())
 	n.epoch.Store(-1)
@@ -168,6 +168,7 @@ func (n *Node) Join(ctx context.Context) error {
 		n.tasks.Go(func() { n.controller.Run(n.ctx) })
 	}
 	n.tasks.Go(n.stayAttached)
+	n.tasks.Go(n.supplyProducerIDs)
 	index, err := n.admitted.Await(ctx, func(index uint64) bool { return index > 0 })
 	if err != nil {
 		return n.explainWait(err)
