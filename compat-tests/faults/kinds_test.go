@@ -31,6 +31,7 @@ var everyFault = []fault{
 	{"lose-replies", (*nemesis).loseReplies},
 	{"reassign", (*nemesis).reassign},
 	{"elect", (*nemesis).elect},
+	{"churn", (*nemesis).churn},
 }
 
 // victim returns a broker with no fault in its process or disk, or nil. One time

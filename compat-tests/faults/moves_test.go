@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/klamm/klamm/internal/workload"
 )
 
 // reassign moves a third of all partitions, internal ones too. Where every
@@ -44,6 +46,24 @@ func (n *nemesis) elect() (string, func()) {
 		n.wait(300 * time.Millisecond)
 	}
 	return fmt.Sprint(rounds, " times"), func() {}
+}
+
+// churn writes enough metadata for a snapshot, which a controller that is away
+// meanwhile must be sent, and which the next power cut must spare.
+func (n *nemesis) churn() (string, func()) {
+	const enough = 520
+	end := time.Now().Add(8 * time.Second) // a busy machine needs several goes
+	changes, admin := 0, kadm.NewClient(n.load.Client())
+	for err := error(nil); changes < enough && err == nil && time.Now().Before(end); changes++ {
+		ctx, cancel := context.WithTimeout(n.t.Context(), n.load.Timeout)
+		change := kadm.AlterConfig{Name: "max.message.bytes", Value: new(fmt.Sprint(1<<20 + changes))}
+		var results kadm.AlterConfigsResponses
+		if results, err = admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{change}, workload.Partitions()[0].Topic); err == nil {
+			err = results[0].Err
+		}
+		cancel()
+	}
+	return fmt.Sprint(changes, " changes"), func() {}
 }
 
 func (n *nemesis) restoreReplicas() {

@@ -74,7 +74,7 @@ func Open(options Options) (_ *Quorum, err error) {
 		return nil, err
 	}
 	logger := newRaftLogger(options.Logger)
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(options.Dir, retainedSnapshots, logger)
+	snapshots, err := openSnapshots(options, logger)
 	if err != nil {
 		return nil, err
 	}
