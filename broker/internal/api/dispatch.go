@@ -71,6 +71,9 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 	if response != nil {
 		response.SetVersion(version)
 	}
+	if r.spare != nil {
+		r.spare.Put(request)
+	}
 	return response
 }
 
@@ -105,7 +108,7 @@ func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 		request := new(peer.ShareStateRequest)
 		return request, request.ReadFrom(body)
 	}
-	request := r.key.Request()
+	request := r.newRequest()
 	request.SetVersion(version)
 	if request.IsFlexible() {
 		header := kbin.Reader{Src: body}

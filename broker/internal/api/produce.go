@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -25,7 +26,7 @@ import (
 func init() {
 	enter(row{
 		key: kmsg.Produce, minVersion: 3, maxVersion: 13, advertisedFromZero: true,
-		large: true, overlaps: true,
+		large: true, overlaps: true, spare: new(sync.Pool),
 		access: perResource, serve: with((*call).produce, refuseProduce),
 	})
 }
@@ -61,9 +62,18 @@ type production struct {
 	// inflated counts the bytes decompressed so far. No batch is begun beyond maxInflated.
 	inflated, maxInflated int64
 
-	// Most requests name one partition, and then the production is all that is allocated.
+	// Most requests name one partition, and then need no memory beyond the production.
 	oneTopic     [1]kmsg.ProduceResponseTopic
 	onePartition [1]kmsg.ProduceResponseTopicPartition
+	onePending   [1]pendingWrite
+}
+
+var productions = sync.Pool{New: func() any { return new(production) }}
+
+// Release lets another request use the production.
+func (p *production) Release() {
+	*p = production{}
+	productions.Put(p)
 }
 
 type pendingWrite struct {
@@ -83,6 +93,7 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 
 	c.Traffic.ProducedBytes.Add(int64(len(c.Body)))
 	p := newProduction(request)
+	c.Borrow(p)
 	p.maxInflated = inflationAllowance + inflationRatio*int64(len(c.Body))
 	p.response.ThrottleMillis = c.throttle(c.allowance(auth.Produced), len(c.Body))
 	for i := range request.Topics {
@@ -105,7 +116,8 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 }
 
 func newProduction(request *kmsg.ProduceRequest) *production {
-	p := &production{acks: request.Acks}
+	p := productions.Get().(*production)
+	p.acks, p.pending = request.Acks, p.onePending[:0]
 	p.response.Default()
 	p.response.Version = request.Version
 	topics, partitions := p.oneTopic[:], p.onePartition[:]

@@ -111,6 +111,10 @@ func (c *Call) Defer(finish func(context.Context)) {
 // sends the payload in its place, and releases it whatever happens.
 func (c *Call) Attach(payload Payload) []byte { return c.attached.add(payload) }
 
+// Borrow has the server release the memory that the response lies in, once it
+// has no more use for it. A call may borrow once.
+func (c *Call) Borrow(memory interface{ Release() }) { c.attached.borrowed = memory }
+
 // Hangup closes the connection after this reply, and logs the reason.
 func (c *Call) Hangup(reason error) { c.sequel.hangup = reason }
 

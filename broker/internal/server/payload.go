@@ -26,10 +26,11 @@ const (
 
 var secret = []byte(rand.Text()[:secretBytes])
 
-// attachments are the payloads of one reply.
+// attachments are what one reply holds until it has been written or dropped.
 type attachments struct {
 	payloads []Payload
 	standIns []byte
+	borrowed interface{ Release() }
 }
 
 func (a *attachments) add(payload Payload) []byte {
@@ -71,6 +72,10 @@ func (a *attachments) release() {
 	for i, payload := range payloads {
 		payloads[i] = nil
 		payload.Release()
+	}
+	if borrowed := a.borrowed; borrowed != nil {
+		a.borrowed = nil
+		borrowed.Release()
 	}
 }
 
