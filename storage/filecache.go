@@ -21,9 +21,9 @@ type fileCache struct {
 }
 
 // processFiles serves every store that sets no bound of its own, because the
-// limit that matters is the process's. Sockets get the other half.
+// limit that matters is the process's. Sockets get most of it.
 var processFiles = sync.OnceValue(func() *fileCache {
-	return &fileCache{limit: min(vfs.OpenFileLimit()/2, 1<<16)}
+	return &fileCache{limit: min(vfs.OpenFileLimit()/4, 1<<16)}
 })
 
 // lend reports whether one more reader may hold a file open. If so, the reader

@@ -1,11 +1,13 @@
 package bench
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klamm/klamm/protocol"
 )
@@ -27,8 +29,8 @@ type workload struct {
 	servers []string
 	turn    turn
 	rows    []row
-	// maxRounds, if set, caps the rounds of a slow workload.
-	maxRounds int
+	// maxRounds and maxWarmUps, if set, cap the turns of a slow workload.
+	maxRounds, maxWarmUps int
 	// cold says that the turn starts a server of its own, and so has no warm-up.
 	cold bool
 }
@@ -59,11 +61,11 @@ var lone = []workload{
 	}},
 	{name: "commits", servers: brokers, turn: commitOffsets, rows: []row{{label: "Offset commits, 16 groups", unit: "commits/s", ofKafka: 2}}},
 	{name: "transactions", servers: brokers, turn: transact, rows: []row{{label: "Transactions, 16 producers", unit: "transactions/s", ofKafka: 2}}},
-	{name: "kgo", servers: brokers, turn: franzGo, maxRounds: 3, rows: []row{
+	{name: "kgo", servers: brokers, turn: franzGo, maxRounds: 3, maxWarmUps: 3, rows: []row{
 		{label: "kgo produces 1 KB records", unit: "CPU s/GB"}, {unit: "MB/s"},
 		{label: "kgo consumes them", unit: "CPU s/GB"}, {unit: "MB/s"},
 	}},
-	{name: "java", servers: rivals, turn: javaPerfTests, maxRounds: 3, rows: []row{
+	{name: "java", servers: rivals, turn: javaPerfTests, maxRounds: 3, maxWarmUps: 1, rows: []row{
 		{label: "Kafka's producer perf test, 1 KB records", unit: "CPU s/GB"}, {unit: "MB/s"},
 		{label: "Kafka's consumer perf test", unit: "CPU s/GB"}, {unit: "MB/s"},
 	}},
@@ -104,7 +106,9 @@ func TestCompare(t *testing.T) {
 						}
 						servers = append(servers, running[name])
 					}
-					results = append(results, w.compare(t, servers)...)
+					measured := w.compare(t, servers)
+					t.Log(table(measured))
+					results = append(results, measured...)
 				})
 			}
 		})
@@ -135,15 +139,11 @@ func (w workload) compare(t *testing.T, servers []*server) []result {
 	if w.maxRounds > 0 {
 		count = min(count, w.maxRounds)
 	}
+	compiling, cpu := map[*server]time.Duration{}, map[*server]time.Duration{}
 	for _, s := range servers {
-		warmUps := 1
-		if w.cold {
-			warmUps = 0
-		} else if s.name == kafka && w.maxRounds == 0 {
-			warmUps = 5
-		}
-		for range warmUps {
-			take(s)
+		if !w.cold {
+			s.warmUp(t, cmp.Or(w.maxWarmUps, 12), func() { take(s) })
+			compiling[s], cpu[s] = s.compiling(), s.cpu(t)
 		}
 	}
 	for round := range count {
@@ -152,6 +152,11 @@ func (w workload) compare(t *testing.T, servers []*server) []result {
 			for row, figure := range take(s)[:len(results)] {
 				results[row].samples[s.name] = append(results[row].samples[s.name], figure)
 			}
+		}
+	}
+	for s, before := range cpu {
+		if s.name == kafka {
+			t.Logf("Kafka's compiler took %.0f%% of its CPU in the rounds", 100*float64(s.compiling()-compiling[s])/float64(s.cpu(t)-before))
 		}
 	}
 	return results

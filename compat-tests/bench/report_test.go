@@ -64,7 +64,7 @@ func (r result) verdict(other string, target float64) string {
 	switch {
 	case ratio == 0:
 		return ""
-	case target == 0:
+	case target == 0 || target == 1 && other == kfake && r.isRate() == (ratio > 1):
 		return threeDigits(ratio)
 	case r.isRate() && ratio >= target:
 		return fmt.Sprintf("%s (≥ %g)", threeDigits(ratio), target)
@@ -75,13 +75,13 @@ func (r result) verdict(other string, target float64) string {
 }
 
 func table(results []result) string {
-	text := "\n| Workload | Unit | Klamm | Floor | Kafka | kfake | Klamm / floor | Klamm / Kafka |\n|---|---|--:|--:|--:|--:|--:|--:|\n"
+	text := "\n| Workload | Unit | Klamm | Floor | Kafka | kfake | Klamm / floor | Klamm / Kafka | Klamm / kfake |\n|---|---|--:|--:|--:|--:|--:|--:|--:|\n"
 	for _, r := range results {
 		cells := []string{r.label, r.unit}
 		for _, name := range everyone {
 			cells = append(cells, figure(r.samples[name]))
 		}
-		text += "| " + strings.Join(append(cells, r.verdict(floor, r.ofFloor), r.verdict(kafka, r.ofKafka)), " | ") + " |\n"
+		text += "| " + strings.Join(append(cells, r.verdict(floor, r.ofFloor), r.verdict(kafka, r.ofKafka), r.verdict(kfake, 1)), " | ") + " |\n"
 	}
 	return text + "\n"
 }

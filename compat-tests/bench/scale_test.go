@@ -33,7 +33,7 @@ var dimensions = []struct {
 }
 
 func TestScale(t *testing.T) {
-	text := "\n| Load | Time to build it | Peak memory | One produce beside it | Restart |\n|---|--:|--:|--:|--:|\n"
+	text := "\n| Load | Time to build it | Peak memory | One produce beside it | Stop | Restart |\n|---|--:|--:|--:|--:|--:|\n"
 	for _, d := range dimensions {
 		for _, size := range []int{d.size, 10 * d.size} {
 			t.Run(fmt.Sprint(d.name, "=", size), func(t *testing.T) {
@@ -47,11 +47,13 @@ func TestScale(t *testing.T) {
 				}
 				_, peak := s.resident()
 
+				stopping := time.Now()
 				require.NoError(t, node.Stop())
 				began := time.Now()
 				node.Start()
-				text += fmt.Sprintf("| %d %s | %s s | %.0f MB | %s CPU µs | %d ms |\n",
-					size, d.name, threeDigits(took.Seconds()), peak, threeDigits(median(costs)), time.Since(began).Milliseconds())
+				text += fmt.Sprintf("| %d %s | %s s | %.0f MB | %s CPU µs | %d ms | %d ms |\n",
+					size, d.name, threeDigits(took.Seconds()), peak, threeDigits(median(costs)),
+					began.Sub(stopping).Milliseconds(), time.Since(began).Milliseconds())
 			})
 		}
 	}

@@ -7,12 +7,10 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sys/unix"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
 	"github.com/klamm/klamm/internal/wiretest"
@@ -29,6 +27,8 @@ type server struct {
 var shippedJVM = []string{
 	"-Xms1G", "-Xmx1G", "-server", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20",
 	"-XX:InitiatingHeapOccupancyPercent=35", "-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxInlineLevel=15",
+	// This one is not shipped. It keeps the compiler's threads, so that their time can be told apart.
+	"-XX:-UseDynamicNumberOfCompilerThreads",
 }
 
 // brokerOptions has a deleted topic's files go at once, so that one turn's
@@ -67,33 +67,6 @@ func start(t *testing.T, name string, nodes int, durable bool) *server {
 		return err == nil && conn.Close() == nil
 	})
 	return &server{name: name, addrs: []string{address}, processes: []*rig.Process{process}}
-}
-
-// cpu returns the processor time that the server has used, in the kernel too.
-func (s *server) cpu(t *testing.T) (total time.Duration) {
-	for _, process := range s.processes {
-		var spent unix.Timespec
-		// This is the clock that clock_getcpuclockid(3) names for a process.
-		require.NoError(t, unix.ClockGettime(int32(^process.Pid()<<3|2), &spent))
-		total += time.Duration(spent.Nano())
-	}
-	return total
-}
-
-// measure returns the wall and processor time of some work.
-func (s *server) measure(t *testing.T, work func()) (wall, cpu time.Duration) {
-	before, began := s.cpu(t), time.Now()
-	work()
-	return time.Since(began), s.cpu(t) - before
-}
-
-// settle waits, for a few seconds at most, until the server has gone quiet.
-func (s *server) settle(t *testing.T) {
-	for range 60 {
-		if _, cpu := s.measure(t, func() { time.Sleep(50 * time.Millisecond) }); cpu < 3*time.Millisecond*time.Duration(len(s.processes)) {
-			return
-		}
-	}
 }
 
 func (s *server) resident() (now, peak float64) {

@@ -55,11 +55,12 @@ func rawSocket(conn net.Conn) syscall.RawConn {
 	return socket
 }
 
-// connectionsForFileLimit leaves half of the process's files to the logs.
+// connectionsForFileLimit leaves a third of the process's files to the logs and
+// the rest. The logs can close a file and open it again, as a connection cannot.
 func connectionsForFileLimit() int {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
 		return math.MaxInt32
 	}
-	return int(min(limit.Cur/2, math.MaxInt32))
+	return int(min(limit.Cur/3*2, math.MaxInt32))
 }

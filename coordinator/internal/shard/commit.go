@@ -47,20 +47,6 @@ func (s *Shard) noteCommitted(offset int64) {
 	}
 }
 
-// AfterCommit runs effect under the lock once all that is written so far has
-// committed, however long that takes, and never within the present operation.
-// If the shard is dropped first, effect is left to the next leader's Loaded.
-func (s *Shard) AfterCommit(effect func()) {
-	commit := s.Written()
-	s.Spawn(func(ctx context.Context) {
-		if !commit.Done() && commit.await(ctx) != nil {
-			s.reload()
-			return
-		}
-		s.run(effect)
-	})
-}
-
 // run runs f under the lock, unless the shard has been dropped.
 func (s *Shard) run(f func()) {
 	s.mu.Lock()

@@ -68,6 +68,7 @@ func (set *Set[S]) start(partition, leaderEpoch int32, log Log, empty bool, fail
 	s := &Shard{
 		partition: partition, leaderEpoch: leaderEpoch, log: log,
 		options: &set.options, goroutines: &set.goroutines, ready: make(chan struct{}),
+		idleWorkers: make(chan func(context.Context)),
 	}
 	if set.options.Codec != nil {
 		s.codec = set.options.Codec()

@@ -44,6 +44,8 @@ type Shard struct {
 	codec                  protocol.Codec
 	options                *Options
 	goroutines             *sync.WaitGroup
+	// idleWorkers hands work to a goroutine that waits for some.
+	idleWorkers chan func(context.Context)
 	// reload replaces this shard with one that is read afresh from the log.
 	reload func()
 
@@ -186,12 +188,6 @@ func (s *Shard) apply(batch protocol.Batch) error {
 		}
 	}
 	return records.Close()
-}
-
-// Spawn runs work on a goroutine of its own, without the lock. Its context
-// ends when the shard is dropped, and [Set.Close] waits for it.
-func (s *Shard) Spawn(work func(context.Context)) {
-	s.goroutines.Go(func() { work(s.life) })
 }
 
 // Locked runs an operation for spawned work, which must not hold the lock. It

@@ -99,7 +99,7 @@ func TestTimeoutFailsOnlyTheReply(t *testing.T) {
 		start := time.Now()
 		err := f.do(func(s *table) error {
 			s.Add([]byte("k"), []byte("v"))
-			defer s.AfterCommit(func() { fired <- struct{}{} })
+			defer s.AfterCommit(func(context.Context) { fired <- struct{}{} })
 			return s.Flush()
 		})
 		assert.ErrorIs(f, err, kerr.CoordinatorNotAvailable)

@@ -105,16 +105,14 @@ func (s *State) sendMarkers(t *transaction) {
 		V2:         t.clientVersion >= epochBumpVersion,
 		Partitions: t.partitions,
 	}
-	s.shard.AfterCommit(func() {
-		s.shard.Spawn(func(ctx context.Context) {
-			if err := s.cluster.WriteMarkers(ctx, markers); err != nil {
-				if ctx.Err() == nil {
-					s.shard.Logger().Warn().Err(err).Str("transactional_id", t.id).Msg("leaving a transaction for its new coordinator to complete")
-				}
-				return
+	s.shard.AfterCommit(func(ctx context.Context) {
+		if err := s.cluster.WriteMarkers(ctx, markers); err != nil {
+			if ctx.Err() == nil {
+				s.shard.Logger().Warn().Err(err).Str("transactional_id", t.id).Msg("leaving a transaction for its new coordinator to complete")
 			}
-			s.recordCompletion(ctx, t)
-		})
+			return
+		}
+		s.recordCompletion(ctx, t)
 	})
 }
 
