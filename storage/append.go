@@ -34,38 +34,60 @@ type Appended struct {
 	MustSync bool
 }
 
+// Attempt is a write and, once [Log.AppendAll] has returned, its outcome.
+type Attempt struct {
+	Append
+	Appended Appended
+	Err      error
+}
+
 // Append checks the producer's epoch and sequence, and writes the batch.
 func (l *Log) Append(write Append) (Appended, error) {
-	batch := write.Batch
-	if len(batch) < protocol.BatchHeaderSize || batch.Size() != len(batch) {
-		return Appended{}, protocol.Errorf(kerr.CorruptMessage, "%d bytes are not exactly one record batch", len(batch))
-	}
+	attempts := [...]Attempt{{Append: write}}
+	l.AppendAll(attempts[:])
+	return attempts[0].Appended, attempts[0].Err
+}
+
+// AppendAll does what Append would do for each attempt in turn, with as few
+// system calls as it can.
+func (l *Log) AppendAll(attempts []Attempt) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for len(attempts) > 0 {
+		length := 1
+		if first := &attempts[0]; l.isNew(first) {
+			length = l.runLength(attempts)
+			l.appendRun(attempts[:length])
+		}
+		attempts = attempts[length:]
+	}
+}
+
+// isNew reports whether a batch is to be written, and otherwise sets its outcome.
+func (l *Log) isNew(attempt *Attempt) bool {
+	if attempt.Err = l.checkBatch(attempt.Batch); attempt.Err != nil || attempt.Batch.ProducerID() < 0 {
+		return attempt.Err == nil
+	}
+	if first, ok := l.findRetry(&attempt.Append); ok {
+		attempt.Appended = l.appended(first.lastOffset-int64(first.offsetDelta), first.lastOffset+1, first.timestamp)
+		attempt.Appended.Duplicate = true
+		return false
+	}
+	attempt.Err = l.checkProducer(&attempt.Append)
+	return attempt.Err == nil
+}
+
+func (l *Log) checkBatch(batch protocol.Batch) error {
+	if len(batch) < protocol.BatchHeaderSize || batch.Size() != len(batch) {
+		return protocol.Errorf(kerr.CorruptMessage, "%d bytes are not exactly one record batch", len(batch))
+	}
 	if err := l.usable(); err != nil {
-		return Appended{}, err
+		return err
 	}
 	if int64(len(batch)) > l.config.SegmentBytes {
-		return Appended{}, protocol.Errorf(kerr.RecordListTooLarge, "a batch of %d bytes does not fit a segment of %d (segment.bytes)", len(batch), l.config.SegmentBytes)
+		return protocol.Errorf(kerr.RecordListTooLarge, "a batch of %d bytes does not fit a segment of %d (segment.bytes)", len(batch), l.config.SegmentBytes)
 	}
-	if batch.ProducerID() >= 0 {
-		if first, ok := l.findRetry(&write); ok {
-			appended := l.appended(first.lastOffset-int64(first.offsetDelta), first.lastOffset+1, first.timestamp)
-			appended.Duplicate = true
-			return appended, nil
-		}
-		if err := l.checkProducer(&write); err != nil {
-			return Appended{}, err
-		}
-	}
-	batch.Place(l.end(), write.LeaderEpoch)
-	if err := l.checkOffsets(batch, l.end()); err != nil {
-		return Appended{}, err
-	}
-	if err := l.write(batch); err != nil {
-		return Appended{}, l.ioError(err)
-	}
-	return l.appended(batch.BaseOffset(), l.end(), batch.MaxTimestamp()), nil
+	return nil
 }
 
 func (l *Log) appended(baseOffset, endOffset, maxTimestamp int64) Appended {

@@ -1,9 +1,7 @@
 package api
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -13,7 +11,6 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica"
-	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -49,8 +46,14 @@ const (
 
 // production is one Produce request under way.
 type production struct {
+	call     *call
 	response kmsg.ProduceResponse
 	acks     int16
+	timeout  time.Duration
+	// appends is shared with the requests that arrived together with this one. The
+	// first of them owns it.
+	appends     *appendQueue
+	ownsAppends bool
 	// unverified holds transactional batches that await their coordinator's word.
 	unverified []unverifiedWrite
 	// pending holds the appends that cannot be acknowledged yet.
@@ -59,8 +62,7 @@ type production struct {
 	failure error
 	// listedRecords counts the bad records in the response.
 	listedRecords int
-	// inflated counts the bytes decompressed so far. No batch is begun beyond maxInflated.
-	inflated, maxInflated int64
+	inflation     replica.Inflation
 
 	// Most requests name one partition, and then need no memory beyond the production.
 	oneTopic     [1]kmsg.ProduceResponseTopic
@@ -94,7 +96,9 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 	c.Traffic.ProducedBytes.Add(int64(len(c.Body)))
 	p := newProduction(request)
 	c.Borrow(p)
-	p.maxInflated = inflationAllowance + inflationRatio*int64(len(c.Body))
+	p.call, p.timeout = c, time.Duration(request.TimeoutMillis)*time.Millisecond
+	p.joinAppends()
+	p.inflation.Limit = inflationAllowance + inflationRatio*int64(len(c.Body))
 	p.response.ThrottleMillis = c.throttle(c.allowance(auth.Produced), len(c.Body))
 	for i := range request.Topics {
 		asked := &request.Topics[i]
@@ -105,14 +109,27 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 				err = c.producePartition(p, topic, &asked.Partitions[j], reply)
 			}
 			if err != nil {
-				p.fail(c, reply, err)
+				p.fail(reply, err)
 			}
 		}
 	}
+	// A producer that reads no replies is held back by waiting here. A fault may wait too.
+	if len(p.unverified) == 0 && p.acks != acksNone && c.Faults == nil {
+		c.Postpone(p)
+		return &p.response
+	}
+	c.CatchUp()
+	p.runAppends()
 	if len(p.unverified) > 0 {
 		c.produceVerified(p, *request.TransactionID)
 	}
-	return c.acknowledge(p, time.Duration(request.TimeoutMillis)*time.Millisecond)
+	return p.acknowledge()
+}
+
+// Resume implements server.Postponed.
+func (p *production) Resume() {
+	p.runAppends()
+	p.acknowledge()
 }
 
 func newProduction(request *kmsg.ProduceRequest) *production {
@@ -165,7 +182,7 @@ func (c *call) producePartition(p *production, topic *metadata.Topic, asked *kms
 		return err
 	}
 
-	write := replica.Write{Batch: batch, AcksAll: p.acks == acksAll, LeaderEpoch: replica.AnyEpoch}
+	write := replica.Write{Batch: batch, AcksAll: p.acks == acksAll, LeaderEpoch: replica.AnyEpoch, Inflation: &p.inflation}
 	if batch.IsTransactional() && batch.ProducerID() >= 0 {
 		write.TransactionV2 = p.response.Version >= 12
 		var needed bool
@@ -177,37 +194,33 @@ func (c *call) producePartition(p *production, topic *metadata.Topic, asked *kms
 			return nil
 		}
 	}
-	return p.append(partition, write, reply)
+	p.appends.add(partition, write, p, reply)
+	return nil
 }
 
-func (p *production) append(partition *replica.Partition, write replica.Write, reply *kmsg.ProduceResponseTopicPartition) error {
-	if p.inflated > p.maxInflated && write.Batch.Codec() != protocol.Uncompressed {
-		// Every producer retries on this code, and each attempt gets further.
-		return protocol.Errorf(kerr.RequestTimedOut, "the request's batches decompress to more than %d bytes; the rest must come in another", p.maxInflated)
-	}
-	write.Inflated = &p.inflated
-	written, err := partition.Append(write)
+// record puts the outcome of an append in its reply.
+func (p *production) record(partition *replica.Partition, written replica.Written, err error, reply *kmsg.ProduceResponseTopicPartition) {
 	if err != nil {
 		// A producer tells by the start offset whether retention is why the log has forgotten it.
 		routine := errors.Is(err, kerr.NotLeaderForPartition) || errors.Is(err, kerr.MessageTooLarge) ||
-			errors.Is(err, kerr.RecordListTooLarge) || errors.Is(err, kerr.CorruptMessage)
+			errors.Is(err, kerr.RecordListTooLarge) || errors.Is(err, kerr.CorruptMessage) || errors.Is(err, kerr.RequestTimedOut)
 		if log, logErr := partition.Log(); logErr == nil && !routine {
 			reply.LogStartOffset = log.Offsets().Start
 		}
-		return err
+		p.fail(reply, err)
+		return
 	}
 	reply.BaseOffset, reply.LogAppendTime, reply.LogStartOffset = written.BaseOffset, written.LogAppendTime, written.LogStartOffset
 	if written.MustSync || p.acks == acksAll && !written.Committed {
 		p.pending = append(p.pending, pendingWrite{partition, written, reply})
 	}
-	return nil
 }
 
-func (p *production) fail(c *call, reply *kmsg.ProduceResponseTopicPartition, err error) {
+func (p *production) fail(reply *kmsg.ProduceResponseTopicPartition, err error) {
 	if p.failure == nil {
 		p.failure = err
 	}
-	reply.ErrorCode = c.partitionCode(err)
+	reply.ErrorCode = p.call.partitionCode(err)
 	if bad, ok := errors.AsType[*protocol.RecordErrors](err); ok {
 		reply.ErrorMessage = protocol.ErrorMessage(err)
 		listed := bad.Records[:min(len(bad.Records), maxListedRecords-p.listedRecords)]
@@ -217,63 +230,6 @@ func (p *production) fail(c *call, reply *kmsg.ProduceResponseTopicPartition, er
 				kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: record.Index, ErrorMessage: new(record.Message)})
 		}
 	}
-}
-
-// acknowledge returns the response, and holds it back only if an append must
-// still reach the disk or the followers.
-func (c *call) acknowledge(p *production, timeout time.Duration) kmsg.Response {
-	if p.acks == acksNone {
-		p.await(c)
-		if p.failure != nil {
-			// Nothing else will make a producer that reads no replies refresh its metadata.
-			c.Hangup(fmt.Errorf("a write with acks=0 failed: %w", p.failure))
-		}
-		return nil
-	}
-	if len(p.pending) == 0 {
-		if p.failure != nil {
-			p.hintLeaders(c)
-		}
-		return &p.response
-	}
-	handler, conn, deadline := c.Handler, c.Conn, time.Now().Add(timeout)
-	c.Defer(func(ctx context.Context) {
-		ctx, cancel := context.WithDeadline(ctx, deadline)
-		defer cancel()
-		if p.await(ctx); p.failure != nil {
-			p.hintLeaders(&call{Call: &server.Call{Context: ctx, Conn: conn}, Handler: handler, image: handler.Replicas.Image()})
-		}
-	})
-	return &p.response
-}
-
-func (p *production) await(ctx context.Context) {
-	for _, write := range p.pending {
-		var err error
-		if p.acks == acksAll {
-			err = write.partition.AwaitCommit(ctx, write.written)
-		} else {
-			err = write.partition.Sync(write.written)
-		}
-		if err != nil {
-			p.failure, write.reply.ErrorCode = err, protocol.ErrorCode(err)
-		}
-	}
-}
-
-func (p *production) hintLeaders(c *call) {
-	if p.response.Version < 10 {
-		return
-	}
-	var hints leaderHints
-	for _, topic := range p.response.Topics {
-		for i := range topic.Partitions {
-			if reply := &topic.Partitions[i]; reply.ErrorCode == kerr.NotLeaderForPartition.Code {
-				reply.CurrentLeader.LeaderID, reply.CurrentLeader.LeaderEpoch = hints.leader(c, topic.Topic, topic.TopicID, reply.Partition)
-			}
-		}
-	}
-	p.response.Brokers = hints.brokers
 }
 
 func refuseProduce(request *kmsg.ProduceRequest, err error) kmsg.Response {

@@ -56,13 +56,14 @@ func (c *call) produceVerified(p *production, transactionalID string) {
 	for i, err := range c.confirmMembership(members, p.response.Version >= 11) {
 		unverified := p.unverified[i]
 		if err == nil {
-			err = p.append(unverified.partition, unverified.write, unverified.reply)
-		} else if err = forProducer(err, members.V2); isExplained(err) {
+			written, err := unverified.partition.Append(unverified.write)
+			p.record(unverified.partition, written, err, unverified.reply)
+			continue
+		}
+		if err = forProducer(err, members.V2); isExplained(err) {
 			unverified.reply.ErrorMessage = protocol.ErrorMessage(err)
 		}
-		if err != nil {
-			p.fail(c, unverified.reply, err)
-		}
+		p.fail(unverified.reply, err)
 	}
 }
 

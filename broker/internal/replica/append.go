@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"context"
 	"math"
 	"time"
 
@@ -18,12 +17,16 @@ type Write struct {
 	AcksAll bool
 	// LeaderEpoch, unless it is -1, must be the current one.
 	LeaderEpoch int32
-	// Inflated is as in protocol.Policy.AdmitCounting.
-	Inflated *int64
+	// Inflation, if set, is shared by the writes of one request.
+	Inflation *Inflation
 	// These are as in storage.Append.
 	FromCoordinator, TransactionV2 bool
 	Guard                          storage.Guard
 }
+
+// Inflation bounds the work of decompressing. No batch is begun once more than
+// Limit bytes have come out.
+type Inflation struct{ Limit, done int64 }
 
 // Written says where a write landed.
 type Written struct {
@@ -37,62 +40,123 @@ type Written struct {
 	Committed bool
 }
 
+// Attempt is a write and, once [Partition.AppendAll] has returned, its outcome.
+type Attempt struct {
+	Write
+	Written Written
+	Err     error
+}
+
+// The log is given at most so many batches at a time, and no more once they
+// reach roundBytes: those that were recompressed take memory of their own.
+const roundBatches, roundBytes = 32, 256 << 10
+
 // Append checks a batch against the topic's settings and appends it. It waits
 // for neither disk nor followers.
 func (p *Partition) Append(write Write) (Written, error) {
-	role := p.role.Load()
-	if err := role.leads(write.LeaderEpoch); err != nil {
-		return Written{}, err
-	}
-	// The walk through the records, which is most of the work, needs no lock.
-	now := time.Now()
-	batch, err := admit(&role.settings.policy, write, now)
-	if err != nil {
-		return Written{}, err
-	}
+	attempts := [...]Attempt{{Write: write}}
+	p.AppendAll(attempts[:])
+	return attempts[0].Written, attempts[0].Err
+}
 
+// AppendAll does what Append would do for each attempt in turn, at less cost.
+func (p *Partition) AppendAll(attempts []Attempt) {
+	for now := time.Now(); len(attempts) > 0; {
+		// The walk through the records, which is most of the work, needs no lock.
+		role, count := p.role.Load(), 0
+		for size := 0; count < min(len(attempts), roundBatches) && size < roundBytes; count++ {
+			attempt := &attempts[count]
+			if attempt.Err = role.leads(attempt.LeaderEpoch); attempt.Err == nil {
+				attempt.Batch, attempt.Err = admit(&role.settings.policy, &attempt.Write, now)
+			}
+			size += len(attempt.Batch)
+		}
+		p.appendAdmitted(attempts[:count], now)
+		attempts = attempts[count:]
+	}
+}
+
+// appendAdmitted takes the attempts that have not failed yet.
+func (p *Partition) appendAdmitted(attempts []Attempt, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	role = p.role.Load()
-	if err := role.leads(write.LeaderEpoch); err != nil {
-		return Written{}, err
+	role := p.role.Load()
+	writes := make([]storage.Attempt, 0, 1)
+	if len(attempts) > 1 {
+		writes = make([]storage.Attempt, 0, roundBatches)
 	}
-	if write.AcksAll && p.leader.UnderMinISR() {
-		return Written{}, protocol.Errorf(kerr.NotEnoughReplicas, "%s has %d replicas in sync, fewer than min.insync.replicas (%d)",
-			p.id.TopicPartition, len(role.state.ISR), role.settings.limits.MinISR)
+	for i := range attempts {
+		attempt := &attempts[i]
+		if attempt.Err == nil {
+			attempt.Err = p.checkRole(role, &attempt.Write)
+		}
+		if attempt.Err == nil {
+			writes = append(writes, storage.Attempt{Append: storage.Append{
+				Batch:           attempt.Batch,
+				LeaderEpoch:     role.state.LeaderEpoch,
+				FromCoordinator: attempt.FromCoordinator,
+				TransactionV2:   attempt.TransactionV2,
+				Guard:           attempt.Guard,
+			}})
+		}
+		attempt.Batch = nil
 	}
-	appended, err := role.log.Append(storage.Append{
-		Batch:           batch,
-		LeaderEpoch:     role.state.LeaderEpoch,
-		FromCoordinator: write.FromCoordinator,
-		TransactionV2:   write.TransactionV2,
-		Guard:           write.Guard,
-	})
-	if err != nil {
-		return Written{}, err
+	if len(writes) == 0 {
+		return
 	}
-	if p.act(role.log, p.leader.Appended(appended.EndOffset, now)) {
+	role.log.AppendAll(writes)
+
+	offsets := role.log.Offsets()
+	if p.act(role.log, p.leader.Appended(offsets.End, now)) {
 		p.watchers.notify()
 	} else {
 		p.watchers.notifyAppend()
 	}
+	for i := range attempts {
+		if attempt := &attempts[i]; attempt.Err == nil {
+			if attempt.Err = writes[0].Err; attempt.Err == nil {
+				attempt.Written = p.written(role, writes[0].Appended, offsets.Start)
+			}
+			writes = writes[1:]
+		}
+	}
+}
 
+func (p *Partition) checkRole(role *role, write *Write) error {
+	if err := role.leads(write.LeaderEpoch); err != nil {
+		return err
+	}
+	if write.AcksAll && p.leader.UnderMinISR() {
+		return protocol.Errorf(kerr.NotEnoughReplicas, "%s has %d replicas in sync, fewer than min.insync.replicas (%d)",
+			p.id.TopicPartition, len(role.state.ISR), role.settings.limits.MinISR)
+	}
+	return nil
+}
+
+func (p *Partition) written(role *role, appended storage.Appended, startOffset int64) Written {
 	written := Written{
 		Appended:       appended,
 		LeaderEpoch:    role.state.LeaderEpoch,
-		LogStartOffset: role.log.Offsets().Start,
+		LogStartOffset: startOffset,
 		LogAppendTime:  -1,
 		Committed:      !appended.MustSync && p.highWatermark >= appended.EndOffset && !p.leader.UnderMinISR(),
 	}
 	if role.settings.policy.LogAppendTime || appended.Duplicate {
 		written.LogAppendTime = appended.MaxTimestamp
 	}
-	return written, nil
+	return written
 }
 
-func admit(policy *protocol.Policy, write Write, now time.Time) (protocol.Batch, error) {
+func admit(policy *protocol.Policy, write *Write, now time.Time) (protocol.Batch, error) {
+	if inflation := write.Inflation; inflation != nil {
+		if inflation.done > inflation.Limit && write.Batch.Codec() != protocol.Uncompressed {
+			// Every producer retries on this code, and each attempt gets further.
+			return nil, protocol.Errorf(kerr.RequestTimedOut, "the request's batches decompress to more than %d bytes; the rest must come in another", inflation.Limit)
+		}
+		return policy.AdmitCounting(write.Batch, now.UnixMilli(), &inflation.done)
+	}
 	if !write.FromCoordinator {
-		return policy.AdmitCounting(write.Batch, now.UnixMilli(), write.Inflated)
+		return policy.AdmitCounting(write.Batch, now.UnixMilli(), nil)
 	}
 	if write.Batch.IsControl() {
 		// No setting may refuse a marker, or its transaction would stay open for ever.
@@ -108,41 +172,4 @@ func (p *Partition) Guard(batch protocol.Batch, transactionV2 bool) (guard stora
 		return 0, false, err
 	}
 	return role.log.Guard(batch, transactionV2)
-}
-
-// Sync returns once a write may be acknowledged with acks=1: it is on disk if
-// flush.messages says that it must be.
-func (p *Partition) Sync(written Written) error {
-	if !written.MustSync {
-		return nil
-	}
-	return p.role.Load().log.Sync(written.EndOffset)
-}
-
-// AwaitCommit returns nil once a write may be acknowledged with acks=all: it is
-// synced if it must be, the high watermark has passed it with this broker the
-// leader throughout, and min.insync.replicas still holds.
-func (p *Partition) AwaitCommit(ctx context.Context, written Written) error {
-	if written.Committed {
-		return nil
-	}
-	if err := p.Sync(written); err != nil {
-		return err
-	}
-	return p.await(ctx, func() (bool, error) {
-		if err := p.role.Load().leads(AnyEpoch); err != nil {
-			return false, err
-		}
-		switch {
-		case written.LeaderEpoch < p.leadingSince:
-			// As a follower in between, this replica may have put other records at those offsets.
-			return false, kerr.NotLeaderForPartition
-		case p.highWatermark < written.EndOffset:
-			return false, nil
-		case p.leader.UnderMinISR():
-			return false, kerr.NotEnoughReplicasAfterAppend
-		default:
-			return true, nil
-		}
-	})
 }

@@ -73,11 +73,12 @@ type Call struct {
 
 // sequel is what a handler has asked to happen after it returns.
 type sequel struct {
-	finish   func(context.Context)
-	hangup   error
-	mute     time.Duration
-	exchange Exchange
-	takeOver func(net.Conn)
+	postponed Postponed
+	finish    func(context.Context)
+	hangup    error
+	mute      time.Duration
+	exchange  Exchange
+	takeOver  func(net.Conn)
 }
 
 // Done implements context.Context.

@@ -44,6 +44,10 @@ type connection struct {
 	queue   replyQueue
 	watcher watcher
 	call    Call
+	// postponed holds the requests whose work is yet to be resumed.
+	postponed []postponedReply
+	// queued is at least the length of the queue, which only this goroutine adds to.
+	queued int
 }
 
 func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, handler Handler) *connection {
@@ -93,6 +97,7 @@ func (c *connection) serveAll() {
 	for err == nil {
 		err = c.serveNext()
 	}
+	c.catchUp()
 	if errors.As(err, new(badInput)) {
 		// The requests before the bad one still get their replies.
 		c.complain(err)
@@ -168,18 +173,23 @@ func (c *connection) serveNext() error {
 	if err != nil {
 		return err
 	}
+	if len(c.postponed) > 0 && !c.mayGoOn(size) {
+		c.catchUp()
+	}
 	call.Body = nil
 	c.reader.discard(4 + size)
 	return c.followUp()
 }
 
-func (c *connection) handle(overlaps bool) error {
-	limit := 0
-	if overlaps {
-		limit = maxQueuedReplies - 1
-	}
-	if err := c.awaitQueue(limit); err != nil {
-		return err
+func (c *connection) handle(overlaps bool) (err error) {
+	if len(c.postponed) == 0 {
+		limit := 0
+		if overlaps {
+			limit = maxQueuedReplies - 1
+		}
+		if c.queued, err = c.awaitQueue(limit); err != nil {
+			return err
+		}
 	}
 	if err := c.ctx.Err(); err != nil {
 		return err
@@ -188,17 +198,31 @@ func (c *connection) handle(overlaps bool) error {
 	call := &c.call
 	call.sequel = sequel{}
 	response := c.handler.Handle(call)
-	if call.sequel.finish != nil || response != nil && overlaps && c.queue.length() > 0 {
-		c.enqueue(&reply{call.Header.CorrelationID, response, call.sequel.finish, call.attached})
-		call.attached, call.sequel.finish = attachments{}, nil
+	r := reply{call.Header.CorrelationID, response, call.sequel.finish, call.attached}
+	call.attached, call.sequel.finish = attachments{}, nil
+	if work := call.sequel.postponed; work != nil {
+		c.postponed = append(c.postponed, postponedReply{r, work})
 		return nil
 	}
-	// A wait that was cut short may have left an answer that is not true.
-	if response != nil && c.ctx.Err() == nil {
-		c.writer.writeReply(call.Header.CorrelationID, response, &call.attached)
-	}
-	call.attached.release()
+	c.catchUp()
+	c.send(&r)
+	call.attached = r.attached // for its capacity
 	return nil
+}
+
+// send writes a reply, or moves it to the queue if it must wait.
+func (c *connection) send(r *reply) {
+	if r.finish != nil || r.response != nil && c.queued > 0 && c.queue.length() > 0 {
+		c.enqueue(new(*r))
+		c.queued++
+		*r = reply{}
+		return
+	}
+	defer r.attached.release()
+	// A wait that was cut short may have left an answer that is not true.
+	if r.response != nil && c.ctx.Err() == nil {
+		c.writer.writeReply(r.correlationID, r.response, &r.attached)
+	}
 }
 
 // followUp does what the handler asked to have done after its reply.

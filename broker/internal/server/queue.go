@@ -35,16 +35,18 @@ func (q *replyQueue) length() int {
 	return len(q.waiting)
 }
 
-// awaitQueue waits until at most limit replies are queued.
-func (c *connection) awaitQueue(limit int) error {
-	for c.queue.length() > limit {
+// awaitQueue waits until at most limit replies are queued, and returns how many are.
+func (c *connection) awaitQueue(limit int) (int, error) {
+	for {
+		if length := c.queue.length(); length <= limit {
+			return length, nil
+		}
 		select {
 		case <-c.queue.progress:
 		case <-c.call.Done():
-			return c.ctx.Err()
+			return maxQueuedReplies, c.ctx.Err()
 		}
 	}
-	return nil
 }
 
 func (c *connection) enqueue(r *reply) {

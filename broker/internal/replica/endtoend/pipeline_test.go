@@ -1,0 +1,115 @@
+package endtoend_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Requests that arrive in one read share their appends, which no client may notice.
+func TestRequestsThatArriveTogetherTakeEffectInOrder(t *testing.T) {
+	for _, brokers := range []int{1, 3} {
+		r := start(t, brokers, 1, nil)
+		random := rand.New(rand.NewPCG(uint64(brokers), 0))
+		var stream []byte
+		var checks []func()
+		var values []string
+		ask := func(request kmsg.Request, check func(kmsg.Response)) {
+			stream = append(stream, kmsg.NewRequestFormatter().AppendRequest(nil, request, int32(len(checks)))...)
+			if id := len(checks); check != nil {
+				checks = append(checks, func() { check(r.receiveRaw(request, id)) })
+			}
+		}
+		outcome := func(code *kerr.Error, offset int) func(kmsg.Response) {
+			return func(response kmsg.Response) {
+				reply := response.(*kmsg.ProduceResponse).Topics[0].Partitions[0]
+				r.code(code, reply.ErrorCode)
+				require.EqualValues(t, offset, reply.BaseOffset)
+			}
+		}
+		for i := range 600 {
+			value := fmt.Sprint(i)
+			switch batch := batchOf(value); random.IntN(40) {
+			case 0:
+				batch[len(batch)-2]++
+				ask(r.produceRequest(-1, 0, batch), outcome(kerr.CorruptMessage, -1))
+			case 1:
+				ask(r.produceRequest(1, 7, batch), outcome(kerr.UnknownTopicOrPartition, -1))
+			case 2:
+				ask(r.produceRequest(0, 0, batch), nil)
+				values = append(values, value)
+			case 3:
+				ask(&kmsg.MetadataRequest{Version: 12}, func(response kmsg.Response) {
+					require.Len(t, response.(*kmsg.MetadataResponse).Brokers, brokers)
+				})
+			default:
+				ask(r.produceRequest(int16(2*random.IntN(2)-1), 0, batch), outcome(nil, len(values)))
+				values = append(values, value)
+			}
+		}
+		// What comes before a request that ends the connection is still answered.
+		ask(r.produceRequest(-1, 0, batchOf("last")), outcome(nil, len(values)))
+		ask(&kmsg.ProduceRequest{Version: 2}, nil)
+
+		conn := r.conn
+		go func() { _, _ = conn.Write(stream) }()
+		for _, check := range checks {
+			check()
+		}
+		_, err := conn.Read(make([]byte, 1))
+		require.ErrorIs(t, err, io.EOF)
+		r = r.at(r.nodes.IDs()[0])
+		r = r.at(r.state().Leader)
+		require.Equal(t, append(values, "last"), r.values(r.fetch(0)))
+	}
+}
+
+// receiveRaw reads the reply to a flexible request that the test has framed itself.
+func (r *rig) receiveRaw(request kmsg.Request, correlationID int) kmsg.Response {
+	var head [4 + 4 + 1]byte
+	_, err := io.ReadFull(r.conn, head[:])
+	require.NoError(r, err)
+	require.EqualValues(r, correlationID, binary.BigEndian.Uint32(head[4:]))
+	body := make([]byte, binary.BigEndian.Uint32(head[:])-4-1)
+	_, err = io.ReadFull(r.conn, body)
+	require.NoError(r, err)
+	response := request.ResponseKind()
+	require.NoError(r, response.ReadFrom(body))
+	return response
+}
+
+// pipelined returns a function that sends count one-record requests in a write, and
+// reads their replies with no allocation of its own.
+func pipelined(r *rig, count int) func() {
+	var stream []byte
+	request := r.produceRequest(-1, 0, batchOf("value"))
+	for range count {
+		stream = append(stream, kmsg.NewRequestFormatter().AppendRequest(nil, request, 0)...)
+	}
+	reply := request.ResponseKind().(*kmsg.ProduceResponse)
+	reply.Topics = []kmsg.ProduceResponseTopic{{Partitions: []kmsg.ProduceResponseTopicPartition{kmsg.NewProduceResponseTopicPartition()}}}
+	replies := make([]byte, count*(4+4+1+len(reply.AppendTo(nil))))
+	return func() {
+		_, err := r.conn.Write(stream)
+		if err == nil {
+			_, err = io.ReadFull(r.conn, replies)
+		}
+		if err != nil {
+			r.Fatal(err)
+		}
+	}
+}
+
+func TestAProduceAllocatesNextToNothing(t *testing.T) {
+	const requests = 50
+	r := start(t, 1, 1, nil)
+	// Two are usual. The race detector has pools drop a quarter of what they are given.
+	require.Less(t, testing.AllocsPerRun(100, pipelined(r, requests))/requests, 4.0)
+	require.EqualValues(t, 101*requests, r.fetch(0).HighWatermark)
+}

@@ -1,0 +1,66 @@
+package server
+
+import "encoding/binary"
+
+// Postponed is the rest of a handler's work. Resume runs on the connection's
+// goroutine, must not block, and may complete the response in place and use the
+// call's Defer and Hangup.
+type Postponed interface{ Resume() }
+
+// Postpone leaves work until the requests of the same API that have already
+// arrived have been handled too, so that they can share it. The call's Body
+// stays valid until then. Only a request that overlaps may be postponed.
+func (c *Call) Postpone(work Postponed) {
+	if c.connection == nil {
+		work.Resume()
+		return
+	}
+	c.sequel.postponed = work
+}
+
+// Earlier returns the work that the request before this one has postponed, or nil.
+func (c *Call) Earlier() Postponed {
+	if c.connection == nil || len(c.connection.postponed) == 0 {
+		return nil
+	}
+	return c.connection.postponed[len(c.connection.postponed)-1].work
+}
+
+// CatchUp resumes the work of earlier requests now. A handler whose API
+// postpones calls it before it blocks, or does what must come after that work.
+func (c *Call) CatchUp() {
+	if c.connection != nil {
+		c.connection.catchUp()
+	}
+}
+
+type postponedReply struct {
+	reply
+	work Postponed
+}
+
+func (c *connection) catchUp() {
+	sequel := &c.call.sequel
+	finish := sequel.finish
+	for i := range c.postponed {
+		r := &c.postponed[i]
+		sequel.finish = r.finish
+		r.work.Resume()
+		r.finish = sequel.finish
+		c.send(&r.reply)
+	}
+	clear(c.postponed)
+	c.postponed, sequel.finish = c.postponed[:0], finish
+}
+
+// mayGoOn reports whether the request after one of size bytes can be handled
+// with work still postponed: it is of the same API, and getting to it neither
+// blocks nor moves the buffer.
+func (c *connection) mayGoOn(size int) bool {
+	next := c.reader.unread()[4+size:]
+	if len(next) < 4+minRequestBytes || c.reader.account.held > 0 || c.call.sequel.hangup != nil || c.call.sequel.mute > 0 {
+		return false
+	}
+	return int64(binary.BigEndian.Uint32(next)) <= int64(len(next)-4) && int16(binary.BigEndian.Uint16(next[4:])) == c.call.Header.Key &&
+		len(c.postponed)+c.queued < maxQueuedReplies-1
+}
