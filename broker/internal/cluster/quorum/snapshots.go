@@ -6,6 +6,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"github.com/klamm/klamm/internal/vfs"
 )
 
 // snapshotStore adds the syncs that Raft's own store leaves out. That one syncs a
@@ -30,7 +32,7 @@ func (s snapshotStore) Create(version raft.SnapshotVersion, index, term uint64, 
 		return nil, err
 	}
 	// Both files exist by now, in a directory that gets its final name when the sink closes.
-	if err := errors.Join(syncDirectory(filepath.Join(s.dir, "snapshots", sink.ID()+".tmp")), syncDirectory(s.dir)); err != nil {
+	if err := errors.Join(vfs.OS.SyncDir(filepath.Join(s.dir, "snapshots", sink.ID()+".tmp")), vfs.OS.SyncDir(s.dir)); err != nil {
 		return nil, errors.Join(err, sink.Cancel())
 	}
 	return sink, nil
