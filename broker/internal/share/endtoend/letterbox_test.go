@@ -1,4 +1,4 @@
-package share_test
+package endtoend_test
 
 import (
 	"testing"
