@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"software.sslmate.com/src/go-pkcs12"
 )
@@ -107,8 +108,25 @@ func parsePKCS12(data []byte, open secrets) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Java trusts a key's own certificate and those stored apart, not the key's issuers.
+	// Java trusts a key's own certificate and those stored apart, not the key's
+	// issuers. If something was stored apart and nothing is left, it was the
+	// authority, which has been taken for the end of the key's chain.
+	if !open.wantKeys && len(apart) == 0 && hasTrustedEntry(data, open.store) {
+		authority, err := x509.ParseCertificate(identity.Certificate[len(identity.Certificate)-1])
+		if err != nil {
+			return nil, err
+		}
+		apart = append(apart, authority)
+	}
 	return &store{identities: []tls.Certificate{identity}, trusted: append(apart, identity.Leaf)}, nil
+}
+
+// hasTrustedEntry reports whether keytool has marked a certificate as trusted.
+// In a file with a key, the library shows that mark only by refusing it.
+func hasTrustedEntry(data []byte, password string) bool {
+	const trustedKeyUsage = "2.16.840.1.113894.746875.1.1"
+	_, err := pkcs12.ToPEM(data, password) //nolint:staticcheck // its faulty PEM is not used
+	return err != nil && strings.HasSuffix(err.Error(), trustedKeyUsage)
 }
 
 // identityOf picks a key's certificate and its issuers out of certificates in
