@@ -147,7 +147,7 @@ func zeros(t *testing.T, size int32, windowLog byte) Batch {
 	for range size >> 20 {
 		_, _ = writer.Write(chunk)
 	}
-	_, _ = writer.Write([]byte{0})
+	_, _ = writer.Write(chunk[:size%(1<<20)+1]) // the rest, and no headers
 	require.NoError(t, writer.Close())
 	out.Bytes()[5] = (windowLog - 10) << 3
 	return withPayload(build(Uncompressed, Record{}), Zstd, out.Bytes())
@@ -161,6 +161,15 @@ func TestBatchThatInflatesTooFarIsRefusedInLittleMemory(t *testing.T) {
 	runtime.ReadMemStats(&after)
 	require.ErrorIs(t, err, kerr.MessageTooLarge)
 	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20))
+}
+
+func TestZstdWithAWideWindowIsReadWhereverItsBlocksEnd(t *testing.T) {
+	for _, size := range []int32{200_000, 1_100_000, 3_000_000, 15 << 20} {
+		_, err := lenient().Admit(zeros(t, size, 27), 0)
+		require.NoError(t, err, size)
+	}
+	_, err := lenient().Admit(zeros(t, 17<<20, 27), 0)
+	require.ErrorIs(t, err, kerr.MessageTooLarge)
 }
 
 func TestZstdWithTheWidestWindowIsRead(t *testing.T) {
