@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"sync"
 	"time"
+	"weak"
 )
 
 const (
@@ -15,21 +16,59 @@ const (
 	freeBufferBytes = 64 << 10
 )
 
-// buffers holds a pool for each power of two.
-var buffers [33]sync.Pool
+// maxPooledClass is that of 2 MiB. A sync.Pool keeps a spare for each core and
+// through one collection, which for larger buffers is most of a broker's memory.
+const maxPooledClass = 21
+
+// buffers holds a pool for each power of two, and largeBuffers the spares above those.
+var (
+	buffers      [maxPooledClass + 1]sync.Pool
+	largeBuffers [33]spares
+)
+
+// spares are buffers that any core may take until the next collection frees them.
+type spares struct {
+	mutex sync.Mutex
+	list  []weak.Pointer[[]byte]
+}
+
+func (s *spares) take() (buffer *[]byte) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for last := len(s.list) - 1; buffer == nil && last >= 0; last-- {
+		buffer, s.list = s.list[last].Value(), s.list[:last]
+	}
+	return buffer
+}
+
+func (s *spares) give(buffer *[]byte) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.list = append(s.list, weak.Make(buffer))
+}
 
 func bufferClass(size int) int { return bits.Len(uint(max(size, minBufferBytes) - 1)) }
 
 // takeBuffer returns a buffer whose length is size, rounded up.
 func takeBuffer(size int) *[]byte {
 	class := bufferClass(size)
-	if buffer, ok := buffers[class].Get().(*[]byte); ok {
+	if class > maxPooledClass {
+		if buffer := largeBuffers[class].take(); buffer != nil {
+			return buffer
+		}
+	} else if buffer, ok := buffers[class].Get().(*[]byte); ok {
 		return buffer
 	}
 	return new(make([]byte, 1<<class))
 }
 
-func giveBuffer(buffer *[]byte) { buffers[bufferClass(len(*buffer))].Put(buffer) }
+func giveBuffer(buffer *[]byte) {
+	if class := bufferClass(len(*buffer)); class > maxPooledClass {
+		largeBuffers[class].give(buffer)
+	} else {
+		buffers[class].Put(buffer)
+	}
+}
 
 // budget bounds the memory that all connections hold for large requests.
 //
