@@ -26,7 +26,7 @@ func (l lagging) lagAt(age, waited time.Duration) (lag int64) {
 		if p.lag() == 0 && age == 0 {
 			continue
 		}
-		lag += max(p.HighWatermark.At(age+waited)-p.done.At(age), 0)
+		lag += max(p.HighWatermark.At(age+waited)-p.doneAt(age), 0)
 	}
 	return lag
 }
@@ -65,8 +65,8 @@ func (l lagging) grows(period time.Duration) bool {
 		}
 	}
 	first, second, last := l.trough(period, 2*third, 0), l.trough(2*third, third, 0), l.trough(third, 0, 0)
-	// Sampling alone moves a trough by up to a second's records, and keeps it two seconds old at most.
-	return first < second && second < last && float64(last-first) > produced && l.trough(third, 0, 2*time.Second) > 0
+	// Sampling alone moves a trough by up to a second's records.
+	return first < second && second < last && float64(last-first) > produced && l.trough(third, 0, samplingNoise) > 0
 }
 
 func (l lagging) rates() (produced, consumed float64) {

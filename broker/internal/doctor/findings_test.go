@@ -165,6 +165,19 @@ func TestWhatOnlyLooksIllIsNoFinding(t *testing.T) {
 	}
 }
 
+func TestAbortedRecordsAfterACommitAreNoBacklog(t *testing.T) {
+	p := newPatient()
+	// Of 100 records a second, the commits come 0, 150 and 300 short of the end.
+	p.group.Commits[0].Offset = observe.Series{
+		{Age: time.Minute, Value: 1000}, {Age: 12 * second, Value: 1000}, {Age: 11 * second, Value: 1400}, {Age: 7 * second, Value: 1400},
+		{Age: 6 * second, Value: 1750}, {Age: 2 * second, Value: 1750}, {Age: second, Value: 2100}, {Value: 2100},
+	}
+	p.reading.Next = 2100
+	require.Contains(t, encoded(t, p), string(FallingBehind))
+	p.reading.Next = 2350
+	require.Empty(t, Examine(t.Context(), p.Case).Findings)
+}
+
 func TestAStormsEvidenceAccountsForEveryEvent(t *testing.T) {
 	p := newPatient()
 	p.rebalance(append([]string{"subscription"}, slices.Repeat([]string{"leave", "join"}, 4)...)...)

@@ -20,6 +20,8 @@ const (
 	ratePeriod     = 3 * commitInterval
 	// commitDue is when the next commit is surely due, with what sampling adds.
 	commitDue = commitInterval + 1500*time.Millisecond
+	// samplingNoise is how old sampling alone can make the backlog just after a commit.
+	samplingNoise = 2 * time.Second
 )
 
 // group is a group with its places in the partitions that it reads.
@@ -110,7 +112,8 @@ func (p *place) findReader(readers []*observe.Reader, settled time.Duration) (be
 		if p.member == nil || r.ClientID != p.member.ClientID || r.Host != p.member.Host {
 			continue
 		}
-		if r.Closed && idle(r) || p.committed && r.Offset < p.done.Now() && r.Rewinds == 0 {
+		// The leader may have been surveyed a moment before the coordinator.
+		if r.Closed && idle(r) || p.committed && r.Offset < p.done.At(time.Second) && r.Rewinds == 0 {
 			continue
 		}
 		if best == nil || cmp.Or(cmp.Compare(rank(r), rank(best)), cmp.Compare(r.Offset, best.Offset)) < 0 {
@@ -135,8 +138,21 @@ func (p *place) probe() observe.Probe {
 // needsProbe says whether the log must be asked: if the lag is older than the
 // history, or has stayed, and so may be only a transaction's marker.
 func (p *place) needsProbe() bool {
-	_, exact := p.HighWatermark.Passed(p.done.Now())
-	return p.HighWatermark.Now() > p.done.Now() && (!exact || p.done.Still() > time.Second)
+	age, exact := p.HighWatermark.Passed(p.done.Now())
+	return p.HighWatermark.Now() > p.done.Now() && (!exact || p.done.Still() > time.Second || age > samplingNoise)
+}
+
+// doneAt returns the group's place at an age. A client commits only past what it is
+// handed, so the latest commit also stands for any markers and aborted records after it.
+func (p *place) doneAt(age time.Duration) int64 {
+	switch done := p.done.At(age); {
+	case done != p.done.Now():
+		return done
+	case p.unread.Nothing:
+		return max(done, p.LastStable)
+	default:
+		return max(done, p.unread.Next)
+	}
 }
 
 // lag counts the offsets that wait, or none if there is no record among them.

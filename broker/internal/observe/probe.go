@@ -33,8 +33,9 @@ type Reading struct {
 	// Nothing says that no committed record lies between the offset and the last
 	// stable one: only markers, aborted records, or gaps left by compaction.
 	Nothing bool
-	// Age is that of the first record, by its own timestamp.
-	Age time.Duration
+	// Next is the offset of the first record, and Age its age by its own timestamp.
+	Next int64
+	Age  time.Duration
 	// Of the Records that were looked at, Keyed had a key, and TopKeyed had TopKey.
 	Records, Keyed, TopKeyed int
 	// Bytes is the size of their keys and values.
@@ -72,7 +73,7 @@ func readLog(log *storage.Log, probe Probe) (Reading, error) {
 	counts := map[string]int{}
 	for record := range committed(data, read.Offset, fetched.Aborted) {
 		if reading.Records++; reading.Records == 1 {
-			reading.Nothing = false
+			reading.Nothing, reading.Next = false, record.Offset
 			if record.Timestamp > 0 {
 				reading.Age = max(time.Since(time.UnixMilli(record.Timestamp)), 0)
 			}
