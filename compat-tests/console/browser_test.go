@@ -19,7 +19,10 @@ import (
 
 var screenshots = flag.String("screenshots", "", "save a picture of each page in this `directory`")
 
-const patience = 90 * time.Second
+const (
+	patience      = 90 * time.Second
+	width, height = 1280, 860
+)
 
 // tab is a browser tab on the console of a fresh cluster.
 type tab struct {
@@ -45,7 +48,7 @@ func openConsole(t *testing.T, nodes int) *tab {
 		}
 	}})
 
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1240, 900),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(width, height),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, stopBrowser := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -54,7 +57,7 @@ func openConsole(t *testing.T, nodes int) *tab {
 		stopBrowser()
 	})
 	b := &tab{t: t, ctx: ctx, url: "http://" + address + "/", addrs: []string{cluster.Nodes[0].Addr}}
-	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1240, 800), chromedp.Navigate(b.url)))
+	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(width, height), chromedp.Navigate(b.url)))
 	// An exception, or anything that the policy has had to block, is a bug in the console.
 	b.evaluate(`window.faults = [];
 		for (const type of ['error', 'unhandledrejection', 'securitypolicyviolation']) {
@@ -111,11 +114,11 @@ func (b *tab) visit(page string, texts ...string) {
 	b.sees(texts...)
 }
 
-// press works the button or link with that text by the keyboard.
+// press works the button or link with that text or label by the keyboard.
 func (b *tab) press(label string) {
 	b.t.Helper()
 	b.until(fmt.Sprintf(`[...(document.querySelector('dialog') ?? document).querySelectorAll('button, a')]
-		.some((e) => e.textContent === %q && (e.focus(), document.activeElement === e))`, label))
+		.some((e) => [e.textContent, e.ariaLabel].includes(%q) && (e.focus(), document.activeElement === e))`, label))
 	b.keys("\r")
 }
 
@@ -140,11 +143,28 @@ func (b *tab) fill(name, text string) {
 	b.keys(text)
 }
 
+// shoot checks that the page fits its window, and pictures it in both themes.
 func (b *tab) shoot(name string) {
 	b.t.Helper()
-	if *screenshots != "" {
+	b.until(`document.documentElement.scrollWidth <= innerWidth`)
+	if *screenshots == "" {
+		return
+	}
+	require.NoError(b.t, os.MkdirAll(*screenshots, 0o755))
+	chosen := b.evaluate(`document.getElementById('notice').replaceChildren(), document.documentElement.dataset.theme`)
+	for _, theme := range []string{"light", "dark"} {
+		b.evaluate(fmt.Sprintf(`document.documentElement.dataset.theme = %q`, theme))
 		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 		require.NoError(b.t, err)
-		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))
+		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+theme+".png"), picture, 0o644))
 	}
+	b.evaluate(fmt.Sprintf(`document.documentElement.dataset.theme = %q`, chosen))
+}
+
+// shootIn is shoot for a window of another size.
+func (b *tab) shootIn(name string, otherWidth, otherHeight int64) {
+	b.t.Helper()
+	b.do(chromedp.EmulateViewport(otherWidth, otherHeight))
+	b.shoot(name)
+	b.do(chromedp.EmulateViewport(width, height))
 }

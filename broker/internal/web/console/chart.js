@@ -4,9 +4,9 @@ import { h } from './dom.js';
 import { count, duration, plural } from './format.js';
 import { empty } from './parts.js';
 
-const width = 1160;
+const usualWidth = 1198;
 const height = 200;
-const plot = { left: 70, right: width - 30, top: 18, bottom: height - 30 };
+const tickWidth = 90;
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 
 /**
@@ -34,6 +34,18 @@ function gridStep(value) {
 /** @param {LagPoint[]} points oldest first */
 export function lagChart(points) {
   if (points.length < 2) return empty('The chart begins with the group’s first commits.');
+  // Drawn at the size that it is shown, so that its labels keep theirs.
+  const card = h('div', { className: 'card' }, draw(points, usualWidth));
+  new ResizeObserver(() => card.clientWidth && card.replaceChildren(draw(points, card.clientWidth))).observe(card);
+  return card;
+}
+
+/**
+ * @param {LagPoint[]} points
+ * @param {number} width
+ */
+function draw(points, width) {
+  const plot = { left: 56, right: width - 30, top: 20, bottom: height - 32 };
   const span = points[0].ageSeconds;
   const peak = Math.max(...points.map((point) => point.lag));
   const step = gridStep(peak);
@@ -52,16 +64,17 @@ export function lagChart(points) {
       svg('line', { x1: plot.left, x2: plot.right, y1: y(lag), y2: y(lag) }),
       svg('text', { x: plot.left - 10, y: y(lag) + 4, 'text-anchor': 'end' }, compact.format(lag)));
   }
-  const tick = [1, 2, 5, 10, 30, 60, 120].find((seconds) => span / seconds <= 7) ?? 180;
+  const tick = [1, 2, 5, 10, 30, 60, 120, 180].find((seconds) => span / seconds <= Math.min(width / tickWidth, 7)) ?? 300;
   for (let age = 0; age <= span; age += tick) {
     chart.append(svg('text', { x: x(age), y: height - 10, 'text-anchor': 'middle' }, when(age)));
   }
   const line = points.map((point) => `${x(point.ageSeconds)},${y(point.lag)}`).join(' ');
   chart.append(svg('polygon', { points: `${plot.left},${plot.bottom} ${line} ${plot.right},${plot.bottom}` }), svg('polyline', { points: line }));
+  chart.append(svg('circle', { cx: plot.right, cy: y(points[points.length - 1].lag), r: 3.5 }));
   const slice = (plot.right - plot.left) / (points.length - 1);
   for (const { ageSeconds, lag } of points) {
     chart.append(svg('rect', { x: x(ageSeconds) - slice / 2, y: plot.top, width: slice, height: plot.bottom - plot.top },
       svg('title', {}, `${plural(lag, 'record')}, ${when(ageSeconds)}`)));
   }
-  return h('div', { className: 'card' }, chart);
+  return chart;
 }

@@ -7,21 +7,29 @@ import { button } from './parts.js';
 let noticeTimer = 0;
 
 /**
- * The dialog stays open with the error if act fails; otherwise what act returns is announced.
- * @param {{title: string, verb: string, danger?: boolean, act: () => Promise<string>}} purpose
+ * The dialog stays open with the error if act fails. Otherwise a sentence that
+ * act returns is announced, and an element takes the form's place.
+ * @param {{title: string, verb: string, danger?: boolean, act: () => Promise<string | HTMLElement>}} purpose
  * @param {...Child} content
  */
 export function openDialog({ title, verb, danger, act }, ...content) {
-  const problem = h('p', { className: 'critical', role: 'alert', hidden: true });
-  const submit = h('button', { type: 'submit', className: danger ? 'danger' : 'primary' }, verb);
+  const problem = h('p', { className: 'problem critical', role: 'alert', hidden: true });
+  const submit = h('button', { type: 'submit', className: danger ? 'primary danger' : 'primary' }, verb);
   const form = h('form', {}, h('h2', {}, title), ...content, problem, h('div', { className: 'bar' }, button('Cancel', () => dialog.close()), submit));
   const dialog = h('dialog', { ariaLabel: title, onclose: () => dialog.remove() }, form);
+  form.oninput = () => (problem.hidden = true);
   form.onsubmit = async (event) => {
     event.preventDefault();
     submit.disabled = true;
     try {
-      announce(await act());
-      dialog.close();
+      const outcome = await act();
+      if (typeof outcome === 'string') {
+        announce(outcome);
+        return dialog.close();
+      }
+      const done = button('Done', () => dialog.close(), 'primary');
+      form.replaceChildren(h('h2', {}, title), outcome, h('div', { className: 'bar' }, done));
+      done.focus();
     } catch (error) {
       Object.assign(problem, { hidden: false, textContent: messageOf(error) });
       submit.disabled = false;
@@ -30,6 +38,12 @@ export function openDialog({ title, verb, danger, act }, ...content) {
   };
   document.body.append(dialog);
   dialog.showModal();
+  return form;
+}
+
+/** @param {...Child} fields */
+export function sideBySide(...fields) {
+  return h('div', { className: 'side-by-side' }, ...fields);
 }
 
 /** @param {string} text */

@@ -32,7 +32,7 @@ function page([section, name, tab], signal) {
     case 'groups': return name ? groupPage(name, signal) : groupsPage(signal);
     case 'brokers': return brokersPage(signal);
     case 'doctor': return doctorPage(signal);
-    default: return h('div', {}, heading('Not found'), empty('The console has no such page.'));
+    default: return h('div', {}, heading('Not found'), empty({ title: 'The console has no such page', hint: 'Choose one of the sections above.' }));
   }
 }
 
@@ -52,7 +52,7 @@ function navigate() {
 function shortcut(event) {
   const typing = event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const search = main.querySelector('input[type=search]');
+  const search = [...main.querySelectorAll('input[type=search]')].find((input) => input.checkVisibility());
   if (event.key === '/' && search instanceof HTMLElement) {
     event.preventDefault();
     search.focus();
@@ -63,7 +63,7 @@ function shortcut(event) {
 /** @param {string} theme */
 function applyTheme(theme) {
   document.documentElement.dataset.theme = theme;
-  byId('theme').textContent = `Theme: ${theme}`;
+  Object.assign(byId('theme'), { ariaLabel: `Theme: ${theme}`, title: `Theme: ${theme}` });
 }
 
 byId('theme').onclick = () => {

@@ -3,6 +3,7 @@
 /** @import {Finding, Topic} from './types.js' */
 import { path } from './api.js';
 import { h } from './dom.js';
+import { duration } from './format.js';
 
 /**
  * @param {string} text
@@ -31,44 +32,98 @@ export function button(label, onclick, className = '') {
 
 /**
  * @param {string} title
- * @param {...Child} rest
+ * @param {{state?: Child, about?: Child, actions?: Child[]}} [parts] what goes beside it, below it, and at the far side
  */
-export function heading(title, ...rest) {
+export function heading(title, { state, about, actions = [] } = {}) {
   document.title = `${title} · Klamm`;
-  return h('div', { className: 'bar' }, h('h1', {}, title), ...rest);
+  return h('div', { className: 'bar heading' },
+    h('div', { className: 'grow' }, h('div', { className: 'badges' }, h('h1', {}, title), state), h('p', { className: 'about' }, about)), ...actions);
 }
 
-/** @param {string} text */
-export function empty(text) {
-  return h('p', { className: 'card empty' }, text);
+/**
+ * A sentence, or for a whole page a title, a hint and a command to try.
+ * @typedef {string | {title: string, hint: string, command?: string}} Absence
+ */
+
+/** @param {Absence} words */
+export function absence(words) {
+  return typeof words === 'string' ? [words] : [h('strong', {}, words.title), words.hint, words.command && h('code', {}, words.command)];
+}
+
+/**
+ * @param {Absence} words
+ * @param {string} [className]
+ */
+export function empty(words, className = '') {
+  return h('p', { className: `card empty ${className}` }, ...absence(words));
+}
+
+/**
+ * Fades a figure that says nothing, so that the others stand out.
+ * @param {string} text
+ */
+export function figure(text) {
+  return /^(0|–)($|[ /])/.test(text) ? h('span', { className: 'faint' }, text) : text;
+}
+
+/**
+ * What is as it should be is a dot, which leaves badges for what is not.
+ * @param {string} text
+ */
+export function well(text) {
+  return h('span', { className: 'status faint' }, text);
 }
 
 /** @param {Record<string, Child>} values */
 export function figures(values) {
-  const cards = Object.entries(values).map(([label, value]) => h('div', { className: 'card' }, h('dt', {}, label), h('dd', {}, value)));
-  return h('dl', { className: 'figures' }, ...cards);
+  return h('dl', { className: 'card figures' }, ...Object.entries(values).map(([label, value]) => h('div', {}, h('dt', {}, label), h('dd', {}, value))));
+}
+
+/** @param {number | 'never'} seconds */
+export function catchUp(seconds) {
+  if (seconds === 'never') return h('span', { className: 'critical' }, seconds);
+  return seconds ? `in ${duration(Math.max(seconds, 1))}` : h('span', { className: 'faint' }, 'caught up');
 }
 
 /** @param {Topic} topic */
 export function topicHealth({ offline, underReplicated }) {
   if (offline) return badge(`${offline} offline`, 'critical');
-  return underReplicated ? badge(`${underReplicated} under-replicated`, 'warning') : badge('in sync', 'good');
+  return underReplicated ? badge(`${underReplicated} under-replicated`, 'warning') : well('In sync');
 }
 
 /** @param {string} state */
 export function groupState(state) {
-  return badge(state, state === 'Stable' ? 'good' : state === 'Empty' ? 'faint' : 'warning');
+  return state === 'Stable' ? well(state) : state === 'Empty' ? h('span', { className: 'faint' }, state) : badge(state, 'warning');
 }
 
-/** @param {Finding} finding */
-export function findingCard({ kind, severity, group, topic, partition, evidence, advice }) {
-  /** @param {...Child} words */
-  const subject = (...words) => h('span', { className: 'faint' }, ...words);
-  return h('article', { className: `card finding ${severity}` },
-    h('div', { className: 'badges' }, h('strong', {}, kind), badge(severity, severity),
-      group && subject('group ', link('groups', group)),
-      topic && subject('topic ', link('topics', topic)),
-      partition !== null && subject(`partition ${partition}`)),
-    h('p', {}, `${evidence}.`),
-    h('p', { className: 'faint' }, advice));
+/**
+ * Findings that call for the same fix share a card.
+ * @param {Finding[]} findings worst first
+ */
+export function findingCards(findings) {
+  /** @type {Map<string, Finding[]>} */
+  const alike = new Map();
+  for (const finding of findings) {
+    const key = `${finding.severity} ${finding.kind} ${finding.advice}`;
+    alike.set(key, [...(alike.get(key) ?? []), finding]);
+  }
+  return [...alike.values()].map(findingCard);
+}
+
+/** @param {Finding[]} alike */
+function findingCard(alike) {
+  const [{ kind, severity, advice }] = alike;
+  /** @param {Finding} finding */
+  const subject = ({ group, topic, partition }) => h('span', { className: 'subject faint' },
+    group && h('span', {}, 'group ', link('groups', group), ' '),
+    topic && h('span', {}, 'topic ', link('topics', topic), ' '),
+    partition !== null && h('span', {}, `partition ${partition}`));
+  /** @param {Finding} finding */
+  const seen = ({ evidence }) => h('span', {}, `${evidence[0].toUpperCase()}${evidence.slice(1)}.`);
+  const fix = [h('dt', {}, 'Fix'), h('dd', {}, advice)];
+  const title = [h('strong', {}, kind), badge(severity, severity)];
+  return h('article', { className: `card finding ${severity}` }, ...(alike.length === 1
+    ? [h('div', { className: 'badges' }, ...title, subject(alike[0])), h('dl', {}, h('dt', {}, 'Seen'), h('dd', {}, seen(alike[0])), ...fix)]
+    : [h('div', { className: 'badges' }, ...title, h('span', { className: 'faint' }, `${alike.length} findings`)),
+      h('dl', {}, ...fix, h('dt', {}, 'Seen'), h('dd', {}, h('ul', {}, ...alike.map((finding) => h('li', {}, subject(finding), seen(finding))))))]));
 }

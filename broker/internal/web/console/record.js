@@ -4,6 +4,7 @@ import { h } from './dom.js';
 import { size, time } from './format.js';
 
 const previewCharacters = 200;
+const longKeyCharacters = 48;
 const maxIndent = 40;
 
 export function recordTitles() {
@@ -12,7 +13,7 @@ export function recordTitles() {
 
 /** @param {LogRecord} record */
 export function recordLine(record) {
-  const line = h('details', {}, h('summary', { className: 'record-line' },
+  const line = h('details', { className: (record.key?.text.length ?? 0) > longKeyCharacters ? 'long-key' : '' }, h('summary', { className: 'record-line' },
     h('span', {}, record.partition), h('span', {}, record.offset), h('span', { className: 'faint' }, time(record.timestamp)),
     preview(record.key), preview(record.value)));
   line.addEventListener('toggle', () => line.append(contents(record)), { once: true });

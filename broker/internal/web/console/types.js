@@ -2,7 +2,7 @@
 
 /** @typedef {{id: number, state: string, rack: string, listeners: string[], leaders: number, replicas: number, outOfSync: number, disks: Disk[]}} Broker */
 /** @typedef {{path: string, totalBytes: number, usableBytes: number}} Disk */
-/** @typedef {{name: string, internal: boolean, partitionCount: number, replicas: number, underReplicated: number, offline: number, records: number, produceRate: number, sizeBytes: ?number, partitions: Partition[], settings?: Setting[]}} Topic */
+/** @typedef {{name: string, id: string, internal: boolean, partitionCount: number, replicas: number, underReplicated: number, offline: number, records: number, produceRate: number, sizeBytes: ?number, partitions: Partition[], settings?: Setting[]}} Topic */
 /** @typedef {{partition: number, leader: number, replicas: number[], isr: number[], start: ?number, end: ?number, segments: ?number, sizeBytes: ?number}} Partition */
 /** @typedef {{name: string, value: ?string, own: boolean}} Setting */
 /** @typedef {{format: 'json' | 'text' | 'hex', text: string, size: number, truncated?: boolean} | null} Bytes */
@@ -14,5 +14,7 @@
 /** @typedef {{ageSeconds: number, lag: number}} LagPoint */
 /** @typedef {{kind: string, severity: 'critical' | 'warning', group: string, topic: string, partition: ?number, evidence: string, advice: string}} Finding */
 /** @typedef {Group & {coordinator: number, memberList: Member[], rebalances: Rebalance[], lagHistory: LagPoint[], findings: Finding[]}} GroupDetail */
+/** @typedef {{partition: number, from: ?number, offset: number, end: number}} Move */
+/** @typedef {{topic: string, members: number, offsets: Move[]}} Reset */
 
 export {};

@@ -1,30 +1,37 @@
 // The cluster and its brokers.
 /** @import {Column} from '../table.js' */
-/** @import {Broker} from '../types.js' */
+/** @import {Broker, Disk} from '../types.js' */
 import { watch } from '../api.js';
 import { fill, h } from '../dom.js';
 import { count, size } from '../format.js';
-import { badge, figures, heading } from '../parts.js';
+import { badge, figures, heading, well } from '../parts.js';
 import { table } from '../table.js';
 
 /** @type {Column<Broker>[]} */
 const columns = [
   { title: 'Broker', value: (b) => b.id },
-  { title: 'State', value: (b) => b.state, cell: (b) => badge(b.state, b.state === 'up' ? 'good' : b.state === 'down' ? 'critical' : 'warning') },
+  { title: 'State', value: (b) => b.state, cell: (b) => (b.state === 'up' ? well('Up') : badge(b.state, b.state === 'down' ? 'critical' : 'warning')) },
   { title: 'Listeners', value: (b) => b.listeners.join(), cell: (b) => h('pre', {}, b.listeners.join('\n')) },
   { title: 'Rack', value: (b) => b.rack || '–' },
   { title: 'Leaders', numeric: true, value: (b) => b.leaders },
   { title: 'Replicas', numeric: true, value: (b) => b.replicas },
   { title: 'Out of sync', numeric: true, value: (b) => b.outOfSync },
   {
-    title: 'Free disk', numeric: true, value: (b) => Math.min(...b.disks.map((disk) => disk.usableBytes)),
-    cell: (b) => h('div', {}, ...b.disks.map((disk) => h('div', { title: disk.path }, `${size(disk.usableBytes)} of ${size(disk.totalBytes)}`))),
+    title: 'Disk', numeric: true, value: (b) => Math.min(...b.disks.map((disk) => disk.usableBytes)),
+    cell: (b) => h('div', {}, ...b.disks.map((disk) => h('div', { title: disk.path }, `${size(disk.usableBytes)} free of ${size(disk.totalBytes)}`, meter(disk)))),
   },
 ];
 
+/** @param {Disk} disk */
+function meter({ usableBytes, totalBytes }) {
+  const used = h('span');
+  used.style.width = `${100 * (1 - usableBytes / totalBytes)}%`;
+  return h('span', { className: 'meter', ariaHidden: 'true' }, used);
+}
+
 /** @param {AbortSignal} signal */
 export function brokersPage(signal) {
-  const about = h('span', { className: 'faint' });
+  const about = h('span');
   const summary = h('div');
   const list = table(columns, { none: 'No broker has registered.' });
   watch('brokers', signal, (/** @type {{clusterId: string, node: number, principal: string, brokers: Broker[]}} */ { clusterId, node, principal, brokers }) => {
@@ -37,5 +44,5 @@ export function brokersPage(signal) {
     }));
     list.show(brokers);
   });
-  return h('div', {}, heading('Brokers', about), summary, list.element);
+  return h('div', {}, heading('Brokers', { about }), summary, list.element);
 }

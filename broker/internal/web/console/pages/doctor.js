@@ -3,7 +3,7 @@
 import { watch } from '../api.js';
 import { fill, h } from '../dom.js';
 import { count, plural } from '../format.js';
-import { empty, figures, findingCard, heading } from '../parts.js';
+import { empty, figures, findingCards, heading } from '../parts.js';
 
 const maxFindings = 200;
 
@@ -11,15 +11,19 @@ const maxFindings = 200;
 export function doctorPage(signal) {
   const body = h('div');
   watch('groups', signal, (/** @type {{groups: Group[], findings: Finding[]}} */ { groups, findings }) => {
-    const critical = findings.filter((finding) => finding.severity === 'critical').length;
+    /** @param {Finding['severity']} severity */
+    function tally(severity) {
+      const found = findings.filter((finding) => finding.severity === severity).length;
+      return h('span', { className: found ? severity : '' }, count(found));
+    }
     fill(body,
       figures({
-        Critical: count(critical), Warnings: count(findings.length - critical),
+        Critical: tally('critical'), Warnings: tally('warning'),
         'Groups examined': count(groups.length), 'Total lag': count(groups.reduce((sum, g) => sum + g.lag, 0)),
       }),
-      !findings.length && empty('Nothing is wrong. A cause shows here once it has lasted 15 seconds.'),
-      ...findings.slice(0, maxFindings).map(findingCard),
+      !findings.length && empty({ title: 'Nothing is wrong', hint: 'A cause shows here once it has lasted 15 seconds.' }, 'well'),
+      ...findingCards(findings.slice(0, maxFindings)),
       findings.length > maxFindings && empty(`And ${plural(findings.length - maxFindings, 'lesser finding')}; klamm doctor lists them all.`));
   });
-  return h('div', {}, heading('Doctor'), body);
+  return h('div', {}, heading('Doctor', { about: 'Why consumers are behind, worst first' }), body);
 }

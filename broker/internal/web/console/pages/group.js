@@ -1,13 +1,14 @@
-// One group: why it is behind, its members and its history, and the forms that reset it and evict from it.
+// One group: why it is behind, its members and its history, and the form that evicts from it.
 /** @import {Column} from '../table.js' */
 /** @import {GroupDetail, Member, Place, Rebalance} from '../types.js' */
 import { call, path, watch } from '../api.js';
 import { lagChart } from '../chart.js';
-import { choice, field, openDialog, optionalNumber, placeFields } from '../dialog.js';
+import { openDialog } from '../dialog.js';
 import { fill, h } from '../dom.js';
 import { count, duration, plural, rate } from '../format.js';
-import { button, figures, findingCard, groupState, heading, link } from '../parts.js';
+import { button, catchUp, figure, figures, findingCards, groupState, heading, link } from '../parts.js';
 import { table } from '../table.js';
+import { resetOffsets } from './reset.js';
 
 const maxFindings = 20;
 const maxAssignedTopics = 5;
@@ -15,12 +16,12 @@ const maxAssignedTopics = 5;
 /** @type {Column<Place>[]} */
 const placeColumns = [
   { title: 'Topic', value: (p) => p.topic, cell: (p) => link('topics', p.topic) },
-  { title: 'Partition', numeric: true, value: (p) => p.partition },
+  { title: 'Partition', numeric: true, value: (p) => p.partition, cell: (p) => p.partition },
   { title: 'Committed', numeric: true, value: (p) => p.committed },
   { title: 'Fetched', numeric: true, value: (p) => p.fetched },
   { title: 'End', numeric: true, value: (p) => p.end },
   { title: 'Lag', numeric: true, value: (p) => p.lag },
-  { title: 'Behind by', numeric: true, value: (p) => p.lagSeconds, cell: (p) => duration(p.lagSeconds) },
+  { title: 'Behind by', numeric: true, value: (p) => p.lagSeconds, cell: (p) => figure(duration(p.lagSeconds)) },
   { title: 'Member', value: (p) => p.member, cell: (p) => h('code', { className: 'faint' }, p.member || '–') },
 ];
 
@@ -60,7 +61,8 @@ function memberColumns(evict) {
 export function groupPage(name, signal) {
   /** @type {Place[]} */
   let known = [];
-  const about = h('span', { className: 'badges faint' });
+  const state = h('span');
+  const about = h('span');
   const summary = h('div');
   const places = table(placeColumns, { none: 'The group has no partitions and no commits.' });
   const members = table(memberColumns((member) => evict(name, member, refresh)), { none: 'The group has no members.' });
@@ -70,20 +72,21 @@ export function groupPage(name, signal) {
   const refresh = watch(path('groups', name), signal, (/** @type {GroupDetail} */ group) => {
     known = group.partitions;
     body.hidden = false;
-    fill(about, `${group.type} group on broker ${group.coordinator}`, groupState(group.state));
+    fill(state, groupState(group.state));
+    fill(about, `A ${group.type} group with ${plural(group.members, 'member')}, coordinated by broker ${group.coordinator}`);
     fill(summary,
       figures({
         Lag: count(group.lag), 'Behind by': duration(group.lagSeconds), Produced: rate(group.produceRate), Consumed: rate(group.consumeRate),
-        'Catches up in': group.catchUpSeconds === 'never' ? h('span', { className: 'critical' }, 'never') : group.catchUpSeconds ? duration(group.catchUpSeconds) : 'caught up',
+        'Catches up': catchUp(group.catchUpSeconds),
       }),
-      ...group.findings.slice(0, maxFindings).map(findingCard),
+      ...findingCards(group.findings.slice(0, maxFindings)),
       group.findings.length > maxFindings && h('p', { className: 'faint' }, `And ${plural(group.findings.length - maxFindings, 'lesser finding')}.`),
       h('h2', {}, 'Lag in records'), lagChart(group.lagHistory));
     members.show(group.memberList);
     places.show(group.partitions);
     rebalances.show(group.rebalances);
   });
-  return h('div', {}, heading(name, about, button('Reset offsets', () => resetOffsets(name, known, refresh))), body);
+  return h('div', {}, heading(name, { state, about, actions: [button('Reset offsets', () => resetOffsets(name, known, refresh))] }), body);
 }
 
 /**
@@ -99,29 +102,4 @@ function evict(group, member, refresh) {
   }
   openDialog({ title: 'Evict this member?', verb: 'Evict', danger: true, act }, h('code', {}, member.id),
     h('p', {}, 'Its partitions go to the other members now, without waiting for its session to end. If it is still alive, it joins again.'));
-}
-
-/**
- * @param {string} group
- * @param {Place[]} places
- * @param {() => Promise<void>} refresh
- */
-function resetOffsets(group, places, refresh) {
-  const topic = h('input', { name: 'topic', required: true, value: places[0]?.topic ?? '', autocomplete: 'off' });
-  topic.setAttribute('list', 'read-topics');
-  const topics = h('datalist', { id: 'read-topics' }, ...[...new Set(places.map((p) => p.topic))].map((value) => h('option', { value })));
-  const partition = h('input', { name: 'partition', type: 'number', min: '0', placeholder: 'All' });
-  const to = choice('to', { earliest: 'The oldest record', latest: 'The end, skipping the backlog', offset: 'An offset', time: 'A time' });
-  const place = placeFields(to);
-  async function act() {
-    const body = {
-      topic: topic.value, partitions: partition.value === '' ? [] : [partition.valueAsNumber], to: to.value,
-      offset: to.value === 'offset' ? optionalNumber(place.offset) : undefined, time: to.value === 'time' ? place.timeMs() : undefined,
-    };
-    const { offsets } = await call(path('groups', group, 'offsets'), { method: 'POST', body });
-    await refresh();
-    return `Reset ${plural(offsets.length, 'partition')} of ${topic.value}.`;
-  }
-  openDialog({ title: `Reset the offsets of ${group}`, verb: 'Reset', danger: true, act },
-    h('p', { className: 'faint' }, 'The group must have no members.'), field('Topic', topic), topics, field('Partition', partition), field('Move to', to), ...place.fields);
 }

@@ -3,9 +3,9 @@
 /** @import {Finding, Group} from '../types.js' */
 import { watch } from '../api.js';
 import { fill, h } from '../dom.js';
-import { duration, plural, rate } from '../format.js';
-import { badge, groupState, heading, link } from '../parts.js';
-import { table } from '../table.js';
+import { count, duration, plural, rate } from '../format.js';
+import { badge, catchUp, figure, groupState, heading, link } from '../parts.js';
+import { compare, table } from '../table.js';
 
 /** @type {Column<Group & {findings: Finding[]}>[]} */
 const columns = [
@@ -13,9 +13,10 @@ const columns = [
   { title: 'State', value: (g) => g.state, cell: (g) => groupState(g.state) },
   { title: 'Members', numeric: true, value: (g) => g.members },
   { title: 'Lag', numeric: true, value: (g) => g.lag },
-  { title: 'Behind by', numeric: true, value: (g) => g.lagSeconds, cell: (g) => duration(g.lagSeconds) },
-  { title: 'Produced', numeric: true, value: (g) => g.produceRate, cell: (g) => rate(g.produceRate) },
-  { title: 'Consumed', numeric: true, value: (g) => g.consumeRate, cell: (g) => rate(g.consumeRate) },
+  { title: 'Behind by', numeric: true, value: (g) => g.lagSeconds, cell: (g) => figure(duration(g.lagSeconds)) },
+  { title: 'Produced', numeric: true, value: (g) => g.produceRate, cell: (g) => figure(rate(g.produceRate)) },
+  { title: 'Consumed', numeric: true, value: (g) => g.consumeRate, cell: (g) => figure(rate(g.consumeRate)) },
+  { title: 'Catches up', numeric: true, value: (g) => (g.catchUpSeconds === 'never' ? Number.MAX_VALUE : g.catchUpSeconds), cell: (g) => catchUp(g.catchUpSeconds) },
   {
     title: 'Findings', value: (g) => -g.findings.length,
     cell: (g) => h('span', { className: 'badges' }, ...g.findings
@@ -26,13 +27,17 @@ const columns = [
 
 /** @param {AbortSignal} signal */
 export function groupsPage(signal) {
-  const total = h('span', { className: 'faint' });
-  const list = table(columns, { none: 'There are no groups yet. One appears when a consumer joins it or commits.', filter: 'Filter groups' });
-  watch('groups', signal, (/** @type {{groups: Group[], findings: Finding[]}} */ { groups, findings }) => {
-    fill(total, plural(groups.length, 'group'));
-    const rows = groups.map((g) => ({ ...g, findings: findings.filter((finding) => finding.group === g.group) }));
-    // Sorting by the lag itself would have healthy groups change places at every commit.
-    list.show(rows.sort((a, b) => b.findings.length - a.findings.length));
+  const total = h('span');
+  const list = table(columns, {
+    none: { title: 'There are no groups yet', hint: 'One appears when a consumer joins it or commits.', command: 'klamm consume orders --group billing' },
+    filter: 'Filter groups',
   });
-  return h('div', {}, heading('Groups', total), list.element);
+  watch('groups', signal, (/** @type {{groups: Group[], findings: Finding[]}} */ { groups, findings }) => {
+    const rows = groups.map((g) => ({ ...g, findings: findings.filter((finding) => finding.group === g.group) }));
+    const ailing = rows.filter((g) => g.findings.length).length;
+    fill(total, plural(groups.length, 'group'), ailing > 0 && `, ${count(ailing)} with findings`);
+    // Sorting by the lag itself would have healthy groups change places at every commit.
+    list.show(rows.sort((a, b) => b.findings.length - a.findings.length || compare(a.group, b.group)));
+  });
+  return h('div', {}, heading('Groups', { about: total }), list.element);
 }

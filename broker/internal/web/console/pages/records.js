@@ -1,24 +1,25 @@
 // A topic's records: a page from some place, or the live tail.
 /** @import {LogRecord} from '../types.js' */
-import { address, call, messageOf } from '../api.js';
+import { address, call, messageOf, path } from '../api.js';
 import { choice, field, placeFields } from '../dialog.js';
 import { fill, h } from '../dom.js';
 import { count, plural } from '../format.js';
-import { button } from '../parts.js';
+import { absence, button } from '../parts.js';
 import { recordLine, recordTitles } from '../record.js';
 
 const maxLiveRecords = 300;
 const paintMs = 100;
 
 /**
- * @param {string} route the topic's
+ * @param {string} topic
  * @param {AbortSignal} signal
  */
-export function recordBrowser(route, signal) {
+export function recordBrowser(topic, signal) {
+  const route = path('topics', topic);
   const from = choice('from', { newest: 'Newest', oldest: 'Oldest', offset: 'An offset', time: 'A time' });
   const place = placeFields(from);
   const partition = h('input', { name: 'partition', type: 'number', min: '0', placeholder: 'All' });
-  const filter = h('input', { name: 'filter', type: 'search', placeholder: 'Text in the key, the value or a header ( / )' });
+  const filter = h('input', { name: 'filter', type: 'search', placeholder: 'Text in the key, the value or a header' });
   /** @type {HTMLButtonElement} */
   const live = button('Live tail', () => load(live.ariaPressed !== 'true'));
   live.ariaPressed = 'false';
@@ -69,8 +70,9 @@ export function recordBrowser(route, signal) {
   function say(text, problem) {
     none.hidden = lines.childElementCount > 0;
     none.classList.toggle('critical', Boolean(problem));
-    fill(none, problem ?? (asked.filter ? 'No record matches.' : 'There are no records here yet.'));
-    fill(status, text);
+    const unwritten = { title: 'There are no records here yet', hint: 'Produce one with the button above, or from a shell.', command: `echo hello | klamm produce ${topic}` };
+    fill(none, ...absence(problem ?? (asked.filter ? 'No record matches.' : asked.newest ? unwritten : 'There are no records from there on.')));
+    fill(status, lines.childElementCount || asked.filter || live.ariaPressed === 'true' ? text : '');
   }
 
   /** @param {boolean} tailing */
@@ -120,5 +122,5 @@ export function recordBrowser(route, signal) {
   from.addEventListener('change', (event) => event.isTrusted && from.value !== 'time' && form.requestSubmit());
   signal.addEventListener('abort', () => asked.stop.abort());
   reload();
-  return { element: h('div', {}, form, h('div', { className: 'card' }, recordTitles(), lines, none), h('div', { className: 'bar after' }, status, more)), reload };
+  return { element: h('div', {}, form, h('div', { className: 'card records' }, recordTitles(), lines, none), h('div', { className: 'bar after' }, status, more)), reload };
 }

@@ -2,10 +2,10 @@
 /** @import {Column} from '../table.js' */
 /** @import {Partition, Setting, Topic} from '../types.js' */
 import { call, path, watch } from '../api.js';
-import { choice, field, openDialog, optionalNumber, pairs } from '../dialog.js';
+import { choice, field, openDialog, optionalNumber, pairs, sideBySide } from '../dialog.js';
 import { fill, h } from '../dom.js';
-import { count, rate, size } from '../format.js';
-import { badge, button, figures, heading, topicHealth } from '../parts.js';
+import { count, duration, rate, size } from '../format.js';
+import { badge, button, figure, figures, heading, topicHealth } from '../parts.js';
 import { table } from '../table.js';
 import { recordBrowser } from './records.js';
 
@@ -18,15 +18,26 @@ const partitionColumns = [
   { title: 'First offset', numeric: true, value: (p) => p.start ?? -1 },
   { title: 'End offset', numeric: true, value: (p) => p.end ?? -1 },
   { title: 'Segments', numeric: true, value: (p) => p.segments ?? -1 },
-  { title: 'Size', numeric: true, value: (p) => p.sizeBytes ?? -1, cell: (p) => size(p.sizeBytes) },
+  { title: 'Size', numeric: true, value: (p) => p.sizeBytes ?? -1, cell: (p) => figure(size(p.sizeBytes)) },
 ];
 
 /** @type {Column<Setting>[]} */
 const settingColumns = [
   { title: 'Setting', value: (s) => s.name },
-  { title: 'Value', value: (s) => s.value ?? '', cell: (s) => h('code', {}, s.value) },
+  { title: 'Value', value: (s) => s.value ?? '', cell: (s) => h('span', { className: 'badges' }, h('code', {}, s.value), h('span', { className: 'faint' }, inWords(s))) },
   { title: 'Source', value: (s) => Number(!s.own), cell: (s) => (s.own ? badge('this topic', 'good') : h('span', { className: 'faint' }, 'inherited')) },
 ];
+
+/**
+ * Says a long number of milliseconds or bytes as a person would.
+ * @param {Setting} setting
+ */
+function inWords({ name, value }) {
+  const amount = Number(value);
+  if (amount > Number.MAX_SAFE_INTEGER || (amount === -1 && name.startsWith('retention.'))) return 'no limit';
+  if (name.endsWith('.ms') && amount >= 1000) return duration(amount / 1000);
+  return name.endsWith('.bytes') && amount >= 1024 ? size(amount) : '';
+}
 
 /**
  * @param {string} name
@@ -36,15 +47,17 @@ const settingColumns = [
 export function topicPage(name, tab, signal) {
   const route = path('topics', name);
   const health = h('span');
+  const about = h('span');
   const summary = h('div');
   const partitions = table(partitionColumns, { none: 'The topic has no partitions.' });
   const settings = table(settingColumns, { none: 'You may not see this topic’s settings.', filter: 'Filter settings' });
-  const records = tab === 'records' ? recordBrowser(route, signal) : undefined;
+  const records = tab === 'records' ? recordBrowser(name, signal) : undefined;
   const remove = button('Delete', () => deleteTopic(name), 'danger');
   const produce = button('Produce', () => produceTo(name, () => Promise.all([refresh(), records?.reload()])), 'primary');
   const refresh = watch(route, signal, (/** @type {Topic} */ topic) => {
     remove.hidden = produce.hidden = topic.internal;
     fill(health, topicHealth(topic));
+    fill(about, `${topic.internal ? 'An internal topic' : 'A topic'} with the id ${topic.id}`);
     fill(summary, figures({
       Partitions: count(topic.partitionCount), Replicas: topic.replicas, Records: count(topic.records), Produced: rate(topic.produceRate), Size: size(topic.sizeBytes),
     }));
@@ -53,7 +66,7 @@ export function topicPage(name, tab, signal) {
   });
   const tabs = Object.entries({ records: 'Records', partitions: 'Partitions', settings: 'Settings' })
     .map(([id, label]) => h('a', { href: `#/${route}/${id}`, ariaCurrent: id === tab ? 'page' : null }, label));
-  return h('div', {}, heading(name, health, remove, produce), summary, h('nav', { ariaLabel: 'Topic' }, ...tabs),
+  return h('div', {}, heading(name, { state: health, about, actions: [remove, produce] }), summary, h('nav', { ariaLabel: 'Topic' }, ...tabs),
     (records ?? (tab === 'settings' ? settings : partitions)).element);
 }
 
@@ -77,7 +90,7 @@ function produceTo(name, refresh) {
     return `Produced to partition ${written.partition} at offset ${written.offset}.`;
   }
   openDialog({ title: `Produce to ${name}`, verb: 'Produce', act },
-    field('Key', key), field('Value', value), field('Headers, one a line', headers), field('Written as', encoding), field('Partition', partition));
+    field('Key', key), field('Value', value), field('Headers, one a line', headers), sideBySide(field('Written as', encoding), field('Partition', partition)));
 }
 
 /** @param {string} name */

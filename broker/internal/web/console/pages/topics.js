@@ -2,11 +2,11 @@
 /** @import {Column} from '../table.js' */
 /** @import {Topic} from '../types.js' */
 import { call, path, watch } from '../api.js';
-import { field, openDialog, optionalNumber, pairs } from '../dialog.js';
+import { field, openDialog, optionalNumber, pairs, sideBySide } from '../dialog.js';
 import { fill, h } from '../dom.js';
 import { plural, rate, size } from '../format.js';
-import { badge, button, heading, link, topicHealth } from '../parts.js';
-import { table } from '../table.js';
+import { badge, button, figure, heading, link, topicHealth } from '../parts.js';
+import { compare, table } from '../table.js';
 
 /** @type {Column<Topic>[]} */
 const columns = [
@@ -14,20 +14,23 @@ const columns = [
   { title: 'Partitions', numeric: true, value: (t) => t.partitionCount },
   { title: 'Replicas', numeric: true, value: (t) => t.replicas },
   { title: 'Records', numeric: true, value: (t) => t.records },
-  { title: 'Produced', numeric: true, value: (t) => t.produceRate, cell: (t) => rate(t.produceRate) },
-  { title: 'Size', numeric: true, value: (t) => t.sizeBytes ?? -1, cell: (t) => size(t.sizeBytes) },
+  { title: 'Produced', numeric: true, value: (t) => t.produceRate, cell: (t) => figure(rate(t.produceRate)) },
+  { title: 'Size', numeric: true, value: (t) => t.sizeBytes ?? -1, cell: (t) => figure(size(t.sizeBytes)) },
   { title: 'Health', numeric: true, value: (t) => 2 * t.offline + t.underReplicated, cell: topicHealth },
 ];
 
 /** @param {AbortSignal} signal */
 export function topicsPage(signal) {
-  const total = h('span', { className: 'faint' });
-  const list = table(columns, { none: 'There are no topics yet. Create one here, or just produce to it.', filter: 'Filter topics' });
+  const total = h('span');
+  const list = table(columns, {
+    none: { title: 'There are no topics yet', hint: 'Create one here, or just produce to it.', command: 'echo hello | klamm produce greetings' },
+    filter: 'Filter topics',
+  });
   watch('topics', signal, (/** @type {{topics: Topic[]}} */ { topics }) => {
     fill(total, `${plural(topics.length, 'topic')}, ${plural(topics.reduce((sum, t) => sum + t.partitionCount, 0), 'partition')}`);
-    list.show(topics.sort((a, b) => Number(a.internal) - Number(b.internal)));
+    list.show(topics.sort((a, b) => Number(a.internal) - Number(b.internal) || compare(a.name, b.name)));
   });
-  return h('div', {}, heading('Topics', total, button('Create topic', createTopic, 'primary')), list.element);
+  return h('div', {}, heading('Topics', { about: total, actions: [button('Create topic', createTopic, 'primary')] }), list.element);
 }
 
 function createTopic() {
@@ -42,5 +45,5 @@ function createTopic() {
     return `Created ${name.value}.`;
   }
   openDialog({ title: 'Create a topic', verb: 'Create', act },
-    field('Name', name), field('Partitions', partitions), field('Replicas', replicas), field('Settings, one a line', settings));
+    field('Name', name), sideBySide(field('Partitions', partitions), field('Replicas', replicas)), field('Settings, one a line', settings));
 }
