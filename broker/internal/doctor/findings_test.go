@@ -105,6 +105,10 @@ var ailments = []struct {
 	{RetentionLoss, "skipped on: 400 records", func(p *patient) {
 		p.Survey.Losses = []observe.Loss{{TopicPartition: orders, ClientID: "app", From: 1000, To: 1400, Age: 15 * second}}
 	}},
+	{RetentionLoss, "started at 2500, and it has skipped on: 1500 records", func(p *patient) {
+		p.group.Members, p.group.Commits[0].Offset = nil, observe.Series{{Age: time.Minute, Value: 1000}, {Age: 2 * second, Value: 1000}, {Age: second, Value: 2500}, {Value: 2500}}
+		p.partition.LogStart = observe.Series{{Age: 2500 * time.Millisecond}, {Age: 1500 * time.Millisecond, Value: 2500}, {Value: 2500}}
+	}},
 	{RetentionLoss, "retention.ms is 20000", func(p *patient) {
 		p.group.Commits[0].Offset, p.reader.Offset, p.partition.RetentionMs = line(0, 1000), 1001, 20_000
 		p.partition.HighWatermark, p.partition.LastStable = line(1000, 1500), 1500

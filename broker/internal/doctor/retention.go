@@ -72,7 +72,9 @@ func (e *examination) pastLoss(g *group, p *place) (observe.Loss, bool) {
 		waited, _ := p.HighWatermark.Passed(at.Value)
 		wasReading := p.reader != nil && p.reader.First < start
 		if !wasReading && (waited-at.Age > overdue || len(g.Members) == 0 && g.settled() > at.Age) {
-			return observe.Loss{From: at.Value, To: start, Age: at.Age}, true
+			// A log's start moves in steps, so between two samples it is the later one that was real.
+			sampled := p.LogStart[slices.IndexFunc(p.LogStart, func(s observe.Point) bool { return s.Age <= at.Age })].Value
+			return observe.Loss{From: at.Value, To: min(sampled, p.done[i+1].Value), Age: at.Age}, true
 		}
 	}
 	return observe.Loss{}, false
