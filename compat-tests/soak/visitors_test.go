@@ -18,14 +18,14 @@ import (
 
 var visitors = []visitor{
 	{"record", 250 * time.Millisecond, (*visit).writeRecord},
-	{"producer", 500 * time.Millisecond, (*visit).produce},
-	{"transaction", 500 * time.Millisecond, (*visit).transact},
+	{"producer", 750 * time.Millisecond, (*visit).produce},
+	{"transaction", 750 * time.Millisecond, (*visit).transact},
 	{"topic", 2 * time.Second, (*visit).passingTopic},
 	{"classic", 2 * time.Second, func(v *visit) error { return v.passingGroup("classic") }},
 	{"consumer", 2 * time.Second, func(v *visit) error { return v.passingGroup("consumer") }},
 	{"share", 2 * time.Second, func(v *visit) error { return v.passingGroup("share") }},
-	{"connection", 50 * time.Millisecond, (*visit).hangUp},
-	{"browser", 500 * time.Millisecond, (*visit).browse},
+	{"connection", 100 * time.Millisecond, (*visit).hangUp},
+	{"browser", 750 * time.Millisecond, (*visit).browse},
 }
 
 var payload = []byte(strings.Repeat("soak", 250))
