@@ -43,13 +43,10 @@ type Policy struct {
 // Admit checks a producer's batch as Kafka does (size, CRC, every record) and
 // returns what the log should store: the same bytes, corrected in place, unless
 // the policy has it recompressed. Bad records are listed in a [*RecordErrors].
-func (p *Policy) Admit(batch Batch, nowMs int64) (Batch, error) {
-	return p.AdmitCounting(batch, nowMs, nil)
-}
-
-// AdmitCounting is Admit for a caller that bounds its work on many batches. Unless
-// inflated is nil, it adds about as many bytes as it decompressed, even on an error.
-func (p *Policy) AdmitCounting(batch Batch, nowMs int64, inflated *int64) (Batch, error) {
+//
+// Unless inflated is nil, it adds about as many bytes as it decompressed, even on
+// an error, for a caller that bounds its work on many batches.
+func (p *Policy) Admit(batch Batch, nowMs int64, inflated *int64) (Batch, error) {
 	return p.admit(batch, nowMs, true, inflated)
 }
 

@@ -46,14 +46,14 @@ func TestAdmitRefusesWithKafkasCodes(t *testing.T) {
 		"not gzip":          {altered(func(b Batch) { b.set(int16(Gzip)) }), kerr.UnknownServerError},
 		"unknown codec":     {altered(func(b Batch) { b.set(7) }), kerr.UnknownServerError},
 	} {
-		_, err := lenient().Admit(test.batch, 0)
+		_, err := lenient().Admit(test.batch, 0, nil)
 		require.ErrorIs(t, err, test.code, name)
 	}
 }
 
 func TestAdmitRefusesSnappyThatOnlyS2CanRead(t *testing.T) {
 	plain := build(Uncompressed, numbered(200)...)
-	_, err := lenient().Admit(withPayload(plain, Snappy, s2.EncodeBest(nil, plain[BatchHeaderSize:])), 0)
+	_, err := lenient().Admit(withPayload(plain, Snappy, s2.EncodeBest(nil, plain[BatchHeaderSize:])), 0, nil)
 	require.ErrorContains(t, err, "not valid snappy")
 }
 
@@ -62,13 +62,13 @@ func TestAdmitNamesEachBadRecord(t *testing.T) {
 	key := []byte{}
 	for _, codec := range allCodecs {
 		var listed *RecordErrors
-		_, err := policy.Admit(build(codec, Record{Key: key, Timestamp: 900}, Record{Timestamp: 1000}, Record{Key: key, Timestamp: -1}), 1000)
+		_, err := policy.Admit(build(codec, Record{Key: key, Timestamp: 900}, Record{Timestamp: 1000}, Record{Key: key, Timestamp: -1}), 1000, nil)
 		require.ErrorAs(t, err, &listed)
 		require.Equal(t, kerr.InvalidRecord.Code, ErrorCode(err))
 		require.Len(t, listed.Records, 1)
 		require.EqualValues(t, 1, listed.Records[0].Index)
 
-		_, err = policy.Admit(build(codec, Record{Key: key, Timestamp: 899}, Record{}, Record{Key: key, Timestamp: 1011}), 1000)
+		_, err = policy.Admit(build(codec, Record{Key: key, Timestamp: 899}, Record{}, Record{Key: key, Timestamp: 1011}), 1000, nil)
 		require.ErrorAs(t, err, &listed)
 		require.Equal(t, kerr.InvalidTimestamp.Code, ErrorCode(err))
 		require.Len(t, listed.Records, 3)
@@ -80,7 +80,7 @@ func TestAdmitRecomputesTheLatestTimestampAndIgnoresTheLeaderEpoch(t *testing.T)
 		batch := build(codec, Record{Timestamp: 50}, Record{Timestamp: 70}, Record{Timestamp: 60})
 		batch.Place(0, 0)
 		batch.putInt64(atMaxTimestamp, -1)
-		admitted, err := lenient().Admit(batch.seal(), 0)
+		admitted, err := lenient().Admit(batch.seal(), 0, nil)
 		require.NoError(t, err)
 		require.Same(t, &batch[0], &admitted[0])
 		require.EqualValues(t, 70, admitted.MaxTimestamp())
@@ -90,12 +90,12 @@ func TestAdmitRecomputesTheLatestTimestampAndIgnoresTheLeaderEpoch(t *testing.T)
 
 func TestLogAppendTimeStampsEveryRecord(t *testing.T) {
 	policy := &Policy{MaxBatchBytes: 1 << 20, LogAppendTime: true}
-	admitted, err := policy.Admit(build(LZ4, numbered(3)...), 777_000)
+	admitted, err := policy.Admit(build(LZ4, numbered(3)...), 777_000, nil)
 	require.NoError(t, err)
 	for _, record := range readAll(t, admitted) {
 		require.EqualValues(t, 777_000, record.Timestamp)
 	}
-	_, err = policy.Admit(admitted, 777_000)
+	_, err = policy.Admit(admitted, 777_000, nil)
 	require.ErrorIs(t, err, kerr.InvalidTimestamp, "a producer may not set the flag")
 }
 
@@ -108,7 +108,7 @@ func TestAdmitRecompressesBetweenAnyCodecs(t *testing.T) {
 			for _, record := range numbered(50) {
 				builder.Add(record)
 			}
-			admitted, err := policy.Admit(builder.Finish(), 0)
+			admitted, err := policy.Admit(builder.Finish(), 0, nil)
 			require.NoError(t, err)
 			require.Equal(t, to, admitted.Codec())
 			require.EqualValues(t, 59, admitted.LastSequence())
@@ -122,7 +122,7 @@ func TestAdmitRenumbersRecordsWithWrongOffsets(t *testing.T) {
 	for _, record := range numbered(3) {
 		builder.addAt(0, &record)
 	}
-	admitted, err := lenient().Admit(builder.Finish(), 0)
+	admitted, err := lenient().Admit(builder.Finish(), 0, nil)
 	require.NoError(t, err)
 	require.Equal(t, numbered(3), readAll(t, admitted))
 }
@@ -130,9 +130,9 @@ func TestAdmitRenumbersRecordsWithWrongOffsets(t *testing.T) {
 func TestOnlyCompressedRecordsHaveASizeLimitOfTheirOwn(t *testing.T) {
 	policy := lenient()
 	policy.MaxDecompressedRecordBytes = 100
-	_, err := policy.Admit(build(Zstd, numbered(1)...), 0)
+	_, err := policy.Admit(build(Zstd, numbered(1)...), 0, nil)
 	require.ErrorIs(t, err, kerr.InvalidRecord)
-	_, err = policy.Admit(build(Uncompressed, numbered(1)...), 0)
+	_, err = policy.Admit(build(Uncompressed, numbered(1)...), 0, nil)
 	require.NoError(t, err)
 }
 
@@ -157,7 +157,7 @@ func TestBatchThatInflatesTooFarIsRefusedInLittleMemory(t *testing.T) {
 	bomb := zeros(t, 80<<20, 22)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := lenient().Admit(bomb, 0)
+	_, err := lenient().Admit(bomb, 0, nil)
 	runtime.ReadMemStats(&after)
 	require.ErrorIs(t, err, kerr.MessageTooLarge)
 	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20))
@@ -165,19 +165,19 @@ func TestBatchThatInflatesTooFarIsRefusedInLittleMemory(t *testing.T) {
 
 func TestZstdWithAWideWindowIsReadWhereverItsBlocksEnd(t *testing.T) {
 	for _, size := range []int32{200_000, 1_100_000, 3_000_000, 15 << 20} {
-		_, err := lenient().Admit(zeros(t, size, 27), 0)
+		_, err := lenient().Admit(zeros(t, size, 27), 0, nil)
 		require.NoError(t, err, size)
 	}
-	_, err := lenient().Admit(zeros(t, 17<<20, 27), 0)
+	_, err := lenient().Admit(zeros(t, 17<<20, 27), 0, nil)
 	require.ErrorIs(t, err, kerr.MessageTooLarge)
 }
 
 func TestZstdWithTheWidestWindowIsRead(t *testing.T) {
-	admitted, err := lenient().Admit(zeros(t, 2<<20, 27), 0)
+	admitted, err := lenient().Admit(zeros(t, 2<<20, 27), 0, nil)
 	require.NoError(t, err)
 	require.Len(t, readAll(t, admitted)[0].Value, 2<<20)
 
-	_, err = lenient().Admit(zeros(t, 80<<20, 27), 0)
+	_, err = lenient().Admit(zeros(t, 80<<20, 27), 0, nil)
 	require.ErrorIs(t, err, kerr.MessageTooLarge)
 }
 
@@ -187,7 +187,7 @@ func BenchmarkAdmit(b *testing.B) {
 		b.Run(codec.String(), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := policy.Admit(batch, 0); err != nil {
+				if _, err := policy.Admit(batch, 0, nil); err != nil {
 					b.Fatal(err)
 				}
 			}

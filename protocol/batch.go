@@ -88,8 +88,8 @@ func (b Batch) LastOffset() int64 { return b.BaseOffset() + int64(b.int32At(atLa
 // LeaderEpoch returns the epoch of the leader that appended the batch.
 func (b Batch) LeaderEpoch() int32 { return b.int32At(atLeaderEpoch) }
 
-// BaseTimestamp returns the time from which the records' deltas count.
-func (b Batch) BaseTimestamp() int64 { return b.int64At(atBaseTimestamp) }
+// baseTimestamp returns the time from which the records' deltas count.
+func (b Batch) baseTimestamp() int64 { return b.int64At(atBaseTimestamp) }
 
 // MaxTimestamp returns the latest timestamp in the batch.
 func (b Batch) MaxTimestamp() int64 { return b.int64At(atMaxTimestamp) }
@@ -131,7 +131,7 @@ func (b Batch) IsControl() bool { return b.has(controlFlag) }
 // DeleteHorizon returns the time after which compaction may drop the batch's
 // tombstones or marker, if an earlier pass stamped one.
 func (b Batch) DeleteHorizon() (timestamp int64, ok bool) {
-	return b.BaseTimestamp(), b.has(deleteHorizonFlag)
+	return b.baseTimestamp(), b.has(deleteHorizonFlag)
 }
 
 // CRC returns the checksum that the header claims.

@@ -92,7 +92,7 @@ func (r *RecordReader) Next() *Record {
 	end := w.position() + size
 	w.take(1) // attributes, of which none is defined
 	record := &r.record
-	record.Timestamp = r.batch.BaseTimestamp() + w.varint()
+	record.Timestamp = r.batch.baseTimestamp() + w.varint()
 	record.Offset = r.batch.BaseOffset() + int64(w.varint32())
 	record.Key = w.take(w.varint32())
 	record.Value = w.take(w.varint32())

@@ -82,7 +82,7 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 	policy.MaxBatchBytes = 8 << 20
 	for seed := range 100 {
 		records, codec := batches.Example(seed), allCodecs[seed%len(allCodecs)]
-		admitted, err := policy.Admit(build(codec, records...), 0)
+		admitted, err := policy.Admit(build(codec, records...), 0, nil)
 		require.NoError(t, err, "seed %d", seed)
 		require.Equal(t, records, readAll(t, admitted), "seed %d", seed)
 	}
@@ -214,7 +214,7 @@ func FuzzBatch(f *testing.F) {
 	f.Add([]byte(Marker{Commit: true}.Batch(1)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if len(data) < BatchHeaderSize {
-			_, err := lenient().Admit(data, 0)
+			_, err := lenient().Admit(data, 0, nil)
 			require.Error(t, err)
 			return
 		}

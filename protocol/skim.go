@@ -20,7 +20,7 @@ type wholesome struct {
 func (r *RecordReader) skipWholesome(want wholesome) (maxTimestamp int64) {
 	data, left := r.window.unread, r.left
 	index := int(r.batch.RecordCount() - left)
-	baseTimestamp := r.batch.BaseTimestamp()
+	baseTimestamp := r.batch.baseTimestamp()
 	maxTimestamp = noTimestamp
 
 	for ; left > 0; left, index = left-1, index+1 {

@@ -20,7 +20,7 @@ var restartMegabytes = flag.Int64("restart-mb", 256, "megabytes of data for Benc
 
 func benchmarkLog(b *testing.B, segmentBytes int64, noSync bool) *fixture {
 	f := &fixture{t: b, options: quietOptions(vfs.OS), topic: Config{SegmentBytes: segmentBytes, IndexIntervalBytes: 4096, FlushMs: math.MaxInt64}}
-	f.options.Dirs, f.options.MaxOpenFiles, f.options.NoSync = []string{b.TempDir()}, 0, noSync
+	f.options.Dirs, f.options.maxOpenFiles, f.options.NoSync = []string{b.TempDir()}, 0, noSync
 	require.NoError(b, f.open())
 	b.Cleanup(f.abandon)
 	return f

@@ -32,7 +32,7 @@ func smallSegments() Config {
 // quietOptions leave retention, compaction and expiry to the test.
 func quietOptions(fs vfs.FS) Options {
 	return Options{
-		Dirs: []string{"/data"}, FS: fs, MaxOpenFiles: 64,
+		Dirs: []string{"/data"}, FS: fs, maxOpenFiles: 64,
 		InitialTaskDelay: forever, CleanerBackoff: forever, ProducerCheckInterval: forever, ProducerExpiration: forever,
 	}
 }

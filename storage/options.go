@@ -20,9 +20,9 @@ type Options struct {
 	NoSync bool
 	// OnOffline is told, once and with no lock held, of an open log that has failed.
 	OnOffline func(ID, error)
-	// MaxOpenFiles bounds the files that the store keeps open. If it is zero, the
+	// maxOpenFiles bounds the files that the store keeps open. If it is zero, the
 	// stores of a process share half of what the process may open.
-	MaxOpenFiles int
+	maxOpenFiles int
 	// FS stands in for the real file system in Klamm's own tests.
 	FS vfs.FS
 

@@ -48,7 +48,7 @@ func randomTopic(random *rand.Rand, compact bool) Config {
 func TestLogAgreesWithASimpleModel(t *testing.T) {
 	eachSeed(t, 20, func(t *testing.T, random *rand.Rand) {
 		f := newFixture(t, randomTopic(random, random.IntN(2) == 0), func(o *Options) {
-			o.Dirs, o.MaxOpenFiles, o.CleanerBufferBytes = []string{"/data", "/other"}, 1+random.IntN(8), 64*(1+random.Int64N(10))
+			o.Dirs, o.maxOpenFiles, o.CleanerBufferBytes = []string{"/data", "/other"}, 1+random.IntN(8), 64*(1+random.Int64N(10))
 		})
 		var model history
 		between := func(low, high int64) int64 { return low + random.Int64N(high-low+1) }

@@ -61,7 +61,7 @@ func Open(options Options) (*Store, error) {
 		return nil, errors.New("a store needs at least one log directory")
 	}
 	s := &Store{
-		fs: cmp.Or(options.FS, vfs.OS), files: &fileCache{limit: options.MaxOpenFiles},
+		fs: cmp.Or(options.FS, vfs.OS), files: &fileCache{limit: options.maxOpenFiles},
 		logger: options.Logger, shortages: options.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
 		tasks: newTasks(), retuned: make(chan struct{}),
 		slots: map[protocol.TopicPartition]*slot{}, counts: map[string]int{},
@@ -69,7 +69,7 @@ func Open(options Options) (*Store, error) {
 	if options.NoSync {
 		s.fs = vfs.WithoutSync(s.fs)
 	}
-	if options.MaxOpenFiles <= 0 {
+	if options.maxOpenFiles <= 0 {
 		s.files = processFiles()
 	}
 	s.options.Store(options.withDefaults())

@@ -117,7 +117,7 @@ func TestFailedMoveLeavesTheLogServing(t *testing.T) {
 }
 
 func TestOpenFilesStayBoundedEvenWhileOneFetchHoldsEveryPartition(t *testing.T) {
-	f := newFixture(t, smallSegments(), func(o *Options) { o.MaxOpenFiles = 16 })
+	f := newFixture(t, smallSegments(), func(o *Options) { o.maxOpenFiles = 16 })
 	var ranges []*Range
 	for number := range int32(200) {
 		l, err := f.store.Log(partition(number), smallSegments())
@@ -142,7 +142,7 @@ func TestOpenFilesStayBoundedEvenWhileOneFetchHoldsEveryPartition(t *testing.T) 
 func TestReadersAndUpkeepRunBesideAWriter(t *testing.T) {
 	config := compacting()
 	config.Delete, config.RetentionBytes = true, 3000
-	f := newFixture(t, config, twoDirs, func(o *Options) { o.MaxOpenFiles = 4 })
+	f := newFixture(t, config, twoDirs, func(o *Options) { o.maxOpenFiles = 4 })
 	var done atomic.Bool
 	var others sync.WaitGroup
 	// Each does one turn for each append, so that none starves the writer.

@@ -153,10 +153,10 @@ func admit(policy *protocol.Policy, write *Write, now time.Time) (protocol.Batch
 			// Every producer retries on this code, and each attempt gets further.
 			return nil, protocol.Errorf(kerr.RequestTimedOut, "the request's batches decompress to more than %d bytes; the rest must come in another", inflation.Limit)
 		}
-		return policy.AdmitCounting(write.Batch, now.UnixMilli(), &inflation.done)
+		return policy.Admit(write.Batch, now.UnixMilli(), &inflation.done)
 	}
 	if !write.FromCoordinator {
-		return policy.AdmitCounting(write.Batch, now.UnixMilli(), nil)
+		return policy.Admit(write.Batch, now.UnixMilli(), nil)
 	}
 	if write.Batch.IsControl() {
 		// No setting may refuse a marker, or its transaction would stay open for ever.

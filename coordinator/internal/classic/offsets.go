@@ -10,7 +10,7 @@ import (
 // member's plain commit also counts as its heartbeat.
 func (g *Group) CheckCommit(commit *offsets.Commit) error {
 	transactional := commit.Transaction != nil
-	if commit.Generation < 0 && g.state == empty || transactional && commit.NamesNoMember() {
+	if commit.Generation < 0 && g.state == empty || transactional && offsets.NamesNoMember(commit) {
 		return nil
 	}
 	m, err := g.findCurrent(commit.MemberID, commit.InstanceID, commit.Generation)

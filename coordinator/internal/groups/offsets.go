@@ -22,7 +22,7 @@ func (s *State) Commit(commit *offsets.Commit) error {
 		err = g.CheckCommit(commit)
 	case commit.Generation < 0:
 		err = s.checkRoom()
-	case commit.KnowsConsumerGroups():
+	case offsets.KnowsConsumerGroups(commit):
 		err = errNotFound(commit.Group)
 	default:
 		err = kerr.IllegalGeneration

@@ -76,7 +76,6 @@ func (s settings) Int(key string) int {
 	return number
 }
 
-func (s settings) Bool(key string) bool     { return s.String(key) == "true" }
 func (s settings) List(key string) []string { return strings.Split(s.String(key), ",") }
 
 func (s settings) Duration(key string) time.Duration {

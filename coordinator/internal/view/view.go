@@ -20,7 +20,6 @@ type Broker interface {
 // Settings holds valid values under Kafka's names for them.
 type Settings interface {
 	Int(key string) int
-	Bool(key string) bool
 	String(key string) string
 	List(key string) []string
 	// Duration reads a key in the unit that its name gives.
