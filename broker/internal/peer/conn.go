@@ -41,7 +41,7 @@ func (c *Conn) Request(ctx context.Context, request kmsg.Request) (kmsg.Response
 }
 
 func (c *Conn) exchange(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
-	stop := context.AfterFunc(ctx, func() { _ = c.Close() })
+	stop := context.AfterFunc(ctx, c.abandon)
 	response, err := c.roundTrip(request)
 	if !stop() {
 		return nil, ctx.Err()
@@ -91,6 +91,16 @@ func (c *Conn) readFrame() error {
 		}
 	}
 	return nil
+}
+
+// abandon resets the connection. After a plain close the kernel would go on
+// trying to deliver the request, which could then arrive long after its retry:
+// a transaction marker would end the producer's next transaction.
+func (c *Conn) abandon() {
+	if tcp, ok := c.transport.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // fails only if it is closed already
+	}
+	_ = c.Close()
 }
 
 // Close closes the connection.

@@ -2,6 +2,7 @@ package peer_test
 
 import (
 	"context"
+	"io"
 	"net"
 	"sync/atomic"
 	"testing"
@@ -98,6 +99,28 @@ func TestRequestEndsWithItsContext(t *testing.T) {
 	defer cancel()
 	_, err = conn.Request(ctx, poll)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func TestRequestThatIsGivenUpIsNotLeftWithTheKernel(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	ctx, giveUp := context.WithCancel(t.Context())
+	dialer, failed := dialerOf(t, nil, clusterID, 1, listener.Addr().String()), make(chan error)
+	go func() {
+		_, err := dialer.Broker(ctx, 1)
+		failed <- err
+	}()
+	silent, err := listener.Accept()
+	require.NoError(t, err)
+	defer silent.Close()
+	_, err = silent.Read(make([]byte, 1))
+	require.NoError(t, err)
+
+	giveUp()
+	require.ErrorIs(t, <-failed, context.Canceled)
+	_, err = io.ReadAll(silent)
+	require.Error(t, err, "the connection is reset, where a close would first deliver what is queued")
 }
 
 func TestConnectionLogsInAgainBeforeItsLoginExpires(t *testing.T) {
