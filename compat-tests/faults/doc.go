@@ -9,5 +9,6 @@
 // and root or user namespaces. It lives in namespaces of its own, so any number
 // may go side by side. One that fails keeps its history, its timeline of faults
 // and the brokers' logs and data, and says where; with KLAMM_FAULTS_KEEP=1 so does
-// one that passes. See docs/reliability.md.
+// one that passes. KLAMM_FAULTS_ONLY=cut,pause narrows the faults. See
+// docs/reliability.md.
 package faults

@@ -4,7 +4,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,5 +55,15 @@ func parsePlan(args []string) (p plan, err error) {
 		}
 	}
 	p.replay = fmt.Sprintf("compat-tests/run faults %v %d", p.duration, p.seed)
+	if only := os.Getenv("KLAMM_FAULTS_ONLY"); only != "" {
+		p.faults, p.replay = nil, "KLAMM_FAULTS_ONLY="+only+" "+p.replay
+		for name := range strings.SplitSeq(only, ",") {
+			at := slices.IndexFunc(everyFault, func(f fault) bool { return f.name == name })
+			if at < 0 {
+				return p, fmt.Errorf("no fault is named %q", name)
+			}
+			p.faults = append(p.faults, everyFault[at])
+		}
+	}
 	return p, nil
 }

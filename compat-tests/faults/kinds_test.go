@@ -28,6 +28,7 @@ var everyFault = []fault{
 	{"partition-controller", (*nemesis).partitionController},
 	{"partition-one-way", (*nemesis).partitionOneWay},
 	{"partition-port", (*nemesis).partitionPort},
+	{"partition-link", (*nemesis).partitionLink},
 	{"lose-replies", (*nemesis).loseReplies},
 	{"reassign", (*nemesis).reassign},
 	{"elect", (*nemesis).elect},

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"time"
 )
 
 func (n *nemesis) drop(matches ...string) (heal func()) {
@@ -48,6 +49,16 @@ func (n *nemesis) partitionPort() (string, func()) {
 	few, many := n.sides()
 	port := []int{clientPort, controllerPort}[n.luck.IntN(2)]
 	return fmt.Sprint(port, " between ", few, " and ", many), n.drop(append(connections(few, many, port), connections(many, few, port)...)...)
+}
+
+// partitionLink keeps one broker from one other, which the cluster can live with,
+// until it has given requests up. TCP may still deliver those later.
+func (n *nemesis) partitionLink() (string, func()) {
+	pair := shuffled(n.luck, n.cluster)[:2]
+	heal := n.drop(connections(pair[:1], pair[1:], clientPort)...)
+	n.note("dropping connections from %v to %v", pair[0], pair[1])
+	time.Sleep(5 * time.Second)
+	return fmt.Sprint(pair), heal
 }
 
 // loseReplies lets a broker carry out what clients ask, and never tell them.

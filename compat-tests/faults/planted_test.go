@@ -25,7 +25,7 @@ type planted struct {
 }
 
 var plantedBugs = []planted{{
-	name: "acknowledging-before-replication", file: "broker/internal/replica/append.go",
+	name: "acknowledging-before-replication", file: "broker/internal/replica/commit.go",
 	sound: "case p.highWatermark < written.EndOffset:", broken: "case false:",
 	fault: fault{"depose", (*nemesis).depose}, anomaly: "lost-write",
 }, {

@@ -23,9 +23,6 @@ func collectReplicas(nodes cluster, load *workload.Workload, h *history.History)
 	var ends kadm.ListedOffsets
 	err := patiently(func(ctx context.Context) (err error) {
 		admin := kadm.NewClient(load.Client())
-		if err = load.AwaitInSync(ctx); err != nil {
-			return err
-		}
 		if topics, err = admin.ListTopicsWithInternal(ctx); err != nil {
 			return err
 		}

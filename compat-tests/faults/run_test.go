@@ -82,6 +82,9 @@ func execute(t *testing.T, p plan) result {
 	}
 	nemesis.note("final reads")
 	outcome.history, err = load.Finish(t.Context(), patience)
+	if stuck == nil {
+		stuck = patiently(load.AwaitInSync)
+	}
 	outcome.err = errors.Join(stuck, err, collectReplicas(cluster, load, outcome.history), cluster.crashes())
 	outcome.summary = fmt.Sprintf("seed %d, %d brokers, %v: %s; %s", p.seed, brokers, p.duration, nemesis.summary(), outcome.history.Summary())
 	return outcome

@@ -72,21 +72,19 @@ func (w *worker) sendAll(l life, client *kgo.Client, sends []history.Send) error
 	return err
 }
 
-func (w *worker) transact(ctx context.Context) { w.runTransactions(ctx) }
-
-// transactV1 keeps one epoch from each transaction to the next, as clients from before KIP-890 do.
-func (w *worker) transactV1(ctx context.Context) {
-	w.runTransactions(ctx, kgo.MaxVersions(kversion.V3_7_0()), w.withoutRetries(kmsg.EndTxn))
-}
-
-// runTransactions commits most and aborts some. After any error it leaves the
+// transact commits most and aborts some. After any error it leaves the
 // transaction to its timeout, or to the next client with the same id.
-func (w *worker) runTransactions(ctx context.Context, options ...kgo.Opt) {
+func (w *worker) transact(ctx context.Context) {
 	id := w.role
 	if w.luck.IntN(4) == 0 {
 		id = w.name // which no successor takes over
 	}
-	options = append(options, kgo.TransactionalID(id), kgo.TransactionTimeout(w.Timeout))
+	options := []kgo.Opt{kgo.TransactionalID(id), kgo.TransactionTimeout(w.Timeout)}
+	if w.luck.IntN(2) == 0 {
+		// Before KIP-890 a client keeps one epoch from each transaction to the next.
+		w.name += "-v1"
+		options = append(options, kgo.MaxVersions(kversion.V3_7_0()), w.withoutRetries(kmsg.EndTxn))
+	}
 	w.withClient(ctx, options, func(l life, client *kgo.Client) {
 		for w.pause(l) && client.BeginTransaction() == nil {
 			transaction := w.beginTransaction()

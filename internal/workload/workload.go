@@ -117,8 +117,7 @@ func Start(ctx context.Context, addrs []string, options Options) (*Workload, err
 		live  func(*worker, context.Context)
 	}{
 		{"idempotent", 2, (*worker).produce},
-		{"transactional", 4, (*worker).transact},
-		{"transactional-v1", 2, (*worker).transactV1},
+		{"transactional", 6, (*worker).transact},
 		{"copier", 2, (*worker).copy},
 		{"classic", 2, (*worker).consumeClassic},
 		{"consumer", 2, (*worker).consume848},
