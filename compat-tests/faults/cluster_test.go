@@ -3,6 +3,7 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -28,6 +29,8 @@ type node struct {
 	files string
 
 	process *os.Process
+	// logStart is where the process began to write in the log.
+	logStart int64
 	// exited is closed, with err set, once the process has ended. ended says that it was told to.
 	exited chan struct{}
 	err    error
@@ -40,6 +43,7 @@ type node struct {
 var impatient = map[string]string{
 	"broker.session.timeout.ms":               "2000",
 	"broker.heartbeat.interval.ms":            "400",
+	"initial.broker.registration.timeout.ms":  "600000", // an episode may keep it waiting
 	"replica.lag.time.max.ms":                 "2000",
 	"replica.socket.timeout.ms":               "3000",
 	"replica.fetch.backoff.ms":                "200",
@@ -108,6 +112,8 @@ func (n *node) start() {
 	log, err := os.OpenFile(n.files+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	require.NoError(n.t, err)
 	defer log.Close()
+	n.logStart, err = log.Seek(0, io.SeekEnd)
+	require.NoError(n.t, err)
 	cmd := exec.Command(os.Getenv(hubVariable), "serve", n.files+".properties", "--http", "off")
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
@@ -117,6 +123,13 @@ func (n *node) start() {
 		n.err = cmd.Wait()
 		close(n.exited)
 	}()
+}
+
+// serving reports whether the process has finished starting.
+func (n *node) serving() bool {
+	log, err := os.ReadFile(n.files + ".log")
+	require.NoError(n.t, err)
+	return strings.Contains(string(log[n.logStart:]), "bootstrap.servers=")
 }
 
 func (n *node) signal(signal os.Signal) { _ = n.process.Signal(signal) } // noticeCrash tells if it is gone

@@ -62,10 +62,9 @@ func (n *nemesis) killInTurn() (string, func()) {
 }
 
 func (n *nemesis) stop() (string, func()) {
-	// One that was only just started may not yet be listening for signals.
-	time.Sleep(time.Second)
 	victim := n.victim()
-	if victim == nil {
+	// One that is still starting may not yet be listening for signals.
+	if victim == nil || !victim.serving() {
 		return "", nil
 	}
 	n.busy = append(n.busy, victim)
@@ -140,10 +139,9 @@ func (n *nemesis) restartSoon(victim *node, what string) (string, func()) {
 }
 
 func (n *nemesis) fill() (string, func()) {
-	// One that is still starting would rightly give up.
-	time.Sleep(time.Second)
 	victim := n.victim()
-	if victim == nil {
+	// One that is still starting would rightly give up.
+	if victim == nil || !victim.serving() {
 		return "", nil
 	}
 	n.busy = append(n.busy, victim)

@@ -21,14 +21,16 @@ import (
 func collectReplicas(nodes cluster, load *workload.Workload, h *history.History) error {
 	var topics kadm.TopicDetails
 	var ends kadm.ListedOffsets
-	err := patiently(func(ctx context.Context) (err error) {
-		admin := kadm.NewClient(load.Client())
+	admin := kadm.NewClient(load.Client())
+	look := func(ctx context.Context) (err error) {
 		if topics, err = admin.ListTopicsWithInternal(ctx); err != nil {
 			return err
 		}
 		ends, err = admin.ListEndOffsets(ctx, topics.Names()...)
 		return errors.Join(err, ends.Error())
-	})
+	}
+	// Leaders may still be going back to their preferred brokers.
+	err := patiently(func(ctx context.Context) error { return load.Retry(ctx, func() error { return look(ctx) }) })
 	if err != nil {
 		return fmt.Errorf("before comparing the replicas: %w", err)
 	}

@@ -49,7 +49,7 @@ func (w *Workload) writeEverywhere(ctx context.Context) error {
 // awaitTransactions gives every transaction the time to end.
 func (w *Workload) awaitTransactions(ctx context.Context) error {
 	var failure error
-	_ = w.retry(ctx, func() error {
+	_ = w.Retry(ctx, func() error {
 		// The deadline must not spoil the last look, which is the one that is kept.
 		if failure = w.lookAtTransactions(context.WithoutCancel(ctx)); failure != nil {
 			return failure
@@ -112,7 +112,7 @@ func (w *Workload) readLogs(ctx context.Context) error {
 			}
 		}
 		// Retention goes on meanwhile, and may leave nothing to read.
-		if err := w.retry(ctx, func() error { return w.readStartOffsets(ctx) }); err != nil {
+		if err := w.Retry(ctx, func() error { return w.readStartOffsets(ctx) }); err != nil {
 			return fmt.Errorf("the final read got only to %v: %w", reached, err)
 		}
 	}
@@ -126,7 +126,8 @@ func (w *Workload) readStartOffsets(ctx context.Context) error {
 	}
 	for i := range w.history.Logs {
 		log := &w.history.Logs[i]
-		log.StartOffset, log.ReadAt = starts[log.Partition.Topic][log.Partition.Partition].Offset, w.Now()
+		// A new leader may be behind the old one with retention.
+		log.StartOffset, log.ReadAt = max(log.StartOffset, starts[log.Partition.Topic][log.Partition.Partition].Offset), w.Now()
 	}
 	return nil
 }
@@ -136,7 +137,7 @@ func (w *Workload) readGroups(ctx context.Context) error {
 	for _, group := range []string{copierGroup, classicGroup, consumerGroup, "committer-1", "committer-2"} {
 		for _, partition := range partitionsOf(keptTopic) {
 			var read history.OffsetRead
-			err := w.retry(ctx, func() (err error) {
+			err := w.Retry(ctx, func() (err error) {
 				read, err = w.readOffset(ctx, w.client, group, partition)
 				return err
 			})

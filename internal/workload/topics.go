@@ -102,7 +102,7 @@ func (w *Workload) configureShareGroup(ctx context.Context) error {
 // AwaitInSync returns once every broker says that
 // all brokers are live and every replica is in sync, and they agree on the leaders.
 func (w *Workload) AwaitInSync(ctx context.Context) error {
-	return w.retry(ctx, func() error {
+	return w.Retry(ctx, func() error {
 		var views []string
 		for _, broker := range w.client.SeedBrokers() {
 			response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, broker)

@@ -173,7 +173,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 // AwaitProgress returns once every writer, and a reader of each kind, has succeeded again.
 func (w *Workload) AwaitProgress(ctx context.Context) error {
 	before := w.progress()
-	return w.retry(ctx, func() error {
+	return w.Retry(ctx, func() error {
 		for kind, successes := range w.progress() {
 			if successes == before[kind] {
 				return fmt.Errorf("%s makes no progress", kind)
@@ -198,8 +198,8 @@ func (w *Workload) progress() map[string]int64 {
 	return progress
 }
 
-// retry returns the last error if ctx ends before attempt succeeds.
-func (w *Workload) retry(ctx context.Context, attempt func() error) error {
+// Retry returns the last error if ctx ends before attempt succeeds.
+func (w *Workload) Retry(ctx context.Context, attempt func() error) error {
 	for {
 		if err := attempt(); err == nil || !sleep(ctx, w.Pace) {
 			return err
