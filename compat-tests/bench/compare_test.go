@@ -31,7 +31,7 @@ type workload struct {
 	rows    []row
 	// maxRounds and maxWarmUps, if set, cap the turns of a slow workload.
 	maxRounds, maxWarmUps int
-	// cold says that the turn starts a server of its own, and so has no warm-up.
+	// cold leaves out the warm-up, as for a turn that starts a server of its own.
 	cold bool
 }
 
@@ -65,7 +65,7 @@ var lone = []workload{
 		{label: "kgo produces 1 KB records", unit: "CPU s/GB"}, {unit: "MB/s"},
 		{label: "kgo consumes them", unit: "CPU s/GB"}, {unit: "MB/s"},
 	}},
-	{name: "java", servers: rivals, turn: javaPerfTests, maxRounds: 3, maxWarmUps: 1, rows: []row{
+	{name: "java", servers: brokers, turn: javaPerfTests, maxRounds: 3, maxWarmUps: 1, rows: []row{
 		{label: "Kafka's producer perf test, 1 KB records", unit: "CPU s/GB"}, {unit: "MB/s"},
 		{label: "Kafka's consumer perf test", unit: "CPU s/GB"}, {unit: "MB/s"},
 	}},

@@ -35,6 +35,17 @@ func commitOffsets(t *testing.T, s *server) []float64 {
 		require.NoError(t, admin.CommitAllOffsets(t.Context(), fmt.Sprint(topic, "-", i), kadm.Offsets{topic: {0: {Topic: topic}}}))
 		pipes = append(pipes, dial(t, s.addrs[0]))
 	}
+	// kfake keeps commits in no topic.
+	stored := func() (records int64) {
+		ends, err := admin.ListEndOffsets(t.Context(), protocol.ConsumerOffsetsTopic)
+		require.NoError(t, err)
+		ends.Each(func(end kadm.ListedOffset) { records += end.Offset })
+		return records
+	}
+	var before int64
+	if s.name != kfake {
+		before = stored()
+	}
 	wall, _ := s.measure(t, func() {
 		together(t, applications, func(i int) error {
 			return pipes[i].exchange(encode(commitRequest(fmt.Sprint(topic, "-", i), topic, 7)), each, 1, inFlight, func(reply []byte) error {
@@ -44,9 +55,14 @@ func commitOffsets(t *testing.T, s *server) []float64 {
 			})
 		})
 	})
-	offsets, err := admin.FetchOffsets(t.Context(), topic+"-0")
-	require.NoError(t, err)
-	require.EqualValues(t, 7, offsets[topic][0].At)
+	for i := range applications {
+		offsets, err := admin.FetchOffsets(t.Context(), fmt.Sprint(topic, "-", i))
+		require.NoError(t, err)
+		require.EqualValues(t, 7, offsets[topic][0].At)
+	}
+	if s.name != kfake {
+		require.GreaterOrEqual(t, stored()-before, int64(applications*each), "each commit is a record")
+	}
 	return []float64{rate(applications*each, wall)}
 }
 

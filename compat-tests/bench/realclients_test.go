@@ -15,7 +15,7 @@ import (
 
 // Real clients run with their own defaults, and take most of the two cores, so
 // it is the server's CPU that tells the servers apart.
-const realRecords, realRecordBytes = 400_000, 1000
+const realRecords, realRecordBytes = 200_000, 1000
 
 // javaPerfTests gives CPU per GB and the tool's own MB/s, to produce and then to consume.
 func javaPerfTests(t *testing.T, s *server) []float64 {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/internal/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -140,5 +141,9 @@ func replicate(t *testing.T, s *server) []float64 {
 	produce(1)
 	wall, cpu := s.measure(t, func() { produce(batches) })
 	together(t, 3, func(i int) error { return pipes[i].drain(topic, i, load, 1+batches) })
+	described := wiretest.Ask[*kmsg.MetadataResponse](t, wiretest.Dial(t, s.addrs[0]), 9, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}})
+	for _, partition := range described.Topics[0].Partitions {
+		require.Len(t, partition.ISR, 3, "a follower was left behind")
+	}
 	return []float64{megabytes(3*batches*load.valueBytes, wall), perGB(cpu, 3*batches*load.valueBytes)}
 }

@@ -3,8 +3,6 @@ package bench
 import (
 	"fmt"
 	"os/exec"
-	"slices"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -134,39 +132,4 @@ func growBacklog(t *testing.T, s *server, gigabytes int) time.Duration {
 		require.NoError(t, p.drain(topic, 0, load, gigabytes*1000))
 	})
 	return wall
-}
-
-// TestDrain measures live traffic alone and beside a consumer that catches up
-// at the speed of a 10 Gbit link. Unpaced, the load itself would take both cores.
-func TestDrain(t *testing.T) {
-	const batches = 4000
-	s := start(t, klamm, 1, false)
-	load, topic, p := newPayload(1000, 1000, protocol.Builder{}), keptTopic(t, s, 1), dial(t, s.addrs[0])
-	require.NoError(t, p.exchange(encode(produceRequest(topic, 0, load.batch)), batches, 1, inFlight, risingOffsets(load)))
-	rig.Run(t, exec.Command("sync"))
-
-	var alone, beside, ratios []float64
-	for range *rounds {
-		scoped(t, func(t *testing.T) { alone = append(alone, produceToConsume(t, s)[1]) })
-		var stop atomic.Bool
-		drained := make(chan error)
-		go func() {
-			var err error
-			began := time.Now()
-			for i := 0; err == nil && !stop.Load(); i++ {
-				time.Sleep(time.Until(began.Add(time.Duration(i) * 800 * time.Microsecond)))
-				offset := int64(i % batches * load.records)
-				if _, err = p.Write(encode(fetchRequest(topic, 0, offset, len(load.batch), 0))); err == nil {
-					_, _, err = p.receiveRecords(offset, load)
-				}
-			}
-			drained <- err
-		}()
-		scoped(t, func(t *testing.T) { beside = append(beside, produceToConsume(t, s)[1]) })
-		stop.Store(true)
-		require.NoError(t, <-drained)
-		ratios = append(ratios, beside[len(beside)-1]/alone[len(alone)-1])
-	}
-	fmt.Printf("\np99 of live traffic: %s µs alone, %s µs beside the drain; ratio %s, from %s to %s\n\n",
-		figure(alone), figure(beside), threeDigits(median(ratios)), threeDigits(slices.Min(ratios)), threeDigits(slices.Max(ratios)))
 }

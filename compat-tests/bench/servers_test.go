@@ -21,6 +21,8 @@ type server struct {
 	name      string
 	addrs     []string
 	processes []*rig.Process
+	// dir holds the data of the first process.
+	dir string
 }
 
 // shippedJVM holds the flags of Kafka's own start script.
@@ -38,7 +40,7 @@ func brokerOptions(nodes int) rig.Options {
 }
 
 func fromCluster(name string, cluster *rig.Cluster) *server {
-	s := &server{name: name, addrs: cluster.Addrs()}
+	s := &server{name: name, addrs: cluster.Addrs(), dir: cluster.Nodes[0].Dir}
 	for _, node := range cluster.Nodes {
 		s.processes = append(s.processes, node.Process)
 	}
@@ -54,19 +56,19 @@ func start(t *testing.T, name string, nodes int, durable bool) *server {
 	case kafka:
 		return fromCluster(name, rig.StartKafka(t, brokerOptions(nodes)))
 	}
-	binary, address := filepath.Join(t.TempDir(), name), rig.FreeAddress(t)
+	binary, address, dir := filepath.Join(t.TempDir(), name), rig.FreeAddress(t), t.TempDir()
 	rig.Run(t, exec.Command("go", "build", "-o", binary, "./"+name))
-	cmd := exec.Command(binary, address, t.TempDir())
+	cmd := exec.Command(binary, address, dir)
 	if name == kfake {
 		_, port, _ := net.SplitHostPort(address)
-		cmd = exec.Command(binary, "-port", port, "-dir", t.TempDir(), fmt.Sprint("-sync=", durable))
+		cmd = exec.Command(binary, "-port", port, "-dir", dir, fmt.Sprint("-sync=", durable))
 	}
 	process := rig.Start(t, name, cmd)
 	process.Await(name+" to listen", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})
-	return &server{name: name, addrs: []string{address}, processes: []*rig.Process{process}}
+	return &server{name: name, addrs: []string{address}, processes: []*rig.Process{process}, dir: dir}
 }
 
 func (s *server) resident() (now, peak float64) {

@@ -14,10 +14,14 @@ import (
 
 // weigh starts a new broker, on a directory that is empty or, for Kafka, only
 // formatted. It gives the milliseconds from exec to an acknowledged produce, the
-// memory and share of a core when idle, and the peak memory after 2 GB of load.
+// memory and share of a core when idle, and the peak memory after 1.3 GB of load.
 func weigh(t *testing.T, contender *server) []float64 {
 	prepare := map[string]func(testing.TB, rig.Options) *rig.Cluster{klamm: rig.NewKlamm, kafka: rig.NewKafka}[contender.name]
-	cluster := prepare(t, brokerOptions(1))
+	options := brokerOptions(1)
+	if contender.name == klamm {
+		options.Args = []string{"--http", rig.FreeAddress(t)} // it ships with the console on
+	}
+	cluster := prepare(t, options)
 	node := cluster.Nodes[0]
 	began := time.Now()
 	node.Launch()
@@ -39,8 +43,8 @@ func weigh(t *testing.T, contender *server) []float64 {
 	s.settle(t)
 	wall, cpu := s.measure(t, func() { time.Sleep(3 * time.Second) })
 	idle, _ := s.resident()
-	produceAndFetch(1000, 1000, protocol.Uncompressed, 1500)(t, s)
-	produceAndFetch(150, 100, protocol.LZ4, 35_000)(t, s)
+	produceAndFetch(1000, 1000, protocol.Uncompressed, 1000)(t, s)
+	produceAndFetch(150, 100, protocol.LZ4, 20_000)(t, s)
 	_, peak := s.resident()
 	return []float64{microseconds(startup) / 1000, idle, peak, 100 * cpu.Seconds() / wall.Seconds()}
 }

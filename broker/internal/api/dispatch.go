@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -71,8 +72,10 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 	if response != nil {
 		response.SetVersion(version)
 	}
-	if r.spare != nil {
-		r.spare.Put(request)
+	if produce, ok := request.(*kmsg.ProduceRequest); ok {
+		clear(produce.Topics) // which point into the frame
+		*produce = kmsg.ProduceRequest{Topics: produce.Topics}
+		produceRequests.Put(produce)
 	}
 	return response
 }
@@ -95,6 +98,16 @@ func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
 	return r.serve.handle(c, request)
 }
 
+// produceRequests are decoded into again, since their handler keeps none of their lists.
+var produceRequests = sync.Pool{New: func() any { return new(kmsg.ProduceRequest) }}
+
+func newRequest(key kmsg.Key) kmsg.Request {
+	if key == kmsg.Produce {
+		return produceRequests.Get().(kmsg.Request)
+	}
+	return key.Request()
+}
+
 func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 	switch r.key {
 	case peer.UpgradeKey:
@@ -108,7 +121,7 @@ func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 		request := new(peer.ShareStateRequest)
 		return request, request.ReadFrom(body)
 	}
-	request := r.newRequest()
+	request := newRequest(r.key)
 	request.SetVersion(version)
 	if request.IsFlexible() {
 		header := kbin.Reader{Src: body}

@@ -23,7 +23,7 @@ import (
 func init() {
 	enter(row{
 		key: kmsg.Produce, minVersion: 3, maxVersion: 13, advertisedFromZero: true,
-		large: true, overlaps: true, spare: new(sync.Pool),
+		large: true, overlaps: true,
 		access: perResource, serve: with((*call).produce, refuseProduce),
 	})
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -32,8 +33,12 @@ func (p *production) acknowledge() kmsg.Response {
 	}
 	handler, conn, deadline := c.Handler, c.Conn, time.Now().Add(p.timeout)
 	c.Defer(func(ctx context.Context) {
-		ctx, cancel := context.WithDeadline(ctx, deadline)
-		defer cancel()
+		// Setting a deadline flushes the replies before this one, which could share its write.
+		if slices.ContainsFunc(p.pending, func(write pendingWrite) bool { return write.partition.MayWait(write.written) }) {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithDeadline(ctx, deadline)
+			defer cancel()
+		}
 		if p.await(ctx); p.failure != nil {
 			p.hintLeaders(&call{Call: &server.Call{Context: ctx, Conn: conn}, Handler: handler, image: handler.Replicas.Image()})
 		}

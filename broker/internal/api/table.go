@@ -1,8 +1,6 @@
 package api
 
 import (
-	"sync"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/peer"
@@ -23,9 +21,6 @@ type row struct {
 	large bool
 	// overlaps lets the request start while earlier replies are still deferred.
 	overlaps bool
-	// spare, if set, holds requests to decode into, for a busy API whose handler
-	// keeps nothing of its request's lists.
-	spare *sync.Pool
 	// onControllers serves the API on the controller listener too, where a
 	// handler has no Replicas and no Coordinator.
 	onControllers bool
@@ -92,15 +87,6 @@ func rowFor(conn *server.Conn, key int16) *row {
 		return nil
 	}
 	return table[key]
-}
-
-func (r *row) newRequest() kmsg.Request {
-	if r.spare != nil {
-		if request, ok := r.spare.Get().(kmsg.Request); ok {
-			return request
-		}
-	}
-	return r.key.Request()
 }
 
 func (r *row) name() string {

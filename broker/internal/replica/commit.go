@@ -15,6 +15,13 @@ func (p *Partition) Sync(written Written) error {
 	return p.role.Load().log.Sync(written.EndOffset)
 }
 
+// MayWait is false once AwaitCommit is sure to return at once, with any outcome.
+func (p *Partition) MayWait(written Written) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return written.MustSync || p.highWatermark < written.EndOffset
+}
+
 // AwaitCommit returns nil once a write may be acknowledged with acks=all: it is
 // synced if it must be, the high watermark has passed it with this broker the
 // leader throughout, and min.insync.replicas still holds.

@@ -122,7 +122,7 @@ func (c *connection) open() error {
 		return err
 	}
 	c.reader.open(stream, &c.server.budget)
-	c.writer.conn, c.writer.sendFile = stream, newFileSender(stream)
+	c.writer.conn, c.writer.files = stream, newFileSender(stream)
 	c.writer.timeout, c.writer.logger = c.rules.idleTimeout, &c.server.options.Logger
 	c.writer.onError = func(err error) {
 		if errors.As(err, new(badInput)) {

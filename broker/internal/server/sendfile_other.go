@@ -2,6 +2,17 @@
 
 package server
 
-import "net"
+import (
+	"errors"
+	"net"
+	"os"
+)
 
-func newFileSender(net.Conn) fileSender { return nil }
+// fileSender is always nil here, and records are copied.
+type fileSender struct{}
+
+func newFileSender(net.Conn) *fileSender { return nil }
+
+func (*fileSender) cork(bool) {}
+
+func (*fileSender) send([]byte, *os.File, int64, int) error { return errors.ErrUnsupported }

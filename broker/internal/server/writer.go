@@ -22,9 +22,6 @@ const (
 	maxPooledOutput = 4 << 20
 )
 
-// fileSender writes head and then a range of a file.
-type fileSender func(head []byte, file *os.File, position int64, size int) error
-
 var outputs = sync.Pool{New: func() any { return new([]byte) }}
 
 func giveOutput(output *[]byte) {
@@ -36,11 +33,11 @@ func giveOutput(output *[]byte) {
 // writer gathers replies and writes them. A write that fails ends the
 // connection through onError, and later ones do nothing.
 type writer struct {
-	conn     net.Conn
-	sendFile fileSender
-	timeout  time.Duration
-	onError  func(error)
-	logger   *zerolog.Logger
+	conn    net.Conn
+	files   *fileSender
+	timeout time.Duration
+	onError func(error)
+	logger  *zerolog.Logger
 
 	// mutex is all but never contended: one goroutine at a time writes replies,
 	// and the others use tryFlush.
@@ -102,10 +99,10 @@ func (w *writer) splice(encoded []byte, flexible bool, attached *attachments) {
 
 func (w *writer) writePayload(payload Payload) {
 	size := payload.Len()
-	if w.sendFile != nil && size >= minSendfileBytes {
+	if w.files != nil && size >= minSendfileBytes {
 		if file, position := payload.File(); file != nil {
 			w.extendDeadline()
-			if err := w.sendFile(*w.output, file, position, size); err != nil {
+			if err := w.files.send(*w.output, file, position, size); err != nil {
 				w.fail(err)
 				return
 			}
@@ -157,6 +154,7 @@ func (w *writer) flushLocked() {
 			w.fail(err)
 		}
 	}
+	w.files.cork(false)
 	giveOutput(w.output)
 	w.output = nil
 }
