@@ -83,7 +83,7 @@ func (n *Node) stepAsideWhileStuck() {
 			}
 		case n.ctx.Err() == nil && n.hasSuccessors():
 			n.options.Logger.Error().Stringer("for", patience).Msg("this broker hangs while acting on metadata, and asks to be fenced until it has caught up; check its disks")
-			_, _ = call(n.ctx, n, forever, active.Leave, n.BrokerEpoch()) // the next round asks again
+			_, _ = call(n.ctx, n, forever, active.StepAside, n.BrokerEpoch()) // the next round asks again
 		}
 	}
 }

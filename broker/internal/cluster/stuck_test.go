@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"context"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/cluster"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
@@ -67,5 +69,33 @@ func TestBrokerThatHangsOnAChangeIsFencedUntilItCatchesUp(t *testing.T) {
 		close(recovered)
 		require.False(t, fencedAfter(time.Second))
 		require.NoError(t, first.Err())
+	})
+}
+
+func TestOneBrokerStaysInServiceWhenAllHangOnAChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var network link.Memory
+		hang := func(change metadata.Change) {
+			if change.New.TopicCount() > 0 {
+				<-t.Context().Done()
+			}
+		}
+		first := serveInMemory(t, &network, 1, hang)
+		serveInMemory(t, &network, 2, hang)
+		serveInMemory(t, &network, 3, hang)
+
+		create := kmsg.NewPtrCreateTopicsRequest()
+		create.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: "slow", NumPartitions: 1, ReplicationFactor: 3}}
+		_, err := first.Ask(t.Context(), create)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		<-time.After(time.Minute)
+
+		inService := 0
+		for _, broker := range first.Committed().Brokers() {
+			if !broker.Fenced {
+				inService++
+			}
+		}
+		require.Equal(t, 1, inService)
 	})
 }

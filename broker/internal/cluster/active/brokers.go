@@ -2,6 +2,7 @@ package active
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -36,6 +37,20 @@ func (s *session) leave(ctx context.Context, epoch int64) (Outcome, error) {
 	return s.changeBroker(ctx, epoch, controller.Controller.Fence)
 }
 
+// stepAside is judged here, in turn, since brokers that hang on the same change
+// ask together, each having seen the others in service.
+func (s *session) stepAside(ctx context.Context, epoch int64) (Outcome, error) {
+	return s.decide(ctx, func(c controller.Controller) ([]metadata.Record, error) {
+		if err := s.checkEpoch(c.Image, epoch); err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(c.Image.Brokers(), func(other *metadata.Broker) bool { return other.ID != s.node.NodeID && !other.Fenced }) {
+			return nil, protocol.Errorf(kerr.InvalidRequest, "no broker is in service to take over from broker %d", s.node.NodeID)
+		}
+		return c.Fence(s.node.NodeID), nil
+	})
+}
+
 func (s *session) failReplica(ctx context.Context, failed FailedReplica) (Outcome, error) {
 	return s.changeBroker(ctx, failed.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
 		return c.ReplicaFailed(brokerID, failed.TopicID, failed.Partition)
@@ -45,11 +60,18 @@ func (s *session) failReplica(ctx context.Context, failed FailedReplica) (Outcom
 // changeBroker makes a decision about the session's broker, if epoch is still its current one.
 func (s *session) changeBroker(ctx context.Context, epoch int64, decision func(controller.Controller, int32) []metadata.Record) (Outcome, error) {
 	return s.decide(ctx, func(c controller.Controller) ([]metadata.Record, error) {
-		if broker := c.Image.Broker(s.node.NodeID); broker == nil || broker.Epoch != epoch {
-			return nil, protocol.Errorf(kerr.StaleBrokerEpoch, "broker %d is no longer registered at epoch %d", s.node.NodeID, epoch)
+		if err := s.checkEpoch(c.Image, epoch); err != nil {
+			return nil, err
 		}
 		return decision(c, s.node.NodeID), nil
 	})
+}
+
+func (s *session) checkEpoch(image *metadata.Image, epoch int64) error {
+	if broker := image.Broker(s.node.NodeID); broker == nil || broker.Epoch != epoch {
+		return protocol.Errorf(kerr.StaleBrokerEpoch, "broker %d is no longer registered at epoch %d", s.node.NodeID, epoch)
+	}
+	return nil
 }
 
 func (s *session) ask(ctx context.Context, question Question) (Answer, error) {

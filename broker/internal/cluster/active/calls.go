@@ -33,6 +33,8 @@ const (
 	Unfence link.Method[int64, Outcome] = "unfence"
 	Drain   link.Method[int64, Outcome] = "drain"
 	Leave   link.Method[int64, Outcome] = "leave"
+	// StepAside is Leave for a broker that hangs. The last one in service is refused.
+	StepAside link.Method[int64, Outcome] = "step-aside"
 	// FailReplica takes one of the broker's replicas out of service.
 	FailReplica link.Method[FailedReplica, Outcome] = "fail-replica"
 

@@ -118,6 +118,7 @@ func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
 	inSession(handlers, &attached, Unfence, (*session).unfence)
 	inSession(handlers, &attached, Drain, (*session).drain)
 	inSession(handlers, &attached, Leave, (*session).leave)
+	inSession(handlers, &attached, StepAside, (*session).stepAside)
 	inSession(handlers, &attached, FailReplica, (*session).failReplica)
 	inSession(handlers, &attached, Ask, (*session).ask)
 
