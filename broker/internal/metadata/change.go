@@ -16,6 +16,9 @@ type Change struct {
 	Topics []protocol.UUID
 	// These say which other parts changed.
 	Brokers, BrokerConfigs, GroupConfigs, Features, ACLs, Quotas, Credentials bool
+	// ViaSnapshot says that a snapshot lies between the images. What New lacks may
+	// then never have been removed: restored controllers may have forgotten it.
+	ViaSnapshot bool
 }
 
 // Diff returns the change between any two images, as after a snapshot.

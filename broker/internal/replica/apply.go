@@ -77,12 +77,13 @@ func (s *Set) setStraysAside(image *metadata.Image) {
 }
 
 // removeUnassigned deletes the logs that a change takes away from this broker.
+// A snapshot shows no more than a start does, so what it takes is set aside.
 func (s *Set) removeUnassigned(change metadata.Change) {
 	for _, topicID := range change.Topics {
 		if topic := change.Old.TopicByID(topicID); topic != nil {
 			for index, state := range topic.Partitions {
 				if id := logID(topic, index); slices.Contains(state.Replicas, s.options.NodeID) && !s.assigned(change.New, id) {
-					s.remove(change.New, id)
+					s.remove(change, id)
 				}
 			}
 		}
@@ -94,22 +95,26 @@ func (s *Set) assigned(image *metadata.Image, id storage.ID) bool {
 	return state != nil && slices.Contains(state.Replicas, s.options.NodeID)
 }
 
-func (s *Set) remove(image *metadata.Image, id storage.ID) {
+func (s *Set) remove(change metadata.Change, id storage.ID) {
 	if partition := s.hosted(keyOf(id)); partition != nil {
 		s.mu.Lock()
 		delete(s.partitions, keyOf(id))
 		s.mu.Unlock()
 
 		before := partition.role.Load()
-		if image.TopicByID(id.TopicID) == nil {
+		if change.New.TopicByID(id.TopicID) == nil {
 			partition.retire(kerr.UnknownTopicOrPartition)
 		} else {
 			partition.retire(kerr.NotLeaderForPartition)
 		}
 		s.announce(partition, before)
 	}
-	if err := s.store.Delete(id); err != nil {
-		s.options.Logger.Error().Err(err).Stringer("partition", id.TopicPartition).Msg("cannot delete a log")
+	discard := s.store.Delete
+	if change.ViaSnapshot {
+		discard = s.store.SetAside
+	}
+	if err := discard(id); err != nil {
+		s.options.Logger.Error().Err(err).Stringer("partition", id.TopicPartition).Msg("cannot remove a log")
 	}
 }
 

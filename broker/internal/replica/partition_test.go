@@ -214,6 +214,23 @@ func TestLogOfATopicDeletedWhileTheBrokerWasDownIsSetAside(t *testing.T) {
 	})
 }
 
+func TestLogIsDeletedByAnEntryButSetAsideByASnapshot(t *testing.T) {
+	for viaSnapshot, kept := range map[bool]int{false: 0, true: 1} {
+		script(t, func(s *scripted) {
+			s.write()
+			change := metadata.Diff(s.image, metadata.Empty())
+			change.ViaSnapshot = viaSnapshot
+			s.set.Apply(change)
+
+			dir := filepath.Join(s.options.Dirs[0], "t-0")
+			require.NoDirExists(s, dir)
+			segments, err := filepath.Glob(filepath.Join(dir+".*-stray", "*.log"))
+			require.NoError(s, err)
+			require.Len(s, segments, kept)
+		})
+	}
+}
+
 func TestDamagedLogIsReportedAndServesNothing(t *testing.T) {
 	script(t, func(s *scripted) {
 		s.write()

@@ -91,7 +91,8 @@ func (t *term) attach(ctx context.Context, node Attachment, conn net.Conn) (*ses
 }
 
 // checkNotAhead refuses a node that has seen more than has ever committed here.
-// It would take the older metadata for newer, and delete the logs that it lacks.
+// It would take the older metadata for newer. A restored log that has already
+// grown past the node's index goes unnoticed.
 func (t *term) checkNotAhead(node Attachment) error {
 	if node.Index <= t.Ledger.Image().Index() {
 		return nil

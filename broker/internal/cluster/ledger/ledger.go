@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -44,6 +45,8 @@ type Update struct {
 // Ledger is one node's committed metadata.
 type Ledger struct {
 	latest *watch.Value[metadata.Change]
+	// snapshotIndex is the highest that a snapshot has had. It is stored before latest.
+	snapshotIndex atomic.Uint64
 
 	mu          sync.Mutex
 	recent      []Entry
@@ -69,6 +72,7 @@ func (l *Ledger) Since(image *metadata.Image) (metadata.Change, <-chan struct{})
 		change = metadata.Change{Old: image, New: image}
 	case change.Old != image:
 		change = metadata.Diff(image, change.New)
+		change.ViaSnapshot = image.Index() < l.snapshotIndex.Load()
 	}
 	return change, replaced
 }
@@ -117,6 +121,7 @@ func (l *Ledger) Restore(image *metadata.Image) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.recent, l.recentBytes = nil, 0
+	l.snapshotIndex.Store(max(l.snapshotIndex.Load(), image.Index()))
 	l.latest.Store(metadata.Change{New: image})
 }
 

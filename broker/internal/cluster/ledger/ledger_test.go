@@ -65,3 +65,24 @@ func TestOlderSnapshotUndoesNothingThatWasActedOn(t *testing.T) {
 	change, _ = l.Since(actedOn)
 	assert.Len(t, change.Topics, 1)
 }
+
+func TestChangeSaysWhetherASnapshotLiesWithinIt(t *testing.T) {
+	restored, follower := New(), New()
+	require.NoError(t, follower.Apply(next(follower)))
+	before := follower.Image()
+	entry := next(restored)
+	entry.Index = before.Index() + 1
+	require.NoError(t, restored.Apply(entry))
+
+	update, err := restored.After(t.Context(), before.Index())
+	require.NoError(t, err)
+	require.NoError(t, follower.Follow(update))
+	snapshot := follower.Image()
+	require.NoError(t, follower.Apply(next(follower)))
+	require.NoError(t, follower.Apply(next(follower)))
+
+	change, _ := follower.Since(before)
+	assert.True(t, change.ViaSnapshot)
+	change, _ = follower.Since(snapshot)
+	assert.False(t, change.ViaSnapshot, "skipping ahead over entries forgets nothing")
+}
