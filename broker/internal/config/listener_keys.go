@@ -65,11 +65,14 @@ func (k *key) variesByMechanism() bool {
 }
 
 // narrows reports whether a listener may let in, without the key, someone whom it would keep out with it.
-func (k *key) narrows(listener Listener) bool {
+func (k *key) narrows(listener Listener, own *Settings) bool {
 	switch k.name {
-	case "ssl.client.auth", "ssl.truststore.location", "ssl.truststore.certificates", "ssl.principal.mapping.rules",
-		"ssl.enabled.protocols", "ssl.cipher.suites":
+	case "ssl.client.auth", "ssl.enabled.protocols", "ssl.cipher.suites":
 		return listener.TLS
+	case "ssl.truststore.location", "ssl.truststore.certificates", "ssl.principal.mapping.rules":
+		// These judge clients' certificates, so they matter only where one is asked for.
+		heeded := !listener.SASL || own.IsSetForListener("ssl.client.auth")
+		return listener.TLS && heeded && !strings.EqualFold(own.String("ssl.client.auth"), "none")
 	case "sasl.enabled.mechanisms", "sasl.jaas.config", "sasl.server.callback.handler.class", "connections.max.reauth.ms",
 		"sasl.oauthbearer.jwks.endpoint.url", "sasl.oauthbearer.expected.issuer", "sasl.oauthbearer.expected.audience":
 		return listener.SASL
@@ -87,7 +90,7 @@ func (s *Settings) leavesOpen(stray strayKey, listener Listener) bool {
 		return !own.IsSetForListener(stray.key.name) && (inherited != stray.text || listener.SASL && stray.key.name == "ssl.client.auth")
 	}
 	switch {
-	case !stray.narrows(listener), stray.key.name == "ssl.client.auth" && strings.EqualFold(stray.text, "none"):
+	case !stray.narrows(listener, own), stray.key.name == "ssl.client.auth" && strings.EqualFold(stray.text, "none"):
 		return false
 	case !stray.variesByMechanism():
 		return lacks(own)
@@ -99,6 +102,9 @@ func (s *Settings) leavesOpen(stray strayKey, listener Listener) bool {
 		}
 	}
 	return slices.ContainsFunc(own.List("sasl.enabled.mechanisms"), func(mechanism string) bool {
+		if stray.key.name == "sasl.jaas.config" && strings.HasPrefix(strings.ToUpper(mechanism), "SCRAM-") {
+			return false // SCRAM's users are in the metadata, and JAAS takes none away
+		}
 		return (meant == "" || strings.EqualFold(meant, mechanism+".")) && lacks(s.ForListener(listener.Name, mechanism))
 	})
 }

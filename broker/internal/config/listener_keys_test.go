@@ -16,13 +16,13 @@ sasl.enabled.mechanisms=PLAIN,OAUTHBEARER
 
 func TestKeyThatWouldNarrowAListenerMustReachOne(t *testing.T) {
 	for entry, listener := range map[string]string{
-		"listener.name.outre.ssl.client.auth=required":                                 "OUTER",
-		"listener.name.ssl.ssl.client.auth=required":                                   "OUTER",
-		"listener.name.outer.plain.ssl.client.auth=required":                           "OUTER",
-		"listener.name.outre.ssl.truststore.location=/ca.jks":                          "OUTER",
-		"listener.name.logn.sasl.enabled.mechanisms=PLAIN":                             "LOGIN",
-		"listener.name.logn.plain.sasl.jaas.config=s3cret":                             "LOGIN",
-		"listener.name.login.oauth.sasl.oauthbearer.jwks.endpoint.url=file:/keys.json": "LOGIN",
+		"listener.name.outre.ssl.client.auth=required":                                  "OUTER",
+		"listener.name.ssl.ssl.client.auth=required":                                    "OUTER",
+		"listener.name.outer.plain.ssl.client.auth=required":                            "OUTER",
+		"listener.name.outre.ssl.truststore.location=/ca.jks\nssl.client.auth=required": "OUTER",
+		"listener.name.logn.sasl.enabled.mechanisms=PLAIN":                              "LOGIN",
+		"listener.name.logn.plain.sasl.jaas.config=s3cret":                              "LOGIN",
+		"listener.name.login.oauth.sasl.oauthbearer.jwks.endpoint.url=file:/keys.json":  "LOGIN",
 	} {
 		_, _, err := loadText(t, guardedListeners+entry)
 		name, _, _ := strings.Cut(entry, "=")
@@ -39,6 +39,9 @@ func TestHarmlessKeyForNoListenerGetsAWarning(t *testing.T) {
 		"listener.name.old.ssl.client.auth=required\nssl.client.auth=required",
 		"listener.name.old.ssl.client.auth=required\nlistener.name.outer.ssl.client.auth=none",
 		"listener.name.old.scram-sha-256.sasl.jaas.config=x",
+		"listener.name.old.scram-sha-256.sasl.jaas.config=x\nlistener.name.login.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256",
+		"listener.name.old.ssl.truststore.location=/old.jks",
+		"listener.name.old.ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/",
 	} {
 		_, warnings, err := loadText(t, guardedListeners+entries)
 		require.NoError(t, err, entries)
