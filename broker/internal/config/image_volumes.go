@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,9 +19,11 @@ type dataPlace struct {
 	volumes []string
 }
 
-// dataPlaces starts with the volume that the image itself declares.
+// declaredVolume is the one that the image itself declares.
+const declaredVolume = "/var/lib/kafka/data"
+
 var dataPlaces = []dataPlace{
-	{"/var/lib/kafka/data", []string{"/var/lib/kafka/data", "/var/lib/kafka"}},
+	{declaredVolume, []string{declaredVolume, "/var/lib/kafka"}},
 	{"/bitnami/kafka/data", []string{"/bitnami/kafka/data", "/bitnami/kafka", "/bitnami"}},
 	{"/tmp/kraft-combined-logs", []string{"/tmp/kraft-combined-logs"}},
 	{"/tmp/kafka-logs", []string{"/tmp/kafka-logs"}},
@@ -35,24 +38,30 @@ const namedAfterHost = "/kafka/kafka-logs-*"
 // No variable has a say, so editing one cannot move the data: a directory that
 // holds some comes first, then one on a volume that the user mounted.
 func (l *loader) placeData() {
+	volumes := l.readVolumes()
 	for _, key := range []string{"log.dirs", "log.dir"} {
-		if _, set := l.values[key]; set {
+		if dirs, set := l.values[key]; set {
+			l.warnOfHiddenVolume(volumes, strings.Split(dirs.raw, ",")...)
 			return
 		}
 	}
-	mounted := l.placesOnVolumes()
+	mounted, denied := l.placesOnVolumes(volumes)
 	own, foreign := l.placesWithData()
 	if len(own) > 1 {
 		l.fail(imageOrigin, "%s each hold a broker's data; name the one to use in KAFKA_LOG_DIRS", strings.Join(own, " and "))
 		return
 	}
-	dir := slices.Concat(own, foreign, mounted, []string{dataPlaces[0].dir})[0]
+	dir := slices.Concat(own, foreign, mounted, []string{declaredVolume})[0]
 	switch {
 	case len(own) > 0 && len(foreign) > 0:
 		l.warn(imageOrigin, "using the data in %s; %s holds other data, which is left untouched", dir, foreign[0])
 	case len(own) > 0 && len(mounted) > 0 && !slices.Contains(mounted, dir):
 		l.warn(imageOrigin, "using the data in %s, so the volume for %s is unused; move the data there, or set KAFKA_LOG_DIRS to start afresh", dir, mounted[0])
+	case len(denied) > 0 && denied[0] != dir && !slices.Contains(mounted, dir):
+		l.warn(imageOrigin, "user %d cannot write to %s, so the data goes in %s, which is on no volume of yours; "+
+			"if that mount is meant for data, change its owner, or the service's user", os.Getuid(), denied[0], dir)
 	}
+	l.warnOfHiddenVolume(volumes, dir)
 	l.setDefault("log.dir", dir, imageOrigin)
 }
 
@@ -71,7 +80,8 @@ func (l *loader) placesWithData() (own, foreign []string) {
 	for _, dir := range dirs {
 		several, _ := filepath.Glob(l.root + dir + "/broker-*")
 		switch {
-		case dir == path.Clean(trim(l.values["metadata.log.dir"].raw)):
+		case dir == path.Clean(trim(l.values["metadata.log.dir"].raw)) &&
+			!datadir.HoldsPartitions(l.root+dir) && !slices.ContainsFunc(several, datadir.HoldsPartitions):
 		case datadir.Claimed(l.root+dir) || slices.ContainsFunc(several, datadir.Claimed):
 			own = append(own, dir)
 		case !datadir.Vacant(l.root + dir):
@@ -81,26 +91,50 @@ func (l *loader) placesWithData() (own, foreign []string) {
 	return own, foreign
 }
 
-// placesOnVolumes returns the places that someone has given a writable volume.
-func (l *loader) placesOnVolumes() (dirs []string) {
+// readVolumes maps each mount point to whether it is a user's volume, mounted for writing.
+func (l *loader) readVolumes() map[string]bool {
 	// An engine gives every container a nameless volume for the path that the image declares.
 	nameless := regexp.MustCompile(`/[0-9a-f]{64}/_data$`)
 	table, _ := os.ReadFile(l.root + "/proc/self/mountinfo") // with no table, nothing is mounted
-	chosen := map[string]bool{}
+	volumes := map[string]bool{}
 	for line := range strings.Lines(string(table)) {
 		if fields := strings.Fields(line); len(fields) > 5 {
 			source, target, options := fields[3], fields[4], fields[5]
-			chosen[target] = strings.HasPrefix(options, "rw") && (target != dataPlaces[0].dir || !nameless.MatchString(source))
-			if named, _ := path.Match(namedAfterHost, target); named && chosen[target] {
-				dirs = append(dirs, target)
-			}
+			volumes[target] = strings.HasPrefix(options, "rw") && (target != declaredVolume || !nameless.MatchString(source))
+		}
+	}
+	return volumes
+}
+
+// placesOnVolumes returns the places that are on a user's volume, by whether this process may write there.
+func (l *loader) placesOnVolumes(volumes map[string]bool) (writable, denied []string) {
+	add := func(dir string) {
+		if l.writable(l.root + dir) {
+			writable = append(writable, dir)
+		} else {
+			denied = append(denied, dir)
+		}
+	}
+	for _, target := range slices.Sorted(maps.Keys(volumes)) {
+		if named, _ := path.Match(namedAfterHost, target); named && volumes[target] {
+			add(target)
 		}
 	}
 	for _, place := range dataPlaces {
-		at := slices.IndexFunc(place.volumes, func(target string) bool { _, mounted := chosen[target]; return mounted })
-		if at >= 0 && chosen[place.volumes[at]] {
-			dirs = append(dirs, place.dir)
+		at := slices.IndexFunc(place.volumes, func(target string) bool { _, mounted := volumes[target]; return mounted })
+		if at >= 0 && volumes[place.volumes[at]] {
+			add(place.dir)
 		}
 	}
-	return dirs
+	return writable, denied
+}
+
+// warnOfHiddenVolume speaks up if data goes in the nameless volume, and that is mounted within the user's.
+func (l *loader) warnOfHiddenVolume(volumes map[string]bool, dirs ...string) {
+	outer := path.Dir(declaredVolume)
+	within := func(dir string) bool { return strings.HasPrefix(path.Clean(trim(dir))+"/", declaredVolume+"/") }
+	if users, mounted := volumes[declaredVolume]; mounted && !users && volumes[outer] && slices.ContainsFunc(dirs, within) {
+		l.warn(imageOrigin, "the volume at %s gets no data, since the image's nameless volume covers %s; "+
+			"mount yours there, or a new container may start empty", outer, declaredVolume)
+	}
 }

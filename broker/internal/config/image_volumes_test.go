@@ -14,10 +14,13 @@ type container struct {
 	// mounts are each "SOURCE TARGET OPTIONS", over the image's own nameless volume.
 	mounts []string
 	files  map[string]string
+	// denied is a directory that may not be written to.
+	denied string
 }
 
 func (c container) load(t *testing.T, environ ...string) (*Settings, string, error) {
 	l := &loader{values: map[string]value{}, root: t.TempDir()}
+	l.writable = func(dir string) bool { return dir != l.root+c.denied }
 	write := func(path, content string) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(l.root+path), 0o755))
 		require.NoError(t, os.WriteFile(l.root+path, []byte(content), 0o600))
@@ -38,7 +41,7 @@ func TestDataGoesWhereItIsOrElseOnTheMountedVolume(t *testing.T) {
 	const declared = "/var/lib/kafka/data"
 	for name, test := range map[string]struct {
 		mounts, files, environ []string
-		want, warning          string
+		denied, want, warning  string
 	}{
 		"no volume":           {want: declared},
 		"stray variables":     {environ: []string{"ALLOW_PLAINTEXT_LISTENER=yes", "KAFKA_CFG_NODE_ID=0"}, want: declared},
@@ -58,9 +61,17 @@ func TestDataGoesWhereItIsOrElseOnTheMountedVolume(t *testing.T) {
 		"after an import":     {files: []string{declared + "/meta.properties", "/tmp/kafka-logs/klamm.json"}, want: "/tmp/kafka-logs", warning: declared + " holds other data"},
 		"metadata apart": {files: []string{declared + "/klamm.json", "/tmp/kafka-logs/klamm.json"},
 			environ: []string{"KAFKA_METADATA_LOG_DIR=/tmp/kafka-logs/"}, want: declared},
+		"metadata beside partitions": {mounts: []string{"/v /tmp/kafka-logs rw"}, files: []string{declared + "/klamm.json", declared + "/t-0/partition.metadata"},
+			environ: []string{"KAFKA_METADATA_LOG_DIR=" + declared}, want: declared, warning: "/tmp/kafka-logs is unused"},
+		"hidden volume": {mounts: []string{"/v /var/lib/kafka rw"}, want: declared, warning: "/var/lib/kafka gets no data"},
+		"hidden volume, by a setting": {mounts: []string{"/v /var/lib/kafka rw"}, environ: []string{"KAFKA_LOG_DIRS=" + declared},
+			want: declared, warning: "/var/lib/kafka gets no data"},
+		"beside the nameless volume":   {mounts: []string{"/v /var/lib/kafka rw"}, environ: []string{"KAFKA_LOG_DIRS=/var/lib/kafka/logs"}, want: "/var/lib/kafka/logs"},
+		"root's scripts":               {mounts: []string{"/scripts /kafka rw"}, denied: "/kafka/kafka-logs", want: declared, warning: "cannot write to /kafka/kafka-logs"},
+		"root's scripts, and a volume": {mounts: []string{"/scripts /bitnami rw", "/v /kafka rw"}, denied: "/bitnami/kafka/data", want: "/kafka/kafka-logs"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := container{test.mounts, map[string]string{}}
+			c := container{test.mounts, map[string]string{}, test.denied}
 			for _, path := range test.files {
 				c.files[path] = ""
 			}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/klamm/klamm/broker/internal/datadir"
 )
 
 // Sources are the places that static settings come from. Later fields win.
@@ -24,11 +26,13 @@ type loader struct {
 	errs     []error
 	// root goes before the paths at which the images keep things. Only tests set it.
 	root string
+	// writable is [datadir.Writable], except in tests, which may run as root.
+	writable func(dir string) bool
 }
 
 // Load reads and checks a node's static settings. The error names every bad value.
 func Load(sources Sources) (settings *Settings, warnings []string, err error) {
-	l := &loader{values: map[string]value{}}
+	l := &loader{values: map[string]value{}, writable: datadir.Writable}
 	if sources.File != "" {
 		l.readFile(sources.File)
 	}

@@ -25,15 +25,15 @@ func Vacant(dir string) bool {
 
 // HoldsPartitions reports whether any of the directories has a partition's log.
 func (s *Set) HoldsPartitions() bool {
-	for _, dir := range s.dirs {
-		entries, _ := os.ReadDir(dir.path)
-		for _, entry := range entries {
-			if entry.IsDir() && looksLikePartition(filepath.Join(dir.path, entry.Name())) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.dirs, func(dir *directory) bool { return HoldsPartitions(dir.path) })
+}
+
+// HoldsPartitions reports whether a directory has a partition's log.
+func HoldsPartitions(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return entry.IsDir() && looksLikePartition(filepath.Join(dir, entry.Name()))
+	})
 }
 
 // Partitions names, in order, the partitions that have a directory, and those
