@@ -1,5 +1,6 @@
 // Package keystore reads keys and certificates in the forms that Kafka's ssl.*
-// settings name: JKS, PKCS#12 and PEM. Brokers and the command line share it.
+// settings name: JKS, PKCS#12 and PEM, and checks servers against them.
+// Brokers and the command line share it.
 package keystore
 
 import (

@@ -51,21 +51,7 @@ func Client(settings *config.Settings, listener, host string) (*tls.Config, erro
 	if err != nil {
 		return nil, err
 	}
-	checkHost := own.String("ssl.endpoint.identification.algorithm") != ""
-	// crypto/tls can neither skip the host name alone nor find it in the common
-	// name, so the whole check moves to VerifyConnection.
-	c.ServerName, c.InsecureSkipVerify = host, true
-	c.VerifyConnection = func(state tls.ConnectionState) error {
-		leaf := state.PeerCertificates[0]
-		if _, err := leaf.Verify(x509.VerifyOptions{Roots: c.RootCAs, Intermediates: poolOf(state.PeerCertificates[1:])}); err != nil {
-			return err
-		}
-		if !checkHost || len(leaf.DNSNames)+len(leaf.IPAddresses) == 0 && strings.EqualFold(leaf.Subject.CommonName, host) {
-			return nil
-		}
-		return leaf.VerifyHostname(host)
-	}
-	return c, nil
+	return keystore.ForServer(c, host, own.String("ssl.endpoint.identification.algorithm") != ""), nil
 }
 
 func common(settings *config.Settings) (*tls.Config, error) {

@@ -97,7 +97,7 @@ func (p Properties) Options() ([]kgo.Opt, error) {
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, kgo.DialTLSConfig(config))
+		options = append(options, p.tlsDialer(config))
 	default:
 		return nil, fmt.Errorf("security.protocol must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL, not %q", protocol)
 	}

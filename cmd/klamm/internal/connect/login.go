@@ -92,5 +92,9 @@ func (p Properties) SecureHTTP(request *http.Request) (*tls.Config, error) {
 		return nil, nil
 	}
 	request.URL.Scheme = "https"
-	return p.tlsConfig()
+	config, err := p.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	return p.forHost(config, request.URL.Hostname()), nil
 }

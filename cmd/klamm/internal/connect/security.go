@@ -1,13 +1,17 @@
 package connect
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"regexp"
 	"strings"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
@@ -15,6 +19,9 @@ import (
 
 	"github.com/klamm/klamm/internal/keystore"
 )
+
+// dialTimeout is what the client allows a connection without TLS.
+const dialTimeout = 10 * time.Second
 
 func (p Properties) tlsConfig() (*tls.Config, error) {
 	get := func(key string) string { return p[key] }
@@ -33,21 +40,25 @@ func (p Properties) tlsConfig() (*tls.Config, error) {
 	for _, certificate := range trusted {
 		config.RootCAs.AddCert(certificate)
 	}
-	if algorithm, set := p["ssl.endpoint.identification.algorithm"]; set && algorithm == "" {
-		// Only the host name goes unchecked; Go has no switch for that alone.
-		config.InsecureSkipVerify = true
-		config.VerifyConnection = func(state tls.ConnectionState) error {
-			options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
-			for _, issuer := range state.PeerCertificates[1:] {
-				options.Intermediates.AddCert(issuer)
-			}
-			if _, err := state.PeerCertificates[0].Verify(options); err != nil {
-				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
-			}
-			return nil
-		}
-	}
 	return config, nil
+}
+
+// forHost fits what tlsConfig returned to one server.
+func (p Properties) forHost(config *tls.Config, host string) *tls.Config {
+	algorithm, set := p["ssl.endpoint.identification.algorithm"]
+	return keystore.ForServer(config, host, !set || algorithm != "")
+}
+
+// tlsDialer stands in for the client's own, which cannot tell a check which host it dialled.
+func (p Properties) tlsDialer(config *tls.Config) kgo.Opt {
+	return kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		host, _, err := net.SplitHostPort(address)
+		if err != nil {
+			return nil, err
+		}
+		dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: p.forHost(config, host)}
+		return dialer.DialContext(ctx, network, address)
+	})
 }
 
 func (p Properties) mechanism() (sasl.Mechanism, error) {
