@@ -97,9 +97,24 @@ func (d *disk) persist(path string) error {
 	return err
 }
 
-// persistNames lists the directory in one system call, which no rename can split.
+// list reads a directory in one system call, which no rename can split. A signal
+// can cut that call short, with no error, so it counts only if nothing is left.
+func (d *disk) list(dir int) (size int, err error) {
+	for {
+		if size, err = unix.Getdents(dir, d.listing); err != nil {
+			return 0, err
+		}
+		if left, err := unix.Getdents(dir, d.listing[size:]); err != nil || left == 0 {
+			return size, err
+		}
+		if _, err := unix.Seek(dir, 0, io.SeekStart); err != nil {
+			return 0, err
+		}
+	}
+}
+
 func (d *disk) persistNames(dir *os.File, inode uint64) error {
-	size, err := unix.Getdents(int(dir.Fd()), d.listing)
+	size, err := d.list(int(dir.Fd()))
 	if err != nil {
 		return err
 	}

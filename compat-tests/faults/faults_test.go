@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
@@ -35,7 +36,7 @@ func TestNothingAcknowledgedIsLost(t *testing.T) {
 	result := execute(t, plan)
 	anomalies := history.Check(result.history)
 	fmt.Printf("%s; %d anomalies\n", result.summary, len(anomalies))
-	require.Empty(t, history.Report(anomalies))
+	assert.Empty(t, history.Report(anomalies))
 	require.NoError(t, result.err)
 }
 

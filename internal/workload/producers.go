@@ -64,10 +64,15 @@ func (w *worker) sendAll(l life, client *kgo.Client, sends []history.Send) error
 			results <- err
 		})
 	}
-	defer context.AfterFunc(l.work, client.Close)()
 	var err error
-	for range sends {
-		err = errors.Join(err, <-results)
+	for left, crashed := len(sends), l.work.Done(); left > 0; {
+		select {
+		case result := <-results:
+			err, left = errors.Join(err, result), left-1
+		case <-crashed:
+			client.Close() // which fails the rest
+			crashed = nil
+		}
 	}
 	return err
 }
