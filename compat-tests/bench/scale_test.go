@@ -31,14 +31,17 @@ var dimensions = []struct {
 }
 
 func TestScale(t *testing.T) {
-	text := "\n| Load | Time to build it | Peak memory | One produce beside it | Stop | Restart |\n|---|--:|--:|--:|--:|--:|\n"
+	text := "\n| Load | Time to build it | CPU | Peak memory | One produce beside it | Stop | Restart |\n|---|--:|--:|--:|--:|--:|--:|\n"
 	for _, d := range dimensions {
 		for _, size := range []int{d.size, 10 * d.size} {
 			t.Run(fmt.Sprint(d.name, "=", size), func(t *testing.T) {
 				cluster := startWithFewFiles(t)
 				s, node := fromCluster(klamm, cluster), cluster.Nodes[0]
 				took := d.grow(t, s, size)
+				// A log puts off some of its work for five seconds.
+				time.Sleep(6 * time.Second)
 				s.settle(t)
+				cpu := s.cpu(t)
 				var costs []float64
 				for range 5 {
 					scoped(t, func(t *testing.T) { costs = append(costs, oneRecordRequests(t, s)[1]) })
@@ -49,8 +52,8 @@ func TestScale(t *testing.T) {
 				require.NoError(t, node.Stop())
 				began := time.Now()
 				node.Start()
-				text += fmt.Sprintf("| %d %s | %s s | %.0f MB | %s CPU µs | %d ms | %d ms |\n",
-					size, d.name, threeDigits(took.Seconds()), peak, threeDigits(median(costs)),
+				text += fmt.Sprintf("| %d %s | %s s | %s s | %.0f MB | %s CPU µs | %d ms | %d ms |\n",
+					size, d.name, threeDigits(took.Seconds()), threeDigits(cpu.Seconds()), peak, threeDigits(median(costs)),
 					began.Sub(stopping).Milliseconds(), time.Since(began).Milliseconds())
 			})
 		}
