@@ -171,6 +171,11 @@ var Differences = []Difference{
 		"Its empty log would otherwise replace theirs",
 	},
 	{
+		"cautious-reassignment",
+		"A reassignment drops its old replicas only once `min.insync.replicas` of the new set are in sync",
+		"Kafka may leave a newcomer as the only complete copy",
+	},
+	{
 		"files",
 		"Two [files](storage.md) of Klamm's own in each partition replace the `*-offset-checkpoint` files, and a producer snapshot holds each producer's last five batches, not one",
 		"A partition's directory is complete by itself, and every retry is recognised after a restart",
