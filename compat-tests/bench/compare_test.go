@@ -15,7 +15,7 @@ import (
 const klamm, floor, kafka, kfake = "klamm", "floor", "kafka", "kfake"
 
 var (
-	rounds = flag.Int("rounds", 7, "how many turns each server takes at each workload")
+	rounds = flag.Int("rounds", 5, "how many turns each server takes at each workload")
 	only   = flag.String("only", "klamm,floor,kafka,kfake", "the servers to measure")
 	chart  = flag.String("chart", "", "write a chart of the ratios to Kafka to this SVG file")
 
@@ -31,13 +31,15 @@ type workload struct {
 	rows    []row
 	// maxRounds and maxWarmUps, if set, cap the turns of a slow workload.
 	maxRounds, maxWarmUps int
+	// brief gives three times the rounds to a workload whose turns are short and uneven.
+	brief bool
 	// cold leaves out the warm-up, as for a turn that starts a server of its own.
 	cold bool
 }
 
 // Each list of workloads shares its servers, so that Kafka's JVM stays warm.
 var lone = []workload{
-	{name: "large", servers: everyone, turn: produceAndFetch(1000, 1000, protocol.Uncompressed, 500), rows: []row{
+	{name: "large", servers: everyone, brief: true, turn: produceAndFetch(1000, 1000, protocol.Uncompressed, 500), rows: []row{
 		{label: "Produce, 1 KB records in 1 MB batches", unit: "CPU s/GB", ofFloor: 1.25, ofKafka: 0.6},
 		{unit: "MB/s"},
 		{label: "Fetch of the same", unit: "CPU s/GB", ofFloor: 1.25, ofKafka: 1},
@@ -136,13 +138,16 @@ func (w workload) compare(t *testing.T, servers []*server) []result {
 		return figures
 	}
 	count := *rounds
+	if w.brief {
+		count *= 3
+	}
 	if w.maxRounds > 0 {
 		count = min(count, w.maxRounds)
 	}
 	compiling, cpu := map[*server]time.Duration{}, map[*server]time.Duration{}
 	for _, s := range servers {
 		if !w.cold {
-			s.warmUp(t, cmp.Or(w.maxWarmUps, 12), func() { take(s) })
+			s.warmUp(t, cmp.Or(w.maxWarmUps, 8), func() { take(s) })
 			compiling[s], cpu[s] = s.compiling(), s.cpu(t)
 		}
 	}

@@ -51,7 +51,7 @@ func (p plan) layout() (brokers int, options workload.Options) {
 
 // execute makes faults for the plan's duration, heals them, and reads what is left.
 func execute(t *testing.T, p plan) result {
-	evidence, err := os.MkdirTemp("", fmt.Sprintf("klamm-faults-%d-", p.seed))
+	evidence, err := os.MkdirTemp("", fmt.Sprintf("klamm-faults-%d-", p.seed)) //nolint:usetesting // it outlasts a run that fails
 	require.NoError(t, err)
 	brokers, options := p.layout()
 	cluster := newCluster(t, evidence, brokers, options.Settings())

@@ -124,9 +124,7 @@ func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 	request := newRequest(r.key)
 	request.SetVersion(version)
 	if request.IsFlexible() {
-		header := kbin.Reader{Src: body}
-		kmsg.SkipTags(&header)
-		body = header.Src
+		body = skipTags(body)
 	}
 	// kmsg allocates for a list before it reads it, far more than the bytes that claim it.
 	if len(body) > uncountedBytes {
@@ -138,6 +136,16 @@ func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 		return nil, errors.New("it ends before its fields do")
 	}
 	return request, nil
+}
+
+// skipTags allocates only if there are any, which no client sends.
+func skipTags(data []byte) []byte {
+	if len(data) > 0 && data[0] == 0 {
+		return data[1:]
+	}
+	reader := kbin.Reader{Src: data}
+	kmsg.SkipTags(&reader)
+	return reader.Src
 }
 
 func (c *call) trace(r *row, start time.Time) {

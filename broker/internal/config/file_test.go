@@ -155,9 +155,9 @@ func TestLooseLinesOfASecretAreNeitherLoggedNorDescribed(t *testing.T) {
 		require.NotContains(t, told, "s3cret", content)
 	}
 
-	settings, warnings, err := loadText(t, "ssl.key.password=x\nlisteneres=SSL://:1\nmy.plugin.level=3\nNUM_PARTITIONS=2")
+	settings, warnings, err := loadText(t, "ssl.key.password=x\nlisseners=SSL://:1\nmy.plugin.level=3\nNUM_PARTITIONS=2")
 	require.NoError(t, err)
-	for i, name := range []string{"listeneres", "my.plugin.level", "NUM_PARTITIONS"} {
+	for i, name := range []string{"lisseners", "my.plugin.level", "NUM_PARTITIONS"} {
 		require.Contains(t, warnings[i], name, "what is plainly a key is named")
 		require.Contains(t, settings.names(), name)
 	}
