@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -101,18 +102,30 @@ func commitOneRecord(conn *wiretest.Conn, topic, transactionalID string, produce
 	builder.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Value: make([]byte, 100)})
 	produce := produceRequest(topic, 0, builder.Finish())
 	produce.TransactionID = &transactionalID
-	produced, err := conn.Request(produce)
+	_, err := askUntilSettled(conn, produce, func(reply *kmsg.ProduceResponse) int16 { return reply.Topics[0].Partitions[0].ErrorCode })
 	if err != nil {
 		return err
 	}
-	if err := kerr.ErrorForCode(produced.(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode); err != nil {
-		return err
+	end := &kmsg.EndTxnRequest{Version: 5, TransactionalID: transactionalID, ProducerID: producer.ID, ProducerEpoch: producer.Epoch, Commit: true}
+	ended, err := askUntilSettled(conn, end, func(reply *kmsg.EndTxnResponse) int16 { return reply.ErrorCode })
+	if err == nil {
+		producer.ID, producer.Epoch = ended.ProducerID, ended.ProducerEpoch
 	}
-	response, err := conn.Request(&kmsg.EndTxnRequest{Version: 5, TransactionalID: transactionalID, ProducerID: producer.ID, ProducerEpoch: producer.Epoch, Commit: true})
-	if err != nil {
-		return err
+	return err
+}
+
+// askUntilSettled asks again, as any client does, while the last transaction is still ending.
+func askUntilSettled[Reply kmsg.Response](conn *wiretest.Conn, request kmsg.Request, code func(Reply) int16) (reply Reply, err error) {
+	for range 1000 {
+		var response kmsg.Response
+		if response, err = conn.Request(request); err != nil {
+			break
+		}
+		reply = response.(Reply)
+		if err = kerr.ErrorForCode(code(reply)); !errors.Is(err, kerr.ConcurrentTransactions) {
+			break
+		}
+		time.Sleep(time.Millisecond)
 	}
-	ended := response.(*kmsg.EndTxnResponse)
-	producer.ID, producer.Epoch = ended.ProducerID, ended.ProducerEpoch
-	return kerr.ErrorForCode(ended.ErrorCode)
+	return reply, err
 }
