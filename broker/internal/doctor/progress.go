@@ -17,6 +17,9 @@ const (
 	// minReplay is the least that is worth calling a late commit, and farReplay
 	// is as much as one poll of Java's client hands over.
 	minReplay, farReplay = 50, 500
+	// maxPollGrowth bounds how much longer than the last a poll is expected to take.
+	// The pace of a few records says little about a thousand.
+	maxPollGrowth = 20
 )
 
 // progress is how a group is getting on in a partition.
@@ -108,14 +111,20 @@ func (p *place) looping() bool {
 	return p.reader != nil && p.reader.Rewinds >= 2 && p.reader.Rewound < overdue
 }
 
-// inLongPoll says that the member has committed all but its last two answers,
-// and at the pace of the one before may well still be working through the last.
+// inLongPoll says that the member is slow to commit only because its polls are long.
 func (p *place) inLongPoll() bool {
 	r := p.reader
-	if r == nil || r.Busy < 100*time.Millisecond || r.PriorStep == 0 || p.done.Now() < r.Offset-r.Step-r.PriorStep {
+	switch {
+	case r == nil || r.Busy < 100*time.Millisecond || r.PriorStep == 0:
+		return false
+	case r.Busy >= commitInterval && r.Advanced <= commitDue:
+		return true // it has just ended one, whose commit is still to come
+	case p.done.Now() < r.Offset-r.Step-r.PriorStep:
 		return false
 	}
-	return r.Advanced.Seconds() < 1.5*r.Busy.Seconds()*float64(r.Step)/float64(r.PriorStep)
+	// All but its last two answers are committed, and at the pace of the one before
+	// it may well still be working through the last.
+	return r.Advanced.Seconds() < 1.5*r.Busy.Seconds()*min(float64(r.Step)/float64(r.PriorStep), maxPollGrowth)
 }
 
 // mayHaveHalted says that the reader stopped when the backlog began, and that
