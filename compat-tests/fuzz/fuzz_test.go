@@ -2,8 +2,10 @@ package fuzz
 
 import (
 	"flag"
+	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -26,11 +28,23 @@ func TestFuzz(t *testing.T) {
 		file, target, _ := strings.Cut(strings.TrimSpace(line), ":func ")
 		t.Run(path.Base(path.Dir(file))+"."+target, func(t *testing.T) {
 			t.Parallel()
-			// Minimizing each input that finds new code would take most of the time.
-			cmd := exec.Command("go", "test", "-vet=off", "-run=^$", "-fuzz=^"+target+"$", "-parallel=1",
-				"-fuzztime="+duration.String(), "-fuzzminimizetime=100x", "-timeout=0", "./"+path.Dir(file))
-			cmd.Dir = checkout
-			progress := regexp.MustCompile(`elapsed: \S+ execs: \d+`).FindAllString(rig.Run(t, cmd), -1)
+			dir, binary := filepath.Join(checkout, path.Dir(file)), filepath.Join(t.TempDir(), "fuzz.test")
+			rig.Run(t, exec.Command("go", "test", "-C", dir, "-vet=off", "-c", "-fuzz=.", "-o", binary))
+
+			// An interrupt ends the run, since -fuzztime now and then reports its own deadline
+			// as a failure. Minimizing each input that finds new code would take most of the time.
+			cmd := exec.Command(binary, "-test.run=^$", "-test.fuzz=^"+target+"$", "-test.parallel=1",
+				"-test.fuzzminimizetime=100x", "-test.fuzzcachedir="+t.TempDir())
+			cmd.Dir = dir
+			process := rig.Start(t, target, cmd)
+			process.Await("fuzzing to begin", func() bool { return strings.Contains(process.Log(), "execs:") })
+			select {
+			case <-process.Exited():
+			case <-time.After(*duration):
+				process.Signal(os.Interrupt)
+			}
+			require.NoError(t, process.Wait())
+			progress := regexp.MustCompile(`elapsed: \S+ execs: \d+`).FindAllString(process.Log(), -1)
 			require.NotEmpty(t, progress, "nothing was fuzzed")
 			t.Log(progress[len(progress)-1])
 		})
