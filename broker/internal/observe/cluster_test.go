@@ -27,6 +27,8 @@ func TestAnAnswerWithAnEmptySeriesIsRefused(t *testing.T) {
 func FuzzDecodeAnswer(f *testing.F) {
 	f.Add([]byte(`{"Survey":{"Partitions":[{"HighWatermark":[{"Age":5,"Value":1},{"Value":3}],"LogStart":[{}]}]}}`))
 	f.Add([]byte(`{"Survey":{"Groups":[{"Commits":[{"Offset":[{"Age":-1},{"Age":7}]}]}]}}`))
+	f.Add([]byte(`{"Survey":{"Partitions":[{"HighWatermark":[{"":5,"":1},{"Value":3}],"LogStart":[{}]}]}}`))
+	f.Add([]byte(`{"Survey":{"Groups":[{"Commits":[{"Offset":[{"Age":1},{"Value":9007199254740993}]}]}]}}`))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		a, _ := decodeAnswer(encoded)
 		for s := range a.Survey.series() {

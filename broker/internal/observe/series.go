@@ -34,9 +34,10 @@ func (s Series) Now() int64 { return s[len(s)-1].Value }
 // Span returns how far back the series reaches.
 func (s Series) Span() time.Duration { return s[0].Age }
 
-// At returns the value at an age, or the oldest one known.
+// At returns the value at an age, or the oldest one known. Of points with the
+// same age, which a coarse clock can give, the last counts.
 func (s Series) At(age time.Duration) int64 {
-	next := sort.Search(len(s), func(i int) bool { return s[i].Age <= age })
+	next := sort.Search(len(s), func(i int) bool { return s[i].Age < age })
 	if next == 0 || next == len(s) {
 		return s[min(next, len(s)-1)].Value
 	}

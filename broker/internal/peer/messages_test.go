@@ -41,6 +41,9 @@ func FuzzMessages(f *testing.F) {
 	}}}).AppendTo(nil))
 	f.Add((&peer.ShareStateResponse{Results: []coordinator.ShareResult{{Progress: progress}, {Err: kerr.NotCoordinator}}}).AppendTo(nil))
 	f.Add((&peer.RelayRequest{Principal: "User:a", Host: "::1", Frame: []byte("frame")}).AppendTo(nil))
+	f.Add([]byte{})
+	f.Add([]byte{0, 0})
+	f.Add([]byte{1, 1})
 	f.Add([]byte{0x7f, 0xff, 0xff, 0xff})
 	f.Fuzz(func(t *testing.T, body []byte) {
 		again := everyMessage()

@@ -20,7 +20,10 @@ func (r *ObserveRequest) AppendTo(dst []byte) []byte { return append(dst, r.Ques
 
 // ReadFrom implements kmsg.Request.
 func (r *ObserveRequest) ReadFrom(src []byte) error {
-	r.Question = src
+	r.Question = nil
+	if len(src) > 0 { // an empty question has one form, as it has on the wire
+		r.Question = src
+	}
 	return nil
 }
 
