@@ -10,6 +10,10 @@ import (
 
 func init() { enter("DELETE /api/v1/groups/{group}/members/{member}", (*visit).evictMember) }
 
+type evictedMember struct {
+	Member string `json:"member"`
+}
+
 // evictMember has a member leave, with the request that it would have sent itself.
 func (v *visit) evictMember() (any, error) {
 	group, member := v.request.PathValue("group"), v.request.PathValue("member")
@@ -24,7 +28,7 @@ func (v *visit) evictMember() (any, error) {
 	if errors.Is(err, kerr.UnknownMemberID) {
 		return nil, errorf(http.StatusNotFound, "group %.300q has no member %.300q", group, member)
 	}
-	return map[string]string{"member": member}, err
+	return evictedMember{member}, err
 }
 
 func (v *visit) leaveGroup(coordinator int32, group, member string) error {

@@ -2,11 +2,7 @@ package web
 
 import (
 	"context"
-	"math"
 	"net/http"
-	"slices"
-	"strconv"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -69,24 +65,46 @@ func (s *Server) visitFaults(w http.ResponseWriter, r *http.Request, node *Node,
 	return answer, err
 }
 
-func faultsInForce(i *fault.Injector) any {
+type faultsView struct {
+	Stopped  []int32          `json:"stopped"`
+	Held     []fault.Follower `json:"held"`
+	Requests []ruleView       `json:"requests"`
+}
+
+func faultsInForce(i *fault.Injector) faultsView {
 	rules := []ruleView{}
 	for _, rule := range i.Rules() {
 		rules = append(rules, viewOfRule(rule))
 	}
-	return struct {
-		Stopped  []int32          `json:"stopped"`
-		Held     []fault.Follower `json:"held"`
-		Requests []ruleView       `json:"requests"`
-	}{append([]int32{}, i.Stopped()...), append([]fault.Follower{}, i.Held()...), rules}
+	return faultsView{append([]int32{}, i.Stopped()...), append([]fault.Follower{}, i.Held()...), rules}
 }
+
+type (
+	brokerBody struct {
+		Broker *int32 `json:"broker"`
+	}
+	followerBody struct {
+		Broker *int32 `json:"broker"`
+		Topic  string `json:"topic"`
+	}
+	restartBody struct {
+		Brokers []int32 `json:"brokers"`
+	}
+	rebalanceBody struct {
+		Group string `json:"group"`
+	}
+	// moveView names the new leader or coordinator.
+	moveView struct {
+		Broker int32 `json:"broker"`
+	}
+)
 
 // Node 0 can exist, so a broker that was left out must not be read as that.
 var errNoBroker = errorf(http.StatusBadRequest, `name a "broker"`)
 
 func onBroker(act func(*fault.Injector, int32) error) faultHandler {
 	return func(v *visit, i *fault.Injector) (any, error) {
-		var body struct{ Broker *int32 }
+		var body brokerBody
 		if err := v.decode(&body); err != nil {
 			return nil, err
 		}
@@ -99,10 +117,7 @@ func onBroker(act func(*fault.Injector, int32) error) faultHandler {
 
 func onFollower(act func(*fault.Injector, context.Context, fault.Follower) error) faultHandler {
 	return func(v *visit, i *fault.Injector) (any, error) {
-		var body struct {
-			Broker *int32
-			Topic  string
-		}
+		var body followerBody
 		if err := v.decode(&body); err != nil {
 			return nil, err
 		}
@@ -114,7 +129,7 @@ func onFollower(act func(*fault.Injector, context.Context, fault.Follower) error
 }
 
 func restartBrokers(v *visit, i *fault.Injector) (any, error) {
-	var body struct{ Brokers []int32 }
+	var body restartBody
 	if err := v.decode(&body); err != nil {
 		return nil, err
 	}
@@ -127,7 +142,7 @@ func moveLeader(v *visit, i *fault.Injector) (any, error) {
 		return nil, err
 	}
 	leader, err := i.MoveLeader(v, move)
-	return map[string]int32{"broker": leader}, err
+	return moveView{leader}, err
 }
 
 func moveCoordinator(v *visit, i *fault.Injector) (any, error) {
@@ -136,64 +151,13 @@ func moveCoordinator(v *visit, i *fault.Injector) (any, error) {
 		return nil, err
 	}
 	coordinator, err := i.MoveCoordinator(v, move)
-	return map[string]int32{"broker": coordinator}, err
+	return moveView{coordinator}, err
 }
 
 func forceRebalance(v *visit, i *fault.Injector) (any, error) {
-	var body struct{ Group string }
+	var body rebalanceBody
 	if err := v.decode(&body); err != nil {
 		return nil, err
 	}
 	return nil, i.Rebalance(v, body.Group)
-}
-
-// requestsBody is fault.Requests in JSON.
-type requestsBody struct {
-	API      string `json:"api,omitempty"`
-	Topic    string `json:"topic,omitempty"`
-	ClientID string `json:"clientId,omitempty"`
-	Broker   *int32 `json:"broker,omitempty"`
-	Times    int    `json:"times,omitempty"`
-	DelayMs  int64  `json:"delayMs,omitempty"`
-	// Fail is not called error, which is the field that marks a failed request.
-	Fail string `json:"fail,omitempty"`
-	Drop bool   `json:"drop,omitempty"`
-}
-
-type ruleView struct {
-	ID int `json:"id"`
-	requestsBody
-	Hits int `json:"hits"`
-}
-
-func viewOfRule(r *fault.Rule) ruleView {
-	return ruleView{r.ID, requestsBody{r.API, r.Topic, r.ClientID, r.Broker, r.Times, r.Delay.Milliseconds(), r.Error, r.Drop}, r.Hits()}
-}
-
-func disturbRequests(v *visit, i *fault.Injector) (any, error) {
-	var b requestsBody
-	if err := v.decode(&b); err != nil {
-		return nil, err
-	}
-	if b.DelayMs < 0 || b.DelayMs > math.MaxInt32 {
-		return nil, errorf(http.StatusBadRequest, "delayMs must be from 0 to %d", math.MaxInt32)
-	}
-	rule, err := i.Disturb(fault.Requests{
-		API: b.API, Topic: b.Topic, ClientID: b.ClientID, Broker: b.Broker, Times: b.Times,
-		Delay: time.Duration(b.DelayMs) * time.Millisecond, Error: b.Fail, Drop: b.Drop,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return viewOfRule(rule), nil
-}
-
-func endDisturbance(v *visit, i *fault.Injector) (any, error) {
-	id, rules := v.request.PathValue("id"), i.Rules()
-	at := slices.IndexFunc(rules, func(r *fault.Rule) bool { return strconv.Itoa(r.ID) == id })
-	if at < 0 {
-		return nil, errorf(http.StatusNotFound, "there is no rule %.30q", id)
-	}
-	rules[at].End()
-	return nil, nil
 }

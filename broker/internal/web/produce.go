@@ -30,6 +30,11 @@ type newRecord struct {
 	Encoding string `json:"encoding"`
 }
 
+type writtenRecord struct {
+	Partition int32 `json:"partition"`
+	Offset    int64 `json:"offset"`
+}
+
 func (n *newRecord) decode() (record protocol.Record, err error) {
 	if n.Encoding != "" && n.Encoding != "text" && n.Encoding != "hex" {
 		return record, errorf(http.StatusBadRequest, "encoding must be text or hex, not %.50q", n.Encoding)
@@ -67,10 +72,7 @@ func (v *visit) produce() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	written := struct {
-		Partition int32 `json:"partition"`
-		Offset    int64 `json:"offset"`
-	}{Partition: *cmp.Or(body.Partition, new(partitionFor(record.Key, len(topic.Partitions))))}
+	written := writtenRecord{Partition: *cmp.Or(body.Partition, new(partitionFor(record.Key, len(topic.Partitions))))}
 
 	if err := v.need(kmsg.ACLOperationWrite, kmsg.ACLResourceTypeTopic, topic.Name); err != nil {
 		return nil, err

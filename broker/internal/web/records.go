@@ -42,6 +42,13 @@ type rankedRecord struct {
 	rank int64
 }
 
+type pageView struct {
+	Records []*recordView `json:"records"`
+	Scanned int           `json:"scanned"`
+	Next    string        `json:"next"`
+	More    bool          `json:"more"`
+}
+
 func (v *visit) records() (any, error) {
 	q := v.query()
 	limit := int(q.integer("limit", defaultPageRecords, 1, maxPageRecords))
@@ -57,12 +64,7 @@ func (v *visit) records() (any, error) {
 		}
 	}
 
-	answer := struct {
-		Records []*recordView `json:"records"`
-		Scanned int           `json:"scanned"`
-		Next    string        `json:"next"`
-		More    bool          `json:"more"`
-	}{Records: []*recordView{}, Scanned: p.scanned, Next: p.next.String()}
+	answer := pageView{Records: []*recordView{}, Scanned: p.scanned, Next: p.next.String()}
 	for _, record := range p.kept {
 		answer.Records = append(answer.Records, record.recordView)
 	}

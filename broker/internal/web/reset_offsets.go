@@ -23,6 +23,12 @@ type offsetReset struct {
 	DryRun bool   `json:"dryRun"`
 }
 
+type resetView struct {
+	Topic   string      `json:"topic"`
+	Members int         `json:"members"`
+	Offsets []newOffset `json:"offsets"`
+}
+
 type newOffset struct {
 	Partition int32 `json:"partition"`
 	// From is nil where the group had no offset.
@@ -64,7 +70,7 @@ func (v *visit) resetOffsets() (any, error) {
 	if errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.NonEmptyGroup) {
 		return nil, errorf(http.StatusConflict, "group %.300q has members, which would overwrite the offsets; stop or evict them first", id)
 	}
-	return map[string]any{"topic": reset.Topic, "members": len(group.Members), "offsets": offsets}, err
+	return resetView{reset.Topic, len(group.Members), offsets}, err
 }
 
 func (v *visit) planReset(reset offsetReset) (offsets []newOffset, err error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"net/http"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -17,9 +16,12 @@ import (
 
 func init() {
 	enter("GET /api/v1/topics", (*visit).listTopics)
-	enter("POST /api/v1/topics", (*visit).createTopic)
 	enter("GET /api/v1/topics/{topic}", (*visit).describeTopic)
-	enter("DELETE /api/v1/topics/{topic}", (*visit).deleteTopic)
+}
+
+type topicList struct {
+	Topics []topicView `json:"topics"`
+	Gaps   []string    `json:"gaps,omitempty"`
 }
 
 type topicView struct {
@@ -79,10 +81,7 @@ func (v *visit) listTopics() (any, error) {
 			topics = append(topics, view)
 		}
 	}
-	return struct {
-		Topics []topicView `json:"topics"`
-		Gaps   []string    `json:"gaps,omitempty"`
-	}{topics, survey.Gaps}, nil
+	return topicList{topics, survey.Gaps}, nil
 }
 
 func viewTopic(topic *metadata.Topic, logs surveyedLogs, withSizes bool) topicView {
@@ -138,49 +137,4 @@ func (v *visit) topicSettings(name string) (settings []settingView, err error) {
 	}
 	slices.SortFunc(settings, func(a, b settingView) int { return cmp.Compare(a.Name, b.Name) })
 	return settings, kafkaError(described.ErrorCode, described.ErrorMessage)
-}
-
-func (v *visit) createTopic() (any, error) {
-	body := struct {
-		Name       string            `json:"name"`
-		Partitions int32             `json:"partitions"`
-		Replicas   int16             `json:"replicas"`
-		Settings   map[string]string `json:"settings"`
-	}{Partitions: -1, Replicas: -1}
-	if err := v.decode(&body); err != nil {
-		return nil, err
-	}
-	topic := kmsg.CreateTopicsRequestTopic{Topic: body.Name, NumPartitions: body.Partitions, ReplicationFactor: body.Replicas}
-	for name, value := range body.Settings {
-		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
-	}
-	request := kmsg.NewPtrCreateTopicsRequest()
-	request.Topics, request.TimeoutMillis = []kmsg.CreateTopicsRequestTopic{topic}, kafkaTimeoutMillis
-	response, err := ask[*kmsg.CreateTopicsResponse](v, v.node.NodeID, 7, request)
-	if err != nil {
-		return nil, err
-	}
-	created := response.Topics[0]
-	if err := kafkaError(created.ErrorCode, created.ErrorMessage); err != nil {
-		return nil, err
-	}
-	writeJSON(v.response, http.StatusCreated, map[string]string{"name": created.Topic, "id": protocol.UUID(created.TopicID).String()})
-	return nil, nil
-}
-
-func (v *visit) deleteTopic() (any, error) {
-	topic, err := v.topic(v.request.PathValue("topic"))
-	if err != nil {
-		return nil, err
-	}
-	if protocol.IsInternalTopic(topic.Name) {
-		return nil, errorf(http.StatusForbidden, "%s holds a coordinator's state, and is not deleted from here", topic.Name)
-	}
-	request := kmsg.NewPtrDeleteTopicsRequest()
-	request.TopicNames, request.TimeoutMillis = []string{topic.Name}, kafkaTimeoutMillis
-	response, err := ask[*kmsg.DeleteTopicsResponse](v, v.node.NodeID, 5, request)
-	if err != nil {
-		return nil, err
-	}
-	return map[string]string{"name": topic.Name}, kafkaError(response.Topics[0].ErrorCode, response.Topics[0].ErrorMessage)
 }

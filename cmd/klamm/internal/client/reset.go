@@ -34,6 +34,12 @@ func newResetCommand(c *cluster) *cobra.Command {
 	return command
 }
 
+type resetOutcome struct {
+	Group    string `json:"group"`
+	Executed bool   `json:"executed"`
+	Offsets  []move `json:"offsets"`
+}
+
 type move struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
@@ -85,7 +91,7 @@ func (r *resetter) run(s *session, args []string) error {
 		moves = append(moves, m)
 		table.Add(m.Topic, m.Partition, figure(m.From), m.To)
 	}
-	err = s.show(map[string]any{"group": group.Group, "executed": r.execute, "offsets": moves}, table)
+	err = s.show(resetOutcome{group.Group, r.execute, moves}, table)
 	switch {
 	case active:
 		s.note("Nothing has changed. Stop the group's members, then add --execute to commit these offsets.")

@@ -40,6 +40,12 @@ type topicSummary struct {
 	Records         *int64 `json:"records"`
 }
 
+type topicDetail struct {
+	Topic      string            `json:"topic"`
+	Partitions []partitionDetail `json:"partitions"`
+	Settings   map[string]string `json:"settings"`
+}
+
 type partitionDetail struct {
 	Partition int32   `json:"partition"`
 	Leader    int32   `json:"leader"`
@@ -132,7 +138,7 @@ func describeTopic(s *session, args []string) error {
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		tables[1].Add(key, settings[key])
 	}
-	return s.show(map[string]any{"topic": topic.Topic, "partitions": partitions, "settings": settings}, tables...)
+	return s.show(topicDetail{topic.Topic, partitions, settings}, tables...)
 }
 
 func (s *session) topicConfigs(topic string) ([]kadm.Config, error) {
