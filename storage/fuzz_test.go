@@ -1,7 +1,9 @@
 package storage
 
 import (
+	"bytes"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -84,6 +86,29 @@ func FuzzOpen(f *testing.F) {
 		log.epoch = math.MaxInt32
 		log.put("k=v")
 		require.NotEmpty(t, log.batches())
+	})
+}
+
+// FuzzReplicate gives a follower any bytes for its leader's. It must hold a prefix
+// of them, nothing if it refuses, and the same after a restart.
+func FuzzReplicate(f *testing.F) {
+	var sound []byte
+	for offset, batch := range []protocol.Batch{records(nil, 1, "k=v"), transactional(1, 2, 0, "k=v"), marker(1, 2, false)} {
+		batch.Place(int64(offset), int32(offset))
+		sound = append(sound, batch...)
+	}
+	f.Add(sound, int32(2))
+	f.Add(sound, int32(1))
+	f.Add(sound[:len(sound)-1], int32(2))
+	f.Add(slices.Concat(sound, sound), int32(2))
+	f.Fuzz(func(t *testing.T, data []byte, leaderEpoch int32) {
+		log := newFixture(t, smallSegments())
+		_, err := log.Replicate(data, leaderEpoch)
+		held := slices.Concat(log.batches()...)
+		require.True(t, bytes.HasPrefix(data, held))
+		require.True(t, err == nil || len(held) == 0)
+		log.restart()
+		require.Equal(t, held, slices.Concat(log.batches()...))
 	})
 }
 

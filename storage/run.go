@@ -1,8 +1,6 @@
 package storage
 
-import (
-	"sync"
-)
+import "sync"
 
 // A run is batches that are written with one system call, which costs far more
 // than copying them together. The log learns of a batch only once it is written,
@@ -19,7 +17,7 @@ func (l *Log) runLength(attempts []Attempt) (length int) {
 	size := len(last)
 	for length = 1; length < len(attempts); length++ {
 		next := &attempts[length]
-		if size += len(next.Batch); size > maxRunBytes || l.checkBatch(next.Batch) != nil || !follows(&attempts[length-1].Append, &next.Append) {
+		if size += len(next.Batch); size > maxRunBytes || l.checkBatch(next.Batch) != nil || !l.follows(&attempts[length-1].Append, &next.Append) {
 			break
 		}
 		if next.Batch.Place(last.LastOffset()+1, next.LeaderEpoch); l.checkOffsets(next.Batch, last.LastOffset()+1) != nil {
@@ -31,10 +29,13 @@ func (l *Log) runLength(attempts []Attempt) (length int) {
 }
 
 // follows reports whether a log that takes one write is sure to take the next.
-func follows(one, next *Append) bool {
+func (l *Log) follows(one, next *Append) bool {
 	a, b := one.Batch, next.Batch
 	if b.ProducerID() < 0 {
 		return true
+	}
+	if !b.IsTransactional() && l.verifications[b.ProducerID()] != nil {
+		return false // that verification outlasts the one, and bounds the next one's sequence
 	}
 	return !one.FromCoordinator && !next.FromCoordinator && !a.IsControl() && !b.IsControl() &&
 		a.ProducerID() == b.ProducerID() && a.ProducerEpoch() == b.ProducerEpoch() && a.IsTransactional() == b.IsTransactional() &&
@@ -56,7 +57,7 @@ func (l *Log) appendRun(run []Attempt) {
 	written := err == nil
 	if written {
 		// A disk that fills at a roll leaves the batches before it in the log.
-		err = l.ioError(l.write(batches))
+		err = l.ioError(l.write(batches, asLeader))
 		written = l.usable() == nil
 	}
 	for i := range run {

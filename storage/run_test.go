@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
@@ -58,6 +59,25 @@ func TestAppendingTogetherEqualsAppendingInTurn(t *testing.T) {
 		}
 		require.Equal(t, inTurn.batches(), together.batches(), "seed %d", seed)
 	}
+}
+
+func TestARunRollsSegmentsWhereItsBatchesWouldAlone(t *testing.T) {
+	config := smallSegments()
+	config.SegmentMs = 1000
+	f := newFixture(t, config)
+	f.AppendAll(attemptsOf(records(nil, 0, "a=v"), records(nil, 2000, "b=v"), records(nil, 2500, "c=v"), records(nil, 4000, "d=v")))
+	assert.Equal(t, []string{offsetFile(0, logSuffix), offsetFile(1, logSuffix), offsetFile(3, logSuffix)}, f.files(logSuffix))
+}
+
+func TestARunDoesNotOvertakeABatchThatWaitsForItsCoordinator(t *testing.T) {
+	f := newFixture(t, smallSegments())
+	_, needed, err := f.Guard(transactional(1, 0, 0, "waiting=v"), false)
+	require.NoError(t, err)
+	require.True(t, needed)
+	attempts := attemptsOf(idempotent(1, 0, 0, "a=v"), idempotent(1, 0, 1, "b=v"))
+	f.AppendAll(attempts)
+	assert.NoError(t, attempts[0].Err)
+	assert.ErrorIs(t, attempts[1].Err, kerr.OutOfOrderSequenceNumber)
 }
 
 func TestAProducersBatchesShareOneWrite(t *testing.T) {

@@ -53,7 +53,8 @@ func (c *Conn) runOnClose() {
 	}
 }
 
-// Call is one request. It and its Body are reused once Handle returns.
+// Call is one request. It is reused once Handle returns, and so is its Body
+// unless the handler has called Postpone.
 //
 // A Call is also the context for the handler's waits. Asking for its Done
 // channel is taken as the sign that the handler is about to block: earlier

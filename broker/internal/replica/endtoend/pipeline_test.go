@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 // Requests that arrive in one read share their appends, which no client may notice.
@@ -67,6 +69,51 @@ func TestRequestsThatArriveTogetherTakeEffectInOrder(t *testing.T) {
 		r = r.at(r.nodes.IDs()[0])
 		r = r.at(r.state().Leader)
 		require.Equal(t, append(values, "last"), r.values(r.fetch(0)))
+	}
+}
+
+// The topic recompresses, so each batch in a shared write has memory of its own.
+func TestRetriesAndGapsThatArriveTogetherAreJudgedInEachPartition(t *testing.T) {
+	const partitions = 4
+	r := start(t, 1, partitions, settings{"compression.type": "snappy"})
+	random := rand.New(rand.NewPCG(1, 0))
+	var stream []byte
+	var values [partitions][]string
+	var expected [][]kmsg.ProduceResponseTopicPartition
+	for id := range int32(300) {
+		request := r.produceRequest(-1, 0, nil)
+		request.Topics[0].Partitions = nil
+		var replies []kmsg.ProduceResponseTopicPartition
+		for _, partition := range random.Perm(partitions)[:1+random.IntN(partitions)] {
+			next, value := len(values[partition]), fmt.Sprint(id, "/", partition)
+			sequence, reply := next, kmsg.ProduceResponseTopicPartition{Partition: int32(partition), BaseOffset: int64(next)}
+			switch choice := random.IntN(8); {
+			case choice == 0 && next > 0:
+				sequence = next - 1 - random.IntN(min(next, 5))
+				reply.BaseOffset = int64(sequence)
+			case choice == 1 && next > 0:
+				sequence, reply.BaseOffset, reply.ErrorCode = next+1, -1, kerr.OutOfOrderSequenceNumber.Code
+			default:
+				values[partition] = append(values[partition], value)
+			}
+			batch := build(protocol.Builder{Producer: &protocol.Producer{ID: 1, BaseSequence: int32(sequence)}}, value)
+			request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.ProduceRequestTopicPartition{Partition: reply.Partition, Records: batch})
+			replies = append(replies, reply)
+		}
+		stream, expected = append(stream, kmsg.NewRequestFormatter().AppendRequest(nil, request, id)...), append(expected, replies)
+	}
+
+	go func() { _, _ = r.conn.Write(stream) }()
+	for id, want := range expected {
+		var got []kmsg.ProduceResponseTopicPartition
+		for _, reply := range r.receiveRaw(r.produceRequest(-1, 0, nil), id).(*kmsg.ProduceResponse).Topics[0].Partitions {
+			got = append(got, kmsg.ProduceResponseTopicPartition{Partition: reply.Partition, BaseOffset: reply.BaseOffset, ErrorCode: reply.ErrorCode})
+		}
+		require.Equal(t, want, got, "request %d", id)
+	}
+	fetched := r.ask(r.fetchRequest(make([]int64, partitions)...)).Topics[0].Partitions
+	for partition, want := range values {
+		require.Equal(t, want, r.values(fetched[partition]))
 	}
 }
 
