@@ -18,14 +18,37 @@ type Import struct {
 }
 
 // ImportProgress says how far an [Import] has got.
-type ImportProgress = kafkaimport.Progress
+type ImportProgress struct {
+	// Step is "copying" and then "checking". Each passes over all the bytes.
+	Step                  string
+	Partition             string
+	DoneBytes, TotalBytes int64
+}
 
-// Imported says what an [Import] has carried over, and what not.
-type Imported = kafkaimport.Report
+// Imported says what an [Import] has carried over, and what not. Its texts may
+// hold users' own, unescaped.
+type Imported struct {
+	// ClusterID and NodeID are Kafka's. The broker must start with this node.id.
+	ClusterID string
+	NodeID    int32
+	// These count the internal topics too.
+	Topics, Partitions        int
+	Bytes                     int64
+	ACLs, Credentials, Quotas int
+	// LeftBehind names what Kafka had and the new directory lacks.
+	LeftBehind []string
+	// Warnings are to be read before the broker first starts.
+	Warnings []string
+}
 
 // Run makes a data directory with Kafka's topics, records, offsets and settings.
 // If it fails or ctx ends, it leaves the directory empty. If the process dies, it
 // leaves one that no broker starts on.
 func (i Import) Run(ctx context.Context) (Imported, error) {
-	return kafkaimport.Run(ctx, kafkaimport.Options(i))
+	options := kafkaimport.Options{KafkaDirs: i.KafkaDirs, DataDir: i.DataDir}
+	if i.Progress != nil {
+		options.Progress = func(progress kafkaimport.Progress) { i.Progress(ImportProgress(progress)) }
+	}
+	report, err := kafkaimport.Run(ctx, options)
+	return Imported(report), err
 }

@@ -32,7 +32,7 @@ func smallSegments() Config {
 // quietOptions leave retention, compaction and expiry to the test.
 func quietOptions(fs vfs.FS) Options {
 	return Options{
-		Dirs: []string{"/data"}, FS: fs, maxOpenFiles: 64,
+		Dirs: []string{"/data"}, FS: vfs.Conceal(fs), maxOpenFiles: 64,
 		InitialTaskDelay: forever, CleanerBackoff: forever, ProducerCheckInterval: forever, ProducerExpiration: forever,
 	}
 }
@@ -59,8 +59,8 @@ func newFixture(t *testing.T, config Config, adjust ...func(*Options)) *fixture 
 }
 
 func (f *fixture) open() error {
-	if f.options.FS != vfs.OS {
-		f.options.FS = f.fs
+	if vfs.Reveal(f.options.FS) != vfs.OS {
+		f.options.FS = vfs.Conceal(f.fs)
 	}
 	store, err := Open(f.options)
 	if err != nil {

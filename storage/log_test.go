@@ -19,7 +19,7 @@ import (
 
 func onDisk(t testing.TB) func(*Options) {
 	dir := t.TempDir()
-	return func(o *Options) { o.FS, o.Dirs = vfs.OS, []string{dir} }
+	return func(o *Options) { o.FS, o.Dirs = vfs.Conceal(vfs.OS), []string{dir} }
 }
 
 func TestRecordsSurviveRestartOnTheRealFileSystem(t *testing.T) {

@@ -21,10 +21,10 @@ type Options struct {
 	// OnOffline is told, once and with no lock held, of an open log that has failed.
 	OnOffline func(ID, error)
 	// maxOpenFiles bounds the files that the store keeps open. If it is zero, the
-	// stores of a process share half of what the process may open.
+	// stores of a process share a quarter of what the process may open.
 	maxOpenFiles int
-	// FS stands in for the real file system in Klamm's own tests.
-	FS vfs.FS
+	// FS is for Klamm's own tests. Its zero value is the real file system.
+	FS vfs.Opaque
 
 	// InitialTaskDelay passes before retention first runs.
 	InitialTaskDelay       time.Duration

@@ -61,7 +61,7 @@ func Open(options Options) (*Store, error) {
 		return nil, errors.New("a store needs at least one log directory")
 	}
 	s := &Store{
-		fs: cmp.Or(options.FS, vfs.OS), files: &fileCache{limit: options.maxOpenFiles},
+		fs: vfs.Reveal(options.FS), files: &fileCache{limit: options.maxOpenFiles},
 		logger: options.Logger, shortages: options.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
 		tasks: newTasks(), retuned: make(chan struct{}),
 		slots: map[protocol.TopicPartition]*slot{}, counts: map[string]int{},
