@@ -1,30 +1,19 @@
 package api
 
 import (
-	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/server"
-	"github.com/klamm/klamm/broker/internal/shape"
 	"github.com/klamm/klamm/protocol"
 )
 
-const (
-	// maxPlainRequestBytes bounds a request that carries no records.
-	maxPlainRequestBytes = 8 << 20
-	// maxRequestEntries bounds the entries of all of a request's lists together.
-	maxRequestEntries = 200_000
-	// uncountedBytes is a request too small to be worth counting, whatever it claims.
-	uncountedBytes = 4 << 10
-)
+// maxPlainRequestBytes bounds a request that carries no records.
+const maxPlainRequestBytes = 8 << 20
 
 // Expect implements server.Handler. Like Kafka, it answers a request that it
 // cannot parse by closing the connection, since no reply could be parsed either.
@@ -72,11 +61,7 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 	if response != nil {
 		response.SetVersion(version)
 	}
-	if produce, ok := request.(*kmsg.ProduceRequest); ok {
-		clear(produce.Topics) // which point into the frame
-		*produce = kmsg.ProduceRequest{Topics: produce.Topics}
-		produceRequests.Put(produce)
-	}
+	recycle(request)
 	return response
 }
 
@@ -96,56 +81,6 @@ func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
 		return c.serveWithFaults(r, request)
 	}
 	return r.serve.handle(c, request)
-}
-
-// produceRequests are decoded into again, since their handler keeps none of their lists.
-var produceRequests = sync.Pool{New: func() any { return new(kmsg.ProduceRequest) }}
-
-func newRequest(key kmsg.Key) kmsg.Request {
-	if key == kmsg.Produce {
-		return produceRequests.Get().(kmsg.Request)
-	}
-	return key.Request()
-}
-
-func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
-	switch r.key {
-	case peer.UpgradeKey:
-		return new(peer.UpgradeRequest), nil
-	case peer.ObserveKey:
-		return &peer.ObserveRequest{Question: body}, nil
-	case peer.RelayKey:
-		request := new(peer.RelayRequest)
-		return request, request.ReadFrom(body)
-	case peer.ShareStateKey:
-		request := new(peer.ShareStateRequest)
-		return request, request.ReadFrom(body)
-	}
-	request := newRequest(r.key)
-	request.SetVersion(version)
-	if request.IsFlexible() {
-		body = skipTags(body)
-	}
-	// kmsg allocates for a list before it reads it, far more than the bytes that claim it.
-	if len(body) > uncountedBytes {
-		if err := shape.Check(r.key, version, body, maxRequestEntries); err != nil {
-			return nil, err
-		}
-	}
-	if request.ReadFrom(body) != nil {
-		return nil, errors.New("it ends before its fields do")
-	}
-	return request, nil
-}
-
-// skipTags allocates only if there are any, which no client sends.
-func skipTags(data []byte) []byte {
-	if len(data) > 0 && data[0] == 0 {
-		return data[1:]
-	}
-	reader := kbin.Reader{Src: data}
-	kmsg.SkipTags(&reader)
-	return reader.Src
 }
 
 func (c *call) trace(r *row, start time.Time) {

@@ -55,12 +55,3 @@ func (c *call) noteRefusal(code int16, message *string) {
 		c.refused(protocol.Errorf(kerr.TypedErrorForCode(code), "%s", *message))
 	}
 }
-
-// occurrences counts the items that have each key.
-func occurrences[Item any, Key comparable](items []Item, key func(Item) Key) map[Key]int {
-	counts := make(map[Key]int, len(items))
-	for _, item := range items {
-		counts[key(item)]++
-	}
-	return counts
-}

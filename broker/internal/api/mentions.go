@@ -20,3 +20,12 @@ func (m mentions[K]) count(key K) error {
 	}
 	return nil
 }
+
+// occurrences counts the items that have each key.
+func occurrences[Item any, Key comparable](items []Item, key func(Item) Key) map[Key]int {
+	counts := make(map[Key]int, len(items))
+	for _, item := range items {
+		counts[key(item)]++
+	}
+	return counts
+}

@@ -124,30 +124,3 @@ func sameOutcome(members coordinator.TransactionPartitions, err error) []error {
 	}
 	return outcomes
 }
-
-// transactionCode returns the code for a transaction coordinator's error, and
-// logs it as a refusal unless the client gets past it by itself.
-func (c *call) transactionCode(err error, knowsFenced bool) int16 {
-	if protocol.ErrorCode(err) != kerr.ConcurrentTransactions.Code {
-		c.groupCode(err)
-	}
-	return fencedCode(err, knowsFenced)
-}
-
-// fencedCode returns err's code, in the older word for a fenced producer unless
-// the client knows PRODUCER_FENCED.
-func fencedCode(err error, knowsFenced bool) int16 {
-	code := protocol.ErrorCode(err)
-	if code == kerr.ProducerFenced.Code && !knowsFenced {
-		return kerr.InvalidProducerEpoch.Code
-	}
-	return code
-}
-
-// checkTransaction returns TRANSACTIONAL_ID_AUTHORIZATION_FAILED unless the operation is allowed.
-func (c *call) checkTransaction(operation kmsg.ACLOperation, id string) error {
-	if c.mayTransaction(operation, id) {
-		return nil
-	}
-	return protocol.Errorf(kerr.TransactionalIDAuthorizationFailed, "%s on transactional id %q is not allowed", operation, id)
-}

@@ -1,0 +1,79 @@
+package api
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/shape"
+)
+
+const (
+	// maxRequestEntries bounds the entries of all of a request's lists together.
+	maxRequestEntries = 200_000
+	// uncountedBytes is a request too small to be worth counting, whatever it claims.
+	uncountedBytes = 4 << 10
+)
+
+// produceRequests are decoded into again, since their handler keeps none of their lists.
+var produceRequests = sync.Pool{New: func() any { return new(kmsg.ProduceRequest) }}
+
+func newRequest(key kmsg.Key) kmsg.Request {
+	if key == kmsg.Produce {
+		return produceRequests.Get().(kmsg.Request)
+	}
+	return key.Request()
+}
+
+// recycle takes back a request whose handler has returned.
+func recycle(request kmsg.Request) {
+	if produce, ok := request.(*kmsg.ProduceRequest); ok {
+		clear(produce.Topics) // which point into the frame
+		*produce = kmsg.ProduceRequest{Topics: produce.Topics}
+		produceRequests.Put(produce)
+	}
+}
+
+// decode reads what follows a request's header. Byte slices in the result alias body.
+func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
+	switch r.key {
+	case peer.UpgradeKey:
+		return new(peer.UpgradeRequest), nil
+	case peer.ObserveKey:
+		return &peer.ObserveRequest{Question: body}, nil
+	case peer.RelayKey:
+		request := new(peer.RelayRequest)
+		return request, request.ReadFrom(body)
+	case peer.ShareStateKey:
+		request := new(peer.ShareStateRequest)
+		return request, request.ReadFrom(body)
+	}
+	request := newRequest(r.key)
+	request.SetVersion(version)
+	if request.IsFlexible() {
+		body = skipTags(body)
+	}
+	// kmsg allocates for a list before it reads it, far more than the bytes that claim it.
+	if len(body) > uncountedBytes {
+		if err := shape.Check(r.key, version, body, maxRequestEntries); err != nil {
+			return nil, err
+		}
+	}
+	if request.ReadFrom(body) != nil {
+		return nil, errors.New("it ends before its fields do")
+	}
+	return request, nil
+}
+
+// skipTags allocates only if there are any, which no client sends.
+func skipTags(data []byte) []byte {
+	if len(data) > 0 && data[0] == 0 {
+		return data[1:]
+	}
+	reader := kbin.Reader{Src: data}
+	kmsg.SkipTags(&reader)
+	return reader.Src
+}
