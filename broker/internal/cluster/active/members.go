@@ -76,7 +76,7 @@ func (t *term) handOver(ctx context.Context) error {
 			return nil
 		}
 		handed = true
-		return t.Quorum.HandOver(successor)
+		return t.Quorum.HandOver(ctx, successor)
 	})
 	if err == nil && handed {
 		t.Quorum.AwaitSuccessor(ctx)

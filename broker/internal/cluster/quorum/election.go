@@ -19,8 +19,6 @@ const (
 	// campaignRounds bounds the campaigns for one dead leader. Without a
 	// majority they cannot win, and Raft's own timeouts take over.
 	campaignRounds = 5
-	// successorPatience bounds a departing leader's wait for the next one.
-	successorPatience = 3 * time.Second
 )
 
 // Leader returns the leader as far as this node knows, or no member, and a
@@ -124,19 +122,4 @@ func (q *Quorum) staysLeaderless(ctx context.Context, gone Member, pause time.Du
 
 func (q *Quorum) turnAmong(voters []Member) int {
 	return slices.IndexFunc(voters, func(m Member) bool { return m.ID == q.self.ID })
-}
-
-// HandOver has the leader make way for another voter.
-func (q *Quorum) HandOver(to Member) error {
-	return q.raft.LeadershipTransferToServer(to.raftID(), to.raftAddress()).Error()
-}
-
-// AwaitSuccessor waits, briefly, until another voter leads. A transfer ends when
-// the successor asks for votes. A leader that left then would take its vote
-// along, and its closed port would set a rival campaigning.
-func (q *Quorum) AwaitSuccessor(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, successorPatience)
-	defer cancel()
-	// If none comes in time, the others elect one without this node.
-	_, _ = q.leader.Await(ctx, func(leader Member) bool { return leader.ID != "" && leader.ID != q.self.ID })
 }

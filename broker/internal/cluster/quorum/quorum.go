@@ -2,9 +2,9 @@
 // transport, and the nudges that make elections quick. What commits goes into a
 // [ledger.Ledger].
 //
-// Any goroutine may call any method. Those that wait for Raft cannot be
-// cancelled, but return within an election timeout of losing the majority, and
-// must all have returned before Close.
+// Any goroutine may call any method. Those that wait for Raft return within an
+// election timeout of losing the majority, or at once on Interrupt, and must all
+// have returned before Close.
 package quorum
 
 import (
@@ -52,13 +52,16 @@ type Quorum struct {
 
 	interrupt context.CancelFunc
 	tasks     sync.WaitGroup
+	// abdication outlasts the tasks, which may be waiting for it.
+	abdication sync.WaitGroup
+	closed     chan struct{}
 }
 
 // Open starts Raft on what the directory holds. With nothing there, the node
 // stays idle until it founds a log or a leader adds it.
 func Open(options Options) (_ *Quorum, err error) {
 	ctx, interrupt := context.WithCancel(context.Background())
-	q := &Quorum{options: options, leader: watch.New(Member{}), interrupt: interrupt}
+	q := &Quorum{options: options, leader: watch.New(Member{}), interrupt: interrupt, closed: make(chan struct{})}
 	defer func() {
 		// Both libraries panic on a damaged file.
 		if cause := recover(); cause != nil {
@@ -101,6 +104,10 @@ func Open(options Options) (_ *Quorum, err error) {
 	q.transport.raft.Store(q.raft)
 	q.observeLeader()
 	q.tasks.Go(func() { q.takeSnapshots(ctx, machine.snapshotDue) })
+	q.abdication.Go(func() {
+		<-ctx.Done()
+		q.abdicate()
+	})
 	return q, nil
 }
 
@@ -180,6 +187,8 @@ func (q *Quorum) Interrupt() { q.interrupt() }
 func (q *Quorum) Close() error {
 	q.interrupt()
 	q.tasks.Wait()
+	close(q.closed)
+	q.abdication.Wait()
 	if q.raft != nil {
 		_ = q.raft.Shutdown().Error() // always nil
 	}

@@ -89,16 +89,22 @@ func (t *transport) deliver(rpc raft.RPC) {
 	}
 }
 
+// ownHeader heads the messages that this package makes up. It names no sender.
+var ownHeader = raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}
+
+// ownRPC wraps such a message for this node's Raft. Nobody reads the answer.
+func ownRPC(request any) raft.RPC {
+	return raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)}
+}
+
 // campaign hands Raft the message by which a departing leader names its successor.
 func (t *transport) campaign() {
-	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}
-	tell := func(request any) { t.deliver(raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)}) }
 	if r := t.raft.Load(); r.State() == raft.Candidate {
 		// A candidate ignores it, even after a split vote. A rival in a later term
 		// makes it a follower again, and one with an empty log gets no vote.
-		tell(&raft.RequestVoteRequest{RPCHeader: header, Term: r.CurrentTerm() + 1})
+		t.deliver(ownRPC(&raft.RequestVoteRequest{RPCHeader: ownHeader, Term: r.CurrentTerm() + 1}))
 	}
-	tell(&raft.TimeoutNowRequest{RPCHeader: header})
+	t.deliver(ownRPC(&raft.TimeoutNowRequest{RPCHeader: ownHeader}))
 }
 
 // AppendEntries keeps trying for as long as the request is wanted. Raft would

@@ -1,0 +1,83 @@
+package quorum
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"github.com/stretchr/testify/require"
+)
+
+// The timeouts here are an hour, and the clock is synctest's: it shows whether one was waited out.
+
+func TestInterruptionEndsALeadersWaitsWithoutATimeout(t *testing.T) {
+	calls := map[string]func(g *trio) error{
+		"Commit":   func(g *trio) error { return g.members[0].Commit(0, nil) },
+		"CatchUp":  func(g *trio) error { return g.members[0].CatchUp() },
+		"Verify":   func(g *trio) error { return g.members[0].Verify() },
+		"Remove":   func(g *trio) error { return g.members[0].Remove(g.members[2].Self()) },
+		"too late": func(g *trio) error { <-time.After(time.Second); return g.members[0].CatchUp() },
+	}
+	for name, call := range calls {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				g := newTrio(t, time.Hour)
+				first, began := g.members[0], time.Now()
+				term := first.Term()
+				g.members[1].Interrupt()
+				g.members[2].Interrupt()
+				ended := make(chan error)
+				go func() { ended <- call(g) }()
+				synctest.Wait()
+
+				first.Interrupt()
+				require.Error(t, <-ended)
+				require.Less(t, time.Since(began), time.Minute)
+				require.Equal(t, term, first.Term(), "a later term would unseat the leader that it finds on its return")
+			})
+		})
+	}
+}
+
+func TestHandOverToASilentVoterEndsWithItsContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newTrio(t, time.Hour)
+		first, silent := g.members[0], g.members[1]
+		silent.Interrupt()
+		require.NoError(t, first.CatchUp())
+
+		began := time.Now()
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		require.ErrorIs(t, first.HandOver(ctx, silent.Self()), context.DeadlineExceeded)
+		first.Interrupt()
+		first.tasks.Wait()
+		require.Less(t, time.Since(began), time.Minute)
+	})
+}
+
+func TestHandOverOutlastsAHeartbeatThatCrossesIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newTrio(t, time.Hour)
+		first, successor := g.members[0], g.members[1]
+		// Raft calls this between becoming a candidate and noting that it was asked to.
+		var crossed atomic.Bool
+		successor.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
+			if o.Data == raft.Candidate && !crossed.Swap(true) {
+				first.raft.VerifyLeader()
+				<-time.After(time.Millisecond)
+			}
+			return false
+		}))
+
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		require.NoError(t, first.HandOver(ctx, successor.Self()))
+		first.AwaitSuccessor(ctx)
+		require.True(t, crossed.Load())
+		g.requireSuccessor(t)
+	})
+}
