@@ -21,7 +21,7 @@ func (c *Coordinator) JoinGroup(ctx context.Context, client Client, request *kms
 	if err := c.checkJoin(request); err != nil {
 		return nil, err
 	}
-	if request.Version == 0 {
+	if request.Version == 0 { // it has one timeout for both
 		request.RebalanceTimeoutMillis = request.SessionTimeoutMillis
 	}
 	var reply *classic.JoinReply

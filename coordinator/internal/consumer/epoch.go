@@ -152,14 +152,9 @@ func (g *Group) shrinkTo(staying map[string]*member) error {
 	return g.flush()
 }
 
-// retarget runs the assignor if the group has changed, unless it ran within
-// the interval, which lets a crowd of joiners share one run.
+// retarget runs the assignor if the group has changed, unless it has only just run.
 func (g *Group) retarget(settings view.Settings) error {
-	if g.targetEpoch >= g.epoch {
-		return nil
-	}
-	nowMs := time.Now().UnixMilli()
-	if elapsedMs := nowMs - g.targetMs; elapsedMs >= 0 && elapsedMs < settings.Duration("consumer.assignment.interval.ms").Milliseconds() {
+	if g.targetEpoch >= g.epoch || assign.RanWithin(g.targetMs, settings.Duration("consumer.assignment.interval.ms")) {
 		return nil
 	}
 
@@ -173,6 +168,6 @@ func (g *Group) retarget(settings view.Settings) error {
 			g.add(record.ConsumerGroupTargetAssignment, encodeTarget(target), members[i].ID)
 		}
 	}
-	g.add(record.ConsumerGroupTargetMetadata, encodeEpoch(g.epoch, nowMs))
+	g.add(record.ConsumerGroupTargetMetadata, encodeEpoch(g.epoch, time.Now().UnixMilli()))
 	return g.flush()
 }

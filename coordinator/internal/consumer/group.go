@@ -15,6 +15,7 @@
 package consumer
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -145,11 +146,7 @@ func (g *Group) flush() error {
 
 // ordered returns the members by id.
 func (g *Group) ordered() []*member {
-	members := make([]*member, 0, len(g.members))
-	for _, id := range slices.Sorted(maps.Keys(g.members)) {
-		members = append(members, g.members[id])
-	}
-	return members
+	return slices.SortedFunc(maps.Values(g.members), func(a, b *member) int { return cmp.Compare(a.id, b.id) })
 }
 
 // Describe returns the group as ConsumerGroupDescribe shows it.

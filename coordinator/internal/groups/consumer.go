@@ -45,20 +45,6 @@ func (s *State) ConsumerFor(request *kmsg.ConsumerGroupHeartbeatRequest) (*consu
 	return s.Consumer(id)
 }
 
-// convert flushes records that create a group, perhaps in place of one of
-// another protocol, and starts it. Offsets and history carry over.
-func (s *State) convert(id string) error {
-	old := s.groups[id]
-	if err := s.shard.Flush(); err != nil {
-		return err
-	}
-	if old != nil {
-		*s.groups[id].History() = *old.History()
-	}
-	s.groups[id].Resume()
-	return nil
-}
-
 func (s *State) newConsumer(id string) *consumer.Group {
 	return consumer.New(id, s.shard, s.broker, func(snapshot *classic.Snapshot) (*classic.Group, error) {
 		s.groups[id].AddTombstones()

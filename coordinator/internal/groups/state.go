@@ -152,3 +152,17 @@ func (s *State) errNotOfType(id, wanted string) error {
 	}
 	return protocol.Errorf(kerr.GroupIDNotFound, "%q is a %s group, not a %s group", id, g.Listing().GroupType, wanted)
 }
+
+// convert flushes records that create a group, perhaps in place of one of
+// another protocol, and starts it. Offsets and history carry over.
+func (s *State) convert(id string) error {
+	old := s.groups[id]
+	if err := s.shard.Flush(); err != nil {
+		return err
+	}
+	if old != nil {
+		*s.groups[id].History() = *old.History()
+	}
+	s.groups[id].Resume()
+	return nil
+}

@@ -10,6 +10,7 @@
 package share
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -130,11 +131,7 @@ func (g *Group) flush() error {
 
 // ordered returns the members by id.
 func (g *Group) ordered() []*member {
-	members := make([]*member, 0, len(g.members))
-	for _, id := range slices.Sorted(maps.Keys(g.members)) {
-		members = append(members, g.members[id])
-	}
-	return members
+	return slices.SortedFunc(maps.Values(g.members), func(a, b *member) int { return cmp.Compare(a.id, b.id) })
 }
 
 // Describe returns the group as ShareGroupDescribe shows it.

@@ -169,14 +169,9 @@ func (g *Group) Answer(request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.ShareGro
 	return response, g.written, nil
 }
 
-// retarget runs the assignor if the group has changed, unless it ran within
-// the interval, which lets a crowd of joiners share one run.
+// retarget runs the assignor if the group has changed, unless it has only just run.
 func (g *Group) retarget(settings view.Settings) error {
-	if g.targetEpoch >= g.epoch {
-		return nil
-	}
-	nowMs := time.Now().UnixMilli()
-	if elapsedMs := nowMs - g.targetMs; elapsedMs >= 0 && elapsedMs < settings.Duration("share.assignment.interval.ms").Milliseconds() {
+	if g.targetEpoch >= g.epoch || assign.RanWithin(g.targetMs, settings.Duration("share.assignment.interval.ms")) {
 		return nil
 	}
 	metadata := g.broker.Metadata()
@@ -195,7 +190,7 @@ func (g *Group) retarget(settings view.Settings) error {
 			g.add(record.ShareGroupTargetAssignment, record.AppendTags(target.AppendTo(record.NewValue())), members[i].ID)
 		}
 	}
-	g.addTargetEpoch(g.epoch, nowMs)
+	g.addTargetEpoch(g.epoch, time.Now().UnixMilli())
 	return g.flush()
 }
 

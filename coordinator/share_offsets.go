@@ -1,0 +1,122 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/coordinator/internal/groups"
+	"github.com/klamm/klamm/coordinator/internal/share"
+	"github.com/klamm/klamm/coordinator/internal/sharestate"
+	"github.com/klamm/klamm/protocol"
+)
+
+// SharePartitions returns, in order, the partitions in which a share group has state.
+func (c *Coordinator) SharePartitions(ctx context.Context, id string) ([]ShareKey, error) {
+	return onShareGroup(ctx, c, id, (*groups.State).Share, func(group *share.Group) ([]ShareKey, error) { return group.Partitions(), nil })
+}
+
+// ShareStart is where a share group is to begin in a partition.
+type ShareStart struct {
+	TopicID   protocol.UUID
+	Partition int32
+	Offset    int64
+}
+
+// ShareOffsets returns a share group's start offset in each partition where it has one.
+func (c *Coordinator) ShareOffsets(ctx context.Context, id string) (starts []ShareStart, err error) {
+	keys, err := c.SharePartitions(ctx, id)
+	commands := make([]ShareCommand, len(keys))
+	for i, key := range keys {
+		commands[i] = ShareCommand{Operation: ShareSummarize, Key: key}
+	}
+	for i, result := range c.shareCluster.Do(ctx, commands) {
+		if err = cmp.Or(err, result.Err); result.Err == nil && result.StartOffset >= 0 {
+			starts = append(starts, ShareStart{TopicID: keys[i].TopicID, Partition: keys[i].Partition, Offset: result.StartOffset})
+		}
+	}
+	return starts, err
+}
+
+// ResetShareOffsets has a share group with no members begin anew at some
+// offsets, creating it if need be. It returns the outcome for each.
+func (c *Coordinator) ResetShareOffsets(ctx context.Context, id string, starts []ShareStart) ([]error, error) {
+	resets := make([]ShareCommand, len(starts))
+	for i, start := range starts {
+		resets[i] = ShareCommand{Operation: sharestate.Reset, Key: ShareKey{Group: id, TopicID: start.TopicID, Partition: start.Partition}}
+		resets[i].StartOffset = start.Offset
+	}
+	_, results, err := c.changeShareState(ctx, id, (*groups.State).ShareOrNew, func(group *share.Group) ([]ShareCommand, error) {
+		return resets, group.PlanReset(resets)
+	})
+	outcomes := make([]error, len(results))
+	for i, result := range results {
+		outcomes[i] = result.Err
+	}
+	return outcomes, err
+}
+
+// DeleteShareOffsets has a share group with no members forget some topics. It
+// returns the outcome for those in which the group had state.
+func (c *Coordinator) DeleteShareOffsets(ctx context.Context, id string, topics []protocol.UUID) (map[protocol.UUID]error, error) {
+	return c.deleteShareTopics(ctx, id, func(topic protocol.UUID) bool { return slices.Contains(topics, topic) })
+}
+
+func (c *Coordinator) deleteShareState(ctx context.Context, id string) error {
+	outcomes, err := c.deleteShareTopics(ctx, id, func(protocol.UUID) bool { return true })
+	for _, outcome := range outcomes {
+		err = cmp.Or(err, outcome)
+	}
+	return err
+}
+
+func (c *Coordinator) deleteShareTopics(ctx context.Context, id string, wanted func(protocol.UUID) bool) (map[protocol.UUID]error, error) {
+	commands, results, err := c.changeShareState(ctx, id, (*groups.State).Share, func(group *share.Group) ([]ShareCommand, error) {
+		return group.PlanDeletion(wanted)
+	})
+	outcomes := map[protocol.UUID]error{}
+	for i, result := range results {
+		outcomes[commands[i].TopicID] = cmp.Or(outcomes[commands[i].TopicID], result.Err)
+	}
+	return outcomes, err
+}
+
+// changeShareState commits a group's plan, sends its commands, and commits what came of them.
+func (c *Coordinator) changeShareState(ctx context.Context, id string, find shareGroupFinder, plan func(*share.Group) ([]ShareCommand, error)) ([]ShareCommand, []ShareResult, error) {
+	done, err := c.shareTurns.take(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer done()
+	commands, err := onShareGroup(ctx, c, id, find, plan)
+	if err != nil || len(commands) == 0 {
+		return nil, nil, err
+	}
+	results := c.shareCluster.Do(ctx, commands)
+	_, err = onShareGroup(ctx, c, id, (*groups.State).Share, func(group *share.Group) (struct{}, error) {
+		return struct{}{}, group.Settle(commands, results)
+	})
+	return commands, results, err
+}
+
+// turns lets one change of each group's state be under way at a time, so that a
+// deletion cannot overtake the creation that follows it.
+type turns struct{ taken sync.Map }
+
+func (t *turns) take(ctx context.Context, id string) (done func(), err error) {
+	over := make(chan struct{})
+	for {
+		other, busy := t.taken.LoadOrStore(id, over)
+		if !busy {
+			return func() { t.taken.Delete(id); close(over) }, nil
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return nil, protocol.Errorf(kerr.CoordinatorNotAvailable, "an earlier change to group %q is still under way", id)
+		}
+	}
+}
