@@ -119,7 +119,7 @@ func (e *examination) checkDisks() {
 }
 
 func (e *examination) checkThrottles() {
-	if !e.May(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeCluster, "kafka-cluster") {
+	if !e.May(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeCluster, metadata.ClusterResource) {
 		return
 	}
 	for _, throttle := range e.Survey.Throttles {

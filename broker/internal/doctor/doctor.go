@@ -107,7 +107,7 @@ func (e *examination) maySee(kind kmsg.ACLResourceType, name string) bool {
 }
 
 func (e *examination) maySeeCluster() bool {
-	return e.maySee(kmsg.ACLResourceTypeCluster, "kafka-cluster")
+	return e.maySee(kmsg.ACLResourceTypeCluster, metadata.ClusterResource)
 }
 
 // concerns reports whether a finding about a topic belongs in the report.
@@ -130,4 +130,15 @@ func (e *examination) sortedPartitions() (partitions []*observe.Partition) {
 
 func compareNames(a, b protocol.TopicPartition) int {
 	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+}
+
+// findForReaders enters a finding about a topic once for each group that it affects, or once for none.
+func (e *examination) findForReaders(finding Finding, groups []*group) {
+	if len(groups) == 0 && e.Group == "" {
+		e.find(finding)
+	}
+	for _, g := range groups {
+		finding.Group = g.ID
+		e.find(finding)
+	}
 }

@@ -112,14 +112,3 @@ func (e *examination) checkHotPartitions() {
 		e.findForReaders(finding, e.readBy[p.Topic])
 	}
 }
-
-// findForReaders enters a finding about a topic once for each group that it affects, or once for none.
-func (e *examination) findForReaders(finding Finding, groups []*group) {
-	if len(groups) == 0 && e.Group == "" {
-		e.find(finding)
-	}
-	for _, g := range groups {
-		finding.Group = g.ID
-		e.find(finding)
-	}
-}

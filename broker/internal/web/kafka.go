@@ -20,7 +20,6 @@ const (
 	// A leader that is moving, or a coordinator that is loading, is given movePatience.
 	movePatience, moveBackoff = 5 * time.Second, 50 * time.Millisecond
 
-	offsetsTopic = "__consumer_offsets"
 	// These stand for timestamps in ListOffsets.
 	latest, earliest = -1, -2
 )
@@ -84,11 +83,11 @@ func (v *visit) atCoordinator(group string, attempt func(coordinator int32) erro
 	if err != nil {
 		return err
 	}
-	offsets := v.node.Cluster.Image().Topic(offsetsTopic)
+	offsets := v.node.Cluster.Image().Topic(protocol.ConsumerOffsetsTopic)
 	if offsets == nil || found.ErrorCode == kerr.GroupAuthorizationFailed.Code {
 		return fmt.Errorf("finding the group's coordinator: %w", kafkaError(found.ErrorCode, found.ErrorMessage))
 	}
-	return v.atLeader(offsetsTopic, coordinator.PartitionFor(group, int32(len(offsets.Partitions))), attempt)
+	return v.atLeader(protocol.ConsumerOffsetsTopic, coordinator.PartitionFor(group, int32(len(offsets.Partitions))), attempt)
 }
 
 // offsetAt returns the first offset at or after a timestamp, or else the end.
@@ -119,21 +118,3 @@ func (v *visit) bounds(topic string, partition int32) (start, end int64, err err
 	}
 	return start, end, err
 }
-
-// topic returns a topic that the visitor may know of. One that they may not is
-// refused whether it exists or not.
-func (v *visit) topic(name string) (*metadata.Topic, error) {
-	if err := v.need(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name); err != nil {
-		return nil, err
-	}
-	if topic := v.image.Topic(name); topic != nil {
-		return topic, nil
-	}
-	return nil, errorf(http.StatusNotFound, "there is no topic %.300q", name)
-}
-
-func (v *visit) seesTopic(name string) bool {
-	return v.may(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name)
-}
-
-func (v *visit) seesCluster() bool { return v.needCluster(kmsg.ACLOperationDescribe) == nil }

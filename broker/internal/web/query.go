@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 )
 
 // query reads a request's parameters, and keeps the first fault that it finds.
@@ -31,4 +32,13 @@ func (q *query) integer(name string, absent, least, most int64) int64 {
 		return absent
 	}
 	return number
+}
+
+// parseTime reads RFC 3339, or milliseconds since 1970.
+func parseTime(text string) (ms int64, ok bool) {
+	if at, err := time.Parse(time.RFC3339, text); err == nil {
+		return max(at.UnixMilli(), 0), true
+	}
+	ms, err := strconv.ParseInt(text, 10, 64)
+	return ms, err == nil && ms >= 0
 }

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,42 +19,6 @@ const (
 	partitionFetchBytes = 256 << 10
 	maxFetchBytes       = 4 << 20
 )
-
-// cursor holds the next offset to read in each partition. As text it is PARTITION:OFFSET,...
-type cursor map[int32]int64
-
-func (c cursor) String() string {
-	var places []string
-	for _, partition := range c.partitions() {
-		places = append(places, fmt.Sprintf("%d:%d", partition, c[partition]))
-	}
-	return strings.Join(places, ",")
-}
-
-func (c cursor) partitions() []int32 { return slices.Sorted(maps.Keys(c)) }
-
-func parseCursor(text string) (cursor, bool) {
-	c := cursor{}
-	for place := range strings.SplitSeq(text, ",") {
-		before, after, _ := strings.Cut(place, ":")
-		partition, partitionErr := strconv.ParseUint(before, 10, 31)
-		offset, offsetErr := strconv.ParseUint(after, 10, 63)
-		if partitionErr != nil || offsetErr != nil {
-			return nil, false
-		}
-		c[int32(partition)] = int64(offset)
-	}
-	return c, true
-}
-
-// parseTime reads RFC 3339, or milliseconds since 1970.
-func parseTime(text string) (ms int64, ok bool) {
-	if at, err := time.Parse(time.RFC3339, text); err == nil {
-		return max(at.UnixMilli(), 0), true
-	}
-	ms, err := strconv.ParseInt(text, 10, 64)
-	return ms, err == nil && ms >= 0
-}
 
 // reading is a visit's way through some partitions of a topic.
 type reading struct {

@@ -53,7 +53,7 @@ type lens struct {
 // view returns nil for a record that does not match.
 func (l lens) view(partition int32, batch protocol.Batch, record *protocol.Record) *recordView {
 	key, value := record.Key, record.Value
-	if l.topic == offsetsTopic {
+	if l.topic == protocol.ConsumerOffsetsTopic {
 		key, value = offsetlog.Decode(key, value)
 	}
 	if !l.matches(key) && !l.matches(value) && !slices.ContainsFunc(record.Headers, func(h protocol.Header) bool { return l.matches(h.Key) || l.matches(h.Value) }) {

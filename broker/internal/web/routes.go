@@ -1,11 +1,8 @@
 package web
 
 import (
-	"context"
-	"fmt"
 	"net/http"
 	"strings"
-	"time"
 )
 
 // A handler answers a visit. What it returns is sent as JSON, unless it is nil
@@ -79,32 +76,4 @@ func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	writeError(w, errorf(http.StatusMethodNotAllowed, "%.200q takes %s", r.URL.Path, strings.Join(allowed, " or ")))
-}
-
-// visit runs a handler as the request's sender, for as long as the sender, the
-// login and the node all last.
-func (s *Server) visit(w http.ResponseWriter, r *http.Request, h handler) error {
-	node, ok := s.node()
-	if !ok {
-		return errorf(http.StatusServiceUnavailable, "no node of this process is serving clients")
-	}
-	if node.Replicas == nil && strings.HasPrefix(r.URL.Path, "/api/") {
-		return errorf(http.StatusServiceUnavailable, "node %d is only a controller; ask a broker", node.NodeID)
-	}
-	session, expires, err := s.logIn(r, node)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancelCause(r.Context())
-	defer cancel(nil)
-	defer context.AfterFunc(node.Running, func() { cancel(fmt.Errorf("node %d has stopped", node.NodeID)) })()
-	if !expires.IsZero() {
-		defer time.AfterFunc(time.Until(expires), func() { cancel(errorf(http.StatusUnauthorized, "the login has expired")) }).Stop()
-	}
-
-	answer, err := h(&visit{Context: ctx, server: s, node: node, image: node.Cluster.Image(), session: session, request: r, response: w})
-	if answer != nil && err == nil {
-		writeJSON(w, http.StatusOK, answer)
-	}
-	return err
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -59,4 +62,50 @@ func (v *visit) decode(into any) error {
 		return errorf(http.StatusBadRequest, "reading the JSON body: %.300v", err)
 	}
 	return nil
+}
+
+// topic returns a topic that the visitor may know of. One that they may not is
+// refused whether it exists or not.
+func (v *visit) topic(name string) (*metadata.Topic, error) {
+	if err := v.need(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name); err != nil {
+		return nil, err
+	}
+	if topic := v.image.Topic(name); topic != nil {
+		return topic, nil
+	}
+	return nil, errorf(http.StatusNotFound, "there is no topic %.300q", name)
+}
+
+func (v *visit) seesTopic(name string) bool {
+	return v.may(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name)
+}
+
+func (v *visit) seesCluster() bool { return v.needCluster(kmsg.ACLOperationDescribe) == nil }
+
+// visit runs a handler as the request's sender, for as long as the sender, the
+// login and the node all last.
+func (s *Server) visit(w http.ResponseWriter, r *http.Request, h handler) error {
+	node, ok := s.node()
+	if !ok {
+		return errorf(http.StatusServiceUnavailable, "no node of this process is serving clients")
+	}
+	if node.Replicas == nil && strings.HasPrefix(r.URL.Path, "/api/") {
+		return errorf(http.StatusServiceUnavailable, "node %d is only a controller; ask a broker", node.NodeID)
+	}
+	session, expires, err := s.logIn(r, node)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
+	defer context.AfterFunc(node.Running, func() { cancel(fmt.Errorf("node %d has stopped", node.NodeID)) })()
+	if !expires.IsZero() {
+		defer time.AfterFunc(time.Until(expires), func() { cancel(errorf(http.StatusUnauthorized, "the login has expired")) }).Stop()
+	}
+
+	answer, err := h(&visit{Context: ctx, server: s, node: node, image: node.Cluster.Image(), session: session, request: r, response: w})
+	if answer != nil && err == nil {
+		writeJSON(w, http.StatusOK, answer)
+	}
+	return err
 }
