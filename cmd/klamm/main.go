@@ -27,7 +27,8 @@ func main() {
 	// The first signal asks for a clean stop, and a later one ends the process at
 	// once. Wrappers such as timeout send theirs twice, which counts as one.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
-	// A write to a closed pipe then fails, where it would kill: a consumer can still commit.
+	// A write to a closed pipe then fails, where it would kill: a consumer can still
+	// commit, and a broker outlives the script that read only its first line.
 	signal.Ignore(syscall.SIGPIPE)
 	command := standin.Command(os.Args[0])
 	if command == nil {

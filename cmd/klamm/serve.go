@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/signal"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -59,8 +57,6 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	// A script may read the first line and close the pipe, which must not end the broker.
-	signal.Ignore(syscall.SIGPIPE)
 
 	ctx := command.Context()
 	running, err := broker.Start(ctx, config)

@@ -29,6 +29,11 @@ type Member struct {
 // IsShare reports whether a group is a share group, whose offsets have requests of their own.
 func IsShare(listed kadm.ListedGroup) bool { return strings.EqualFold(listed.GroupType, "share") }
 
+// HasMembers reports whether a group is in use. The zero value, for one that does not exist, is not.
+func HasMembers(listed kadm.ListedGroup) bool {
+	return listed.State != "" && listed.State != "Empty" && listed.State != "Dead"
+}
+
 // DescribeGroup asks about a group with the request that suits its type.
 func DescribeGroup(ctx context.Context, client *kadm.Client, listed kadm.ListedGroup) (Group, error) {
 	group := Group{ListedGroup: listed}

@@ -90,7 +90,7 @@ func listGroups(s *session, _ []string) error {
 			}
 		}
 		rows = append(rows, g)
-		table.Add(g.Group, g.Type, g.State, g.Members, figure(g.Lag), strings.Join(g.Topics, ","))
+		table.Add(g.Group, g.Type, g.State, g.Members, terminal.Figure(g.Lag), strings.Join(g.Topics, ","))
 		return err
 	})
 	return showSome(s, rows, table, err)
@@ -113,7 +113,7 @@ func showLag(s *session, names []string) error {
 		places, err := group.Places(s.ctx, s.admin)
 		for _, p := range places {
 			rows = append(rows, partitionLag{group.Group, p.Topic, p.Partition, p.Committed, p.End, p.Lag, p.Owner.ID})
-			table.Add(group.Group, p.Topic, p.Partition, figure(p.Committed), figure(p.End), figure(p.Lag), p.Owner.ID)
+			table.Add(group.Group, p.Topic, p.Partition, terminal.Figure(p.Committed), terminal.Figure(p.End), terminal.Figure(p.Lag), p.Owner.ID)
 		}
 		return err
 	})
@@ -138,7 +138,7 @@ func showMembers(s *session, names []string) error {
 			var assigned []string
 			for _, topic := range member.Assigned.Sorted() {
 				m.Assigned[topic.Topic] = topic.Partitions
-				assigned = append(assigned, topic.Topic+":"+joinIDs(topic.Partitions))
+				assigned = append(assigned, topic.Topic+":"+terminal.IDs(topic.Partitions))
 			}
 			rows = append(rows, m)
 			table.Add(m.Group, m.Member, m.Instance, m.Client, m.Host, strings.Join(assigned, " "))

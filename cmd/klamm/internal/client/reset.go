@@ -58,7 +58,7 @@ func (r *resetter) run(s *session, args []string) error {
 	}
 	group := listed[args[0]] // one that does not exist yet can be given a place to start
 	group.Group = args[0]
-	active := group.State != "" && group.State != "Empty" && group.State != "Dead"
+	active := admin.HasMembers(group)
 	if active && r.execute {
 		return fmt.Errorf("group %s has members, which would overwrite the offsets\nstop them first; klamm groups members shows them", group.Group)
 	}
@@ -89,7 +89,7 @@ func (r *resetter) run(s *session, args []string) error {
 			m.From = &old.At
 		}
 		moves = append(moves, m)
-		table.Add(m.Topic, m.Partition, figure(m.From), m.To)
+		table.Add(m.Topic, m.Partition, terminal.Figure(m.From), m.To)
 	}
 	err = s.show(resetOutcome{group.Group, r.execute, moves}, table)
 	switch {

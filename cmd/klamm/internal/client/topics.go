@@ -99,7 +99,7 @@ func listTopics(s *session, internal bool) error {
 			}
 		}
 		summaries = append(summaries, t)
-		table.Add(t.Topic, t.Partitions, t.Replicas, t.UnderReplicated, figure(t.Records))
+		table.Add(t.Topic, t.Partitions, t.Replicas, t.UnderReplicated, terminal.Figure(t.Records))
 	}
 	return s.show(summaries, table)
 }
@@ -119,7 +119,7 @@ func describeTopic(s *session, args []string) error {
 		if p.Leader < 0 {
 			leader = "none"
 		}
-		tables[0].Add(p.Partition, leader, joinIDs(p.Replicas), joinIDs(p.ISR), figure(start), figure(end))
+		tables[0].Add(p.Partition, leader, terminal.IDs(p.Replicas), terminal.IDs(p.ISR), terminal.Figure(start), terminal.Figure(end))
 	}
 
 	configs, err := s.topicConfigs(topic.Topic)

@@ -77,7 +77,7 @@ func (g *groupsTool) run(command *cobra.Command, _ []string) error {
 			if chosen == "describe" {
 				err = errors.Join(err, g.describe(s, name, listed[name]))
 			} else {
-				err = errors.Join(err, g.reset.apply(command, s, name, listed[name].State))
+				err = errors.Join(err, g.reset.apply(command, s, name, listed[name]))
 			}
 		}
 		return err
@@ -150,16 +150,10 @@ func printLag(s *session, group admin.Group) error {
 	if err != nil {
 		return err
 	}
-	figure := func(known *int64) string {
-		if known == nil {
-			return "-"
-		}
-		return fmt.Sprint(*known)
-	}
 	rows := [][]string{{"GROUP", "TOPIC", "PARTITION", "CURRENT-OFFSET", "LOG-END-OFFSET", "LAG", "CONSUMER-ID", "HOST", "CLIENT-ID"}}
 	for _, p := range places {
 		rows = append(rows, []string{
-			group.Group, p.Topic, fmt.Sprint(p.Partition), figure(p.Committed), figure(p.End), figure(p.Lag),
+			group.Group, p.Topic, fmt.Sprint(p.Partition), terminal.Figure(p.Committed), terminal.Figure(p.End), terminal.Figure(p.Lag),
 			cmp.Or(p.Owner.ID, "-"), cmp.Or(p.Owner.Host, "-"), cmp.Or(p.Owner.ClientID, "-"),
 		})
 	}

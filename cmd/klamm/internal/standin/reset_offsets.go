@@ -39,15 +39,15 @@ func (r *resetFlags) register(command *cobra.Command) {
 	command.MarkFlagsMutuallyExclusive("topic", "all-topics")
 }
 
-func (r *resetFlags) apply(command *cobra.Command, s *session, group, state string) error {
+func (r *resetFlags) apply(command *cobra.Command, s *session, group string, listed kadm.ListedGroup) error {
 	at := slices.IndexFunc(resetTargets, command.Flags().Changed)
 	switch {
 	case at < 0:
 		return fmt.Errorf("--reset-offsets needs one of --%s", strings.Join(resetTargets, ", --"))
 	case len(r.topics) == 0 && !r.allTopics:
 		return errors.New("--reset-offsets needs --topic or --all-topics")
-	case state != "" && state != "Empty" && state != "Dead":
-		return fmt.Errorf("group '%s' is %s; stop its members before resetting its offsets", group, state)
+	case admin.HasMembers(listed):
+		return fmt.Errorf("group '%s' is %s; stop its members before resetting its offsets", group, listed.State)
 	}
 	position, err := r.position(resetTargets[at])
 	if err != nil {

@@ -151,7 +151,7 @@ func (t *topicsTool) describe(s *session, topics kadm.TopicDetails) error {
 				leader = "none"
 			}
 			fmt.Fprintf(s.out, "\tTopic: %s\tPartition: %d\tLeader: %s\tReplicas: %s\tIsr: %s\tElr: %s\tLastKnownElr: %s\n",
-				topic.Topic, p.Partition, leader, joinIDs(p.Replicas), joinIDs(p.ISR), joinIDs(p.EligibleLeaderReplicas), joinIDs(p.LastKnownELR))
+				topic.Topic, p.Partition, leader, terminal.IDs(p.Replicas), terminal.IDs(p.ISR), terminal.IDs(p.EligibleLeaderReplicas), terminal.IDs(p.LastKnownELR))
 		}
 	}
 	return nil
@@ -187,14 +187,6 @@ func changedConfigs(configs []kadm.Config) string {
 	}
 	slices.Sort(changed)
 	return terminal.Escape(strings.Join(changed, ","))
-}
-
-func joinIDs(ids []int32) string {
-	texts := make([]string, len(ids))
-	for i, id := range ids {
-		texts[i] = strconv.Itoa(int(id))
-	}
-	return strings.Join(texts, ",")
 }
 
 func (t *topicsTool) alter(s *session, topics kadm.TopicDetails) error {
