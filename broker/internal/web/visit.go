@@ -1,13 +1,16 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -49,17 +52,31 @@ func (v *visit) needCluster(operation kmsg.ACLOperation) error {
 
 // decode reads the request's JSON body. An unknown field is an error, not a wish ignored.
 func (v *visit) decode(into any) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(v.response, v.request.Body, maxBodyBytes))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if err == nil && decoder.More() {
-		err = errors.New("there is more after the first value")
-	}
+	body, err := io.ReadAll(http.MaxBytesReader(v.response, v.request.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return errorf(http.StatusRequestEntityTooLarge, "the body exceeds %d bytes", maxBodyBytes)
 	}
+	if err == nil {
+		err = decodeExactly(body, into)
+	}
 	if err != nil {
 		return errorf(http.StatusBadRequest, "reading the JSON body: %.300v", err)
+	}
+	return nil
+}
+
+// decodeExactly refuses what a json.Decoder would replace or pass over.
+func decodeExactly(body []byte, into any) error {
+	if !utf8.Valid(body) {
+		return errors.New("it is not UTF-8")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
+		return errors.New("there is more after the first value")
 	}
 	return nil
 }

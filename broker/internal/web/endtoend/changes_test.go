@@ -99,3 +99,11 @@ func TestAShareGroupIsEvictedFromAndResetOnEveryBroker(t *testing.T) {
 		require.Contains(t, s.expect(http.StatusOK, "GET groups/"+id), `"type":"share","state":"Empty","members":0,"lag":3,`)
 	}
 }
+
+func TestABodyThatWouldBeStoredChangedIsRefused(t *testing.T) {
+	s := openSite(t, brokertest.Topic("t", 1))
+	require.Contains(t, s.expect(http.StatusBadRequest, "POST topics/t/records {\"value\":\"caf\xe9\"}"), "not UTF-8")
+	require.Contains(t, s.expect(http.StatusBadRequest, `POST topics/t/records {"value":"a"}},"key":"k"}`), "more after")
+	s.expect(http.StatusOK, "POST topics/t/records {\"value\":\"café\"}\r\n")
+	require.Equal(t, []string{"café"}, valuesOf(fetchJSON[recordPage](s, "GET topics/t/records").Records))
+}

@@ -92,6 +92,9 @@ func parseJSONRecord(line []byte) (*kgo.Record, error) {
 	if line = bytes.TrimSpace(line); len(line) == 0 {
 		return nil, nil
 	}
+	if !utf8.Valid(line) { // the decoder would replace the bytes without a word
+		return nil, errors.New("is not UTF-8\nconvert the input, or put such bytes in keyBase64 or valueBase64")
+	}
 	var parsed jsonRecord
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()

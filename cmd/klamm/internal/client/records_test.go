@@ -190,3 +190,9 @@ func FuzzParseJSONRecord(f *testing.F) {
 		require.Equal(t, []any{record.Key, record.Value, record.Headers}, []any{again.Key, again.Value, again.Headers})
 	})
 }
+
+func TestJSONThatWouldBeStoredChangedIsRefused(t *testing.T) {
+	s := newShell(t)
+	s.fails("{\"value\":\"café\"}\n{\"value\":\"caf\xe9\"}\n", "produce t --json", "line 2 is not UTF-8", "valueBase64")
+	require.Equal(t, "café\n", s.run("consume t -e"))
+}
