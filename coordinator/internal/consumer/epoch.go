@@ -154,7 +154,11 @@ func (g *Group) shrinkTo(staying map[string]*member) error {
 
 // retarget runs the assignor if the group has changed, unless it has only just run.
 func (g *Group) retarget(settings view.Settings) error {
-	if g.targetEpoch >= g.epoch || assign.RanWithin(g.targetMs, settings.Duration("consumer.assignment.interval.ms")) {
+	if g.targetEpoch >= g.epoch {
+		return nil
+	}
+	nowMs := time.Now().UnixMilli()
+	if assign.RanWithin(g.targetMs, nowMs, settings.Duration("consumer.assignment.interval.ms")) {
 		return nil
 	}
 
@@ -168,6 +172,6 @@ func (g *Group) retarget(settings view.Settings) error {
 			g.add(record.ConsumerGroupTargetAssignment, encodeTarget(target), members[i].ID)
 		}
 	}
-	g.add(record.ConsumerGroupTargetMetadata, encodeEpoch(g.epoch, time.Now().UnixMilli()))
+	g.add(record.ConsumerGroupTargetMetadata, encodeEpoch(g.epoch, nowMs))
 	return g.flush()
 }

@@ -171,7 +171,11 @@ func (g *Group) Answer(request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.ShareGro
 
 // retarget runs the assignor if the group has changed, unless it has only just run.
 func (g *Group) retarget(settings view.Settings) error {
-	if g.targetEpoch >= g.epoch || assign.RanWithin(g.targetMs, settings.Duration("share.assignment.interval.ms")) {
+	if g.targetEpoch >= g.epoch {
+		return nil
+	}
+	nowMs := time.Now().UnixMilli()
+	if assign.RanWithin(g.targetMs, nowMs, settings.Duration("share.assignment.interval.ms")) {
 		return nil
 	}
 	metadata := g.broker.Metadata()
@@ -190,7 +194,7 @@ func (g *Group) retarget(settings view.Settings) error {
 			g.add(record.ShareGroupTargetAssignment, record.AppendTags(target.AppendTo(record.NewValue())), members[i].ID)
 		}
 	}
-	g.addTargetEpoch(g.epoch, time.Now().UnixMilli())
+	g.addTargetEpoch(g.epoch, nowMs)
 	return g.flush()
 }
 
