@@ -38,11 +38,23 @@ func TestCloseLeavesNoGoroutineAndNoDirectory(t *testing.T) {
 		before := goleak.IgnoreCurrent()
 		running := startBroker(t, broker.Config{Ephemeral: true, Listen: anyPort, Brokers: brokers,
 			Topics: []broker.Topic{{Name: "orders", Replicas: int16(brokers)}}})
+		// A coordinator may hear of its new topic after the broker that names it, so the client
+		// needs its retries. Only its farewell to a broker that has gone is cut short.
+		retryFor := func(int16) time.Duration {
+			select {
+			case <-running.Done():
+				return time.Millisecond
+			default:
+				return time.Minute
+			}
+		}
 		client, err := kgo.NewClient(kgo.SeedBrokers(running.Addrs()...), kgo.ConsumerGroup("billing"), kgo.ConsumeTopics("orders"),
-			kgo.ProducerLinger(0), kgo.RetryTimeout(time.Millisecond))
+			kgo.ProducerLinger(0), kgo.RetryTimeoutFn(retryFor))
 		require.NoError(t, err)
 		require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "orders"}).FirstErr())
-		require.Equal(t, 1, client.PollFetches(t.Context()).NumRecords())
+		fetches := client.PollFetches(t.Context())
+		require.NoError(t, fetches.Err())
+		require.Equal(t, 1, fetches.NumRecords())
 
 		// The client is still in its group, with a fetch waiting.
 		require.NoError(t, running.Close())
