@@ -86,6 +86,35 @@ func TestLateBrokerStartsFromASnapshot(t *testing.T) {
 	createTopic(t, late.addr, "next", 1, 2)
 }
 
+func TestRunningBrokerThatFellFarBehindCatchesUpFromASnapshot(t *testing.T) {
+	t.Parallel()
+	first := newProcess(t, 1, "broker,controller")
+	brokertest.Start(t, brokertest.Settings(first.settings), brokertest.Topic("orders", 1))
+	route := newRoute(t, first.controller)
+	behind := newProcess(t, 2, "broker")
+	behind.settings["controller.quorum.voters"] = "1@" + route.addr
+	start(t, behind)
+	createTopic(t, behind.addr, "doomed", 1, 2)
+	produce(t, []string{first.addr}, "doomed", "value ", 1)
+	eventually(t, func(t *assert.CollectT) { assert.DirExists(t, filepath.Join(behind.dir, "doomed-0")) })
+
+	route.hold()
+	churn(t, first.addr, 300)
+	deletion := kmsg.NewPtrDeleteTopicsRequest()
+	deletion.Topics = []kmsg.DeleteTopicsRequestTopic{{Topic: new("doomed")}}
+	require.Zero(t, ask[*kmsg.DeleteTopicsResponse](t, first.addr, deletion).Topics[0].ErrorCode)
+	createTopic(t, first.addr, "missed", 2, 1)
+	route.release()
+
+	eventually(t, func(t *assert.CollectT) { assert.Len(t, partitionsOf(t, behind.addr, "missed"), 2) })
+	// Had it been sent the entries, it would have seen the deletion and kept nothing.
+	strays, err := filepath.Glob(filepath.Join(behind.dir, "doomed-0.*-stray"))
+	require.NoError(t, err)
+	assert.Len(t, strays, 1)
+	awaitBrokers(t, behind.addr, 1, 2)
+	createTopic(t, behind.addr, "next", 1, 2)
+}
+
 func TestProducerIDsNeverRepeat(t *testing.T) {
 	t.Parallel()
 	set, addrs := startThree(t, usualElections)
