@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"sync/atomic"
 	"time"
 
@@ -18,13 +16,8 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 )
 
-const (
-	// minKeyReload keeps tokens with made-up key ids from hammering the provider.
-	minKeyReload = 10 * time.Second
-
-	providerTimeout  = 10 * time.Second
-	maxProviderBytes = 1 << 20
-)
+// minKeyReload keeps tokens with made-up key ids from hammering the provider.
+const minKeyReload = 10 * time.Second
 
 // keySet holds a provider's signing keys. A login reloads them when they are
 // old or lack the token's key, so nothing runs in the background.
@@ -103,30 +96,4 @@ func (s *keySet) load(ctx context.Context) error {
 	s.keys.Store(&keys)
 	s.loaded.Store(time.Now().UnixNano())
 	return nil
-}
-
-func parseLocation(settings *config.Settings, key string) (*url.URL, error) {
-	location, err := url.Parse(settings.String(key))
-	if err != nil || location.Scheme != "file" && location.Scheme != "http" && location.Scheme != "https" {
-		return nil, fmt.Errorf("%s must be a file:, http: or https: URL", key)
-	}
-	return location, nil
-}
-
-// fetch returns the body of a reply, or the content of a file: URL.
-func fetch(ctx context.Context, request *http.Request) ([]byte, error) {
-	if request.URL.Scheme == "file" {
-		return os.ReadFile(request.URL.Opaque + request.URL.Path)
-	}
-	// Without keep-alive no goroutine outlives the request.
-	client := http.Client{Timeout: providerTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Do(request.WithContext(ctx))
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", request.URL.Redacted(), response.Status)
-	}
-	return io.ReadAll(io.LimitReader(response.Body, maxProviderBytes))
 }

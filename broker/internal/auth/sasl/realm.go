@@ -57,6 +57,8 @@ type Realm struct {
 	mechanisms   map[string]mechanism
 	failureDelay time.Duration
 	keys         *keySet
+	// logger is for what goes wrong later, and is not silenced with the warnings of a start.
+	logger zerolog.Logger
 }
 
 // NewRealm fails on a setting that cannot be honoured. When settings change,
@@ -67,6 +69,7 @@ func NewRealm(settings *config.Settings, listener config.Listener, previous *Rea
 		names:        own.List("sasl.enabled.mechanisms"),
 		mechanisms:   make(map[string]mechanism),
 		failureDelay: own.Duration("connection.failed.authentication.delay.ms"),
+		logger:       logger,
 	}
 	if len(r.names) == 0 {
 		return nil, errors.New("sasl.enabled.mechanisms is empty")

@@ -32,7 +32,7 @@ func (r *Realm) signedTokens(settings *config.Settings, logger zerolog.Logger) (
 		return nil, err
 	}
 	var err error
-	if r.keys, err = openKeySet(settings, r.keys, logger); err != nil {
+	if r.keys, err = openKeySet(settings, r.keys, r.logger); err != nil {
 		return nil, err
 	}
 	skew := time.Duration(settings.Int("sasl.oauthbearer.clock.skew.seconds")) * time.Second
