@@ -10,7 +10,7 @@
 //	raft/           the metadata log, in the metadata directory only
 //
 // None of these names ends in -<number>, so none can be a partition's.
-// A [Set] belongs to the goroutine that starts and stops its node.
+// A [Set] is for one goroutine at a time.
 package datadir
 
 import (

@@ -146,6 +146,17 @@ func (f *Fleet) launch(ctx context.Context, nodes []*node) error {
 	return failure
 }
 
+// awaitAgreement returns once every node knows what the first does.
+func awaitAgreement(ctx context.Context, nodes []*node) error {
+	index := nodes[0].cluster.Image().Index()
+	for _, n := range nodes {
+		if _, err := n.cluster.Await(ctx, func(image *metadata.Image) bool { return image.Index() >= index }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func together(nodes []*node, work func(*node)) {
 	var group sync.WaitGroup
 	for _, n := range nodes {

@@ -79,17 +79,6 @@ func createPostponed(ctx context.Context, n *node, seen *metadata.Image, waiting
 	return nil
 }
 
-// awaitAgreement returns once every node knows what the first does.
-func awaitAgreement(ctx context.Context, nodes []*node) error {
-	index := nodes[0].cluster.Image().Index()
-	for _, n := range nodes {
-		if _, err := n.cluster.Await(ctx, func(image *metadata.Image) bool { return image.Index() >= index }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // askForTopics fails only on a topic that no wait can mend.
 func askForTopics(ctx context.Context, n *node, image *metadata.Image, topics []config.InitialTopic) (waiting []postponed, err error) {
 	request := kmsg.NewPtrCreateTopicsRequest()

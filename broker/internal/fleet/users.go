@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/auth/sasl"
-	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
 // createUsers creates the SCRAM users of the settings that do not exist, and
@@ -30,11 +29,5 @@ func createUsers(ctx context.Context, nodes []*node) error {
 			}
 		}
 	}
-	index := first.cluster.Image().Index()
-	for _, n := range nodes {
-		if _, err := n.cluster.Await(ctx, func(image *metadata.Image) bool { return image.Index() >= index }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return awaitAgreement(ctx, nodes)
 }

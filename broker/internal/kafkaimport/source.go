@@ -8,12 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/magiconair/properties"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
-	"github.com/klamm/klamm/protocol"
 )
 
 const (
@@ -114,79 +112,4 @@ func (s *source) checkUnchanged() error {
 		return fmt.Errorf("%s has changed, so a Kafka is running on it; stop it first", s.metadataDir)
 	}
 	return s.checkStopped()
-}
-
-// numberedFile is a file whose name begins with an offset in 20 digits.
-type numberedFile struct {
-	path         string
-	offset, size int64
-}
-
-// listNumbered returns the files with a suffix, in order of offset.
-func listNumbered(dir, suffix string) ([]numberedFile, error) {
-	const digits = 20
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	var files []numberedFile
-	for _, entry := range entries {
-		stem, matches := strings.CutSuffix(entry.Name(), suffix)
-		if !matches || len(stem) < digits {
-			continue
-		}
-		offset, err := strconv.ParseUint(stem[:digits], 10, 63)
-		if err != nil {
-			continue
-		}
-		path := filepath.Join(dir, entry.Name())
-		info, err := os.Stat(path)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, numberedFile{path, int64(offset), info.Size()})
-	}
-	return files, nil
-}
-
-// from leaves out the segments that end at or before offset.
-func from(segments []numberedFile, offset int64) []numberedFile {
-	for len(segments) > 1 && segments[1].offset <= offset {
-		segments = segments[1:]
-	}
-	return segments
-}
-
-// readOffsets reads one of Kafka's *-offset-checkpoint files, if it is there.
-func readOffsets(path string) (map[protocol.TopicPartition]int64, error) {
-	content, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	offsets, err := parseOffsets(string(content))
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return offsets, nil
-}
-
-// parseOffsets reads a version, a count, and for each line a topic, a partition and an offset.
-func parseOffsets(text string) (map[protocol.TopicPartition]int64, error) {
-	fields := strings.Fields(text)
-	if len(fields) == 0 {
-		return nil, nil // Kafka creates the file before it has anything to say
-	}
-	if len(fields)%3 != 2 || fields[0] != "0" || fields[1] != strconv.Itoa(len(fields)/3) {
-		return nil, errors.New("expected version 0, a count, and that many partitions")
-	}
-	offsets := map[protocol.TopicPartition]int64{}
-	for line := range slices.Chunk(fields[2:], 3) {
-		index, badIndex := strconv.ParseInt(line[1], 10, 32)
-		offset, badOffset := strconv.ParseInt(line[2], 10, 64)
-		if err := errors.Join(badIndex, badOffset); err != nil {
-			return nil, err
-		}
-		offsets[protocol.TopicPartition{Topic: line[0], Partition: int32(index)}] = offset
-	}
-	return offsets, nil
 }

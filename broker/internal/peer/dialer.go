@@ -129,12 +129,11 @@ func (d *Dialer) addressOf(image *metadata.Image, brokerID int32) (string, error
 	if broker == nil {
 		return "", protocol.Errorf(kerr.BrokerNotAvailable, "broker %d is not registered", brokerID)
 	}
-	for _, endpoint := range broker.Endpoints {
-		if endpoint.Listener == d.node.InterBrokerListener {
-			return net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))), nil
-		}
+	endpoint, found := broker.Endpoint(d.node.InterBrokerListener)
+	if !found {
+		return "", protocol.Errorf(kerr.BrokerNotAvailable, "broker %d has no listener %s", brokerID, d.node.InterBrokerListener)
 	}
-	return "", protocol.Errorf(kerr.BrokerNotAvailable, "broker %d has no listener %s", brokerID, d.node.InterBrokerListener)
+	return net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))), nil
 }
 
 func (d *Dialer) connect(ctx context.Context, address string, with credentials) (*Conn, error) {

@@ -11,16 +11,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
+	"github.com/klamm/klamm/broker/internal/metadata"
 )
-
-// metadataTopic is the name under which Kafka's tools ask about the Raft log.
-const metadataTopic = "__cluster_metadata"
 
 // describeQuorum shows Raft in Kafka's terms. The entry at index 1 has offset 0,
 // so the last index is also the end offset.
 func (t *term) describeQuorum(request *kmsg.DescribeQuorumRequest) *kmsg.DescribeQuorumResponse {
 	response := kmsg.NewPtrDescribeQuorumResponse()
-	known := len(request.Topics) == 1 && request.Topics[0].Topic == metadataTopic &&
+	known := len(request.Topics) == 1 && request.Topics[0].Topic == metadata.LogTopic &&
 		len(request.Topics[0].Partitions) == 1 && request.Topics[0].Partitions[0].Partition == 0
 	for _, asked := range request.Topics {
 		topic := kmsg.NewDescribeQuorumResponseTopic()
@@ -32,7 +30,7 @@ func (t *term) describeQuorum(request *kmsg.DescribeQuorumRequest) *kmsg.Describ
 				t.describeLog(&partition)
 			} else {
 				partition.ErrorCode = kerr.UnknownTopicOrPartition.Code
-				partition.ErrorMessage = new("the only quorum is partition 0 of " + metadataTopic)
+				partition.ErrorMessage = new("the only quorum is partition 0 of " + metadata.LogTopic)
 			}
 			topic.Partitions = append(topic.Partitions, partition)
 		}
