@@ -11,6 +11,8 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
+const standardAuthorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+
 const (
 	opAll      = kmsg.ACLOperationAll
 	opRead     = kmsg.ACLOperationRead
@@ -38,7 +40,7 @@ func loadRecords(t testing.TB, guard *Guard, records ...metadata.Record) *Guard 
 
 func enforcingGuard(t testing.TB, openWithoutACLs string) *Guard {
 	guard, err := guardWith(map[string]string{
-		"authorizer.class.name": authorizers[0], "super.users": "User:root; User:CN=a,O=b", "allow.everyone.if.no.acl.found": openWithoutACLs,
+		"authorizer.class.name": standardAuthorizer, "super.users": "User:root; User:CN=a,O=b", "allow.everyone.if.no.acl.found": openWithoutACLs,
 	})
 	require.NoError(t, err)
 	return guard
@@ -139,7 +141,7 @@ func TestAuthorizedOperationsIncludeWhatIsImplied(t *testing.T) {
 func TestAuthorizerThatCannotBeHonouredStopsTheStart(t *testing.T) {
 	_, err := guardWith(map[string]string{"authorizer.class.name": "com.example.Authorizer"})
 	require.ErrorContains(t, err, "authorizer.class.name")
-	_, err = guardWith(map[string]string{"authorizer.class.name": authorizers[0], "super.users": "root"})
+	_, err = guardWith(map[string]string{"authorizer.class.name": standardAuthorizer, "super.users": "root"})
 	require.ErrorContains(t, err, "User:root")
 }
 

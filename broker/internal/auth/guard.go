@@ -2,7 +2,6 @@ package auth
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -12,14 +11,6 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
-
-// authorizers are the values of authorizer.class.name that switch ACLs on.
-// The older ones kept the same rules in ZooKeeper.
-var authorizers = []string{
-	"org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-	"kafka.security.authorizer.AclAuthorizer",
-	"kafka.security.auth.SimpleAclAuthorizer",
-}
 
 // Guard holds a node's access rules. Its methods may be called from any goroutine.
 type Guard struct {
@@ -34,18 +25,15 @@ type Guard struct {
 
 // NewGuard fails on a security setting that cannot be honoured.
 func NewGuard(settings *config.Settings, logger zerolog.Logger) (*Guard, error) {
-	class := settings.String("authorizer.class.name")
+	// Package config admits only Kafka's own authorizers, whose rules are the same.
 	g := &Guard{
 		Quotas:          newQuotas(settings),
-		enforcing:       class != "",
+		enforcing:       settings.String("authorizer.class.name") != "",
 		openWithoutACLs: settings.Bool("allow.everyone.if.no.acl.found"),
 		superUsers:      make(map[string]bool),
 	}
 	if !g.enforcing {
 		return g, nil
-	}
-	if !slices.Contains(authorizers, class) {
-		return nil, fmt.Errorf("authorizer.class.name is %q, and Klamm runs no Java; for ACLs, set it to %s", class, authorizers[0])
 	}
 	for user := range strings.SplitSeq(settings.String("super.users"), ";") {
 		if user = strings.TrimSpace(user); user == "" {

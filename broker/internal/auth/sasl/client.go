@@ -33,9 +33,6 @@ func Client(settings *config.Settings, listener, mechanismKey string) (kgosasl.M
 		return nil, err
 	}
 	own := settings.ForListener(listener, name)
-	if err := checkHandler(own, "sasl.login.callback.handler.class", loginHandlers); err != nil {
-		return nil, err
-	}
 	options, err := jaasOptions(settings, listener, name)
 	if err != nil {
 		return nil, err

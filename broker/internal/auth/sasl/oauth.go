@@ -15,6 +15,10 @@ import (
 // validator says whose a bearer token is.
 type validator func(ctx context.Context, token string) (*identity, error)
 
+// signedTokenValidator is Kafka's class for signed tokens, in whichever package a
+// release has it. Package config has refused every class that is not Kafka's own.
+const signedTokenValidator = ".OAuthBearerValidatorCallbackHandler"
+
 var errScope = errors.New("the token lacks a required scope")
 
 // newOAuth serves RFC 7628. Signing keys in the settings always mean signed
@@ -28,7 +32,7 @@ func (r *Realm) newOAuth(settings *config.Settings, options map[string]string, l
 		if validate, err = r.signedTokens(settings, logger); err != nil {
 			return nil, err
 		}
-	case settings.String("sasl.server.callback.handler.class") == javaPackage+signedTokenValidator || options == nil:
+	case strings.Contains(settings.String("sasl.server.callback.handler.class"), signedTokenValidator) || options == nil:
 		return nil, fmt.Errorf("OAUTHBEARER needs %s, or for unsecured tokens the JAAS module %s with no validator class", keysKey, loginModules[oauthName])
 	default:
 		if validate, err = unsecuredTokens(options); err != nil {

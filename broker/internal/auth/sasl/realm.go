@@ -86,9 +86,6 @@ func NewRealm(settings *config.Settings, listener config.Listener, previous *Rea
 			return nil, err
 		}
 		own := settings.ForListener(listener.Name, name)
-		if err := checkHandler(own, "sasl.server.callback.handler.class", serverHandlers); err != nil {
-			return nil, err
-		}
 
 		m := mechanism{maxLifetime: max(own.Duration("connections.max.reauth.ms"), 0)}
 		switch name {
@@ -118,28 +115,4 @@ func checkMechanism(key, name string) error {
 		return fmt.Errorf("%s names %q; choose among PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 and OAUTHBEARER", key, name)
 	}
 	return nil
-}
-
-// These are Kafka's own classes, whose behaviour is built in.
-const signedTokenValidator = "oauthbearer.OAuthBearerValidatorCallbackHandler"
-
-var (
-	serverHandlers = []string{
-		signedTokenValidator,
-		"oauthbearer.internals.unsecured.OAuthBearerUnsecuredValidatorCallbackHandler",
-		"plain.internals.PlainServerCallbackHandler",
-		"scram.internals.ScramServerCallbackHandler",
-	}
-	loginHandlers = []string{
-		"oauthbearer.OAuthBearerLoginCallbackHandler",
-		"oauthbearer.internals.unsecured.OAuthBearerUnsecuredLoginCallbackHandler",
-	}
-)
-
-func checkHandler(settings *config.Settings, key string, builtIn []string) error {
-	class := settings.String(key)
-	if class == "" || slices.ContainsFunc(builtIn, func(name string) bool { return class == javaPackage+name }) {
-		return nil
-	}
-	return fmt.Errorf("%s names the Java class %s, which this broker cannot run", key, class)
 }
