@@ -44,6 +44,7 @@ func TestDamagedPartitionIsDumpedRepairedAndServedAgain(t *testing.T) {
 	}
 	_, err := runFileTool("repair", dataDir)
 	require.ErrorContains(t, err, "is in use by process")
+	require.ErrorContains(t, err, "stop it first", "repair has no --data-dir to pass")
 	require.NoError(t, running.Close())
 
 	segment := filepath.Join(dataDir, "orders-0", "00000000000000000000.log")

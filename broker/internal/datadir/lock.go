@@ -26,7 +26,7 @@ func lockDirectory(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, unusable(dir, err)
 	}
-	return nil, fmt.Errorf("data directory %s is in use by %s; stop it or pass --data-dir", dir, holder(file))
+	return nil, fmt.Errorf("data directory %s is in use by %s; stop it first. A second broker needs its own --data-dir", dir, holder(file))
 }
 
 // pidWidth pads the process id, so that a new one overwrites all of the old.
