@@ -35,13 +35,14 @@ type payload struct {
 
 // newPayload fills records with words from a small vocabulary, which lz4 about halves.
 func newPayload(records, size int, builder protocol.Builder) payload {
-	random := rand.New(rand.NewPCG(1, 2))
+	// One timestamp for all keeps the batch's size the same in every process.
+	random, now := rand.New(rand.NewPCG(1, 2)), time.Now().UnixMilli()
 	for range records {
 		var value []byte
 		for len(value) < size {
 			value = fmt.Appendf(value, "%x ", random.IntN(200)*0x9e3779b1)
 		}
-		builder.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Value: value[:size]})
+		builder.Add(protocol.Record{Timestamp: now, Value: value[:size]})
 	}
 	return payload{builder.Finish(), records, records * size}
 }
