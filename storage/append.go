@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/internal/poller"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -132,6 +133,7 @@ func (l *Log) write(batches []byte, leading bool) error {
 		if err := s.write(batches[:length], l.config.SegmentBytes); err != nil {
 			return err
 		}
+		poller.NoteLive()
 		for rest := protocol.Batch(batches[:length]); len(rest) > 0; rest = rest[rest.Size():] {
 			batch := rest[:rest.Size()]
 			l.track(s, batch, l.config.IndexIntervalBytes)

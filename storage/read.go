@@ -3,6 +3,7 @@ package storage
 import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/internal/poller"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -107,6 +108,9 @@ type reading struct {
 
 func (r *reading) run(fetched *Fetched) (err error) {
 	s := &r.segment
+	if r.from.position == unknownPosition || r.to.position-r.from.position > int64(r.MaxBytes) && r.MaxBytes > 0 {
+		poller.Relieve() // a reader that is behind may have to wait for the disk
+	}
 	for _, at := range [...]*boundary{&r.from, &r.to} {
 		if at.position == unknownPosition {
 			if err := r.log.verify(s); err != nil {

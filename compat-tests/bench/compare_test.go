@@ -62,12 +62,12 @@ var lone = []workload{
 		{label: "Produce to consume at 1,000 records/s, p99", unit: "µs", ofKafka: 0.5},
 	}},
 	{name: "commits", servers: brokers, turn: commitOffsets, rows: []row{{label: "Offset commits, 16 groups", unit: "commits/s", ofKafka: 2}}},
-	{name: "transactions", servers: brokers, turn: transact, rows: []row{{label: "Transactions, 16 producers", unit: "transactions/s", ofKafka: 2}}},
+	{name: "transactions", servers: brokers, brief: true, turn: transact, rows: []row{{label: "Transactions, 16 producers", unit: "transactions/s", ofKafka: 2}}},
 	{name: "kgo", servers: brokers, turn: franzGo, maxRounds: 3, maxWarmUps: 3, rows: []row{
 		{label: "kgo produces 1 KB records", unit: "CPU s/GB"}, {unit: "MB/s"},
 		{label: "kgo consumes them", unit: "CPU s/GB"}, {unit: "MB/s"},
 	}},
-	{name: "java", servers: brokers, turn: javaPerfTests, maxRounds: 3, maxWarmUps: 1, rows: []row{
+	{name: "java", servers: brokers, turn: javaPerfTests, maxWarmUps: 1, rows: []row{
 		{label: "Kafka's producer perf test, 1 KB records", unit: "CPU s/GB"}, {unit: "MB/s"},
 		{label: "Kafka's consumer perf test", unit: "CPU s/GB"}, {unit: "MB/s"},
 	}},
