@@ -1,0 +1,48 @@
+package peer
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"net"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// recording is a peer that says the same whatever it is asked.
+type recording struct {
+	net.Conn
+	said io.Reader
+}
+
+func (r recording) Read(p []byte) (int, error) { return r.said.Read(p) }
+func (recording) Write(p []byte) (int, error)  { return len(p), nil }
+func (recording) RemoteAddr() net.Addr         { return &net.TCPAddr{} }
+
+func FuzzReply(f *testing.F) {
+	framed := func(parts ...[]byte) []byte {
+		body := bytes.Join(parts, nil)
+		return append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
+	}
+	first := []byte{0, 0, 0, 1}
+	f.Add(framed(first, (&kmsg.HeartbeatResponse{ErrorCode: 27}).AppendTo(nil)), false)
+	f.Add(framed(first, []byte{1, 7, 1, 9}, (&kmsg.HeartbeatResponse{Version: 4}).AppendTo(nil)), true)
+	f.Add(framed(first, []byte{0xff, 0xff, 0xff, 0xff, 0x0f}), true)
+	f.Add([]byte("HTTP/1.1 400 Bad Request\r\n"), true)
+	f.Add([]byte{0xff, 0xff, 0xff, 0xff}, false)
+	f.Fuzz(func(t *testing.T, said []byte, flexible bool) {
+		request := kmsg.NewPtrHeartbeatRequest()
+		if flexible {
+			request.Version = 4
+		}
+		c := &Conn{stream: recording{said: bytes.NewReader(said)}, formatter: kmsg.NewRequestFormatter()}
+		_, err := c.roundTrip(request)
+		require.LessOrEqual(t, cap(c.in), 128<<10+4*len(said), "memory follows the bytes received")
+		if err == nil {
+			require.LessOrEqual(t, int(binary.BigEndian.Uint32(said)), len(said)-4, "the whole frame came")
+			require.Equal(t, first, said[4:8], "it answers this request")
+		}
+	})
+}
