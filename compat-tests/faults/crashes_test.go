@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -106,6 +107,20 @@ func (n *nemesis) cutLastInSync() (string, func()) {
 	}
 	time.Sleep(3 * time.Second)
 	return n.cutPower(victim)
+}
+
+// cutAndKillRest leaves no replica that the controller can trust, and one that it must not.
+func (n *nemesis) cutAndKillRest() (string, func()) {
+	victim := n.victim()
+	if len(n.busy) > 0 || !n.mayCrash(true, victim) {
+		return "", nil
+	}
+	n.busy = slices.Clone(n.cluster)
+	for _, each := range shuffled(n.luck, n.cluster) {
+		each.kill()
+	}
+	victim.disk.cutPower()
+	return victim.String(), shuffled(n.luck, n.cluster).start
 }
 
 func (n *nemesis) cutPower(victim *node) (string, func()) {

@@ -22,6 +22,7 @@ var everyFault = []fault{
 	{"pause", (*nemesis).pause},
 	{"cut", (*nemesis).cut},
 	{"cut-last-in-sync", (*nemesis).cutLastInSync},
+	{"cut-and-kill-rest", (*nemesis).cutAndKillRest},
 	{"wipe", (*nemesis).wipe},
 	{"fill", (*nemesis).fill},
 	{"partition", (*nemesis).partition},

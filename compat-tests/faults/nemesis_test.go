@@ -31,10 +31,9 @@ type nemesis struct {
 	tables       int
 	// busy holds the brokers whose process or disk has a fault in this episode.
 	busy cluster
-	// crashed holds the brokers that were killed since every ISR was last whole,
-	// and lost says that one of them lost data.
-	crashed     cluster
-	lost, wiped bool
+	// lost holds the brokers that have lost data since every ISR was last whole.
+	lost  cluster
+	wiped bool
 }
 
 func newNemesis(t *testing.T, p plan, nodes cluster, load *workload.Workload, timeline string) *nemesis {
@@ -114,7 +113,7 @@ func (n *nemesis) settle() (err error) {
 		cancel()
 		if err == nil {
 			n.note("in sync")
-			n.crashed, n.lost, n.wiped = nil, false, false
+			n.lost, n.wiped = nil, false
 			return nil
 		}
 		n.note("not in sync: %v", err)
@@ -122,15 +121,17 @@ func (n *nemesis) settle() (err error) {
 	return fmt.Errorf("the cluster is not in sync %v after the faults were healed: %w", patience, err)
 }
 
-// mayCrash holds to what the cluster is promised to survive: once a broker has
-// lost data, no more than min ISR - 1 crash before every ISR is whole again. The
-// others count though they lose nothing, since no controller can know that.
+// mayCrash holds to what the cluster is promised to survive: any number of
+// crashes, but no more than min ISR - 1 brokers that lose data before every ISR is whole again.
 func (n *nemesis) mayCrash(losesData bool, nodes ...*node) bool {
-	crashed := append(n.crashed.without(nodes...), nodes...)
-	if len(n.busy.without(nodes...)) < len(n.busy) || (n.lost || losesData) && len(crashed) >= n.load.MinISR {
+	lost := n.lost
+	if losesData {
+		lost = append(lost.without(nodes...), nodes...)
+	}
+	if len(n.busy.without(nodes...)) < len(n.busy) || len(lost) >= n.load.MinISR {
 		return false
 	}
-	n.crashed, n.lost, n.busy = crashed, n.lost || losesData, append(n.busy, nodes...)
+	n.lost, n.busy = lost, append(n.busy, nodes...)
 	return true
 }
 

@@ -166,9 +166,9 @@ var Differences = []Difference{
 		"Start and failover are fast",
 	},
 	{
-		"wiped-leader",
-		"A last leader that returns with an empty directory gives way to a replica that has records",
-		"Its empty log would otherwise replace theirs",
+		"longest-log",
+		"When every replica of the last ISR has crashed, the one with the longest log leads, not the last leader",
+		"A leader that lost its power or its disk would otherwise have the others drop acknowledged records",
 	},
 	{
 		"cautious-reassignment",

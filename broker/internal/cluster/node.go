@@ -47,7 +47,10 @@ type Options struct {
 	NoSync bool
 	// Endpoints are what a broker registers.
 	Endpoints []metadata.Endpoint
-	Logger    zerolog.Logger
+	// LogEnds, if set, is the replicas' method of that name. It is called only on a
+	// broker, and only once the first change of metadata has been applied.
+	LogEnds func() (ends []metadata.LogEnd, complete bool)
+	Logger  zerolog.Logger
 }
 
 // Node is one member. Its methods may be called from any goroutine.

@@ -40,6 +40,9 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 	if n.self.Broker {
 		n.tasks.Go(n.stayInService)
 		n.tasks.Go(n.stepAsideWhileStuck)
+		if n.options.LogEnds != nil {
+			n.tasks.Go(n.reportLogEnds)
+		}
 	}
 	_, err := n.published.Await(ctx, func(image *metadata.Image) bool {
 		broker := image.Broker(n.self.ID)

@@ -88,11 +88,7 @@ func (c Controller) Unfence(brokerID int32) []metadata.Record {
 	broker.Fenced = false
 	d := c.begin()
 	d.emit(&metadata.BrokerRecord{Broker: broker})
-	d.eachPartition(func(topic *metadata.Topic, index int32, partition *metadata.Partition) {
-		if partition.Leader == metadata.NoLeader {
-			d.change(topic, index, nil)
-		}
-	})
+	d.electWhereLeaderless()
 	d.raiseInternalTopics()
 	return d.finish()
 }

@@ -19,17 +19,20 @@ type cluster struct {
 	Controller
 	t        require.TestingT
 	warnings []string
+	// ends is where each broker's log of topic "t" ends.
+	ends map[int32]int64
 }
 
 // newCluster starts brokers 1 to brokers.
 func newCluster(t require.TestingT, brokers int32, settings ...string) *cluster {
 	loaded, _, err := config.Load(config.Sources{Overrides: pairs(settings)})
 	require.NoError(t, err)
-	c := &cluster{t: t}
+	c := &cluster{t: t, ends: map[int32]int64{}}
 	var counter uint64
 	c.Controller = Controller{
 		Image:    metadata.Empty(),
 		Settings: loaded,
+		LogEnds:  map[int32]LogEnds{},
 		NewID: func() (id protocol.UUID) {
 			counter++
 			binary.BigEndian.PutUint64(id[:], counter)
@@ -128,6 +131,17 @@ func (c *cluster) withPartition(replicas ids, settings ...string) *cluster {
 }
 
 func (c *cluster) state() *metadata.Partition { return c.Image.Topic("t").Partitions[0] }
+
+// report has brokers say where their logs end, if the partition waits for that.
+func (c *cluster) report(brokers ...int32) {
+	for _, id := range brokers {
+		if c.state().Contested() {
+			end := metadata.LogEnd{TopicID: c.Image.Topic("t").ID, LeaderEpoch: c.state().LeaderEpoch, Offset: c.ends[id]}
+			c.LogEnds[id] = NewLogEnds(c.Image.Broker(id).Epoch, []metadata.LogEnd{end})
+			c.commit(c.ElectWhereLeaderless())
+		}
+	}
+}
 
 func (c *cluster) expect(leader int32, isr, elr ids) {
 	if t, ok := c.t.(interface{ Helper() }); ok {

@@ -23,6 +23,8 @@ type Controller struct {
 	Image *metadata.Image
 	// Settings are the active controller's static settings.
 	Settings *config.Settings
+	// LogEnds holds the latest report of each broker.
+	LogEnds map[int32]LogEnds
 	// NewID is the only source of randomness.
 	NewID func() protocol.UUID
 	// Warn is told of a decision that an operator should know of, such as an unclean election.

@@ -88,6 +88,7 @@ func TestLastLeaderReturnsAfterEveryBrokerWasKilled(t *testing.T) {
 	c.restartUnclean(1)
 	require.Equal(t, noLeader, c.state().Leader)
 	c.restartUnclean(3)
+	c.report(2, 3)
 	c.expect(3, ids{3}, nil)
 	require.Len(t, c.warnings, 1)
 	require.Contains(t, c.warnings[0], "t-0")

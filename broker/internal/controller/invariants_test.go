@@ -63,6 +63,7 @@ func TestCommittedRecordsSurviveAnyHistory(t *testing.T) {
 			"power cut": losing(m.restartUnclean),
 			"wipe":      losing(m.restartWiped),
 			"damage":    losing(func(id int32) { m.commit(m.ReplicaFailed(id, m.Image.Topic("t").ID, 0)) }),
+			"report":    func(*rapid.T) { m.report(someBroker()) },
 			"propose":   func(*rapid.T) { m.proposeToggling(someBroker()) },
 			"reassign":  func(*rapid.T) { require.NoError(t, m.reassign(someReplicas()...)) },
 			"cancel":    func(*rapid.T) { _ = m.reassign() },
@@ -78,6 +79,7 @@ func TestCommittedRecordsSurviveAnyHistory(t *testing.T) {
 			m.restartClean(id)
 			m.check()
 		}
+		m.report(brokers...)
 		require.NotEqual(t, noLeader, m.state().Leader)
 	})
 }

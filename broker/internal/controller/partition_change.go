@@ -15,7 +15,8 @@ import (
 //   - The last known ELR held every committed record, and then restarted without
 //     a clean shutdown. While there is no leader, the latest one heads this list.
 //
-// A leader comes from the first of these that is not empty.
+// A leader comes from the first of these that is not empty; from the last, it is
+// the one with the longest log.
 
 // election says how far a change may go in choosing a leader.
 type election int8
@@ -58,7 +59,7 @@ func (d *decision) change(topic *metadata.Topic, index int32, edit func(*draft))
 	next.updateEligible(old, policy.minISR)
 	inSync := next.elect(func(broker int32) bool {
 		return d.Image.Broker(broker).Active() && !slices.Contains(next.Offline, broker)
-	})
+	}, func() (int32, bool) { return d.longestLog(partitionKey{topic.ID, index}, &next) })
 	next.forgetEligibleAt(policy.minISR)
 	if next.Equal(old) && !next.voidsProposals {
 		return old
@@ -93,14 +94,16 @@ func (p *draft) updateEligible(old *metadata.Partition, minISR int) {
 
 	lastKnown := union(old.LastKnownELR, within(complete, p.doubted)...)
 	if len(p.ISR) == 0 && old.Leader != metadata.NoLeader {
-		// Every other log was a copy of the leader's, so none is longer.
+		// Every other log was a copy of the leader's, so only a loss makes one longer.
 		lastKnown = union([]int32{old.Leader}, lastKnown...)
 	}
 	p.LastKnownELR = within(without(lastKnown, p.wiped...), p.Replicas)
 	if len(p.ISR)+len(p.ELR)+len(p.LastKnownELR) == 0 {
 		// The only complete log is gone. An empty one that led would truncate
 		// the rest, so a replica that merely lagged goes before it.
-		p.LastKnownELR = union(without(p.Replicas, p.wiped...), p.Replicas...)
+		if p.LastKnownELR = without(p.Replicas, p.wiped...); p.LastKnownELR == nil {
+			p.LastKnownELR = p.Replicas
+		}
 	}
 	p.forgetEligibleAt(minISR)
 }
@@ -115,7 +118,7 @@ func (p *draft) forgetEligibleAt(minISR int) {
 }
 
 // elect sets the leader, and reports false if it took one that may lack committed records.
-func (p *draft) elect(live func(broker int32) bool) (inSync bool) {
+func (p *draft) elect(live func(broker int32) bool, longest func() (int32, bool)) (inSync bool) {
 	trusted := p.ISR
 	if len(trusted) == 0 {
 		trusted = p.ELR
@@ -132,17 +135,17 @@ func (p *draft) elect(live func(broker int32) bool) (inSync bool) {
 		return true
 	}
 
-	// With nobody to trust, as after every broker was killed at once, waiting
-	// gains nothing: the last leader returns whatever the topic's settings say.
-	var candidates []int32
+	// With nobody to trust, as after every broker was killed at once, the longest
+	// log leads whatever the topic's settings say. The others stay on the list, since
+	// it may yet lose what it has before they have copied it.
 	if len(trusted) == 0 {
-		candidates = p.LastKnownELR[:1]
+		if leader, known := longest(); known && live(leader) {
+			p.Leader, p.ISR = leader, []int32{leader}
+			return false
+		}
 	}
-	if p.election == unclean {
-		candidates = union(union(candidates, p.LastKnownELR...), p.Replicas...)
-	}
-	leader, ok := first(candidates, live)
-	if !ok {
+	leader, ok := first(union(p.LastKnownELR, p.Replicas...), live)
+	if !ok || p.election != unclean {
 		p.Leader = metadata.NoLeader
 		return true
 	}

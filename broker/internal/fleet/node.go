@@ -107,6 +107,7 @@ func (n *node) open(f *Fleet) (err error) {
 		Dirs:      n.dirs,
 		NoSync:    n.noSync,
 		Endpoints: f.endpoints(n),
+		LogEnds:   func() ([]metadata.LogEnd, bool) { return n.replicas.LogEnds() },
 		Logger:    n.logger,
 	})
 	if err != nil {

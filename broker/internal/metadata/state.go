@@ -82,3 +82,18 @@ func (p *Partition) Equal(other *Partition) bool {
 		slices.Equal(p.Adding, other.Adding) && slices.Equal(p.Removing, other.Removing) &&
 		slices.Equal(p.Offline, other.Offline)
 }
+
+// Contested reports whether the partition's next leader is whichever member of
+// LastKnownELR has the longest log.
+func (p *Partition) Contested() bool {
+	return p.Leader == NoLeader && len(p.ELR) == 0 && len(p.LastKnownELR) > 1
+}
+
+// LogEnd is where one broker's log of a contested partition ends.
+type LogEnd struct {
+	TopicID   protocol.UUID
+	Partition int32
+	// LeaderEpoch is the one in which the partition has no leader.
+	LeaderEpoch int32
+	Offset      int64
+}

@@ -171,6 +171,9 @@ func (s *Set) announce(partition *Partition, before *role) {
 			notify(partition, after.leaderEpoch(), after.leading)
 		}
 	}
+	if before.contests(s.options.NodeID) != after.contests(s.options.NodeID) {
+		s.noteContested(partition, after)
+	}
 	if after.postponed {
 		s.reopenSoon()
 	}

@@ -80,6 +80,8 @@ type Set struct {
 
 	mu         sync.RWMutex
 	partitions map[partitionKey]*Partition
+	// contested are those whose election waits to hear where this broker's log ends.
+	contested map[partitionKey]*Partition
 }
 
 type partitionKey struct {
@@ -95,6 +97,7 @@ func Open(options Options) (*Set, error) {
 		options:    options,
 		fetchers:   make(map[route]*fetcher),
 		partitions: make(map[partitionKey]*Partition),
+		contested:  make(map[partitionKey]*Partition),
 	}
 	s.image.Store(metadata.Empty())
 	s.proposer = proposer{set: s, wake: make(chan struct{}, 1)}

@@ -57,6 +57,13 @@ func (s *session) failReplica(ctx context.Context, failed FailedReplica) (Outcom
 	})
 }
 
+func (s *session) reportLogEnds(ctx context.Context, report LogEnds) (Outcome, error) {
+	return s.changeBroker(ctx, report.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
+		c.LogEnds[brokerID] = controller.NewLogEnds(report.BrokerEpoch, report.Ends)
+		return c.ElectWhereLeaderless()
+	})
+}
+
 // changeBroker makes a decision about the session's broker, if epoch is still its current one.
 func (s *session) changeBroker(ctx context.Context, epoch int64, decision func(controller.Controller, int32) []metadata.Record) (Outcome, error) {
 	return s.decide(ctx, func(c controller.Controller) ([]metadata.Record, error) {

@@ -37,6 +37,8 @@ const (
 	StepAside link.Method[int64, Outcome] = "step-aside"
 	// FailReplica takes one of the broker's replicas out of service.
 	FailReplica link.Method[FailedReplica, Outcome] = "fail-replica"
+	// ReportLogEnds replaces what the broker has said of its logs of contested partitions.
+	ReportLogEnds link.Method[LogEnds, Outcome] = "report-log-ends"
 
 	// Ask answers one of Kafka's requests.
 	Ask link.Method[Question, Answer] = "ask"
@@ -82,6 +84,12 @@ type FailedReplica struct {
 	BrokerEpoch int64
 	TopicID     protocol.UUID
 	Partition   int32
+}
+
+// LogEnds is a broker's part in the elections of contested partitions.
+type LogEnds struct {
+	BrokerEpoch int64
+	Ends        []metadata.LogEnd
 }
 
 // Question is a request in Kafka's encoding, without its header.

@@ -33,13 +33,18 @@ type term struct {
 	tasks sync.WaitGroup
 	// turn is held by the one decision under way.
 	turn chan struct{}
+	// logEnds belongs to whoever holds the turn.
+	logEnds map[int32]controller.LogEnds
 
 	mu    sync.Mutex
 	nodes map[int32]*watch.Value[presence]
 }
 
 func newTerm(ctx context.Context, options Options) *term {
-	t := &term{Options: options, turn: make(chan struct{}, 1), nodes: map[int32]*watch.Value[presence]{}}
+	t := &term{
+		Options: options, turn: make(chan struct{}, 1),
+		logEnds: map[int32]controller.LogEnds{}, nodes: map[int32]*watch.Value[presence]{},
+	}
 	t.ctx, t.end = context.WithCancel(ctx)
 	return t
 }
@@ -131,6 +136,7 @@ func (t *term) propose(image *metadata.Image, decision func(controller.Controlle
 	records, err := decision(controller.Controller{
 		Image:    image,
 		Settings: t.Settings,
+		LogEnds:  t.logEnds,
 		NewID:    protocol.NewUUID,
 		Warn:     func(message string) { t.Logger.Warn().Msg(message) },
 	})

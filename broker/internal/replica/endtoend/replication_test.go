@@ -168,6 +168,36 @@ func TestNothingCommitsBelowMinISR(t *testing.T) {
 	r.awaitIdenticalLogs(0, "safe", "held")
 }
 
+func TestLastLeaderThatLostItsTailDoesNotTakeItFromTheRest(t *testing.T) {
+	r := start(t, 3, 1, settings{"min.insync.replicas": "2"})
+	ids := r.nodes.IDs()
+	r.produce(0, "synced")
+	kept := len(r.fetch(0).RecordBatches)
+	r.produce(0, "cached")
+	for _, id := range ids {
+		require.NoError(t, r.nodes.Kill(id))
+	}
+	// A kill in this process still syncs, so the files that vouch for the tail go with it.
+	dir := filepath.Join(r.cluster.DataDirs()[0], topic+"-0")
+	files, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	for _, file := range files {
+		if path := filepath.Join(dir, file.Name()); filepath.Ext(path) == ".log" {
+			require.NoError(t, os.Truncate(path, int64(kept)))
+		} else if file.Name() != "partition.metadata" {
+			require.NoError(t, os.Remove(path))
+		}
+	}
+
+	// The others leave the ISR as they return, which makes the first broker the last leader.
+	require.NoError(t, r.nodes.Restart(t.Context(), ids[1:]...))
+	require.NoError(t, r.nodes.Restart(t.Context(), ids[0]))
+
+	r = r.at(ids[0])
+	r.awaitISR(3)
+	r.awaitIdenticalLogs(0, "synced", "cached")
+}
+
 func TestFollowerWhoseLogIsGoneOrTooOldRefillsItself(t *testing.T) {
 	r := start(t, 3, 1, nil)
 	r.produce(0, "a")

@@ -1,0 +1,127 @@
+package controller
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"pgregory.net/rapid"
+)
+
+// contested has killed every broker. Brokers 2 and 3 were the last in sync, and 3 led.
+func contested(t *testing.T, end2, end3 int64) *cluster {
+	c := replicated(t)
+	c.fence(1, 2, 3)
+	for id := range int32(3) {
+		c.restartUnclean(id + 1)
+	}
+	c.ends = map[int32]int64{1: 99, 2: end2, 3: end3}
+	return c
+}
+
+func TestLongestLogOfTheLastISRLeads(t *testing.T) {
+	c := contested(t, 10, 4)
+	c.report(1, 3)
+	c.expect(noLeader, nil, nil)
+	c.report(2)
+	c.expect(2, ids{2}, nil)
+}
+
+func TestLogEndDoesNotOutlastItsBrokersRestart(t *testing.T) {
+	c := contested(t, 10, 10)
+	c.report(3)
+	c.ends[3] = 4
+	c.restartUnclean(3)
+	c.report(2)
+	c.expect(noLeader, nil, nil)
+	c.report(3)
+	c.expect(2, ids{2}, nil)
+}
+
+func TestLoserOfAContestLeadsIfTheWinnerThenLosesPower(t *testing.T) {
+	c := contested(t, 10, 10)
+	c.report(2, 3)
+	c.ends[3] = 4
+	c.restartUnclean(3)
+	c.report(3)
+	c.expect(noLeader, nil, nil) // what broker 2 said is from before there was a leader
+	c.report(2)
+	c.expect(2, ids{2}, nil)
+}
+
+func TestContestEndsWithoutAReplicaThatCannotAnswer(t *testing.T) {
+	for name, giveUp := range map[string]func(*cluster){
+		"offline":      func(c *cluster) { c.commit(c.ReplicaFailed(2, c.Image.Topic("t").ID, 0)) },
+		"unregistered": func(c *cluster) { ask[*kmsg.UnregisterBrokerResponse](c, &kmsg.UnregisterBrokerRequest{BrokerID: 2}) },
+		"wiped":        func(c *cluster) { c.restartWiped(2) },
+		"unclean":      func(c *cluster) { require.NoError(t, c.elect(1)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := contested(t, 10, 10)
+			c.fence(2)
+			c.expect(noLeader, nil, nil)
+			giveUp(c)
+			c.expect(3, ids{3}, nil)
+		})
+	}
+}
+
+func TestDamagedLastLeaderGivesWayToTheRestOfItsISR(t *testing.T) {
+	c := contested(t, 10, 10)
+	c.commit(c.ReplicaFailed(3, c.Image.Topic("t").ID, 0))
+	c.expect(2, ids{2}, nil)
+}
+
+func TestLeaderHoldsAllCommittedWhileFewerThanMinISRLoseData(t *testing.T) {
+	brokers := ids{1, 2, 3, 4}
+	rapid.Check(t, func(t *rapid.T) {
+		minISR := rapid.IntRange(2, 3).Draw(t, "minimum")
+		c := newCluster(t, 4).withPartition(brokers, minISRKey, strconv.Itoa(minISR))
+		someBroker := func() int32 { return rapid.SampledFrom(brokers).Draw(t, "broker") }
+		var committed int64
+		var lost ids
+		losing := func(keep func(end int64) int64, restart func(int32)) func(*rapid.T) {
+			return func(*rapid.T) {
+				if id := someBroker(); len(union(lost, id)) < minISR {
+					lost, c.ends[id] = union(lost, id), keep(c.ends[id])
+					restart(id)
+				}
+			}
+		}
+		actions := map[string]func(*rapid.T){
+			"": func(*rapid.T) {
+				state := c.state()
+				if state.Leader != noLeader {
+					require.GreaterOrEqual(t, c.ends[state.Leader], committed, "%+v", state)
+				}
+				if len(state.ISR) == len(brokers) {
+					lost = nil
+				}
+			},
+			"write": func(*rapid.T) {
+				if state := c.state(); len(state.ISR) >= minISR {
+					committed = c.ends[state.Leader] + 1
+					for _, id := range state.ISR {
+						c.ends[id] = committed
+					}
+				}
+			},
+			"catch up": func(*rapid.T) {
+				if id, state := someBroker(), c.state(); state.Leader != noLeader && !slices.Contains(state.ISR, id) {
+					c.ends[id] = c.ends[state.Leader]
+					_ = c.propose(union(state.ISR, id)...)
+				}
+			},
+			"fence":     func(*rapid.T) { c.fence(someBroker()) },
+			"kill":      func(*rapid.T) { c.restartUnclean(someBroker()) },
+			"report":    func(*rapid.T) { c.report(brokers...) },
+			"power cut": losing(func(end int64) int64 { return rapid.Int64Range(0, end).Draw(t, "kept") }, c.restartUnclean),
+			"wipe":      losing(func(int64) int64 { return 0 }, c.restartWiped),
+		}
+		for range 4 {
+			t.Repeat(actions)
+		}
+	})
+}
