@@ -167,13 +167,13 @@ var Differences = []Difference{
 	},
 	{
 		"longest-log",
-		"When every replica of the last ISR has crashed, the one with the longest log leads, not the last leader",
+		"When every replica that could lead has crashed, the one with the longest log leads, not the last leader",
 		"A leader that lost its power or its disk would otherwise have the others drop acknowledged records",
 	},
 	{
 		"cautious-reassignment",
-		"A reassignment drops its old replicas only once `min.insync.replicas` of the new set are in sync",
-		"Kafka may leave a newcomer as the only complete copy",
+		"A reassignment drops its old replicas only once `min.insync.replicas` of the new set are in sync, and a cancellation that would leave fewer complete copies than that is refused",
+		"Kafka may leave one replica as the only complete copy",
 	},
 	{
 		"files",

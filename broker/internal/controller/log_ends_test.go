@@ -75,10 +75,13 @@ func TestDamagedLastLeaderGivesWayToTheRestOfItsISR(t *testing.T) {
 }
 
 func TestLeaderHoldsAllCommittedWhileFewerThanMinISRLoseData(t *testing.T) {
-	brokers := ids{1, 2, 3, 4}
+	brokers := ids{1, 2, 3, 4, 5}
 	rapid.Check(t, func(t *rapid.T) {
 		minISR := rapid.IntRange(2, 3).Draw(t, "minimum")
-		c := newCluster(t, 4).withPartition(brokers, minISRKey, strconv.Itoa(minISR))
+		someReplicas := func() ids {
+			return rapid.SliceOfNDistinct(rapid.SampledFrom(brokers), minISR, 4, rapid.ID).Draw(t, "replicas")
+		}
+		c := newCluster(t, 5).withPartition(someReplicas(), minISRKey, strconv.Itoa(minISR))
 		someBroker := func() int32 { return rapid.SampledFrom(brokers).Draw(t, "broker") }
 		var committed int64
 		var lost ids
@@ -96,8 +99,11 @@ func TestLeaderHoldsAllCommittedWhileFewerThanMinISRLoseData(t *testing.T) {
 				if state.Leader != noLeader {
 					require.GreaterOrEqual(t, c.ends[state.Leader], committed, "%+v", state)
 				}
-				if len(state.ISR) == len(brokers) {
+				if len(state.ISR) == len(state.Replicas) {
 					lost = nil
+				}
+				for _, id := range without(brokers, state.Replicas...) {
+					c.ends[id] = 0
 				}
 			},
 			"write": func(*rapid.T) {
@@ -109,11 +115,13 @@ func TestLeaderHoldsAllCommittedWhileFewerThanMinISRLoseData(t *testing.T) {
 				}
 			},
 			"catch up": func(*rapid.T) {
-				if id, state := someBroker(), c.state(); state.Leader != noLeader && !slices.Contains(state.ISR, id) {
+				if id, state := someBroker(), c.state(); state.Leader != noLeader && slices.Contains(without(state.Replicas, state.ISR...), id) {
 					c.ends[id] = c.ends[state.Leader]
 					_ = c.propose(union(state.ISR, id)...)
 				}
 			},
+			"reassign":  func(*rapid.T) { require.NoError(t, c.reassign(someReplicas()...)) },
+			"cancel":    func(*rapid.T) { _ = c.reassign() },
 			"fence":     func(*rapid.T) { c.fence(someBroker()) },
 			"kill":      func(*rapid.T) { c.restartUnclean(someBroker()) },
 			"report":    func(*rapid.T) { c.report(brokers...) },

@@ -89,9 +89,15 @@ func (d *decision) cancelReassignment(topic *metadata.Topic, index int32, partit
 	}
 	original := originalReplicas(partition)
 	isr := within(partition.ISR, original)
-	if len(isr) == 0 && !d.policy(topic).allowUnclean {
+	complete := union(union(partition.ISR, partition.ELR...), partition.LastKnownELR...)
+	switch policy, kept := d.policy(topic), within(complete, original); {
+	case policy.allowUnclean:
+	case len(isr) == 0:
 		return protocol.Errorf(kerr.InvalidReplicaAssignment,
 			"none of the original replicas %v is in sync, so going back to them needs an unclean election", original)
+	case len(kept) < len(complete) && len(kept) < min(policy.minISR, len(original)):
+		return protocol.Errorf(kerr.InvalidReplicaAssignment,
+			"of the original replicas %v only %v hold every committed record, which is fewer than %s; cancel once more have caught up", original, kept, minISRKey)
 	}
 	d.change(topic, index, func(p *draft) { p.Replicas, p.ISR, p.Adding, p.Removing = original, isr, nil, nil })
 	return nil

@@ -76,6 +76,16 @@ func TestCancelThatWouldLoseRecordsIsRefused(t *testing.T) {
 	require.Len(t, c.warnings, 1)
 }
 
+func TestCancelKeepsMinISRCopiesOfWhatIsCommitted(t *testing.T) {
+	c := newCluster(t, 5).withPartition(ids{1, 2, 3}, minISRKey, "2")
+	require.NoError(t, c.reassign(1, 4, 5))
+	require.NoError(t, c.propose(1, 4))
+	require.ErrorIs(t, c.reassign(), kerr.InvalidReplicaAssignment)
+	require.NoError(t, c.propose(1, 4, 2))
+	require.NoError(t, c.reassign())
+	c.expect(1, ids{1, 2}, nil)
+}
+
 func TestReassignmentToImpossibleReplicasIsRefused(t *testing.T) {
 	c := replicated(t)
 	for _, replicas := range []ids{{}, {1, 1}, {9}, {-1}} {
