@@ -171,6 +171,11 @@ var Differences = []Difference{
 		"A leader that lost its power or its disk would otherwise have the others drop acknowledged records",
 	},
 	{
+		"cut-off-leader",
+		"A broker that has lost touch with the controller answers a consumer that is past the end of a replicated log with NOT_LEADER_OR_FOLLOWER, not OFFSET_OUT_OF_RANGE",
+		"The consumer may have read from a new leader, and would reset its offset",
+	},
+	{
 		"cautious-reassignment",
 		"A reassignment drops its old replicas only once `min.insync.replicas` of the new set are in sync, and a cancellation that would leave fewer complete copies than that is refused",
 		"Kafka may leave one replica as the only complete copy",

@@ -70,6 +70,8 @@ type Node struct {
 	controller *active.Controller
 	// line is nil while there is no active controller to talk to.
 	line *watch.Value[*link.Line]
+	// reassurances are the last two on that line.
+	reassurances *watch.Value[[2]reassurance]
 	// obstacles says, meanwhile, what each controller last answered.
 	obstacles atomic.Pointer[error]
 	// admitted is the index that the node had to reach when it first attached, or 0 before.
@@ -98,6 +100,7 @@ func Open(options Options) (*Node, error) {
 		incarnation:      protocol.NewUUID(),
 		ledger:           ledger.New(),
 		line:             watch.New[*link.Line](nil),
+		reassurances:     watch.New([2]reassurance{}),
 		admitted:         watch.New[uint64](0),
 		failures:         watch.New[[]active.FailedReplica](nil),
 		producerIDWanted: make(chan chan<- producerID),

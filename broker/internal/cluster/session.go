@@ -60,6 +60,7 @@ func (n *Node) keep(session attachment) error {
 			}
 		})
 	}
+	n.reassure(reassurance{time.Now(), session.Index})
 	n.line.Store(session.line)
 	run(n.sendHeartbeats)
 	run(n.getAdmitted)
@@ -77,6 +78,7 @@ func (n *Node) keep(session attachment) error {
 	n.line.Store(nil)
 	session.line.Close()
 	work.Wait()
+	n.reassurances.Store([2]reassurance{})
 	return context.Cause(ctx)
 }
 
@@ -90,11 +92,13 @@ func (n *Node) sendHeartbeats(ctx context.Context, session attachment) error {
 	patience := n.options.Settings.Duration("broker.session.timeout.ms") / 3
 	for watch.Sleep(ctx, n.heartbeatInterval()) {
 		beat, cancel := context.WithTimeout(ctx, patience)
-		_, err := active.Heartbeat.Call(beat, session.line, n.ledger.Image().Index())
+		asked := time.Now()
+		outcome, err := active.Heartbeat.Call(beat, session.line, n.ledger.Image().Index())
 		cancel()
 		if err != nil {
 			return fmt.Errorf("sending a heartbeat: %w", err)
 		}
+		n.reassure(reassurance{asked, outcome.Index})
 	}
 	return nil
 }

@@ -131,6 +131,9 @@ func (p *Partition) EpochEnd(leaderEpoch, asked int32) (rules.EpochEnd, error) {
 	if err := role.leads(leaderEpoch); err != nil {
 		return unknown, err
 	}
+	if asked > role.state.LeaderEpoch && p.mayBeSuperseded(role) {
+		return unknown, kerr.NotLeaderForPartition
+	}
 	if asked < 0 || asked > role.state.LeaderEpoch {
 		return unknown, nil
 	}

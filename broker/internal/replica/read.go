@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -70,11 +71,20 @@ func (p *Partition) Fetch(fetch Fetch) (Fetched, error) {
 			return fetched, nil
 		}
 	}
-	if err := p.checkDivergence(role.log, fetch, &fetched); err != nil || fetched.Diverged {
-		return fetched, err
+	if err = p.checkDivergence(role.log, fetch, &fetched); err == nil && !fetched.Diverged {
+		fetched.Fetched, err = role.log.Read(fetch.Read)
 	}
-	fetched.Fetched, err = role.log.Read(fetch.Read)
+	if errors.Is(err, kerr.OffsetOutOfRange) && fetch.Offset >= fetched.Offsets.Start && p.mayBeSuperseded(role) {
+		return Fetched{PreferredReplica: -1}, kerr.NotLeaderForPartition
+	}
 	return fetched, err
+}
+
+// mayBeSuperseded reports whether another broker could be leading unbeknown to
+// this one. A consumer that is past this log's end may then have read from that
+// one, and must not be told that its place is gone: it would reset its offset.
+func (p *Partition) mayBeSuperseded(role *role) bool {
+	return len(role.state.Replicas) > 1 && !p.set.options.Controller.InTouch()
 }
 
 func (p *Partition) fetchForFollower(fetch Fetch) (Fetched, error) {

@@ -35,6 +35,7 @@ type scripted struct {
 	proposals chan *kmsg.AlterPartitionRequest
 	answers   chan *kerr.Error
 	failed    chan int32
+	cutOff    bool
 }
 
 func script(t *testing.T, play func(*scripted)) {
@@ -101,6 +102,8 @@ func (s *scripted) commit(leader int32, isr ...int32) {
 }
 
 func (s *scripted) BrokerEpoch() int64 { return registeredEpoch }
+
+func (s *scripted) InTouch() bool { return !s.cutOff }
 
 func (s *scripted) ReplicaFailed(_ protocol.UUID, partition int32) { s.failed <- partition }
 

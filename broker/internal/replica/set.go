@@ -31,6 +31,7 @@ import (
 type Controller interface {
 	Ask(context.Context, kmsg.Request) (kmsg.Response, error)
 	BrokerEpoch() int64
+	InTouch() bool
 	ReplicaFailed(topicID protocol.UUID, partition int32)
 }
 

@@ -18,7 +18,7 @@ const (
 	// Attach waits until the callee is the active controller, and opens a session.
 	Attach link.Method[Attachment, Attached] = "attach"
 	// Heartbeat keeps the session alive, and reports the index that the node has applied.
-	Heartbeat link.Method[uint64, struct{}] = "heartbeat"
+	Heartbeat link.Method[uint64, Outcome] = "heartbeat"
 	// Follow waits for what comes after an index.
 	Follow link.Method[uint64, ledger.Update] = "follow"
 

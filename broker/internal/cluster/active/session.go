@@ -182,7 +182,7 @@ func (s *session) note(change func(*presence)) {
 	})
 }
 
-func (s *session) heartbeat(_ context.Context, index uint64) (struct{}, error) {
+func (s *session) heartbeat(_ context.Context, index uint64) (Outcome, error) {
 	s.note(func(p *presence) {
 		p.heard = time.Now()
 		switch {
@@ -195,7 +195,7 @@ func (s *session) heartbeat(_ context.Context, index uint64) (struct{}, error) {
 		}
 		p.index = index
 	})
-	return struct{}{}, nil
+	return Outcome{Index: s.Ledger.Image().Index()}, nil
 }
 
 func (s *session) follow(ctx context.Context, index uint64) (ledger.Update, error) {
