@@ -46,12 +46,14 @@ func TestLongPollIsWokenOnceMinBytesAreThere(t *testing.T) {
 	request := r.fetchRequest(0, 0)
 	request.MinBytes = 500
 	reply := r.park(request)
-	r.produce(0, "little")
-	r.produce(1, strings.Repeat("x", 500))
+	// Partitions are read in turn, so a value that was enough alone could leave without the other.
+	first, second := strings.Repeat("x", 250), strings.Repeat("y", 250)
+	r.produce(0, first)
+	r.produce(1, second)
 
 	partitions := reply().Topics[0].Partitions
-	require.Equal(t, []string{"little"}, r.values(partitions[0]))
-	require.Len(t, r.values(partitions[1]), 1)
+	require.Equal(t, []string{first}, r.values(partitions[0]))
+	require.Equal(t, []string{second}, r.values(partitions[1]))
 }
 
 func TestLongPollEndsWithItsTopic(t *testing.T) {
