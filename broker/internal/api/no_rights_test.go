@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"bytes"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/internal/wiretest"
 )
 
@@ -148,6 +151,27 @@ func TestClientThatHasNotLoggedInIsHungUpOn(t *testing.T) {
 		}
 	}
 	require.Equal(t, before, v.inventory())
+}
+
+// Upgrade is served on the controllers' listener alone, and is tested there.
+func TestAPIsBetweenNodesNeedALoginAndTheClusterPermission(t *testing.T) {
+	v := openVault(t)
+	summarize := coordinator.ShareCommand{Operation: coordinator.ShareSummarize, Key: coordinator.ShareKey{Group: "g", TopicID: v.topicID}}
+	for _, request := range []kmsg.Request{
+		&peer.ObserveRequest{Question: []byte("{}")}, &peer.RelayRequest{Principal: "User:admin"},
+		&peer.ShareStateRequest{Commands: []coordinator.ShareCommand{summarize}},
+	} {
+		_, err := wiretest.Dial(t, v.address).Request(request)
+		require.ErrorIs(t, err, io.EOF, "%T", request)
+
+		response := wiretest.Ask[kmsg.Response](t, v.logIn(t, "mallory"), 0, request)
+		v.requireNoSecrets(t, request, response)
+		if state, ok := response.(*peer.ShareStateResponse); ok {
+			require.ErrorIs(t, state.Results[0].Err, kerr.ClusterAuthorizationFailed)
+		} else {
+			require.Equal(t, []int16{kerr.ClusterAuthorizationFailed.Code}, errorsInReply(response), "%T", request)
+		}
+	}
 }
 
 func lowestServed(api kmsg.ApiVersionsResponseApiKey) int16 {
