@@ -172,7 +172,7 @@ var Differences = []Difference{
 	},
 	{
 		"cut-off-leader",
-		"A broker that has lost touch with the controller answers a consumer that is past the end of a replicated log with NOT_LEADER_OR_FOLLOWER, not OFFSET_OUT_OF_RANGE",
+		"A broker that has lost touch with the controller, or is out of the ISR, answers a consumer that is past the end of a replicated log with NOT_LEADER_OR_FOLLOWER, not OFFSET_OUT_OF_RANGE",
 		"The consumer may have read from a new leader, and would reset its offset",
 	},
 	{

@@ -90,7 +90,7 @@ func (n *Node) heartbeatInterval() time.Duration {
 // before that one's first timeout.
 func (n *Node) sendHeartbeats(ctx context.Context, session attachment) error {
 	patience := n.options.Settings.Duration("broker.session.timeout.ms") / 3
-	for watch.Sleep(ctx, n.heartbeatInterval()) {
+	for slept := time.Now(); watch.Sleep(ctx, n.heartbeatInterval()); slept = time.Now() {
 		beat, cancel := context.WithTimeout(ctx, patience)
 		asked := time.Now()
 		outcome, err := active.Heartbeat.Call(beat, session.line, n.ledger.Image().Index())
@@ -98,7 +98,10 @@ func (n *Node) sendHeartbeats(ctx context.Context, session attachment) error {
 		if err != nil {
 			return fmt.Errorf("sending a heartbeat: %w", err)
 		}
-		n.reassure(reassurance{asked, outcome.Index})
+		// After a pause of the process, its own controller may have yet to notice a successor.
+		if asked.Sub(slept) < n.heartbeatInterval()+patience {
+			n.reassure(reassurance{asked, outcome.Index})
+		}
 	}
 	return nil
 }

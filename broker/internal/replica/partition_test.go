@@ -49,6 +49,22 @@ func TestLeaderThatIsCutOffTellsNoConsumerThatItIsPastTheEnd(t *testing.T) {
 	})
 }
 
+func TestReplacedLeaderTellsNoConsumerThatItIsPastTheEndUntilItIsInSync(t *testing.T) {
+	script(t, func(s *scripted) {
+		s.write()
+		read := func() error {
+			_, err := s.Fetch(Fetch{Read: storage.Read{Offset: 2}, LeaderEpoch: AnyEpoch, LastEpoch: -1, Follower: rules.Member{ID: -1}, AnyReplica: true})
+			return err
+		}
+		s.onTouch = func() { s.commit(2, 2, 3) }
+		require.ErrorIs(s, read(), kerr.NotLeaderForPartition, "the news came during the read")
+		s.onTouch = nil
+		require.ErrorIs(s, read(), kerr.NotLeaderForPartition)
+		s.commit(2, 1, 2, 3)
+		require.ErrorIs(s, read(), kerr.OffsetOutOfRange)
+	})
+}
+
 func TestDivergentFetchIsNotProgress(t *testing.T) {
 	script(t, func(s *scripted) {
 		s.commit(2, 1, 2)

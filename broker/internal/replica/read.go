@@ -80,11 +80,16 @@ func (p *Partition) Fetch(fetch Fetch) (Fetched, error) {
 	return fetched, err
 }
 
-// mayBeSuperseded reports whether another broker could be leading unbeknown to
-// this one. A consumer that is past this log's end may then have read from that
-// one, and must not be told that its place is gone: it would reset its offset.
+// mayBeSuperseded reports whether a leader could have committed records that the
+// log lacked in role. A consumer that is past its end may then have read them,
+// and must not be told that its place is gone: it would reset its offset.
 func (p *Partition) mayBeSuperseded(role *role) bool {
-	return len(role.state.Replicas) > 1 && !p.set.options.Controller.InTouch()
+	if len(role.state.Replicas) == 1 {
+		return false
+	}
+	// Being in touch vouches for the present role alone, so that is loaded afterwards.
+	return !p.set.options.Controller.InTouch() || p.role.Load().leaderEpoch() != role.leaderEpoch() ||
+		!slices.Contains(role.state.ISR, p.set.options.NodeID)
 }
 
 func (p *Partition) fetchForFollower(fetch Fetch) (Fetched, error) {

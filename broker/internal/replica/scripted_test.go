@@ -36,6 +36,7 @@ type scripted struct {
 	answers   chan *kerr.Error
 	failed    chan int32
 	cutOff    bool
+	onTouch   func()
 }
 
 func script(t *testing.T, play func(*scripted)) {
@@ -103,7 +104,12 @@ func (s *scripted) commit(leader int32, isr ...int32) {
 
 func (s *scripted) BrokerEpoch() int64 { return registeredEpoch }
 
-func (s *scripted) InTouch() bool { return !s.cutOff }
+func (s *scripted) InTouch() bool {
+	if s.onTouch != nil {
+		s.onTouch()
+	}
+	return !s.cutOff
+}
 
 func (s *scripted) ReplicaFailed(_ protocol.UUID, partition int32) { s.failed <- partition }
 
