@@ -94,6 +94,11 @@ func transact(t *testing.T, s *server) []float64 {
 		stable, err := kadm.NewClient(client).ListCommittedOffsets(t.Context(), topic)
 		return err == nil && stable[topic][0].Offset == 2*applications*each
 	})
+	request := fetchRequest(topic, 0, 0, 1<<20, 0)
+	request.IsolationLevel = 1
+	committed := wiretest.Ask[*kmsg.FetchResponse](t, conns[0], fetchVersion, request).Topics[0].Partitions[0]
+	require.Greater(t, len(committed.RecordBatches), applications*each*(100+2*protocol.BatchHeaderSize))
+	require.Empty(t, committed.AbortedTransactions)
 	return []float64{rate(applications*each, wall)}
 }
 

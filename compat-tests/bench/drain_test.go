@@ -47,13 +47,15 @@ func TestDrain(t *testing.T) {
 
 	beside := func(t *testing.T, s *server, alone float64) []float64 {
 		stop := startDrain(t, s.addrs[0], backlogs[s.name])
-		p99 := produceToConsume(t, s)[1]
-		return []float64{p99, p99 / alone, stop()}
+		var p99 float64
+		wall, cpu := s.measure(t, func() { p99 = produceToConsume(t, s)[1] })
+		speed := stop()
+		return []float64{p99, p99 / alone, speed, perGB(cpu, int(speed*1e6*wall.Seconds()))}
 	}
 	drain := workload{cold: true, rows: []row{
 		{label: "Live p99, alone", unit: "µs"},
-		{label: "Beside a drain from the page cache", unit: "µs"}, {unit: "times"}, {unit: "MB/s"},
-		{label: "Beside a drain from the disk", unit: "µs"}, {unit: "times"}, {unit: "MB/s"},
+		{label: "Beside a drain from the page cache", unit: "µs"}, {unit: "times"}, {unit: "MB/s"}, {unit: "CPU s/GB"},
+		{label: "Beside a drain from the disk", unit: "µs"}, {unit: "times"}, {unit: "MB/s"}, {unit: "CPU s/GB"},
 	}}
 	drain.turn = func(t *testing.T, s *server) []float64 {
 		require.NoError(t, dial(t, s.addrs[0]).drain(backlogs[s.name], 0, load, backlogBatches))

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,12 +18,15 @@ import (
 // it is the server's CPU that tells the servers apart.
 const realRecords, realRecordBytes = 200_000, 1000
 
+// fullCompiler gives the tools back the optimizing compiler, which tests go without.
+const fullCompiler = "-XX:TieredStopAtLevel=4"
+
 // javaPerfTests gives CPU per GB and the tool's own MB/s, to produce and then to consume.
 func javaPerfTests(t *testing.T, s *server) []float64 {
 	topic, classpath := s.createTopic(t, 1), rig.KafkaClasspath(t)
 	run := func(tool, throughput string, args ...string) []float64 {
 		var output string
-		args = append([]string{"org.apache.kafka.tools." + tool, "--bootstrap-server", s.addrs[0], "--topic", topic, "--num-records", strconv.Itoa(realRecords)}, args...)
+		args = append([]string{fullCompiler, "org.apache.kafka.tools." + tool, "--bootstrap-server", s.addrs[0], "--topic", topic, "--num-records", strconv.Itoa(realRecords)}, args...)
 		_, cpu := s.measure(t, func() { output = rig.Run(t, rig.Java(classpath, args...)) })
 		lines := strings.Split(strings.TrimSpace(output), "\n")
 		match := regexp.MustCompile(throughput).FindStringSubmatch(lines[len(lines)-1])
@@ -39,7 +43,7 @@ func javaPerfTests(t *testing.T, s *server) []float64 {
 
 // franzGo gives the same four figures for kgo.
 func franzGo(t *testing.T, s *server) []float64 {
-	const bytes = realRecords * realRecordBytes
+	const total = realRecords * realRecordBytes
 	topic, value := s.createTopic(t, 1), make([]byte, realRecordBytes)
 	client := rig.Client(t, s.addrs, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	produceWall, produceCPU := s.measure(t, func() {
@@ -54,11 +58,16 @@ func franzGo(t *testing.T, s *server) []float64 {
 	})
 	fetchWall, fetchCPU := s.measure(t, func() {
 		client.AddConsumeTopics(topic)
-		for read := 0; read < realRecords; {
+		for read := int64(0); read < realRecords; {
 			fetches := client.PollFetches(t.Context())
 			require.NoError(t, fetches.Err())
-			read += fetches.NumRecords()
+			for record := range fetches.RecordsAll() {
+				if record.Offset != read || !bytes.Equal(record.Value, value) {
+					require.FailNow(t, "a record is not the one that was sent", "offset %d", read)
+				}
+				read++
+			}
 		}
 	})
-	return []float64{perGB(produceCPU, bytes), megabytes(bytes, produceWall), perGB(fetchCPU, bytes), megabytes(bytes, fetchWall)}
+	return []float64{perGB(produceCPU, total), megabytes(total, produceWall), perGB(fetchCPU, total), megabytes(total, fetchWall)}
 }

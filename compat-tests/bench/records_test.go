@@ -140,6 +140,14 @@ func replicate(t *testing.T, s *server) []float64 {
 	// The followers may take a moment to find a new topic.
 	produce(1)
 	wall, cpu := s.measure(t, func() { produce(batches) })
+	for _, address := range s.addrs {
+		asked := &kmsg.DescribeLogDirsRequest{Topics: []kmsg.DescribeLogDirsRequestTopic{{Topic: topic, Partitions: []int32{0, 1, 2}}}}
+		replicas := wiretest.Ask[*kmsg.DescribeLogDirsResponse](t, wiretest.Dial(t, address), 2, asked).Dirs[0].Topics[0].Partitions
+		require.Len(t, replicas, 3)
+		for _, replica := range replicas {
+			require.EqualValues(t, (1+batches)*len(load.batch), replica.Size, "a replica lacks acknowledged batches")
+		}
+	}
 	together(t, 3, func(i int) error { return pipes[i].drain(topic, i, load, 1+batches) })
 	described := wiretest.Ask[*kmsg.MetadataResponse](t, wiretest.Dial(t, s.addrs[0]), 9, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}})
 	for _, partition := range described.Topics[0].Partitions {

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"testing"
@@ -44,9 +45,10 @@ func TestScale(t *testing.T) {
 				cpu := s.cpu(t)
 				var costs []float64
 				for range 5 {
-					scoped(t, func(t *testing.T) { costs = append(costs, oneRecordRequests(t, s)[1]) })
+					scoped(t, func(t *testing.T) { costs = append(costs, oneProduce(t, s)) })
 				}
 				_, peak := s.resident()
+				ends := endOffsets(t, s)
 
 				stopping := time.Now()
 				require.NoError(t, node.Stop())
@@ -55,10 +57,34 @@ func TestScale(t *testing.T) {
 				text += fmt.Sprintf("| %d %s | %s s | %s s | %.0f MB | %s CPU µs | %d ms | %d ms |\n",
 					size, d.name, threeDigits(took.Seconds()), threeDigits(cpu.Seconds()), peak, threeDigits(median(costs)),
 					began.Sub(stopping).Milliseconds(), time.Since(began).Milliseconds())
+				require.Equal(t, ends, endOffsets(t, s), "the restart lost records")
 			})
 		}
 	}
 	fmt.Println(text)
+}
+
+// oneProduce gives the CPU of a request that shares its wake-up and its write with no other.
+func oneProduce(t *testing.T, s *server) float64 {
+	const count = 10_000
+	load, topic, p := newPayload(1, 100, protocol.Builder{}), s.createTopic(t, 1), dial(t, s.addrs[0])
+	_, cpu := s.measure(t, func() {
+		require.NoError(t, p.exchange(encode(produceRequest(topic, 0, load.batch)), count, 1, 1, risingOffsets(load)))
+	})
+	return microseconds(cpu) / count
+}
+
+// endOffsets adds up the ends of each topic's partitions, with those of the internal topics.
+func endOffsets(t *testing.T, s *server) map[string]int64 {
+	client := rig.Client(t, s.addrs)
+	defer client.Close()
+	topics, err := kadm.NewClient(client).ListTopicsWithInternal(t.Context())
+	require.NoError(t, err)
+	ends, err := kadm.NewClient(client).ListEndOffsets(t.Context(), topics.Names()...)
+	require.NoError(t, errors.Join(err, ends.Error()))
+	sums := map[string]int64{}
+	ends.Each(func(end kadm.ListedOffset) { sums[end.Topic] += end.Offset })
+	return sums
 }
 
 func startWithFewFiles(t *testing.T) *rig.Cluster {
@@ -118,7 +144,9 @@ func growGroups(t *testing.T, s *server, count int) time.Duration {
 				Group: group, SessionTimeoutMillis: 600_000, RebalanceTimeoutMillis: 60_000, ProtocolType: "consumer",
 				Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: subscription}},
 			})
-			wiretest.Ask[*kmsg.SyncGroupResponse](t, conn, 3, &kmsg.SyncGroupRequest{Group: group, Generation: joined.Generation, MemberID: joined.MemberID})
+			require.Zero(t, joined.ErrorCode)
+			synced := wiretest.Ask[*kmsg.SyncGroupResponse](t, conn, 3, &kmsg.SyncGroupRequest{Group: group, Generation: joined.Generation, MemberID: joined.MemberID})
+			require.Zero(t, synced.ErrorCode)
 			commit := commitRequest(group, topic, 0)
 			commit.Generation, commit.MemberID = joined.Generation, joined.MemberID
 			require.NoError(t, kerr.ErrorForCode(wiretest.Ask[*kmsg.OffsetCommitResponse](t, conn, 8, commit).Topics[0].Partitions[0].ErrorCode))

@@ -41,7 +41,8 @@ func weigh(t *testing.T, contender *server) []float64 {
 
 	s := fromCluster(contender.name, cluster)
 	s.settle(t)
-	wall, cpu := s.measure(t, func() { time.Sleep(3 * time.Second) })
+	// This takes in the work that a log puts off for five seconds.
+	wall, cpu := s.measure(t, func() { time.Sleep(7 * time.Second) })
 	idle, _ := s.resident()
 	produceAndFetch(1000, 1000, protocol.Uncompressed, 1000)(t, s)
 	produceAndFetch(150, 100, protocol.LZ4, 20_000)(t, s)
