@@ -137,19 +137,9 @@ func (set *Set[S]) Partitions() []int32 {
 	return slices.Sorted(maps.Keys(set.shards))
 }
 
-// Do runs an operation on a partition's state, and returns once all that the
-// operation wrote or could have seen has committed. An operation's error is
-// returned at once.
-func (set *Set[S]) Do(ctx context.Context, partition int32, operation func(S) error) error {
-	commit, err := set.Begin(ctx, partition, operation)
-	if err != nil {
-		return err
-	}
-	return commit.Wait(ctx)
-}
-
-// Begin is Do that leaves the wait to its caller: to overlap it with other
-// requests, or to skip it for a reply that shows nothing that could be lost.
+// Begin runs an operation on a partition's state, and returns the commit of all
+// that it wrote or could have seen. The caller may overlap the wait for that with
+// other requests, or skip it for a reply that shows nothing that could be lost.
 func (set *Set[S]) Begin(ctx context.Context, partition int32, operation func(S) error) (Commit, error) {
 	s, err := set.loaded(ctx, partition)
 	if err != nil {

@@ -50,7 +50,13 @@ func run(t *testing.T, test func(f *fixture)) {
 	})
 }
 
-func (f *fixture) do(operation func(*table) error) error { return f.set.Do(f.Context(), 0, operation) }
+func (f *fixture) do(operation func(*table) error) error {
+	commit, err := f.set.Begin(f.Context(), 0, operation)
+	if err != nil {
+		return err
+	}
+	return commit.Wait(f.Context())
+}
 
 func (f *fixture) put(key, value string) error {
 	return f.do(func(s *table) error {
