@@ -12,10 +12,12 @@ import (
 // fitting returns the length of the leading batches that belong in the active segment.
 func (l *Log) fitting(batches []byte) (length int) {
 	s := l.active()
-	if s.Size > 0 && s.indexesFull(l.config.SegmentIndexBytes) {
-		return 0
+	// Any batch may add an entry to each index.
+	room := s.indexRoom(l.config.SegmentIndexBytes)
+	if s.Size == 0 {
+		room = max(room, 1)
 	}
-	for length < len(batches) {
+	for ; room > 0 && length < len(batches); room-- {
 		batch := protocol.Batch(batches[length:])
 		size := s.Size + int64(length)
 		tooLarge := size > 0 && size+int64(batch.Size()) > l.config.SegmentBytes

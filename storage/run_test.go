@@ -69,6 +69,19 @@ func TestARunRollsSegmentsWhereItsBatchesWouldAlone(t *testing.T) {
 	assert.Equal(t, []string{offsetFile(0, logSuffix), offsetFile(1, logSuffix), offsetFile(3, logSuffix)}, f.files(logSuffix))
 }
 
+func TestARunFillsAnIndexNoFurtherThanItsBatchesWouldAlone(t *testing.T) {
+	config := Config{SegmentIndexBytes: 48}
+	together, inTurn := newFixture(t, config), newFixture(t, config)
+	var batches []protocol.Batch
+	for timestamp := range int64(20) {
+		batches = append(batches, records(nil, timestamp, "k=v"))
+		inTurn.commitBatch(records(nil, timestamp, "k=v"))
+	}
+	together.AppendAll(attemptsOf(batches...))
+	require.Greater(t, len(inTurn.files(logSuffix)), 2)
+	assert.Equal(t, inTurn.files(logSuffix), together.files(logSuffix))
+}
+
 func TestARunDoesNotOvertakeABatchThatWaitsForItsCoordinator(t *testing.T) {
 	f := newFixture(t, smallSegments())
 	_, needed, err := f.Guard(transactional(1, 0, 0, "waiting=v"), false)

@@ -214,12 +214,12 @@ func (s *segment) sync() error {
 // canIndex reports whether an index entry has the bits for an offset.
 func (s *segment) canIndex(offset int64) bool { return offset-s.BaseOffset <= math.MaxInt32 }
 
-// indexesFull reports whether an index has reached segment.index.bytes. The time
-// index keeps room for the entry that seal adds.
-func (s *segment) indexesFull(limitBytes int) bool {
+// indexRoom returns how many more entries both indexes can take within
+// segment.index.bytes. The time index keeps room for the one that seal adds.
+func (s *segment) indexRoom(limitBytes int) int {
 	offsets, times := &s.indexes[offsetIndex], &s.indexes[timeIndex]
-	return int(offsets.storedBytes())+len(offsets.pending)+offsets.width > limitBytes ||
-		int(times.storedBytes())+len(times.pending)+2*times.width > limitBytes
+	return min((limitBytes-int(offsets.storedBytes())-len(offsets.pending))/offsets.width,
+		(limitBytes-int(times.storedBytes())-len(times.pending))/times.width-1)
 }
 
 // latestMs returns the time by which retention judges the segment.
