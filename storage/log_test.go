@@ -158,6 +158,10 @@ func TestOnlyCommittedBytesAreOfferedForSendfile(t *testing.T) {
 	defer beyond.Records.Release()
 	file, _ = beyond.Records.File()
 	assert.Nil(t, file)
+
+	require.NoError(t, f.Truncate(1))
+	file, _ = committed.Records.File()
+	assert.Nil(t, file, "after a cut below the high watermark")
 }
 
 func TestReaderNoticesTruncationUnderIt(t *testing.T) {

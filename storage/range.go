@@ -78,9 +78,10 @@ func (r *Range) AppendTo(dst []byte) ([]byte, error) {
 
 // File returns where the bytes lie, for sendfile; nil if they may only be copied.
 // sendfile passes pages and not a copy, so it is not for bytes above the high
-// watermark, which a truncation may replace while they wait in a socket.
+// watermark, which a truncation may replace while they wait in a socket. An unclean
+// election can cut lower; File then returns nil, so a sender asks again afterwards.
 func (r *Range) File() (file *os.File, position int64) {
-	if r.file == nil || !r.committed {
+	if r.file == nil || !r.committed || r.log.committedTruncations.Load() != r.truncations {
 		return nil, 0
 	}
 	return r.file.OS(), r.position

@@ -168,11 +168,18 @@ type filePayload struct {
 	position         int64
 	data             []byte
 	copied, released atomic.Int32
+	truncated        atomic.Bool
 }
 
-func (p *filePayload) Len() int                { return len(p.data) }
-func (p *filePayload) File() (*os.File, int64) { return p.file, p.position }
-func (p *filePayload) Release()                { p.released.Add(1) }
+func (p *filePayload) Len() int { return len(p.data) }
+func (p *filePayload) Release() { p.released.Add(1) }
+
+func (p *filePayload) File() (*os.File, int64) {
+	if p.truncated.Load() {
+		return nil, 0
+	}
+	return p.file, p.position
+}
 
 func (p *filePayload) AppendTo(dst []byte) ([]byte, error) {
 	p.copied.Add(1)

@@ -11,7 +11,7 @@ import (
 type Payload interface {
 	Len() int
 	AppendTo(dst []byte) ([]byte, error)
-	// File returns nil if the bytes may not be sent with sendfile.
+	// File returns nil if the bytes may not, or may no longer, be sent with sendfile.
 	File() (file *os.File, position int64)
 	Release()
 }

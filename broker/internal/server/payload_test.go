@@ -1,6 +1,9 @@
 package server
 
 import (
+	"encoding/binary"
+	"errors"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -49,6 +52,19 @@ func TestLargePayloadsGoBySendfileAndSmallOnesByCopy(t *testing.T) {
 		require.EqualValues(t, 1, small.copied.Load())
 		require.Equal(t, runtime.GOOS == "linux", large.copied.Load() == 0, "the bytes arrived without being copied")
 	}
+}
+
+func TestReplyIsCutShortIfItsRecordsAreTruncatedOnTheWay(t *testing.T) {
+	file, data := fileOfNoise(t, 32<<20) // more than the sockets can hold
+	payload := &filePayload{file: file, data: data}
+	conn := serveTCP(t, func(call *Call) kmsg.Response { return fetchOf(call, payload) }).dial()
+	require.NoError(t, conn.Send(&kmsg.FetchRequest{Version: 12}))
+	var size uint32
+	require.NoError(t, binary.Read(conn, binary.BigEndian, &size))
+
+	payload.truncated.Store(true)
+	_, err := io.CopyN(io.Discard, conn, int64(size))
+	require.Equal(t, payload.copied.Load() == 0, errors.Is(err, io.EOF), "only a copy is safe from it")
 }
 
 func TestClientThatStopsReadingStallsOnlyItself(t *testing.T) {

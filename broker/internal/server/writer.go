@@ -106,6 +106,10 @@ func (w *writer) writePayload(payload Payload) {
 				w.fail(err)
 				return
 			}
+			if file, _ = payload.File(); file == nil {
+				w.fail(badInput{errors.New("the log was truncated while its records were being sent")})
+				return
+			}
 			*w.output = (*w.output)[:0]
 			w.logger.Trace().Int("bytes", size).Msg("sent records with sendfile")
 			return
