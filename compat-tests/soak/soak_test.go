@@ -1,10 +1,8 @@
 package soak
 
 import (
-	"context"
 	"flag"
 	"os/exec"
-	"sync"
 	"testing"
 	"time"
 
@@ -87,13 +85,13 @@ func TestResourcesLevelOff(t *testing.T) {
 	brokers := startBrokers(t)
 	town := newTown(t, brokers)
 
-	open, closeTown := context.WithCancel(t.Context())
-	var traffic sync.WaitGroup
-	defer traffic.Wait()
-	defer closeTown()
-	for _, v := range visitors {
-		traffic.Go(func() { town.admit(open, v) })
+	// The writer leaves last: a new share group reads only what is written after it joins.
+	stopWriter, stopVisitors := town.open(writer), town.open(visitors...)
+	closeTown := func() {
+		stopVisitors()
+		stopWriter()
 	}
+	defer closeTown()
 
 	charts := make([]chart, len(brokers))
 	ticker := time.NewTicker(runTime() / (periods * samplesPerPeriod))
@@ -113,7 +111,6 @@ func TestResourcesLevelOff(t *testing.T) {
 		}
 	}
 	closeTown()
-	traffic.Wait()
 	if t.Failed() {
 		return
 	}

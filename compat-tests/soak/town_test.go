@@ -128,6 +128,19 @@ type visit struct {
 // maxStaying bounds the visits of one kind, so that a slow machine gets fewer and not a crowd.
 const maxStaying = 12
 
+// open admits these kinds of visitor until shut is called, which waits for the last to leave.
+func (w *town) open(kinds ...visitor) (shut func()) {
+	open, cancel := context.WithCancel(w.t.Context())
+	var traffic sync.WaitGroup
+	for _, v := range kinds {
+		traffic.Go(func() { w.admit(open, v) })
+	}
+	return func() {
+		cancel()
+		traffic.Wait()
+	}
+}
+
 // admit starts visits until open ends, and waits for the last to leave.
 func (w *town) admit(open context.Context, v visitor) {
 	var staying sync.WaitGroup
@@ -156,7 +169,7 @@ func (w *town) admit(open context.Context, v visitor) {
 }
 
 func (w *town) report() {
-	for _, v := range visitors {
+	for _, v := range append(visitors, writer) {
 		w.t.Logf("%7d visits: %s", w.visits[v.name], v.name)
 		assert.Positive(w.t, w.visits[v.name], v.name)
 	}

@@ -16,8 +16,9 @@ import (
 	"github.com/klamm/klamm/internal/wiretest"
 )
 
+var writer = visitor{"record", 250 * time.Millisecond, (*visit).writeRecord}
+
 var visitors = []visitor{
-	{"record", 250 * time.Millisecond, (*visit).writeRecord},
 	{"producer", 750 * time.Millisecond, (*visit).produce},
 	{"transaction", 750 * time.Millisecond, (*visit).transact},
 	{"topic", 2 * time.Second, (*visit).passingTopic},
