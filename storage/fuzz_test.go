@@ -67,6 +67,7 @@ func FuzzDump(f *testing.F) {
 func FuzzOpen(f *testing.F) {
 	for file := range uint8(30) {
 		f.Add(file, uint16(file)*3, []byte{0x7f, file})
+		f.Add(file, uint16(204), bytes.Repeat([]byte{file}, 17)) // across the end of the last segment
 	}
 	f.Fuzz(func(t *testing.T, file uint8, position uint16, patch []byte) {
 		log, _ := busyLog(t)

@@ -117,7 +117,7 @@ func (r *recovery) startingPoint(haveEpochs bool) (first int, resumed *segment, 
 	tail := max(0, sort.Search(len(r.bases), func(i int) bool { return r.bases[i] > endOffset })-1)
 	if !haveEpochs {
 		tail = 0
-	} else if s := r.vouchedFor(r.bases[tail], true); s != nil && s.EndOffset == endOffset {
+	} else if s := r.vouchedFor(r.bases[tail], true); s != nil && s.EndOffset == endOffset && !r.grewOddly(s.summary) {
 		if snapshot, ok, err := r.dir.readSnapshot(endOffset); ok || err != nil {
 			r.snapshotOffset = endOffset
 			return tail, s, snapshot, err
@@ -128,6 +128,21 @@ func (r *recovery) startingPoint(haveEpochs bool) (first int, resumed *segment, 
 			return first, nil, snapshot, err
 		}
 	}
+}
+
+// grewOddly reports whether a segment is longer than at the checkpoint with no sound
+// batch to show for it. Whatever wrote there may have hit the synced bytes too.
+func (r *recovery) grewOddly(saved summary) bool {
+	size := r.dataFile(saved.BaseOffset).Size
+	if size == saved.Size {
+		return false
+	}
+	s := r.dir.segment(saved.BaseOffset, "")
+	defer s.retire()
+	batches := s.scan(size)
+	batches.position, batches.minOffset = saved.Size, saved.EndOffset
+	_, err := batches.next()
+	return err != nil
 }
 
 // superseded reports whether a segment is one that compaction merged into the

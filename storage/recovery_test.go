@@ -199,6 +199,7 @@ func TestDamageToSyncedDataKeepsTheLogOfflineAndUntouched(t *testing.T) {
 		"a byte in a closed segment": {func(f *fixture) { f.flip(second, 139) }, second + " is damaged at position 70"},
 		"a byte in the last batch":   {func(f *fixture) { f.flip(last, 139) }, last + " is damaged at position 70"},
 		"a base offset":              {func(f *fixture) { f.flip(second, 4*70+7) }, second + " is damaged at position 280"},
+		"a write across the end":     {func(f *fixture) { f.overwrite(last, append(f.file(last)[:139], "stray"...)) }, last + " is damaged at position 70"},
 		"a short segment":            {func(f *fixture) { f.overwrite(second, f.file(second)[:140]) }, second + " is damaged at position 140"},
 		"a missing segment":          {func(f *fixture) { _ = f.fs.Remove(testDir + "/" + second) }, second + " is damaged at position 0: the file is missing"},
 		"a missing last segment":     {func(f *fixture) { _ = f.fs.Remove(testDir + "/" + last) }, last + " is damaged at position 0: the file is missing"},
