@@ -212,6 +212,7 @@ func TestPreferredLeadersReturn(t *testing.T) {
 	set, addrs := startThree(t, brokertest.Setting("leader.imbalance.check.interval.seconds", "1"))
 	preferred := leadersOf(t, addrs[0], "orders")
 	require.NoError(t, set.Stop(2))
+	awaitBrokers(t, addrs[0], 1, 3)
 	require.NotEqual(t, preferred, leadersOf(t, addrs[0], "orders"))
 	require.NoError(t, set.Restart(bounded(t), 2))
 	eventually(t, func(t *assert.CollectT) { assert.Equal(t, preferred, leadersOf(t, addrs[0], "orders")) })
