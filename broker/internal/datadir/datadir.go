@@ -219,7 +219,7 @@ func (s *Set) Close() error {
 
 func unusable(path string, err error) error {
 	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("data directory %s is not open to this user; change its owner or pass --data-dir: %w", path, err)
+		return fmt.Errorf("data directory %s is not open to this user; change its owner or serve from another --data-dir: %w", path, err)
 	}
 	return fmt.Errorf("cannot use data directory %s: %w", path, err)
 }

@@ -43,11 +43,11 @@ func readIdentity(dir string) (*identity, error) {
 	// A newer format may have changed every other field, so it is read alone.
 	var version struct{ Format int }
 	if json.Unmarshal(content, &version) == nil && version.Format > format {
-		return nil, fmt.Errorf("data directory %s has format %d, from a newer Klamm; this release reads format %d. Upgrade, or pass --data-dir", dir, version.Format, format)
+		return nil, fmt.Errorf("data directory %s has format %d, from a newer Klamm; this release reads format %d. Upgrade, or serve from another --data-dir", dir, version.Format, format)
 	}
 	var id identity
 	if err := json.Unmarshal(content, &id); err != nil || id.Format < 1 || id.SetID.IsZero() {
-		return nil, fmt.Errorf("%s is damaged; restore it from a backup, or pass --data-dir", path)
+		return nil, fmt.Errorf("%s is damaged; restore it from a backup, or serve from another --data-dir", path)
 	}
 	return &id, nil
 }
@@ -63,20 +63,20 @@ func checkUnclaimed(dir string) error {
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case name == "meta.properties", name == "__cluster_metadata-0":
-			return fmt.Errorf("data directory %s is Apache Kafka's, and was left untouched; copy its topics with `klamm import %[1]s`, or pass --data-dir", dir)
+			return fmt.Errorf("data directory %s is Apache Kafka's, and was left untouched; copy its topics with `klamm import %[1]s`, or serve from another --data-dir", dir)
 		case entry.IsDir() && (name == raftDir || looksLikePartition(filepath.Join(dir, name))):
 			data = name
 		}
 	}
 	if data != "" {
-		return fmt.Errorf("data directory %s holds data (%q) but no %s; restore that file, or pass --data-dir", dir, data, identityFile)
+		return fmt.Errorf("data directory %s holds data (%q) but no %s; restore that file, or serve from another --data-dir", dir, data, identityFile)
 	}
 	return nil
 }
 
 func (id *identity) check(dir string, options Options) error {
 	if id.NodeID != options.NodeID {
-		return fmt.Errorf("data directory %s belongs to node %d, not %d; set node.id=%[2]d or pass --data-dir", dir, id.NodeID, options.NodeID)
+		return fmt.Errorf("data directory %s belongs to node %d, not %d; set node.id=%[2]d or serve from another --data-dir", dir, id.NodeID, options.NodeID)
 	}
 	if id.ClusterID != "" && options.ClusterID != "" && id.ClusterID != options.ClusterID {
 		return wrongCluster(dir, id.ClusterID, options.ClusterID)
@@ -85,7 +85,7 @@ func (id *identity) check(dir string, options Options) error {
 }
 
 func wrongCluster(dir, has, wanted string) error {
-	return fmt.Errorf("data directory %s belongs to cluster %q, not %q; check the cluster id and the controllers, or pass --data-dir", dir, has, wanted)
+	return fmt.Errorf("data directory %s belongs to cluster %q, not %q; check the cluster id and the controllers, or serve from another --data-dir", dir, has, wanted)
 }
 
 func (s *Set) writeIdentity(dir *directory) error {
