@@ -1,21 +1,19 @@
 package web
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/exactjson"
 )
 
 // maxBodyBytes has room for a record of the default largest size, as hex.
@@ -57,26 +55,10 @@ func (v *visit) decode(into any) error {
 		return errorf(http.StatusRequestEntityTooLarge, "the body exceeds %d bytes", maxBodyBytes)
 	}
 	if err == nil {
-		err = decodeExactly(body, into)
+		err = exactjson.Decode(body, into)
 	}
 	if err != nil {
 		return errorf(http.StatusBadRequest, "reading the JSON body: %.300v", err)
-	}
-	return nil
-}
-
-// decodeExactly refuses what a json.Decoder would replace or pass over.
-func decodeExactly(body []byte, into any) error {
-	if !utf8.Valid(body) {
-		return errors.New("it is not UTF-8")
-	}
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
-		return err
-	}
-	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
-		return errors.New("there is more after the first value")
 	}
 	return nil
 }

@@ -103,6 +103,7 @@ func TestAShareGroupIsEvictedFromAndResetOnEveryBroker(t *testing.T) {
 func TestABodyThatWouldBeStoredChangedIsRefused(t *testing.T) {
 	s := openSite(t, brokertest.Topic("t", 1))
 	require.Contains(t, s.expect(http.StatusBadRequest, "POST topics/t/records {\"value\":\"caf\xe9\"}"), "not UTF-8")
+	require.Contains(t, s.expect(http.StatusBadRequest, `POST topics/t/records {"value":"caf\udce9"}`), "half a surrogate pair")
 	require.Contains(t, s.expect(http.StatusBadRequest, `POST topics/t/records {"value":"a"}},"key":"k"}`), "more after")
 	s.expect(http.StatusOK, "POST topics/t/records {\"value\":\"café\"}\r\n")
 	require.Equal(t, []string{"café"}, valuesOf(fetchJSON[recordPage](s, "GET topics/t/records").Records))

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/internal/exactjson"
 )
 
 // jsonRecord is a line that consume --json writes and produce --json reads.
@@ -92,15 +93,13 @@ func parseJSONRecord(line []byte) (*kgo.Record, error) {
 	if line = bytes.TrimSpace(line); len(line) == 0 {
 		return nil, nil
 	}
-	if !utf8.Valid(line) { // the decoder would replace the bytes without a word
-		return nil, errors.New("is not UTF-8\nconvert the input, or put such bytes in keyBase64 or valueBase64")
-	}
 	var parsed jsonRecord
-	decoder := json.NewDecoder(bytes.NewReader(line))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(&parsed)
-	if err == nil && (line[0] != '{' || decoder.InputOffset() < int64(len(line))) {
-		err = errors.New("it must be one object")
+	err := exactjson.Decode(line, &parsed)
+	if errors.Is(err, exactjson.ErrNotUTF8) {
+		return nil, fmt.Errorf("is %w\nconvert the input, or put such bytes in keyBase64 or valueBase64", err)
+	}
+	if err == nil && line[0] != '{' {
+		err = errors.New("it must be an object")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("is not a record such as {\"key\":\"k\",\"value\":\"v\"}: %s\nto send each line as it is, leave out --json", err.Error())

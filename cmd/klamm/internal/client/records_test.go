@@ -194,5 +194,6 @@ func FuzzParseJSONRecord(f *testing.F) {
 func TestJSONThatWouldBeStoredChangedIsRefused(t *testing.T) {
 	s := newShell(t)
 	s.fails("{\"value\":\"café\"}\n{\"value\":\"caf\xe9\"}\n", "produce t --json", "line 2 is not UTF-8", "valueBase64")
+	s.fails(`{"value":"caf\udce9"}`, "produce t --json", `\udce9 is half a surrogate pair`, "valueBase64")
 	require.Equal(t, "café\n", s.run("consume t -e"))
 }
