@@ -82,11 +82,15 @@ func (q *Quorum) Succeed(ctx context.Context, gone Member) {
 	if turn < 0 {
 		return
 	}
-	pause := time.Duration(turn) * turnLength
+	pause, newcomers := time.Duration(turn)*turnLength, q.transport.newcomerCampaigns.Load()
 	for round := range campaignRounds {
 		// Raft counts a vote that it grants as contact, and that candidate must be left to finish.
 		contact := q.raft.LastContact()
 		if !q.staysLeaderless(ctx, gone, pause) {
+			return
+		}
+		// A newcomer hears nothing of this node's campaigns, which would spend each term ahead of it.
+		if q.transport.newcomerCampaigns.Load() != newcomers {
 			return
 		}
 		if q.raft.LastContact().Equal(contact) {

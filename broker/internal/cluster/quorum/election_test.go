@@ -66,3 +66,42 @@ func TestSplitVoteIsSettledWithoutATimeout(t *testing.T) {
 		g.requireSuccessor(t)
 	})
 }
+
+func TestVoterThatMissedAPromotionVotesForThePromoted(t *testing.T) {
+	elections := map[string]struct {
+		timeout time.Duration
+		hold    func(t *testing.T, survivor *Quorum, gone Member)
+	}{
+		"after a timeout": {time.Second, func(*testing.T, *Quorum, Member) { <-time.After(30 * time.Second) }},
+		"at once":         {time.Hour, func(t *testing.T, survivor *Quorum, gone Member) { survivor.Succeed(t.Context(), gone) }},
+	}
+	for name, election := range elections {
+		for known, enlisted := range map[string]bool{"without a vote": true, "not at all": false} {
+			t.Run(name+", known "+known, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					g := newTrio(t, election.timeout)
+					first, behind, promoted := g.members[0], g.members[1], g.members[2].Self()
+					require.NoError(t, first.Remove(promoted))
+					if enlisted {
+						require.NoError(t, first.Add(promoted))
+					}
+					synctest.Wait() // for every member to have those entries
+					g.stop[1]()
+					promoted.Voter = true
+					require.NoError(t, first.Add(promoted))
+					g.stop[0]()
+					g.open(t, 1, behind.options.Dir, election.timeout)
+					require.Len(t, g.members[1].Voters(), 2)
+
+					var survivors sync.WaitGroup
+					for _, q := range g.members[1:] {
+						survivors.Go(func() { election.hold(t, q, first.Self()) })
+					}
+					survivors.Wait()
+					synctest.Wait() // for the winner to announce itself; no time passes
+					g.requireSuccessor(t)
+				})
+			})
+		}
+	}
+}

@@ -45,6 +45,9 @@ type transport struct {
 	stalled func() bool
 	// arrivals changes when a node shows that it is up.
 	arrivals *watch.Value[struct{}]
+	// newcomerCampaigns counts the requests for a vote from candidates that have
+	// a longer log, and that this node does not know as voters.
+	newcomerCampaigns atomic.Int64
 
 	mu       sync.Mutex
 	progress map[raft.ServerID]Progress
@@ -71,6 +74,7 @@ func newTransport(ctx context.Context, self Member, dial func(context.Context, M
 		for {
 			select {
 			case rpc := <-t.NetworkTransport.Consumer():
+				t.vouchForCandidate(rpc)
 				t.deliver(rpc)
 			case <-ctx.Done():
 				return
