@@ -75,10 +75,14 @@ func (q *Quorum) Member(nodeID int32) (Member, bool) {
 
 // Add has the leader replicate to a member, which votes or not as it says.
 func (q *Quorum) Add(member Member) error {
-	if member.Voter {
-		return q.raft.AddVoter(member.raftID(), member.raftAddress(), 0, 0).Error()
+	if !member.Voter {
+		return q.raft.AddNonvoter(member.raftID(), member.raftAddress(), 0, 0).Error()
 	}
-	return q.raft.AddNonvoter(member.raftID(), member.raftAddress(), 0, 0).Error()
+	promotion := q.raft.AddVoter(member.raftID(), member.raftAddress(), 0, 0)
+	// Raft sends the entry before it counts the new voter, and drops an acknowledgement
+	// that comes in between. It asks for no other until there is a further entry.
+	q.raft.Barrier(0)
+	return promotion.Error()
 }
 
 // Remove has the leader drop a member.
