@@ -45,8 +45,8 @@ type transport struct {
 	stalled func() bool
 	// arrivals changes when a node shows that it is up.
 	arrivals *watch.Value[struct{}]
-	// newcomerCampaigns counts the requests for a vote from candidates that have
-	// a longer log, and that this node does not know as voters.
+	// newcomerCampaigns counts the requests for a vote from candidates that this
+	// node does not know as voters, and whose logs are ahead of its own.
 	newcomerCampaigns atomic.Int64
 
 	mu       sync.Mutex
