@@ -83,6 +83,8 @@ func TestDeletedRecordsStayHiddenAfterAPowerCut(t *testing.T) {
 	assert.ErrorIs(t, f.AdvanceStart(11), kerr.OffsetOutOfRange)
 	require.NoError(t, f.AdvanceStart(7))
 	f.cutPower()
+	require.EqualValues(t, 7, f.Offsets().Start)
+	f.fillTo(12) // only what lies below the start had to be synced
 	_, err := f.Read(Read{Offset: 6})
 	assert.ErrorIs(t, err, kerr.OffsetOutOfRange)
 	found, _, err := f.FindTimestamp(0)
