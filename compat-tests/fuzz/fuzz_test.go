@@ -27,9 +27,10 @@ func TestFuzz(t *testing.T) {
 	for line := range strings.Lines(declarations) {
 		file, target, _ := strings.Cut(strings.TrimSpace(line), ":func ")
 		t.Run(path.Base(path.Dir(file))+"."+target, func(t *testing.T) {
-			t.Parallel()
 			dir, binary := filepath.Join(checkout, path.Dir(file)), filepath.Join(t.TempDir(), "fuzz.test")
 			rig.Run(t, exec.Command("go", "test", "-C", dir, "-vet=off", "-c", "-fuzz=.", "-o", binary))
+			// Only now: builds that ran side by side would each compile all that they share.
+			t.Parallel()
 
 			// An interrupt ends the run, since -fuzztime now and then reports its own deadline
 			// as a failure. Minimizing each input that finds new code would take most of the time.
