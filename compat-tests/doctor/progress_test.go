@@ -32,6 +32,13 @@ var progressCases = map[string]func(*testing.T){
 		w.consume(w.member(), func(*kgo.Record) { w.pause(100 * time.Millisecond) })
 		w.expect(about("falling-behind", "lag has grown"))
 	},
+	"falling-behind in long and short polls by turns": func(t *testing.T) {
+		w := newWard(t, 1)
+		w.fill(30)
+		w.produce(2, 40*time.Millisecond, spread)
+		w.consume(w.member(), func(*kgo.Record) { w.pause(100 * time.Millisecond) })
+		w.expect(about("falling-behind", "lag has grown"))
+	},
 	"falling-behind with a backlog in several partitions": func(t *testing.T) {
 		w := newWard(t, 3)
 		w.fill(3000)

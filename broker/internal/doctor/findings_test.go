@@ -145,7 +145,7 @@ func TestWhatOnlyLooksIllIsNoFinding(t *testing.T) {
 		"a marker at the end": func(p *patient) { p.hang(); p.reading.Nothing = true },
 		"a long poll at its usual pace": func(p *patient) {
 			p.hang()
-			p.reader.Offset, p.reader.Step, p.reader.PriorStep, p.reader.Busy = 2000, 1000, 1000, 10*second+1
+			p.reader.Offset, p.reader.Step, p.reader.Prior = 2000, 1000, observe.Poll{Step: 1000, Busy: 10*second + 1}
 			p.partition.HighWatermark = line(2000, 2500)
 		},
 		"a partition that waits while the member drains another": func(p *patient) {

@@ -99,7 +99,8 @@ func (p *place) consumeRate() float64 {
 	r, still := p.reader, p.done.Still()
 	switch {
 	case p.inLongPoll() && still > commitDue:
-		return float64(r.PriorStep) / r.Busy.Seconds()
+		poll := largerPoll(r)
+		return float64(poll.Step) / poll.Busy.Seconds()
 	case !p.committed && r != nil:
 		return float64(max(r.Offset-r.First, 0)) / max(r.Began, time.Second).Seconds()
 	case still > commitDue:

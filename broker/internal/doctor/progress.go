@@ -113,17 +113,31 @@ func (p *place) looping() bool {
 // inLongPoll says that the member is slow to commit only because its polls are long.
 func (p *place) inLongPoll() bool {
 	r := p.reader
-	switch {
-	case r == nil || r.Busy < 100*time.Millisecond || r.PriorStep == 0:
-		return false
-	case r.Busy >= commitInterval && r.Advanced <= commitDue:
-		return true // it has just ended one, whose commit is still to come
-	case p.done.Now() < r.Offset-r.Step-r.PriorStep:
+	if r == nil {
 		return false
 	}
-	// All but its last two answers are committed, and at the pace of the one before
+	poll := largerPoll(r)
+	switch {
+	case poll.Busy < 100*time.Millisecond || poll.Step == 0:
+		return false
+	case poll.Busy >= commitInterval && r.Advanced <= commitDue:
+		return true // it has just ended one, whose commit is still to come
+	case p.done.Now() < r.Offset-r.Step-r.Prior.Step:
+		return false
+	}
+	// All but its last two answers are committed, and at the pace of those before
 	// it may well still be working through the last.
-	return r.Advanced.Seconds() < 1.5*r.Busy.Seconds()*min(float64(r.Step)/float64(r.PriorStep), maxPollGrowth)
+	return r.Advanced.Seconds() < 1.5*poll.Busy.Seconds()*min(float64(r.Step)/float64(poll.Step), maxPollGrowth)
+}
+
+// largerPoll returns the better guide to a reader's pace. A client that fetches one
+// answer ahead gets what came during its last poll but one, so that long and short
+// polls can take turns.
+func largerPoll(r *observe.Reader) observe.Poll {
+	if r.Earlier.Step > r.Prior.Step && r.Earlier.Busy > r.Prior.Busy {
+		return r.Earlier
+	}
+	return r.Prior
 }
 
 // mayHaveHalted says that the reader stopped when the backlog began, and that

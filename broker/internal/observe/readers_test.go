@@ -79,7 +79,7 @@ func TestWaitingForRecordsIsNotBeingBusy(t *testing.T) {
 		f.fetch(115, second)
 		require.Equal(t, []Reader{{
 			TopicPartition: protocol.TopicPartition{Topic: "t"}, ClientID: "app", Host: "h", First: 10, Offset: 115,
-			Began: 7 * second, Advanced: second, Fetched: second, Step: 100, PriorStep: 5, Busy: 2 * second, FirstRewound: 7 * second, Rewound: 7 * second,
+			Began: 7 * second, Advanced: second, Fetched: second, Step: 100, Prior: Poll{5, 2 * second}, FirstRewound: 7 * second, Rewound: 7 * second,
 		}}, f.surveyReaders())
 	})
 }

@@ -111,16 +111,22 @@ type Reader struct {
 	First, Offset int64
 	// These say how long ago it began, last moved forward, and last fetched anything at all.
 	Began, Advanced, Fetched time.Duration
-	// Step is how far it last moved, which is what it has in hand. PriorStep is
-	// the move before, and Busy how long it stayed away after that one's answer.
-	Step, PriorStep int64
-	Busy            time.Duration
+	// Step is how far it last moved, which is what it has in hand.
+	Step int64
+	// Prior is the move before that, and Earlier the one before Prior.
+	Prior, Earlier Poll
 	// It has gone back to RewoundTo so many times in a row, first and last so long ago.
 	RewoundTo             int64
 	Rewinds               int
 	FirstRewound, Rewound time.Duration
 	// Closed says that its connection has ended, as an idle one does.
 	Closed bool
+}
+
+// Poll is how far one answer took a reader, and how long it then stayed away.
+type Poll struct {
+	Step int64
+	Busy time.Duration
 }
 
 // Loss is a reader's request for records that had been deleted.

@@ -103,12 +103,12 @@ func (t *Trail) snapshot() []position {
 func (p *position) move(offset int64, now, busy time.Duration) {
 	switch {
 	case offset > p.Offset:
-		p.Step, p.PriorStep, p.Busy, p.Advanced = offset-p.Offset, p.Step, busy, now
+		p.Step, p.Prior, p.Earlier, p.Advanced = offset-p.Offset, Poll{p.Step, busy}, p.Prior, now
 	case offset < p.Offset:
 		if p.Rewinds == 0 || offset != p.RewoundTo {
 			p.RewoundTo, p.Rewinds, p.FirstRewound = offset, 0, now
 		}
-		p.First, p.Step, p.PriorStep, p.Rewound = min(p.First, offset), 0, 0, now
+		p.First, p.Step, p.Prior, p.Earlier, p.Rewound = min(p.First, offset), 0, Poll{}, Poll{}, now
 		p.Rewinds++
 	}
 	p.Offset = offset
