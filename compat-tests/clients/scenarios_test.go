@@ -88,7 +88,7 @@ func groupGrowsAndShrinks(s *stage) {
 		for partition := range int32(4) {
 			value := fmt.Sprint(name, partition)
 			s.seed(&kgo.Record{Partition: partition, Value: []byte(value)})
-			s.broker.Await("a member to receive "+value, func() bool {
+			s.await("a member to receive "+value, func() bool {
 				require.False(s, s.Failed())
 				return slices.ContainsFunc(members, func(m *member) bool { return m.received(value) })
 			})
@@ -128,7 +128,7 @@ func regexSubscription(s *stage) {
 
 func adminCalls(s *stage) {
 	require.Equal(s, []record{{Key: new("3"), Value: new("12345678")}}, s.do(job{Action: "admin"}))
-	s.broker.Await("the topic to be gone", func() bool {
+	s.await("the topic to be gone", func() bool {
 		topics, err := s.broker.admin.ListTopics(s.Context())
 		return err == nil && !topics.Has(s.name)
 	})

@@ -21,10 +21,15 @@ type stage struct {
 	name   string
 }
 
+func (s *stage) await(what string, ready func() bool) {
+	s.Helper()
+	s.broker.AwaitIn(s, what, ready)
+}
+
 func (s *stage) createTopic(name string, partitions int32) {
 	_, err := s.broker.admin.CreateTopic(s.Context(), partitions, 1, nil, name)
 	require.NoError(s, err)
-	s.broker.Await("leaders for "+name, func() bool {
+	s.await("leaders for "+name, func() bool {
 		ends, err := s.broker.admin.ListEndOffsets(s.Context(), name)
 		return err == nil && ends.Error() == nil && len(ends[name]) == int(partitions)
 	})
@@ -97,7 +102,7 @@ func (m *member) received(value string) bool {
 
 // awaitShares waits until the group is stable, with so many partitions for each member.
 func (s *stage) awaitShares(shares ...int) {
-	s.broker.Await("the group to settle", func() bool {
+	s.await("the group to settle", func() bool {
 		require.False(s, s.Failed())
 		groups, err := s.broker.admin.DescribeGroups(s.Context(), s.name)
 		if err != nil || groups[s.name].State != "Stable" {

@@ -42,6 +42,9 @@ def consume():
         consumer.subscribe(pattern=job.pattern)
     elif job.action == "join":
         consumer.subscribe([job.topic])
+        # A member that joins before it knows the partitions has to join again,
+        # and kafka-python never finishes that join if a poll times out during it.
+        consumer.topics()
     else:
         partition = TopicPartition(job.topic, 0)
         consumer.assign([partition])

@@ -97,14 +97,20 @@ func (p *Process) Log() string {
 // Await polls until ready holds. The test fails if the process ends first.
 func (p *Process) Await(what string, ready func() bool) {
 	p.t.Helper()
+	p.AwaitIn(p.t, what, ready)
+}
+
+// AwaitIn is Await for a subtest, which may not fail the test that started the process.
+func (p *Process) AwaitIn(t testing.TB, what string, ready func() bool) {
+	t.Helper()
 	deadline := time.After(Patience)
 	for pause := time.Millisecond; !ready(); pause = min(pause*2, 100*time.Millisecond) {
 		select {
 		case <-p.exited:
-			require.True(p.t, ready(), "the process ended (%v) before %s", p.err, what)
+			require.True(t, ready(), "the process ended (%v) before %s", p.err, what)
 			return
 		case <-deadline:
-			p.t.Fatalf("waited %v for %s", Patience, what)
+			t.Fatalf("waited %v for %s", Patience, what)
 		case <-time.After(pause):
 		}
 	}
