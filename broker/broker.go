@@ -88,6 +88,7 @@ func startFleet(ctx context.Context, c Config) (*fleet.Fleet, error) {
 		Size:     max(c.Brokers, 1),
 		Topics:   topics,
 		NoSync:   c.Ephemeral,
+		Disks:    nodes.DisksIn(ctx),
 		Faults:   c.Faults,
 		HTTP:     fleet.HTTP{Address: c.HTTP, Optional: c.HTTPOptional, Pprof: c.Pprof},
 		Logger:   logger,

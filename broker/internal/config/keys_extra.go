@@ -8,6 +8,7 @@ var extraKeys = []key{
 	{name: "java.security.auth.login.config", kind: stringKind, traits: nullable | hidden, doc: "A JAAS file with a KafkaServer section, for listeners that have no sasl.jaas.config."},
 	{name: "cluster.id", kind: stringKind, traits: nullable | hidden, doc: "The id of the cluster. Unset, a new cluster makes one up."},
 	{name: "klamm.topics", kind: stringKind, traits: hidden, doc: "Topics to create at start unless they exist, each as NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]], with spaces between."},
+	{name: "klamm.sync.acks", kind: boolKind, standard: "true", traits: hidden, doc: "Whether acks=all writes, offset commits, transactions and share acknowledgements are on disk before they are acknowledged. With false they are only in the page cache, as in Kafka."},
 	{name: "klamm.max.group.member.bytes", kind: longKind, standard: "536870912", valid: "1..", traits: hidden, doc: "Memory that the members of all of one broker's groups hold before it refuses them more."},
 	{name: "klamm.max.groups", kind: intKind, standard: "200000", valid: "1..", traits: hidden, doc: "Groups that one broker coordinates before it refuses to create more."},
 	{name: "klamm.scram.users", kind: passwordKind, traits: nullable | hidden, doc: "SCRAM users to create at start unless they exist, each as NAME=\"PASSWORD\", with spaces between."},

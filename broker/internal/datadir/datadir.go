@@ -144,7 +144,7 @@ func (s *Set) inspect(options Options) error {
 
 func (s *Set) lock(Options) error {
 	for _, dir := range s.dirs {
-		if err := os.MkdirAll(dir.path, 0o755); err != nil {
+		if err := s.makeDir(dir.path); err != nil {
 			return unusable(dir.path, err)
 		}
 		var err error
@@ -155,7 +155,8 @@ func (s *Set) lock(Options) error {
 	return nil
 }
 
-// adopt gives new directories their identity, and takes the mark of a clean shutdown.
+// adopt gives new directories their identity, raises the format of old ones, and
+// takes the mark of a clean shutdown.
 func (s *Set) adopt(options Options) error {
 	first := s.dirs[0]
 	s.ID, s.CleanEpoch = protocol.NewUUID(), s.readCleanEpoch()
@@ -165,10 +166,15 @@ func (s *Set) adopt(options Options) error {
 	setID := s.ID
 	for _, dir := range s.dirs {
 		if dir.identity == nil {
-			dir.identity = &identity{Format: format, NodeID: options.NodeID, ClusterID: s.ClusterID, SetID: setID, Metadata: dir == first}
+			dir.identity = &identity{NodeID: options.NodeID, ClusterID: s.ClusterID, SetID: setID, Metadata: dir == first}
 			if dir != first {
 				dir.identity.Disk = protocol.NewUUID()
 			}
+		}
+		// What an older format holds is valid as it is. The number rises first, so
+		// that an older release refuses the directory before it can misread anything.
+		if dir.identity.Format < format {
+			dir.identity.Format = format
 			if err := s.writeIdentity(dir); err != nil {
 				return err
 			}

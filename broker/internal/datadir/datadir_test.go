@@ -95,7 +95,7 @@ func TestRefusedDirectoryIsLeftUntouched(t *testing.T) {
 	const id = `"id":"S2xhbW0ncy1yZWZlcmVuYw","metadata":true`
 	for want, file := range map[string][2]string{
 		"klamm import":       {"meta.properties", "version=1"},
-		"from a newer Klamm": {identityFile, `{"format":2,"id":7}`},
+		"from a newer Klamm": {identityFile, `{"format":3,"id":7}`},
 		"is damaged":         {identityFile, `{"format":1,`},
 		"belongs to node 2":  {identityFile, `{"format":1,"nodeId":2,` + id + `}`},
 		"belongs to cluster": {identityFile, `{"format":1,"nodeId":1,"clusterId":"other",` + id + `}`},

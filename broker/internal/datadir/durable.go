@@ -41,6 +41,21 @@ func (s *Set) remove(dir, name string) error {
 	return s.syncDir(dir)
 }
 
+// makeDir makes a directory and its missing parents, so that a crash cannot take their names.
+func (s *Set) makeDir(path string) error {
+	parent := filepath.Dir(filepath.Clean(path))
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == filepath.Clean(path) {
+		return os.MkdirAll(path, 0o755)
+	}
+	if err := s.makeDir(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(path, 0o755); err != nil {
+		return err
+	}
+	return s.syncDir(parent)
+}
+
 func (s *Set) syncDir(path string) error {
 	if s.noSync {
 		return nil

@@ -13,7 +13,7 @@ import (
 
 // format is the version of everything in a data directory. It rises when an
 // older release could misread what a newer one writes.
-const format = 1
+const format = 2
 
 // identity is the content of klamm.json.
 type identity struct {

@@ -18,6 +18,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/web"
+	"github.com/klamm/klamm/internal/nodes"
 )
 
 // Options configure a [Fleet].
@@ -27,6 +28,7 @@ type Options struct {
 	Size     int
 	Topics   []config.InitialTopic
 	NoSync   bool
+	Disks    nodes.Disks
 	Faults   bool
 	HTTP     HTTP
 	Logger   zerolog.Logger

@@ -23,6 +23,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/broker/internal/share"
+	"github.com/klamm/klamm/internal/vfs"
 )
 
 // node is one run of one node. Its parts are made in the order of the fields,
@@ -32,6 +33,7 @@ type node struct {
 	current atomic.Pointer[config.Settings]
 	self    config.Node
 	noSync  bool
+	disk    vfs.FS
 	logger  zerolog.Logger
 	// fail reports what a node that serves clients cannot survive.
 	fail   func(nodeID int32, err error)
@@ -64,6 +66,7 @@ func (n *node) settings() *config.Settings { return n.current.Load() }
 func (f *Fleet) bind(settings *config.Settings) (_ *node, err error) {
 	n := &node{static: settings, self: settings.Node(), noSync: f.options.NoSync, logger: f.options.Logger, fail: f.fail, faults: f.faults}
 	n.current.Store(settings)
+	n.disk = f.options.Disks(n.self.ID)
 	if f.options.Size > 1 {
 		n.logger = n.logger.With().Int32("node", n.self.ID).Logger()
 	}
@@ -132,6 +135,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Settings:   n.settings,
 			Dirs:       n.self.LogDirs,
 			NoSync:     n.noSync,
+			FS:         n.disk,
 			Controller: n.cluster,
 			Peers:      n.peers,
 			Logger:     n.logger,
