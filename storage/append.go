@@ -94,7 +94,7 @@ func (l *Log) checkBatch(batch protocol.Batch) error {
 func (l *Log) appended(baseOffset, endOffset, maxTimestamp int64) Appended {
 	return Appended{
 		BaseOffset: baseOffset, EndOffset: endOffset, MaxTimestamp: maxTimestamp,
-		MustSync: endOffset-l.syncedOffset >= l.config.FlushMessages,
+		MustSync: endOffset-l.durableOffset() >= l.config.FlushMessages,
 	}
 }
 

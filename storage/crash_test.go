@@ -90,6 +90,7 @@ func TestEveryPromiseSurvivesACrashAtEveryOperation(t *testing.T) {
 		for _, compact := range []bool{false, true} {
 			f := newFixture(t, randomTopic(random, compact), func(o *Options) {
 				o.Dirs, o.CleanerBufferBytes = []string{"/data", "/other"}, 64*5
+				o.journalBytes = 100 + random.Int64N(1000)
 			})
 			var recorder crashRecorder
 			recorder.watch(f.fs, rand.New(rand.NewPCG(random.Uint64(), 0)))
@@ -120,6 +121,13 @@ func runWorkload(f *fixture, r *crashRecorder, random *rand.Rand) {
 		require.NoError(f.t, f.Sync(r.appended))
 		r.update(func(p *promise) { p.synced = p.appended })
 	}
+	syncEach := func() {
+		for range 4 {
+			sync()
+			write(1)
+		}
+		sync()
+	}
 	moveStart := func(move func()) {
 		r.update(func(p *promise) { p.maxStart = p.appended })
 		move()
@@ -133,8 +141,10 @@ func runWorkload(f *fixture, r *crashRecorder, random *rand.Rand) {
 	}
 	truncate := func() {
 		count := 1 + random.IntN(6)
-		write(count)
-		sync()
+		for range count {
+			write(1)
+			sync()
+		}
 		offset := r.history[len(r.history)-count].BaseOffset()
 		r.update(func(p *promise) { p.appended, p.synced = offset, offset })
 		require.NoError(f.t, f.Truncate(offset))
@@ -143,15 +153,19 @@ func runWorkload(f *fixture, r *crashRecorder, random *rand.Rand) {
 	}
 	move := func() { require.NoError(f.t, f.store.Move(testID, "/other")) }
 	wait := func() { time.Sleep(6 * time.Second) }
+	idle := func() { time.Sleep(journalLifetime) }
 	restart := func() {
 		f.restart()
 		r.update(func(p *promise) { p.synced = p.appended })
 	}
 
-	steps := []func(){sync, sync, retain, compact, compact, compact, deleteRecords, truncate, move, wait, wait, restart}
+	steps := []func(){sync, syncEach, syncEach, idle, retain, compact, compact, compact, deleteRecords, truncate, move, wait, wait, restart}
 	random.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
 	for _, step := range append(steps, retain, compact) {
 		write(1 + random.IntN(6))
+		if random.IntN(2) == 0 {
+			sync()
+		}
 		f.SetHighWatermark(math.MaxInt64)
 		step()
 		synctest.Wait()

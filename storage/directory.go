@@ -64,11 +64,20 @@ func parsePartitionDir(name string) (protocol.TopicPartition, bool) {
 	return partition, protocol.CheckTopicName(partition.Topic) == nil && partition.String() == name
 }
 
-// directory is where one partition's files are.
+// directory is where one partition's files are, or else a log directory.
 type directory struct {
 	fs    vfs.FS
 	cache *fileCache
 	path  string
+	// journal is that of the log directory. It is nil outside a store.
+	journal *journal
+}
+
+func (d directory) name() string { return filepath.Base(d.path) }
+
+func (d directory) child(name string) directory {
+	d.path = d.join(name)
+	return d
 }
 
 func (d directory) join(name string) string { return filepath.Join(d.path, name) }

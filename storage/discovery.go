@@ -9,7 +9,7 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// discover adds a log directory and the partitions in it.
+// discover adds a log directory and the partitions in it, and replays its journal.
 func (s *Store) discover(logDir string) error {
 	logDir, err := filepath.Abs(logDir)
 	if err != nil {
@@ -25,6 +25,14 @@ func (s *Store) discover(logDir string) error {
 	entries, err := s.fs.List(logDir)
 	if err != nil {
 		return err
+	}
+	s.journals[logDir] = newJournal(s, logDir)
+	damage, err := s.journals[logDir].files.dir.replayJournal(entries)
+	if err != nil {
+		return err
+	}
+	if damage != nil {
+		s.logger.Error().Err(damage).Msg("the journal is damaged; its sound parts have been replayed")
 	}
 	for _, entry := range entries {
 		partition, isPartition := parsePartitionDir(entry.Name)

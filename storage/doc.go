@@ -9,7 +9,12 @@
 // # Durability
 //
 // An append that has returned survives the death of the process. It survives a
-// power cut once [Log.Sync] has covered it. From time to time a log writes a
+// power cut once [Log.DurableOffset] has passed it, which [Log.Sync] and
+// [Log.BeginSync] bring about. The logs of one log directory share those syncs
+// through a journal, which the next start replays into their segments before it
+// opens any. After [Store.Close] the segments are complete by themselves.
+//
+// From time to time a log writes a
 // checkpoint: it syncs everything, and records what its segments hold. Opening
 // a log reads only what the checkpoint does not vouch for. A bad batch past the
 // synced offset is a torn write, and is cut; one below it is a [DamageError],

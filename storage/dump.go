@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/klamm/klamm/protocol"
 )
@@ -62,7 +63,10 @@ func (d *dumper) line(format string, args ...any) error {
 func (d *dumper) run() error {
 	name := filepath.Base(d.path)
 	baseOffset, _, numbered := parseOffsetFile(name)
+	journal, isJournal := parseJournalName(strings.TrimSuffix(name, damagedSuffix))
 	switch suffix := filepath.Ext(name); {
+	case isJournal:
+		return d.journal(journal)
 	case suffix == logSuffix:
 		return d.segment()
 	case suffix == snapshotSuffix:
@@ -205,6 +209,25 @@ func (d *dumper) snapshot(ps producers) {
 			_ = d.line("  batch firstSequence=%d lastSequence=%d lastOffset=%d", batch.firstSequence(), batch.lastSequence, batch.lastOffset)
 		}
 	}
+}
+
+func (d *dumper) journal(name journalName) error {
+	data, err := io.ReadAll(d.file)
+	if err != nil {
+		return err
+	}
+	entries, damagedAt := decodeJournal(name, data)
+	for _, e := range entries {
+		if len(e.batches) == 0 {
+			_ = d.line("revocation partition=%s topicId=%s", e.dirName, e.topicID)
+		} else {
+			_ = d.line("entry partition=%s topicId=%s segment=%d position=%d bytes=%d endOffset=%d", e.dirName, e.topicID, e.baseOffset, e.position, len(e.batches), e.endOffset)
+		}
+	}
+	if damagedAt >= 0 {
+		return &DamageError{Path: d.path, Position: int64(damagedAt), Reason: errNoFrame.Error()}
+	}
+	return nil
 }
 
 func (d *dumper) epochs(history epochs) {

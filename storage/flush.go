@@ -5,35 +5,21 @@ import (
 	"time"
 )
 
-// Sync returns once everything below endOffset is on disk. Concurrent
-// callers share one fsync.
-func (l *Log) Sync(endOffset int64) error {
-	if l.isSynced(endOffset) {
-		return l.usable()
-	}
-	l.diskMu.Lock()
-	defer l.diskMu.Unlock()
-	// Whoever held the lock synced all that had been appended when it began.
-	if err := l.usable(); err != nil || l.isSynced(endOffset) {
-		return err
-	}
-	return l.ioError(l.syncData())
-}
-
+// isSynced reports whether everything below endOffset is synced in the log's own files.
 func (l *Log) isSynced(endOffset int64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return min(endOffset, l.end()) <= l.syncedOffset
 }
 
-// syncData makes every batch durable, while appends go on. It needs diskMu.
+// syncData syncs every batch in place, while appends go on. It needs diskMu.
 func (l *Log) syncData() error {
 	l.mu.Lock()
 	var files []*handle
 	for _, s := range l.segments[l.segmentAt(l.syncedOffset):] {
 		files = append(files, s.data)
 	}
-	endOffset, anchored, namesUnsynced := l.end(), l.anchored, l.namesUnsynced
+	end, anchored, namesUnsynced := l.endPlace(), l.anchored, l.namesUnsynced
 	l.namesUnsynced = false
 	l.mu.Unlock()
 
@@ -57,7 +43,8 @@ func (l *Log) syncData() error {
 		l.mu.Unlock()
 		return err
 	}
-	l.syncedOffset, l.anchored = endOffset, true
+	l.syncedOffset, l.anchored = end.offset, true
+	l.reach(end)
 	marks := l.watermarks()
 	l.mu.Unlock()
 	return l.noteWatermarks(marks)
@@ -70,11 +57,11 @@ func (l *Log) anchor() error {
 
 // flushInTime sees to it that what is unsynced now is synced after flush.ms.
 func (l *Log) flushInTime() {
-	if l.flushAlarm.armed || l.config.FlushMs < 0 || l.config.FlushMs >= forever.Milliseconds() || l.syncedOffset >= l.end() {
+	if l.flushAlarm.armed || l.config.FlushMs < 0 || l.config.FlushMs >= forever.Milliseconds() || l.isDurable(l.end()) {
 		return
 	}
 	l.after(&l.flushAlarm, milliseconds(l.config.FlushMs), func() error {
-		if l.isSynced(l.Offsets().End) {
+		if l.DurableOffset() >= l.Offsets().End {
 			return nil
 		}
 		return l.syncData()

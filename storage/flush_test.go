@@ -50,7 +50,7 @@ func TestConcurrentWritersShareAnFsync(t *testing.T) {
 	var syncs atomic.Int32
 	syncing, finish := make(chan struct{}), make(chan struct{})
 	f.fs.Intercept(func(op vfs.Op, path string) error {
-		if op == vfs.OpSync && strings.HasSuffix(path, logSuffix) && syncs.Add(1) == 1 {
+		if op == vfs.OpSync && (strings.HasSuffix(path, logSuffix) || isJournal(path)) && syncs.Add(1) == 1 {
 			close(syncing)
 			<-finish
 		}

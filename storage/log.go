@@ -59,8 +59,9 @@ type Log struct {
 	boundaries    *boundaries
 
 	startOffset int64
-	// syncedOffset is the offset below which everything is on disk.
+	// syncedOffset is the offset below which everything is synced in the log's own files.
 	syncedOffset int64
+	durability
 	// dirtyOffset is where the next compaction begins to read keys.
 	dirtyOffset int64
 	// uncompactable says that compaction met records which it cannot read.

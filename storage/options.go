@@ -23,6 +23,8 @@ type Options struct {
 	// maxOpenFiles bounds the files that the store keeps open. If it is zero, the
 	// stores of a process share a quarter of what the process may open.
 	maxOpenFiles int
+	// journalBytes, unless it is zero, replaces maxJournalBytes.
+	journalBytes int64
 	// FS is for Klamm's own tests. Its zero value is the real file system.
 	FS vfs.Opaque
 

@@ -36,11 +36,21 @@ func repairUnder(fs vfs.FS, dir string, report func(Repaired)) error {
 	if err != nil {
 		return err
 	}
+	listing := entries
 	if slices.ContainsFunc(entries, func(e vfs.Info) bool { return e.Name == topicIDFile || e.Name == watermarksFile }) {
 		dir, entries = filepath.Dir(dir), []vfs.Info{{Name: filepath.Base(dir), IsDir: true}}
+		if listing, err = fs.List(dir); err != nil {
+			return err
+		}
 	}
-	originals := filepath.Join(dir, time.Now().UTC().Format("20060102T150405.000000000")+".damaged")
-	var failures []error
+	// The journal names positions in the segments, which a repair changes.
+	logDir := directory{fs: fs, cache: processFiles(), path: dir}
+	damage, err := logDir.replayJournal(listing)
+	if err != nil {
+		return err
+	}
+	originals := logDir.child(time.Now().UTC().Format("20060102T150405.000000000") + damagedSuffix)
+	failures := []error{damage}
 	for _, entry := range entries {
 		partition, ok := parsePartitionDir(entry.Name)
 		if !ok || !entry.IsDir {
@@ -48,8 +58,8 @@ func repairUnder(fs vfs.FS, dir string, report func(Repaired)) error {
 		}
 		r := repair{
 			Repaired: Repaired{Partition: partition},
-			dir:      directory{fs, processFiles(), filepath.Join(dir, entry.Name)},
-			aside:    directory{fs, processFiles(), filepath.Join(originals, entry.Name)},
+			dir:      logDir.child(entry.Name),
+			aside:    originals.child(entry.Name),
 		}
 		if err := r.run(); err != nil {
 			failures = append(failures, fmt.Errorf("repair %s: %w", partition, err))

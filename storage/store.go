@@ -25,9 +25,13 @@ type Store struct {
 	fs    vfs.FS
 	files *fileCache
 	// dirs holds the absolute paths of the log directories.
-	dirs    []string
-	options atomic.Pointer[Options]
-	logger  zerolog.Logger
+	dirs []string
+	// journals holds the journal of each.
+	journals     map[string]*journal
+	journalBytes int64
+	noSync       bool
+	options      atomic.Pointer[Options]
+	logger       zerolog.Logger
 	// shortages is a logger for trouble that every write may report.
 	shortages zerolog.Logger
 	tasks     *tasks
@@ -63,6 +67,7 @@ func Open(options Options) (*Store, error) {
 	s := &Store{
 		fs: vfs.Reveal(options.FS), files: &fileCache{limit: options.maxOpenFiles},
 		logger: options.Logger, shortages: options.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
+		journals: map[string]*journal{}, journalBytes: options.journalBytes, noSync: options.NoSync,
 		tasks: newTasks(), retuned: make(chan struct{}),
 		slots: map[protocol.TopicPartition]*slot{}, counts: map[string]int{},
 	}
@@ -85,7 +90,7 @@ func Open(options Options) (*Store, error) {
 }
 
 func (s *Store) directory(logDir string, partition protocol.TopicPartition) directory {
-	return directory{fs: s.fs, cache: s.files, path: filepath.Join(logDir, partition.String())}
+	return s.journals[logDir].files.dir.child(partition.String())
 }
 
 var errStoreClosed = protocol.Errorf(kerr.NotLeaderForPartition, "the broker's logs are closed")
@@ -109,7 +114,7 @@ func (s *Store) Log(id ID, config Config) (*Log, error) {
 			defer at.busy.Unlock()
 			return s.open(at, id, config)
 		}
-		err = s.vacate(at, s.discard)
+		err = s.vacate(at, false)
 		at.busy.Unlock()
 		if err != nil {
 			return nil, err
@@ -180,6 +185,13 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 			_ = l.close(false) // only lets go of the files
 			return nil, l.offlineError(err)
 		}
+	} else {
+		// A replica that was moved away and back must not get its earlier records from a replay.
+		for _, journal := range s.journals {
+			if err := journal.revoke(id); err != nil {
+				return nil, l.offlineError(err)
+			}
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -224,9 +236,9 @@ func (s *Store) List() []ID {
 }
 
 // Delete closes a log and removes its files. A log that does not exist is no error.
-func (s *Store) Delete(id ID) error { return s.remove(id, s.discard) }
+func (s *Store) Delete(id ID) error { return s.remove(id, false) }
 
-func (s *Store) remove(id ID, dispose func(directory) error) error {
+func (s *Store) remove(id ID, keep bool) error {
 	at, err := s.lockSlot(id, false)
 	if at == nil {
 		return err
@@ -235,13 +247,21 @@ func (s *Store) remove(id ID, dispose func(directory) error) error {
 	if at.id != id && !at.unclaimed {
 		return nil
 	}
-	return s.vacate(at, dispose)
+	return s.vacate(at, keep)
 }
 
-// vacate closes a slot's log, and has dispose take its directory out of the way.
-func (s *Store) vacate(at *slot, dispose func(directory) error) error {
-	if at.log != nil {
-		_ = at.log.close(false) // a log that has failed can be deleted all the same
+// vacate closes a slot's log and takes its directory out of the way: it is set
+// aside if keep is set, and otherwise deleted.
+func (s *Store) vacate(at *slot, keep bool) error {
+	dispose := s.discard
+	if keep {
+		dispose = s.renameAsStray
+	}
+	if l := at.log; l != nil {
+		_ = l.close(keep) // a log that has failed can be removed all the same
+		l.mu.Lock()
+		l.deleted = true
+		l.mu.Unlock()
 	}
 	s.mu.Lock()
 	dir := s.directory(at.logDir, at.id.TopicPartition)
@@ -273,10 +293,6 @@ func (s *Store) openLogs() (logs []*Log) {
 	return logs
 }
 
-// closeConcurrency is how many logs sync at once at shutdown. Their syncs then
-// share the file system's journal commits.
-const closeConcurrency = 32
-
 // Close syncs and closes every log. Only if it returns nil was the shutdown clean.
 func (s *Store) Close() error {
 	s.mu.Lock()
@@ -289,7 +305,7 @@ func (s *Store) Close() error {
 	failures := make([]error, len(slots))
 	var next atomic.Int64
 	var closers sync.WaitGroup
-	for range min(len(slots), closeConcurrency) {
+	for range min(len(slots), syncWorkers) {
 		closers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(slots)); i = next.Add(1) - 1 {
 				failures[i] = slots[i].close()
@@ -299,6 +315,9 @@ func (s *Store) Close() error {
 	closers.Wait()
 	s.tasks.stop()
 	s.trash.close()
+	for _, journal := range s.journals {
+		failures = append(failures, journal.files.close())
+	}
 	return errors.Join(failures...)
 }
 

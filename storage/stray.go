@@ -16,7 +16,7 @@ const (
 
 // SetAside is Delete, but keeps the files, in a directory whose name ends in
 // -stray. The store never reads or removes those.
-func (s *Store) SetAside(id ID) error { return s.remove(id, s.renameAsStray) }
+func (s *Store) SetAside(id ID) error { return s.remove(id, true) }
 
 func (s *Store) renameAsStray(dir directory) error {
 	unique := protocol.NewUUID()

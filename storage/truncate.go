@@ -51,6 +51,11 @@ func (l *Log) Reset(offset int64) error {
 func (l *Log) rewrite(change func() error) error {
 	l.diskMu.Lock()
 	defer l.diskMu.Unlock()
+	l.rewriting.Store(true)
+	defer l.rewriting.Store(false)
+	if err := l.leaveJournal(); err != nil {
+		return err
+	}
 	l.mu.Lock()
 	err := l.usable()
 	if err == nil {

@@ -5,13 +5,16 @@ import (
 	"time"
 )
 
-// diskWorkers is how many logs may sync in the background at once.
-const diskWorkers = 8
+// diskWorkers is how many logs may sync in the background at once, and
+// syncWorkers how many more while someone waits for them. Their syncs share the
+// file system's own commits.
+const diskWorkers, syncWorkers = 8, 32
 
 // tasks runs a store's goroutines, so that Close can join them.
 type tasks struct {
 	stopping  chan struct{}
 	diskTurns chan struct{}
+	syncTurns chan struct{}
 	running   sync.WaitGroup
 
 	mu      sync.Mutex
@@ -19,7 +22,7 @@ type tasks struct {
 }
 
 func newTasks() *tasks {
-	return &tasks{stopping: make(chan struct{}), diskTurns: make(chan struct{}, diskWorkers)}
+	return &tasks{stopping: make(chan struct{}), diskTurns: make(chan struct{}, diskWorkers), syncTurns: make(chan struct{}, syncWorkers)}
 }
 
 // start runs work on a goroutine of its own, unless the store has closed.
@@ -38,6 +41,13 @@ func (t *tasks) runDiskWork(work func()) {
 		defer func() { <-t.diskTurns }()
 		work()
 	})
+}
+
+// inSyncTurn runs a sync that someone waits for, once there is a turn for it.
+func (t *tasks) inSyncTurn(sync func()) {
+	t.syncTurns <- struct{}{}
+	defer func() { <-t.syncTurns }()
+	sync()
 }
 
 func (t *tasks) stop() {

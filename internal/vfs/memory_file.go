@@ -79,6 +79,8 @@ func (f *memoryFile) Sync() error {
 	})
 }
 
+func (f *memoryFile) SyncData() error { return f.Sync() }
+
 func (f *memoryFile) Close() error {
 	f.fs.mu.Lock()
 	defer f.fs.mu.Unlock()

@@ -45,6 +45,8 @@ type File interface {
 	io.Closer
 	Truncate(size int64) error
 	Sync() error
+	// SyncData is Sync, but may leave the time on the file unsynced.
+	SyncData() error
 	// Reserve hints that a span past the end is about to be written. It leaves
 	// the size alone; Truncate gives back what was not used.
 	Reserve(position, length int64)
@@ -114,7 +116,8 @@ func (unsyncedFS) SyncDir(string) error                { return nil }
 
 type unsyncedFile struct{ File }
 
-func (unsyncedFile) Sync() error { return nil }
+func (unsyncedFile) Sync() error     { return nil }
+func (unsyncedFile) SyncData() error { return nil }
 
 func unsynced(file File, err error) (File, error) {
 	if err != nil {

@@ -1,0 +1,349 @@
+package storage
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/protocol"
+)
+
+func neverFlushed() Config { return Config{FlushMs: math.MaxInt64} }
+
+func isJournal(path string) bool { return strings.Contains(path, "klamm-journal") }
+
+// putDurably appends each pair and syncs it. All but a segment's first go through the journal.
+func (f *fixture) putDurably(pairs ...string) {
+	for _, pair := range pairs {
+		f.put(pair)
+		require.NoError(f.t, f.Sync(math.MaxInt64))
+	}
+}
+
+func (f *fixture) journalPaths() (paths []string) {
+	listing, err := f.fs.List("/data")
+	require.NoError(f.t, err)
+	for _, name := range journalNames(listing) {
+		paths = append(paths, "/data/"+name.String())
+	}
+	return paths
+}
+
+func (f *fixture) committedPairs() []string {
+	f.SetHighWatermark(math.MaxInt64)
+	return f.pairs()
+}
+
+// siblings opens so many more partitions of the fixture's topic, each with one durable record.
+func (f *fixture) siblings(count int) (logs []*fixture) {
+	for i := range count {
+		id, sibling := testID, *f
+		id.Partition = int32(100 + i)
+		var err error
+		sibling.Log, err = f.store.Log(id, f.topic)
+		require.NoError(f.t, err)
+		sibling.putDurably("first=v")
+		logs = append(logs, &sibling)
+	}
+	return logs
+}
+
+func TestLogsShareOneSync(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, neverFlushed())
+		logs := f.siblings(20)
+		f.putDurably("a=1", "b=2")
+
+		var syncs atomic.Int32
+		finish := make(chan struct{})
+		f.fs.Intercept(func(op vfs.Op, _ string) error {
+			if op == vfs.OpSync && syncs.Add(1) == 1 {
+				<-finish
+			}
+			return nil
+		})
+		f.put("c=3")
+		f.BeginSync(3)
+		synctest.Wait()
+		for _, l := range logs {
+			l.put("second=v")
+			require.EqualValues(t, 1, l.BeginSync(2))
+		}
+		close(finish)
+		synctest.Wait()
+		assert.EqualValues(t, 2, syncs.Load())
+
+		f.cutPower()
+		assert.Equal(t, []string{"a=1", "b=2", "c=3"}, f.committedPairs())
+		for _, l := range logs {
+			reopened, err := f.store.Log(l.id, f.topic)
+			require.NoError(t, err)
+			assert.EqualValues(t, 2, reopened.Offsets().End)
+		}
+		assert.Empty(t, f.journalPaths())
+	})
+}
+
+func TestSlowDiskServesAllWritersInEachSyncAndALoneOneAtOnce(t *testing.T) {
+	const syncTime, writes = 5 * time.Millisecond, 40
+	for writers, atMost := range map[int]time.Duration{1: writes * syncTime, 16: (writes + 4) * syncTime} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t, neverFlushed())
+			logs := f.siblings(writers)
+			f.fs.Intercept(func(op vfs.Op, _ string) error {
+				if op == vfs.OpSync {
+					time.Sleep(syncTime)
+				}
+				return nil
+			})
+			const turnaround = 50 * time.Microsecond
+			began := time.Now()
+			var running sync.WaitGroup
+			for i, l := range logs {
+				running.Go(func() {
+					for range writes {
+						time.Sleep(turnaround + time.Duration(i)*time.Microsecond)
+						l.putDurably("k=v")
+					}
+				})
+			}
+			running.Wait()
+			assert.LessOrEqual(t, time.Since(began), atMost+writes*turnaround, "%d writers", writers)
+			f.fs.Intercept(nil)
+		})
+	}
+}
+
+func TestLargeWriteIsNotWrittenTwice(t *testing.T) {
+	f := newFixture(t, neverFlushed())
+	f.putDurably("a=1", "b="+strings.Repeat("v", maxJournaledBytes))
+	assert.Empty(t, f.journalPaths())
+	f.cutPower()
+	assert.EqualValues(t, 2, f.Offsets().End)
+}
+
+func TestSyncCoversEarlierWritesThatAskedForNone(t *testing.T) {
+	f := newFixture(t, neverFlushed())
+	f.putDurably("a=1")
+	f.put("b=2")
+	f.putDurably("c=3")
+	f.put("d=4")
+	f.cutPower()
+	assert.Equal(t, []string{"a=1", "b=2", "c=3"}, f.committedPairs())
+}
+
+func TestSegmentsAreCompleteByThemselvesAfterAStopOrAnIdleMinute(t *testing.T) {
+	for name, end := range map[string]func(*fixture){"stop": (*fixture).stop, "idle": func(*fixture) { time.Sleep(journalLifetime + time.Second) }} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t, neverFlushed())
+			f.putDurably("a=1", "b=2")
+			require.Len(t, f.journalPaths(), 1)
+			end(f)
+			f.become(f.fs.AfterPowerCut(nil))
+			assert.Empty(t, f.journalPaths(), name)
+			assert.Len(t, splitBatches(t, f.file(offsetFile(0, logSuffix))), 2, name)
+		})
+	}
+}
+
+func TestJournalStaysWithinTwoFiles(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, neverFlushed(), func(o *Options) { o.journalBytes = 1000 })
+		for i := range 100 {
+			f.putDurably(fmt.Sprintf("k%d=v", i))
+			synctest.Wait()
+			require.LessOrEqual(t, len(f.journalPaths()), 2)
+			for _, path := range f.journalPaths() {
+				info, err := f.fs.Stat(path)
+				require.NoError(t, err)
+				require.Less(t, info.Size, int64(1200))
+			}
+		}
+		f.cutPower()
+		assert.EqualValues(t, 100, f.Offsets().End)
+	})
+}
+
+func TestReplayBringsBackNothingThatWasRemoved(t *testing.T) {
+	remake := func(f *fixture) {
+		var err error
+		f.Log, err = f.store.Log(testID, f.topic)
+		require.NoError(t, err)
+		f.putDurably("a=1")
+	}
+	for name, remove := range map[string]func(*fixture){
+		"truncated": func(f *fixture) { require.NoError(t, f.Truncate(1)) },
+		"reset":     func(f *fixture) { require.NoError(t, f.Reset(0)); f.putDurably("a=1") },
+		"deleted":   func(f *fixture) { require.NoError(t, f.store.Delete(testID)); remake(f) },
+		"set aside": func(f *fixture) { require.NoError(t, f.store.SetAside(testID)); remake(f) },
+	} {
+		f := newFixture(t, neverFlushed())
+		f.putDurably("a=1", "b=2", "c=3")
+		remove(f)
+		f.cutPower()
+		assert.Equal(t, []string{"a=1"}, f.committedPairs(), name)
+	}
+}
+
+func TestReplayLeavesADirectoryThatWasRemovedByHandRemoved(t *testing.T) {
+	f := newFixture(t, neverFlushed())
+	f.putDurably("a=1", "b=2")
+	f.become(f.fs.AfterKill())
+	require.NoError(t, f.fs.Remove(testDir))
+	require.NoError(t, f.open())
+	assert.Zero(t, f.Offsets().End)
+}
+
+func TestReplaySparesASuccessorOfTheSameName(t *testing.T) {
+	f := newFixture(t, neverFlushed())
+	f.putDurably("a=1", "b=2")
+	successor := ID{testID.TopicPartition, protocol.UUID{9}}
+	var err error
+	f.Log, err = f.store.Log(successor, f.topic)
+	require.NoError(t, err)
+	f.putDurably("c=3")
+
+	f.become(f.fs.AfterPowerCut(nil))
+	store, err := Open(quietOptions(f.fs))
+	require.NoError(t, err)
+	f.Log, err = store.Log(successor, f.topic)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"c=3"}, f.committedPairs())
+}
+
+func TestFailedJournalLeavesLogsToSyncThemselves(t *testing.T) {
+	for _, doomed := range []vfs.Op{vfs.OpCreate, vfs.OpWrite, vfs.OpSync} {
+		for _, cause := range []error{syscall.ENOSPC, syscall.EIO} {
+			f := newFixture(t, neverFlushed())
+			f.fs.Intercept(func(op vfs.Op, path string) error {
+				if op == doomed && isJournal(path) {
+					return cause
+				}
+				return nil
+			})
+			f.putDurably("a=1", "b=2", "c=3")
+			f.cutPower()
+			assert.EqualValues(t, 3, f.Offsets().End, "%s: %v", doomed, cause)
+		}
+	}
+}
+
+func TestJournalOutlastsAStopWhileALogCannotSyncWhatItHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, neverFlushed())
+		f.putDurably("a=1", "b=2")
+		f.fs.Intercept(func(op vfs.Op, path string) error {
+			if op == vfs.OpSync && strings.HasSuffix(path, logSuffix) {
+				return syscall.EIO
+			}
+			return nil
+		})
+		time.Sleep(3 * journalLifetime)
+		require.ErrorIs(t, f.usable(), kerr.KafkaStorageError)
+		require.Error(t, f.store.Close())
+		f.cutPower()
+		assert.Equal(t, []string{"a=1", "b=2"}, f.committedPairs())
+	})
+}
+
+func TestSyncIsTriedAgainOnceThereAreDescriptors(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, neverFlushed())
+		f.put("a=1")
+		f.fs.Intercept(func(vfs.Op, string) error { return syscall.EMFILE })
+		require.ErrorIs(t, f.Sync(1), kerr.KafkaStorageError)
+		f.fs.Intercept(nil)
+		time.Sleep(2 * syncRetryDelay)
+		assert.EqualValues(t, 1, f.DurableOffset())
+	})
+}
+
+func TestDamagedJournalIsReportedAndItsGapIsNotServed(t *testing.T) {
+	var logged bytes.Buffer
+	f := newFixture(t, neverFlushed(), func(o *Options) { o.Logger = zerolog.New(&logged) })
+	f.putDurably("a=1", "b=spoilt", "c=3")
+	f.become(f.fs.AfterPowerCut(nil))
+	path := f.journalPaths()[0]
+	data, err := vfs.ReadFile(f.fs, path)
+	require.NoError(t, err)
+	require.NoError(t, vfs.WriteFile(f.fs, path, bytes.Replace(data, []byte("spoilt"), []byte("Spoilt"), 1)))
+	_, err = dumped(path, bytes.Replace(data, []byte("spoilt"), []byte("Spoilt"), 1))
+	require.True(t, isDamage(err))
+
+	require.True(t, isDamage(f.open()))
+	assert.Contains(t, logged.String(), path+damagedSuffix)
+	require.NoError(t, repairUnder(f.fs, testDir, func(Repaired) {}))
+	require.NoError(t, f.open())
+	assert.Equal(t, []string{"a=1", "c=3"}, f.committedPairs())
+}
+
+func TestRepairAfterAPowerCutReplaysTheJournalFirst(t *testing.T) {
+	f := newFixture(t, neverFlushed())
+	f.putDurably("a=1", "b=2", "c=3")
+	f.become(f.fs.AfterPowerCut(nil))
+	f.flip(offsetFile(0, logSuffix), protocol.BatchHeaderSize+2)
+	require.NoError(t, repairUnder(f.fs, testDir, func(r Repaired) { assert.Len(t, r.Losses, 1) }))
+	require.NoError(t, f.open())
+	assert.Equal(t, []string{"b=2", "c=3"}, f.committedPairs())
+}
+
+func TestCrashDuringAReplayLosesNothing(t *testing.T) {
+	f := newFixture(t, neverFlushed(), func(o *Options) { o.journalBytes = 600 })
+	f.putDurably("a=1", "b=2", "x=gone", "y=gone")
+	require.NoError(t, f.Truncate(2))
+	f.putDurably("c=3", "d=4", "e=5")
+	f.become(f.fs.AfterPowerCut(nil))
+
+	var mu sync.Mutex
+	var disks []*vfs.Memory
+	f.fs.Intercept(func(vfs.Op, string) error {
+		mu.Lock()
+		defer mu.Unlock()
+		disks = append(disks, f.fs.AfterKill(), f.fs.AfterPowerCut(nil))
+		return nil
+	})
+	require.NoError(t, f.open())
+	f.stop()
+	for _, disk := range disks {
+		f.become(disk)
+		require.NoError(t, f.open())
+		require.Equal(t, []string{"a=1", "b=2", "c=3", "d=4", "e=5"}, f.committedPairs())
+	}
+}
+
+func FuzzJournal(f *testing.F) {
+	name := journalName{salt: 7}
+	frame, batches := journalEntry{dirName: "orders-3", endOffset: 1}.appendTo(beginFrame(nil), 5)
+	copy(batches, "batch")
+	f.Add(frame[frameHeaderBytes:])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		frame := append(beginFrame(nil), body...)
+		name.finishFrame(frame)
+		entries, _, err := decodeFrame(frame)
+		if errors.Is(err, errNoFrame) {
+			_, _ = decodeJournal(name, frame)
+			return
+		}
+		again := beginFrame(nil)
+		for _, entry := range entries {
+			var room []byte
+			again, room = entry.appendTo(again, len(entry.batches))
+			copy(room, entry.batches)
+		}
+		require.Equal(t, body, again[frameHeaderBytes:])
+	})
+}
