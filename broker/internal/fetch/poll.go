@@ -184,6 +184,7 @@ func (e *entry) read(client Client, request *Request, limit int, first bool) {
 		LastEpoch:           e.lastEpoch,
 		Follower:            request.Follower,
 		FollowerStartOffset: e.startOffset,
+		FollowerUnsynced:    e.unsynced,
 		AnyReplica:          request.Version >= firstRackVersion,
 	}
 	if request.RackAware {

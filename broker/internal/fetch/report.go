@@ -107,6 +107,9 @@ func (e *entry) reply(client Client, request *Request) kmsg.FetchResponseTopicPa
 	if fetched.Records != nil {
 		reply.RecordBatches = client.Attach(fetched.Records)
 	}
+	if fetched.MustSync {
+		replica.AskToSync(&reply)
+	}
 	return reply
 }
 

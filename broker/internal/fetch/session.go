@@ -52,9 +52,9 @@ type entry struct {
 	topic string
 
 	// What the client last asked for.
-	offset, startOffset    int64
-	leaderEpoch, lastEpoch int32
-	maxBytes               int32
+	offset, startOffset, unsynced int64
+	leaderEpoch, lastEpoch        int32
+	maxBytes                      int32
 
 	// What it was last told, and the high watermark that a follower has heard of by any means.
 	toldHighWatermark, toldStartOffset, knownHighWatermark int64
@@ -120,6 +120,7 @@ func (s *session) put(key Key, asked *kmsg.FetchRequestTopicPartition) {
 		s.sendToBack(e)
 	}
 	e.offset, e.startOffset, e.maxBytes = asked.FetchOffset, asked.LogStartOffset, asked.PartitionMaxBytes
+	e.unsynced = replica.UnsyncedOffsets(asked)
 	e.leaderEpoch, e.lastEpoch = max(asked.CurrentLeaderEpoch, replica.AnyEpoch), asked.LastFetchedEpoch
 	e.knownHighWatermark = max(asked.HighWatermark, e.toldHighWatermark)
 	s.activate(e)

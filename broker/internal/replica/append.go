@@ -13,7 +13,8 @@ import (
 // Write is one batch for a leader to append.
 type Write struct {
 	Batch protocol.Batch
-	// AcksAll refuses the write while the ISR is below min.insync.replicas.
+	// AcksAll refuses the write while the ISR is below min.insync.replicas. Under
+	// klamm.sync.acks, it also has the write commit only once it is on disk.
 	AcksAll bool
 	// LeaderEpoch, unless it is -1, must be the current one.
 	LeaderEpoch int32
@@ -107,7 +108,8 @@ func (p *Partition) appendAdmitted(attempts []Attempt, now time.Time) {
 	role.log.AppendAll(writes)
 
 	offsets := role.log.Offsets()
-	if p.act(role.log, p.leader.Appended(offsets.End, now)) {
+	moved := p.beginSyncs(role.log, attempts, writes, now)
+	if p.act(role.log, p.leader.Appended(offsets.End, now)) || moved {
 		p.watchers.notify()
 	} else {
 		p.watchers.notifyAppend()
@@ -120,6 +122,30 @@ func (p *Partition) appendAdmitted(attempts []Attempt, now time.Time) {
 			writes = writes[1:]
 		}
 	}
+}
+
+// beginSyncs starts the syncs that the writes' replies will wait for. writes has
+// an entry for each attempt that had not failed. It reports whether the high
+// watermark moved.
+func (p *Partition) beginSyncs(log *storage.Log, attempts []Attempt, writes []storage.Attempt, now time.Time) (moved bool) {
+	var flushOffset, syncOffset int64
+	for i := range attempts {
+		if attempts[i].Err != nil {
+			continue
+		}
+		write := &writes[0]
+		if writes = writes[1:]; write.Appended.MustSync {
+			flushOffset = max(flushOffset, write.Appended.EndOffset)
+		}
+		// A batch with a producer id can be sent again, with acks=all, once it has committed.
+		if p.set.syncAcks && write.Err == nil && !write.Appended.Duplicate && (attempts[i].AcksAll || write.Batch.ProducerID() >= 0) {
+			syncOffset = write.Appended.EndOffset
+		}
+	}
+	if flushOffset > syncOffset {
+		log.BeginSync(flushOffset)
+	}
+	return syncOffset > 0 && p.requireSync(log, syncOffset, now)
 }
 
 func (p *Partition) checkRole(role *role, write *Write) error {

@@ -2,9 +2,36 @@ package replica
 
 import (
 	"context"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/storage"
 )
+
+// requireSync keeps the high watermark below the unsynced part of the log, up to
+// endOffset, and begins the leader's own sync while the followers copy. It reports
+// whether the high watermark moved. The caller holds mu.
+func (p *Partition) requireSync(log *storage.Log, endOffset int64, now time.Time) (moved bool) {
+	p.leader.RequireSync(endOffset)
+	return p.act(log, p.leader.Synced(log.BeginSync(endOffset), now))
+}
+
+// synced is told by the log of each sync.
+func (p *Partition) synced() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if log := p.role.Load().log; p.leader != nil && p.act(log, p.leader.Synced(log.DurableOffset(), time.Now())) {
+		p.watchers.notify()
+	}
+}
+
+// mustSync reports whether a follower that has synced up to an offset must sync more.
+func (p *Partition) mustSync(syncedOffset int64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.leader != nil && syncedOffset < p.leader.SyncOffset()
+}
 
 // Sync returns once a write may be acknowledged with acks=1: it is on disk if
 // flush.messages says that it must be.
@@ -22,9 +49,9 @@ func (p *Partition) MayWait(written Written) bool {
 	return written.MustSync || p.highWatermark < written.EndOffset
 }
 
-// AwaitCommit returns nil once a write may be acknowledged with acks=all: it is
-// synced if it must be, the high watermark has passed it with this broker the
-// leader throughout, and min.insync.replicas still holds.
+// AwaitCommit returns nil once a write may be acknowledged with acks=all: the high
+// watermark has passed it with this broker the leader throughout, it is synced if
+// flush.messages says so, and min.insync.replicas still holds.
 func (p *Partition) AwaitCommit(ctx context.Context, written Written) error {
 	if written.Committed {
 		return nil

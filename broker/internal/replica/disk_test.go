@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -13,8 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/replica/rules"
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
 )
 
 // inMemory restarts the broker on an empty disk that the test controls.
@@ -38,11 +39,11 @@ func TestAcknowledgementWaitsForItsSync(t *testing.T) {
 				s.apply(&metadata.ConfigRecord{Kind: kmsg.ConfigResourceTypeTopic, Name: "t", Values: map[string]string{"flush.messages": "1"}})
 				require.NoError(s, await(s, s.write()))
 
-				synced, acknowledged := make(chan error), make(chan error, 1)
-				defer close(synced)
-				disk.Intercept(func(op vfs.Op, path string) error {
-					if op == vfs.OpSync && strings.HasSuffix(path, ".log") {
-						return <-synced
+				synced, acknowledged := make(chan struct{}), make(chan error, 1)
+				disk.Intercept(func(op vfs.Op, _ string) error {
+					if op == vfs.OpSync {
+						<-synced
+						return outcome
 					}
 					return nil
 				})
@@ -51,7 +52,7 @@ func TestAcknowledgementWaitsForItsSync(t *testing.T) {
 				synctest.Wait()
 				require.Empty(s, acknowledged, "acks=%s", acks)
 
-				synced <- outcome
+				close(synced)
 				if outcome == nil {
 					require.NoError(s, <-acknowledged)
 				} else {
@@ -60,6 +61,45 @@ func TestAcknowledgementWaitsForItsSync(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAcksAllCommitsOnlyOnceEveryReplicaHasSynced(t *testing.T) {
+	script(t, func(s *scripted) {
+		disk, synced := s.inMemory(), make(chan struct{})
+		disk.Intercept(func(op vfs.Op, _ string) error {
+			if op == vfs.OpSync {
+				<-synced
+			}
+			return nil
+		})
+		fetch := func(follower int32, offset, unsynced int64) Fetched {
+			fetched, err := s.Fetch(Fetch{
+				Read: storage.Read{Offset: offset, Bound: storage.ToEnd, MinOneBatch: true}, LastEpoch: -1,
+				Follower: rules.Member{ID: follower, BrokerEpoch: registeredEpoch}, FollowerUnsynced: unsynced,
+			})
+			require.NoError(s, err)
+			fetched.Records.Release()
+			return fetched
+		}
+		s.write()
+		require.False(s, fetch(2, 0, 0).MustSync)
+		fetch(2, 1, 1)
+		fetch(3, 1, 1)
+		require.EqualValues(s, 1, s.offsets().HighWatermark, "acks=1 waits for no disk")
+
+		_, err := s.Append(Write{Batch: oneRecord(), AcksAll: true, LeaderEpoch: AnyEpoch})
+		require.NoError(s, err)
+		require.True(s, fetch(2, 1, 1).MustSync)
+		fetch(2, 2, 0)
+		fetch(3, 2, 0)
+		require.EqualValues(s, 1, s.offsets().HighWatermark, "the leader's disk")
+		fetch(3, 2, 1)
+		close(synced)
+		synctest.Wait()
+		require.EqualValues(s, 1, s.offsets().HighWatermark, "a follower's disk")
+		fetch(3, 2, 0)
+		require.EqualValues(s, 2, s.offsets().HighWatermark)
+	})
 }
 
 // restartShortOfFiles restarts the broker, with one record, so that opening a

@@ -155,6 +155,7 @@ func (f *fetcher) converse(ctx context.Context, session *followerSession) (answe
 			return answered, err
 		}
 		answered = true
+		session.awaitSync(ctx)
 	}
 }
 

@@ -15,7 +15,8 @@ import (
 // position is what a follower tells its leader of its log.
 type position struct {
 	leaderEpoch, lastEpoch int32
-	startOffset, endOffset int64
+	// syncedOffset is endOffset if the leader is not to wait for this broker's disk.
+	startOffset, syncedOffset, endOffset int64
 }
 
 func (p *Partition) position(leaderEpoch int32) (at position, highWatermark int64) {
@@ -23,7 +24,11 @@ func (p *Partition) position(leaderEpoch int32) (at position, highWatermark int6
 	defer p.mu.Unlock()
 	log := p.role.Load().log
 	offsets := log.Offsets()
-	return position{leaderEpoch, log.LatestEpoch(), offsets.Start, offsets.End}, offsets.HighWatermark
+	at = position{leaderEpoch, log.LatestEpoch(), offsets.Start, offsets.End, offsets.End}
+	if p.set.syncAcks {
+		at.syncedOffset = log.DurableOffset()
+	}
+	return at, offsets.HighWatermark
 }
 
 // copyDelay counts bytes that were just copied against the replica's throttle,
@@ -53,6 +58,9 @@ func (p *Partition) absorb(from position, reply *kmsg.FetchResponseTopicPartitio
 	appended, err := p.absorbLocked(from, reply)
 	if err != nil {
 		return err
+	}
+	if p.set.syncAcks && asksToSync(reply) {
+		return nil // the leader waits to hear of the sync
 	}
 	// The next fetch is this follower's acknowledgement.
 	return p.Sync(Written{Appended: appended})

@@ -30,6 +30,10 @@ type followerSession struct {
 	followed  map[partitionKey]*followed
 	// moved lists what the next request must look at; resting, what waits out an error or a throttle.
 	moved, resting []*followed
+	// syncing lists what has a sync under way that the leader waits to hear of.
+	syncing []*followed
+	// copied says that the last response had records.
+	copied bool
 	// forgotten lists what the leader must drop from the session.
 	forgotten []partitionKey
 	// turns counts the replies with records, to order a full request fairly.
@@ -44,9 +48,12 @@ type followed struct {
 	sent      position
 	inSession bool
 	dropped   bool
-	lastTurn  int64
-	retryAt   time.Time
-	delay     backoff
+	// syncOffset is where the log ended when its last sync began. It is 0 unless
+	// the partition is in the session's syncing list.
+	syncOffset int64
+	lastTurn   int64
+	retryAt    time.Time
+	delay      backoff
 }
 
 func newFollowerSession(set *Set, logger zerolog.Logger) *followerSession {
@@ -83,6 +90,7 @@ func (s *followerSession) obey(orders map[*Partition]int32) {
 			added := &followed{partition: partition, leaderEpoch: leaderEpoch}
 			s.followed[keyOf(partition.id)] = added
 			s.moved = append(s.moved, added)
+			s.beginSync(added) // a new leader counts only what is on disk
 		}
 	}
 }
@@ -101,6 +109,7 @@ func (s *followerSession) request(mayWait bool, now time.Time) (*kmsg.FetchReque
 		s.restart()
 		return nil, max(wait, firstBackoff)
 	}
+	s.noteSyncs()
 	if s.epoch == 0 {
 		s.listAll()
 	}
@@ -110,11 +119,12 @@ func (s *followerSession) request(mayWait bool, now time.Time) (*kmsg.FetchReque
 	request.ReplicaState.ID, request.ReplicaState.Epoch = s.set.options.NodeID, s.set.options.Controller.BrokerEpoch()
 	request.MinBytes, request.MaxBytes = s.minBytes, s.maxBytes
 	request.SessionID, request.SessionEpoch = s.id, s.epoch
-	if mayWait {
+	// A request that the leader held back would hold back the news of a sync.
+	if mayWait && len(s.syncing) == 0 {
 		request.MaxWaitMillis = int32((wait + time.Millisecond - 1).Milliseconds())
 	}
 	for _, f := range s.moved {
-		if !f.dropped {
+		if !f.dropped && f.retryAt.IsZero() {
 			s.list(request, f)
 		}
 	}
@@ -174,12 +184,14 @@ func (s *followerSession) list(request *kmsg.FetchRequest, f *followed) {
 	part.Partition, part.PartitionMaxBytes = id.Partition, s.partitionMaxBytes
 	part.CurrentLeaderEpoch, part.LastFetchedEpoch = at.leaderEpoch, at.lastEpoch
 	part.LogStartOffset, part.HighWatermark, part.FetchOffset = at.startOffset, highWatermark, at.endOffset
+	tellUnsynced(&part, at.syncedOffset)
 	topic := &request.Topics[len(request.Topics)-1]
 	topic.Partitions = append(topic.Partitions, part)
 }
 
 // absorb applies a response. An error means that the leader will not serve this broker at all.
 func (s *followerSession) absorb(response *kmsg.FetchResponse, now time.Time) error {
+	s.copied = false
 	switch err := kerr.ErrorForCode(response.ErrorCode); {
 	case errors.Is(err, kerr.FetchSessionIDNotFound), errors.Is(err, kerr.InvalidFetchSessionEpoch):
 		s.restart()
@@ -204,8 +216,13 @@ func (s *followerSession) absorb(response *kmsg.FetchResponse, now time.Time) er
 
 func (s *followerSession) absorbPartition(f *followed, reply *kmsg.FetchResponseTopicPartition, now time.Time) {
 	err := f.partition.absorb(f.sent, reply)
+	// A truncation can leave the log's end unsynced too.
+	if asksToSync(reply) || reply.DivergingEpoch.Epoch >= 0 {
+		s.beginSync(f)
+	}
 	if err == nil {
 		if len(reply.RecordBatches) > 0 {
+			s.copied = true
 			s.turns++
 			f.lastTurn = s.turns
 		}

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -133,7 +134,7 @@ func (p *Partition) update(state *metadata.Partition, settings *topicSettings) {
 
 func (p *Partition) assume(before, after *role) (err error) {
 	if after.log == nil {
-		if after.log, err = p.set.store.Log(p.id, after.settings.log); err != nil {
+		if after.log, err = p.openLog(after.settings.log); err != nil {
 			return err
 		}
 	} else if before.settings.log != after.settings.log {
@@ -166,8 +167,25 @@ func (p *Partition) assume(before, after *role) (err error) {
 	offsets := after.log.Offsets()
 	p.highWatermark = offsets.HighWatermark
 	p.leader = rules.NewLeader(assignment, after.settings.limits, p.eligibility(), offsets.HighWatermark, offsets.End, now)
+	if p.set.syncAcks {
+		// Nothing tells which of the earlier leaders' records were written with acks=all.
+		p.requireSync(after.log, offsets.End, now)
+	}
 	p.act(after.log, p.leader.Tick(now))
 	return nil
+}
+
+func (p *Partition) openLog(config storage.Config) (*storage.Log, error) {
+	log, err := p.set.store.Log(p.id, config)
+	if err != nil || !p.set.syncAcks {
+		return log, err
+	}
+	// What a kill left unsynced was readable before it, and must be so again at once.
+	if err := log.Sync(math.MaxInt64); err != nil {
+		return nil, err
+	}
+	log.OnSynced(p.synced)
+	return log, nil
 }
 
 func (p *Partition) become(r *role) {

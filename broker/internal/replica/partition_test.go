@@ -201,7 +201,7 @@ func TestFollowerForgetsAnEpochInWhichItNeverWrote(t *testing.T) {
 		reply.DivergingEpoch.Epoch, reply.DivergingEpoch.EndOffset = 0, 1
 		require.NoError(s, s.absorb(from, reply))
 		next, _ := s.position(3)
-		require.Equal(s, position{leaderEpoch: 3, lastEpoch: 0, endOffset: 1}, next)
+		require.Equal(s, position{leaderEpoch: 3, lastEpoch: 0, syncedOffset: 1, endOffset: 1}, next)
 	})
 }
 

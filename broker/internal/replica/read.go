@@ -32,6 +32,8 @@ type Fetch struct {
 	Follower rules.Member
 	// FollowerStartOffset is where the follower's log starts.
 	FollowerStartOffset int64
+	// FollowerUnsynced is how many offsets at its end are not on disk.
+	FollowerUnsynced int64
 	// AnyReplica lets a follower answer a consumer.
 	AnyReplica bool
 	// Rack, if set, has the leader send the consumer to a follower in that rack.
@@ -49,6 +51,8 @@ type Fetched struct {
 	PreferredReplica int32
 	// OutOfSync says that the follower is not in the ISR.
 	OutOfSync bool
+	// MustSync says that the records count only once the follower has synced them.
+	MustSync bool
 }
 
 // Fetch reads for a consumer or a follower. On OFFSET_OUT_OF_RANGE the offsets are set.
@@ -99,6 +103,7 @@ func (p *Partition) fetchForFollower(fetch Fetch) (Fetched, error) {
 		return fetched, err
 	}
 	fetched.Fetched, err = role.log.Read(fetch.Read)
+	fetched.MustSync = p.set.syncAcks && fetched.Records != nil && p.mustSync(fetch.Offset-fetch.FollowerUnsynced)
 	// The read held no lock. Had this broker stopped leading, its records and high
 	// watermark could be another leader's, and a log that it had truncated would
 	// answer OFFSET_OUT_OF_RANGE, on which a follower empties its own.
@@ -136,7 +141,7 @@ func (p *Partition) recordProgress(fetch Fetch, fetched *Fetched) (*role, error)
 	}
 
 	lowWatermark := p.slowestStartOffset(fetched.Offsets.Start)
-	progress := rules.Fetch{Member: fetch.Follower, StartOffset: fetch.FollowerStartOffset, EndOffset: fetch.Offset}
+	progress := rules.Fetch{Member: fetch.Follower, StartOffset: fetch.FollowerStartOffset, EndOffset: fetch.Offset, Unsynced: fetch.FollowerUnsynced}
 	actions, known := p.leader.Fetched(progress, time.Now())
 	if !known {
 		return nil, kerr.NotLeaderForPartition

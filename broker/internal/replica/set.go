@@ -57,7 +57,9 @@ type Options struct {
 
 // Set holds the partitions of one broker, and the store beneath them.
 type Set struct {
-	options  Options
+	options Options
+	// syncAcks says that acks=all writes commit only once they are on disk.
+	syncAcks bool
 	store    *storage.Store
 	proposer proposer
 	// sending and copying limit the replication of throttled replicas.
@@ -96,6 +98,7 @@ func keyOf(id storage.ID) partitionKey { return partitionKey{id.TopicID, id.Part
 func Open(options Options) (*Set, error) {
 	s := &Set{
 		options:    options,
+		syncAcks:   !options.NoSync && options.Settings().Bool("klamm.sync.acks"),
 		fetchers:   make(map[route]*fetcher),
 		partitions: make(map[partitionKey]*Partition),
 		contested:  make(map[partitionKey]*Partition),

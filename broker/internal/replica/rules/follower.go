@@ -15,6 +15,8 @@ type Member struct {
 type Fetch struct {
 	Member
 	StartOffset, EndOffset int64
+	// Unsynced is how many offsets at its end a power cut could take.
+	Unsynced int64
 }
 
 // Follower is what a leader knows of another replica.
@@ -30,9 +32,22 @@ type Follower struct {
 	// lastFetchAt is when it last fetched, and leaderEndThen where the leader's log ended.
 	lastFetchAt   time.Time
 	leaderEndThen int64
+	// syncedOffset is how far its log is on disk.
+	syncedOffset int64
+	// syncDueSince is zero unless it holds records that it must sync. It is then
+	// when it got them, or last made progress.
+	syncDueSince time.Time
 }
 
-func (f *Follower) advance(fetch Fetch, leaderEnd int64, now time.Time) {
+func (f *Follower) advance(fetch Fetch, leaderEnd, syncOffset int64, now time.Time) {
+	synced := fetch.EndOffset - fetch.Unsynced
+	if synced >= min(syncOffset, fetch.EndOffset) {
+		f.syncDueSince = time.Time{}
+	} else if f.syncDueSince.IsZero() || synced != f.syncedOffset {
+		f.syncDueSince = now
+	}
+	f.syncedOffset = synced
+
 	if !f.InSync && fetch.BrokerEpoch != f.BrokerEpoch {
 		// What an earlier incarnation held says nothing of this one's disk.
 		f.CaughtUpAt, f.lastFetchAt = time.Time{}, time.Time{}
@@ -49,5 +64,10 @@ func (f *Follower) advance(fetch Fetch, leaderEnd int64, now time.Time) {
 }
 
 func (f *Follower) lags(leaderEnd int64, maxLag time.Duration, now time.Time) bool {
-	return f.EndOffset != leaderEnd && now.Sub(f.CaughtUpAt) > maxLag
+	return f.EndOffset != leaderEnd && now.Sub(f.CaughtUpAt) > maxLag || f.diskLags(maxLag, now)
+}
+
+// diskLags finds a follower whose disk hangs. It goes on fetching, into its page cache.
+func (f *Follower) diskLags(maxLag time.Duration, now time.Time) bool {
+	return !f.syncDueSince.IsZero() && now.Sub(f.syncDueSince) > maxLag
 }

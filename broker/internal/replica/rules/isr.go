@@ -34,9 +34,9 @@ func (l *Leader) Refused(proposal *Proposal, now time.Time) Actions {
 // expansion proposes a follower that holds everything committed. A new leader's
 // high watermark can trail what its predecessor committed, but the start of its
 // epoch cannot.
-func (l *Leader) expansion(candidate *Follower) *Proposal {
-	if l.proposal != nil || candidate.InSync ||
-		candidate.EndOffset < max(l.highWatermark, l.epochStartOffset) || !l.eligible(candidate.Member) {
+func (l *Leader) expansion(candidate *Follower, now time.Time) *Proposal {
+	if l.proposal != nil || candidate.InSync || candidate.diskLags(l.limits.MaxLag, now) ||
+		l.holds(candidate.EndOffset, candidate.syncedOffset) < max(l.highWatermark, l.epochStartOffset) || !l.eligible(candidate.Member) {
 		return nil
 	}
 	return l.propose(func(follower *Follower) bool { return follower.InSync || follower == candidate })

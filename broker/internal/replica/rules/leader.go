@@ -43,6 +43,9 @@ type Leader struct {
 	eligible   Eligible
 
 	epochStartOffset, endOffset, highWatermark int64
+	// What lies below syncOffset commits only once it is on each replica's disk.
+	// syncedOffset is how far the leader's own log is.
+	syncOffset, syncedOffset int64
 
 	followers []Follower
 	// proposal is the one change of the ISR whose outcome is not yet known.
@@ -115,6 +118,20 @@ func (l *Leader) Appended(endOffset int64, now time.Time) Actions {
 	return l.act(nil, now)
 }
 
+// RequireSync has what lies below an offset commit only once it is on the disk of
+// every replica that counts. It comes before the event that adds those records:
+// [Leader.Appended], or the first [Leader.Tick].
+func (l *Leader) RequireSync(offset int64) { l.syncOffset = max(l.syncOffset, offset) }
+
+// SyncOffset returns the highest offset that [Leader.RequireSync] was given.
+func (l *Leader) SyncOffset() int64 { return l.syncOffset }
+
+// Synced says that the leader's own log is on disk below an offset.
+func (l *Leader) Synced(offset int64, now time.Time) Actions {
+	l.syncedOffset = max(l.syncedOffset, offset)
+	return l.act(nil, now)
+}
+
 // Fetched takes in a follower's fetch, which must not have diverged. It reports
 // false, and changes nothing, if the fetch comes from a broker that holds no
 // replica or from an incarnation that has been replaced.
@@ -123,8 +140,8 @@ func (l *Leader) Fetched(fetch Fetch, now time.Time) (actions Actions, known boo
 	if follower == nil || fetch.BrokerEpoch != UnknownEpoch && fetch.BrokerEpoch < follower.BrokerEpoch {
 		return Actions{HighWatermark: l.highWatermark}, false
 	}
-	follower.advance(fetch, l.endOffset, now)
-	return l.act(l.expansion(follower), now), true
+	follower.advance(fetch, l.endOffset, l.syncOffset, now)
+	return l.act(l.expansion(follower, now), now), true
 }
 
 // Tick lets time pass, and brokers come and go.
@@ -142,13 +159,23 @@ func (l *Leader) act(proposal *Proposal, now time.Time) Actions {
 	return Actions{HighWatermark: l.highWatermark, Propose: proposal}
 }
 
-// replicatedTo returns the lowest end offset among the replicas that count.
+// holds returns how far a replica's log counts. Consumers are kept from an
+// unsynced acks=all write too. Otherwise one could commit an offset that a power
+// cut gives out again, and would then skip the record that gets it.
+func (l *Leader) holds(endOffset, syncedOffset int64) int64 {
+	if syncedOffset < l.syncOffset {
+		return min(syncedOffset, endOffset)
+	}
+	return endOffset
+}
+
+// replicatedTo returns the lowest offset that the replicas that count all hold.
 func (l *Leader) replicatedTo(now time.Time) int64 {
-	offset := l.endOffset
+	offset := l.holds(l.endOffset, l.syncedOffset)
 	for i := range l.followers {
 		follower := &l.followers[i]
-		if follower.EndOffset < offset && l.counts(follower, now) {
-			offset = follower.EndOffset
+		if held := l.holds(follower.EndOffset, follower.syncedOffset); held < offset && l.counts(follower, now) {
+			offset = held
 		}
 	}
 	return offset

@@ -46,6 +46,25 @@ func TestHighWatermarkIsTheLowestEndInTheISR(t *testing.T) {
 	require.EqualValues(t, 10, s.fetch(3, 2).HighWatermark, "it never falls")
 }
 
+func TestFollowerWhoseDiskHangsLeavesTheISRAndStaysOut(t *testing.T) {
+	s := lead(2, 4, 10, 1, 2, 3)
+	s.RequireSync(10)
+	s.Synced(10, s.now)
+	hung := Fetch{Member: Member{3, 7}, EndOffset: 10, Unsynced: 6}
+	s.fetch(2, 10)
+	s.Fetched(hung, s.now)
+	require.Nil(t, s.after(maxLag).Propose)
+	s.Fetched(hung, s.now)
+
+	actions := s.after(time.Millisecond)
+	require.Equal(t, []Member{{2, 7}}, actions.Propose.Followers)
+	require.EqualValues(t, 4, actions.HighWatermark)
+	require.EqualValues(t, 10, s.Reassigned(assigned(11, 1, 2), s.limits, s.now).HighWatermark)
+	actions, _ = s.Fetched(hung, s.now)
+	require.Nil(t, actions.Propose)
+	require.NotNil(t, s.fetch(3, 10).Propose)
+}
+
 func TestRemovalCountsOnlyOnceConfirmed(t *testing.T) {
 	s := lead(2, 0, 10, 1, 2, 3)
 	s.fetch(2, 10)

@@ -8,8 +8,9 @@ import (
 // This file models what surrounds the rules: logs, brokers and the controller.
 
 type entry struct {
-	epoch int32
-	value int
+	epoch   int32
+	value   int
+	acksAll bool
 }
 
 type epochStart struct {
@@ -23,6 +24,8 @@ type modelLog struct {
 	entries       []entry
 	epochs        []epochStart
 	highWatermark int64
+	// synced is how far the log is on disk, and syncing how far it has been asked to be.
+	synced, syncing int64
 }
 
 func (l *modelLog) end() int64 { return int64(len(l.entries)) }
@@ -49,7 +52,7 @@ func (l *modelLog) append(e entry) {
 func (l *modelLog) truncate(offset int64) {
 	l.entries = l.entries[:min(offset, l.end())]
 	l.epochs = slices.DeleteFunc(l.epochs, func(e epochStart) bool { return e.offset >= l.end() })
-	l.highWatermark = min(l.highWatermark, l.end())
+	l.highWatermark, l.synced, l.syncing = min(l.highWatermark, l.end()), min(l.synced, l.end()), min(l.syncing, l.end())
 }
 
 func (l *modelLog) epochEnd(epoch int32) EpochEnd {
@@ -185,12 +188,29 @@ func (b *modelBroker) learn(index int, next image, limits Limits, now time.Time)
 	switch {
 	case next.Leader != b.ID:
 		b.leader, b.proposal = nil, nil
+		if next.LeaderEpoch != before.LeaderEpoch {
+			b.log.syncing = b.log.end()
+		}
 	case b.leader != nil && next.LeaderEpoch == before.LeaderEpoch:
 		b.act(b.leader.Reassigned(next.Assignment, limits, now))
 	default:
 		b.log.begin(next.LeaderEpoch)
 		b.leader = NewLeader(next.Assignment, limits, func(m Member) bool { return b.image.eligible(m) }, b.log.highWatermark, b.log.end(), now)
+		b.requireSync(now)
 		b.act(b.leader.Tick(now))
+	}
+}
+
+func (b *modelBroker) requireSync(now time.Time) {
+	b.log.syncing = b.log.end()
+	b.leader.RequireSync(b.log.end())
+	b.act(b.leader.Synced(b.log.synced, now))
+}
+
+// sync lets the disk catch up by so many entries.
+func (b *modelBroker) sync(entries int64, now time.Time) {
+	if b.log.synced = max(b.log.synced, min(b.log.synced+entries, b.log.syncing)); b.leader != nil {
+		b.act(b.leader.Synced(b.log.synced, now))
 	}
 }
 
@@ -206,17 +226,17 @@ type exchange struct {
 	Fetch
 	leader, leaderEpoch, lastEpoch int32
 
-	answered, diverged bool
-	divergence         EpochEnd
-	entries            []entry
-	highWatermark      int64
+	answered, diverged, mustSync bool
+	divergence                   EpochEnd
+	entries                      []entry
+	highWatermark                int64
 }
 
 func (b *modelBroker) request() *exchange {
 	if !b.up || b.image.Leader == noLeader || b.leader != nil {
 		return nil
 	}
-	return &exchange{Fetch: Fetch{Member: b.Member, EndOffset: b.log.end()}, leader: b.image.Leader, leaderEpoch: b.image.LeaderEpoch, lastEpoch: b.log.latestEpoch()}
+	return &exchange{Fetch: Fetch{Member: b.Member, EndOffset: b.log.end(), Unsynced: b.log.end() - b.log.synced}, leader: b.image.Leader, leaderEpoch: b.image.LeaderEpoch, lastEpoch: b.log.latestEpoch()}
 }
 
 func (b *modelBroker) serve(x *exchange, maxEntries int64, now time.Time) {
@@ -233,6 +253,7 @@ func (b *modelBroker) serve(x *exchange, maxEntries int64, now time.Time) {
 	actions, known := b.leader.Fetched(x.Fetch, now)
 	b.act(actions)
 	x.answered, x.highWatermark = known, b.log.highWatermark
+	x.mustSync = x.EndOffset-x.Unsynced < b.leader.SyncOffset()
 	x.entries = slices.Clone(b.log.entries[x.EndOffset:min(x.EndOffset+maxEntries, b.log.end())])
 }
 
@@ -246,6 +267,9 @@ func (b *modelBroker) absorb(x *exchange) {
 	}
 	for _, e := range x.entries {
 		b.log.append(e)
+	}
+	if x.mustSync && len(x.entries) > 0 {
+		b.log.syncing = b.log.end()
 	}
 	b.log.highWatermark = max(b.log.highWatermark, min(x.highWatermark, b.log.end()))
 }

@@ -21,6 +21,7 @@ const faultySteps = 1500
 // TestSimulatedReplicasLoseNothingAndRecover runs three brokers under random
 // faults: fetches that are late, lost or reordered, stale metadata, lost
 // answers from the controller, wrongful fencing, and crashes that lose data.
+// Every acks=all write that commits must be on the disk of each electable replica.
 func TestSimulatedReplicasLoseNothingAndRecover(t *testing.T) {
 	var committed, elections int
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
@@ -68,7 +69,9 @@ func (s *simulation) run() error {
 }
 
 func (s *simulation) step(b *modelBroker) {
-	switch n := s.random.IntN(200); {
+	switch n := s.random.IntN(250); {
+	case n >= 200:
+		b.sync(1+s.random.Int64N(8), s.now)
 	case n < 30:
 		s.write(b)
 	case n < 65:
@@ -103,7 +106,10 @@ func (s *simulation) step(b *modelBroker) {
 func (s *simulation) write(b *modelBroker) {
 	if b.leader != nil {
 		s.written++
-		b.log.append(entry{b.image.LeaderEpoch, s.written})
+		acksAll := s.random.IntN(3) > 0
+		if b.log.append(entry{b.image.LeaderEpoch, s.written, acksAll}); acksAll {
+			b.requireSync(s.now)
+		}
 		b.act(b.leader.Appended(b.log.end(), s.now))
 	}
 }
@@ -156,6 +162,7 @@ func (s *simulation) restart(b *modelBroker, loseData bool) {
 	}
 	s.controller.register(b.ID, loseData)
 	b.up, b.BrokerEpoch = true, s.controller.image().brokerEpochs[b.ID]
+	b.log.synced = b.log.end()
 	s.catchUp(b)
 }
 
@@ -173,6 +180,10 @@ func (s *simulation) checkSafety() error {
 	for _, id := range slices.Concat(current.ISR, current.elr) {
 		if held := s.brokers[id].log.entries; len(held) < len(s.committed) || !slices.Equal(held[:len(s.committed)], s.committed) {
 			return fmt.Errorf("broker %d can be elected with %v, but %v was committed", id, held, s.committed)
+		}
+		unsynced := s.committed[min(s.brokers[id].log.synced, int64(len(s.committed))):]
+		if slices.ContainsFunc(unsynced, func(e entry) bool { return e.acksAll }) {
+			return fmt.Errorf("broker %d can be elected, but has not synced the committed %v", id, unsynced)
 		}
 	}
 	return nil
@@ -198,6 +209,7 @@ func (s *simulation) heal() error {
 					b.absorb(x)
 				}
 			}
+			b.sync(1000, s.now)
 			s.propose(b, false)
 			s.tick(b, 10*time.Millisecond)
 		}
