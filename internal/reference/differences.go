@@ -31,6 +31,11 @@ var Differences = []Difference{
 		"One broker works with no settings, and a cluster is safe",
 	},
 	{
+		"default-replicas",
+		"Unless set, `default.replication.factor` is min(3, brokers), and a topic that got fewer than 3 gains more as brokers join. Unless set, `min.insync.replicas` is 2 with three replicas or more, and no cluster-wide value is stored",
+		"A cluster with no settings survives the loss of a disk",
+	},
+	{
 		"auto-create",
 		"The Metadata reply that creates a topic already has its leaders",
 		"No client backs off on first use",

@@ -24,6 +24,7 @@ var (
 	// Trio is three brokers, open to all.
 	Trio = &Setup{Name: "cluster", Brokers: 3, settings: map[string]string{
 		"auto.leader.rebalance.enable": "false",
+		"default.replication.factor":   "1",
 	}}
 	// Secure is one broker with SASL and ACLs. Only admin has rights from the
 	// start, and nobody is never given any. Nodes talk among themselves without
@@ -48,6 +49,7 @@ func (s *Setup) Settings() map[string]string {
 		"share.coordinator.state.topic.replication.factor": replicas,
 		"share.coordinator.state.topic.min.isr":            "1",
 		"group.initial.rebalance.delay.ms":                 "0",
+		"min.insync.replicas":                              "1",
 
 		// Kafka otherwise computes assignments at moments of its own choosing.
 		"group.consumer.assignment.interval.ms":  "0",

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -92,7 +93,7 @@ func (c *call) configEntries(kind kmsg.ConfigResourceType, name string) ([]confi
 		if c.image.Topic(name) == nil {
 			return nil, protocol.Errorf(kerr.UnknownTopicOrPartition, "there is no topic %q", name)
 		}
-		return settings.Topic(overrides).Describe(), nil
+		return controller.DescribeTopic(settings, c.image, name), nil
 	case kind == kmsg.ConfigResourceTypeBroker && name == "":
 		return settings.DescribeClusterWide(), nil
 	case name == "":
@@ -112,7 +113,7 @@ func (c *call) configEntries(kind kmsg.ConfigResourceType, name string) ([]confi
 		}
 		return []config.Entry{{Name: "root", Value: &level, Source: kmsg.ConfigSourceDynamicBrokerLoggerConfig}}, nil
 	}
-	return settings.Describe(), nil
+	return controller.DescribeBroker(settings, c.image), nil
 }
 
 func describedResource(resource kmsg.DescribeConfigsRequestResource, err error) kmsg.DescribeConfigsResponseResource {

@@ -24,6 +24,7 @@ func (n *Node) register(ctx context.Context) (index uint64, err error) {
 	registered, err := call(ctx, n, forever, active.Register, active.Registration{
 		Broker: metadata.Broker{Rack: n.self.Rack, Endpoints: n.options.Endpoints},
 		Disks:  controller.Disks{CleanEpoch: n.options.Dirs.CleanEpoch, Held: held, Lost: lost},
+		MinISR: controller.StaticMinISR(n.options.Settings),
 	})
 	if err != nil {
 		return 0, fmt.Errorf("registering broker %d: %w", n.self.ID, err)

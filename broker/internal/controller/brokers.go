@@ -21,8 +21,9 @@ type Disks struct {
 
 // Register admits a new incarnation of a broker, fenced, at a new epoch, and
 // ends the old one. The caller has ruled out a duplicate node id. An
-// incarnation that asks again gets its epoch again, and no records.
-func (c Controller) Register(broker metadata.Broker, disks Disks) (records []metadata.Record, epoch int64, err error) {
+// incarnation that asks again gets its epoch again, and no records. minISR is
+// the broker's [StaticMinISR].
+func (c Controller) Register(broker metadata.Broker, disks Disks, minISR int) (records []metadata.Record, epoch int64, err error) {
 	if broker.ID < 0 {
 		return nil, -1, protocol.Errorf(kerr.InvalidRegistration, "node id %d is negative", broker.ID)
 	}
@@ -44,9 +45,7 @@ func (c Controller) Register(broker metadata.Broker, disks Disks) (records []met
 	if old != nil && !sameDisks {
 		d.warn("broker %d has come back with a new data directory or without an old one, and will copy the partitions that it lacks from their leaders", broker.ID)
 	}
-	if broker.ID == c.Settings.Node().ID {
-		d.warnOfShadowedMinISR()
-	}
+	d.adoptMinISR(broker.ID, minISR)
 	d.emit(&metadata.BrokerRecord{Broker: broker})
 	d.changeReplicasOn(broker.ID, func(p *draft) {
 		p.ISR, p.Offline = without(p.ISR, broker.ID), without(p.Offline, broker.ID)
@@ -70,14 +69,6 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
-// warnOfShadowedMinISR speaks up for a static value that the cluster-wide one overrides.
-func (d *decision) warnOfShadowedMinISR() {
-	if static, inForce := d.Settings.Int(minISRKey), d.settings().Int(minISRKey); d.Settings.IsSet(minISRKey) && static != inForce {
-		d.warn("%s is %d in this node's settings, but the cluster-wide value, %d, is in force; "+
-			"change it with kafka-configs --alter --entity-type brokers --entity-default", minISRKey, static, inForce)
-	}
-}
-
 // Unfence lets a broker serve, and gives leaders to the partitions that waited for it.
 func (c Controller) Unfence(brokerID int32) []metadata.Record {
 	old := c.Image.Broker(brokerID)
@@ -89,7 +80,7 @@ func (c Controller) Unfence(brokerID int32) []metadata.Record {
 	d := c.begin()
 	d.emit(&metadata.BrokerRecord{Broker: broker})
 	d.electWhereLeaderless()
-	d.raiseInternalTopics()
+	d.raiseDefaultReplicas()
 	return d.finish()
 }
 

@@ -66,7 +66,7 @@ func (c *cluster) commit(records []metadata.Record) {
 
 func (c *cluster) register(broker metadata.Broker, cleanEpoch int64) {
 	broker.Incarnation = c.NewID()
-	records, _, err := c.Register(broker, Disks{CleanEpoch: cleanEpoch})
+	records, _, err := c.Register(broker, Disks{CleanEpoch: cleanEpoch}, StaticMinISR(c.Settings))
 	require.NoError(c.t, err)
 	c.commit(records)
 }

@@ -63,9 +63,16 @@ func (d *decision) setConfigs(kind kmsg.ConfigResourceType, name string, values 
 	if kind == kmsg.ConfigResourceTypeTopic && d.Image.Topic(name) == nil {
 		return unknownTopic(name)
 	}
+	if !validateOnly {
+		d.storeConfigs(kind, name, values)
+	}
+	return nil
+}
+
+func (d *decision) storeConfigs(kind kmsg.ConfigResourceType, name string, values map[string]string) {
 	old := d.Image.Configs(kind, name)
-	if validateOnly || maps.Equal(old, values) {
-		return nil
+	if maps.Equal(old, values) {
+		return
 	}
 	d.emit(&metadata.ConfigRecord{Kind: kind, Name: name, Values: values})
 
@@ -78,7 +85,6 @@ func (d *decision) setConfigs(kind kmsg.ConfigResourceType, name string, values 
 			}
 		})
 	}
-	return nil
 }
 
 // checkConfigs says whether a resource may have exactly these dynamic values.
@@ -89,7 +95,7 @@ func (d *decision) checkConfigs(kind kmsg.ConfigResourceType, name string, value
 	switch _, set := values[minISRKey]; {
 	case name != "" && set:
 		return errMinISRPerBroker()
-	case name == "" && !set:
+	case name == "" && !set && hasClusterMinISR(d.Image):
 		return protocol.Errorf(kerr.InvalidConfig, "the cluster-wide %s can be changed but not removed: elections rely on it", minISRKey)
 	}
 	return nil

@@ -8,8 +8,6 @@
 package controller
 
 import (
-	"strconv"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -81,17 +79,11 @@ func (d *decision) answer(request kmsg.Request) (kmsg.Response, error) {
 	return nil, protocol.Errorf(kerr.InvalidRequest, "the controller does not answer %s", kmsg.NameForKey(request.Key()))
 }
 
-// Bootstrap returns the first records of a cluster: its id, its features and
-// its min.insync.replicas.
+// Bootstrap returns the first records of a cluster: its id and its features.
 func (c Controller) Bootstrap(clusterID string) []metadata.Record {
 	records := []metadata.Record{&metadata.ClusterRecord{ID: clusterID}}
 	for _, feature := range metadata.SupportedFeatures() {
 		records = append(records, &metadata.FeatureRecord{Name: feature.Name, Level: feature.Max})
 	}
-	// Eligible leader replicas are safe only if the controller and every leader
-	// mean the same minimum, so it cannot be left to each node's own file.
-	return append(records, &metadata.ConfigRecord{
-		Kind:   kmsg.ConfigResourceTypeBroker,
-		Values: map[string]string{minISRKey: strconv.Itoa(c.Settings.Int(minISRKey))},
-	})
+	return records
 }

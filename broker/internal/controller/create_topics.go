@@ -76,9 +76,13 @@ func (d *decision) createTopic(topic kmsg.CreateTopicsRequestTopic, result *kmsg
 	if len(overrides) > 0 {
 		records = append(records, &metadata.ConfigRecord{Kind: kmsg.ConfigResourceTypeTopic, Name: topic.Topic, Values: overrides})
 	}
+	byDefault := topic.ReplicationFactor == useDefault && len(topic.ReplicaAssignment) == 0 && !d.settings().IsSet(replicationFactorKey)
+	if byDefault && len(assignments[0]) < defaultReplicas {
+		records = append(records, &metadata.TopicGrowthRecord{ID: id, Grows: true})
+	}
 	d.emit(append(records, d.newPartitions(id, 0, assignments)...)...)
 
-	result.TopicID, result.Configs = id, d.describeNewTopic(overrides)
+	result.TopicID, result.Configs = id, d.describeNewTopic(topic.Topic)
 	result.NumPartitions, result.ReplicationFactor = int32(len(assignments)), int16(len(assignments[0]))
 	return nil
 }
@@ -134,7 +138,7 @@ func (d *decision) assignTopic(topic kmsg.CreateTopicsRequestTopic) ([][]int32, 
 	}
 	replicationFactor := int(topic.ReplicationFactor)
 	if replicationFactor == useDefault {
-		replicationFactor = d.settings().Int("default.replication.factor")
+		replicationFactor = replicasOrDefault(replicationFactorKey, d.settings(), d.Image)
 	}
 	if replicationFactor < 1 {
 		return nil, protocol.Errorf(kerr.InvalidReplicationFactor, "the replication factor is %d; give 1 or more, or -1 for the default", replicationFactor)
@@ -163,8 +167,8 @@ func (d *decision) manualAssignments(topic kmsg.CreateTopicsRequestTopic) ([][]i
 }
 
 // describeNewTopic lists every setting in force, by name.
-func (d *decision) describeNewTopic(overrides map[string]string) []kmsg.CreateTopicsResponseTopicConfig {
-	entries := d.settings().Topic(overrides).Describe()
+func (d *decision) describeNewTopic(name string) []kmsg.CreateTopicsResponseTopicConfig {
+	entries := DescribeTopic(d.settings(), d.Image, name)
 	described := make([]kmsg.CreateTopicsResponseTopicConfig, len(entries))
 	for i, entry := range entries {
 		described[i] = kmsg.CreateTopicsResponseTopicConfig{

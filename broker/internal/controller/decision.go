@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -43,8 +44,13 @@ type partitionKey struct {
 
 // policy is what a topic's settings say of elections.
 type policy struct {
-	minISR       int
+	// setMinISR is min.insync.replicas, or 0 if nobody has set it.
+	setMinISR    int
 	allowUnclean bool
+}
+
+func (p policy) minISR(partition *metadata.Partition) int {
+	return cmp.Or(p.setMinISR, partition.DefaultMinISR())
 }
 
 func (c Controller) begin() *decision {
@@ -102,7 +108,10 @@ func (d *decision) policy(topic *metadata.Topic) policy {
 	found, ok := d.policies[topic.ID]
 	if !ok {
 		settings := d.settings().Topic(d.Image.Configs(kmsg.ConfigResourceTypeTopic, topic.Name))
-		found = policy{minISR: settings.Int(minISRKey), allowUnclean: settings.Bool(uncleanElectionKey)}
+		found = policy{allowUnclean: settings.Bool(uncleanElectionKey)}
+		if settings.IsSet(minISRKey) {
+			found.setMinISR = settings.Int(minISRKey)
+		}
 		d.policies[topic.ID] = found
 	}
 	return found

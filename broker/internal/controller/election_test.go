@@ -42,7 +42,7 @@ func TestNewIncarnationGetsANewEpochAndStaysFenced(t *testing.T) {
 	require.True(t, current.Fenced)
 	c.expect(2, ids{2, 3}, nil)
 
-	records, epoch, err := c.Register(current, Disks{CleanEpoch: -1})
+	records, epoch, err := c.Register(current, Disks{CleanEpoch: -1}, 0)
 	require.NoError(t, err)
 	require.Empty(t, records, "a repeated registration changes nothing")
 	require.Equal(t, current.Epoch, epoch)
@@ -132,7 +132,7 @@ func TestLastLeaderOnUnknownDisksLeadsOnlyIfItHoldsThePartition(t *testing.T) {
 			if unregistered {
 				ask[*kmsg.UnregisterBrokerResponse](c, &kmsg.UnregisterBrokerRequest{BrokerID: 1})
 			}
-			records, _, err := c.Register(metadata.Broker{ID: 1, Incarnation: c.NewID(), DirectoryID: c.NewID()}, Disks{CleanEpoch: -1, Held: []string{"z-0", held, "a-0"}})
+			records, _, err := c.Register(metadata.Broker{ID: 1, Incarnation: c.NewID(), DirectoryID: c.NewID()}, Disks{CleanEpoch: -1, Held: []string{"z-0", held, "a-0"}}, 0)
 			require.NoError(t, err)
 			c.commit(records)
 			c.commit(c.Unfence(1))

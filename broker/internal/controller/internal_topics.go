@@ -12,12 +12,9 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// Unless their keys are set, the coordinators' topics get as near to these as
-// the number of brokers allows, and nearer as brokers join.
-const (
-	internalReplicas = 3
-	internalMinISR   = 2
-)
+// internalMinISR is the minimum ISR of transaction and share state, once they have
+// that many replicas, unless their keys are set.
+const internalMinISR = 2
 
 // internalTopic names the broker keys that shape one of the coordinators' topics.
 type internalTopic struct {
@@ -67,11 +64,11 @@ func AutomaticTopic(name string, settings *config.Settings, image *metadata.Imag
 	internal, ok := findInternalTopic(name)
 	if !ok {
 		topic.NumPartitions = int32(setOr("num.partitions", useDefault))
-		topic.ReplicationFactor = int16(setOr("default.replication.factor", useDefault))
+		topic.ReplicationFactor = int16(setOr(replicationFactorKey, useDefault))
 		return topic
 	}
 
-	replicas := setOr(internal.prefix+"replication.factor", min(internalReplicas, max(1, len(image.Brokers()))))
+	replicas := replicasOrDefault(internal.prefix+"replication.factor", settings, image)
 	topic.NumPartitions, topic.ReplicationFactor = int32(settings.Int(internal.prefix+"num.partitions")), int16(replicas)
 	values := maps.Clone(internal.fixed)
 	values["segment.bytes"] = strconv.Itoa(settings.Int(internal.prefix + "segment.bytes"))
@@ -82,44 +79,6 @@ func AutomaticTopic(name string, settings *config.Settings, image *metadata.Imag
 		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
 	}
 	return topic
-}
-
-// raiseInternalTopics adds replicas to the coordinators' topics that were
-// created in a smaller cluster.
-func (d *decision) raiseInternalTopics() {
-	for _, internal := range internalTopics {
-		topic := d.Image.Topic(internal.name)
-		if topic == nil || d.Settings.IsSet(internal.prefix+"replication.factor") {
-			continue
-		}
-		for index := range int32(len(topic.Partitions)) {
-			d.raiseReplicas(topic, index)
-		}
-	}
-}
-
-func (d *decision) raiseReplicas(topic *metadata.Topic, index int32) {
-	partition := d.partition(topic, index)
-	if len(partition.Replicas) >= min(internalReplicas, len(d.Image.Brokers())) || len(partition.Removing) > 0 {
-		return
-	}
-	if d.placer == nil {
-		d.placerFor(nil)
-	}
-	target := slices.Clone(partition.Replicas)
-	for len(target) < internalReplicas {
-		newcomer := d.placer.follower(target)
-		if newcomer == nil || !newcomer.Active() {
-			break
-		}
-		target = newcomer.join(target)
-		// The nth replica is preferred in every nth partition, so that
-		// coordinators spread out when preferred leaders are next restored.
-		if n := len(target); int(index)%n == n-1 {
-			target = union([]int32{newcomer.ID}, target...)
-		}
-	}
-	d.change(topic, index, func(p *draft) { p.reassign(target) })
 }
 
 // isGrowing reports whether a coordinator's topic still waits for new replicas to catch up.
@@ -134,7 +93,7 @@ func (d *decision) isGrowing(topic *metadata.Topic) bool {
 // it would stop the coordinator's writes until they were.
 func (d *decision) raiseInternalMinISR(topic *metadata.Topic) {
 	internal, _ := findInternalTopic(topic.Name)
-	if internal.minISRKey == "" || d.Settings.IsSet(internal.minISRKey) || d.policy(topic).minISR >= internalMinISR {
+	if internal.minISRKey == "" || d.Settings.IsSet(internal.minISRKey) || d.policy(topic).minISR(d.partition(topic, 0)) >= internalMinISR {
 		return
 	}
 	values := make(map[string]string)

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -41,8 +40,9 @@ func TestCommittedRecordsSurviveAnyHistory(t *testing.T) {
 		someReplicas := func() ids {
 			return rapid.SliceOfNDistinct(rapid.SampledFrom(brokers), 1, 4, rapid.ID).Draw(t, "replicas")
 		}
-		someMinimum := func() string { return strconv.Itoa(rapid.IntRange(1, 3).Draw(t, "minimum")) }
-		m := &model{cluster: newCluster(t, 4).withPartition(someReplicas(), minISRKey, someMinimum()), complete: map[int32]bool{}}
+		someMinimum := func() string { return rapid.SampledFrom([]string{"", "1", "2", "3"}).Draw(t, "minimum") }
+		m := &model{cluster: newCluster(t, 4).withPartition(someReplicas()), complete: map[int32]bool{}}
+		require.NoError(t, m.set(kmsg.ConfigResourceTypeTopic, "t", minISRKey, someMinimum()))
 		m.previous = m.state()
 		for _, id := range m.state().ISR {
 			m.complete[id] = true
@@ -122,7 +122,7 @@ func (m *model) check() {
 	require.GreaterOrEqual(t, state.LeaderEpoch, previous.LeaderEpoch+int32(oneIf(state.Leader != previous.Leader)))
 
 	// The worst case is that records are committed whenever they can be.
-	if len(state.ISR) >= min(m.begin().policy(m.Image.Topic("t")).minISR, len(state.Replicas)) {
+	if len(state.ISR) >= min(m.begin().policy(m.Image.Topic("t")).minISR(state), len(state.Replicas)) {
 		for id := range m.complete {
 			m.complete[id] = slices.Contains(state.ISR, id)
 		}

@@ -55,12 +55,14 @@ func (d *decision) change(topic *metadata.Topic, index int32, edit func(*draft))
 		next.election = unclean
 	}
 
-	next.finishReassignment(policy.minISR)
-	next.updateEligible(old, policy.minISR)
+	next.finishReassignment(policy.minISR(&next.Partition))
+	// The end of a reassignment can change the default.
+	minISR := policy.minISR(&next.Partition)
+	next.updateEligible(old, minISR)
 	inSync := next.elect(func(broker int32) bool {
 		return d.Image.Broker(broker).Active() && !slices.Contains(next.Offline, broker)
 	}, func() (int32, bool) { return d.longestLog(partitionKey{topic.ID, index}, &next) })
-	next.forgetEligibleAt(policy.minISR)
+	next.forgetEligibleAt(minISR)
 	if next.Equal(old) && !next.voidsProposals {
 		return old
 	}

@@ -70,12 +70,22 @@ func (d *decision) alterReassignment(name string, asked kmsg.AlterPartitionAssig
 		return err
 	}
 	if asked.Replicas == nil {
-		return d.cancelReassignment(topic, asked.Partition, partition)
+		err = d.cancelReassignment(topic, asked.Partition, partition)
+	} else {
+		err = d.startReassignment(topic, asked, mayResize)
 	}
+	if err == nil && topic.Grows {
+		// Somebody has chosen this topic's replicas, and the default no longer applies.
+		d.emit(&metadata.TopicGrowthRecord{ID: topic.ID})
+	}
+	return err
+}
+
+func (d *decision) startReassignment(topic *metadata.Topic, asked kmsg.AlterPartitionAssignmentsRequestTopicPartition, mayResize bool) error {
 	if err := d.checkReplicas(asked.Replicas); err != nil {
 		return err
 	}
-	if current := len(targetReplicas(partition)); !mayResize && current != len(asked.Replicas) {
+	if current := len(targetReplicas(d.partition(topic, asked.Partition))); !mayResize && current != len(asked.Replicas) {
 		return protocol.Errorf(kerr.InvalidReplicationFactor,
 			"the replication factor would go from %d to %d, which the request forbids", current, len(asked.Replicas))
 	}
@@ -95,7 +105,7 @@ func (d *decision) cancelReassignment(topic *metadata.Topic, index int32, partit
 	case len(isr) == 0:
 		return protocol.Errorf(kerr.InvalidReplicaAssignment,
 			"none of the original replicas %v is in sync, so going back to them needs an unclean election", original)
-	case len(kept) < len(complete) && len(kept) < min(policy.minISR, len(original)):
+	case len(kept) < len(complete) && len(kept) < min(policy.minISR(partition), len(original)):
 		return protocol.Errorf(kerr.InvalidReplicaAssignment,
 			"of the original replicas %v only %v hold every committed record, which is fewer than %s; cancel once more have caught up", original, kept, minISRKey)
 	}

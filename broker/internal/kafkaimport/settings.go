@@ -18,12 +18,6 @@ const minISRKey = "min.insync.replicas"
 // carrySettings drops the dynamic settings that Klamm would refuse, and returns
 // the records for the rest.
 func (j *job) carrySettings() (records []metadata.Record) {
-	clusterWide := resource{kind: kmsg.ConfigResourceTypeBroker}
-	// Elections rely on there being a cluster-wide minimum.
-	values := map[string]string{minISRKey: strconv.Itoa(j.defaults.Int(minISRKey))}
-	maps.Copy(values, j.kafka.settings[clusterWide])
-	j.kafka.settings[clusterWide] = values
-
 	topics := map[string]bool{}
 	for _, p := range j.partitions {
 		topics[p.Topic] = true

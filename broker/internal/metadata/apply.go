@@ -53,7 +53,7 @@ func (e *edit) putTopic(topic *Topic) {
 func (e *edit) ownTopic(id protocol.UUID) *Topic {
 	topic := e.New.TopicByID(id)
 	if topic != nil && topic == e.Old.TopicByID(id) {
-		topic = &Topic{Name: topic.Name, ID: id, Partitions: slices.Clone(topic.Partitions)}
+		topic = &Topic{Name: topic.Name, ID: id, Partitions: slices.Clone(topic.Partitions), Grows: topic.Grows}
 		e.putTopic(topic)
 	}
 	return topic
@@ -102,6 +102,15 @@ func (r *TopicRecord) apply(e *edit) error {
 		return fmt.Errorf("topic %q or id %s is taken", r.Name, r.ID)
 	}
 	e.putTopic(&Topic{Name: r.Name, ID: r.ID})
+	return nil
+}
+
+func (r *TopicGrowthRecord) apply(e *edit) error {
+	topic := e.ownTopic(r.ID)
+	if topic == nil {
+		return fmt.Errorf("no topic has id %s", r.ID)
+	}
+	topic.Grows = r.Grows
 	return nil
 }
 

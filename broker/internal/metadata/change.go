@@ -39,7 +39,7 @@ func Diff(from, to *Image) Change {
 	}
 	for topic := range to.Topics() {
 		old := from.TopicByID(topic.ID)
-		if old == nil || old != topic && !slices.EqualFunc(old.Partitions, topic.Partitions, (*Partition).Equal) {
+		if old == nil || old.Grows != topic.Grows || old != topic && !slices.EqualFunc(old.Partitions, topic.Partitions, (*Partition).Equal) {
 			e.touch(topic.ID)
 		}
 	}

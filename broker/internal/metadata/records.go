@@ -34,6 +34,7 @@ const (
 	quotaKind            recordKind = 12
 	credentialKind       recordKind = 13
 	removeCredentialKind recordKind = 14
+	topicGrowthKind      recordKind = 15
 )
 
 // newRecord returns an empty record of a kind, or nil for an unknown kind.
@@ -67,6 +68,8 @@ func newRecord(kind recordKind) Record {
 		return new(CredentialRecord)
 	case removeCredentialKind:
 		return new(RemoveCredentialRecord)
+	case topicGrowthKind:
+		return new(TopicGrowthRecord)
 	}
 	return nil
 }
@@ -125,6 +128,18 @@ func (*TopicRecord) kind() recordKind { return topicKind }
 func (r *TopicRecord) fields(c *codec) {
 	c.string(&r.Name)
 	c.uuid(&r.ID)
+}
+
+// TopicGrowthRecord sets [Topic.Grows].
+type TopicGrowthRecord struct {
+	ID    protocol.UUID
+	Grows bool
+}
+
+func (*TopicGrowthRecord) kind() recordKind { return topicGrowthKind }
+func (r *TopicGrowthRecord) fields(c *codec) {
+	c.uuid(&r.ID)
+	c.bool(&r.Grows)
 }
 
 // RemoveTopicRecord deletes a topic with its partitions and settings.

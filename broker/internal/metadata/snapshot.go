@@ -43,6 +43,9 @@ func (m *Image) eachRecord(emit func(Record)) {
 	}
 	for topic := range m.Topics() {
 		emit(&TopicRecord{Name: topic.Name, ID: topic.ID})
+		if topic.Grows {
+			emit(&TopicGrowthRecord{ID: topic.ID, Grows: true})
+		}
 		for index, partition := range topic.Partitions {
 			emit(&PartitionRecord{TopicID: topic.ID, Index: int32(index), Partition: *partition})
 		}

@@ -51,6 +51,9 @@ type Topic struct {
 	Name       string
 	ID         protocol.UUID
 	Partitions []*Partition
+	// Grows says that the topic was created with the default number of replicas, in
+	// a cluster with too few brokers for all of them, and gains the rest as brokers join.
+	Grows bool
 }
 
 // Partition returns the partition at an index, or nil if there is none or the topic is nil.
@@ -72,6 +75,18 @@ type Partition struct {
 
 // Reassigning reports whether replicas are being added or removed.
 func (p *Partition) Reassigning() bool { return len(p.Adding) > 0 || len(p.Removing) > 0 }
+
+// DefaultMinISR returns the min.insync.replicas that holds for so many replicas where none is set.
+func DefaultMinISR(replicas int) int {
+	if replicas >= 3 {
+		return 2
+	}
+	return 1
+}
+
+// DefaultMinISR counts replicas that are being added only once the reassignment is
+// over, so that writes do not wait for them to catch up.
+func (p *Partition) DefaultMinISR() int { return DefaultMinISR(len(p.Replicas) - len(p.Adding)) }
 
 // Equal reports whether two states are the same in every field.
 func (p *Partition) Equal(other *Partition) bool {

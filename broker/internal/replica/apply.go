@@ -144,6 +144,7 @@ func (s *Set) planTopic(updates []update, image *metadata.Image, topic *metadata
 		if settings == nil {
 			settings = readTopicSettings(s.options.Settings(), image.Configs(kmsg.ConfigResourceTypeTopic, topic.Name))
 		}
+		settings = settings.forPartition(state)
 		id := logID(topic, index)
 		partition := s.hosted(keyOf(id))
 		if partition == nil {

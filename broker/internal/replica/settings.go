@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
@@ -18,6 +19,8 @@ type topicSettings struct {
 	log    storage.Config
 	policy protocol.Policy
 	limits rules.Limits
+	// defaultMinISR says that min.insync.replicas is not set, and so depends on the partition.
+	defaultMinISR bool
 
 	throttledLeaders, throttledFollowers throttledReplicas
 }
@@ -75,9 +78,21 @@ func readTopicSettings(broker *config.Settings, overrides map[string]string) *to
 			MinISR: topic.Int("min.insync.replicas"),
 			MaxLag: broker.Duration("replica.lag.time.max.ms"),
 		},
+		defaultMinISR:      !topic.IsSet("min.insync.replicas"),
 		throttledLeaders:   throttledReplicas(strings.Join(topic.List("leader.replication.throttled.replicas"), ",")),
 		throttledFollowers: throttledReplicas(strings.Join(topic.List("follower.replication.throttled.replicas"), ",")),
 	}
+}
+
+// forPartition returns the settings with the min.insync.replicas that the
+// controller applies to a partition in this state.
+func (s *topicSettings) forPartition(state *metadata.Partition) *topicSettings {
+	if !s.defaultMinISR || s.limits.MinISR == state.DefaultMinISR() {
+		return s
+	}
+	own := *s
+	own.limits.MinISR = state.DefaultMinISR()
+	return &own
 }
 
 // configure takes in the broker's settings that can change while it runs.

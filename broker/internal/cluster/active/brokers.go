@@ -17,7 +17,7 @@ func (s *session) register(ctx context.Context, registration Registration) (Regi
 	broker.ID, broker.Incarnation, broker.DirectoryID = s.node.NodeID, s.node.Incarnation, s.node.DirectoryID
 	var epoch int64
 	outcome, err := s.decide(ctx, func(c controller.Controller) (records []metadata.Record, err error) {
-		records, epoch, err = c.Register(broker, registration.Disks)
+		records, epoch, err = c.Register(broker, registration.Disks, registration.MinISR)
 		return records, err
 	})
 	return Registered{Outcome: outcome, Epoch: epoch}, err

@@ -71,6 +71,8 @@ type Attached struct {
 type Registration struct {
 	Broker metadata.Broker
 	controller.Disks
+	// MinISR is the broker's [controller.StaticMinISR].
+	MinISR int
 }
 
 // Registered grants a broker epoch.

@@ -63,6 +63,11 @@ func (t *term) begin() error {
 			return err
 		}
 	}
+	if controller.StaticMinISR(t.Settings) > 0 {
+		if _, err := t.change(t.ctx, controller.Controller.AdoptMinISR); err != nil {
+			return err
+		}
+	}
 	t.began = time.Now()
 	for _, broker := range t.Ledger.Image().Brokers() {
 		t.presenceOf(broker.ID)
