@@ -46,7 +46,7 @@ func TestSettingsAreDescribedWithTheirSourcesAtEveryVersion(t *testing.T) {
 
 func TestEachResourceOfDescribeConfigsHasItsOwnError(t *testing.T) {
 	t.Parallel()
-	conn := wiretest.Dial(t, brokertest.Start(t).Addrs()[0])
+	conn := wiretest.Dial(t, brokertest.Start(t, brokertest.Setting("min.insync.replicas", "1")).Addrs()[0])
 	describe := func(resources ...kmsg.DescribeConfigsRequestResource) (errs []error) {
 		for _, result := range wiretest.Ask[*kmsg.DescribeConfigsResponse](t, conn, 4, &kmsg.DescribeConfigsRequest{Resources: resources}).Resources {
 			require.Equal(t, result.ErrorCode == 0, len(result.Configs) > 0)

@@ -18,7 +18,7 @@ var clusterKeys = []key{
 	{name: "controller.quorum.request.timeout.ms", kind: intKind, standard: "2000", valid: "0..", traits: inert, doc: forInternals},
 	{name: "controller.quorum.voters", kind: listKind, doc: "The controllers, each as ID@HOST:PORT."},
 	{name: "create.topic.policy.class.name", kind: classKind, traits: nullable | refused, doc: "A Java class that vets admin requests."},
-	{name: "default.replication.factor", kind: intKind, standard: "1", doc: "Replicas of a topic whose creator names no count."},
+	{name: "default.replication.factor", kind: intKind, standard: "3", doc: "Replicas of a topic whose creator names no count. Unset, it is 3 or the number of brokers, whichever is less, and such a topic gains the rest as brokers join."},
 	{name: "delete.topic.enable", kind: boolKind, standard: "true", doc: "Whether topics may be deleted."},
 	{name: "initial.broker.registration.timeout.ms", kind: intKind, standard: "60000", doc: "How long a starting broker tries to register."},
 	{name: "inter.broker.listener.name", kind: stringKind, traits: nullable, doc: "The listener that brokers use to reach each other."},

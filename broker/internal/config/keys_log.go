@@ -41,7 +41,7 @@ var logKeys = []key{
 	{name: "log.segment.delete.delay.ms", kind: longKind, standard: "60000", valid: "0..", traits: clusterWide, doc: "The default of a topic's file.delete.delay.ms."},
 	{name: "max.decompressed.message.bytes", kind: intKind, standard: "2147483639", valid: "1..2147483639", traits: clusterWide, doc: "The default of a topic's max.decompressed.message.bytes."},
 	{name: "message.max.bytes", kind: intKind, standard: "1048588", valid: "0..", traits: clusterWide, doc: "The default of a topic's max.message.bytes."},
-	{name: "min.insync.replicas", kind: intKind, standard: "1", valid: "1..", traits: clusterWide, doc: "The default of a topic's min.insync.replicas."},
+	{name: "min.insync.replicas", kind: intKind, standard: "2", valid: "1..", traits: clusterWide, doc: "The default of a topic's min.insync.replicas. Unset, it is 1 for a topic with fewer than three replicas."},
 	{name: "producer.id.expiration.check.interval.ms", kind: intKind, standard: "600000", valid: "1..", traits: hidden, doc: "How often idle producers are forgotten."},
 	{name: "producer.id.expiration.ms", kind: intKind, standard: "86400000", valid: "1..", traits: clusterWide, doc: "How long a partition remembers an idle producer."},
 	{name: "remote.log.storage.system.enable", kind: boolKind, standard: "false", traits: refused, doc: "Switches tiered storage on."},

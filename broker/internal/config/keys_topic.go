@@ -26,7 +26,7 @@ var topicKeys = []key{
 	{name: "message.timestamp.type", kind: stringKind, standard: "CreateTime", valid: "CreateTime|LogAppendTime", inherits: "log.message.timestamp.type", doc: "Whether records carry the producer's time or the broker's."},
 	{name: "min.cleanable.dirty.ratio", kind: doubleKind, standard: "0.5", valid: "0..1", inherits: "log.cleaner.min.cleanable.ratio", doc: "The share of a log that must be new before it is compacted."},
 	{name: "min.compaction.lag.ms", kind: longKind, standard: "0", valid: "0..", inherits: "log.cleaner.min.compaction.lag.ms", doc: "How long a record is safe from compaction."},
-	{name: "min.insync.replicas", kind: intKind, standard: "1", valid: "1..", inherits: "min.insync.replicas", doc: "In-sync replicas that a write with acks=all needs."},
+	{name: "min.insync.replicas", kind: intKind, standard: "2", valid: "1..", inherits: "min.insync.replicas", doc: "In-sync replicas that a write with acks=all needs. Unset here and on the brokers, it is 1 with fewer than three replicas."},
 	{name: "preallocate", kind: boolKind, standard: "false", inherits: "log.preallocate", traits: inert, doc: "Klamm reserves disk space as it sees fit."},
 	{name: "remote.copy.lag.bytes", kind: longKind, standard: "-1", valid: "-1..", inherits: "log.remote.copy.lag.bytes", traits: inert, doc: forTieredStorage},
 	{name: "remote.copy.lag.ms", kind: longKind, standard: "0", valid: "-1..", inherits: "log.remote.copy.lag.ms", traits: inert, doc: forTieredStorage},

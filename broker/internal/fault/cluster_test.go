@@ -50,7 +50,7 @@ func TestClientFollowsAMovedLeader(t *testing.T) {
 }
 
 func TestLeaderWithNoFollowerTakesItsRecordsAlong(t *testing.T) {
-	r := start(t, 2, brokertest.Topic("single", 1))
+	r := start(t, 2, brokertest.Topic("single", 1), brokertest.Setting("default.replication.factor", "1"))
 	client := r.client()
 	require.NoError(t, r.send(client, "single"))
 	other := 3 - r.partition("single").Leader

@@ -50,7 +50,7 @@ func (s shell) fails(line, want string) {
 }
 
 func TestTopicsOverTheirLife(t *testing.T) {
-	s := newShell(t)
+	s := newShell(t, brokertest.Setting("min.insync.replicas", "1"))
 	require.Equal(t, "Created topic a.\n", s.run("kafka-topics --create --topic a --partitions 1 --replication-factor 1 --config retention.ms=5000000"))
 	require.Empty(t, s.run("kafka-topics --create --if-not-exists --topic a"))
 	s.fails("kafka-topics --create --topic a", "already exists")
