@@ -24,6 +24,8 @@ var (
 	rivals   = []string{klamm, kafka}
 )
 
+func chosen(name string) bool { return slices.Contains(strings.Split(*only, ","), name) }
+
 type workload struct {
 	name    string
 	servers []string
@@ -99,7 +101,7 @@ func TestCompare(t *testing.T) {
 					var servers []*server
 					for _, name := range w.servers {
 						switch {
-						case !slices.Contains(strings.Split(*only, ","), name):
+						case !chosen(name):
 							continue
 						case w.cold:
 							running[name] = &server{name: name}
@@ -120,7 +122,7 @@ func TestCompare(t *testing.T) {
 	group("replicated", replicated, 3, false)
 	group("fresh", fresh, 1, false)
 
-	fmt.Print(table(results))
+	fmt.Print("\nEqual durability: Klamm has klamm.sync.acks=false, so neither it nor Kafka syncs unless a row says so.\n", table(results))
 	if *chart != "" {
 		writeChart(t, *chart, results)
 	}

@@ -64,7 +64,7 @@ func TestDrain(t *testing.T) {
 		evict(t, s.dir)
 		return slices.Concat([]float64{alone}, cached, beside(t, s, alone))
 	}
-	fmt.Print(table(drain.compare(t, servers)))
+	fmt.Print("\nKlamm has klamm.sync.acks=false.\n", table(drain.compare(t, servers)))
 }
 
 // evict drops the synced files under a directory from the page cache.

@@ -32,7 +32,7 @@ var dimensions = []struct {
 }
 
 func TestScale(t *testing.T) {
-	text := "\n| Load | Time to build it | CPU | Peak memory | One produce beside it | Stop | Restart |\n|---|--:|--:|--:|--:|--:|--:|\n"
+	text := "\nKlamm has klamm.sync.acks=false.\n\n| Load | Time to build it | CPU | Peak memory | One produce beside it | Stop | Restart |\n|---|--:|--:|--:|--:|--:|--:|\n"
 	for _, d := range dimensions {
 		for _, size := range []int{d.size, 10 * d.size} {
 			t.Run(fmt.Sprint(d.name, "=", size), func(t *testing.T) {
@@ -88,7 +88,7 @@ func endOffsets(t *testing.T, s *server) map[string]int64 {
 }
 
 func startWithFewFiles(t *testing.T) *rig.Cluster {
-	options := brokerOptions(1)
+	options := unsyncedOptions(1)
 	options.Prepare = func(node *rig.Node) {
 		command := node.Command
 		node.Command = func(properties string) *exec.Cmd {

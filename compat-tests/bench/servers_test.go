@@ -3,14 +3,18 @@ package bench
 import (
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sys/unix"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
 	"github.com/klamm/klamm/internal/wiretest"
@@ -39,6 +43,13 @@ func brokerOptions(nodes int) rig.Options {
 	return rig.Options{Nodes: nodes, JVMFlags: shippedJVM, Settings: map[string]string{"log.segment.delete.delay.ms": "0"}}
 }
 
+// unsyncedOptions gives Klamm the durability of Kafka, which acknowledges without a sync.
+func unsyncedOptions(nodes int) rig.Options {
+	options := brokerOptions(nodes)
+	options.Settings["klamm.sync.acks"] = "false"
+	return options
+}
+
 func fromCluster(name string, cluster *rig.Cluster) *server {
 	s := &server{name: name, addrs: cluster.Addrs(), dir: cluster.Nodes[0].Dir}
 	for _, node := range cluster.Nodes {
@@ -47,12 +58,12 @@ func fromCluster(name string, cluster *rig.Cluster) *server {
 	return s
 }
 
-// start returns the named contender. With durable set, kfake syncs every write;
-// the others take that from the topic.
+// start returns the named contender, which does not sync. With durable set, kfake
+// syncs every write; the others take that from the topic.
 func start(t *testing.T, name string, nodes int, durable bool) *server {
 	switch name {
 	case klamm:
-		return fromCluster(name, rig.StartKlamm(t, brokerOptions(nodes)))
+		return fromCluster(name, rig.StartKlamm(t, unsyncedOptions(nodes)))
 	case kafka:
 		return fromCluster(name, rig.StartKafka(t, brokerOptions(nodes)))
 	}
@@ -76,9 +87,11 @@ func (s *server) resident() (now, peak float64) {
 	return float64(nowBytes) / 1e6, float64(peakBytes) / 1e6
 }
 
+const namePrefix = "bench-"
+
 var names atomic.Int64
 
-func newName() string { return fmt.Sprint("bench-", names.Add(1)) }
+func newName() string { return fmt.Sprint(namePrefix, names.Add(1)) }
 
 // createTopic returns a topic that lasts as long as the test, with a replica on
 // every broker. Partition i is led by broker i, counting round.
@@ -112,4 +125,23 @@ func (s *server) createTopic(t *testing.T, partitions int, settings ...kmsg.Crea
 		})
 	}
 	return topic.Topic
+}
+
+// awaitNoWriteBack leaves the disk with nothing to do for this server: the files
+// of its deleted topics are gone, and every other dirty page is written.
+func (s *server) awaitNoWriteBack(t *testing.T) {
+	s.processes[0].AwaitIn(t, "the files of deleted topics to go", func() bool {
+		entries, err := os.ReadDir(s.dir)
+		require.NoError(t, err)
+		return !slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), namePrefix) })
+	})
+	s.syncDisk(t)
+}
+
+// syncDisk writes back every dirty page of the file system that holds the server's data.
+func (s *server) syncDisk(t *testing.T) {
+	dir, err := os.Open(s.dir)
+	require.NoError(t, err)
+	defer dir.Close()
+	require.NoError(t, unix.Syncfs(int(dir.Fd())))
 }

@@ -19,6 +19,7 @@ func weigh(t *testing.T, contender *server) []float64 {
 	prepare := map[string]func(testing.TB, rig.Options) *rig.Cluster{klamm: rig.NewKlamm, kafka: rig.NewKafka}[contender.name]
 	options := brokerOptions(1)
 	if contender.name == klamm {
+		options = unsyncedOptions(1)
 		options.Args = []string{"--http", rig.FreeAddress(t)} // it ships with the console on
 	}
 	cluster := prepare(t, options)
