@@ -47,17 +47,23 @@ func TestDurability(t *testing.T) {
 	t.Run("slow", onSlowDisk)
 }
 
+// defaultOptions change only how soon a deleted topic's files go. With no delay at
+// all, Kafka would look for such files a thousand times a second.
+func defaultOptions() rig.Options {
+	return rig.Options{JVMFlags: shippedJVM, Settings: map[string]string{"log.segment.delete.delay.ms": "100", "log.initial.task.delay.ms": "0"}}
+}
+
 func besideDefaultKafka(t *testing.T) {
 	var servers []*server
 	if chosen(klamm) {
-		options := brokerOptions(1)
+		options := defaultOptions()
 		if *profile != "" {
 			options.Args = []string{"--http", *profile, "--pprof"}
 		}
 		servers = append(servers, fromCluster(klamm, rig.StartKlamm(t, options)))
 	}
 	if chosen(kafka) {
-		servers = append(servers, start(t, kafka, 1, false))
+		servers = append(servers, fromCluster(kafka, rig.StartKafka(t, defaultOptions())))
 	}
 
 	text := "\nDefault settings: Klamm syncs before it acknowledges, and Kafka does not.\n\n| Load | Klamm, records/s | Kafka, records/s | Klamm / Kafka |\n|---|--:|--:|--:|\n"
@@ -75,7 +81,7 @@ func besideDefaultKafka(t *testing.T) {
 }
 
 func onSlowDisk(t *testing.T) {
-	binary, options := filepath.Join(t.TempDir(), "slowdisk"), brokerOptions(1)
+	binary, options := filepath.Join(t.TempDir(), "slowdisk"), defaultOptions()
 	rig.Run(t, exec.Command("go", "build", "-o", binary, "./slowdisk"))
 	options.Prepare = func(node *rig.Node) {
 		node.Command = func(properties string) *exec.Cmd {

@@ -63,3 +63,7 @@ type slowFile struct {
 }
 
 func (f slowFile) Sync() error { return f.disk.delayed(f.File.Sync()) }
+
+func (f slowFile) SyncData() error {
+	return f.disk.delayed(f.File.(interface{ SyncData() error }).SyncData())
+}
