@@ -2,6 +2,7 @@ package formats_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -37,6 +38,9 @@ func TestFormat1OpensWhole(t *testing.T) {
 			o.checkConsumerGroup()
 			o.checkShareGroup()
 			require.NoError(t, o.Close())
+			identity, err := os.ReadFile(filepath.Join(dir, "klamm.json"))
+			require.NoError(t, err)
+			require.Contains(t, string(identity), `"format":2`, "the first release must refuse what it could misread")
 
 			// What this release has made of the directory must open too.
 			open(t, dir, map[string]string{
