@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/klamm/klamm/internal/properties"
 )
 
 // environment is the variables that a broker was started with.
@@ -25,27 +27,44 @@ func newEnvironment(environ []string) environment {
 	return env
 }
 
+// variable is one that the images would paste into server.properties.
+type variable struct {
+	name, key, text string
+	entries         []properties.Entry
+}
+
 // readEnvironment takes settings from variables, under the naming rules of the
 // Apache, Confluent, Bitnami and wurstmeister images. Nothing in them is ever run.
 func (l *loader) readEnvironment(env environment) {
-	names := slices.Sorted(maps.Keys(env))
-	// Bitnami's own prefix is the more deliberate, so it comes second and wins.
-	for _, prefix := range []string{apachePrefix, bitnamiPrefix, klammPrefix} {
-		for _, variable := range names {
-			rest, ok := strings.CutPrefix(variable, prefix)
-			if !ok || prefix == apachePrefix && strings.HasPrefix(variable, bitnamiPrefix) {
-				continue
-			}
-			if prefix == klammPrefix {
-				rest = variable
-			}
-			l.readVariable(variable, variableNames.Replace(strings.ToLower(rest)), env[variable])
+	pasted := func(name, prefix string) variable {
+		key := keyOf(strings.TrimPrefix(name, prefix))
+		return variable{name, key, env[name], paste(key, env[name])}
+	}
+	var apache, bitnami []variable
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		switch {
+		case strings.HasPrefix(name, bitnamiPrefix):
+			bitnami = append(bitnami, pasted(name, bitnamiPrefix))
+		case strings.HasPrefix(name, apachePrefix):
+			apache = append(apache, pasted(name, apachePrefix))
 		}
 	}
+	for _, v := range l.withoutOutvoted(apache, bitnami) {
+		l.readPasted(v)
+	}
+	// No image knows Klamm's own variables, so they are taken as they stand.
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if strings.HasPrefix(name, klammPrefix) {
+			l.readVariable(name, keyOf(name), env[name])
+		}
+	}
+	l.readJVMOptions(env)
 	l.readImageVariables(env)
 }
 
 var variableNames = strings.NewReplacer("___", "-", "__", "_", "_", ".")
+
+func keyOf(variable string) string { return variableNames.Replace(strings.ToLower(variable)) }
 
 func (l *loader) readVariable(variable, name, text string) {
 	origin := "$" + variable
@@ -58,8 +77,8 @@ func (l *loader) readVariable(variable, name, text string) {
 			l.warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
 		}
 		return
-	case trim(text) == "" && k.hasClosedSyntax() && k.name != "log.cleanup.policy":
-		return // a compose file's way to leave a variable out
+	case k.isLeftOut(text):
+		return
 	}
 	if name == "listeners" || name == "advertised.listeners" || name == "listener.security.protocol.map" {
 		// Scripts end these with a list of further listeners, which may be empty.
@@ -72,6 +91,11 @@ func (l *loader) readVariable(variable, name, text string) {
 		}
 	}
 	l.set(name, text, origin)
+}
+
+// isLeftOut reports whether a variable is empty, as a compose file's way to leave it out.
+func (k *key) isLeftOut(text string) bool {
+	return trim(text) == "" && k.hasClosedSyntax() && k.name != "log.cleanup.policy"
 }
 
 // placeholders give, for each command's result, the text that means "work it out".
@@ -101,16 +125,21 @@ func isUnrelated(name string) bool {
 	}, name)
 }
 
-// mendListenerKeys restores the underscores and dashes of listener and
-// mechanism names, which most images' naming rules turn into dots.
-func (l *loader) mendListenerKeys() {
-	var listeners []string
+// listenerNames returns, in lower case, each name that the settings give a listener so far.
+func (l *loader) listenerNames() (listeners []string) {
 	for _, key := range []string{"listeners", "advertised.listeners", "controller.listener.names"} {
 		for _, item := range split(strings.ToLower(l.values[key].raw)) {
 			name, _, _ := strings.Cut(item, "://")
 			listeners = append(listeners, name)
 		}
 	}
+	return listeners
+}
+
+// mendListenerKeys restores the underscores and dashes of listener and
+// mechanism names, which most images' naming rules turn into dots.
+func (l *loader) mendListenerKeys() {
+	listeners := l.listenerNames()
 	for _, name := range slices.Sorted(maps.Keys(l.values)) {
 		v, k := l.values[name], brokerScope.find(name)
 		if k == nil || k.name == name || sourceOf(v.origin) != "$" {

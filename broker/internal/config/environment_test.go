@@ -101,3 +101,12 @@ func TestClusterIDUnderEachName(t *testing.T) {
 		require.Equal(t, "a", settings.Node().ClusterID, environ)
 	}
 }
+
+func TestPasswordFileAsWindowsSavesIt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "password")
+	for _, content := range []string{"\ufeffpw\r\n", "\xff\xfep\x00w\x00\r\x00\n\x00"} {
+		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+		settings, _ := loadEnviron(t, "KAFKA_SSL_KEY_CREDENTIALS="+path)
+		require.Equal(t, "pw", settings.String("ssl.key.password"))
+	}
+}

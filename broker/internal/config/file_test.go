@@ -30,7 +30,7 @@ func TestEverySpellingOfAFileGivesTheSameSettings(t *testing.T) {
 		"CRLF":               strings.ReplaceAll(plain, "\n", "\r\n"),
 		"CR":                 strings.ReplaceAll(plain, "\n", "\r"),
 		"byte-order mark":    "\ufeff" + plain[strings.Index(plain, "broker"):],
-		"Latin-1":            strings.NewReplacer("ü", "\xfc", "ö", "\xf6", "ß", "\xdf").Replace(plain),
+		"Latin-1 comment":    strings.NewReplacer("ö", "\xf6", "ß", "\xdf").Replace(plain),
 		"UTF-16":             string(wide),
 		"escapes":            strings.ReplaceAll(plain, "ü", `\u00fc`),
 		"colons":             strings.ReplaceAll(plain, "=", ": "),
@@ -71,6 +71,10 @@ func TestAmbiguousOrBadEntryNamesFileLineAndKey(t *testing.T) {
 		`log.dirs=C:\kafka\data`:                "log.dirs",
 		`log.dirs=C:\users\me`:                  "log.dirs",
 		"log.dirs=/data\\\nnum.partitions=3":    "log.dirs",
+		`log.dirs=.\data`:                       "log.dirs",
+		"broker.rack=z\xfcrich":                 "broker.rack is not valid UTF-8",
+		"ssl.key.password=s3cret\xfc":           "ssl.key.password is not valid UTF-8",
+		"num.partitions\xa0=3":                  "this line is not valid UTF-8",
 		`log.dirs="/data"`:                      "log.dirs",
 		"num.partitions=three":                  "num.partitions",
 		"num.partitions=0":                      "num.partitions",
@@ -170,10 +174,11 @@ func FuzzLoad(f *testing.F) {
 	f.Add("controller.quorum.voters=1@a:1,2@b:2\nbroker.id=-1", "KAFKA_LISTENER_NAME_A_B_PLAIN_SASL_JAAS_CONFIG", "x")
 	f.Fuzz(func(t *testing.T, file, variable, text string) {
 		l := &loader{values: map[string]value{}}
-		l.readProperties("server.properties", []byte(file))
+		l.readProperties("server.properties", file)
 		env := environment{}
+		namesOptionsFile := strings.Contains(variable, "_OPT") && strings.ContainsAny(text, "@:") || variable == "EXTRA_ARGS"
 		// These variables name files to read, which is not for a fuzzer to choose.
-		if !strings.HasSuffix(variable, "_CREDENTIALS") && !strings.HasSuffix(variable, "_FILE") {
+		if !strings.HasSuffix(variable, "_CREDENTIALS") && !strings.HasSuffix(variable, "_FILE") && !namesOptionsFile {
 			env[variable] = text
 		}
 		settings, err := l.complete(env, nil)

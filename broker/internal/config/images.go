@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"path/filepath"
 	"strings"
+
+	"github.com/klamm/klamm/internal/textfile"
 )
 
 // secretsDir is where the Apache and Confluent images look for stores and passwords.
@@ -15,11 +17,6 @@ func (l *loader) readImageVariables(env environment) {
 	for _, variable := range []string{"CLUSTER_ID", "KAFKA_KRAFT_CLUSTER_ID"} {
 		if given := l.values["cluster.id"]; env[variable] != "" && (given.raw == "" || sourceOf(given.origin) != "$") {
 			l.set("cluster.id", env[variable], "$"+variable)
-		}
-	}
-	for _, option := range strings.Fields(env["KAFKA_OPTS"]) {
-		if path, ok := strings.CutPrefix(strings.Trim(option, `"'`), "-Djava.security.auth.login.config="); ok {
-			l.set("java.security.auth.login.config", strings.TrimLeft(path, `="'`), "$KAFKA_OPTS")
 		}
 	}
 	for _, variable := range []string{"HOSTNAME_COMMAND", "PORT_COMMAND", "BROKER_ID_COMMAND", "RACK_COMMAND", "CUSTOM_INIT_SCRIPT"} {
@@ -56,11 +53,13 @@ func (l *loader) readSecrets(env environment) {
 }
 
 func (l *loader) readSecretFile(variable, path string) string {
-	content, err := readBounded(l.root + path)
+	text, err := textfile.Read(l.root + path)
 	if err != nil {
 		l.fail("$"+variable, "cannot read the file that it names: %v", err)
+	} else if !textfile.Valid(text) {
+		l.fail("$"+variable, "%s is not valid UTF-8; save it as UTF-8", path)
 	}
-	return strings.TrimRight(string(content), "\r\n")
+	return strings.TrimRight(text, "\n")
 }
 
 // readCreateTopics puts spaces between the topics, since both the usual

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/klamm/klamm/broker/internal/datadir"
+	"github.com/klamm/klamm/internal/jvm"
 )
 
 // Sources are the places that static settings come from. Later fields win.
@@ -24,6 +25,7 @@ type loader struct {
 	values   map[string]value
 	warnings []string
 	errs     []error
+	system   jvm.Properties
 	// root goes before the paths at which the images keep things. Only tests set it.
 	root string
 	// writable is [datadir.Writable], except in tests, which may run as root.
@@ -48,13 +50,15 @@ func (l *loader) complete(env environment, overrides map[string]string) (*Settin
 	l.mendListenerKeys()
 	l.deriveListeners()
 	l.applyImageDefaults()
+	l.warnOfPlaceholders()
 	l.readBitnamiSecurity(env)
+	l.applyJVMTrustStore()
 	return l.finish()
 }
 
 // With returns broker settings with more static overrides.
 func (s *Settings) With(overrides map[string]string) (*Settings, error) {
-	l := &loader{values: maps.Clone(s.static)}
+	l := &loader{values: maps.Clone(s.static), system: s.system}
 	l.readOverrides(overrides)
 	next, err := l.finish()
 	if err != nil {
@@ -117,7 +121,7 @@ func (l *loader) finish() (*Settings, error) {
 	if len(l.errs) > 0 {
 		return nil, errors.Join(l.errs...)
 	}
-	settings := &Settings{scope: brokerScope, static: l.values}
+	settings := &Settings{scope: brokerScope, static: l.values, system: l.system}
 	if err := settings.checkBroker(); err != nil {
 		return nil, err
 	}

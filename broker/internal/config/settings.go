@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/klamm/klamm/internal/jvm"
 )
 
 // Settings is an immutable, valid set of values for a broker, a topic or a
@@ -24,6 +26,7 @@ type Settings struct {
 	// prefixes are tried in order before a key's bare name.
 	prefixes []string
 	node     *Node
+	system   jvm.Properties
 }
 
 // WithDynamic lays the cluster-wide and then this broker's own dynamic values

@@ -16,6 +16,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/jaas"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -93,9 +94,8 @@ func NewCredential(given kmsg.AlterUserSCRAMCredentialsRequestUpsertion) (metada
 // FirstUsers returns requests that give the users of klamm.scram.users a
 // credential for each mechanism, unless they have any already.
 func FirstUsers(settings *config.Settings, image *metadata.Image) ([]*kmsg.AlterUserSCRAMCredentialsRequest, error) {
-	scanner := jaasScanner{text: settings.String("klamm.scram.users")}
-	passwords := scanner.options()
-	if err := scanner.end(); err != nil {
+	passwords, err := jaas.ParseOptions(settings.String("klamm.scram.users"))
+	if err != nil {
 		return nil, fmt.Errorf(`klamm.scram.users takes NAME="PASSWORD", with spaces between: %w`, err)
 	}
 	maps.DeleteFunc(passwords, func(user, _ string) bool {

@@ -2,62 +2,39 @@ package sasl
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/jaas"
 )
 
-const sampleJAAS = `
-/* Two sections,
-   with comments. */
-KafkaServer {
-    a.Module required   // to the end of the line
-        user_alice="semi;colon \"quoted\" \\ // kept"
-        "user_b@example.com" = 'single'
-        debug=true;
-    a.Module Optional user_alice="later";
-};
-internal.KafkaServer { other.Module sufficient; };
-`
-
-func TestJAASFileIsRead(t *testing.T) {
-	sections, err := parseJAASFile(sampleJAAS)
+func TestFirstModuleOfAClassToGiveAnOptionWins(t *testing.T) {
+	modules, err := jaas.ParseModules(`b.Module required x="other"; a.Module required x="first"; a.Module optional x="later" y="added";`)
 	require.NoError(t, err)
-	require.Equal(t, map[string]string{"user_alice": `semi;colon "quoted" \ // kept`, "user_b@example.com": "single", "debug": "true"},
-		optionsOf(sections["KafkaServer"], "a.Module"))
-	require.Nil(t, optionsOf(sections["internal.KafkaServer"], "a.Module"))
+	require.Equal(t, map[string]string{"x": "first", "y": "added"}, optionsOf(modules, "a.Module"))
+	require.Nil(t, optionsOf(modules, "c.Module"))
 }
 
-func TestJAASErrorsGiveThePlaceAndNotTheSecret(t *testing.T) {
-	for text, expected := range map[string]string{
-		"S {\n m required password=\"hunter2; };": "a closing quote for the value at line 2, column 22",
-		`S { m required password "hunter2"; };`:   `'=' at line 1`,
-		`S { m password="hunter2"; };`:            "the flag",
-		`S { m required password="hunter2" };`:    `';'`,
-		`S { m required; }; }`:                    "the end",
-	} {
-		_, err := parseJAASFile(text)
-		require.ErrorContains(t, err, expected)
-		require.NotContains(t, err.Error(), "hunter2")
+func TestPlaceholdersOfAJAASFileComeFromTheJVMsOptions(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "jaas.conf")
+	require.NoError(t, os.WriteFile(path, []byte("KafkaServer {\n"+loginModules[plainName]+` required user_admin="${admin.password}"; };`), 0o600))
+	options := func(environ ...string) (map[string]string, error) {
+		settings, _, err := config.Load(config.Sources{Environ: append(environ, "JAVA_TOOL_OPTIONS=-Djava.security.auth.login.config="+path)})
+		require.NoError(t, err)
+		settings, err = settings.With(map[string]string{"node.id": "2"})
+		require.NoError(t, err)
+		return jaasOptions(settings.WithDynamic(nil, nil), "APP", plainName)
 	}
-}
-
-func FuzzJAAS(f *testing.F) {
-	f.Add(sampleJAAS)
-	f.Add(`S { m required a="\`)
-	f.Add(`m required user_a="b" c=d;`)
-	f.Fuzz(func(t *testing.T, text string) {
-		setting := jaasScanner{text: text}
-		setting.modules()
-		_, asFile := parseJAASFile(text)
-		for _, err := range []error{asFile, setting.end()} {
-			if err != nil {
-				require.Regexp(t, `^expected [a-z ,'{};=]+ at line \d+, column \d+$`, err.Error())
-			}
-		}
-	})
+	filled, err := options("KAFKA_OPTS=-Dadmin.password=real")
+	require.NoError(t, err)
+	require.Equal(t, map[string]string{"user_admin": "real"}, filled)
+	_, err = options()
+	require.ErrorContains(t, err, "line 2, column 77: ${admin.password} has no value")
 }
 
 // FuzzTokens holds that no pair of messages logs in a client without the secret.

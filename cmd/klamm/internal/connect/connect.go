@@ -9,14 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/magiconair/properties"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -25,32 +22,6 @@ import (
 
 // Properties are a client's settings, under Kafka's names.
 type Properties map[string]string
-
-// ReadFile returns the properties in a file; for an empty path, none.
-func ReadFile(path string) (Properties, error) {
-	read := Properties{}
-	if path == "" {
-		return read, nil
-	}
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	loader := properties.Loader{Encoding: properties.ISO_8859_1, DisableExpansion: true}
-	if utf8.Valid(content) {
-		loader.Encoding = properties.UTF8
-	}
-	// The library does not continue a line that ends in CRLF.
-	text := strings.ReplaceAll(strings.TrimPrefix(string(content), "\ufeff"), "\r\n", "\n")
-	parsed, err := loader.LoadBytes([]byte(text + "\n"))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	for key, value := range parsed.Map() {
-		read[key] = strings.TrimSpace(value)
-	}
-	return read, nil
-}
 
 // ParsePairs reads the KEY=VALUE arguments of a flag.
 func ParsePairs(flag string, pairs []string) (Properties, error) {

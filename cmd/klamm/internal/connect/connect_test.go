@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
@@ -53,10 +54,14 @@ func TestLooseLinesOfASecretGoUnnamed(t *testing.T) {
 func FuzzJAASPassword(f *testing.F) {
 	f.Add(`a"b\c' username=d;`)
 	f.Fuzz(func(t *testing.T, password string) {
-		require.LessOrEqual(t, len(Properties{"sasl.jaas.config": password}.credential("password")), len(password))
-		quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(password)
+		quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(password)
 		p := Properties{"sasl.jaas.config": `Module required password="` + quoted + `" username='alice';`}
-		require.Equal(t, password, p.credential("password"))
-		require.Equal(t, "alice", p.credential("username"))
+		user, read, err := p.credentials()
+		if strings.ContainsRune(password, utf8.RuneError) {
+			require.ErrorContains(t, err, "not valid UTF-8")
+			return
+		}
+		require.NoError(t, err)
+		require.Equal(t, []string{"alice", password}, []string{user, read})
 	})
 }

@@ -36,6 +36,10 @@ func (l *Login) Register(command *cobra.Command) {
 
 // Apply lays the flags over properties.
 func (l *Login) Apply(p Properties) error {
+	// Klamm's own commands stand in for no Java tool, so they do not take the JVM's trust store.
+	if _, set := p["ssl.truststore.location"]; !set {
+		p["ssl.truststore.location"] = ""
+	}
 	for _, file := range []struct{ store, key, path string }{
 		{"ssl.truststore", ".certificates", l.ca}, {"ssl.keystore", ".certificate.chain", l.certificate}, {"ssl.keystore", ".key", l.key},
 	} {
@@ -47,7 +51,7 @@ func (l *Login) Apply(p Properties) error {
 			return err
 		}
 		p[file.store+file.key] = string(content)
-		delete(p, file.store+".location")
+		p[file.store+".location"] = ""
 	}
 	transport, usesSASL := strings.CutPrefix(strings.ToUpper(cmp.Or(p["security.protocol"], "PLAINTEXT")), "SASL_")
 	if l.tls || l.ca != "" || l.certificate != "" {
@@ -58,8 +62,12 @@ func (l *Login) Apply(p Properties) error {
 		return nil
 	}
 	p["security.protocol"] = "SASL_" + transport
-	p["sasl.username"] = cmp.Or(l.user, p.credential("username"))
-	p["sasl.password"] = cmp.Or(l.password, p.credential("password"), os.Getenv("KLAMM_PASSWORD"))
+	p["sasl.username"], p["sasl.password"] = cmp.Or(l.user, p["sasl.username"]), cmp.Or(l.password, p["sasl.password"])
+	user, password, err := p.credentials()
+	if err != nil {
+		return err
+	}
+	p["sasl.username"], p["sasl.password"] = user, cmp.Or(password, os.Getenv("KLAMM_PASSWORD"))
 	p["sasl.oauthbearer.token"] = cmp.Or(l.token, p["sasl.oauthbearer.token"], token)
 	usual := "PLAIN"
 	if p["sasl.username"] == "" && token != "" {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"strings"
 	"time"
 
@@ -24,9 +23,12 @@ import (
 const dialTimeout = 10 * time.Second
 
 func (p Properties) tlsConfig() (*tls.Config, error) {
+	p, err := p.withTrustStoreOfJVM()
+	if err != nil {
+		return nil, err
+	}
 	get := func(key string) string { return p[key] }
 	config := &tls.Config{}
-	var err error
 	if config.Certificates, err = keystore.Identities(get); err != nil {
 		return nil, err
 	}
@@ -69,7 +71,13 @@ func (p Properties) mechanism() (sasl.Mechanism, error) {
 		}
 		return oauth.Auth{Token: p["sasl.oauthbearer.token"]}.AsMechanism(), nil
 	}
-	user, password := p.credential("username"), p.credential("password")
+	user, password, err := p.credentials()
+	if err == nil && user == "" && p["sasl.jaas.config"] == "" {
+		user, password, err = credentialsOfJVM()
+	}
+	if err != nil {
+		return nil, err
+	}
 	var mechanism sasl.Mechanism
 	switch name {
 	case "PLAIN":
@@ -82,21 +90,7 @@ func (p Properties) mechanism() (sasl.Mechanism, error) {
 		return nil, fmt.Errorf("sasl.mechanism must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER, not %q", name)
 	}
 	if user == "" || password == "" {
-		return nil, fmt.Errorf("%s needs a username and a password, in sasl.jaas.config or in sasl.username and sasl.password", name)
+		return nil, fmt.Errorf("%s needs a username and a password, in sasl.jaas.config, in sasl.username and sasl.password, or in the KafkaClient section of a JAAS file", name)
 	}
 	return mechanism, nil
-}
-
-// credential takes librdkafka's key, or else the option of Java's JAAS entry.
-func (p Properties) credential(name string) string {
-	if value := p["sasl."+name]; value != "" {
-		return value
-	}
-	option := regexp.MustCompile(`(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;]+))`)
-	for _, match := range option.FindAllStringSubmatch(p["sasl.jaas.config"], -1) {
-		if match[1] == name {
-			return regexp.MustCompile(`\\(.)`).ReplaceAllString(match[2]+match[3]+match[4], "$1")
-		}
-	}
-	return ""
 }

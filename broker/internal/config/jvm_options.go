@@ -1,0 +1,50 @@
+package config
+
+import (
+	"strings"
+
+	"github.com/klamm/klamm/internal/jvm"
+)
+
+const loginConfigKey = "java.security.auth.login.config"
+
+// SystemProperties returns the -D options of the variables that Kafka's JVM would
+// get. They fill in the placeholders of a JAAS file, so they may hold passwords.
+func (s *Settings) SystemProperties() jvm.Properties { return s.system }
+
+func (l *loader) readJVMOptions(env environment) {
+	var err error
+	if l.system, err = jvm.ForBroker(func(variable string) string { return env[variable] }); err != nil {
+		l.errs = append(l.errs, err)
+	}
+	if path, variable, err := l.system.LoginConfig(); err != nil {
+		l.fail("$"+variable, "%v", err)
+	} else if variable != "" {
+		l.set(loginConfigKey, path, "$"+variable)
+	}
+}
+
+// applyJVMTrustStore gives the JVM's trust store to each listener that has none.
+// Such a listener would otherwise trust every authority that the system does.
+func (l *loader) applyJVMTrustStore() {
+	hasStore := func(prefix string) bool {
+		return trim(l.values[prefix+"ssl.truststore.location"].raw+l.values[prefix+"ssl.truststore.certificates"].raw) != ""
+	}
+	if hasStore("") || !strings.Contains(strings.ToUpper(l.values["listener.security.protocol.map"].raw+l.values["listeners"].raw), "SSL") {
+		return
+	}
+	path, password, variable, err := l.system.TrustStore()
+	switch {
+	case err != nil:
+		l.errs = append(l.errs, err)
+	case path == "" && variable != "":
+		l.warn("$"+variable, "the file of -Djavax.net.ssl.trustStore does not exist, so the system's authorities are trusted")
+	case path != "":
+		for _, listener := range l.listenerNames() {
+			if prefix := listenerPrefix + listener + "."; !hasStore(prefix) {
+				l.set(prefix+"ssl.truststore.location", path, "$"+variable)
+				l.set(prefix+"ssl.truststore.password", password, "$"+variable)
+			}
+		}
+	}
+}
