@@ -12,9 +12,12 @@ const (
 	// A producer's batch may decompress to minInflatedLimit, or to
 	// inflatedLimitRatio times the topic's largest batch if that is more.
 	minInflatedLimit   = 64 << 20
-	inflatedLimitRatio = 8
+	inflatedLimitRatio = 64
 	// readAheadBytes is how far a codec may have got beyond a fault: one block of lz4.
 	readAheadBytes = 4 << 20
+
+	// maxRegrowth bounds the growth of a batch that is compressed again in its own codec.
+	maxRegrowth = 2
 
 	// maxRecordErrors keeps a reply from dwarfing the batch that it refuses.
 	maxRecordErrors = 10_000
@@ -42,7 +45,8 @@ type Policy struct {
 
 // Admit checks a producer's batch as Kafka does (size, CRC, every record) and
 // returns what the log should store: the same bytes, corrected in place, unless
-// the policy has it recompressed. Bad records are listed in a [*RecordErrors].
+// the policy has it recompressed, or it is framed in a way that Kafka takes and
+// some consumers cannot read. Bad records are listed in a [*RecordErrors].
 //
 // Unless inflated is nil, it adds about as many bytes as it decompressed, even on
 // an error, for a caller that bounds its work on many batches.
@@ -68,11 +72,11 @@ func (p *Policy) admit(batch Batch, nowMs int64, fromClient bool, inflated *int6
 		codecSlots <- struct{}{}
 		defer func() { <-codecSlots }()
 	}
-	maxTimestamp, numbered, err := p.checkRecords(batch, nowMs, inflated)
+	maxTimestamp, regular, err := p.checkRecords(batch, nowMs, inflated)
 	if err != nil {
 		return nil, err
 	}
-	if codec != batch.Codec() || !numbered {
+	if codec != batch.Codec() || !regular {
 		if batch, err = p.rebuild(batch, codec); err != nil {
 			return nil, err
 		}
@@ -130,11 +134,12 @@ func (p *Policy) inflatedLimit() int {
 	return max(minInflatedLimit, min(p.MaxBatchBytes, maxStoredInflatedBytes/inflatedLimitRatio)*inflatedLimitRatio)
 }
 
-// checkRecords also reports whether the records' offsets count up from the batch's.
-func (p *Policy) checkRecords(batch Batch, nowMs int64, inflated *int64) (maxTimestamp int64, numbered bool, err error) {
+// checkRecords also reports whether the batch can be stored as it is: its records'
+// offsets count up from its own, and its framing is one that every consumer reads.
+func (p *Policy) checkRecords(batch Batch, nowMs int64, inflated *int64) (maxTimestamp int64, regular bool, err error) {
 	var refused *RecordErrors
-	maxTimestamp, numbered = noTimestamp, true
-	records := batch.read(p.inflatedLimit(), true)
+	maxTimestamp, regular = noTimestamp, true
+	records := batch.read(inflation{limit: p.inflatedLimit(), strict: true}, noBytes)
 	if batch.Codec() != Uncompressed && p.MaxDecompressedRecordBytes > 0 {
 		records.maxRecordBytes = p.MaxDecompressedRecordBytes
 	}
@@ -149,7 +154,7 @@ func (p *Policy) checkRecords(batch Batch, nowMs int64, inflated *int64) (maxTim
 			break
 		}
 		maxTimestamp = max(maxTimestamp, record.Timestamp)
-		numbered = numbered && record.Offset == batch.BaseOffset()+int64(index)
+		regular = regular && record.Offset == batch.BaseOffset()+int64(index)
 
 		age := nowMs - record.Timestamp
 		switch {
@@ -166,18 +171,19 @@ func (p *Policy) checkRecords(batch Batch, nowMs int64, inflated *int64) (maxTim
 		}
 	}
 	if inflated != nil && batch.Codec() != Uncompressed {
-		*inflated += int64(records.window.end)
+		*inflated += int64(max(records.window.end, records.window.job.wideWindowBytes))
 		if records.window.err != nil {
 			*inflated += readAheadBytes
 		}
 	}
+	regular = regular && !records.window.job.irregular
 	if err := records.Close(); err != nil {
 		return 0, false, err
 	}
 	if refused != nil {
 		return 0, false, refused
 	}
-	return maxTimestamp, numbered, nil
+	return maxTimestamp, regular, nil
 }
 
 // wholesomeAt describes records that are sure to pass checkRecords.
@@ -194,18 +200,17 @@ func (p *Policy) wholesomeAt(nowMs int64) (want wholesome, ok bool) {
 
 // rebuild encodes checked records afresh, numbered from 0.
 func (p *Policy) rebuild(batch Batch, codec Codec) (Batch, error) {
-	builder := batch.rebuilder(codec)
-	builder.level = p.Levels[codec]
-	records := batch.read(p.inflatedLimit(), false)
-	for record := records.Next(); record != nil; record = records.Next() {
-		builder.Add(*record)
+	plan := rewrite{codec: codec, level: p.Levels[codec], renumber: true, maxBytes: p.MaxBatchBytes}
+	if codec == batch.Codec() {
+		// The producer kept to the limit, and is not to blame if it compresses better.
+		plan.maxBytes = max(plan.maxBytes, maxRegrowth*len(batch))
 	}
-	if err := records.Close(); err != nil {
+	rebuilt, err := plan.apply(batch)
+	if err != nil {
 		return nil, err
 	}
-	rebuilt := builder.finish()
 	rebuilt.set(batch.int16At(atAttributes) & controlFlag)
-	return rebuilt.seal(), p.checkSize(rebuilt)
+	return rebuilt.seal(), nil
 }
 
 // RecordErrors lists the records for which a batch was refused. Its code is

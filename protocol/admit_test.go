@@ -3,6 +3,7 @@ package protocol
 import (
 	"bytes"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/klauspost/compress/s2"
@@ -161,6 +162,72 @@ func TestBatchThatInflatesTooFarIsRefusedInLittleMemory(t *testing.T) {
 	runtime.ReadMemStats(&after)
 	require.ErrorIs(t, err, kerr.MessageTooLarge)
 	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20))
+}
+
+// allocated returns how many bytes work allocates.
+func allocated(work func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestLargeRecordThatCompressesWellIsTakenAndKeptInLittleMemory(t *testing.T) {
+	const size = 120_000_000
+	large, policy := zeros(t, size, 21), lenient()
+	policy.MaxBatchBytes = 10_000_000
+	var stamped Batch
+	for name, work := range map[string]func() error{
+		"admitting": func() error {
+			_, err := policy.Admit(large, 0, nil)
+			return err
+		},
+		"recompressing": func() error {
+			recompressing := *policy
+			recompressing.Recompress, recompressing.Codec = true, LZ4
+			_, err := recompressing.Admit(large, 0, nil)
+			return err
+		},
+		"refusing to store it uncompressed": func() error {
+			_, err := (&Policy{MaxBatchBytes: 4 << 20, LogAppendTime: true, Recompress: true}).Admit(large, 0, nil)
+			require.ErrorContains(t, err, "once it is encoded with compression none")
+			return nil
+		},
+		"compacting": func() (err error) {
+			stamped, err = large.RetainByKey(func(*Record) bool { return true }, 5)
+			return err
+		},
+	} {
+		require.Less(t, allocated(func() { require.NoError(t, work(), name) }), uint64(size/4), name)
+	}
+	records := stamped.Records()
+	require.Equal(t, size, bytes.Count(records.Next().Value, []byte{0}))
+	require.NoError(t, records.Close())
+}
+
+func TestWideZstdWindowCostsLittleUnlessItsBlocksCouldFillIt(t *testing.T) {
+	small := zeros(t, 1000, 27)
+	require.Less(t, allocated(func() {
+		_, err := lenient().Admit(small, 0, nil)
+		require.NoError(t, err)
+	}), uint64(4<<20))
+
+	// Blocks that each could hold 128 KiB, and in fact hold a few bytes.
+	var out bytes.Buffer
+	plain := build(Uncompressed, numbered(100)...)
+	writer, err := zstd.NewWriter(&out, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	require.NoError(t, err)
+	for piece := range slices.Chunk(plain[BatchHeaderSize:], 110) {
+		_, _ = writer.Write(piece)
+		require.NoError(t, writer.Flush())
+	}
+	require.NoError(t, writer.Close())
+	out.Bytes()[5] = (27 - 10) << 3
+	var work int64
+	_, err = lenient().Admit(withPayload(plain, Zstd, out.Bytes()), 0, &work)
+	require.NoError(t, err)
+	require.EqualValues(t, 16<<20, work, "the window counts against the request")
 }
 
 func TestZstdWithAWideWindowIsReadWhereverItsBlocksEnd(t *testing.T) {

@@ -15,14 +15,11 @@ type Builder struct {
 	// Producer, if set, makes the batch idempotent or transactional.
 	Producer *Producer
 
-	level int
 	// plain is room for the header, and then the records.
-	plain      []byte
-	compressed []byte
-	count      int32
-	// baseTimestamp is the first record's unless pinned.
+	plain                       []byte
+	compressed                  []byte
+	count                       int32
 	baseTimestamp, maxTimestamp int64
-	pinned                      bool
 }
 
 // Producer identifies the writer of an idempotent batch.
@@ -39,10 +36,7 @@ func (b *Builder) Add(record Record) { b.addAt(b.count, &record) }
 func (b *Builder) addAt(offsetDelta int32, record *Record) {
 	if b.count == 0 {
 		b.plain = append(b.plain[:0], make([]byte, BatchHeaderSize)...)
-		b.maxTimestamp = noTimestamp
-		if !b.pinned {
-			b.baseTimestamp = record.Timestamp
-		}
+		b.baseTimestamp, b.maxTimestamp = record.Timestamp, noTimestamp
 	}
 	b.count++
 	b.maxTimestamp = max(b.maxTimestamp, record.Timestamp)
@@ -80,20 +74,26 @@ func (b *Builder) Size() int {
 
 // Finish returns the batch, with base offset 0, and empties the builder. The
 // batch is valid until the next Add.
-func (b *Builder) Finish() Batch { return b.finish().seal() }
-
-// finish leaves the CRC unset, for callers that go on to change the header.
-func (b *Builder) finish() Batch {
-	batch, attributes := Batch(b.plain), int16(0)
+func (b *Builder) Finish() Batch {
+	batch, codec := Batch(b.plain), Uncompressed
 	switch {
 	case b.count == 0:
 		batch = make(Batch, BatchHeaderSize)
-		b.baseTimestamp, b.maxTimestamp = noTimestamp, noTimestamp
 	case b.Codec != Uncompressed && b.Codec.known():
 		b.compressed = append(b.compressed[:0], b.plain[:BatchHeaderSize]...)
-		b.compressed = compress(b.compressed, b.plain[BatchHeaderSize:], b.Codec, b.level)
-		batch, attributes = b.compressed, int16(b.Codec)
+		b.compressed = compress(b.compressed, b.plain[BatchHeaderSize:], b.Codec, 0)
+		batch, codec = b.compressed, b.Codec
 	}
+	return b.putHeader(batch, codec).seal()
+}
+
+// putHeader describes the records counted so far, and empties the builder. It
+// leaves the CRC unset, for callers that go on to change the header.
+func (b *Builder) putHeader(batch Batch, codec Codec) Batch {
+	if b.count == 0 {
+		b.baseTimestamp, b.maxTimestamp = noTimestamp, noTimestamp
+	}
+	attributes := int16(codec)
 	producer := Producer{ID: -1, Epoch: -1, BaseSequence: -1}
 	if b.Producer != nil {
 		producer = *b.Producer
@@ -115,13 +115,6 @@ func (b *Builder) finish() Batch {
 	batch.putInt32(atRecordCount, b.count)
 	b.count = 0
 	return batch
-}
-
-// rebuilder returns a builder for another batch from the same producer.
-func (b Batch) rebuilder(codec Codec) *Builder {
-	return &Builder{Codec: codec, Producer: &Producer{
-		ID: b.ProducerID(), Epoch: b.ProducerEpoch(), BaseSequence: b.BaseSequence(), Transactional: b.IsTransactional(),
-	}}
 }
 
 func (b Batch) putInt16(at int, value int16) { binary.BigEndian.PutUint16(b[at:], uint16(value)) }

@@ -28,7 +28,7 @@ func (m Marker) Batch(timestamp int64) Batch {
 	}
 	builder := Builder{Producer: &Producer{ID: m.ProducerID, Epoch: m.ProducerEpoch, BaseSequence: -1, Transactional: true}}
 	builder.Add(Record{Timestamp: timestamp, Key: key, Value: kbin.AppendInt32([]byte{0, 0}, m.CoordinatorEpoch)})
-	batch := builder.finish()
+	batch := builder.Finish()
 	batch.set(controlFlag)
 	return batch.seal()
 }

@@ -38,31 +38,50 @@ type Header struct {
 //	length varint, attributes int8, timestampDelta varlong, offsetDelta varint,
 //	key bytes, value bytes, headerCount varint, (key bytes, value bytes)...
 type RecordReader struct {
-	window window
-	batch  Batch
-	left   int32
-	// skim gives up the records' bytes, so that none need be held whole: a key
-	// or a value shows only whether it is null, and headers are left out.
-	skim           bool
+	window         window
+	batch          Batch
+	left           int32
+	detail         detail
 	maxRecordBytes int
 	record         Record
+	key            []byte
 	headers        []Header
 }
+
+// detail is how much of each record a reader holds. A key or a value that it
+// gives up shows only whether it is null, and headers are left out.
+type detail int8
+
+const (
+	noBytes detail = iota
+	keyBytes
+	allBytes
+)
+
+// storedBatch reads whatever Kafka, or any release of Klamm, may have stored.
+var storedBatch = inflation{limit: maxStoredInflatedBytes}
 
 var recordReaders = sync.Pool{New: func() any { return new(RecordReader) }}
 
 // Records returns a reader at the first record. The caller must Close it, once.
-func (b Batch) Records() *RecordReader { return b.read(maxStoredInflatedBytes, false) }
+func (b Batch) Records() *RecordReader { return b.read(storedBatch, allBytes) }
 
-func (b Batch) read(maxInflatedBytes int, skim bool) *RecordReader {
+// Keys is like [Batch.Records], but holds no value in memory, however large. A
+// Value shows only whether it is null, and Headers are left out.
+func (b Batch) Keys() *RecordReader { return b.read(storedBatch, keyBytes) }
+
+// Skim is like [Batch.Keys], but a Key too shows only whether it is null.
+func (b Batch) Skim() *RecordReader { return b.read(storedBatch, noBytes) }
+
+func (b Batch) read(job inflation, detail detail) *RecordReader {
 	r := recordReaders.Get().(*RecordReader)
-	r.batch, r.skim, r.maxRecordBytes = b, skim, math.MaxInt32
+	r.batch, r.detail, r.maxRecordBytes = b, detail, math.MaxInt32
 	if len(b) < BatchHeaderSize || b.RecordCount() < 0 {
 		r.window.err = Errorf(kerr.InvalidRecord, "record batch has no valid header")
 		return r
 	}
 	r.left = b.RecordCount()
-	r.window.open(b, maxInflatedBytes)
+	r.window.open(b, job)
 	return r
 }
 
@@ -74,9 +93,7 @@ func (r *RecordReader) Next() *Record {
 		return nil
 	}
 	if r.left == 0 {
-		if w.fill(1); len(w.unread) > 0 {
-			w.malformed("bytes follow the last record that its header counts")
-		}
+		w.expectEnd()
 		return nil
 	}
 	r.left--
@@ -85,16 +102,16 @@ func (r *RecordReader) Next() *Record {
 	if size > r.maxRecordBytes {
 		w.fail(Errorf(kerr.InvalidRecord, "a record of %d bytes exceeds the topic's max.decompressed.message.bytes of %d", size, r.maxRecordBytes))
 	}
-	if !r.skim {
+	if r.detail == allBytes {
 		// With room for one more number, no field makes the window slide.
-		w.fill(min(size, w.limit) + binary.MaxVarintLen64)
+		w.fill(min(size, w.job.limit) + binary.MaxVarintLen64)
 	}
 	end := w.position() + size
 	w.take(1) // attributes, of which none is defined
 	record := &r.record
 	record.Timestamp = r.batch.baseTimestamp() + w.varint()
 	record.Offset = r.batch.BaseOffset() + int64(w.varint32())
-	record.Key = w.take(w.varint32())
+	record.Key = r.takeKey()
 	record.Value = w.take(w.varint32())
 	record.Headers = nil
 	if count := w.varint32(); count != 0 {
@@ -112,6 +129,21 @@ func (r *RecordReader) Next() *Record {
 	return record
 }
 
+func (r *RecordReader) takeKey() []byte {
+	w := &r.window
+	size := w.varint32()
+	if r.detail != keyBytes || size <= 0 || w.inflater == nil {
+		return w.take(size)
+	}
+	// The window will slide on over the value, so the key needs a copy.
+	r.key = r.key[:0]
+	w.pass(size, func(piece []byte) bool {
+		r.key = append(r.key, piece...)
+		return true
+	})
+	return r.key
+}
+
 func (r *RecordReader) readHeaders(count, end int) {
 	w := &r.window
 	if count < 0 || count > min(end-w.position(), maxHeaders) {
@@ -123,7 +155,7 @@ func (r *RecordReader) readHeaders(count, end int) {
 		if header.Key == nil {
 			w.malformed("a header has a null key")
 		}
-		if !r.skim {
+		if r.detail == allBytes {
 			r.headers = append(r.headers, header)
 		}
 	}

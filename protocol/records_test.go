@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
+
+	"github.com/klamm/klamm/internal/reference/framing"
 )
 
 var allCodecs = []Codec{Uncompressed, Gzip, Snappy, LZ4, Zstd}
@@ -85,6 +87,14 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 		admitted, err := policy.Admit(build(codec, records...), 0, nil)
 		require.NoError(t, err, "seed %d", seed)
 		require.Equal(t, records, readAll(t, admitted), "seed %d", seed)
+
+		retained, err := admitted.RetainByKey(func(r *Record) bool {
+			require.Equal(t, records[r.Offset].Key, r.Key, "seed %d", seed)
+			require.Equal(t, records[r.Offset].Value == nil, r.Value == nil, "seed %d", seed)
+			return r.Offset > 0
+		}, 5)
+		require.NoError(t, err, "seed %d", seed)
+		require.Equal(t, records[1:], append([]Record{}, readAll(t, retained)...), "seed %d", seed)
 	}
 }
 
@@ -103,7 +113,7 @@ func TestSnappyIsReadBareAndFramedAndWrittenFramed(t *testing.T) {
 	plain := build(Uncompressed, numbered(500)...)
 	payload := plain[BatchHeaderSize:]
 	require.Equal(t, numbered(500), readAll(t, withPayload(plain, Snappy, snappy.Encode(nil, payload))))
-	concatenated := appendFramedSnappy(appendFramedSnappy(nil, payload[:77]), payload[77:])
+	concatenated := compress(compress(nil, payload[:77], Snappy, 0), payload[77:], Snappy, 0)
 	require.Equal(t, numbered(500), readAll(t, withPayload(plain, Snappy, concatenated)))
 
 	written := build(Snappy, numbered(1)...)[BatchHeaderSize:]
@@ -180,7 +190,7 @@ func TestHeaderWithNullClientIDAndCutHeader(t *testing.T) {
 }
 
 func requireSkippingAgreesWithReading(t *testing.T, batch Batch) {
-	skipper, reader := batch.read(minInflatedLimit, true), batch.read(minInflatedLimit, true)
+	skipper, reader := batch.Skim(), batch.Skim()
 	defer skipper.Close()
 	defer reader.Close()
 	skipped := skipper.skipWholesome(wholesome{span: math.MaxUint64})
@@ -210,6 +220,11 @@ func TestSkippingPassesNoDamagedRecord(t *testing.T) {
 func FuzzBatch(f *testing.F) {
 	for _, codec := range allCodecs {
 		f.Add([]byte(build(codec, Record{Key: []byte("k"), Headers: []Header{{Key: []byte("h")}}}, Record{Value: []byte("v")})))
+	}
+	for _, c := range framing.Cases() {
+		if len(c.Values) < 100 {
+			f.Add(c.Batch)
+		}
 	}
 	f.Add([]byte(Marker{Commit: true}.Batch(1)))
 	f.Fuzz(func(t *testing.T, data []byte) {

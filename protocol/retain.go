@@ -1,14 +1,25 @@
 package protocol
 
+import "math"
+
 // Retain returns the batch with only the records that keep accepts, at their
 // old offsets and with the header's producer and offset range intact, as
 // compaction needs. A deleteHorizon of 0 or more is stamped on a batch that has
 // none. If nothing changes it returns b itself; if nothing is kept, an empty
 // batch. keep sees each record once, in order.
 func (b Batch) Retain(keep func(*Record) bool, deleteHorizon int64) (Batch, error) {
+	return b.retain(b.Records(), keep, deleteHorizon)
+}
+
+// RetainByKey is like [Batch.Retain], but keep sees records as [Batch.Keys] gives
+// them, so no value is ever held whole.
+func (b Batch) RetainByKey(keep func(*Record) bool, deleteHorizon int64) (Batch, error) {
+	return b.retain(b.Keys(), keep, deleteHorizon)
+}
+
+func (b Batch) retain(records *RecordReader, keep func(*Record) bool, deleteHorizon int64) (Batch, error) {
 	var verdicts []bool
 	kept := 0
-	records := b.Records()
 	for record := records.Next(); record != nil; record = records.Next() {
 		verdict := keep(record)
 		verdicts = append(verdicts, verdict)
@@ -30,19 +41,14 @@ func (b Batch) Retain(keep func(*Record) bool, deleteHorizon int64) (Batch, erro
 	}
 
 	// The horizon takes the place of the base timestamp, so every delta changes.
-	builder := b.rebuilder(b.Codec())
-	builder.baseTimestamp, builder.pinned = deleteHorizon, hasHorizon
-	records = b.Records()
-	for _, verdict := range verdicts {
-		if record := records.Next(); verdict && record != nil {
-			builder.addAt(int32(record.Offset-b.BaseOffset()), record)
-		}
+	plan := rewrite{codec: b.Codec(), verdicts: verdicts, baseTimestamp: deleteHorizon, pinned: hasHorizon, maxBytes: math.MaxInt32}
+	if kept == 0 {
+		plan.codec = Uncompressed
 	}
-	if err := records.Close(); err != nil {
+	retained, err := plan.apply(b)
+	if err != nil {
 		return nil, err
 	}
-
-	retained := builder.finish()
 	retained.Place(b.BaseOffset(), b.LeaderEpoch())
 	retained.putInt32(atLastOffsetDelta, b.int32At(atLastOffsetDelta))
 	retained.set(b.int16At(atAttributes) & (logAppendTimeFlag | controlFlag))

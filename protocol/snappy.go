@@ -21,24 +21,34 @@ const (
 	maxSnappyRatio = 22
 )
 
-var errSnappyBlock = errors.New("a block's size does not match its bytes")
+var (
+	errSnappyBlock  = errors.New("a block's size does not match its bytes")
+	errSnappyHeader = errors.New("a later stream's header is cut short or has a version below 1")
+)
 
 type snappyInflater struct {
 	compressed []byte
 	framed     bool
-	limit      int
+	job        *inflation
 	block      []byte
 	unread     []byte
 }
 
-func (s *snappyInflater) reset(compressed []byte, limit int) error {
-	s.compressed, s.limit, s.unread = compressed, limit, nil
-	s.framed = len(compressed) >= len(snappyHeader) && bytes.HasPrefix(compressed, []byte(snappyMagic))
+func (s *snappyInflater) reset(compressed []byte, job *inflation) error {
+	if len(compressed) == 0 {
+		return io.ErrUnexpectedEOF
+	}
+	s.compressed, s.job, s.unread = compressed, job, nil
+	if s.framed = len(compressed) >= len(snappyHeader) && bytes.HasPrefix(compressed, []byte(snappyMagic)); s.framed {
+		// Java does not look at the first header's versions, but other clients do.
+		job.irregular = !bytes.HasPrefix(compressed, []byte(snappyHeader))
+		s.compressed = compressed[len(snappyHeader):]
+	}
 	return nil
 }
 
 func (s *snappyInflater) release() {
-	s.compressed, s.unread = nil, nil
+	s.compressed, s.unread, s.job = nil, nil, nil
 	if cap(s.block) > maxPooledBytes {
 		s.block = nil
 	}
@@ -60,10 +70,6 @@ func (s *snappyInflater) Read(p []byte) (int, error) {
 }
 
 func (s *snappyInflater) nextBlock() (block []byte, err error) {
-	// Streams may be concatenated, so a header can stand before any block.
-	for s.framed && len(s.compressed) >= len(snappyHeader) && bytes.HasPrefix(s.compressed, []byte(snappyMagic)) {
-		s.compressed = s.compressed[len(snappyHeader):]
-	}
 	if len(s.compressed) == 0 {
 		return nil, io.EOF
 	}
@@ -71,8 +77,12 @@ func (s *snappyInflater) nextBlock() (block []byte, err error) {
 		block, s.compressed = s.compressed, nil
 		return block, nil
 	}
-	if len(s.compressed) < 4 {
-		return nil, errSnappyBlock
+	if err := s.skipHeaders(); err != nil {
+		return nil, err
+	}
+	if len(s.compressed) < 4 { // Java takes too little for a size as the end
+		s.job.irregular = true
+		return nil, io.EOF
 	}
 	size, rest := binary.BigEndian.Uint32(s.compressed), s.compressed[4:]
 	if uint64(size) > uint64(len(rest)) {
@@ -82,15 +92,31 @@ func (s *snappyInflater) nextBlock() (block []byte, err error) {
 	return rest[:size], nil
 }
 
+// skipHeaders passes the headers of concatenated streams. Java knows one by its
+// first four bytes, and looks at its version only if the rest of the magic follows.
+func (s *snappyInflater) skipHeaders() error {
+	for bytes.HasPrefix(s.compressed, []byte(snappyMagic[:4])) {
+		s.job.irregular = true
+		switch {
+		case len(s.compressed) < len(snappyHeader):
+			return errSnappyHeader
+		case s.job.strict && bytes.HasPrefix(s.compressed, []byte(snappyMagic)) && int32(binary.BigEndian.Uint32(s.compressed[len(snappyMagic):])) < 1:
+			return errSnappyHeader
+		}
+		s.compressed = s.compressed[len(snappyHeader):]
+	}
+	return nil
+}
+
 func (s *snappyInflater) decode(block []byte) error {
 	size, err := snappy.DecodedLen(block)
-	switch {
+	switch limit := s.job.snappyBlockLimit(); {
 	case err != nil:
 		return err
 	case size/maxSnappyRatio > len(block):
 		return errSnappyBlock
-	case size > s.limit:
-		return errInflatesPast(s.limit)
+	case size > limit:
+		return errInflatesPast(limit)
 	}
 	// The lenient decoder also takes S2's extensions, which no consumer can read.
 	s.block = slices.Grow(s.block[:0], size)[:size]
@@ -98,12 +124,27 @@ func (s *snappyInflater) decode(block []byte) error {
 	return err
 }
 
-func appendFramedSnappy(dst, data []byte) []byte {
-	dst = append(dst, snappyHeader...)
+// snappyDeflater writes Java's form, which every client reads.
+type snappyDeflater struct {
+	out     io.Writer
+	encoded []byte
+}
+
+func (s *snappyDeflater) Reset(out io.Writer) {
+	s.out, s.encoded = out, append(s.encoded[:0], snappyHeader...)
+}
+
+func (s *snappyDeflater) Write(data []byte) (int, error) {
 	for block := range slices.Chunk(data, snappyBlockBytes) {
-		dst = slices.Grow(dst, 4+snappy.MaxEncodedLen(len(block)))
+		dst := slices.Grow(s.encoded, 4+snappy.MaxEncodedLen(len(block)))
 		encoded := snappy.Encode(dst[len(dst)+4:cap(dst)], block)
 		dst = append(binary.BigEndian.AppendUint32(dst, uint32(len(encoded))), encoded...)
+		s.encoded = dst[:0]
+		if _, err := s.out.Write(dst); err != nil {
+			return 0, err
+		}
 	}
-	return dst
+	return len(data), nil
 }
+
+func (*snappyDeflater) Close() error { return nil }

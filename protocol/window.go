@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"encoding/binary"
-	"errors"
 	"io"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -26,12 +25,14 @@ type window struct {
 
 	codec    Codec
 	inflater inflater // nil if there is nothing more to inflate
-	limit    int
-	buffer   []byte
+	job      inflation
+	// broken is the codec's error. It counts once the bytes before it have run out.
+	broken error
+	buffer []byte
 }
 
-func (w *window) open(batch Batch, limit int) {
-	*w = window{codec: batch.Codec(), limit: limit, buffer: w.buffer}
+func (w *window) open(batch Batch, job inflation) {
+	*w = window{codec: batch.Codec(), job: job, buffer: w.buffer}
 	records := batch[BatchHeaderSize:]
 	switch {
 	case !w.codec.known():
@@ -40,8 +41,8 @@ func (w *window) open(batch Batch, limit int) {
 		w.unread, w.end = records, len(records)
 	default:
 		w.inflater = inflaters[w.codec].Get().(inflater)
-		if err := w.inflater.reset(records, limit); err != nil {
-			w.failInflating(err)
+		if err := w.inflater.reset(records, &w.job); err != nil {
+			w.fail(w.codec.refusal(err))
 		}
 	}
 }
@@ -71,17 +72,24 @@ func (w *window) fail(err error) {
 }
 
 func (w *window) malformed(what string) {
-	if w.err == nil {
+	switch {
+	case w.err != nil:
+	case w.broken != nil:
+		w.fail(w.broken)
+	default:
 		w.fail(Errorf(kerr.InvalidRecord, "record batch is malformed: %s", what))
 	}
 }
 
-// failInflating uses the code that Kafka answers a broken stream with.
-func (w *window) failInflating(err error) {
-	if !errors.Is(err, kerr.MessageTooLarge) {
-		err = Errorf(kerr.UnknownServerError, "record batch is not valid %s: %w", w.codec, err)
+// expectEnd checks what follows the last record. In a stored batch, compressed
+// bytes there are left unread: Kafka stores some that only its own codecs pass over.
+func (w *window) expectEnd() {
+	if w.codec != Uncompressed && !w.job.strict {
+		return
 	}
-	w.fail(err)
+	if w.fill(1); len(w.unread) > 0 || w.broken != nil {
+		w.malformed("bytes follow the last record that its header counts")
+	}
 }
 
 func (w *window) position() int { return w.end - len(w.unread) }
@@ -101,12 +109,13 @@ func (w *window) fill(size int) {
 		n, err := w.inflater.Read(w.buffer[held:])
 		w.unread, w.end = w.buffer[:held+n], w.end+n
 		switch {
-		case w.end > w.limit:
-			w.fail(errInflatesPast(w.limit))
+		case w.end > w.job.limit:
+			w.fail(errInflatesPast(w.job.limit))
 		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a stream cut short
 			w.stopInflating()
 		case err != nil:
-			w.failInflating(err)
+			w.broken = w.codec.refusal(err)
+			w.stopInflating()
 		}
 	}
 }
@@ -149,14 +158,23 @@ func (w *window) take(size int) []byte {
 		w.unread = w.unread[size:]
 		return taken
 	}
-	for size > len(w.unread) {
-		size -= len(w.unread)
-		w.unread = nil
+	if w.pass(size, func([]byte) bool { return true }); w.err != nil {
+		return nil
+	}
+	return []byte{}
+}
+
+// pass shows visit the next size bytes, piece by piece, while it returns true.
+func (w *window) pass(size int, visit func([]byte) bool) {
+	for size > 0 {
 		if w.fill(1); len(w.unread) == 0 {
 			w.malformed("a record reaches past its end")
-			return nil
+			return
+		}
+		piece := w.unread[:min(size, len(w.unread))]
+		w.unread, size = w.unread[len(piece):], size-len(piece)
+		if !visit(piece) {
+			return
 		}
 	}
-	w.unread = w.unread[size:]
-	return []byte{}
 }

@@ -10,95 +10,169 @@ import (
 )
 
 const (
-	// A streaming decoder allocates the window that a frame claims. Levels up to
-	// 19 claim at most this much.
-	maxStreamedZstdWindow = 8 << 20
-	// Level 22 claims this much, however small the batch.
+	zstdMagic = "\x28\xb5\x2f\xfd"
+
+	// A decoder allocates the window that a frame claims. Levels up to 19 claim at
+	// most this much.
+	maxUsualZstdWindow = 8 << 20
+	// Level 22 claims this much, however small the batch, and Kafka takes no more.
 	maxZstdWindow = 128 << 20
-	maxZstdBlock  = 128 << 10
+	// Kafka does not look at the window of a frame that says it holds only this much.
+	zstdOnePassBytes = 16 << 10
+	// maxZstdWindowClaim is where the C library gives up on a header.
+	maxZstdWindowClaim = 1<<32 - 1
+	maxZstdBlock       = 128 << 10
 )
 
-// zstdInflater streams a batch unless it claims a wide window. Then all of it
-// is held at once, so it gets a quarter of the limit, and a small one is decoded
-// whole, so that memory follows the real size and not the claim.
+// zstdInflater streams a batch frame by frame, so that each frame's window can be
+// narrowed to what its blocks could fill.
 type zstdInflater struct {
-	io.Reader
-	source        bytes.Reader
-	stream, whole *zstd.Decoder
+	job  *inflation
+	rest []byte
+	// frame is what decodes the present frame, or nil between frames.
+	frame  *zstd.Decoder
+	frames int
+	source bytes.Reader
+	// usual is kept between batches, and wide only between frames.
+	usual, wide *zstd.Decoder
+	// held counts what came through the wide decoder.
+	held int
 }
 
-func (z *zstdInflater) reset(compressed []byte, limit int) (err error) {
-	var header zstd.Header
-	if err := header.Decode(compressed); err != nil {
-		return err
-	}
-	if header.WindowSize > maxStreamedZstdWindow || header.SingleSegment && header.FrameContentSize > maxStreamedZstdWindow {
-		return z.decodeWide(compressed, &header, limit/4)
-	}
-	if z.stream == nil {
-		z.stream, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxStreamedZstdWindow))
-		if err != nil {
-			return err
-		}
-	}
-	z.source.Reset(compressed)
-	z.Reader = z.stream
-	return z.stream.Reset(&z.source)
-}
-
-func (z *zstdInflater) decodeWide(compressed []byte, header *zstd.Header, limit int) (err error) {
-	if z.whole == nil {
-		z.whole, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecodeAllCapLimit(true))
-		if err != nil {
-			return err
-		}
-	}
-	for _, size := range [...]int{limit >> 8, limit >> 4} {
-		inflated, err := z.whole.DecodeAll(compressed, make([]byte, 0, size))
-		// A block that does not fit can also fail with an error that has no name.
-		outOfRoom := errors.Is(err, zstd.ErrDecoderSizeExceeded) || err != nil && len(inflated)+2*maxZstdBlock > size
-		if !outOfRoom {
-			z.source.Reset(inflated)
-			z.Reader = &z.source
-			return err
-		}
-	}
-	return z.streamNarrowed(compressed, header, limit)
-}
-
-// streamNarrowed reads a frame as if it had claimed a window of the limit, which
-// no match can reach beyond. Decoding it whole would cost twice that, since the
-// library copies a buffer that overflows.
-func (z *zstdInflater) streamNarrowed(compressed []byte, header *zstd.Header, limit int) error {
-	const atWindow, leastWindowLog = 5, 10
-	if header.HasFCS && header.FrameContentSize > uint64(limit) {
-		return errInflatesPast(limit)
-	}
-	head, windowLog := bytes.Clone(compressed[:atWindow+1]), max(bits.Len(uint(limit-1)), leastWindowLog)
-	if !header.SingleSegment && header.WindowSize > 1<<windowLog {
-		head[atWindow] = byte(windowLog-leastWindowLog) << 3
-	}
-	frame := io.MultiReader(bytes.NewReader(head), bytes.NewReader(compressed[len(head):]))
-	decoder, err := zstd.NewReader(frame, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(1<<windowLog))
-	z.Reader = &boundedReader{source: decoder, limit: limit}
-	return err
+func (z *zstdInflater) reset(compressed []byte, job *inflation) error {
+	z.job, z.rest, z.frame, z.frames, z.held = job, compressed, nil, 0, 0
+	return nil
 }
 
 func (z *zstdInflater) release() {
+	z.job, z.rest, z.frame, z.wide = nil, nil, nil, nil
 	z.source.Reset(nil)
-	z.Reader = nil
 }
 
-// boundedReader fails once its source has given more than limit bytes.
-type boundedReader struct {
-	source      io.Reader
-	read, limit int
-}
-
-func (b *boundedReader) Read(p []byte) (int, error) {
-	n, err := b.source.Read(p)
-	if b.read += n; b.read > b.limit {
-		return 0, errInflatesPast(b.limit)
+func (z *zstdInflater) Read(p []byte) (n int, err error) {
+	switch {
+	case z.frame != nil:
+		n, err = z.readFrame(p)
+	case len(z.rest) == 0:
+		return 0, io.EOF
+	default:
+		z.job.irregular = z.frames > 0
+		err = z.beginFrame()
+	}
+	// Once one frame is whole, Kafka does not notice that a later one is cut short.
+	if z.frames > 1 && errors.Is(err, io.ErrUnexpectedEOF) && len(z.rest) == 0 {
+		return n, io.EOF
 	}
 	return n, err
+}
+
+func (z *zstdInflater) readFrame(p []byte) (int, error) {
+	n, err := z.frame.Read(p)
+	if z.frame == z.wide {
+		if z.held += n; z.held > z.job.heldLimit() {
+			return 0, errInflatesPast(z.job.heldLimit())
+		}
+	}
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a stream cut short
+		z.frame, err = nil, nil
+	}
+	return n, err
+}
+
+func (z *zstdInflater) beginFrame() error {
+	data := z.rest
+	z.rest = nil
+	z.frames++
+	if !beginsLikeZstd(data) {
+		return zstd.ErrMagicMismatch
+	}
+	var header zstd.Header
+	if err := header.Decode(data); err != nil {
+		return err
+	}
+	size, maxContent := measureZstdFrame(data, &header)
+	frame := data[:min(size, int64(len(data)))]
+	z.rest = data[len(frame):]
+	switch {
+	case !header.Skippable:
+		return z.decode(frame, &header, maxContent)
+	case size > int64(len(data)):
+		return io.ErrUnexpectedEOF
+	}
+	return nil
+}
+
+// decode starts a decoder whose memory follows the frame's real size, not its claim.
+func (z *zstdInflater) decode(frame []byte, header *zstd.Header, maxContent int64) (err error) {
+	const atWindow, leastWindowLog = 5, 10
+	window := header.WindowSize
+	if header.SingleSegment {
+		window = header.FrameContentSize
+	}
+	if window > maxZstdWindow && z.job.strict {
+		if !header.HasFCS || header.FrameContentSize > zstdOnePassBytes || window > maxZstdWindowClaim {
+			return zstd.ErrWindowSizeExceeded
+		}
+		z.job.irregular = true
+	}
+	z.source.Reset(frame)
+	source, decoder := io.Reader(&z.source), &z.usual
+	if limit := z.job.heldLimit(); window > maxUsualZstdWindow {
+		if header.HasFCS && header.FrameContentSize > uint64(limit) {
+			return errInflatesPast(limit)
+		}
+		// No match can reach further back than the frame is long.
+		windowLog := bits.Len64(uint64(max(min(maxContent, int64(limit)), maxZstdBlock) - 1))
+		if !header.SingleSegment && window > 1<<windowLog {
+			head := append(bytes.Clone(frame[:atWindow]), byte(windowLog-leastWindowLog)<<3)
+			z.source.Reset(frame[len(head):])
+			source, window = io.MultiReader(bytes.NewReader(head), source), 1<<windowLog
+		}
+	}
+	if window > maxUsualZstdWindow {
+		decoder, z.job.wideWindowBytes = &z.wide, max(z.job.wideWindowBytes, int(window))
+	}
+	if *decoder == nil {
+		if *decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
+			return err
+		}
+	}
+	z.frame = *decoder
+	return z.frame.Reset(source)
+}
+
+// beginsLikeZstd reports whether data has the magic of a frame, skippable or not,
+// or as much of one as fits.
+func beginsLikeZstd(data []byte) bool {
+	const skippableMagicEnd = "\x2a\x4d\x18"
+	n := min(len(data), len(zstdMagic))
+	return string(data[:n]) == zstdMagic[:n] || data[0]>>4 == 5 && string(data[1:n]) == skippableMagicEnd[:n-1]
+}
+
+// measureZstdFrame returns the size of the first frame, which exceeds that of data
+// if it is cut short, and the most that its blocks can decompress to.
+func measureZstdFrame(data []byte, header *zstd.Header) (size, maxContent int64) {
+	const blockHeaderBytes, checksumBytes, runLengthBlock, compressedBlock = 3, 4, 1, 2
+	size = int64(header.HeaderSize)
+	if header.Skippable {
+		return size + int64(header.SkippableSize), 0
+	}
+	for last := false; !last; {
+		if size+blockHeaderBytes > int64(len(data)) {
+			return size + blockHeaderBytes, maxContent
+		}
+		word := int64(data[size]) | int64(data[size+1])<<8 | int64(data[size+2])<<16
+		stored, content := word>>3, word>>3
+		switch word >> 1 & 3 {
+		case runLengthBlock:
+			stored = 1
+		case compressedBlock:
+			content = maxZstdBlock
+		}
+		size, maxContent, last = size+blockHeaderBytes+stored, maxContent+content, word&1 != 0
+	}
+	if header.HasCheckSum {
+		size += checksumBytes
+	}
+	return size, maxContent
 }

@@ -188,7 +188,7 @@ func (r *round) readKeys(from int64) error {
 			if aborted || batch.IsControl() {
 				return nil
 			}
-			records := batch.Records()
+			records := batch.Keys()
 			for record := records.Next(); record != nil; record = records.Next() {
 				if record.Key != nil && record.Offset >= from && !r.keys.put(record.Key, record.Offset) {
 					r.endOffset = record.Offset

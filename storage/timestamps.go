@@ -135,7 +135,7 @@ func (s *segment) findTimestamp(timestamp, fromOffset int64) (Found, bool, error
 
 func findInBatch(batch protocol.Batch, timestamp, fromOffset int64) (found Found, ok bool) {
 	found.LeaderEpoch = batch.LeaderEpoch()
-	records := batch.Records()
+	records := batch.Skim()
 	for record := records.Next(); record != nil; record = records.Next() {
 		if ok = record.Timestamp >= timestamp && record.Offset >= fromOffset; ok {
 			found.Offset, found.Timestamp = record.Offset, record.Timestamp

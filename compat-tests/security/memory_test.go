@@ -136,9 +136,13 @@ func TestOversizedInputLeavesTheBrokerServingUnder128MB(t *testing.T) {
 			request.Acks = -1
 			request.Topics = []kmsg.ProduceRequestTopic{{Topic: topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batches[name]}}}}
 			result := wiretest.Ask[*kmsg.ProduceResponse](t, conn, 9, request).Topics[0].Partitions[0]
+			if topic == "roomy" && name != "snappy in one block" {
+				require.Zero(t, result.ErrorCode, "%s is within the topic's limit, and can be checked as a stream", name)
+				continue
+			}
 			require.ErrorIs(t, kerr.ErrorForCode(result.ErrorCode), kerr.MessageTooLarge, name)
 		}
-		require.Less(t, len(batches[name]), 14_000_000, "%s was refused for what it inflates to", name)
+		require.Less(t, len(batches[name]), 14_000_000, "%s was judged by what it inflates to", name)
 		report("after " + name + ":")
 	}
 

@@ -59,8 +59,9 @@ func (o *Observer) read(probes []Probe) (readings []Reading) {
 
 func readLog(log *storage.Log, probe Probe) (Reading, error) {
 	read := storage.Read{Offset: max(probe.Offset, log.Offsets().Start), Bound: storage.ToLastStable, MaxBytes: unreadProbeBytes, MinOneBatch: true}
+	open := protocol.Batch.Skim
 	if probe.Keys {
-		read.Bound, read.MaxBytes = storage.ToHighWatermark, keyProbeBytes
+		read.Bound, read.MaxBytes, open = storage.ToHighWatermark, keyProbeBytes, protocol.Batch.Records
 	}
 	fetched, err := log.Read(read)
 	var data []byte
@@ -71,7 +72,7 @@ func readLog(log *storage.Log, probe Probe) (Reading, error) {
 
 	reading := Reading{Probe: probe, Nothing: !fetched.More}
 	counts := map[string]int{}
-	for record := range committed(data, read.Offset, fetched.Aborted) {
+	for record := range committed(data, read.Offset, fetched.Aborted, open) {
 		if reading.Records++; reading.Records == 1 {
 			reading.Nothing, reading.Next = false, record.Offset
 			if record.Timestamp > 0 {
@@ -97,7 +98,7 @@ func readLog(log *storage.Log, probe Probe) (Reading, error) {
 }
 
 // committed yields the records from offset on that a read_committed consumer would get.
-func committed(batches []byte, offset int64, aborted []storage.AbortedTransaction) iter.Seq[*protocol.Record] {
+func committed(batches []byte, offset int64, aborted []storage.AbortedTransaction, open func(protocol.Batch) *protocol.RecordReader) iter.Seq[*protocol.Record] {
 	return func(yield func(*protocol.Record) bool) {
 		for more := true; more && len(batches) > 0; {
 			batch, rest, err := protocol.NextBatch(batches)
@@ -109,7 +110,7 @@ func committed(batches []byte, offset int64, aborted []storage.AbortedTransactio
 			}) {
 				continue
 			}
-			records := batch.Records()
+			records := open(batch)
 			for record := records.Next(); more && record != nil; record = records.Next() {
 				more = record.Offset < offset || yield(record)
 			}

@@ -113,7 +113,7 @@ func (p Properties) dial(ctx context.Context, isFinal func(error) bool, more []k
 	if err != nil {
 		return nil, err
 	}
-	client, err := kgo.NewClient(append(options, more...)...)
+	client, err := kgo.NewClient(append(append(options, kgo.WithDecompressor(Decompressor{})), more...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/cmd/klamm/internal/connect"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -114,7 +115,7 @@ func (e *End) nextRecord(ctx context.Context, client *kgo.Client, topic kadm.Top
 		starts, _ := kadm.NewClient(client).ListStartOffsets(ctx, topic.Topic) // as above
 		return starts[topic.Topic][index].Offset
 	}
-	processed, next := kgo.ProcessFetchPartition(options, fetched, kgo.DefaultDecompressor(), nil)
+	processed, next := kgo.ProcessFetchPartition(options, fetched, connect.Decompressor{}, nil)
 	switch {
 	case len(processed.Records) > 0:
 		return processed.Records[0].Offset
