@@ -3,109 +3,111 @@ package keystore
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha1"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"unicode"
+	"slices"
 
-	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/twmb/franz-go/pkg/kbin"
+
+	"github.com/klamm/klamm/internal/keystore/internal/pbe"
 )
 
-func parseJKS(data []byte, open secrets) (*store, error) {
-	if !holdsWhatItClaims(data) {
-		return nil, errors.New("the file is damaged or cut short")
-	}
-	storePassword, storeOK := latin1(open.store)
-	keyPassword, keyOK := latin1(cmp.Or(open.key, open.store))
-	if !storeOK || !keyOK {
-		return nil, errors.New("a JKS password must be Latin-1 text; change it with keytool, or convert the store to PKCS#12")
-	}
-	file := jks.New(jks.WithOrderedAliases())
-	// The password only guards against tampering. Java reads a store without it,
-	// and the library has read every entry by the time it compares the digest.
-	if err := file.Load(bytes.NewReader(data), storePassword); err != nil && (open.store != "" || err.Error() != "got invalid digest") {
-		return nil, fmt.Errorf("the password is wrong, or the file is damaged: %w", err)
-	}
-	found := new(store)
-	for _, alias := range file.Aliases() {
-		var entries []jks.Certificate
-		if trusted, err := file.GetTrustedCertificateEntry(alias); err == nil {
-			entries = append(entries, trusted.Certificate)
-		} else if entries, err = file.GetPrivateKeyEntryCertificateChain(alias); err != nil || len(entries) == 0 {
-			return nil, fmt.Errorf("entry %q holds no certificate", alias)
-		}
-		chain := make([]*x509.Certificate, len(entries))
-		for i, entry := range entries {
-			var err error
-			if chain[i], err = x509.ParseCertificate(entry.Content); err != nil {
-				return nil, fmt.Errorf("entry %q: %w", alias, err)
-			}
-		}
-		found.trusted = append(found.trusted, chain[0])
-		if !open.wantKeys || !file.IsPrivateKeyEntry(alias) {
-			continue
-		}
+// JCEKS has the layout of JKS, and differs in how it encrypts a key.
+const (
+	jksMagic   = "\xfe\xed\xfe\xed"
+	jceksMagic = "\xce\xce\xce\xce"
+)
 
-		entry, err := openKey(file, alias, keyPassword)
-		if err != nil {
-			return nil, fmt.Errorf("ssl.key.password does not open entry %q: %w", alias, err)
-		}
-		key, err := x509.ParsePKCS8PrivateKey(entry.PrivateKey)
-		if err != nil {
-			return nil, fmt.Errorf("entry %q: %w", alias, err)
-		}
-		identity, _, err := identityOf(key, chain)
-		if err != nil {
-			return nil, fmt.Errorf("entry %q: %w", alias, err)
-		}
-		found.identities = append(found.identities, identity)
-	}
-	return found, nil
+var errCutShort = errors.New("the file is damaged or cut short")
+
+// jksEntry is a trusted certificate if it has no key.
+type jksEntry struct {
+	alias        string
+	encryptedKey []byte
+	chain        [][]byte
 }
 
-// holdsWhatItClaims walks a store's lengths and counts, for which the library
-// would allocate unchecked.
-func holdsWhatItClaims(data []byte) bool {
-	const keyTag, versionNamingTypes = 1, 2
-	r := kbin.Reader{Src: data}
-	_, version := r.Uint32(), r.Uint32()
-	for entries := r.Uint32(); entries > 0 && r.Ok(); entries-- {
+func (s *Store) readJKS(content []byte, source Source) error {
+	entries, err := splitJKS(content, source.password)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(entries, func(a, b jksEntry) int { return cmp.Compare(a.alias, b.alias) })
+	for _, entry := range entries {
+		if err := s.addJKSEntry(entry, source); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func splitJKS(content []byte, password string) (entries []jksEntry, err error) {
+	const keyTag, secretTag, versionNamingTypes = 1, 3, 2
+	r := kbin.Reader{Src: content[len(jksMagic):]}
+	version := r.Uint32()
+	for count := r.Uint32(); count > 0 && r.Ok(); count-- {
 		tag := r.Uint32()
-		r.Span(int(r.Uint16())) // the alias
-		r.Int64()               // when it was made
+		entry := jksEntry{alias: string(r.Span(int(r.Uint16())))}
+		r.Int64() // when it was made
 		certificates := uint32(1)
-		if tag == keyTag {
-			r.Span(int(r.Int32()))
-			certificates = r.Uint32()
+		switch tag {
+		case keyTag:
+			entry.encryptedKey, certificates = r.Span(int(r.Int32())), r.Uint32()
+		case secretTag:
+			// It is a serialized Java object, whose length only Java can find.
+			return nil, fmt.Errorf("entry %q is a secret key, past which the file cannot be read; convert the store to PKCS#12 with keytool -importkeystore", entry.alias)
 		}
 		for ; certificates > 0 && r.Ok(); certificates-- {
 			if version == versionNamingTypes {
 				r.Span(int(r.Uint16()))
 			}
-			r.Span(int(r.Int32()))
+			entry.chain = append(entry.chain, r.Span(int(r.Int32())))
 		}
+		entries = append(entries, entry)
 	}
-	return r.Ok()
+	signed := content[:len(content)-len(r.Src)]
+	digest := r.Span(sha1.Size)
+	if !r.Ok() {
+		return nil, errCutShort
+	}
+	// The password only guards against tampering, so Java reads a store without it.
+	expected := sha1.Sum(slices.Concat(pbe.Password{Text: password}.UTF16(), []byte("Mighty Aphrodite"), signed))
+	if password != "" && !bytes.Equal(digest, expected[:]) {
+		return nil, pbe.ErrPassword
+	}
+	return entries, nil
 }
 
-// latin1 returns a password as the library wants it, which takes each byte for one of Java's characters.
-func latin1(password string) (encoded []byte, ok bool) {
-	for _, r := range password {
-		if r > unicode.MaxLatin1 {
-			return nil, false
-		}
-		encoded = append(encoded, byte(r))
+func (s *Store) addJKSEntry(entry jksEntry, source Source) error {
+	name := fmt.Sprintf("entry %q", entry.alias)
+	if len(entry.chain) == 0 {
+		s.leaveOut(name, "it has no certificate")
+		return nil
 	}
-	return encoded, true
-}
-
-func openKey(file jks.KeyStore, alias string, password []byte) (entry jks.PrivateKeyEntry, err error) {
-	// The library panics on a key that is shorter than its salt.
-	defer func() {
-		if recover() != nil {
-			err = errors.New("the key is damaged")
+	if !source.wantKeys {
+		// Java trusts a key's own certificate, and not the key's issuers.
+		certificate, err := s.readCertificate(entry.chain[0])
+		s.trust(source, certificate)
+		return err
+	}
+	if len(entry.encryptedKey) == 0 {
+		return nil
+	}
+	var chain []*x509.Certificate
+	for _, der := range entry.chain {
+		certificate, err := s.readCertificate(der)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
-	}()
-	return file.GetPrivateKeyEntry(alias, password)
+		if certificate != nil {
+			chain = append(chain, certificate)
+		}
+	}
+	key, err := decryptKey(entry.encryptedKey, pbe.Password{Text: cmp.Or(source.keyPassword, source.password)})
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return s.addIdentity(name, key, chain)
 }

@@ -1,159 +1,190 @@
 // Package keystore reads keys and certificates in the forms that Kafka's ssl.*
-// settings name: JKS, PKCS#12 and PEM, and checks servers against them.
+// settings name: JKS, JCEKS, PKCS#12 and PEM, and checks servers against them.
 // Brokers and the command line share it.
+//
+// It takes what Java takes. Whatever it cannot use of a store is named, in an
+// error or in [Store.Warnings].
 package keystore
 
 import (
 	"bytes"
-	"crypto"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"slices"
 	"strings"
-
-	"software.sslmate.com/src/go-pkcs12"
 )
+
+// maxFileBytes is some seventy times the size of a JDK's cacerts.
+const maxFileBytes = 16 << 20
 
 // Settings returns the value of one of Kafka's ssl.* keys, or "".
 type Settings func(key string) string
 
-// store is what a key store or a trust store holds, in any format.
-type store struct {
-	identities []tls.Certificate
-	trusted    []*x509.Certificate
+// Source says where a key store or a trust store is, and what opens it. Equal
+// sources give equal stores.
+type Source struct {
+	path, inline          string
+	password, keyPassword string
+	// wantKeys is set for a key store. A trust store's private keys stay unread.
+	wantKeys bool
 }
 
-// secrets open a store. Without wantKeys its private keys stay unread.
-type secrets struct {
-	store, key string
-	wantKeys   bool
+// KeyStore returns the source that ssl.keystore.* names.
+func KeyStore(get Settings) Source {
+	return Source{
+		path:     get("ssl.keystore.location"),
+		inline:   strings.TrimSpace(get("ssl.keystore.key") + "\n" + get("ssl.keystore.certificate.chain")),
+		password: get("ssl.keystore.password"), keyPassword: get("ssl.key.password"), wantKeys: true,
+	}
 }
 
-// Identities returns the keys of ssl.keystore.* with their certificates, or
-// nothing if the settings name no key.
-func Identities(get Settings) ([]tls.Certificate, error) {
-	open := secrets{store: get("ssl.keystore.password"), key: get("ssl.key.password"), wantKeys: true}
-	inline := get("ssl.keystore.key") + "\n" + get("ssl.keystore.certificate.chain")
-	found, origin, err := readStore(get, "ssl.keystore.location", "ssl.keystore.key", inline, open)
-	if found == nil && err == nil {
-		return nil, nil
+// TrustStore returns the source that ssl.truststore.* names.
+func TrustStore(get Settings) Source {
+	return Source{
+		path:     get("ssl.truststore.location"),
+		inline:   strings.TrimSpace(get("ssl.truststore.certificates")),
+		password: get("ssl.truststore.password"),
 	}
-	if err == nil && len(found.identities) == 0 {
-		err = errors.New("it holds no private key")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", origin, err)
-	}
-	return found.identities, nil
 }
 
-// Trusted returns the certificates of ssl.truststore.*, or nothing if the
-// system's authorities are to be trusted.
-func Trusted(get Settings) ([]*x509.Certificate, error) {
-	open := secrets{store: get("ssl.truststore.password")}
-	found, origin, err := readStore(get, "ssl.truststore.location", "ssl.truststore.certificates", get("ssl.truststore.certificates"), open)
-	if found == nil && err == nil {
-		return nil, nil
+// String names the setting and the file, and no secret.
+func (s Source) String() string {
+	locationKey, inlineKey := s.keys()
+	if s.path == "" {
+		return inlineKey
 	}
-	if err == nil && len(found.trusted) == 0 {
-		err = errors.New("it holds no certificate")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", origin, err)
-	}
-	return found.trusted, nil
+	return locationKey + " " + s.path
 }
 
-// readStore tells the format by the content. Java's tools write PKCS#12 into
-// files named .jks, and Java reads them under either type.
-func readStore(get Settings, locationKey, inlineKey, inline string, open secrets) (found *store, origin string, err error) {
-	path, hasInline := get(locationKey), len(bytes.TrimSpace([]byte(inline))) > 0
-	switch {
-	case path != "" && hasInline:
-		return nil, locationKey, fmt.Errorf("%s is set too; keep one", inlineKey)
-	case hasInline:
-		found, err = parsePEM([]byte(inline), open)
-		return found, inlineKey, err
-	case path == "":
-		return nil, "", nil
+func (s Source) keys() (location, inline string) {
+	if s.wantKeys {
+		return "ssl.keystore.location", "ssl.keystore.key"
 	}
-	data, err := os.ReadFile(path)
-	switch {
-	case err != nil:
-		return nil, locationKey, err
-	case bytes.HasPrefix(data, []byte{0xfe, 0xed, 0xfe, 0xed}):
-		found, err = parseJKS(data, open)
-	case bytes.Contains(data, []byte("-----BEGIN ")):
-		found, err = parsePEM(data, open)
-	default:
-		found, err = parsePKCS12(data, open)
-	}
-	return found, locationKey + " " + path, err
+	return "ssl.truststore.location", "ssl.truststore.certificates"
 }
 
-func parsePKCS12(data []byte, open secrets) (*store, error) {
-	if trusted, err := pkcs12.DecodeTrustStore(data, open.store); err == nil {
-		return &store{trusted: trusted}, nil
-	}
-	key, first, others, err := pkcs12.DecodeChain(data, open.store)
-	if errors.Is(err, pkcs12.ErrIncorrectPassword) {
-		return nil, errors.New("the password is wrong")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("it is not PEM, JKS, or PKCS#12 with one key or only trusted certificates: %w", err)
-	}
-	identity, apart, err := identityOf(key, append([]*x509.Certificate{first}, others...))
+// Load is [Source.Read] and then [Source.Parse].
+func (s Source) Load() (*Store, error) {
+	content, err := s.Read()
 	if err != nil {
 		return nil, err
 	}
-	// Java trusts a key's own certificate and those stored apart, not the key's
-	// issuers. If something was stored apart and nothing is left, it was the
-	// authority, which has been taken for the end of the key's chain.
-	if !open.wantKeys && len(apart) == 0 && hasTrustedEntry(data, open.store) {
-		authority, err := x509.ParseCertificate(identity.Certificate[len(identity.Certificate)-1])
-		if err != nil {
-			return nil, err
-		}
-		apart = append(apart, authority)
-	}
-	return &store{identities: []tls.Certificate{identity}, trusted: append(apart, identity.Leaf)}, nil
+	return s.Parse(content)
 }
 
-// hasTrustedEntry reports whether keytool has marked a certificate as trusted.
-// In a file with a key, the library shows that mark only by refusing it.
-func hasTrustedEntry(data []byte, password string) bool {
-	const trustedKeyUsage = "2.16.840.1.113894.746875.1.1"
-	_, err := pkcs12.ToPEM(data, password) //nolint:staticcheck // its faulty PEM is not used
-	return err != nil && strings.HasSuffix(err.Error(), trustedKeyUsage)
+// Warnings returns those of the stores that can be loaded, for a caller that does not keep them.
+func Warnings(sources ...Source) (warnings []string) {
+	for _, source := range sources {
+		if store, err := source.Load(); err == nil {
+			warnings = append(warnings, store.Warnings...)
+		}
+	}
+	return warnings
 }
 
-// identityOf picks a key's certificate and its issuers out of certificates in
-// any order, and returns the rest apart.
-func identityOf(key any, certificates []*x509.Certificate) (identity tls.Certificate, apart []*x509.Certificate, err error) {
-	signer, ok := key.(crypto.Signer)
-	if !ok {
-		return identity, nil, errors.New("the private key cannot sign")
+// Read returns what the source holds now.
+func (s Source) Read() ([]byte, error) {
+	locationKey, inlineKey := s.keys()
+	switch {
+	case s.path == "":
+		return []byte(s.inline), nil
+	case s.inline != "":
+		return nil, fmt.Errorf("%s: %s is set too; keep one", locationKey, inlineKey)
 	}
-	apart = slices.Clone(certificates)
-	next := slices.IndexFunc(apart, func(c *x509.Certificate) bool {
-		public, ok := c.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
-		return ok && public.Equal(signer.Public())
-	})
-	if next < 0 {
-		return identity, nil, errors.New("no certificate matches the private key")
+	file, err := os.Open(s.path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", locationKey, err)
 	}
-	identity = tls.Certificate{PrivateKey: key, Leaf: apart[next]}
-	for next >= 0 {
-		link := apart[next]
-		identity.Certificate = append(identity.Certificate, link.Raw)
-		apart = slices.Delete(apart, next, next+1)
-		if bytes.Equal(link.RawIssuer, link.RawSubject) {
-			break
-		}
-		next = slices.IndexFunc(apart, func(c *x509.Certificate) bool { return bytes.Equal(c.RawSubject, link.RawIssuer) })
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", locationKey, err)
 	}
-	return identity, apart, nil
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("%s: the file is larger than %d MiB", s, maxFileBytes>>20)
+	}
+	return content, nil
+}
+
+// Parse opens what [Source.Read] returned. The store is empty only if the settings name none.
+func (s Source) Parse(content []byte) (*Store, error) {
+	store := new(Store)
+	if s.path == "" && s.inline == "" {
+		return store, nil
+	}
+	err := s.parseInto(store, content)
+	switch {
+	case err != nil:
+	case s.wantKeys && len(store.Identities) == 0:
+		err = store.lacks("private key")
+	case !s.wantKeys && len(store.Trusted) == 0:
+		err = store.lacks("certificate")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s, err)
+	}
+	for i, warning := range store.Warnings {
+		store.Warnings[i] = fmt.Sprintf("%s: %s", s, warning)
+	}
+	return store, nil
+}
+
+// parseInto tells the format by the content. Java's tools write PKCS#12 into
+// files named .jks, and Java reads them under either type.
+func (s Source) parseInto(store *Store, content []byte) error {
+	switch {
+	case len(content) == 0:
+		return errors.New("the file is empty")
+	case bytes.HasPrefix(content, []byte(jksMagic)), bytes.HasPrefix(content, []byte(jceksMagic)):
+		return store.readJKS(content, s)
+	}
+	text, err := decodeText(content)
+	if err != nil {
+		return err
+	}
+	if s.path == "" || strings.Contains(text, pemBegin) {
+		return store.readPEM(text, s)
+	}
+	if certificate, err := parseCertificate(content); err == nil {
+		store.trust(s, certificate)
+		return nil
+	}
+	return store.readPKCS12(content, s)
+}
+
+// Store is what a key store or a trust store holds, in any format. It is immutable.
+type Store struct {
+	// Identities are a key store's keys, each with its chain of certificates.
+	Identities []tls.Certificate
+	// Trusted are a trust store's certificates.
+	Trusted []*x509.Certificate
+	// Warnings name what has been left out, and why.
+	Warnings []string
+}
+
+// Pool returns nil, which stands for the system's authorities, if the store is empty.
+func (s *Store) Pool() *x509.CertPool {
+	if len(s.Trusted) == 0 {
+		return nil
+	}
+	pool := x509.NewCertPool()
+	for _, certificate := range s.Trusted {
+		pool.AddCert(certificate)
+	}
+	return pool
+}
+
+func (s *Store) leaveOut(what string, why any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf("%s is left out: %v", what, why))
+}
+
+func (s *Store) lacks(what string) error {
+	const mostReasons = 3
+	if len(s.Warnings) == 0 {
+		return fmt.Errorf("it holds no %s", what)
+	}
+	return fmt.Errorf("it holds no %s that can be used; %s", what, strings.Join(s.Warnings[:min(len(s.Warnings), mostReasons)], "; "))
 }

@@ -1,72 +1,137 @@
 package keystore
 
 import (
-	"crypto/tls"
 	"crypto/x509"
+	"encoding/asn1"
 	"encoding/base64"
+	"encoding/pem"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
-	"github.com/youmark/pkcs8"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/klamm/klamm/internal/keystore/internal/pbe"
 )
 
-// parsePEM does not use encoding/pem, which needs line breaks: PEM in a
-// properties file has usually lost them.
-func parsePEM(data []byte, open secrets) (*store, error) {
-	found := new(store)
-	var key any
-	for _, block := range strings.Split(string(data), "-----BEGIN ")[1:] {
-		label, rest, _ := strings.Cut(block, "-----")
-		body, _, closed := strings.Cut(rest, "-----END ")
-		isKey := strings.HasSuffix(label, "PRIVATE KEY")
-		if label != "CERTIFICATE" && (!isKey || !open.wantKeys) {
-			continue
-		}
-		der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body), ""))
-		if err != nil || !closed {
-			return nil, errors.New("a PEM block is cut short, or is not plain base64; an encrypted key must be PKCS#8")
-		}
-		if isKey {
-			if key, err = parseKey(label, der, open.key); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		certificate, err := x509.ParseCertificate(der)
-		if err != nil {
-			return nil, err
-		}
-		found.trusted = append(found.trusted, certificate)
-	}
-	if key == nil {
-		return found, nil
-	}
-	identity, _, err := identityOf(key, found.trusted)
-	found.identities = []tls.Certificate{identity}
-	return found, err
+const pemBegin = "-----BEGIN "
+
+var errPEM = errors.New("a PEM block is cut short, or is not base64")
+
+func decodeText(content []byte) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	return string(text), err
 }
 
-func parseKey(label string, der []byte, password string) (key any, err error) {
-	switch label {
-	case "RSA PRIVATE KEY":
-		return x509.ParsePKCS1PrivateKey(der)
-	case "EC PRIVATE KEY":
-		return x509.ParseECPrivateKey(der)
-	case "ENCRYPTED PRIVATE KEY":
-		if password == "" {
-			return nil, errors.New("the key is encrypted, and ssl.key.password is not set")
-		}
-		// The library hands a damaged key's lengths to a cipher unchecked.
-		defer func() {
-			if recover() != nil {
-				key, err = nil, errors.New("the encrypted key is damaged")
-			}
-		}()
-		if key, err = pkcs8.ParsePKCS8PrivateKey(der, []byte(password)); err != nil {
-			return nil, fmt.Errorf("ssl.key.password does not open the key: %w", err)
-		}
-		return key, nil
+func (s *Store) readPEM(text string, source Source) error {
+	blocks, err := splitPEM(text)
+	if err != nil {
+		return err
 	}
-	return x509.ParsePKCS8PrivateKey(der)
+	var keys [][]byte
+	var certificates []*x509.Certificate
+	for _, block := range blocks {
+		switch {
+		case strings.HasSuffix(block.Type, "CERTIFICATE"):
+			certificate, err := s.readPEMCertificate(block)
+			if err != nil {
+				return err
+			}
+			if certificate != nil {
+				s.trust(source, certificate)
+				certificates = append(certificates, certificate)
+			}
+		case strings.HasSuffix(block.Type, "PRIVATE KEY"):
+			if source.wantKeys {
+				key, err := decryptPEM(block, source.keyPassword)
+				if err != nil {
+					return fmt.Errorf("the private key: %w", err)
+				}
+				keys = append(keys, key)
+			}
+		case block.Type != "EC PARAMETERS": // which the key repeats
+			s.leaveOut(fmt.Sprintf("the PEM block %.40q", block.Type), "it is neither a certificate nor a private key")
+		}
+	}
+	for _, key := range keys {
+		if err := s.addIdentity("the private key", key, certificates); err != nil {
+			return err
+		}
+	}
+	s.leaveOutUnchained(certificates)
+	return nil
+}
+
+// splitPEM does not use pem.Decode, which passes over a damaged block and needs
+// line breaks. PEM in a properties file has usually lost them.
+func splitPEM(text string) (blocks []*pem.Block, err error) {
+	pieces := strings.Split(text, pemBegin)
+	if len(pieces) > 1 && strings.Count(text, "-----END ") != len(pieces)-1 {
+		return nil, errPEM
+	}
+	legacyHeaders := regexp.MustCompile(`^\s*Proc-Type:\s*4,ENCRYPTED\s*DEK-Info:\s*(\S+)`)
+	for _, piece := range pieces[1:] {
+		label, rest, _ := strings.Cut(piece, "-----")
+		body, rest, _ := strings.Cut(rest, "-----END ")
+		_, after, closed := strings.Cut(rest, "-----")
+		if after = strings.TrimSpace(after); !closed || len(after) > 1 && strings.HasPrefix(pemBegin, after) {
+			return nil, errPEM
+		}
+		block := &pem.Block{Type: label}
+		if match := legacyHeaders.FindStringSubmatch(body); match != nil {
+			block.Headers, body = map[string]string{"DEK-Info": match[1]}, body[len(match[0]):]
+		}
+		if block.Bytes, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body), "")); err != nil {
+			return nil, errPEM
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks, nil
+}
+
+// readPEMCertificate also takes OpenSSL's TRUSTED CERTIFICATE, in which a list
+// of uses that are trusted, and one of uses that are not, follow the certificate.
+func (s *Store) readPEMCertificate(block *pem.Block) (*x509.Certificate, error) {
+	var first asn1.RawValue
+	rest, err := asn1.Unmarshal(block.Bytes, &first)
+	if err != nil {
+		return nil, errors.New("a certificate is damaged")
+	}
+	var uses struct {
+		Trusted  []asn1.ObjectIdentifier `asn1:"optional"`
+		Rejected []asn1.ObjectIdentifier `asn1:"optional,tag:0"`
+	}
+	if len(rest) > 0 && unmarshal(rest, &uses) != nil {
+		return nil, errors.New("a PEM block holds more than one certificate; give each its own")
+	}
+	certificate, err := s.readCertificate(first.FullBytes)
+	for _, use := range uses.Rejected {
+		const serverAuth, clientAuth, anyUse = "1.3.6.1.5.5.7.3.1", "1.3.6.1.5.5.7.3.2", "2.5.29.37.0"
+		if name := use.String(); certificate != nil && (name == serverAuth || name == clientAuth || name == anyUse) {
+			s.leaveOut(describe(certificate), "the file marks it as rejected for TLS")
+			return nil, nil
+		}
+	}
+	return certificate, err
+}
+
+func decryptPEM(block *pem.Block, password string) ([]byte, error) {
+	switch {
+	case block.Headers == nil && block.Type != "ENCRYPTED PRIVATE KEY":
+		return block.Bytes, nil
+	case password == "":
+		return nil, errors.New("it is encrypted, and ssl.key.password is not set")
+	case block.Headers == nil:
+		return decryptKey(block.Bytes, pbe.Password{Text: password})
+	}
+	key, err := x509.DecryptPEMBlock(block, []byte(password)) //nolint:staticcheck // weak, but it is what OpenSSL 1 writes
+	if err == nil && unmarshal(key, new([]asn1.RawValue)) != nil {
+		err = pbe.ErrPassword
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ssl.key.password does not open it: %w", err)
+	}
+	return key, nil
 }

@@ -1,9 +1,14 @@
 package keystore
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
 	"strings"
+	"time"
 )
 
 // ForServer returns a copy of a client's configuration that checks a server as
@@ -26,9 +31,35 @@ func ForServer(base *tls.Config, host string, checkHost bool) *tls.Config {
 			err = leaf.VerifyHostname(host)
 		}
 		if err != nil {
-			return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+			return Explain(&tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err})
 		}
 		return nil
 	}
 	return config
+}
+
+var weakSignatures = []x509.SignatureAlgorithm{x509.SHA1WithRSA, x509.ECDSAWithSHA1, x509.DSAWithSHA1, x509.MD5WithRSA}
+
+// Explain puts the reason before a handshake's error if the peer was refused
+// for something that Java accepts: a SHA-1 signature, or an authority that has
+// expired. crypto/x509 reports those as an unknown authority, and as if the
+// peer's own certificate had expired.
+func Explain(err error) error {
+	refusal, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	if !ok || len(refusal.UnverifiedCertificates) == 0 {
+		return err
+	}
+	shown := refusal.UnverifiedCertificates
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && !invalid.Cert.Equal(shown[0]) && time.Now().After(invalid.Cert.NotAfter) {
+		return fmt.Errorf("the authority %.200q expired on %s, so its certificates are refused; renew it: %w",
+			invalid.Cert.Subject, invalid.Cert.NotAfter.Format(time.DateOnly), err)
+	}
+	for i, certificate := range shown {
+		isRoot := i > 0 && bytes.Equal(certificate.RawIssuer, certificate.RawSubject) // whose signature nobody checks
+		if !isRoot && slices.Contains(weakSignatures, certificate.SignatureAlgorithm) && errors.As(err, new(x509.UnknownAuthorityError)) {
+			return fmt.Errorf("the certificate of %.200q is signed with %s, and SHA-1 and MD5 are refused because they can be forged; issue it again with SHA-256: %w",
+				certificate.Subject, certificate.SignatureAlgorithm, err)
+		}
+	}
+	return err
 }

@@ -3,7 +3,6 @@ package connect
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -22,27 +21,22 @@ import (
 // dialTimeout is what the client allows a connection without TLS.
 const dialTimeout = 10 * time.Second
 
+func (p Properties) get(key string) string { return p[key] }
+
 func (p Properties) tlsConfig() (*tls.Config, error) {
 	p, err := p.withTrustStoreOfJVM()
 	if err != nil {
 		return nil, err
 	}
-	get := func(key string) string { return p[key] }
-	config := &tls.Config{}
-	if config.Certificates, err = keystore.Identities(get); err != nil {
-		return nil, err
-	}
-	trusted, err := keystore.Trusted(get)
+	keys, err := keystore.KeyStore(p.get).Load()
 	if err != nil {
 		return nil, err
 	}
-	if trusted != nil {
-		config.RootCAs = x509.NewCertPool()
+	trusted, err := keystore.TrustStore(p.get).Load()
+	if err != nil {
+		return nil, err
 	}
-	for _, certificate := range trusted {
-		config.RootCAs.AddCert(certificate)
-	}
-	return config, nil
+	return &tls.Config{Certificates: keys.Identities, RootCAs: trusted.Pool()}, nil
 }
 
 // forHost fits what tlsConfig returned to one server.
