@@ -57,7 +57,7 @@ func oauthClient(settings *config.Settings, options map[string]string) (kgosasl.
 	const endpointKey = "sasl.oauthbearer.token.endpoint.url"
 	newToken := func(context.Context) (string, error) { return unsecuredToken(options) }
 	if settings.String(endpointKey) != "" {
-		endpoint, err := parseLocation(settings, endpointKey)
+		endpoint, err := newProvider(settings, endpointKey, options)
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func oauthClient(settings *config.Settings, options map[string]string) (kgosasl.
 
 // grant is OAuth's client-credentials grant, or a file that holds the token.
 type grant struct {
-	endpoint          *url.URL
+	endpoint          provider
 	id, secret, scope string
 }
 
@@ -88,21 +88,21 @@ func (g grant) token(ctx context.Context) (string, error) {
 	if g.scope != "" {
 		form.Set("scope", g.scope)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, g.endpoint.String(), strings.NewReader(form.Encode()))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, g.endpoint.location.String(), strings.NewReader(form.Encode()))
 	if err != nil {
 		return "", err
 	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	request.SetBasicAuth(g.id, g.secret)
-	body, err := fetch(ctx, request)
-	if err != nil || g.endpoint.Scheme == "file" {
+	body, err := g.endpoint.fetch(ctx, request)
+	if err != nil || g.endpoint.isFile() {
 		return strings.TrimSpace(string(body)), err
 	}
 	var reply struct {
 		AccessToken string `json:"access_token"`
 	}
 	if json.Unmarshal(body, &reply) != nil || reply.AccessToken == "" {
-		return "", fmt.Errorf("%s answered with no access_token", g.endpoint.Redacted())
+		return "", fmt.Errorf("%s answered with no access_token", g.endpoint.location.Redacted())
 	}
 	return reply.AccessToken, nil
 }

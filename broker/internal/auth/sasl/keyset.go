@@ -1,99 +1,209 @@
 package sasl
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
+	"crypto"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"sync/atomic"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
 	"github.com/rs/zerolog"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/keystore"
 )
 
-// minKeyReload keeps tokens with made-up key ids from hammering the provider.
-const minKeyReload = 10 * time.Second
+const (
+	// minFetchInterval spaces the fetches that tokens of unknown keys cause, and
+	// those to a provider that is down.
+	minFetchInterval = 10 * time.Second
+	// outagePatience is how long logins wait for a provider that failed last time.
+	outagePatience = 2 * time.Second
+)
 
-// keySet holds a provider's signing keys. A login reloads them when they are
-// old or lack the token's key, so nothing runs in the background.
+// keySet holds a provider's signing keys. Nothing runs while nobody logs in.
+// Instead, a login that finds the keys too old waits for new ones, and all such
+// logins share one fetch. If it fails, the earlier keys stay in use, as in Kafka.
 type keySet struct {
-	location *url.URL
+	provider provider
 	maxAge   time.Duration
 	logger   zerolog.Logger
+	// fetch asks the provider for its key set.
+	fetch func(context.Context) ([]byte, error)
 
-	keys atomic.Pointer[[]jose.JSONWebKey]
-	// These are Unix times in nanoseconds.
-	loaded, tried atomic.Int64
+	// open outlasts any login, so that a client that hangs up cannot stop a fetch.
+	open   context.Context
+	cancel context.CancelFunc
+
+	mutex    sync.Mutex
+	document []byte
+	keys     []signingKey
+	// due is when logins must begin to wait for another fetch.
+	due time.Time
+	// soughtAt is when a token of an unknown key last caused a fetch.
+	soughtAt time.Time
+	// down says that the last fetch failed.
+	down bool
+	// fetching is done when logins should stop waiting. It is nil between fetches.
+	fetching context.Context
 }
 
 // openKeySet returns previous, which may be nil, if the settings for it have not changed.
-func openKeySet(settings *config.Settings, previous *keySet, logger zerolog.Logger) (*keySet, error) {
+func openKeySet(settings *config.Settings, options map[string]string, previous *keySet, logger zerolog.Logger) (*keySet, error) {
 	const key = "sasl.oauthbearer.jwks.endpoint.url"
-	location, err := parseLocation(settings, key)
+	p, err := newProvider(settings, key, options)
 	if err != nil {
 		return nil, err
 	}
-	s := &keySet{location: location, maxAge: settings.Duration("sasl.oauthbearer.jwks.endpoint.refresh.ms"), logger: logger}
-	if previous != nil && previous.location.String() == location.String() && previous.maxAge == s.maxAge {
+	maxAge := max(settings.Duration("sasl.oauthbearer.jwks.endpoint.refresh.ms"), 0)
+	if previous != nil && previous.provider.equal(p) && previous.maxAge == maxAge {
 		return previous, nil
 	}
-	if err := s.load(context.Background()); err != nil {
+	for _, warning := range keystore.Warnings(p.keys, p.trusted) {
+		logger.Warn().Str("detail", warning).Msg("a part of a store in JAAS cannot be used")
+	}
+	s := &keySet{provider: p, maxAge: maxAge, logger: logger, fetch: func(ctx context.Context) ([]byte, error) {
+		return p.fetch(ctx, &http.Request{Method: http.MethodGet, URL: p.location, Header: http.Header{}})
+	}}
+	if err := s.start(); err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
 	return s, nil
 }
 
-// candidates returns the keys with an id, or all of them if a token names none.
-func (s *keySet) candidates(ctx context.Context, id string) []jose.JSONWebKey {
-	found := s.find(id)
-	now, tried := time.Now().UnixNano(), s.tried.Load()
-	stale := len(found) == 0 || time.Duration(now-s.loaded.Load()) > s.maxAge
-	if !stale || time.Duration(now-tried) < min(minKeyReload, s.maxAge) || !s.tried.CompareAndSwap(tried, now) {
-		return found
+func (s *keySet) start() error {
+	s.due = time.Now().Add(s.maxAge)
+	document, err := s.fetch(context.Background())
+	if err == nil {
+		err = s.take(document)
 	}
-	if err := s.load(ctx); err != nil {
-		s.logger.Warn().Err(err).Msg("cannot reload the keys that sign tokens; the earlier ones stay in use")
+	if err == nil && len(s.keys) == 0 {
+		err = errors.New("the set holds no public key for signatures")
 	}
-	return s.find(id)
+	s.open, s.cancel = context.WithCancel(context.Background())
+	return err
 }
 
-func (s *keySet) find(id string) (found []jose.JSONWebKey) {
-	for _, key := range *s.keys.Load() {
-		if id == "" || key.KeyID == id {
-			found = append(found, key)
+// verify reports whether signed holds for a current key with an id, or for any
+// current key if the id is empty.
+func (s *keySet) verify(ctx context.Context, id string, signed func(crypto.PublicKey) bool) bool {
+	among := func(keys []signingKey) bool {
+		return ctx.Err() == nil && slices.ContainsFunc(keys, func(k signingKey) bool { return (id == "" || k.id == id) && signed(k.key) })
+	}
+	if s.provider.isFile() {
+		return among(s.reread())
+	}
+	keys, waited := s.current(ctx)
+	if verified := among(keys); verified || waited {
+		return verified
+	}
+	// The key may be new, even under a known id.
+	return among(s.seek(ctx))
+}
+
+// reread serves a file, whose every change counts at once, as in Kafka.
+func (s *keySet) reread() []signingKey {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.finish(s.fetch(s.open))
+	return s.keys
+}
+
+// current returns keys that were asked for no longer than maxAge ago, if the provider is up.
+func (s *keySet) current(ctx context.Context) (keys []signingKey, waited bool) {
+	arrived := time.Now()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	// A fetch that is under way may itself have begun too long ago, and then one more is needed.
+	for arrived.After(s.due) && ctx.Err() == nil {
+		s.await(ctx)
+		if waited = true; s.down {
+			break
 		}
 	}
-	return found
+	return s.keys, waited
 }
 
-func (s *keySet) load(ctx context.Context) error {
-	data, err := fetch(ctx, &http.Request{Method: http.MethodGet, URL: s.location, Header: http.Header{}})
+// seek returns the keys after a fetch, unless there was one for the same reason just now.
+func (s *keySet) seek(ctx context.Context) []signingKey {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.fetching == nil {
+		if time.Since(s.soughtAt) < minFetchInterval {
+			return s.keys
+		}
+		s.soughtAt = time.Now()
+	}
+	s.await(ctx)
+	return s.keys
+}
+
+// await begins a fetch unless one is under way, and lets go of the mutex while it waits.
+func (s *keySet) await(ctx context.Context) {
+	if s.fetching == nil {
+		s.begin()
+	}
+	fetching := s.fetching
+	s.mutex.Unlock()
+	defer s.mutex.Lock()
+	select {
+	case <-fetching.Done():
+	case <-ctx.Done():
+	}
+}
+
+func (s *keySet) begin() {
+	began := time.Now()
+	var done context.CancelFunc
+	if !s.down {
+		s.fetching, done = context.WithCancel(context.Background())
+	} else {
+		s.fetching, done = context.WithTimeout(context.Background(), outagePatience)
+	}
+	go func() {
+		defer done()
+		document, err := s.fetch(s.open)
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		s.fetching = nil
+		s.finish(document, err)
+		if retry := time.Now().Add(min(minFetchInterval, s.maxAge)); !s.down {
+			s.due = began.Add(s.maxAge)
+		} else if retry.After(s.due) {
+			s.due = retry
+		}
+	}()
+}
+
+// finish takes up the outcome of a fetch. It logs an outage once, and not each attempt.
+func (s *keySet) finish(document []byte, err error) {
+	if err == nil {
+		err = s.take(document)
+	}
+	switch {
+	case err == nil && s.down:
+		s.logger.Info().Msg("the keys that sign tokens can be read again")
+	case err != nil && !s.down && s.open.Err() == nil:
+		s.logger.Warn().Err(err).Msg("cannot reload the keys that sign tokens; the earlier ones stay in use")
+	}
+	s.down = err != nil
+}
+
+func (s *keySet) take(document []byte) error {
+	if s.document != nil && bytes.Equal(document, s.document) {
+		return nil
+	}
+	keys, err := parseKeySet(document, s.logger)
 	if err != nil {
 		return err
 	}
-	// Each key is read apart, since a provider may list kinds that are of no use here.
-	var document struct{ Keys []json.RawMessage }
-	if err := json.Unmarshal(data, &document); err != nil {
-		return fmt.Errorf("not a JSON web key set: %w", err)
+	if len(keys) == 0 && s.document != nil {
+		s.logger.Warn().Msg("the provider lists no key for signatures, so every token is refused")
 	}
-	var keys []jose.JSONWebKey
-	for _, raw := range document.Keys {
-		var key jose.JSONWebKey
-		if key.UnmarshalJSON(raw) == nil && key.Use != "enc" {
-			if public := key.Public(); public.Valid() {
-				keys = append(keys, public)
-			}
-		}
-	}
-	if len(keys) == 0 {
-		return errors.New("the set holds no public key for signatures")
-	}
-	s.keys.Store(&keys)
-	s.loaded.Store(time.Now().UnixNano())
+	s.document, s.keys = document, keys
 	return nil
 }

@@ -29,7 +29,7 @@ func (r *Realm) newOAuth(settings *config.Settings, options map[string]string, l
 	var err error
 	switch {
 	case settings.String(keysKey) != "":
-		if validate, err = r.signedTokens(settings, logger); err != nil {
+		if validate, err = r.signedTokens(settings, options, logger); err != nil {
 			return nil, err
 		}
 	case strings.Contains(settings.String("sasl.server.callback.handler.class"), signedTokenValidator) || options == nil:

@@ -2,14 +2,16 @@ package sasl
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/keystore"
+	"github.com/klamm/klamm/internal/textfile"
 )
 
 // These bound a request to an identity provider, for its keys or for a token.
@@ -18,28 +20,67 @@ const (
 	maxProviderBytes = 1 << 20
 )
 
-func parseLocation(settings *config.Settings, key string) (*url.URL, error) {
-	location, err := url.Parse(settings.String(key))
-	if err != nil || location.Scheme != "file" && location.Scheme != "http" && location.Scheme != "https" {
-		return nil, fmt.Errorf("%s must be a file:, http: or https: URL", key)
-	}
-	return location, nil
+// provider is where keys or tokens come from: an identity provider, or a file.
+type provider struct {
+	location *url.URL
+	// These are for https. As in Kafka, the ssl.* options of JAAS name them.
+	keys, trusted keystore.Source
 }
 
-// fetch returns the body of a reply, or the content of a file: URL.
-func fetch(ctx context.Context, request *http.Request) ([]byte, error) {
-	if request.URL.Scheme == "file" {
-		return os.ReadFile(request.URL.Opaque + request.URL.Path)
+func newProvider(settings *config.Settings, key string, options map[string]string) (provider, error) {
+	location, err := url.Parse(settings.String(key))
+	if err != nil || location.Scheme != "file" && location.Scheme != "http" && location.Scheme != "https" {
+		return provider{}, fmt.Errorf("%s must be a file:, http: or https: URL", key)
+	}
+	option := func(name string) string { return options[name] }
+	return provider{location, keystore.KeyStore(option), keystore.TrustStore(option)}, nil
+}
+
+func (p provider) isFile() bool { return p.location.Scheme == "file" }
+
+func (p provider) equal(other provider) bool {
+	return p.location.String() == other.location.String() && p.keys == other.keys && p.trusted == other.trusted
+}
+
+// fetch returns the body of a reply, or the content of a file.
+func (p provider) fetch(ctx context.Context, request *http.Request) ([]byte, error) {
+	if p.isFile() {
+		text, err := textfile.Read(p.location.Opaque + p.location.Path)
+		return []byte(text), err
 	}
 	// Without keep-alive no goroutine outlives the request.
-	client := http.Client{Timeout: providerTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
+	transport := &http.Transport{DisableKeepAlives: true}
+	if p.location.Scheme == "https" {
+		var err error
+		if transport.TLSClientConfig, err = p.tlsConfig(); err != nil {
+			return nil, fmt.Errorf("the JAAS option %w", err)
+		}
+	}
+	client := http.Client{Timeout: providerTimeout, Transport: transport}
 	response, err := client.Do(request.WithContext(ctx))
 	if err != nil {
-		return nil, err
+		return nil, keystore.Explain(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s answered %s", request.URL.Redacted(), response.Status)
 	}
-	return io.ReadAll(io.LimitReader(response.Body, maxProviderBytes))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxProviderBytes+1))
+	if len(body) > maxProviderBytes {
+		return nil, fmt.Errorf("%s answered with more than %d bytes", request.URL.Redacted(), maxProviderBytes)
+	}
+	return body, err
+}
+
+// tlsConfig reads the stores for each request, as there are few.
+func (p provider) tlsConfig() (*tls.Config, error) {
+	keys, err := p.keys.Load()
+	if err != nil {
+		return nil, err
+	}
+	trusted, err := p.trusted.Load()
+	if err != nil {
+		return nil, err
+	}
+	return &tls.Config{Certificates: keys.Identities, RootCAs: trusted.Pool()}, nil
 }

@@ -107,6 +107,14 @@ func NewRealm(settings *config.Settings, listener config.Listener, previous *Rea
 	return r, nil
 }
 
+// Close ends a fetch of signing keys that is under way. It is for a listener's
+// last realm, which may be nil, once no connection is left.
+func (r *Realm) Close() {
+	if r != nil && r.keys != nil {
+		r.keys.cancel()
+	}
+}
+
 func checkMechanism(key, name string) error {
 	switch {
 	case name == "GSSAPI":

@@ -2,6 +2,7 @@ package sasl
 
 import (
 	"context"
+	"crypto"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,7 +21,7 @@ var signatures = []jose.SignatureAlgorithm{
 }
 
 // signedTokens checks JSON web tokens against the listener's signing keys.
-func (r *Realm) signedTokens(settings *config.Settings, logger zerolog.Logger) (validator, error) {
+func (r *Realm) signedTokens(settings *config.Settings, options map[string]string, logger zerolog.Logger) (validator, error) {
 	expected := jwt.Expected{
 		Issuer:      settings.String("sasl.oauthbearer.expected.issuer"),
 		AnyAudience: settings.List("sasl.oauthbearer.expected.audience"),
@@ -32,7 +33,7 @@ func (r *Realm) signedTokens(settings *config.Settings, logger zerolog.Logger) (
 		return nil, err
 	}
 	var err error
-	if r.keys, err = openKeySet(settings, r.keys, r.logger); err != nil {
+	if r.keys, err = openKeySet(settings, options, r.keys, r.logger); err != nil {
 		return nil, err
 	}
 	skew := time.Duration(settings.Int("sasl.oauthbearer.clock.skew.seconds")) * time.Second
@@ -45,19 +46,21 @@ func (r *Realm) signedTokens(settings *config.Settings, logger zerolog.Logger) (
 		}
 		var standard jwt.Claims
 		var all map[string]any
-		verified := false
-		for _, key := range r.keys.candidates(ctx, token.Headers[0].KeyID) {
-			if verified = token.Claims(key, &standard, &all) == nil; verified {
-				break
-			}
+		if !r.keys.verify(ctx, token.Headers[0].KeyID, func(key crypto.PublicKey) bool { return token.Claims(key) == nil }) {
+			return nil, errors.New("no known key signed the token")
+		}
+		if token.UnsafeClaimsWithoutVerification(&standard, &all) != nil {
+			return nil, errors.New("the token's claims are not JSON of the standard types")
 		}
 		user, _ := all[userClaim].(string)
 		switch user = strings.TrimSpace(user); {
-		case !verified:
-			return nil, errors.New("no known key signed the token")
 		case standard.Expiry == nil || standard.IssuedAt == nil || user == "":
 			return nil, fmt.Errorf("the token needs the claims exp, iat and %s", userClaim)
+		case *standard.Expiry < *standard.IssuedAt:
+			return nil, errors.New("the token was issued after its own end")
 		}
+		// As in Kafka, iat may be ahead of this clock. Only nbf holds a token back.
+		standard.IssuedAt = nil
 		if err := standard.ValidateWithLeeway(expected, skew); err != nil {
 			return nil, errors.New(strings.TrimPrefix(err.Error(), "go-jose/go-jose/jwt: "))
 		}

@@ -23,6 +23,7 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/internal/keystore/keytest"
 	"github.com/klamm/klamm/internal/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
@@ -81,7 +82,9 @@ func TestSignedTokensAreCheckedAgainstAKeyFile(t *testing.T) {
 	lifetime, err := logIn(t, wiretest.Dial(t, address), bearer(key.sign(t, nil)))
 	require.NoError(t, err)
 	require.InDelta(t, 3_600_000, lifetime, 120_000, "the login ends with the token")
+	requireAdmitted(t, address, bearer(key.sign(t, claims{"iat": time.Now().Unix() + 60})))
 	for name, token := range map[string]string{
+		"ends first":     key.sign(t, claims{"iat": time.Now().Unix() + 7200}),
 		"unsigned":       unsigned(t, nil),
 		"another key":    newSigningKey(t, "one").sign(t, nil),
 		"expired":        key.sign(t, claims{"exp": time.Now().Unix() - 60}),
@@ -101,14 +104,43 @@ func TestRotatedKeyIsFetchedFromTheProvider(t *testing.T) {
 	old, fresh := newSigningKey(t, "old"), newSigningKey(t, "fresh")
 	var published atomic.Value
 	published.Store(old.keySet(t))
-	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(published.Load().([]byte)) }))
-	defer provider.Close()
-	address := start(t, signedBy(provider.URL))
+	address := start(t, signedBy(serveKeys(t, httptest.NewServer, &published).URL))
 	requireAdmitted(t, address, bearer(old.sign(t, nil)))
 
 	published.Store(fresh.keySet(t))
 	requireAdmitted(t, address, bearer(fresh.sign(t, nil)))
 	requireRefused(t, address, bearer(old.sign(t, nil)))
+}
+
+func TestKeyThatIsReplacedUnderItsIDIsFetched(t *testing.T) {
+	old, fresh := newSigningKey(t, "same"), newSigningKey(t, "same")
+	var published atomic.Value
+	published.Store(old.keySet(t))
+	address := start(t, signedBy(serveKeys(t, httptest.NewServer, &published).URL))
+	published.Store(fresh.keySet(t))
+	requireAdmitted(t, address, bearer(fresh.sign(t, nil)))
+	requireRefused(t, address, bearer(old.sign(t, nil)))
+}
+
+func TestProviderIsCheckedAgainstTheTrustStoreInJAAS(t *testing.T) {
+	key := newSigningKey(t, "one")
+	var published atomic.Value
+	published.Store(key.keySet(t))
+	provider, path := serveKeys(t, httptest.NewTLSServer, &published), filepath.Join(t.TempDir(), "provider.pem")
+	require.NoError(t, os.WriteFile(path, keytest.PEM("CERTIFICATE", provider.Certificate().Raw), 0o600))
+	all := signedBy(provider.URL)
+	all["listeners"] = "SASL_PLAINTEXT://127.0.0.1:0"
+	_, err := broker.Start(t.Context(), broker.Config{Ephemeral: true, Settings: all})
+	require.ErrorContains(t, err, "certificate")
+
+	all[onListener+"oauthbearer.sasl.jaas.config"] = oauthModule + `ssl.truststore.location="` + filepath.ToSlash(path) + `";`
+	requireAdmitted(t, start(t, all), bearer(key.sign(t, nil)))
+}
+
+func serveKeys(t *testing.T, listen func(http.Handler) *httptest.Server, published *atomic.Value) *httptest.Server {
+	provider := listen(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(published.Load().([]byte)) }))
+	t.Cleanup(provider.Close)
+	return provider
 }
 
 type warnings struct{ atomic.Int32 }
