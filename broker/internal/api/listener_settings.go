@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -28,8 +27,10 @@ func (c *call) checkListenerSettings(edits []kmsg.IncrementalAlterConfigsRequest
 	if c.Header.Key == kmsg.IncrementalAlterConfigs.Int16() {
 		maps.Copy(values, c.image.Configs(kind, name))
 	}
+	var altered []string
 	var err error
 	for _, edit := range edits {
+		altered = append(altered, edit.Name)
 		if values, err = settings.Alter(kind, values, edit.Op, edit.Name, edit.Value); err != nil {
 			return err
 		}
@@ -38,8 +39,11 @@ func (c *call) checkListenerSettings(edits []kmsg.IncrementalAlterConfigsRequest
 		return err
 	}
 	next := settings.WithDynamic(c.image.Configs(kind, ""), values)
-	if err := cmp.Or(next.CheckListenerKeys(), server.Check(next)); err != nil {
+	if err := cmp.Or(next.CheckListenerKeys(), c.Server.Check(next, altered)); err != nil {
 		return protocol.Errorf(kerr.InvalidRequest, "%w", err)
 	}
+	// Altering a store's location to the same path is how Kafka is told of a renewed
+	// file. It changes no setting, so the controller will have nothing to pass on.
+	c.Server.Stores().Reload()
 	return nil
 }

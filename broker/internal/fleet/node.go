@@ -94,7 +94,7 @@ func (f *Fleet) bind(settings *config.Settings) (_ *node, err error) {
 
 // open loads the metadata log and lets other nodes reach it.
 func (n *node) open(f *Fleet) (err error) {
-	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Image: func() *metadata.Image { return n.cluster.Committed() }})
+	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Stores: n.server.Stores(), Image: func() *metadata.Image { return n.cluster.Committed() }})
 	if err != nil {
 		return err
 	}

@@ -35,10 +35,7 @@ func readCredentials(settings *config.Settings, listener, mechanismKey string, n
 	if c.tls, hasSASL, err = settings.Security(listener); err != nil {
 		return c, err
 	}
-	if c.tls {
-		_, err = trust.Client(settings, listener, "")
-	}
-	if hasSASL && err == nil {
+	if hasSASL {
 		c.mechanism, err = sasl.Client(settings, listener, mechanismKey)
 	}
 	if err != nil {
@@ -50,17 +47,12 @@ func readCredentials(settings *config.Settings, listener, mechanismKey string, n
 	return c, err
 }
 
-// secure reads the stores afresh, so that a renewed certificate is picked up.
-func (c *Conn) secure(ctx context.Context, settings *config.Settings, listener, address string) error {
+func (c *Conn) secure(ctx context.Context, stores *trust.Stores, listener, address string) error {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
 		return err
 	}
-	configuration, err := trust.Client(settings, listener, host)
-	if err != nil {
-		return err
-	}
-	stream := tls.Client(c.transport, configuration)
+	stream := tls.Client(c.transport, stores.Client(listener, host))
 	c.stream = stream
 	return stream.HandshakeContext(ctx)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/auth/trust"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
@@ -28,6 +29,8 @@ const ClientIDPrefix = "klamm-node-"
 type Options struct {
 	Settings *config.Settings
 	Image    func() *metadata.Image
+	// Stores may be nil if no listener has TLS.
+	Stores *trust.Stores
 	// Dial opens the transport; nil means TCP.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 }
@@ -149,7 +152,7 @@ func (d *Dialer) connect(ctx context.Context, address string, with credentials) 
 		formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(d.clientID)),
 	}
 	if with.tls {
-		err = conn.secure(ctx, d.options.Settings, with.listener, address)
+		err = conn.secure(ctx, d.options.Stores, with.listener, address)
 	}
 	if err == nil && with.mechanism != nil {
 		err = conn.logIn(ctx)

@@ -20,6 +20,7 @@ import (
 type Gate struct {
 	Listener config.Listener
 	security
+	tls *tls.Config // nil without TLS
 }
 
 // Gate returns the gate of the named listener. With no name it is that of the
@@ -28,7 +29,7 @@ func (s *Server) Gate(name string) Gate {
 	node := s.options.Settings().Node()
 	var gates []Gate
 	for _, l := range s.listeners {
-		gate := Gate{l.Listener, l.currentRules(s.options).security}
+		gate := Gate{l.Listener, l.currentRules(s.options).security, s.stores.Server(l.Name)}
 		if l.Name == name {
 			return gate
 		}

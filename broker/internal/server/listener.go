@@ -87,7 +87,7 @@ func IsTaken(err error) bool {
 }
 
 // currentRules follows changes to the settings. New rules that cannot be
-// honoured, such as an unreadable key store, leave the old ones in force.
+// honoured, such as an unreadable JAAS file, leave the old ones in force.
 func (l *listener) currentRules(options Options) *rules {
 	old, settings := l.rules.Load(), options.Settings()
 	if old.settings == settings {

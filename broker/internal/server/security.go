@@ -13,30 +13,31 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth/sasl"
 	"github.com/klamm/klamm/broker/internal/auth/trust"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/keystore"
 )
 
-// security is what a listener demands before it serves a client.
+// security is how a listener tells who a client is. Its TLS is in [Server.Stores].
 type security struct {
-	tls     *tls.Config // nil without TLS
 	mapping trust.Mapping
 	realm   *sasl.Realm // nil without SASL
 }
 
-// Check says whether every listener could take up the TLS and SASL of the settings.
-func Check(settings *config.Settings) error {
+// Stores returns the node's key stores and trust stores.
+func (s *Server) Stores() *trust.Stores { return s.stores }
+
+// Check says whether every listener could take up the TLS and SASL of settings
+// in which some keys have been altered.
+func (s *Server) Check(settings *config.Settings, altered []string) error {
 	for _, l := range settings.Node().Listeners {
 		if _, err := readSecurity(settings, l, nil, zerolog.Nop()); err != nil {
 			return fmt.Errorf("listener %s: %w", l.Name, err)
 		}
 	}
-	return nil
+	return s.stores.Check(settings, altered)
 }
 
 func readSecurity(settings *config.Settings, l config.Listener, previous *rules, logger zerolog.Logger) (s security, err error) {
 	if l.TLS {
-		if s.tls, err = trust.Server(settings, l); err != nil {
-			return s, err
-		}
 		if s.mapping, err = trust.ParseMapping(settings.ForListener(l.Name, "").String("ssl.principal.mapping.rules")); err != nil {
 			return s, err
 		}
@@ -56,11 +57,11 @@ func (c *connection) secure() (net.Conn, error) {
 	if c.rules.realm != nil {
 		c.Login = c.rules.realm.Begin(c.Session)
 	}
-	if c.rules.tls == nil {
+	if !c.Listener.TLS {
 		return c.transport, nil
 	}
 
-	stream := tls.Server(c.transport, c.rules.tls)
+	stream := tls.Server(c.transport, c.server.stores.Server(c.Listener.Name))
 	if err := stream.SetDeadline(c.loginBy); err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (c *connection) secure() (net.Conn, error) {
 	case errors.As(err, new(tls.RecordHeaderError)):
 		return nil, badInput{errors.New("the listener speaks TLS, and the client does not; check the client's security.protocol")}
 	case err != nil:
-		return nil, badInput{fmt.Errorf("TLS handshake: %w", err)}
+		return nil, badInput{fmt.Errorf("TLS handshake: %w", keystore.Explain(err))}
 	}
 	if certificates := stream.ConnectionState().PeerCertificates; len(certificates) > 0 && c.Login == nil {
 		principal, err := c.rules.mapping.Principal(certificates[0])

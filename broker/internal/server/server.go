@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/auth/trust"
 	"github.com/klamm/klamm/broker/internal/config"
 )
 
@@ -44,6 +45,7 @@ type Server struct {
 	options Options
 	// complaints is the log for bad input, which a client must not be able to flood.
 	complaints zerolog.Logger
+	stores     *trust.Stores
 	listeners  []*listener
 	census     census
 	budget     budget
@@ -71,6 +73,10 @@ func Listen(options Options) (*Server, error) {
 	s.clients.ctx, s.clients.cancel = context.WithCancel(context.Background())
 	s.controllers.ctx, s.controllers.cancel = context.WithCancel(context.Background())
 
+	var err error
+	if s.stores, err = trust.Open(options.Settings, options.Logger); err != nil {
+		return nil, err
+	}
 	settings := options.Settings()
 	s.budget.limit = requestMemoryLimit(settings)
 	for _, described := range settings.Node().Listeners {
@@ -111,6 +117,10 @@ func (s *Server) CloseClients() { s.close(&s.clients) }
 func (s *Server) Close() {
 	s.close(&s.clients)
 	s.close(&s.controllers)
+	s.stores.Close()
+	for _, l := range s.listeners {
+		l.rules.Load().realm.Close()
+	}
 }
 
 func (s *Server) serve(side *side, handler Handler) {

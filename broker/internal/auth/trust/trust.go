@@ -1,12 +1,12 @@
-// Package trust turns Kafka's ssl.* settings into TLS configurations, and a
-// client's certificate into a principal.
+// Package trust turns Kafka's ssl.* settings into TLS configurations, keeps them
+// in step with the files that they name, and turns a client's certificate into
+// a principal.
 //
-// What it returns is immutable, and may be used from any goroutine.
+// [Stores] may be called from any goroutine. What it returns is immutable.
 package trust
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,16 +16,43 @@ import (
 	"github.com/klamm/klamm/internal/keystore"
 )
 
-// Server returns the TLS configuration of a listener.
-func Server(settings *config.Settings, listener config.Listener) (*tls.Config, error) {
-	own := settings.ForListener(listener.Name, "")
-	c, err := common(own)
-	if err != nil {
+// endpoint is a node's TLS for one listener: what it serves that listener with,
+// and what it reaches the same listener of other nodes with. It is immutable.
+type endpoint struct {
+	settings      *config.Settings
+	keys, trusted *keystore.Store
+
+	// server is nil if the node only connects to the listener. Each has session
+	// ticket keys of its own, so no session from before a change is resumed.
+	server    *tls.Config
+	client    *tls.Config
+	checkHost bool
+}
+
+func newEndpoint(settings *config.Settings, name string, keys, trusted *keystore.Store) (*endpoint, error) {
+	own := settings.ForListener(name, "")
+	c := &tls.Config{Certificates: keys.Identities, RootCAs: trusted.Pool()}
+	var err error
+	if c.MinVersion, c.MaxVersion, err = readVersions(own.List("ssl.enabled.protocols")); err != nil {
 		return nil, err
 	}
-	if len(c.Certificates) == 0 {
+	if err := restrictSuites(c, own.List("ssl.cipher.suites")); err != nil {
+		return nil, err
+	}
+	e := &endpoint{settings: settings, keys: keys, trusted: trusted, client: c, checkHost: own.String("ssl.endpoint.identification.algorithm") != ""}
+	for _, listener := range settings.Node().Listeners {
+		if listener.Name == name {
+			e.server, err = forClients(c, own, listener)
+		}
+	}
+	return e, err
+}
+
+func forClients(base *tls.Config, own *config.Settings, listener config.Listener) (*tls.Config, error) {
+	if len(base.Certificates) == 0 {
 		return nil, errors.New("TLS needs a key: set ssl.keystore.location, or ssl.keystore.key and ssl.keystore.certificate.chain")
 	}
+	c := base.Clone()
 	c.ClientCAs, c.RootCAs = c.RootCAs, nil
 
 	// As in Kafka, a SASL_SSL listener asks for certificates only if told to by its own name.
@@ -43,42 +70,25 @@ func Server(settings *config.Settings, listener config.Listener) (*tls.Config, e
 	return c, nil
 }
 
-// Client returns the TLS configuration for reaching a listener of another node
-// at a host. A node shows the same certificate that it serves that listener with.
-func Client(settings *config.Settings, listener, host string) (*tls.Config, error) {
-	own := settings.ForListener(listener, "")
-	c, err := common(own)
-	if err != nil {
-		return nil, err
+// tlsListeners names the listeners with TLS that a node serves or connects to.
+func tlsListeners(settings *config.Settings) (names []string) {
+	node := settings.Node()
+	for _, listener := range node.Listeners {
+		if listener.TLS {
+			names = append(names, listener.Name)
+		}
 	}
-	return keystore.ForServer(c, host, own.String("ssl.endpoint.identification.algorithm") != ""), nil
-}
-
-func common(settings *config.Settings) (*tls.Config, error) {
-	c := new(tls.Config)
-	var err error
-	if c.MinVersion, c.MaxVersion, err = readVersions(settings.List("ssl.enabled.protocols")); err != nil {
-		return nil, err
+	dialled := []string{node.ControllerListener}
+	if node.Broker {
+		dialled = append(dialled, node.InterBrokerListener)
 	}
-	if err := restrictSuites(c, settings.List("ssl.cipher.suites")); err != nil {
-		return nil, err
+	for _, name := range dialled {
+		// A listener with no known protocol is for package peer to report.
+		if hasTLS, _, _ := settings.Security(name); hasTLS && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
 	}
-	if c.Certificates, err = keystore.Identities(settings.String); err != nil {
-		return nil, err
-	}
-	trusted, err := keystore.Trusted(settings.String)
-	if trusted != nil {
-		c.RootCAs = poolOf(trusted)
-	}
-	return c, err
-}
-
-func poolOf(certificates []*x509.Certificate) *x509.CertPool {
-	pool := x509.NewCertPool()
-	for _, certificate := range certificates {
-		pool.AddCert(certificate)
-	}
-	return pool
+	return names
 }
 
 // readVersions passes over the versions before 1.2, as Java does.

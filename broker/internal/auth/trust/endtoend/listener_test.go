@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/youmark/pkcs8"
@@ -221,7 +222,9 @@ func TestNodeChecksAnothersCertificate(t *testing.T) {
 	check := func(extra settings, host string, shown *party) error {
 		loaded, _, err := config.Load(config.Sources{Overrides: over(extra)})
 		require.NoError(t, err)
-		return must(trust.Client(loaded, "SSL", host)).VerifyConnection(tls.ConnectionState{PeerCertificates: []*x509.Certificate{shown.Certificate}})
+		stores := must(trust.Open(func() *config.Settings { return loaded }, zerolog.Nop()))
+		defer stores.Close()
+		return stores.Client("SSL", host).VerifyConnection(tls.ConnectionState{PeerCertificates: []*x509.Certificate{shown.Certificate}})
 	}
 	anyHost := settings{"ssl.endpoint.identification.algorithm": ""}
 	require.NoError(t, check(nil, "127.0.0.1", node))
