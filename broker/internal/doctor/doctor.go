@@ -85,10 +85,13 @@ func Examine(ctx context.Context, c Case) Report {
 
 func (e *examination) probe(ctx context.Context) {
 	probes, asked := e.keyProbes(), map[observe.Probe]bool{}
-	for _, g := range e.groups {
-		for _, p := range g.places {
-			if probe := p.probe(); p.needsProbe() && !asked[probe] && len(probes) < observe.MaxProbes {
-				probes, asked[probe] = append(probes, probe), true
+	// Where there are too many, a standing lag goes first: a probe is likeliest to change that.
+	for _, standing := range []bool{true, false} {
+		for _, g := range e.groups {
+			for _, p := range g.places {
+				if probe := p.probe(); p.lag() > 0 && p.hasStandingLag() == standing && !asked[probe] && len(probes) < observe.MaxProbes {
+					probes, asked[probe] = append(probes, probe), true
+				}
 			}
 		}
 	}

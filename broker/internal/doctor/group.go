@@ -91,7 +91,7 @@ func (g *group) settled() time.Duration {
 }
 
 func (g *group) summary() Group {
-	s := Group{Group: g.ID, Type: g.Type, State: g.State, Members: len(g.Members), Partitions: []Partition{}}
+	s := Group{Group: g.ID, Type: g.Type, State: g.State, Members: len(g.Members), Partitions: []Partition{}, places: g.places}
 	var produced, consumed float64
 	for _, p := range g.places {
 		partition := p.summary()
@@ -111,19 +111,10 @@ func (g *group) summary() Group {
 	return s
 }
 
-// Lag returns the course of a group's lag at the given ages, for a chart.
-func Lag(survey *observe.Survey, g *observe.Group, ages []time.Duration) []int64 {
-	ends := map[protocol.TopicPartition]observe.Series{}
-	for i := range survey.Partitions {
-		ends[survey.Partitions[i].TopicPartition] = survey.Partitions[i].HighWatermark
+// LagAt returns what the group's lag was at an age, for a chart.
+func (g Group) LagAt(age time.Duration) (lag int64) {
+	for _, p := range g.places {
+		lag += p.pastLag(age)
 	}
-	lags := make([]int64, len(ages))
-	for _, commit := range g.Commits {
-		if end := ends[commit.TopicPartition]; end != nil {
-			for i, age := range ages {
-				lags[i] += max(end.At(age)-commit.Offset.At(age), 0)
-			}
-		}
-	}
-	return lags
+	return lag
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/internal/lag"
 )
 
 // place is what is known of one group in one partition.
@@ -53,32 +54,45 @@ func (p *place) probe() observe.Probe {
 	return observe.Probe{TopicPartition: p.TopicPartition, Offset: p.done.Now()}
 }
 
-// needsProbe says whether the log must be asked: if the lag is older than the
-// history, or has stayed, and so may be only a transaction's marker.
-func (p *place) needsProbe() bool {
+// hasStandingLag says that the lag is older than the history, or has stayed, and so
+// may be only a transaction's marker.
+func (p *place) hasStandingLag() bool {
 	age, exact := p.HighWatermark.Passed(p.done.Now())
-	return p.HighWatermark.Now() > p.done.Now() && (!exact || p.done.Still() > time.Second || age > samplingNoise)
+	return !exact || p.done.Still() > time.Second || age > samplingNoise
 }
 
 // doneAt returns the group's place at an age. A client commits only past what it is
 // handed, so the latest commit also stands for any markers and aborted records after it.
 func (p *place) doneAt(age time.Duration) int64 {
-	switch done := p.done.At(age); {
-	case done != p.done.Now():
+	if done := p.done.At(age); done != p.done.Now() {
 		return done
-	case p.unread.Nothing:
-		return max(done, p.LastStable)
-	default:
-		return max(done, p.unread.Next)
 	}
+	return p.firstUnread()
 }
 
-// lag counts the offsets that wait, or none if there is no record among them.
-func (p *place) lag() int64 {
-	if p.unread.Nothing && p.LastStable == p.HighWatermark.Now() {
-		return 0
+// firstUnread returns the offset of the first record that the group has yet to read, as far as a probe has told.
+func (p *place) firstUnread() int64 {
+	first := max(p.done.Now(), p.LogStartOffset, p.unread.Next)
+	if p.unread.Nothing {
+		return max(first, p.LastStable)
 	}
-	return max(p.HighWatermark.Now()-max(p.done.Now(), p.LogStartOffset), 0)
+	return first
+}
+
+func (p *place) lag() int64 {
+	return lag.Log{Start: p.LogStartOffset, HighWatermark: p.HighWatermark.Now()}.Count(p.firstUnread())
+}
+
+// pastLag is the lag at an age. Only the latest commit is probed, so after an earlier one any markers count.
+func (p *place) pastLag(age time.Duration) int64 {
+	if age == 0 {
+		return p.lag()
+	}
+	first := p.done.At(age)
+	if first >= p.LogStartOffset { // else the probe began past records that were still there then
+		first = p.doneAt(age)
+	}
+	return lag.Log{Start: p.LogStart.At(age), HighWatermark: p.HighWatermark.At(age)}.Count(first)
 }
 
 // waited returns how long the oldest unread record has been in the log. A
@@ -87,7 +101,7 @@ func (p *place) waited() time.Duration {
 	if p.lag() == 0 {
 		return 0
 	}
-	age, exact := p.HighWatermark.Passed(max(p.done.Now(), p.LogStartOffset))
+	age, exact := p.HighWatermark.Passed(p.firstUnread())
 	if !exact {
 		return max(age, p.unread.Age)
 	}

@@ -72,7 +72,7 @@ func byTopic(places []*place) (topics [][]*place) {
 }
 
 func (p *place) progress(g *group) progress {
-	waited, _ := p.HighWatermark.Passed(p.done.Now())
+	waited, _ := p.HighWatermark.Passed(p.firstUnread())
 	still, r := p.done.Still(), p.reader
 	owned := p.member != nil && g.settled() >= settleTime
 	switch {

@@ -27,6 +27,8 @@ type Group struct {
 	CatchUp     CatchUp `json:"catchUpSeconds"`
 	// Partitions are in order of topic and index.
 	Partitions []Partition `json:"partitions"`
+
+	places []*place
 }
 
 // Partition is a group's place in one partition.

@@ -140,11 +140,11 @@ func (o *Observer) Answer(ctx context.Context, encoded []byte) ([]byte, error) {
 }
 
 func (o *Observer) answer(ctx context.Context, q question) answer {
-	if len(q.Probes) > 0 {
-		return answer{Readings: o.read(q.Probes)}
-	}
 	// The asker's patience must outlast this broker's own waits.
 	ctx, cancel := context.WithTimeout(ctx, brokerPatience/2)
 	defer cancel()
+	if len(q.Probes) > 0 {
+		return answer{Readings: o.read(ctx, q.Probes)}
+	}
 	return answer{Survey: *o.Local(ctx)}
 }

@@ -1,10 +1,10 @@
 package observe
 
 import (
-	"iter"
-	"slices"
+	"context"
 	"time"
 
+	"github.com/klamm/klamm/internal/lag"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -13,10 +13,9 @@ const (
 	// MaxProbes bounds the reading that one question can cause.
 	MaxProbes = 2000
 
-	unreadProbeBytes = 16 << 10
-	keyProbeBytes    = 1 << 20
-	keyProbeRecords  = 1000
-	maxKeyBytes      = 100
+	keyProbeBytes   = 1 << 20
+	keyProbeRecords = 1000
+	maxKeyBytes     = 100
 )
 
 // Probe is a question that only a partition's log can answer: what waits at an
@@ -33,7 +32,7 @@ type Reading struct {
 	// Nothing says that no committed record lies between the offset and the last
 	// stable one: only markers, aborted records, or gaps left by compaction.
 	Nothing bool
-	// Next is the offset of the first record, and Age its age by its own timestamp.
+	// Next is the offset of the first record to read, and Age its age by its own timestamp.
 	Next int64
 	Age  time.Duration
 	// Of the Records that were looked at, Keyed had a key, and TopKeyed had TopKey.
@@ -44,11 +43,15 @@ type Reading struct {
 }
 
 // read leaves out the probes that it cannot answer, as when leadership has just moved.
-func (o *Observer) read(probes []Probe) (readings []Reading) {
+func (o *Observer) read(ctx context.Context, probes []Probe) (readings []Reading) {
 	for _, probe := range probes[:min(len(probes), MaxProbes)] {
+		answer := findUnread
+		if probe.Keys {
+			answer = sampleKeys
+		}
 		if partition := o.options.Replicas.Partition(probe.TopicPartition); partition != nil {
 			if log, err := partition.Log(); err == nil {
-				if reading, err := readLog(log, probe); err == nil {
+				if reading, err := answer(ctx, log, probe); err == nil {
 					readings = append(readings, reading)
 				}
 			}
@@ -57,64 +60,69 @@ func (o *Observer) read(probes []Probe) (readings []Reading) {
 	return readings
 }
 
-func readLog(log *storage.Log, probe Probe) (Reading, error) {
-	read := storage.Read{Offset: max(probe.Offset, log.Offsets().Start), Bound: storage.ToLastStable, MaxBytes: unreadProbeBytes, MinOneBatch: true}
-	open := protocol.Batch.Skim
-	if probe.Keys {
-		read.Bound, read.MaxBytes, open = storage.ToHighWatermark, keyProbeBytes, protocol.Batch.Records
+func readBatches(ctx context.Context, log *storage.Log, read storage.Read) (batches []byte, aborted []lag.Aborted, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
 	}
 	fetched, err := log.Read(read)
-	var data []byte
-	if err == nil && fetched.Records != nil {
-		data, err = fetched.Records.AppendTo(nil)
-		fetched.Records.Release()
+	if err != nil || fetched.Records == nil {
+		return nil, nil, err
 	}
+	defer fetched.Records.Release()
+	for _, transaction := range fetched.Aborted {
+		aborted = append(aborted, lag.Aborted{ProducerID: transaction.ProducerID, FirstOffset: transaction.FirstOffset})
+	}
+	batches, err = fetched.Records.AppendTo(nil)
+	return batches, aborted, err
+}
 
-	reading := Reading{Probe: probe, Nothing: !fetched.More}
-	counts := map[string]int{}
-	for record := range committed(data, read.Offset, fetched.Aborted, open) {
-		if reading.Records++; reading.Records == 1 {
-			reading.Nothing, reading.Next = false, record.Offset
-			if record.Timestamp > 0 {
-				reading.Age = max(time.Since(time.UnixMilli(record.Timestamp)), 0)
-			}
-		}
-		if !probe.Keys {
+func findUnread(ctx context.Context, log *storage.Log, probe Probe) (Reading, error) {
+	offsets := log.Offsets()
+	bounds := lag.Log{Start: offsets.Start, LastStable: offsets.LastStable, HighWatermark: offsets.HighWatermark}
+	unread, err := bounds.FirstUnread(probe.Offset, func(offset int64, maxBytes int) ([]byte, []lag.Aborted, error) {
+		return readBatches(ctx, log, storage.Read{Offset: offset, Bound: storage.ToLastStable, MaxBytes: maxBytes, MinOneBatch: true})
+	})
+	reading := Reading{Probe: probe, Nothing: unread.Offset >= offsets.LastStable, Next: unread.Offset}
+	if unread.Timestamp > 0 {
+		reading.Age = max(time.Since(time.UnixMilli(unread.Timestamp)), 0)
+	}
+	return reading, err
+}
+
+func sampleKeys(ctx context.Context, log *storage.Log, probe Probe) (Reading, error) {
+	from := max(probe.Offset, log.Offsets().Start)
+	batches, _, err := readBatches(ctx, log, storage.Read{Offset: from, Bound: storage.ToHighWatermark, MaxBytes: keyProbeBytes, MinOneBatch: true})
+	reading, counts := Reading{Probe: probe}, map[string]int{}
+	for reading.Records < keyProbeRecords {
+		batch, rest, malformed := protocol.NextBatch(batches)
+		if batches = rest; malformed != nil {
 			break
 		}
-		reading.Bytes += len(record.Key) + len(record.Value)
-		if record.Key != nil {
-			reading.Keyed++
-			if counts[string(record.Key)]++; counts[string(record.Key)] > reading.TopKeyed {
-				reading.TopKeyed++
-				reading.TopKey = append(reading.TopKey[:0], record.Key[:min(len(record.Key), maxKeyBytes)]...)
+		if batch.IsControl() {
+			continue
+		}
+		records := batch.Records()
+		for record := records.Next(); record != nil && reading.Records < keyProbeRecords; record = records.Next() {
+			if record.Offset >= from {
+				reading.count(record, counts)
 			}
 		}
-		if reading.Records == keyProbeRecords {
+		if records.Close() != nil {
 			break
 		}
 	}
 	return reading, err
 }
 
-// committed yields the records from offset on that a read_committed consumer would get.
-func committed(batches []byte, offset int64, aborted []storage.AbortedTransaction, open func(protocol.Batch) *protocol.RecordReader) iter.Seq[*protocol.Record] {
-	return func(yield func(*protocol.Record) bool) {
-		for more := true; more && len(batches) > 0; {
-			batch, rest, err := protocol.NextBatch(batches)
-			if batches = rest; err != nil {
-				return
-			}
-			if batch.IsControl() || slices.ContainsFunc(aborted, func(a storage.AbortedTransaction) bool {
-				return a.ProducerID == batch.ProducerID() && a.FirstOffset <= batch.BaseOffset() && batch.BaseOffset() <= a.LastOffset
-			}) {
-				continue
-			}
-			records := open(batch)
-			for record := records.Next(); more && record != nil; record = records.Next() {
-				more = record.Offset < offset || yield(record)
-			}
-			more = records.Close() == nil && more
-		}
+func (r *Reading) count(record *protocol.Record, counts map[string]int) {
+	r.Records++
+	r.Bytes += len(record.Key) + len(record.Value)
+	if record.Key == nil {
+		return
+	}
+	r.Keyed++
+	if counts[string(record.Key)]++; counts[string(record.Key)] > r.TopKeyed {
+		r.TopKeyed++
+		r.TopKey = append(r.TopKey[:0], record.Key[:min(len(record.Key), maxKeyBytes)]...)
 	}
 }

@@ -68,7 +68,7 @@ func (v *visit) describeGroup() (any, error) {
 	group := groupIn(survey, id)
 	view := groupView{
 		Group: report.Groups[0], Coordinator: group.Coordinator, Findings: report.Findings, Gaps: report.Gaps,
-		MemberList: []memberView{}, Rebalances: []rebalanceView{}, LagHistory: v.lagHistory(survey, *group),
+		MemberList: []memberView{}, Rebalances: []rebalanceView{}, LagHistory: v.lagHistory(*group, report.Groups[0]),
 	}
 	for _, m := range group.Members {
 		member := memberView{m.ID, m.InstanceID, m.ClientID, m.Host, map[string][]int32{}}
@@ -90,7 +90,7 @@ func (v *visit) describeGroup() (any, error) {
 }
 
 // lagHistory returns the lag in the topics that the visitor may see, oldest first, as far back as it is known.
-func (v *visit) lagHistory(survey *observe.Survey, group observe.Group) []lagPoint {
+func (v *visit) lagHistory(group observe.Group, examined doctor.Group) []lagPoint {
 	group.Commits = slices.DeleteFunc(slices.Clone(group.Commits), func(c observe.Commit) bool { return !v.seesTopic(c.Topic) })
 	points := []lagPoint{}
 	if len(group.Commits) == 0 {
@@ -100,13 +100,9 @@ func (v *visit) lagHistory(survey *observe.Survey, group observe.Group) []lagPoi
 	for _, commit := range group.Commits {
 		span = min(max(span, commit.Offset.Span()), maxChartSpan)
 	}
-	var ages []time.Duration
 	step := max(span/chartPoints, time.Second).Round(time.Second)
 	for age := span.Truncate(step); age >= 0; age -= step {
-		ages = append(ages, age)
-	}
-	for i, lag := range doctor.Lag(survey, &group, ages) {
-		points = append(points, lagPoint{ages[i].Seconds(), lag})
+		points = append(points, lagPoint{age.Seconds(), examined.LagAt(age)})
 	}
 	return points
 }

@@ -16,7 +16,7 @@ const columns = [
   { title: 'From', numeric: true, value: (m) => m.from ?? -1 },
   { title: 'To', numeric: true, value: (m) => m.offset },
   { title: 'Effect', numeric: true, value: (m) => m.offset - (m.from ?? m.offset), cell: effect },
-  { title: 'Lag after', numeric: true, value: (m) => m.end - m.offset },
+  { title: 'Offsets left', numeric: true, value: (m) => m.end - m.offset },
 ];
 
 /** @param {Move} move */
