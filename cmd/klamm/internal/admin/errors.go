@@ -3,9 +3,24 @@ package admin
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 )
+
+// maxNamed bounds the partitions that one error names.
+const maxNamed = 10
+
+var errNoAnswer = errors.New("its leader's answer left it out")
+
+// JoinFirst joins the first few partitions' errors that are not nil, and counts the rest.
+func JoinFirst(failures []error) error {
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+	if more := len(failures) - maxNamed; more > 1 {
+		failures = append(failures[:maxNamed], fmt.Errorf("and %d more partitions", more))
+	}
+	return errors.Join(failures...)
+}
 
 // refusal is an error code with the broker's own words for it.
 type refusal struct {

@@ -5,10 +5,15 @@ package admin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 // Group is a classic, consumer or share group, seen the same way.
@@ -32,6 +37,24 @@ func IsShare(listed kadm.ListedGroup) bool { return strings.EqualFold(listed.Gro
 // HasMembers reports whether a group is in use. The zero value, for one that does not exist, is not.
 func HasMembers(listed kadm.ListedGroup) bool {
 	return listed.State != "" && listed.State != "Empty" && listed.State != "Dead"
+}
+
+// ListGroups returns the groups that could be listed, and an error if there may be more.
+// No broker lists, or misses, the groups in an offline partition of the offsets topic.
+func ListGroups(ctx context.Context, client *kadm.Client) (kadm.ListedGroups, error) {
+	listed, err := client.ListGroups(ctx)
+	// The topic may not exist yet, and ACLs may hide it.
+	offsetsTopic, _ := Topic(ctx, client, protocol.ConsumerOffsetsTopic)
+	var failures []error
+	for _, partition := range offsetsTopic.Partitions.Sorted() {
+		if partition.Leader < 0 {
+			failures = append(failures, offline(partition))
+		}
+	}
+	if len(failures) > 0 {
+		err = errors.Join(err, fmt.Errorf("some groups may be missing:\n%w", JoinFirst(failures)))
+	}
+	return listed, err
 }
 
 // DescribeGroup asks about a group with the request that suits its type.
@@ -86,26 +109,39 @@ func Committed(ctx context.Context, client *kadm.Client, listed kadm.ListedGroup
 		return offsets, errors.Join(err, all[listed.Group].Err)
 	}
 	fetched, err := client.FetchOffsets(ctx, listed.Group)
-	fetched.Each(func(offset kadm.OffsetResponse) {
-		if offset.Err == nil && offset.At >= 0 {
+	var failures []error
+	for _, offset := range fetched.Sorted() {
+		switch {
+		case isGone(offset.Err):
+		case offset.Err != nil:
+			failures = append(failures, fmt.Errorf("the commit in partition %s-%d: %w", offset.Topic, offset.Partition, offset.Err))
+		case offset.At >= 0:
 			offsets.Add(offset.Offset)
 		}
-	})
-	return offsets, err
+	}
+	return offsets, errors.Join(err, JoinFirst(failures))
+}
+
+// isGone reports whether an error is that of a deleted topic, which a group may name for a moment longer.
+func isGone(err error) bool {
+	return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
 }
 
 // Place is where a group stands in one partition. What is not known is nil.
 type Place struct {
-	Topic               string
-	Partition           int32
-	Committed, End, Lag *int64
+	Topic          string
+	Partition      int32
+	Committed, End *int64
 	// Owner is the zero Member if there is none.
 	Owner Member
+
+	log *Log
 }
 
 // Places returns, in order, the partitions that a group has committed or been assigned.
-func (g Group) Places(ctx context.Context, client *kadm.Client) (places []Place, err error) {
-	committed, err := Committed(ctx, client, g.ListedGroup)
+// An error for some of them comes with all of them.
+func (g Group) Places(ctx context.Context, client *kgo.Client) (places []Place, err error) {
+	committed, err := Committed(ctx, kadm.NewClient(client), g.ListedGroup)
 	if err != nil {
 		return nil, err
 	}
@@ -113,30 +149,21 @@ func (g Group) Places(ctx context.Context, client *kadm.Client) (places []Place,
 	for _, m := range g.Members {
 		m.Assigned.Each(func(topic string, partition int32) { partitions.Add(topic, partition) })
 	}
-	if len(partitions) == 0 {
-		return nil, nil
-	}
-	ends, err := client.ListEndOffsets(ctx, partitions.Topics()...)
-	if _, partial := errors.AsType[*kadm.ShardErrors](err); err != nil && (!partial || len(ends) == 0) {
-		return nil, err
-	}
-	for _, topic := range partitions.Sorted() {
-		for _, partition := range topic.Partitions {
-			place := Place{Topic: topic.Topic, Partition: partition}
-			if end, ok := ends.Lookup(topic.Topic, partition); ok && end.Err == nil {
-				place.End = &end.Offset
-			}
-			if commit, ok := committed.Lookup(topic.Topic, partition); ok {
-				place.Committed = &commit.At
-			}
-			if place.End != nil && place.Committed != nil {
-				place.Lag = new(*place.End - *place.Committed)
-			}
-			if at := slices.IndexFunc(g.Members, func(m Member) bool { return m.Assigned.Lookup(topic.Topic, partition) }); at >= 0 {
-				place.Owner = g.Members[at]
-			}
-			places = append(places, place)
+	var failures []error
+	for _, log := range DescribeLogs(ctx, client, partitions).Sorted() {
+		place := Place{Topic: log.Name.Topic, Partition: log.Name.Partition, log: log}
+		if log.Err == nil {
+			place.End = &log.HighWatermark
+		} else if !isGone(log.Err) {
+			failures = append(failures, log.Err)
 		}
+		if commit, ok := committed.Lookup(place.Topic, place.Partition); ok {
+			place.Committed = &commit.At
+		}
+		if at := slices.IndexFunc(g.Members, func(m Member) bool { return m.Assigned.Lookup(place.Topic, place.Partition) }); at >= 0 {
+			place.Owner = g.Members[at]
+		}
+		places = append(places, place)
 	}
-	return places, nil
+	return places, JoinFirst(failures)
 }

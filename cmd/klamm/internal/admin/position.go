@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // Origin is what a position counts from.
@@ -72,44 +72,34 @@ func ParseTime(text string) (time.Time, bool) {
 }
 
 // Resolve returns the position's offset in each partition, held within the log.
-func (p Position) Resolve(ctx context.Context, client *kadm.Client, partitions kadm.TopicsSet, committed kadm.Offsets) (kadm.Offsets, error) {
-	starts, startErr := client.ListStartOffsets(ctx, partitions.Topics()...)
-	listEnds := client.ListEndOffsets
-	if p.Committed && p.Origin == FromEnd {
-		listEnds = client.ListCommittedOffsets
-	}
-	ends, endErr := listEnds(ctx, partitions.Topics()...)
-	err := errors.Join(startErr, endErr)
-	timed := ends
-	if err == nil && p.Origin == FromTime {
+func (p Position) Resolve(ctx context.Context, client *kgo.Client, partitions kadm.TopicsSet, committed kadm.Offsets) (offsets kadm.Offsets, err error) {
+	logs := DescribeLogs(ctx, client, partitions)
+	var timed listed
+	if p.Origin == FromTime {
 		// To a broker, a time below zero means something else.
-		timed, err = client.ListOffsetsAfterMilli(ctx, max(p.Time.UnixMilli(), 0), partitions.Topics()...)
+		timed = logs.list(ctx, client, max(p.Time.UnixMilli(), 0), readUncommitted)
 	}
-	if err != nil {
-		return nil, err
-	}
-	var offsets kadm.Offsets
-	partitions.Each(func(topic string, partition int32) {
-		end, exists := ends.Lookup(topic, partition)
-		commit, hasCommit := committed.Lookup(topic, partition)
-		start, origin := starts[topic][partition], end.Offset
-		switch failure := cmp.Or(start.Err, end.Err, timed[topic][partition].Err); {
-		case !exists:
-			err = fmt.Errorf("topic %s has no partition %d", topic, partition)
-		case failure != nil:
-			err = fmt.Errorf("%s-%d: %w", topic, partition, failure)
+	for name, log := range logs {
+		log.fail(timed[name].err)
+		end := log.HighWatermark
+		if p.Committed && p.Origin == FromEnd {
+			end = log.LastStable
+		}
+		commit, hasCommit := committed.Lookup(name.Topic, name.Partition)
+		origin := end
+		switch {
 		case p.Origin == FromStart:
-			origin = start.Offset
+			origin = log.Start
 		case p.Origin == FromZero:
 			origin = 0
-		case p.Origin == FromTime:
-			origin = timed[topic][partition].Offset
+		case p.Origin == FromTime && timed[name].offset >= 0:
+			origin = timed[name].offset
 		case p.Origin == FromCommit && hasCommit:
-			origin = min(commit.At, math.MaxInt64-end.Offset)
+			origin = min(commit.At, math.MaxInt64-end)
 		case p.Origin == FromCommit && p.Distance != 0:
-			err = fmt.Errorf("the group has no offset to shift in %s-%d", topic, partition)
+			log.fail(errors.New("the group has no offset to shift"))
 		}
-		offsets.AddOffset(topic, partition, min(max(origin+min(p.Distance, end.Offset), start.Offset), end.Offset), -1)
-	})
-	return offsets, err
+		offsets.AddOffset(name.Topic, name.Partition, min(max(origin+min(p.Distance, end), log.Start), end), -1)
+	}
+	return offsets, logs.Err()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 )
 
@@ -27,6 +28,8 @@ var remedies = []struct {
 	matches func(error) bool
 	advice  string
 }{
+	{is(admin.ErrOffline), "start a broker that has a replica; klamm topics describe TOPIC shows them, and TOPIC:PARTITION,... names other partitions to consume or reset"},
+	{is(stream.ErrOpenTransaction), "records may lie behind it: raise --timeout to wait longer, or pass --uncommitted to print them with the transaction's own"},
 	{is(syscall.ECONNREFUSED), "start a broker with klamm serve, or name one with -b HOST:PORT"},
 	{as[*net.DNSError], "check the host name in -b, and the names that the cluster advertises"},
 	{as[*tls.CertificateVerificationError], "pass the authority that signed the broker's certificate with --tls-ca, and use a host name that the certificate lists"},

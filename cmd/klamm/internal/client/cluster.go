@@ -74,7 +74,7 @@ func (c *cluster) run(body func(s *session, args []string) error) func(*cobra.Co
 		timeout, _ := properties.Timeout() // DialOnce has checked it
 		ctx, cancel := context.WithTimeout(command.Context(), timeout)
 		defer cancel()
-		return advise(body(&session{command, properties, ctx, timeout, kadm.NewClient(client), c.json}, args))
+		return advise(body(&session{command, properties, ctx, timeout, client, kadm.NewClient(client), c.json}, args))
 	}
 }
 

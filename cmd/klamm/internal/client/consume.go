@@ -34,7 +34,7 @@ func newConsumeCommand() *cobra.Command {
 	flags.StringVarP(&c.from, "from", "o", "earliest", "start at `POSITION`: -N for each partition's last N, "+admin.PositionForms)
 	flags.StringVarP(&c.group, "group", "g", "", "join this group, start from its commits, and commit what is printed")
 	flags.Uint32VarP(&c.count, "count", "n", 0, "stop after this many records")
-	flags.BoolVarP(&c.exit, "exit", "e", false, "stop where the partitions end now")
+	flags.BoolVarP(&c.exit, "exit", "e", false, "stop where the partitions end now, waiting up to --timeout for an open transaction")
 	flags.BoolVar(&c.uncommitted, "uncommitted", false, "print the records of open and aborted transactions too")
 	flags.StringVarP(&c.format, "format", "f", `%v\n`, "print each record by `LAYOUT`: %t topic, %p partition, %o offset, %d timestamp, %k key, %v value, %h{%k=%v } headers")
 	command.MarkFlagsMutuallyExclusive("format", "json")
@@ -44,14 +44,17 @@ func newConsumeCommand() *cobra.Command {
 }
 
 func (c *consumer) run(s *session, args []string) (err error) {
-	output := stream.Output{Writer: s.command.OutOrStdout(), Print: printJSONRecord, Count: -1, Idle: -1}
+	output := stream.Output{Writer: s.command.OutOrStdout(), Count: -1, Idle: -1}
 	if s.command.Flags().Changed("count") {
 		output.Count = int(c.count)
 	}
-	if !s.json {
-		if output.Print, err = newPrinter(c.format, terminal.Is(output.Writer)); err != nil {
-			return err
-		}
+	if s.json {
+		output.Print, err = s.newJSONPrinter(args)
+	} else {
+		output.Print, err = newPrinter(c.format, terminal.Is(output.Writer))
+	}
+	if err != nil {
+		return err
 	}
 	position, err := admin.ParsePosition(c.from, admin.FromEnd)
 	if err != nil {
@@ -64,7 +67,10 @@ func (c *consumer) run(s *session, args []string) (err error) {
 	}
 	starts, err := c.starts(s, args, position)
 	if err == nil && c.exit {
-		output.End, err = stream.NewEnd(s.ctx, s.admin, starts, c.group, !c.uncommitted)
+		output.End = &stream.End{Group: c.group, Committed: !c.uncommitted, Patience: s.timeout, Waiting: func(obstacle error) {
+			s.note("Waiting up to %v: %v", s.timeout, obstacle)
+		}}
+		err = output.End.Find(s.ctx, s.client, starts)
 	}
 	if err != nil {
 		return err
@@ -98,7 +104,7 @@ func (c *consumer) starts(s *session, args []string, position admin.Position) (k
 	if err != nil {
 		return nil, err
 	}
-	starts, err := position.Resolve(s.ctx, s.admin, partitions, nil)
+	starts, err := position.Resolve(s.ctx, s.client, partitions, nil)
 	if err != nil || c.group == "" || !c.exit {
 		return starts, err
 	}
@@ -122,6 +128,21 @@ func startOffset(position admin.Position) kgo.Offset {
 	default:
 		return kgo.NewOffset().AtStart()
 	}
+}
+
+func (s *session) newJSONPrinter(args []string) (func(io.Writer, *kgo.Record) error, error) {
+	partitionCounts := map[string]int32{}
+	for _, arg := range args {
+		name, _, _ := strings.Cut(arg, ":")
+		topic, err := admin.Topic(s.ctx, s.admin, name)
+		if err != nil {
+			return nil, err
+		}
+		partitionCounts[name] = int32(len(topic.Partitions))
+	}
+	return func(out io.Writer, record *kgo.Record) error {
+		return printJSONRecord(out, record, partitionCounts[record.Topic])
+	}, nil
 }
 
 // newPrinter returns what lays a record out. A terminal gets the record's bytes

@@ -2,11 +2,14 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
@@ -33,28 +36,49 @@ func newGroupsCommand() *cobra.Command {
 }
 
 // eachGroup visits the named groups, or all if none is named. A group that
-// cannot be asked about does not hide the others.
-func (s *session) eachGroup(names []string, visit func(admin.Group) error) error {
-	listed, err := s.admin.ListGroups(s.ctx)
-	if len(listed) == 0 && err != nil {
-		return err
-	}
+// cannot be asked about does not hide the others, and each has the whole timeout.
+func (s *session) eachGroup(names []string, visit func(context.Context, admin.Group) error) error {
+	listed, err := admin.ListGroups(s.ctx, s.admin)
 	if len(names) == 0 {
 		names = listed.Groups()
+	} else if !slices.ContainsFunc(names, func(name string) bool { return listed[name].Group == "" }) {
+		err = nil // any groups that are missing were not asked for
 	}
+	incomplete := err != nil
 	for _, name := range names {
-		var group admin.Group
 		var failure error = kerr.GroupIDNotFound
 		if entry, exists := listed[name]; exists {
-			if group, failure = admin.DescribeGroup(s.ctx, s.admin, entry); failure == nil {
-				failure = visit(group)
-			}
+			failure = s.visitGroup(entry, visit)
+		} else if incomplete {
+			failure = errors.New("it is not among the groups that could be listed")
 		}
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("group %s: %w", name, failure))
 		}
 	}
 	return err
+}
+
+func (s *session) visitGroup(listed kadm.ListedGroup, visit func(context.Context, admin.Group) error) error {
+	ctx, cancel := context.WithTimeout(s.command.Context(), s.timeout)
+	defer cancel()
+	group, err := admin.DescribeGroup(ctx, s.admin, listed)
+	if err != nil {
+		return err
+	}
+	return visit(ctx, group)
+}
+
+// lags returns a group's lags, and notes where they are only upper bounds.
+func (s *session) lags(ctx context.Context, group admin.Group) ([]admin.Lag, error) {
+	lags, err := group.Lags(ctx, s.client)
+	if at := slices.IndexFunc(lags, func(l admin.Lag) bool { return l.Forbidden }); at >= 0 {
+		s.note("Without Read on topic %s, the lag of group %s includes any transaction markers and aborted records.", lags[at].Topic, group.Group)
+	}
+	if slices.ContainsFunc(lags, func(l admin.Lag) bool { return l.Committed == nil && l.Count != nil && *l.Count > 0 }) {
+		s.note("Where group %s has no commit, its lag counts from the start of the log. A member that began later has less.", group.Group)
+	}
+	return lags, err
 }
 
 // showSome shows what was learned before an error, unless that is nothing.
@@ -77,13 +101,13 @@ type groupSummary struct {
 func listGroups(s *session, _ []string) error {
 	var rows []groupSummary
 	table := terminal.NewTable("GROUP", "TYPE", "STATE", ">MEMBERS", ">LAG", "TOPICS")
-	err := s.eachGroup(nil, func(group admin.Group) error {
-		places, err := group.Places(s.ctx, s.admin)
+	err := s.eachGroup(nil, func(ctx context.Context, group admin.Group) error {
+		places, err := s.lags(ctx, group)
 		g := groupSummary{group.Group, strings.ToLower(cmp.Or(group.GroupType, "classic")), group.State, len(group.Members), nil, []string{}}
 		for i, place := range places {
-			if place.Lag != nil {
+			if place.Count != nil && err == nil { // a sum of some partitions would pass for the whole
 				g.Lag = cmp.Or(g.Lag, new(int64))
-				*g.Lag += max(*place.Lag, 0)
+				*g.Lag += *place.Count
 			}
 			if i == 0 || places[i-1].Topic != place.Topic {
 				g.Topics = append(g.Topics, place.Topic)
@@ -109,11 +133,11 @@ type partitionLag struct {
 func showLag(s *session, names []string) error {
 	var rows []partitionLag
 	table := terminal.NewTable("GROUP", "TOPIC", ">PARTITION", ">COMMITTED", ">END", ">LAG", "MEMBER")
-	err := s.eachGroup(names, func(group admin.Group) error {
-		places, err := group.Places(s.ctx, s.admin)
+	err := s.eachGroup(names, func(ctx context.Context, group admin.Group) error {
+		places, err := s.lags(ctx, group)
 		for _, p := range places {
-			rows = append(rows, partitionLag{group.Group, p.Topic, p.Partition, p.Committed, p.End, p.Lag, p.Owner.ID})
-			table.Add(group.Group, p.Topic, p.Partition, terminal.Figure(p.Committed), terminal.Figure(p.End), terminal.Figure(p.Lag), p.Owner.ID)
+			rows = append(rows, partitionLag{group.Group, p.Topic, p.Partition, p.Committed, p.End, p.Count, p.Owner.ID})
+			table.Add(group.Group, p.Topic, p.Partition, terminal.Figure(p.Committed), terminal.Figure(p.End), terminal.Figure(p.Count), p.Owner.ID)
 		}
 		return err
 	})
@@ -132,7 +156,7 @@ type memberDetail struct {
 func showMembers(s *session, names []string) error {
 	var rows []memberDetail
 	table := terminal.NewTable("GROUP", "MEMBER", "INSTANCE", "CLIENT", "HOST", "ASSIGNED")
-	err := s.eachGroup(names, func(group admin.Group) error {
+	err := s.eachGroup(names, func(_ context.Context, group admin.Group) error {
 		for _, member := range group.Members {
 			m := memberDetail{group.Group, member.ID, *cmp.Or(member.InstanceID, new("")), member.ClientID, strings.TrimPrefix(member.Host, "/"), map[string][]int32{}}
 			var assigned []string

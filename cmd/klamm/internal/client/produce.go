@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -37,8 +36,8 @@ func newProduceCommand() *cobra.Command {
 	flags.StringVarP(&p.key, "key", "k", "", "give every record this key")
 	flags.StringVarP(&p.separator, "key-separator", "K", "", "take each line's key from before the first `TEXT`, in which \\t is a tab")
 	flags.StringArrayVarP(&p.headers, "header", "H", nil, "add the header `KEY=VALUE` to every record; may be repeated")
-	flags.Int32VarP(&p.partition, "partition", "p", -1, "the partition; -1 chooses by key, as Java's producer does")
-	flags.BoolVar(&p.whole, "whole", false, "send all of the input as one record")
+	flags.Int32VarP(&p.partition, "partition", "p", anyPartition, "the partition; -1 chooses by key, as Java's producer does, and if given overrides those in --json")
+	flags.BoolVar(&p.whole, "whole", false, "send all of the input as one record, byte for byte")
 	flags.BoolVar(&p.tombstones, "tombstones", false, "send an empty value as null, which deletes its key from a compacted topic")
 	flags.StringVarP(&p.codec, "compression", "z", "none", "none, gzip, snappy, lz4 or zstd")
 	flags.StringVar(&p.acks, "acks", "all", "the replicas to wait for: 0, 1 or all")
@@ -50,7 +49,8 @@ func newProduceCommand() *cobra.Command {
 
 func (p *producer) run(s *session, args []string) error {
 	topic := args[0]
-	parse, err := p.parser(s)
+	target := &copyTarget{session: s, topic: topic}
+	parse, err := p.parser(s, target)
 	if err != nil {
 		return err
 	}
@@ -64,10 +64,19 @@ func (p *producer) run(s *session, args []string) error {
 		return err
 	}
 	defer client.Close()
+	target.producer = client
 
 	input := stream.Input{
-		Reader: s.command.InOrStdin(), Split: p.split, Parse: parse, MaxBytes: maxBytes,
+		Reader: s.command.InOrStdin(), Parse: parse, MaxBytes: maxBytes,
 		Limit: fmt.Sprintf("the topic's max.message.bytes, %d\nklamm topics alter %s --config max.message.bytes=BYTES raises that", maxBytes, topic),
+	}
+	switch {
+	case p.whole && s.json:
+		input.Framing = stream.WholeText
+	case p.whole:
+		input.Framing = stream.WholeBytes
+	case !s.json:
+		input.Warn = func(message string) { s.note("%s", message) }
 	}
 	if s.json {
 		input.MaxBytes *= len(`\u0000`)
@@ -100,6 +109,7 @@ func (p *producer) options(s *session, topic string) ([]kgo.Opt, error) {
 	}
 	options := []kgo.Opt{
 		kgo.DefaultProduceTopic(topic), kgo.AllowAutoTopicCreation(), kgo.RequiredAcks(acks), kgo.ProducerBatchCompression(codec),
+		kgo.RecordPartitioner(partitioner{}),
 		// A delivery timeout would count from each record's timestamp, which for a
 		// copied one is long ago. Retries come up to five seconds apart.
 		kgo.RecordRetries(5 + int(s.timeout/(5*time.Second))),
@@ -107,30 +117,16 @@ func (p *producer) options(s *session, topic string) ([]kgo.Opt, error) {
 	if acks != kgo.AllISRAcks() {
 		options = append(options, kgo.DisableIdempotentWrite())
 	}
-	if p.partition == -1 {
+	if p.partition == anyPartition {
 		return options, nil
 	}
 	if _, err := admin.Partitions(s.ctx, s.admin, []string{fmt.Sprint(topic, ":", p.partition)}); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return nil, err
 	}
-	return append(options, kgo.RecordPartitioner(kgo.ManualPartitioner())), nil
+	return options, nil
 }
 
-// split cuts at line feeds alone, so that consume gives back the very bytes.
-func (p *producer) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	if p.whole && atEOF {
-		return len(data), data, bufio.ErrFinalToken // even if it is empty
-	}
-	if end := bytes.IndexByte(data, '\n'); end >= 0 && !p.whole {
-		return end + 1, data[:end], nil
-	}
-	if atEOF && len(data) > 0 {
-		return len(data), data, nil
-	}
-	return 0, nil, nil
-}
-
-func (p *producer) parser(s *session) (func([]byte) (*kgo.Record, error), error) {
+func (p *producer) parser(s *session, target *copyTarget) (func([]byte) (*kgo.Record, error), error) {
 	var headers []kgo.RecordHeader
 	for _, pair := range p.headers {
 		key, value, ok := strings.Cut(pair, "=")
@@ -144,12 +140,21 @@ func (p *producer) parser(s *session) (func([]byte) (*kgo.Record, error), error)
 		key = []byte(p.key)
 	}
 	separator := []byte(strings.ReplaceAll(p.separator, `\t`, "\t"))
+	overridesPartition := s.command.Flags().Changed("partition")
 
 	return func(line []byte) (record *kgo.Record, err error) {
-		record = &kgo.Record{Key: key, Value: line}
+		record = &kgo.Record{Key: key, Value: line, Partition: p.partition}
 		if s.json {
-			if record, err = parseJSONRecord(line); record == nil {
+			var sourceCount int32
+			if record, sourceCount, err = parseJSONRecord(line); record == nil {
 				return nil, err
+			}
+			if overridesPartition {
+				record.Partition = p.partition
+			} else if record.Partition != anyPartition {
+				if err := target.admit(record.Partition, sourceCount); err != nil {
+					return nil, err
+				}
 			}
 		} else if len(separator) > 0 {
 			var found bool
@@ -160,7 +165,7 @@ func (p *producer) parser(s *session) (func([]byte) (*kgo.Record, error), error)
 		if p.tombstones && len(record.Value) == 0 {
 			record.Value = nil
 		}
-		record.Partition, record.Headers = p.partition, append(record.Headers, headers...)
+		record.Headers = append(record.Headers, headers...)
 		return record, nil
 	}, nil
 }

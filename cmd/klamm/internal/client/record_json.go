@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 	"github.com/klamm/klamm/internal/exactjson"
 )
@@ -25,6 +26,8 @@ type jsonRecord struct {
 	Timestamp *int64 `json:"timestamp"`
 	jsonPair
 	Headers []jsonPair `json:"headers"`
+	// PartitionCount is the topic's. It tells a copy, at its first line, how many partitions it needs.
+	PartitionCount int32 `json:"partitionCount"`
 }
 
 type jsonPair struct {
@@ -80,31 +83,43 @@ func (p jsonPair) bytes() (key, value []byte) {
 	return key, value
 }
 
-func printJSONRecord(out io.Writer, r *kgo.Record) error {
-	line := jsonRecord{r.Topic, r.Partition, r.Offset, new(r.Timestamp.UnixMilli()), newJSONPair(r.Key, r.Value), []jsonPair{}}
+func printJSONRecord(out io.Writer, r *kgo.Record, partitionCount int32) error {
+	// Partitions may have been added since they were counted.
+	partitionCount = max(partitionCount, r.Partition+1)
+	line := jsonRecord{r.Topic, r.Partition, r.Offset, new(r.Timestamp.UnixMilli()), newJSONPair(r.Key, r.Value), []jsonPair{}, partitionCount}
 	for _, header := range r.Headers {
 		line.Headers = append(line.Headers, newJSONPair([]byte(header.Key), header.Value))
 	}
 	return terminal.PrintJSON(out, line, "")
 }
 
-// parseJSONRecord returns nil for a blank line. Where the record came from is left behind.
-func parseJSONRecord(line []byte) (*kgo.Record, error) {
-	if line = bytes.TrimSpace(line); len(line) == 0 {
-		return nil, nil
+// parseJSONRecord returns nil for a blank line. The topic and offset that the record
+// came from are left behind, and partitionCount is 0 if the line does not give it.
+func parseJSONRecord(line []byte) (record *kgo.Record, partitionCount int32, err error) {
+	if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte(stream.ByteOrderMark))); len(line) == 0 {
+		return nil, 0, nil
 	}
-	var parsed jsonRecord
-	err := exactjson.Decode(line, &parsed)
+	parsed := jsonRecord{Partition: anyPartition}
+	err = exactjson.Decode(line, &parsed)
 	if errors.Is(err, exactjson.ErrNotUTF8) {
-		return nil, fmt.Errorf("is %w\nconvert the input, or put such bytes in keyBase64 or valueBase64", err)
+		return nil, 0, fmt.Errorf("is %w\nconvert the input, or put such bytes in keyBase64 or valueBase64", err)
+	}
+	if err != nil && bytes.IndexByte(line, 0) >= 0 {
+		return nil, 0, errors.New("has NUL bytes, as UTF-16 with no byte-order mark does\nsave the file as UTF-8")
 	}
 	if err == nil && line[0] != '{' {
 		err = errors.New("it must be an object")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("is not a record such as {\"key\":\"k\",\"value\":\"v\"}: %s\nto send each line as it is, leave out --json", err.Error())
+		return nil, 0, fmt.Errorf("is not a record such as {\"key\":\"k\",\"value\":\"v\"}: %s\nto send each line as it is, leave out --json", err.Error())
 	}
-	record := &kgo.Record{}
+	record = &kgo.Record{Partition: parsed.Partition}
+	if record.Partition < anyPartition || parsed.PartitionCount < 0 {
+		return nil, 0, errors.New("has a negative partition or partitionCount")
+	}
+	if parsed.PartitionCount > 0 && record.Partition >= parsed.PartitionCount {
+		return nil, 0, fmt.Errorf("has partition %d, which its partitionCount of %d does not reach", record.Partition, parsed.PartitionCount)
+	}
 	if record.Key, record.Value = parsed.bytes(); parsed.Timestamp != nil {
 		record.Timestamp = time.UnixMilli(*parsed.Timestamp)
 	}
@@ -112,5 +127,5 @@ func parseJSONRecord(line []byte) (*kgo.Record, error) {
 		key, value := header.bytes()
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: string(key), Value: value})
 	}
-	return record, nil
+	return record, parsed.PartitionCount, nil
 }

@@ -17,9 +17,10 @@ import (
 
 func TestAPipeGetsBackTheVeryBytes(t *testing.T) {
 	s := newShell(t)
-	input := "plain\n\n\x1b[2J\xff\x00\r\n" + strings.Repeat("x", 900_000) + "\n"
+	input := "plain\n\n\x1b[2J\xff\x00\r.\n" + strings.Repeat("x", 900_000) + "\n"
 	s.pipe(input, "produce raw")
 	require.Equal(t, input, s.run("consume raw -e"))
+	input = "\xff\xfe\r\n" + input
 	s.pipe(input, "produce whole --whole -z zstd")
 	require.Equal(t, input, s.run("consume whole -n 1 -f %v"))
 }
@@ -94,7 +95,9 @@ func TestExitIsReachedPastMarkersAndAbortedRecords(t *testing.T) {
 	aborted := write("b", "aborted")
 	write("c", "open")
 	require.NoError(t, aborted.EndTransaction(t.Context(), kgo.TryAbort))
-	require.Equal(t, "committed\n", s.run("consume t -e"))
+	out, err := s.try("", "consume t -e --timeout 3s")
+	require.Equal(t, "committed\n", out)
+	require.ErrorContains(t, err, "stopped at offset 3 of")
 	require.Equal(t, "committed\naborted\nopen\n", s.run("consume t -e --uncommitted"))
 }
 
@@ -179,13 +182,14 @@ func FuzzParseJSONRecord(f *testing.F) {
 	f.Add([]byte(`{"key":"k","valueBase64":"/w==","headers":[{"key":"h","value":[1]}],"timestamp":5}`))
 	f.Add([]byte(`{"value":null} x`))
 	f.Fuzz(func(t *testing.T, line []byte) {
-		record, err := parseJSONRecord(line)
+		record, _, err := parseJSONRecord(line)
 		if err != nil || record == nil {
 			return
 		}
 		var out strings.Builder
-		require.NoError(t, printJSONRecord(&out, record))
-		again, err := parseJSONRecord([]byte(out.String()))
+		record.Partition = 0
+		require.NoError(t, printJSONRecord(&out, record, 1))
+		again, _, err := parseJSONRecord([]byte(out.String()))
 		require.NoError(t, err)
 		require.Equal(t, []any{record.Key, record.Value, record.Headers}, []any{again.Key, again.Value, again.Headers})
 	})

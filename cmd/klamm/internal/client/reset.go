@@ -73,7 +73,7 @@ func (r *resetter) run(s *session, args []string) error {
 	if len(partitions) == 0 {
 		return fmt.Errorf("group %s has committed nothing\ncheck its name with klamm groups, or say what to reset with --topic", group.Group)
 	}
-	offsets, err := position.Resolve(s.ctx, s.admin, partitions, committed)
+	offsets, err := position.Resolve(s.ctx, s.client, partitions, committed)
 	if err == nil && r.execute {
 		err = commit(s, group, offsets)
 	}

@@ -21,6 +21,7 @@ type session struct {
 	// ctx ends after timeout; the command's own ends only with a signal.
 	ctx     context.Context
 	timeout time.Duration
+	client  *kgo.Client
 	admin   *kadm.Client
 	json    bool
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"strings"
@@ -25,13 +26,25 @@ func newShell(t *testing.T, options ...brokertest.Option) shell {
 }
 
 func (s shell) execute(input string, out io.Writer, words ...string) error {
+	return executeWith(s.t.Context(), strings.NewReader(input), out, io.Discard, words...)
+}
+
+func executeWith(ctx context.Context, in io.Reader, out, notes io.Writer, words ...string) error {
 	root := &cobra.Command{Use: "klamm", SilenceErrors: true, SilenceUsage: true}
 	root.AddCommand(Commands()...)
 	root.SetArgs(words)
-	root.SetIn(strings.NewReader(input))
+	root.SetIn(in)
 	root.SetOut(out)
-	root.SetErr(io.Discard)
-	return root.ExecuteContext(s.t.Context())
+	root.SetErr(notes)
+	return root.ExecuteContext(ctx)
+}
+
+// notes returns what a command that succeeds writes to standard error.
+func (s shell) notes(input, line string) string {
+	s.t.Helper()
+	var notes strings.Builder
+	require.NoError(s.t, executeWith(s.t.Context(), strings.NewReader(input), io.Discard, &notes, append(strings.Fields(line), "-b", s.address)...), line)
+	return notes.String()
 }
 
 func (s shell) try(input, line string) (string, error) {

@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -55,25 +57,20 @@ type partitionDetail struct {
 	End       *int64  `json:"end"`
 }
 
-// bounds is the start and end offsets of partitions. Those of a partition that
-// is offline are missing, which is no reason not to show the rest.
-type bounds struct{ starts, ends kadm.ListedOffsets }
-
-func (s *session) bounds(topics ...string) (b bounds) {
-	if len(topics) > 0 {
-		b.starts, _ = s.admin.ListStartOffsets(s.ctx, topics...)
-		b.ends, _ = s.admin.ListEndOffsets(s.ctx, topics...)
+// logs describes all the partitions of some topics. One that is offline is no reason not to show the rest.
+func (s *session) logs(topics ...kadm.TopicDetail) admin.Logs {
+	var partitions kadm.TopicsSet
+	for _, topic := range topics {
+		partitions.Add(topic.Topic, topic.Partitions.Numbers()...)
 	}
-	return b
+	return admin.DescribeLogs(s.ctx, s.client, partitions)
 }
 
-func (b bounds) of(p kadm.PartitionDetail) (start, end *int64) {
-	first, hasFirst := b.starts.Lookup(p.Topic, p.Partition)
-	last, hasLast := b.ends.Lookup(p.Topic, p.Partition)
-	if !hasFirst || !hasLast || first.Err != nil || last.Err != nil {
-		return nil, nil
+func bounds(logs admin.Logs, p kadm.PartitionDetail) (start, end *int64) {
+	if log := logs.Of(p.Topic, p.Partition); log.Err == nil {
+		return &log.Start, &log.HighWatermark
 	}
-	return &first.Offset, &last.Offset
+	return nil, nil
 }
 
 func listTopics(s *session, internal bool) error {
@@ -84,7 +81,7 @@ func listTopics(s *session, internal bool) error {
 	if !internal {
 		topics.FilterInternal()
 	}
-	offsets := s.bounds(topics.Names()...)
+	logs := s.logs(topics.Sorted()...)
 	summaries, table := []topicSummary{}, terminal.NewTable("TOPIC", ">PARTITIONS", ">REPLICAS", ">UNDER-REPLICATED", ">RECORDS")
 	for _, topic := range topics.Sorted() {
 		t := topicSummary{Topic: topic.Topic, Partitions: len(topic.Partitions), Replicas: topic.Partitions.NumReplicas(), Records: new(int64)}
@@ -92,7 +89,7 @@ func listTopics(s *session, internal bool) error {
 			if len(p.ISR) < len(p.Replicas) {
 				t.UnderReplicated++
 			}
-			if start, end := offsets.of(p); start != nil && t.Records != nil {
+			if start, end := bounds(logs, p); start != nil && t.Records != nil {
 				*t.Records += *end - *start
 			} else {
 				t.Records = nil
@@ -101,7 +98,7 @@ func listTopics(s *session, internal bool) error {
 		summaries = append(summaries, t)
 		table.Add(t.Topic, t.Partitions, t.Replicas, t.UnderReplicated, terminal.Figure(t.Records))
 	}
-	return s.show(summaries, table)
+	return cmp.Or(logs.Err(), s.show(summaries, table))
 }
 
 func describeTopic(s *session, args []string) error {
@@ -109,11 +106,15 @@ func describeTopic(s *session, args []string) error {
 	if err != nil {
 		return err
 	}
-	offsets := s.bounds(topic.Topic)
+	configs, configsErr := s.topicConfigs(topic.Topic)
+	if configsErr != nil {
+		configsErr = fmt.Errorf("the settings cannot be shown: %w", configsErr)
+	}
+	logs := s.logs(topic)
 	var partitions []partitionDetail
 	tables := []*terminal.Table{terminal.NewTable(">PARTITION", ">LEADER", "REPLICAS", "ISR", ">START", ">END")}
 	for _, p := range topic.Partitions.Sorted() {
-		start, end := offsets.of(p)
+		start, end := bounds(logs, p)
 		partitions = append(partitions, partitionDetail{p.Partition, p.Leader, p.Replicas, p.ISR, start, end})
 		var leader any = p.Leader
 		if p.Leader < 0 {
@@ -122,10 +123,6 @@ func describeTopic(s *session, args []string) error {
 		tables[0].Add(p.Partition, leader, terminal.IDs(p.Replicas), terminal.IDs(p.ISR), terminal.Figure(start), terminal.Figure(end))
 	}
 
-	configs, err := s.topicConfigs(topic.Topic)
-	if err != nil {
-		s.note("warning: the settings cannot be shown: %v", err)
-	}
 	settings := map[string]string{}
 	for _, config := range configs {
 		if config.Source != kmsg.ConfigSourceDefaultConfig {
@@ -138,7 +135,7 @@ func describeTopic(s *session, args []string) error {
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		tables[1].Add(key, settings[key])
 	}
-	return s.show(topicDetail{topic.Topic, partitions, settings}, tables...)
+	return cmp.Or(errors.Join(logs.Err(), configsErr), s.show(topicDetail{topic.Topic, partitions, settings}, tables...))
 }
 
 func (s *session) topicConfigs(topic string) ([]kadm.Config, error) {

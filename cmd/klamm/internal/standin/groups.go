@@ -56,11 +56,14 @@ func (g *groupsTool) run(command *cobra.Command, _ []string) error {
 		return fmt.Errorf("--%s needs --group or --all-groups", chosen)
 	}
 	return withSession(command, &g.connection, nil, func(s *session) error {
-		listed, err := s.admin.ListGroups(s.ctx)
-		if err != nil {
+		listed, err := admin.ListGroups(s.ctx, s.admin)
+		names := g.groups
+		switch {
+		case len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return listed[name].Group == "" }):
+			err = nil // any groups that are missing were not asked for
+		case err != nil && (len(names) > 0 || chosen != "list" && chosen != "describe"):
 			return err
 		}
-		names := g.groups
 		if len(names) == 0 {
 			names = slices.DeleteFunc(listed.Groups(), func(name string) bool {
 				return listed[name].ProtocolType != "" && listed[name].ProtocolType != "consumer"
@@ -69,7 +72,7 @@ func (g *groupsTool) run(command *cobra.Command, _ []string) error {
 		switch chosen {
 		case "list":
 			g.list(s, listed, names)
-			return nil
+			return err
 		case "delete":
 			return deleteGroups(s, names)
 		}
@@ -145,18 +148,24 @@ func (g *groupsTool) describe(s *session, name string, listed kadm.ListedGroup) 
 	return nil
 }
 
+// printLag gives as LAG the difference of the two columns before it, as Kafka's tool does
+// and scripts expect. Unlike klamm groups, it therefore counts markers and deleted records.
 func printLag(s *session, group admin.Group) error {
-	places, err := group.Places(s.ctx, s.admin)
-	if err != nil {
+	places, err := group.Places(s.ctx, s.client)
+	if err != nil && len(places) == 0 {
 		return err
 	}
 	rows := [][]string{{"GROUP", "TOPIC", "PARTITION", "CURRENT-OFFSET", "LOG-END-OFFSET", "LAG", "CONSUMER-ID", "HOST", "CLIENT-ID"}}
 	for _, p := range places {
+		var difference *int64
+		if p.End != nil && p.Committed != nil {
+			difference = new(*p.End - *p.Committed)
+		}
 		rows = append(rows, []string{
-			group.Group, p.Topic, fmt.Sprint(p.Partition), terminal.Figure(p.Committed), terminal.Figure(p.End), terminal.Figure(p.Lag),
+			group.Group, p.Topic, fmt.Sprint(p.Partition), terminal.Figure(p.Committed), terminal.Figure(p.End), terminal.Figure(difference),
 			cmp.Or(p.Owner.ID, "-"), cmp.Or(p.Owner.Host, "-"), cmp.Or(p.Owner.ClientID, "-"),
 		})
 	}
 	printTable(s.out, []int{15, 15, 10, 15, 15, 15, 15, 15, 0}, rows)
-	return nil
+	return err
 }

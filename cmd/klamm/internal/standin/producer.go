@@ -1,7 +1,6 @@
 package standin
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"time"
@@ -72,8 +71,9 @@ func (p *producerTool) run(command *cobra.Command, args []string) error {
 	defer client.Close()
 
 	input := stream.Input{
-		Reader: command.InOrStdin(), Split: bufio.ScanLines, Parse: format.parse, Sync: p.sync,
+		Reader: command.InOrStdin(), Framing: stream.JavaLines, Parse: format.parse, Sync: p.sync,
 		MaxBytes: int(maxBytes), Limit: fmt.Sprintf("max.request.size, %d bytes", maxBytes),
+		Warn: func(message string) { command.PrintErrln(message) },
 	}
 	if terminal.Is(command.InOrStdin()) && terminal.Is(command.OutOrStdout()) {
 		input.Prompt = func() { fmt.Fprint(command.OutOrStdout(), ">") }

@@ -61,7 +61,7 @@ func (r *resetFlags) apply(command *cobra.Command, s *session, group string, lis
 	if err != nil || len(partitions) == 0 {
 		return err
 	}
-	offsets, err := position.Resolve(s.ctx, s.admin, partitions, committed)
+	offsets, err := position.Resolve(s.ctx, s.client, partitions, committed)
 	if err != nil {
 		return err
 	}

@@ -121,3 +121,11 @@ g               t               0          2               3               1    
 	s.run("kafka-consumer-groups --delete --group g")
 	s.fails("kafka-consumer-groups --describe --group g", "does not exist")
 }
+
+func TestTheProducerReadsLinesAsWindowsSavesThem(t *testing.T) {
+	s := newShell(t)
+	for _, input := range []string{"\ufeffa:1\r\nb:2\r\n", "\xff\xfea\x00:\x001\x00\r\x00\n\x00b\x00:\x002\x00", "a:1\rb:2\r"} {
+		s.pipe(input, "kafka-console-producer --topic t --property parse.key=true --property key.separator=:")
+	}
+	require.Equal(t, strings.Repeat("a\t1\nb\t2\n", 3), s.run("kafka-console-consumer --topic t --from-beginning --max-messages 6 --property print.key=true"))
+}

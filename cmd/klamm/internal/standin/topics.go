@@ -138,7 +138,10 @@ func (t *topicsTool) describe(s *session, topics kadm.TopicDetails) error {
 			return err
 		}
 		if !filtered {
-			resource, _ := configs.On(topic.Topic, nil)
+			resource, err := configs.On(topic.Topic, nil)
+			if err = errors.Join(err, resource.Err); err != nil {
+				return fmt.Errorf("the settings of topic %s: %w", topic.Topic, err)
+			}
 			fmt.Fprintf(s.out, "Topic: %s\tTopicId: %s\tPartitionCount: %d\tReplicationFactor: %d\tConfigs: %s\n",
 				topic.Topic, protocol.UUID(topic.ID), len(partitions), topic.Partitions.NumReplicas(), changedConfigs(resource.Configs))
 		}

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -28,7 +27,8 @@ type Output struct {
 }
 
 // Consume prints records until a limit is reached, ctx ends or the writer's
-// reader goes away, and returns how many. The client needs [ConsumerOptions].
+// reader goes away, and returns how many. Not to reach an End is an error, unless
+// the reader or Count asked for less. The client needs [ConsumerOptions].
 func Consume(ctx context.Context, client *kgo.Client, o Output) (printed int, err error) {
 	out := bufio.NewWriterSize(o.Writer, 64<<10)
 	for arrived := time.Now(); err == nil && ctx.Err() == nil && !o.done(printed); {
@@ -44,10 +44,12 @@ func Consume(ctx context.Context, client *kgo.Client, o Output) (printed int, er
 			if o.Idle >= 0 && time.Since(arrived) >= o.Idle {
 				break
 			}
-			err = cmp.Or(err, o.End.skipUnreadable(ctx, client))
+			if err == nil {
+				err = o.End.skipUnreadable(ctx, client)
+			}
 			continue
 		}
-		records = o.End.keep(records)
+		records = o.End.keep(client, records)
 		count, failure := o.print(out, records)
 		if failure != nil {
 			err = failure
@@ -60,7 +62,10 @@ func Consume(ctx context.Context, client *kgo.Client, o Output) (printed int, er
 			err = nil // the damage lies beyond what was asked for
 		}
 	}
-	if terminal.IsClosedPipe(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+	switch interrupted := ctx.Err() != nil && (err == nil || errors.Is(err, ctx.Err())); {
+	case interrupted && o.End != nil && !o.done(printed):
+		err = errors.New("interrupted before the end of the partitions")
+	case interrupted, terminal.IsClosedPipe(err):
 		err = nil
 	}
 	if o.Member != nil {

@@ -60,7 +60,7 @@ func (m *Member) commitStarts(ctx context.Context, client *kgo.Client, fetched *
 	if m.starts = nil; len(fresh) == 0 {
 		return nil
 	}
-	starts, unknown := m.Start.Resolve(ctx, kadm.NewClient(client), fresh, nil)
+	starts, unknown := m.Start.Resolve(ctx, client, fresh, nil)
 	if unknown != nil {
 		// A partition with no leader must not hold the others up, so the client finds their starts itself.
 		return ctx.Err()

@@ -3,7 +3,6 @@
 package stream
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -23,8 +22,8 @@ var Acks = map[string]kgo.Acks{"0": kgo.NoAck(), "1": kgo.LeaderAck(), "-1": kgo
 
 // Input says how to make records of a reader.
 type Input struct {
-	Reader io.Reader
-	Split  bufio.SplitFunc
+	Reader  io.Reader
+	Framing Framing
 	// Parse owns the line that it is given. It returns nil to skip it.
 	Parse func(line []byte) (*kgo.Record, error)
 	// MaxBytes bounds a line, and Limit names the setting behind it.
@@ -32,6 +31,8 @@ type Input struct {
 	Limit    string
 	// Prompt, if set, is called before each line is read.
 	Prompt func()
+	// Warn, if set, is told of the first line that may not be the text that its author saw.
+	Warn func(message string)
 	// Sync waits for each record before the next is read.
 	Sync bool
 }
@@ -56,21 +57,24 @@ func Produce(ctx context.Context, client *kgo.Client, in Input) (err error) {
 }
 
 func (in Input) produceLines(stop, failed context.Context, client *kgo.Client, fail func(error)) error {
-	lines := bufio.NewScanner(in.Reader)
-	lines.Buffer(make([]byte, min(64<<10, in.MaxBytes)), in.MaxBytes)
-	lines.Split(in.Split)
-	for number := 1; stop.Err() == nil && failed.Err() == nil; number++ {
+	for lines := (&lineReader{Input: in}); stop.Err() == nil && failed.Err() == nil; {
 		if in.Prompt != nil {
 			in.Prompt()
 		}
-		// After a failed read, what is left is only the start of a line.
-		if !lines.Scan() || lines.Err() != nil {
-			if errors.Is(lines.Err(), bufio.ErrTooLong) {
-				return fmt.Errorf("line %d is longer than %s", number, in.Limit)
-			}
-			return lines.Err()
+		line, err := lines.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
 		}
-		record, err := in.Parse(append([]byte{}, lines.Bytes()...))
+		number := lines.number
+		if in.Warn != nil {
+			if odd := oddity(line); odd != "" {
+				in.Warn(fmt.Sprintf("warning: line %d %s; its bytes, and those of any line like it, are sent as they are", number, odd))
+				in.Warn = nil
+			}
+		}
+		record, err := in.Parse(line)
 		if err != nil {
 			return fmt.Errorf("line %d %w", number, err)
 		}
