@@ -109,6 +109,13 @@ func Committed(ctx context.Context, client *kadm.Client, listed kadm.ListedGroup
 		return offsets, errors.Join(err, all[listed.Group].Err)
 	}
 	fetched, err := client.FetchOffsets(ctx, listed.Group)
+	// A cluster's first group makes Kafka create the offsets topic, which can outlast the client's own retries.
+	for errors.Is(err, kerr.CoordinatorNotAvailable) && Pause(ctx) {
+		again, failure := client.FetchOffsets(ctx, listed.Group)
+		if ctx.Err() == nil {
+			fetched, err = again, failure
+		}
+	}
 	var failures []error
 	for _, offset := range fetched.Sorted() {
 		switch {
