@@ -105,7 +105,7 @@ func (s *search) pass(batches []byte, aborted []Aborted) (over bool) {
 
 // stopsIn looks at the records, because a compacted batch keeps the offsets of those that it has lost.
 func (s *search) stopsIn(batch protocol.Batch) bool {
-	records := batch.Records()
+	records := batch.Skim()
 	record := records.Next()
 	for record != nil && record.Offset < s.Offset {
 		record = records.Next()

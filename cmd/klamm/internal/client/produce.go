@@ -158,7 +158,10 @@ func (p *producer) parser(s *session, target *copyTarget) (func([]byte) (*kgo.Re
 			}
 		} else if len(separator) > 0 {
 			var found bool
-			if record.Key, record.Value, found = bytes.Cut(line, separator); !found {
+			record.Key, record.Value, found = bytes.Cut(line, separator)
+			if !found && !p.whole && len(bytes.TrimSpace(line)) == 0 {
+				return nil, nil // a blank line has no key, so it cannot be meant as a record
+			} else if !found {
 				return nil, fmt.Errorf("lacks the key separator %q", separator)
 			}
 		}

@@ -37,6 +37,8 @@ func TestAFileGivesTheSameRecordsHoweverItWasSaved(t *testing.T) {
 			require.ElementsMatch(t, want, s.placed(topic), "%q", saved)
 		}
 	}
+	s.pipe("\r\nann:paid\r\n \r\nzoë:café 😀\r\n\r\n", "produce spaced -K :")
+	require.ElementsMatch(t, s.placed("clean1"), s.placed("spaced"))
 	require.Contains(t, s.run("consume saved10 -e -f <%k|%v>"), "<ann|paid>")
 }
 
