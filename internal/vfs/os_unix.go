@@ -66,6 +66,11 @@ func (osFS) Space(dir string) (totalBytes, usableBytes int64, err error) {
 	if err := unix.Statfs(dir, &volume); err != nil {
 		return 0, 0, &os.PathError{Op: "statfs", Path: dir, Err: err}
 	}
-	block := uint64(volume.Bsize)
-	return int64(volume.Blocks * block), int64(volume.Bavail * block), nil
+	totalBytes, usableBytes = spaceOf(&volume)
+	return totalBytes, usableBytes, nil
+}
+
+func spaceOf(volume *unix.Statfs_t) (totalBytes, usableBytes int64) {
+	block := blockBytes(volume)
+	return int64(volume.Blocks * block), int64(volume.Bavail * block)
 }
