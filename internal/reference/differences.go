@@ -137,8 +137,8 @@ var Differences = []Difference{
 	},
 	{
 		"variables",
-		"`config.providers` stops the start, and `${...}` in a JAAS file is not expanded",
-		"Both draw on a JVM: its classes and its system properties",
+		"A setting with a placeholder for one of `config.providers` is refused",
+		"Providers are Java classes, and the placeholder must not become the value",
 	},
 	{
 		"quota-kinds",

@@ -50,7 +50,7 @@ func keyTables() string {
 		}
 	}
 
-	page.WriteString("\n## Refused keys\n\nAny value but the default stops the start, or is answered with an error.\n\n| Key | What it asks for |\n|---|---|\n")
+	page.WriteString("\n## Refused keys\n\nTo ignore one of these would be unsafe, or would change what clients get. So any value stops the start, or is answered\nwith an error, unless it is the default or names a class of Kafka's own whose work Klamm does.\n\n| Key | What it asks for |\n|---|---|\n")
 	reasons := map[string][]string{}
 	var order []string
 	for _, k := range slices.Concat(all, inertKeys) {

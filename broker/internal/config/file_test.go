@@ -83,7 +83,7 @@ func TestAmbiguousOrBadEntryNamesFileLineAndKey(t *testing.T) {
 		"message.max.bytes=9999999999":          "message.max.bytes",
 		"auto.create.topics.enable=yes":         "auto.create.topics.enable",
 		"listeners=localhost:9092":              "listeners",
-		"remote.log.storage.system.enable=true": "remote.log.storage.system.enable",
+		"principal.builder.class=com.example.B": "principal.builder.class",
 		"authorizer.class.name=com.example.A":   "authorizer.class.name",
 		"delegation.token.secret.key=s3cret":    "delegation.token.secret.key",
 	} {

@@ -43,8 +43,9 @@ type traits uint16
 const (
 	// inert keys are checked and shown, and have no meaning here.
 	inert traits = 1 << iota
-	// refused keys ask for something that Klamm does not do, so they may only
-	// have their default.
+	// refused keys ask for something that Klamm does not do, and that it would be
+	// unsafe to ignore or that clients would miss. They may only have their
+	// default, or a value that specialChecks admits.
 	refused
 	// nullable keys have no default.
 	nullable

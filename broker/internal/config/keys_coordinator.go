@@ -42,7 +42,7 @@ var coordinatorKeys = []key{
 	{name: "group.share.min.record.lock.duration.ms", kind: intKind, standard: "15000", valid: "1000..30000", doc: "The least that a group's share.record.lock.duration.ms may be."},
 	{name: "group.share.min.session.timeout.ms", kind: intKind, standard: "45000", valid: "1..", doc: "The least that a group's share.session.timeout.ms may be."},
 	{name: "group.share.partition.max.record.locks", kind: intKind, standard: "2000", valid: "100..10000", doc: "The default of a group's share.partition.max.record.locks."},
-	{name: "group.share.persister.class.name", kind: stringKind, standard: "org.apache.kafka.server.share.persister.DefaultStatePersister", traits: hidden | refused, doc: "A Java class that takes over part of share groups."},
+	{name: "group.share.persister.class.name", kind: stringKind, standard: "org.apache.kafka.server.share.persister.DefaultStatePersister", traits: hidden | inert, doc: "Picks where Kafka keeps the state of share groups. Klamm always keeps it in its own topic."},
 	{name: "group.share.record.lock.duration.ms", kind: intKind, standard: "30000", valid: "1000..3600000", doc: "The default of a group's share.record.lock.duration.ms."},
 	{name: "group.share.session.timeout.ms", kind: intKind, standard: "45000", valid: "1..", doc: "The default of a group's share.session.timeout.ms."},
 	{name: "offset.metadata.max.bytes", kind: intKind, standard: "4096", doc: "The size of the text stored with a committed offset."},

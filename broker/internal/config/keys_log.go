@@ -44,6 +44,6 @@ var logKeys = []key{
 	{name: "min.insync.replicas", kind: intKind, standard: "2", valid: "1..", traits: clusterWide, doc: "The default of a topic's min.insync.replicas. Unset, it is 1 for a topic with fewer than three replicas."},
 	{name: "producer.id.expiration.check.interval.ms", kind: intKind, standard: "600000", valid: "1..", traits: hidden, doc: "How often idle producers are forgotten."},
 	{name: "producer.id.expiration.ms", kind: intKind, standard: "86400000", valid: "1..", traits: clusterWide, doc: "How long a partition remembers an idle producer."},
-	{name: "remote.log.storage.system.enable", kind: boolKind, standard: "false", traits: refused, doc: "Switches tiered storage on."},
+	{name: "remote.log.storage.system.enable", kind: boolKind, standard: "false", traits: inert, doc: "Permits tiered storage. A topic that asks for it, with remote.storage.enable, is still refused."},
 	{name: "unclean.leader.election.enable", kind: boolKind, standard: "false", traits: clusterWide, doc: "The default of a topic's unclean.leader.election.enable."},
 }

@@ -27,7 +27,7 @@ var securityKeys = []key{
 	{name: "sasl.oauthbearer.jwks.endpoint.refresh.ms", kind: longKind, standard: "3600000", doc: "How often the signing keys are read again."},
 	{name: "sasl.oauthbearer.jwks.endpoint.url", kind: stringKind, traits: nullable, doc: "The file or URL that holds the keys that sign tokens."},
 	{name: "sasl.oauthbearer.jwt.retriever.class", kind: classKind, standard: "org.apache.kafka.common.security.oauthbearer.DefaultJwtRetriever", traits: refused, doc: "A Java class that gets a broker's token."},
-	{name: "sasl.oauthbearer.jwt.validator.class", kind: classKind, standard: "org.apache.kafka.common.security.oauthbearer.DefaultJwtValidator", traits: refused, doc: "A Java class that checks tokens."},
+	{name: "sasl.oauthbearer.jwt.validator.class", kind: classKind, standard: "org.apache.kafka.common.security.oauthbearer.DefaultJwtValidator", doc: "Picks among Kafka's own ways to check a token. BrokerJwtValidator demands signed tokens."},
 	{name: "sasl.oauthbearer.scope", kind: stringKind, traits: nullable, doc: "The scope that a broker asks for in its token."},
 	{name: "sasl.oauthbearer.scope.claim.name", kind: stringKind, standard: "scope", traits: inert, doc: "The claim that holds a token's scope."},
 	{name: "sasl.oauthbearer.sub.claim.name", kind: stringKind, standard: "sub", doc: "The claim that holds a token's user."},

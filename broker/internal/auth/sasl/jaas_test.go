@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker/internal/config"
@@ -35,6 +36,17 @@ func TestPlaceholdersOfAJAASFileComeFromTheJVMsOptions(t *testing.T) {
 	require.Equal(t, map[string]string{"user_admin": "real"}, filled)
 	_, err = options()
 	require.ErrorContains(t, err, "line 2, column 77: ${admin.password} has no value")
+}
+
+func TestValidatorOfSignedTokensOutranksTheUnsecuredModule(t *testing.T) {
+	settings, _, err := config.Load(config.Sources{Overrides: map[string]string{
+		"sasl.enabled.mechanisms":              oauthName,
+		"sasl.jaas.config":                     loginModules[oauthName] + " required;",
+		"sasl.oauthbearer.jwt.validator.class": javaPackage + "oauthbearer.BrokerJwtValidator",
+	}})
+	require.NoError(t, err)
+	_, err = NewRealm(settings, config.Listener{Name: "PLAINTEXT"}, nil, zerolog.Nop())
+	require.ErrorContains(t, err, "OAUTHBEARER needs sasl.oauthbearer.jwks.endpoint.url")
 }
 
 // FuzzTokens holds that no pair of messages logs in a client without the secret.

@@ -32,7 +32,8 @@ func (r *Realm) newOAuth(settings *config.Settings, options map[string]string, l
 		if validate, err = r.signedTokens(settings, options, logger); err != nil {
 			return nil, err
 		}
-	case strings.Contains(settings.String("sasl.server.callback.handler.class"), signedTokenValidator) || options == nil:
+	case strings.Contains(settings.String("sasl.server.callback.handler.class"), signedTokenValidator),
+		strings.HasSuffix(settings.String("sasl.oauthbearer.jwt.validator.class"), ".BrokerJwtValidator"), options == nil:
 		return nil, fmt.Errorf("OAUTHBEARER needs %s, or for unsecured tokens the JAAS module %s with no validator class", keysKey, loginModules[oauthName])
 	default:
 		if validate, err = unsecuredTokens(options); err != nil {
