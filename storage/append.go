@@ -2,6 +2,7 @@ package storage
 
 import (
 	"math"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -134,9 +135,10 @@ func (l *Log) write(batches []byte, leading bool) error {
 			return err
 		}
 		poller.NoteLive()
+		nowMs := time.Now().UnixMilli()
 		for rest := protocol.Batch(batches[:length]); len(rest) > 0; rest = rest[rest.Size():] {
 			batch := rest[:rest.Size()]
-			l.track(s, batch, l.config.IndexIntervalBytes)
+			l.track(s, batch, l.config.IndexIntervalBytes, nowMs)
 			l.noteWritten(boundary{s.EndOffset, s.Size})
 			if batch.IsTransactional() {
 				l.settleVerification(batch)

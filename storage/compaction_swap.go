@@ -53,7 +53,7 @@ func (r *round) fill(cleaned *segment, group []segment) (changed bool, err error
 			if err := r.pace(len(kept)); err != nil {
 				return err
 			}
-			r.output.track(cleaned, kept, r.config.IndexIntervalBytes)
+			r.output.track(cleaned, kept, r.config.IndexIntervalBytes, r.nowMs)
 			if pending = append(pending, kept...); len(pending) < scanBytes {
 				return nil
 			}

@@ -16,8 +16,8 @@ type ledger struct {
 // track accounts for a batch that has been written at the end of a segment. It
 // is the only way in which indexes, epochs, producers and transactions advance,
 // so a leader, its followers and a recovery cannot come to differ. It judges
-// nothing: by now the batch is in the log.
-func (g *ledger) track(s *segment, batch protocol.Batch, indexIntervalBytes int) {
+// nothing: by now the batch is in the log. It was written no later than writtenMs.
+func (g *ledger) track(s *segment, batch protocol.Batch, indexIntervalBytes int, writtenMs int64) {
 	s.extend(batch, indexIntervalBytes)
 	g.epochs.begin(batch.LeaderEpoch(), batch.BaseOffset())
 	if batch.ProducerID() < 0 {
@@ -26,6 +26,7 @@ func (g *ledger) track(s *segment, batch protocol.Batch, indexIntervalBytes int)
 	if !batch.IsControl() {
 		p := g.producers.obtain(batch.ProducerID())
 		p.wrote(batch)
+		p.lastWriteMs = writtenMs
 		if batch.IsTransactional() && !p.inTransaction() {
 			p.transactionStart = batch.BaseOffset()
 			g.transactions.begin(p.transactionStart)
@@ -47,6 +48,7 @@ func (g *ledger) track(s *segment, batch protocol.Batch, indexIntervalBytes int)
 		}
 	}
 	p.ended(marker, batch.MaxTimestamp())
+	p.lastWriteMs = writtenMs
 }
 
 // newLedger starts from a snapshot of the producers.

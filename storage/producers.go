@@ -18,7 +18,11 @@ const rememberedBatches = 5
 type producer struct {
 	epoch            int16
 	coordinatorEpoch int32
-	lastTimestamp    int64
+	// lastTimestamp is that of its latest records, which the producer chose.
+	lastTimestamp int64
+	// lastWriteMs is when this broker stored its latest batch or, where that is not
+	// known, the latest time at which it can have. It decides expiry.
+	lastWriteMs int64
 	// transactionStart is the first offset of the open transaction, or -1.
 	transactionStart int64
 	// batches holds the latest ones of this epoch, oldest first.
@@ -87,8 +91,14 @@ func (ps *producers) obtain(id int64) *producer {
 // open transaction stays, or nothing could ever end it.
 func (ps producers) expire(since time.Time) {
 	maps.DeleteFunc(ps, func(_ int64, p *producer) bool {
-		return !p.inTransaction() && p.lastTimestamp <= since.UnixMilli()
+		return !p.inTransaction() && p.lastWriteMs <= since.UnixMilli()
 	})
+}
+
+// latestWriteMs turns the time on a file into the latest at which anything in it
+// can have been written. A file server's clock may be ahead of the broker's.
+func latestWriteMs(modified time.Time) int64 {
+	return min(modified.UnixMilli(), time.Now().UnixMilli())
 }
 
 func (l *Log) expireProducers(since time.Time) {

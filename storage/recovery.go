@@ -100,12 +100,13 @@ func (r *recovery) run() error {
 			return err
 		}
 	}
-	snapshot.expire(time.Now().Add(-r.log.store.options.Load().ProducerExpiration))
 	state := newLedger(snapshot, r.marks.HighWatermark)
 	r.producers, r.transactions = state.producers, state.transactions
 	if err := r.replay(r.bases[first:], resumed); err != nil {
 		return err
 	}
+	// A broker that restarts often may never reach its first periodic check.
+	r.producers.expire(time.Now().Add(-r.log.store.options.Load().ProducerExpiration))
 	return r.removeLeftovers()
 }
 
@@ -194,9 +195,9 @@ func (r *recovery) ledgerAt(baseOffset int64) (ledger, error) {
 		if err != nil {
 			break
 		}
-		unused := r.dir.segment(s.BaseOffset, "")
+		unused, writtenMs := r.dir.segment(s.BaseOffset, ""), latestWriteMs(r.dataFile(s.BaseOffset).Modified)
 		err = s.eachBatch(func(batch protocol.Batch) error {
-			scratch.track(unused, batch, math.MaxInt32)
+			scratch.track(unused, batch, math.MaxInt32, writtenMs)
 			r.progress(s, batch)
 			return nil
 		})

@@ -18,16 +18,28 @@ import (
 // Kafka writes one entry for each producer, and so after a restart knows only the
 // last of the five batches that may be sent again. Klamm writes one for each
 // batch, oldest first. Kafka reads that too, and keeps the last.
+//
+// Before those, Klamm writes an entry whose lastOffset is writeTimeEntry. It holds
+// lastWriteMs, the high half as lastSequence and the low half as offsetDelta. Kafka
+// ignores both fields where the offset is negative. The other fields repeat those
+// of the last entry, so that Kafka expires both or neither.
 const (
 	snapshotVersion     = 1
 	snapshotHeaderBytes = 10
 	snapshotEntryBytes  = 46
+
+	writeTimeEntry = -2
+	// unknownWriteTime is a producer's lastWriteMs if the file has no such entry.
+	unknownWriteTime = 0
 )
 
 func (ps producers) encode() []byte {
 	body := make([]byte, 4)
 	for _, id := range slices.Sorted(maps.Keys(ps)) {
 		p := ps[id]
+		body = p.appendEntry(body, id, writtenBatch{
+			lastSequence: int32(p.lastWriteMs >> 32), offsetDelta: int32(p.lastWriteMs), lastOffset: writeTimeEntry, timestamp: p.lastTimestamp,
+		})
 		batches := p.batches
 		if len(batches) == 0 {
 			batches = []writtenBatch{{lastSequence: -1, lastOffset: -1}}
@@ -36,14 +48,18 @@ func (ps producers) encode() []byte {
 			if i == len(batches)-1 {
 				batch.timestamp = p.lastTimestamp
 			}
-			body = appendInt16(appendInt64(body, id), p.epoch)
-			body = appendInt64(appendInt32(body, batch.lastSequence), batch.lastOffset)
-			body = appendInt64(appendInt32(body, batch.offsetDelta), batch.timestamp)
-			body = appendInt64(appendInt32(body, p.coordinatorEpoch), p.transactionStart)
+			body = p.appendEntry(body, id, batch)
 		}
 	}
 	appendInt32(body[:0], int32(len(body)/snapshotEntryBytes))
 	return addChecksum(snapshotVersion, body)
+}
+
+func (p *producer) appendEntry(body []byte, id int64, batch writtenBatch) []byte {
+	body = appendInt16(appendInt64(body, id), p.epoch)
+	body = appendInt64(appendInt32(body, batch.lastSequence), batch.lastOffset)
+	body = appendInt64(appendInt32(body, batch.offsetDelta), batch.timestamp)
+	return appendInt64(appendInt32(body, p.coordinatorEpoch), p.transactionStart)
 }
 
 func decodeSnapshot(data []byte) (producers, error) {
@@ -61,6 +77,8 @@ func decodeSnapshot(data []byte) (producers, error) {
 		p.lastTimestamp, p.coordinatorEpoch, p.transactionStart = int64At(entry, 26), int32At(entry, 34), int64At(entry, 38)
 		if lastOffset := int64At(entry, 14); lastOffset >= 0 {
 			p.remember(writtenBatch{lastSequence: int32At(entry, 10), offsetDelta: int32At(entry, 22), lastOffset: lastOffset, timestamp: p.lastTimestamp})
+		} else if lastOffset == writeTimeEntry {
+			p.lastWriteMs = int64(int32At(entry, 10))<<32 | int64(uint32(int32At(entry, 22)))
 		}
 	}
 	return ps, nil
@@ -85,8 +103,24 @@ func stripChecksum(version int16, data []byte) (body []byte, err error) {
 	return data[6:], nil
 }
 
+// readSnapshot goes by the time on the file where that does not say when a
+// producer last wrote, as Kafka's and those of format 1 do not.
 func (d directory) readSnapshot(offset int64) (producers, bool, error) {
-	return readSideFile(d, offsetFile(offset, snapshotSuffix), decodeSnapshot)
+	name := offsetFile(offset, snapshotSuffix)
+	ps, ok, err := readSideFile(d, name, decodeSnapshot)
+	if len(ps) == 0 {
+		return ps, ok, err
+	}
+	info, err := d.fs.Stat(d.join(name))
+	if err != nil {
+		return nil, false, err
+	}
+	for _, p := range ps {
+		if p.lastWriteMs == unknownWriteTime {
+			p.lastWriteMs = latestWriteMs(info.Modified)
+		}
+	}
+	return ps, true, nil
 }
 
 // snapshot writes the producers as they are at the log's end, without syncing.
