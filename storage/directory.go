@@ -71,6 +71,8 @@ type directory struct {
 	path  string
 	// journal is that of the log directory. It is nil outside a store.
 	journal *journal
+	// closes is nil outside a log, and each handle then has its own.
+	closes *closeFailure
 }
 
 func (d directory) name() string { return filepath.Base(d.path) }
@@ -83,7 +85,11 @@ func (d directory) child(name string) directory {
 func (d directory) join(name string) string { return filepath.Join(d.path, name) }
 
 func (d directory) handle(name string) *handle {
-	return &handle{cache: d.cache, fs: d.fs, path: d.join(name)}
+	h := &handle{cache: d.cache, fs: d.fs, path: d.join(name), closes: d.closes}
+	if h.closes == nil {
+		h.closes = new(closeFailure)
+	}
+	return h
 }
 
 func (d directory) read(name string) ([]byte, error) { return vfs.ReadFile(d.fs, d.join(name)) }
@@ -101,8 +107,7 @@ func (d directory) syncFile(name string) error {
 	if err != nil {
 		return ignoreMissing(err)
 	}
-	defer file.Close()
-	return syncFailure(file.Sync())
+	return syncFailure(errors.Join(file.Sync(), file.Close()))
 }
 
 // replace swaps a file's content atomically. The new content is sure to survive
@@ -122,7 +127,7 @@ func (d directory) replace(name string, data []byte) error {
 
 // copyTo brings the copy of a file in target from done bytes up to size, and
 // syncs it. It gives up as soon as proceed returns an error.
-func (d directory) copyTo(target directory, name string, done, size int64, proceed func() error) error {
+func (d directory) copyTo(target directory, name string, done, size int64, proceed func() error) (err error) {
 	from, err := d.fs.Open(d.join(name))
 	if err != nil {
 		return err
@@ -136,7 +141,7 @@ func (d directory) copyTo(target directory, name string, done, size int64, proce
 	if err != nil {
 		return err
 	}
-	defer to.Close()
+	defer func() { err = errors.Join(err, to.Close()) }()
 	buffer := make([]byte, min(size-done, scanBytes))
 	for done < size {
 		chunk := buffer[:min(size-done, scanBytes)]

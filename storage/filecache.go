@@ -1,8 +1,10 @@
 package storage
 
 import (
+	"cmp"
 	"container/list"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -40,12 +42,12 @@ func (c *fileCache) takeBack() { c.lent.Add(-1) }
 
 // admit counts a newly opened file, and closes idle ones to make up for it.
 func (c *fileCache) admit(h *handle) {
-	var idle []vfs.File
+	var idle []*handle
 	c.mu.Lock()
 	for turns := 2 * c.open.Len(); turns > 0 && c.open.Len() >= c.limit; turns-- {
 		front := c.open.Front()
-		if file := front.Value.(*handle).surrender(); file != nil {
-			idle = append(idle, file)
+		if candidate := front.Value.(*handle); candidate.lockIfIdle() {
+			idle = append(idle, candidate)
 			c.open.Remove(front)
 		} else {
 			c.open.MoveToBack(front)
@@ -53,9 +55,34 @@ func (c *fileCache) admit(h *handle) {
 	}
 	h.place = c.open.PushBack(h)
 	c.mu.Unlock()
-	for _, file := range idle {
-		_ = file.Close() // what was written is checked by the sync that covers it
+	for _, locked := range idle {
+		locked.close()
+		locked.mu.Unlock()
 	}
+}
+
+// closeFailure remembers the first error from closing any of a set of files. NFS
+// reports a failed write there, and to no later sync.
+type closeFailure struct {
+	first atomic.Pointer[error]
+	// notify, if set, is called under the lock of some file.
+	notify func(error)
+}
+
+func (c *closeFailure) note(err error) {
+	if err == nil {
+		return
+	}
+	if err = fmt.Errorf("%w: %w", errSyncFailed, err); c.first.CompareAndSwap(nil, &err) && c.notify != nil {
+		c.notify(err)
+	}
+}
+
+func (c *closeFailure) err() error {
+	if first := c.first.Load(); first != nil {
+		return *first
+	}
+	return nil
 }
 
 // errRetired tells a reader that a segment has left its log.
@@ -66,6 +93,8 @@ type handle struct {
 	cache *fileCache
 	fs    vfs.FS
 	path  string
+	// closes is shared by all the files of a log, and so outlasts a handle.
+	closes *closeFailure
 
 	mu      sync.Mutex
 	file    vfs.File
@@ -83,6 +112,9 @@ func (h *handle) acquire() (vfs.File, error) {
 		return nil, errRetired
 	}
 	if h.file == nil {
+		if err := h.closes.err(); err != nil {
+			return nil, err
+		}
 		file, err := h.fs.Open(h.path)
 		if err != nil {
 			return nil, err
@@ -124,22 +156,27 @@ func (h *handle) closeIfDone() {
 	h.cache.mu.Lock()
 	h.cache.open.Remove(h.place)
 	h.cache.mu.Unlock()
-	_ = h.file.Close() // what was written is checked by the sync that covers it
+	h.close()
+}
+
+// close needs mu, so that no one opens the file again and syncs it before the
+// outcome is known.
+func (h *handle) close() {
+	h.closes.note(h.file.Close())
 	h.file = nil
 }
 
-// surrender gives up the file if it has lain unused since the last call. It runs
+// lockIfIdle takes mu if the file has lain unused since the last call. It runs
 // under the cache's lock, so it must not wait for the handle's.
-func (h *handle) surrender() (file vfs.File) {
+func (h *handle) lockIfIdle() bool {
 	if !h.mu.TryLock() {
-		return nil
+		return false
 	}
-	defer h.mu.Unlock()
-	if h.users == 0 && !h.used {
-		file, h.file = h.file, nil
+	idle := h.users == 0 && !h.used
+	if h.used = false; !idle {
+		h.mu.Unlock()
 	}
-	h.used = false
-	return file
+	return idle
 }
 
 func (h *handle) use(operation func(vfs.File) error) error {
@@ -173,5 +210,5 @@ func (h *handle) truncate(size int64) error {
 }
 
 func (h *handle) sync() error {
-	return h.use(func(file vfs.File) error { return syncFailure(file.Sync()) })
+	return h.use(func(file vfs.File) error { return cmp.Or(syncFailure(file.Sync()), h.closes.err()) })
 }

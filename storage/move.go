@@ -163,6 +163,7 @@ func (m *move) switchOver() error {
 		}
 	}
 	l.retireFiles()
+	m.target.closes = l.dir.closes
 	l.dir, l.watermarksFile = m.target, m.target.handle(watermarksFile)
 	for _, s := range l.segments {
 		s.attach(l.dir, "")

@@ -175,10 +175,12 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 	s.mu.Lock()
 	dir := s.directory(at.logDir, id.TopicPartition)
 	s.mu.Unlock()
+	dir.closes = new(closeFailure)
 	l := &Log{
 		id: id, store: s, closing: make(chan struct{}), config: config.withDefaults(), dir: dir, onDisk: at.onDisk,
 		watermarksFile: dir.handle(watermarksFile), snapshotOffset: -1, jitter: rand.Float64(), savedAt: time.Now(),
 	}
+	dir.closes.notify = func(err error) { _ = l.fail(err) } // which logs it
 	l.setSegments([]*segment{dir.segment(0, "")})
 	if at.onDisk {
 		if err := l.open(); err != nil {

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -51,6 +54,44 @@ func TestLargePayloadsGoBySendfileAndSmallOnesByCopy(t *testing.T) {
 		require.EqualValues(t, 1, unused.released.Load())
 		require.EqualValues(t, 1, small.copied.Load())
 		require.Equal(t, runtime.GOOS == "linux", large.copied.Load() == 0, "the bytes arrived without being copied")
+	}
+}
+
+func TestRecordsThatSendfileRefusesAreCopied(t *testing.T) {
+	file, data := fileOfNoise(t, 1<<20)
+	directory, err := os.Open(t.TempDir())
+	require.NoError(t, err)
+	defer directory.Close()
+	payloads := []*filePayload{
+		{file: directory, data: data},                         // EINVAL, at once
+		{file: file, data: slices.Concat(data, data[:12345])}, // after all that the file holds
+		{file: file, data: data},
+	}
+	conn := serveTCP(t, func(call *Call) kmsg.Response { return fetchOf(call, payloads...) }).dial()
+	for range 2 {
+		partitions := wiretest.Ask[*kmsg.FetchResponse](t, conn, 12, new(kmsg.FetchRequest)).Topics[0].Partitions
+		for i, payload := range payloads {
+			require.True(t, slices.Equal(payload.data, partitions[i].RecordBatches), "partition %d", i)
+		}
+	}
+}
+
+type failingConn struct {
+	net.Conn
+	err error
+}
+
+func (c failingConn) Write([]byte) (int, error)      { return 0, &net.OpError{Op: "write", Err: c.err} }
+func (failingConn) SetWriteDeadline(time.Time) error { return nil }
+
+func TestFailureToDeliverDeservesALogLineUnlessTheClientHasLeft(t *testing.T) {
+	for cause, logged := range map[error]bool{syscall.ENOBUFS: true, syscall.ETIMEDOUT: true, syscall.EPIPE: false, net.ErrClosed: false} {
+		var reason error
+		w := writer{conn: failingConn{err: cause}, onError: func(err error) { reason = err }}
+		w.writeToken([]byte("reply"))
+		w.flush()
+		require.ErrorIs(t, reason, cause)
+		require.Equal(t, logged, errors.As(reason, new(badInput)), cause)
 	}
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net"
@@ -36,7 +37,8 @@ func (s *fileSender) cork(on bool) {
 	_ = s.socket.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_CORK, value) })
 }
 
-// send writes head and then a range of a file, and leaves the socket corked.
+// send writes head and then a range of a file, and leaves the socket corked. If it
+// is the file that fails, the error is a [refusedFile], and all of head has gone out.
 func (s *fileSender) send(head []byte, file *os.File, position int64, size int) error {
 	s.cork(true)
 	source, err := file.SyscallConn()
@@ -48,7 +50,8 @@ func (s *fileSender) send(head []byte, file *os.File, position int64, size int) 
 	send := func(to, from int) (done bool) {
 		for sent < size {
 			var n int
-			if len(head) > 0 {
+			inHead := len(head) > 0
+			if inHead {
 				n, failure = syscall.Write(to, head)
 				head = head[max(n, 0):]
 			} else {
@@ -61,10 +64,10 @@ func (s *fileSender) send(head []byte, file *os.File, position int64, size int) 
 				failure = nil
 				return false
 			case errors.Is(failure, syscall.EINTR):
-			case failure != nil:
+			case failure != nil && (inHead || isDisconnect(failure)):
 				return true
-			case n == 0:
-				failure = io.ErrUnexpectedEOF // the log was truncated
+			case n <= 0:
+				failure = refusedFile{cmp.Or(failure, io.ErrUnexpectedEOF), sent}
 				return true
 			}
 		}

@@ -4,9 +4,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
+	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -97,31 +100,53 @@ func (w *writer) splice(encoded []byte, flexible bool, attached *attachments) {
 	}
 }
 
+// refusedFile says that sendfile gave up on a file after so many bytes of it, as
+// it does at once on some file systems and in some sandboxes.
+type refusedFile struct {
+	error
+	sent int
+}
+
 func (w *writer) writePayload(payload Payload) {
-	size := payload.Len()
-	if w.files != nil && size >= minSendfileBytes {
+	if w.files != nil && payload.Len() >= minSendfileBytes {
 		if file, position := payload.File(); file != nil {
-			w.extendDeadline()
-			if err := w.files.send(*w.output, file, position, size); err != nil {
-				w.fail(err)
-				return
-			}
-			if file, _ = payload.File(); file == nil {
-				w.fail(badInput{errors.New("the log was truncated while its records were being sent")})
-				return
-			}
-			*w.output = (*w.output)[:0]
-			w.logger.Trace().Int("bytes", size).Msg("sent records with sendfile")
+			w.sendPayload(payload, file, position)
 			return
 		}
 	}
+	w.copyPayload(payload, 0)
+}
+
+func (w *writer) sendPayload(payload Payload, file *os.File, position int64) {
+	w.extendDeadline()
+	err := w.files.send(*w.output, file, position, payload.Len())
+	*w.output = (*w.output)[:0]
+	if refused, ok := errors.AsType[refusedFile](err); ok {
+		// If the disk has failed, the read says so and takes the log offline.
+		w.logger.Debug().Err(refused).Str("file", file.Name()).Msg("copying records that sendfile refused")
+		w.copyPayload(payload, refused.sent)
+		return
+	}
+	if file, _ = payload.File(); err == nil && file == nil {
+		err = badInput{errors.New("the log was truncated while its records were being sent")}
+	}
+	if err != nil {
+		w.fail(err)
+		return
+	}
+	w.logger.Trace().Int("bytes", payload.Len()).Msg("sent records with sendfile")
+}
+
+// copyPayload gathers a payload, but for its first bytes if those have been sent.
+func (w *writer) copyPayload(payload Payload, sent int) {
+	start := len(*w.output)
 	out, err := payload.AppendTo(*w.output)
 	if err != nil {
 		// The reply's size may have gone out already, so no error code can follow.
 		w.fail(badInput{fmt.Errorf("reading the records for a reply: %w", err)})
 		return
 	}
-	if *w.output = out; len(out) >= flushBytes {
+	if *w.output = slices.Delete(out, start, start+sent); len(*w.output) >= flushBytes {
 		w.flushLocked()
 	}
 }
@@ -171,8 +196,19 @@ func (w *writer) extendDeadline() {
 
 func (w *writer) fail(err error) {
 	w.failed = true
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
 		err = badInput{fmt.Errorf("the client has not read its replies for %s", w.timeout)}
+	case !isDisconnect(err) && !errors.As(err, new(badInput)):
+		err = badInput{fmt.Errorf("sending a reply: %w", err)}
 	}
 	w.onError(err)
+}
+
+// disconnects are what a write gets once either side has closed the connection.
+// The two numbers are Windows's WSAECONNABORTED and WSAECONNRESET.
+var disconnects = []error{net.ErrClosed, io.ErrClosedPipe, syscall.EPIPE, syscall.ECONNRESET, syscall.Errno(10053), syscall.Errno(10054)}
+
+func isDisconnect(err error) bool {
+	return slices.ContainsFunc(disconnects, func(target error) bool { return errors.Is(err, target) })
 }
