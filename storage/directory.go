@@ -53,17 +53,6 @@ func parseOffsetFile(name string) (offset int64, suffix string, ok bool) {
 	return int64(number), name[offsetDigits:], err == nil
 }
 
-// parsePartitionDir reads a directory's name as <topic>-<partition>.
-func parsePartitionDir(name string) (protocol.TopicPartition, bool) {
-	dash := strings.LastIndexByte(name, '-')
-	number, err := strconv.ParseUint(name[dash+1:], 10, 31)
-	if dash < 0 || err != nil {
-		return protocol.TopicPartition{}, false
-	}
-	partition := protocol.TopicPartition{Topic: name[:dash], Partition: int32(number)}
-	return partition, protocol.CheckTopicName(partition.Topic) == nil && partition.String() == name
-}
-
 // directory is where one partition's files are, or else a log directory.
 type directory struct {
 	fs    vfs.FS

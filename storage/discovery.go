@@ -38,7 +38,7 @@ func (s *Store) discover(logDir string) error {
 		partition, isPartition := parsePartitionDir(entry.Name)
 		switch {
 		case isPartition && entry.IsDir:
-			if err := s.register(partition, logDir); err != nil {
+			if err := s.register(partition, logDir, entry.Name); err != nil {
 				return err
 			}
 		case strings.HasSuffix(entry.Name, scrapSuffix):
@@ -61,15 +61,15 @@ func (s *Store) makeLogDir(path string) error {
 	return err
 }
 
-func (s *Store) register(partition protocol.TopicPartition, logDir string) error {
+func (s *Store) register(partition protocol.TopicPartition, logDir, name string) error {
 	if twin := s.slots[partition]; twin != nil {
-		return s.finishMove(twin, logDir)
+		return s.finishMove(twin, logDir, name)
 	}
-	topicID, known, err := s.directory(logDir, partition).topicID()
+	topicID, known, err := s.directory(logDir, name).topicID()
 	if err != nil {
 		return err
 	}
-	s.slots[partition] = &slot{id: ID{partition, topicID}, unclaimed: !known, logDir: logDir, onDisk: true}
+	s.slots[partition] = &slot{id: ID{partition, topicID}, unclaimed: !known, logDir: logDir, foundAs: name}
 	s.counts[logDir]++
 	return nil
 }

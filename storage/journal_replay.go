@@ -85,10 +85,10 @@ func journalNames(listing []vfs.Info) (names []journalName) {
 }
 
 // restore writes a log's entries into its segments. The directory was durable
-// before the first of them was written. So if it is gone or another topic's, the
-// log has been deleted.
+// before the first of them was written. So if it is gone or another topic's, or
+// so new that its topic id did not reach the disk, the log has been deleted.
 func (d directory) restore(topicID protocol.UUID, entries []journalEntry) error {
-	if owner, known, err := d.topicID(); err != nil || known && owner != topicID {
+	if owner, known, err := d.topicID(); err != nil || !known || owner != topicID {
 		return err
 	}
 	v, err := d.survey()

@@ -43,9 +43,12 @@ type Log struct {
 	// mu guards the rest, and is held across an append's write.
 	mu     sync.Mutex
 	config Config
-	// dir changes only under diskMu as well.
+	// Once the log is on disk, dir changes only under diskMu as well.
 	dir directory
-	// onDisk says that dir exists, and anchored that it would survive a power cut.
+	// ownsDir says that dir was made for this log. Until then its path may lead to
+	// the directory of another topic, and must not be touched.
+	ownsDir bool
+	// onDisk says that dir holds the log's files, and anchored that it would survive a power cut.
 	onDisk, anchored bool
 	// namesUnsynced says that a segment's name might not survive a power cut.
 	namesUnsynced bool
@@ -173,6 +176,17 @@ func (l *Log) retireFiles() {
 	}
 	l.watermarksFile.retire()
 	l.layout++
+}
+
+// relocate points the log at its files in another directory.
+func (l *Log) relocate(dir directory) {
+	l.retireFiles()
+	l.dir.path, l.dir.journal = dir.path, dir.journal
+	l.watermarksFile = l.dir.handle(watermarksFile)
+	for _, s := range l.segments {
+		s.attach(l.dir, "")
+		s.reserved = 0
+	}
 }
 
 func (l *Log) logger() *zerolog.Logger {

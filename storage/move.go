@@ -33,7 +33,7 @@ func (s *Store) Move(id ID, dir string) error {
 
 	l.upkeepMu.Lock()
 	defer l.upkeepMu.Unlock()
-	m := move{log: l, target: s.directory(logDir, id.TopicPartition), staging: directory{fs: s.fs, cache: s.files, path: scrapPath(logDir)}}
+	m := move{log: l, target: s.directory(logDir, id.TopicPartition.String()), staging: directory{fs: s.fs, cache: s.files, path: scrapPath(logDir)}}
 	if err := m.run(); err != nil {
 		s.trash.add(0, m.staging.path)
 		if refusal := l.interrupted(); refusal != nil {
@@ -73,12 +73,13 @@ func (m *move) run() error {
 	l.mu.Lock()
 	m.source = l.dir
 	l.mu.Unlock()
-	if err := l.interrupted(); err != nil || m.source.path == m.target.path {
+	if err := l.interrupted(); err != nil || filepath.Dir(m.source.path) == filepath.Dir(m.target.path) {
 		return err
 	}
 	for range movePasses {
 		l.mu.Lock()
 		layout, onDisk := l.layout, l.onDisk
+		m.source = l.dir // the first write may have given it another name
 		sizes := map[string]int64{}
 		for _, s := range l.segments {
 			sizes[filepath.Base(s.data.path)] = s.Size
@@ -150,7 +151,7 @@ func (m *move) stage() error {
 // switchOver runs with appends shut out.
 func (m *move) switchOver() error {
 	l := m.log
-	if l.onDisk {
+	if m.source = l.dir; l.onDisk {
 		// An earlier move's mark must be gone for good before another copy has one.
 		if err := errors.Join(m.source.remove(movedFile), m.source.sync()); err != nil {
 			return err
@@ -158,18 +159,12 @@ func (m *move) switchOver() error {
 		if m.failure = m.stage(); m.failure != nil {
 			return nil
 		}
-		if m.failure = m.staging.fs.Rename(m.staging.path, m.target.path); m.failure != nil {
+		if m.target, m.failure = l.store.renameIntoPlace(m.staging, m.target); m.failure != nil {
 			return nil
 		}
 	}
-	l.retireFiles()
-	m.target.closes = l.dir.closes
-	l.dir, l.watermarksFile = m.target, m.target.handle(watermarksFile)
-	for _, s := range l.segments {
-		s.attach(l.dir, "")
-		s.reserved = 0
-	}
-	if !l.onDisk {
+	l.relocate(m.target)
+	if l.ownsDir = l.onDisk; !l.onDisk {
 		return nil
 	}
 	err := m.target.syncParent()
@@ -183,8 +178,8 @@ func (m *move) switchOver() error {
 }
 
 // finishMove settles a partition that the start has found in a second directory.
-func (s *Store) finishMove(at *slot, otherDir string) error {
-	first, second := s.directory(at.logDir, at.id.TopicPartition), s.directory(otherDir, at.id.TopicPartition)
+func (s *Store) finishMove(at *slot, otherDir, otherName string) error {
+	first, second := s.directory(at.logDir, at.foundAs), s.directory(otherDir, otherName)
 	_, notFirst := s.fs.Stat(first.join(movedFile))
 	_, notSecond := s.fs.Stat(second.join(movedFile))
 	switch {
@@ -193,7 +188,7 @@ func (s *Store) finishMove(at *slot, otherDir string) error {
 	case notFirst != nil && notSecond == nil:
 		s.counts[at.logDir]--
 		s.counts[otherDir]++
-		at.logDir = otherDir
+		at.logDir, at.foundAs = otherDir, otherName
 		return s.scrap(first, true)
 	}
 	return fmt.Errorf("%s is also at %s; remove the one that is out of date", second.path, first.path)

@@ -45,7 +45,7 @@ func (l *Log) tooOld(s *segment, next protocol.Batch) bool {
 // createFiles gives a new log its directory. Nothing is synced: until the first
 // sync, nothing in it has been promised.
 func (l *Log) createFiles() error {
-	if err := l.dir.fs.MakeDir(l.dir.path); err != nil {
+	if err := l.makeDirectory(); err != nil {
 		return err
 	}
 	l.savedEpochs = l.epochs.encode()
@@ -58,7 +58,8 @@ func (l *Log) createFiles() error {
 		err = l.active().create()
 	}
 	if err != nil {
-		_ = l.dir.fs.Remove(l.dir.path) // failing that, it opens as an empty log
+		// What cannot be removed serves the next attempt, or opens as an empty log.
+		l.ownsDir = l.dir.fs.Remove(l.dir.path) != nil
 		return err
 	}
 	l.onDisk, l.namesUnsynced = true, true

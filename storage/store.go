@@ -37,6 +37,8 @@ type Store struct {
 	tasks     *tasks
 	trash     trash
 	guards    atomic.Uint64
+	// naming is shared to make a log's directory, and held alone to rename one into place.
+	naming sync.RWMutex
 
 	mu     sync.Mutex
 	slots  map[protocol.TopicPartition]*slot
@@ -55,8 +57,10 @@ type slot struct {
 	// ask for it is taken to be its owner.
 	unclaimed bool
 	logDir    string
-	onDisk    bool
-	log       *Log
+	// foundAs is the name of the directory that the start found, if any. Once the
+	// log is open, it knows its directory itself.
+	foundAs string
+	log     *Log
 }
 
 // Open finds the logs under the directories, without reading them.
@@ -89,8 +93,8 @@ func Open(options Options) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) directory(logDir string, partition protocol.TopicPartition) directory {
-	return s.journals[logDir].files.dir.child(partition.String())
+func (s *Store) directory(logDir, name string) directory {
+	return s.journals[logDir].files.dir.child(name)
 }
 
 var errStoreClosed = protocol.Errorf(kerr.NotLeaderForPartition, "the broker's logs are closed")
@@ -173,16 +177,16 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 		return at.log, nil
 	}
 	s.mu.Lock()
-	dir := s.directory(at.logDir, id.TopicPartition)
+	dir, onDisk := s.directory(at.logDir, cmp.Or(at.foundAs, id.TopicPartition.String())), at.foundAs != ""
 	s.mu.Unlock()
 	dir.closes = new(closeFailure)
 	l := &Log{
-		id: id, store: s, closing: make(chan struct{}), config: config.withDefaults(), dir: dir, onDisk: at.onDisk,
+		id: id, store: s, closing: make(chan struct{}), config: config.withDefaults(), dir: dir, ownsDir: onDisk, onDisk: onDisk,
 		watermarksFile: dir.handle(watermarksFile), snapshotOffset: -1, jitter: rand.Float64(), savedAt: time.Now(),
 	}
 	dir.closes.notify = func(err error) { _ = l.fail(err) } // which logs it
 	l.setSegments([]*segment{dir.segment(0, "")})
-	if at.onDisk {
+	if onDisk {
 		if err := l.open(); err != nil {
 			_ = l.close(false) // only lets go of the files
 			return nil, l.offlineError(err)
@@ -259,17 +263,19 @@ func (s *Store) vacate(at *slot, keep bool) error {
 	if keep {
 		dispose = s.renameAsStray
 	}
+	s.mu.Lock()
+	dir, owned := s.directory(at.logDir, at.foundAs), at.foundAs != ""
+	s.mu.Unlock()
 	if l := at.log; l != nil {
 		_ = l.close(keep) // a log that has failed can be removed all the same
 		l.mu.Lock()
-		l.deleted = true
+		l.deleted, dir, owned = true, l.dir, l.ownsDir
 		l.mu.Unlock()
 	}
-	s.mu.Lock()
-	dir := s.directory(at.logDir, at.id.TopicPartition)
-	s.mu.Unlock()
-	if err := dispose(dir); err != nil {
-		return protocol.Errorf(kerr.KafkaStorageError, "remove log %s: %w", at.id, err)
+	if owned {
+		if err := dispose(dir); err != nil {
+			return protocol.Errorf(kerr.KafkaStorageError, "remove log %s: %w", at.id, err)
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -279,8 +285,8 @@ func (s *Store) vacate(at *slot, keep bool) error {
 }
 
 func (s *Store) discard(dir directory) error {
-	// With one log directory, the sync that anchors a successor covers this too.
-	return s.scrap(dir, len(s.dirs) > 1)
+	// A successor that takes the same path cannot outlast this in a power cut.
+	return s.scrap(dir, len(s.dirs) > 1 || isNumbered(dir.name()))
 }
 
 // openLogs returns the logs that are in service.

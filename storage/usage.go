@@ -22,22 +22,23 @@ func (s *Store) Dirs() []DirUsage {
 		usages[i].TotalBytes, usages[i].UsableBytes, usages[i].Err = s.fs.Space(path)
 	}
 	type placed struct {
-		id     ID
-		logDir string
-		log    *Log
+		id      ID
+		logDir  string
+		foundAs string
+		log     *Log
 	}
 	s.mu.Lock()
 	logs := make([]placed, 0, len(s.slots))
 	for _, at := range s.slots {
-		logs = append(logs, placed{at.id, at.logDir, at.log})
+		logs = append(logs, placed{at.id, at.logDir, at.foundAs, at.log})
 	}
 	s.mu.Unlock()
 	for _, at := range logs {
 		var size int64
 		if at.log != nil {
 			size, _ = at.log.Usage()
-		} else {
-			size = s.directory(at.logDir, at.id.TopicPartition).dataBytes()
+		} else if at.foundAs != "" {
+			size = s.directory(at.logDir, at.foundAs).dataBytes()
 		}
 		usages[slices.Index(s.dirs, at.logDir)].LogBytes[at.id] = size
 	}

@@ -230,6 +230,21 @@ func (m *Memory) MakeDir(path string) error {
 	})
 }
 
+// MakeNewDir implements [FS].
+func (m *Memory) MakeNewDir(path string) error {
+	return m.do(OpMakeDir, path, func() error {
+		parent := m.find(filepath.Dir(path))
+		switch {
+		case parent == nil || parent.entries == nil:
+			return fs.ErrNotExist
+		case m.find(path) != nil:
+			return fs.ErrExist
+		}
+		parent.change(change{added: filepath.Base(path), node: newDir()})
+		return nil
+	})
+}
+
 // List implements [FS].
 func (m *Memory) List(dir string) (infos []Info, err error) {
 	err = m.at(OpList, dir, func(n *node) error {

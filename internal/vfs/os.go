@@ -17,6 +17,7 @@ func (osFS) Open(path string) (File, error)   { return wrap(openFile(path, false
 func (osFS) Create(path string) (File, error) { return wrap(openFile(path, true)) }
 func (osFS) Remove(path string) error         { return os.RemoveAll(path) }
 func (osFS) MakeDir(path string) error        { return os.MkdirAll(path, 0o755) }
+func (osFS) MakeNewDir(path string) error     { return os.Mkdir(path, 0o755) }
 
 func (osFS) SetModified(path string, modified time.Time) error {
 	return os.Chtimes(path, time.Time{}, modified)

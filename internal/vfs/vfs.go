@@ -29,6 +29,8 @@ type FS interface {
 	Remove(path string) error
 	// MakeDir makes a directory and any missing parents.
 	MakeDir(path string) error
+	// MakeNewDir makes a directory, or fails with [os.ErrExist] if the name is taken.
+	MakeNewDir(path string) error
 	// List describes a directory's entries, in order of name.
 	List(dir string) ([]Info, error)
 	Stat(path string) (Info, error)

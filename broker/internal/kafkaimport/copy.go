@@ -3,6 +3,7 @@ package kafkaimport
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -34,7 +35,9 @@ func (j *job) copyPartitions(ctx context.Context) error {
 // copyTo copies the segments, and the side files that can know more than the
 // batches that are left. It syncs nothing: the log's first checkpoint does.
 func (p *partition) copyTo(dir string, proceed func(copiedBytes int64) error) error {
-	if err := os.Mkdir(dir, 0o755); err != nil {
+	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("topic %s differs from another only in letter case, which the disk of %s ignores; import to another disk", p.Topic, filepath.Dir(dir))
+	} else if err != nil {
 		return err
 	}
 	for _, segment := range p.segments {
