@@ -3,4 +3,5 @@
 // namespace on a bridge, with ports published through a relay. That needs root,
 // and Debian's buildah, mmdebstrap and iproute2. The other ways in need only Go
 // and git: go install, the release archive, an importing module, and klamm fault.
+// The tests that give the same variables to Kafka need Java and Maven.
 package dropin
