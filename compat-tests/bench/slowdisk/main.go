@@ -62,8 +62,5 @@ type slowFile struct {
 	disk *slowDisk
 }
 
-func (f slowFile) Sync() error { return f.disk.delayed(f.File.Sync()) }
-
-func (f slowFile) SyncData() error {
-	return f.disk.delayed(f.File.(interface{ SyncData() error }).SyncData())
-}
+func (f slowFile) Sync() error     { return f.disk.delayed(f.File.Sync()) }
+func (f slowFile) SyncData() error { return f.disk.delayed(f.File.SyncData()) }
