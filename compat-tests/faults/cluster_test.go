@@ -54,13 +54,13 @@ var impatient = map[string]string{
 	"share.coordinator.snapshot.update.records.per.snapshot": "50",
 }
 
-func newCluster(t *testing.T, dir string, size int, shared map[string]string) (nodes cluster) {
+func newCluster(t *testing.T, dir string, size int, diskBytes uint64, shared map[string]string) (nodes cluster) {
 	prepareHub(t)
 	var voters []string
 	for id := range int32(size) {
-		n := &node{t: t, id: id + 1, disk: newDisk(t), files: filepath.Join(dir, fmt.Sprint("broker-", id+1))}
+		n := &node{t: t, id: id + 1, disk: newDisk(t, diskBytes), files: filepath.Join(dir, fmt.Sprint("broker-", id+1))}
 		n.plugIn()
-		require.NoError(t, n.machine.do(func() error { return watchSyncs(n.disk.beforeSync) }))
+		require.NoError(t, n.machine.do(n.disk.watch))
 		nodes, voters = append(nodes, n), append(voters, fmt.Sprintf("%d@%s:%d", n.id, n.host(), controllerPort))
 	}
 	for _, n := range nodes {
@@ -103,6 +103,15 @@ func (c cluster) crashes() (err error) {
 		err = errors.Join(err, errors.Join(node.crashes...))
 	}
 	return err
+}
+
+func (c cluster) journalReuses() (count int) {
+	for _, node := range c {
+		node.disk.mu.Lock()
+		count += node.disk.journalReuses
+		node.disk.mu.Unlock()
+	}
+	return count
 }
 
 func (n *node) String() string { return fmt.Sprint(n.id) }
@@ -150,6 +159,19 @@ func (n *node) kill() {
 		n.ended = true
 		n.signal(syscall.SIGKILL)
 		<-n.exited
+		n.disk.afterKill()
+	}
+}
+
+// kill ends the processes at once, so that none outlives another for long enough to notice.
+func (c cluster) kill() {
+	for _, node := range c {
+		node.noticeCrash()
+		node.ended = true
+		node.signal(syscall.SIGKILL)
+	}
+	for _, node := range c {
+		node.kill()
 	}
 }
 

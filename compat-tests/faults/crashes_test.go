@@ -2,7 +2,6 @@ package faults
 
 import (
 	"fmt"
-	"slices"
 	"syscall"
 	"time"
 )
@@ -10,13 +9,9 @@ import (
 // crash kills a broker, half of the time as it is about to sync a file.
 func (n *nemesis) crash(victim *node) {
 	if n.luck.IntN(2) == 0 {
-		caught, killed := make(chan struct{}), make(chan struct{})
-		defer close(killed)
 		n.wait(10 * time.Millisecond)
-		victim.disk.trap.Store(new(func() { close(caught); <-killed }))
-		defer victim.disk.trap.Store(nil)
 		select {
-		case <-caught:
+		case <-victim.disk.stall():
 		case <-time.After(time.Second):
 		}
 	}
@@ -25,18 +20,22 @@ func (n *nemesis) crash(victim *node) {
 
 func (n *nemesis) kill() (string, func()) {
 	victim := n.victim()
-	if victim == nil || !n.mayCrash(false, victim) {
+	if victim == nil || !n.take(victim) {
 		return "", nil
 	}
 	n.crash(victim)
 	return victim.String(), victim.start
 }
 
-// killSeveral takes a majority, and often all.
-func (n *nemesis) killSeveral() (string, func()) {
+// majority is often all of the brokers.
+func (n *nemesis) majority() cluster {
 	size := len(n.cluster)
-	victims := shuffled(n.luck, n.cluster)[:size-n.luck.IntN(size-size/2)]
-	if !n.mayCrash(false, victims...) {
+	return shuffled(n.luck, n.cluster)[:size-n.luck.IntN(size-size/2)]
+}
+
+func (n *nemesis) killSeveral() (string, func()) {
+	victims := n.majority()
+	if !n.take(victims...) {
 		return "", nil
 	}
 	for _, victim := range victims {
@@ -48,7 +47,7 @@ func (n *nemesis) killSeveral() (string, func()) {
 // killInTurn brings elections back to back, and kills brokers that are still recovering.
 func (n *nemesis) killInTurn() (string, func()) {
 	victims := n.cluster.without(n.busy...)
-	if len(victims) == 0 || !n.mayCrash(false, victims...) {
+	if len(victims) == 0 || !n.take(victims...) {
 		return "", nil
 	}
 	for range 6 {
@@ -86,57 +85,10 @@ func (n *nemesis) pause() (string, func()) {
 	return victim.String(), func() { victim.signal(syscall.SIGCONT) }
 }
 
-// cut is a power cut. Half of the time the broker is back before it is missed.
-func (n *nemesis) cut() (string, func()) {
-	victim := n.victim()
-	if victim == nil || !n.mayCrash(true, victim) {
-		return "", nil
-	}
-	return n.cutPower(victim)
-}
-
-// cutLastInSync first keeps every follower from the broker, until it is alone in the ISRs that it leads.
-func (n *nemesis) cutLastInSync() (string, func()) {
-	victim := n.victim()
-	if victim == nil || !n.mayCrash(true, victim) {
-		return "", nil
-	}
-	for _, follower := range shuffled(n.luck, n.cluster.without(victim)) {
-		defer n.drop(connections(cluster{follower}, cluster{victim}, clientPort)...)()
-		n.wait(8 * time.Second / time.Duration(len(n.cluster)))
-	}
-	time.Sleep(3 * time.Second)
-	return n.cutPower(victim)
-}
-
-// cutAndKillRest leaves no replica that the controller can trust, and one that it must not.
-func (n *nemesis) cutAndKillRest() (string, func()) {
-	victim := n.victim()
-	if len(n.busy) > 0 || !n.mayCrash(true, victim) {
-		return "", nil
-	}
-	n.busy = slices.Clone(n.cluster)
-	for _, each := range shuffled(n.luck, n.cluster) {
-		each.kill()
-	}
-	victim.disk.cutPower()
-	return victim.String(), shuffled(n.luck, n.cluster).start
-}
-
-func (n *nemesis) cutPower(victim *node) (string, func()) {
-	n.crash(victim)
-	before := victim.disk.usedBytes()
-	if n.luck.IntN(3) == 0 {
-		victim.disk.writeBack(n.luck)
-	}
-	victim.disk.cutPower()
-	return n.restartSoon(victim, fmt.Sprintf("%v, from %d bytes to %d", victim, before, victim.disk.usedBytes()))
-}
-
 // wipe takes one disk at a time, since it also takes a controller's vote.
 func (n *nemesis) wipe() (string, func()) {
 	victim := n.victim()
-	if victim == nil || n.wiped || !n.mayCrash(true, victim) {
+	if victim == nil || n.wiped || !n.take(victim) {
 		return "", nil
 	}
 	n.wiped = true

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,8 +11,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -21,27 +22,34 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const diskBytes = 1 << 30
+// diskBytes is a few times what a run stores. A journal file takes a share of the free
+// space, and so it fills and is reused often.
+func diskBytes(run time.Duration) uint64 { return uint64((12 + 4*run.Minutes()) * (1 << 20)) }
 
 // disk is a tmpfs, and a copy of what would be on a real disk: no more than
 // POSIX promises. A file's bytes get there when it is synced, and its name when
 // its directory is.
 type disk struct {
-	t   *testing.T
-	dir string
-	// trap, if set, is called once in place of a sync.
-	trap atomic.Pointer[func()]
+	t    *testing.T
+	dir  string
+	size uint64
 
 	mu sync.Mutex
 	// These are by inode, which tmpfs does not use twice.
-	files       map[uint64]content
+	files       map[uint64]*content
 	directories map[uint64]map[string]entry
-	listing     []byte
+	// writing has, for each thread whose latest call was a pwrite, what it may still be writing.
+	writing map[uint32]write
+	// onStalledSync, if set, is called in place of each sync.
+	onStalledSync func()
+	// journalReuses counts the times that a journal file began to be overwritten.
+	journalReuses int
+	listing       []byte
 }
 
-type content struct {
-	data     []byte
-	modified time.Time
+type write struct {
+	inode uint64
+	span
 }
 
 type entry struct {
@@ -49,25 +57,72 @@ type entry struct {
 	isDir bool
 }
 
-func newDisk(t *testing.T) *disk {
-	d := &disk{t: t, dir: t.TempDir(), listing: make([]byte, 1<<20)}
-	require.NoError(t, unix.Mount("tmpfs", d.dir, "tmpfs", 0, fmt.Sprint("size=", diskBytes)))
+func newDisk(t *testing.T, size uint64) *disk {
+	d := &disk{t: t, dir: t.TempDir(), size: size, writing: map[uint32]write{}, listing: make([]byte, 1<<20)}
+	require.NoError(t, unix.Mount("tmpfs", d.dir, "tmpfs", 0, fmt.Sprint("size=", size)))
 	t.Cleanup(func() { assert.NoError(t, unix.Unmount(d.dir, unix.MNT_DETACH)) })
 	d.wipe()
 	return d
 }
 
-func (d *disk) beforeSync(path string) {
-	if trap := d.trap.Swap(nil); trap != nil {
-		(*trap)()
-		return
-	}
+// stall has every sync hang until the broker is killed, while its writes go on.
+// The channel is closed once one hangs.
+func (d *disk) stall() <-chan struct{} {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	// The path leads through the process, which may just have been killed.
-	if err := d.persist(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, unix.ESRCH) {
+	hanging := make(chan struct{})
+	d.onStalledSync = sync.OnceFunc(func() { close(hanging) })
+	return hanging
+}
+
+func (d *disk) afterKill() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.onStalledSync = nil
+	clear(d.writing)
+}
+
+func (d *disk) beforeWrite(thread uint32, path string, written span) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	info, err := os.Stat(path)
+	if d.expectOnlyKills(err); err != nil {
+		return
+	}
+	file := d.file(inodeOf(info))
+	file.written, d.writing[thread] = append(file.written, written), write{inodeOf(info), written}
+	if written.from == 0 && info.Size() > 0 {
+		if name, _ := os.Readlink(path); strings.Contains(name, "/klamm-journal") {
+			d.journalReuses++
+		}
+	}
+}
+
+// beforeSync reports whether the sync may return.
+func (d *disk) beforeSync(thread uint32, path string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.writing, thread)
+	if d.onStalledSync != nil {
+		d.onStalledSync()
+		return false
+	}
+	d.expectOnlyKills(d.persist(path))
+	return true
+}
+
+// expectOnlyKills is for a path that leads through the process, which may just have been killed.
+func (d *disk) expectOnlyKills(err error) {
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, unix.ESRCH) {
 		assert.NoError(d.t, err)
 	}
+}
+
+func (d *disk) file(inode uint64) *content {
+	if d.files[inode] == nil {
+		d.files[inode] = &content{}
+	}
+	return d.files[inode]
 }
 
 func inodeOf(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
@@ -85,16 +140,17 @@ func (d *disk) persist(path string) error {
 	if info.IsDir() {
 		return d.persistNames(file, inodeOf(info))
 	}
-	data := d.files[inodeOf(info)].data
-	if int64(cap(data)) < info.Size() {
-		data = make([]byte, info.Size())
+	durable := d.file(inodeOf(info))
+	if err := durable.sync(file, info); err != nil {
+		return err
 	}
-	n, err := file.ReadAt(data[:info.Size()], 0)
-	d.files[inodeOf(info)] = content{data[:n], info.ModTime()}
-	if errors.Is(err, io.EOF) {
-		return nil // it is being truncated
+	// A write that has been let through may not have happened yet, and is then for the next sync.
+	for _, pending := range d.writing {
+		if pending.inode == inodeOf(info) {
+			durable.written = append(durable.written, pending.span)
+		}
 	}
-	return err
+	return nil
 }
 
 // list reads a directory in one system call, which no rename can split. A signal
@@ -148,21 +204,44 @@ func (d *disk) writeBack(luck *rand.Rand) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.walk(func(path string, info fs.FileInfo) error {
-		if luck.IntN(2) == 0 {
+		switch {
+		case luck.IntN(2) == 0:
 			return nil
+		case info.IsDir():
+			return d.persist(path)
 		}
-		safe := bytes.Clone(d.files[inodeOf(info)].data)
-		err := d.persist(path)
-		if now, ok := d.files[inodeOf(info)]; ok && bytes.HasPrefix(now.data, safe) {
-			now.data = now.data[:len(safe)+luck.IntN(len(now.data)-len(safe)+1)]
-			d.files[inodeOf(info)] = now
-		}
+		cached, err := os.ReadFile(path)
+		d.file(inodeOf(info)).writeBack(cached, info.ModTime(), luck)
 		return err
 	})
 }
 
-// cutPower leaves only what is on the disk. No process may be using it.
-func (d *disk) cutPower() {
+// requireEveryWriteSeen holds the disk's copies against the files. If some way of
+// writing escaped the filter, a cut would take what the broker has synced.
+func (d *disk) requireEveryWriteSeen() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.walk(func(path string, info fs.FileInfo) error {
+		if info.IsDir() {
+			return nil
+		}
+		cached, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		trial := d.file(inodeOf(info)).clone()
+		err = trial.sync(bytes.NewReader(cached), info)
+		require.True(d.t, bytes.Equal(cached, trial.data), "%s was changed by a call that the test does not watch", path)
+		return err
+	})
+}
+
+// cutPower leaves only what is on the disk: what was synced and, with luck, some
+// of the rest. No process may be using it.
+func (d *disk) cutPower(luck *rand.Rand) {
+	if d.requireEveryWriteSeen(); luck != nil {
+		d.writeBack(luck)
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	root, err := os.Stat(d.dir)
@@ -176,8 +255,9 @@ func (d *disk) cutPower() {
 				require.NoError(d.t, os.Mkdir(path, 0o755))
 				restore(path, entry.inode)
 			} else {
-				require.NoError(d.t, os.WriteFile(path, files[entry.inode].data, 0o644))
-				require.NoError(d.t, os.Chtimes(path, time.Time{}, files[entry.inode].modified))
+				durable := cmp.Or(files[entry.inode], &content{})
+				require.NoError(d.t, os.WriteFile(path, durable.data, 0o644))
+				require.NoError(d.t, os.Chtimes(path, time.Time{}, durable.modified))
 			}
 		}
 	}
@@ -197,7 +277,7 @@ func (d *disk) empty() {
 	for _, entry := range entries {
 		require.NoError(d.t, os.RemoveAll(filepath.Join(d.dir, entry.Name())))
 	}
-	d.files, d.directories = map[uint64]content{}, map[uint64]map[string]entry{}
+	d.files, d.directories = map[uint64]*content{}, map[uint64]map[string]entry{}
 }
 
 func (d *disk) usedBytes() uint64 {
@@ -211,5 +291,5 @@ func (d *disk) fill() (free func()) {
 	resize := func(size uint64) error { return unix.Mount("", d.dir, "", unix.MS_REMOUNT, fmt.Sprint("size=", size)) }
 	// A size of 0 is no limit, and one that the broker has just outgrown is refused.
 	require.Eventually(d.t, func() bool { return resize(max(d.usedBytes(), 1)) == nil }, patience, time.Millisecond)
-	return func() { require.NoError(d.t, resize(diskBytes)) }
+	return func() { require.NoError(d.t, resize(d.size)) }
 }

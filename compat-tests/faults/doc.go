@@ -2,7 +2,7 @@
 // under every kind of client, and checks that nothing acknowledged is lost.
 //
 //	compat-tests/run faults 6m 7           # one run of six minutes, with seed 7
-//	compat-tests/run faults -run Planted   # the same checks must catch four planted bugs
+//	compat-tests/run faults -run Planted   # the same checks must catch the planted bugs
 //	compat-tests/run faults                # 45 seconds with seed 1, and the planted bugs
 //
 // Odd seeds have three brokers, and even ones five. A run needs Linux, ip and nft,

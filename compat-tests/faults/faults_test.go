@@ -33,11 +33,25 @@ func TestNothingAcknowledgedIsLost(t *testing.T) {
 		rerunInHub(t, rig.Binary(t))
 		return
 	}
-	result := execute(t, plan)
+	requireSound(t, plan)
+}
+
+func requireSound(t *testing.T, p plan) {
+	result := execute(t, p)
 	anomalies := history.Check(result.history)
 	fmt.Printf("%s; %d anomalies\n", result.summary, len(anomalies))
 	assert.Empty(t, history.Report(anomalies))
 	require.NoError(t, result.err)
+}
+
+// With one replica, as on a lone broker, each write rests on its leader's disk alone.
+func TestOneReplicaSurvivesPowerCuts(t *testing.T) {
+	if !inHub() {
+		rerunInHub(t, rig.Binary(t))
+		return
+	}
+	cuts := []fault{{"cut", (*nemesis).cut}, {"cut-all", (*nemesis).cutAll}}
+	requireSound(t, plan{duration: 30 * time.Second, seed: 1, faults: cuts, unreplicated: true, replay: "compat-tests/run faults -run " + t.Name()})
 }
 
 func parsePlan(args []string) (p plan, err error) {

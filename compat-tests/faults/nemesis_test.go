@@ -31,8 +31,7 @@ type nemesis struct {
 	tables       int
 	// busy holds the brokers whose process or disk has a fault in this episode.
 	busy cluster
-	// lost holds the brokers that have lost data since every ISR was last whole.
-	lost  cluster
+	// wiped says that a disk has been lost since every ISR was last whole.
 	wiped bool
 }
 
@@ -113,7 +112,7 @@ func (n *nemesis) settle() (err error) {
 		cancel()
 		if err == nil {
 			n.note("in sync")
-			n.lost, n.wiped = nil, false
+			n.wiped = false
 			return nil
 		}
 		n.note("not in sync: %v", err)
@@ -121,17 +120,12 @@ func (n *nemesis) settle() (err error) {
 	return fmt.Errorf("the cluster is not in sync %v after the faults were healed: %w", patience, err)
 }
 
-// mayCrash holds to what the cluster is promised to survive: any number of
-// crashes, but no more than min ISR - 1 brokers that lose data before every ISR is whole again.
-func (n *nemesis) mayCrash(losesData bool, nodes ...*node) bool {
-	lost := n.lost
-	if losesData {
-		lost = append(lost.without(nodes...), nodes...)
-	}
-	if len(n.busy.without(nodes...)) < len(n.busy) || len(lost) >= n.load.MinISR {
+// take reserves brokers for a fault in their process or disk, unless one of them has one.
+func (n *nemesis) take(nodes ...*node) bool {
+	if len(n.busy.without(nodes...)) < len(n.busy) {
 		return false
 	}
-	n.lost, n.busy = lost, append(n.busy, nodes...)
+	n.busy = append(n.busy, nodes...)
 	return true
 }
 

@@ -22,12 +22,22 @@ type planted struct {
 	name, file, sound, broken string
 	fault                     fault
 	anomaly                   string
+	unreplicated              bool
 }
 
 var plantedBugs = []planted{{
 	name: "acknowledging-before-replication", file: "broker/internal/replica/commit.go",
 	sound: "case p.highWatermark < written.EndOffset:", broken: "case false:",
 	fault: fault{"depose", (*nemesis).depose}, anomaly: "lost-write",
+}, {
+	// A follower's copy would hide this one.
+	name: "acknowledging-before-the-leaders-sync", file: "broker/internal/replica/commit.go",
+	sound: "p.leader.Synced(log.BeginSync(endOffset), now)", broken: "p.leader.Synced(max(log.BeginSync(endOffset), endOffset), now)",
+	fault: fault{"cut-all", (*nemesis).cutAll}, anomaly: "lost-write", unreplicated: true,
+}, {
+	name: "acknowledging-before-a-followers-sync", file: "broker/internal/replica/rules/follower.go",
+	sound: "synced := fetch.EndOffset - fetch.Unsynced", broken: "synced := fetch.EndOffset",
+	fault: fault{"cut-all-and-wipe", (*nemesis).cutAllAndWipe}, anomaly: "lost-write",
 }, {
 	name: "skipping-truncation", file: "broker/internal/replica/rules/divergence.go",
 	sound: "return leader.Epoch < lastEpoch || leader.EndOffset < endOffset", broken: "return false",
@@ -66,7 +76,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 				rerunInHub(t, bug.build(t))
 				return
 			}
-			result := execute(t, plan{duration: 20 * time.Second, seed: 1, faults: []fault{bug.fault}, replay: "compat-tests/run faults -run " + t.Name()})
+			result := execute(t, plan{duration: 20 * time.Second, seed: 1, faults: []fault{bug.fault}, unreplicated: bug.unreplicated, replay: "compat-tests/run faults -run " + t.Name()})
 			counts := map[string]int{}
 			for _, anomaly := range history.Check(result.history) {
 				counts[anomaly.Kind]++

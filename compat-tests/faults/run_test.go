@@ -25,6 +25,8 @@ type plan struct {
 	seed     uint64
 	faults   []fault
 	replay   string
+	// unreplicated keeps one copy of each partition, so that no other broker can make up for a cut.
+	unreplicated bool
 }
 
 type result struct {
@@ -40,6 +42,9 @@ func (p plan) layout() (brokers int, options workload.Options) {
 		Seed: p.seed, Replicas: 3, MinISR: 2,
 		Pace: 50 * time.Millisecond, Timeout: 4 * time.Second, Lifetime: 12 * time.Second, Retention: 40 * time.Second,
 	}
+	if p.unreplicated {
+		options.Replicas, options.MinISR = 1, 1
+	}
 	if p.seed%2 == 1 {
 		return 3, options
 	}
@@ -54,7 +59,7 @@ func execute(t *testing.T, p plan) result {
 	evidence, err := os.MkdirTemp("", fmt.Sprintf("klamm-faults-%d-", p.seed)) //nolint:usetesting // it outlasts a run that fails
 	require.NoError(t, err)
 	brokers, options := p.layout()
-	cluster := newCluster(t, evidence, brokers, options.Settings())
+	cluster := newCluster(t, evidence, brokers, diskBytes(p.duration), options.Settings())
 	var outcome result
 	t.Cleanup(func() {
 		for _, node := range cluster {
@@ -86,7 +91,8 @@ func execute(t *testing.T, p plan) result {
 		stuck = patiently(load.AwaitInSync)
 	}
 	outcome.err = errors.Join(stuck, err, collectReplicas(cluster, load, outcome.history), cluster.crashes())
-	outcome.summary = fmt.Sprintf("seed %d, %d brokers, %v: %s; %s", p.seed, brokers, p.duration, nemesis.summary(), outcome.history.Summary())
+	outcome.summary = fmt.Sprintf("seed %d, %d brokers, %v: %s; %d journal files reused; %s",
+		p.seed, brokers, p.duration, nemesis.summary(), cluster.journalReuses(), outcome.history.Summary())
 	return outcome
 }
 

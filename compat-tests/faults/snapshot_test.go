@@ -28,7 +28,7 @@ func TestMetadataSnapshotSurvivesAPowerCut(t *testing.T) {
 		}
 		time.Sleep(time.Second) // for the log to be trimmed
 		victim.kill()
-		victim.disk.cutPower()
+		victim.disk.cutPower(nil)
 		require.NotEmpty(t, snapshots())
 		return victim.String(), victim.start
 	}

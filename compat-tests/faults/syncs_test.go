@@ -12,7 +12,9 @@ import (
 type notification struct {
 	id     uint64
 	thread uint32
-	_      [20]byte
+	_      uint32
+	number int32
+	_      [12]byte
 	args   [6]uint64
 }
 
@@ -22,13 +24,14 @@ type verdict struct {
 	flags uint32
 }
 
-// watchSyncs has the kernel hold each fsync and fdatasync of the processes that
-// the calling thread starts from now on, while beforeSync looks at the file. The
+// watch has the kernel hold each pwrite, fsync and fdatasync of the processes that
+// the calling thread starts from now on, while the disk looks at the file. The
 // broker under test is thus the one that ships, and its own word on what it has
 // synced counts for nothing.
-func watchSyncs(beforeSync func(path string)) error {
+func (d *disk) watch() error {
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the number of the system call
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_PWRITE64, Jt: 3},
 		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_FSYNC, Jt: 2},
 		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_FDATASYNC, Jt: 1},
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
@@ -39,7 +42,7 @@ func watchSyncs(beforeSync func(path string)) error {
 	if errno != 0 {
 		return fmt.Errorf("cannot watch system calls with seccomp: %w", errno)
 	}
-	// On a busy machine this spares each sync two waits for a core. Linux before 6.6 does without.
+	// On a busy machine this spares each call two waits for a core. Linux before 6.6 does without.
 	_ = unix.IoctlSetInt(int(listener), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	go func() {
 		for {
@@ -50,7 +53,11 @@ func watchSyncs(beforeSync func(path string)) error {
 			} else if errno != 0 {
 				panic(errno)
 			}
-			beforeSync(fmt.Sprintf("/proc/%d/fd/%d", call.thread, call.args[0]))
+			if path := fmt.Sprintf("/proc/%d/fd/%d", call.thread, call.args[0]); call.number == unix.SYS_PWRITE64 {
+				d.beforeWrite(call.thread, path, span{int64(call.args[3]), int64(call.args[3] + call.args[2])})
+			} else if !d.beforeSync(call.thread, path) {
+				continue // with no verdict, the call waits until its process is killed
+			}
 			proceed := verdict{id: call.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 			// This fails only if the caller has been interrupted or killed meanwhile.
 			_, _, _ = unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&proceed)))

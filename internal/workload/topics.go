@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -36,6 +38,7 @@ var (
 	partitionCounts = map[string]int32{keptTopic: 3, compactedTopic: 2, expiringTopic: 2, copiesTopic: 2}
 	inputs          = partitionsOf(keptTopic, compactedTopic, expiringTopic)
 	allTopics       = []string{keptTopic, compactedTopic, expiringTopic, copiesTopic}
+	internalTopics  = []string{offsetsTopic, "__transaction_state", "__share_group_state"}
 )
 
 // Partitions returns the partitions that a workload writes to.
@@ -62,7 +65,7 @@ func (w *Workload) createTopics(ctx context.Context) error {
 			// Retention goes by the wall clock, in whole milliseconds, and the history does not.
 			w.history.Topics[topic] = history.Topic{Retention: w.Retention * 9 / 10}
 		}
-		if _, err := w.admin.CreateTopic(ctx, partitionCounts[topic], int16(w.Replicas), configs, topic); err != nil {
+		if _, err := w.admin.CreateTopic(ctx, partitionCounts[topic], -1, configs, topic); err != nil {
 			return fmt.Errorf("creating topic %s: %w", topic, err)
 		}
 	}
@@ -72,9 +75,23 @@ func (w *Workload) createTopics(ctx context.Context) error {
 // shrinkInternalSegments needs the internal topics to exist. No broker setting goes as low.
 func (w *Workload) shrinkInternalSegments(ctx context.Context) error {
 	configs := []kadm.AlterConfig{{Name: "internal.segment.bytes", Value: new(segmentBytes)}}
-	results, err := w.admin.AlterTopicConfigs(ctx, configs, offsetsTopic, "__transaction_state", "__share_group_state")
+	results, err := w.admin.AlterTopicConfigs(ctx, configs, internalTopics...)
 	for _, result := range results {
 		err = errors.Join(err, result.Err)
+	}
+	return err
+}
+
+// checkMinISR makes sure that the topics have the minimum that the faults count on.
+// AwaitInSync does the same for their replicas.
+func (w *Workload) checkMinISR(ctx context.Context) error {
+	topics, err := w.admin.DescribeTopicConfigs(ctx, slices.Concat(allTopics, internalTopics)...)
+	for _, topic := range topics {
+		if !slices.ContainsFunc(topic.Configs, func(c kadm.Config) bool {
+			return c.Key == "min.insync.replicas" && c.MaybeValue() == strconv.Itoa(w.MinISR)
+		}) {
+			err = errors.Join(err, topic.Err, fmt.Errorf("topic %s does not have min.insync.replicas=%d", topic.Name, w.MinISR))
+		}
 	}
 	return err
 }

@@ -22,7 +22,8 @@ import (
 // Options shape a workload.
 type Options struct {
 	Seed uint64
-	// Replicas and MinISR hold for every topic, the internal ones too.
+	// Replicas and MinISR hold for every topic, the internal ones too. Three and
+	// two are left to the brokers' defaults.
 	Replicas, MinISR int
 	// Pace is a client's mean pause between operations.
 	Pace time.Duration
@@ -37,9 +38,7 @@ type Options struct {
 
 // Settings returns what the brokers must be started with.
 func (o Options) Settings() map[string]string {
-	replicas, minISR := strconv.Itoa(o.Replicas), strconv.Itoa(o.MinISR)
 	settings := map[string]string{
-		"min.insync.replicas":                  minISR,
 		"group.initial.rebalance.delay.ms":     "0",
 		"group.min.session.timeout.ms":         milliseconds(o.Timeout),
 		"group.share.record.lock.duration.ms":  milliseconds(o.Timeout),
@@ -58,9 +57,16 @@ func (o Options) Settings() map[string]string {
 		}
 	}
 	for _, prefix := range []string{"offsets.topic.", "transaction.state.log.", "share.coordinator.state.topic."} {
-		settings[prefix+"num.partitions"], settings[prefix+"replication.factor"] = "3", replicas
-		if prefix != "offsets.topic." {
-			settings[prefix+"min.isr"] = minISR
+		settings[prefix+"num.partitions"] = "3"
+	}
+	if o.Replicas != 3 {
+		for _, prefix := range []string{"default.", "offsets.topic.", "transaction.state.log.", "share.coordinator.state.topic."} {
+			settings[prefix+"replication.factor"] = strconv.Itoa(o.Replicas)
+		}
+	}
+	if o.Replicas != 3 || o.MinISR != 2 {
+		for _, key := range []string{"min.insync.replicas", "transaction.state.log.min.isr", "share.coordinator.state.topic.min.isr"} {
+			settings[key] = strconv.Itoa(o.MinISR)
 		}
 	}
 	return settings
@@ -133,6 +139,9 @@ func Start(ctx context.Context, addrs []string, options Options) (*Workload, err
 	}
 	if err = w.AwaitProgress(ctx); err == nil {
 		err = w.shrinkInternalSegments(ctx)
+	}
+	if err == nil {
+		err = w.checkMinISR(ctx)
 	}
 	if err != nil {
 		w.Close()

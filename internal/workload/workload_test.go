@@ -11,8 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker"
-	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/internal/history"
+	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/internal/workload"
 )
 
@@ -28,7 +29,13 @@ func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
 		Seed: *seed, Replicas: 3, MinISR: 2,
 		Pace: 10 * time.Millisecond, Timeout: 2 * time.Second, Lifetime: patience, Retention: 2 * time.Second,
 	}
-	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Faults(), brokertest.Settings(options.Settings()))
+	// Package brokertest never syncs, so these brokers are started as a program would start them.
+	disks := []*vfs.Memory{vfs.NewMemory(), vfs.NewMemory(), vfs.NewMemory()}
+	cluster, err := broker.Start(nodes.WithDisks(ctx, func(id int32) vfs.FS { return disks[id-1] }), broker.Config{
+		DataDir: t.TempDir(), Listen: "127.0.0.1:0", Brokers: len(disks), Faults: true, Settings: options.Settings(), Log: t.Output(), LogLevel: "warn",
+	})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, cluster.Close()) }()
 	load, err := workload.Start(ctx, cluster.Addrs(), options)
 	require.NoError(t, err)
 	defer load.Close()
@@ -41,6 +48,15 @@ func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
 			require.NoError(t, faults.Restart(ctx))
 		}
 	}
+	killAll := func(left func(*vfs.Memory) *vfs.Memory) func() {
+		return func() {
+			for i := range disks {
+				require.NoError(t, faults.Kill(int32(i+1)))
+				disks[i] = left(disks[i])
+			}
+			require.NoError(t, faults.Restart(ctx))
+		}
+	}
 	loseReplies := func(api string) {
 		_, err := faults.Disturb(broker.Requests{API: api, Drop: true, Times: 3})
 		require.NoError(t, err)
@@ -48,12 +64,9 @@ func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
 	steps := []func(){
 		restartAfter(faults.Kill),
 		restartAfter(faults.Stop),
-		func() {
-			for id := range int32(3) {
-				require.NoError(t, faults.Kill(id+1))
-			}
-			require.NoError(t, faults.Restart(ctx))
-		},
+		killAll((*vfs.Memory).AfterKill),
+		killAll(func(disk *vfs.Memory) *vfs.Memory { return disk.AfterPowerCut(nil) }),
+		killAll(func(disk *vfs.Memory) *vfs.Memory { return disk.AfterPowerCut(luck) }),
 		func() {
 			for _, partition := range workload.Partitions() {
 				loseReplies("Produce")
