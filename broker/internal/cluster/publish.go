@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
@@ -56,6 +58,11 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 func (n *Node) publish(apply func(metadata.Change)) {
 	for n.ctx.Err() == nil {
 		change, replaced := n.ledger.Since(n.Image())
+		// Raft may bring a controller the restored log's snapshot before it has tried to attach.
+		if change.ViaSnapshot && ledger.PositionOf(change.Old).In(change.New) == ledger.Diverged {
+			n.stop(fmt.Errorf("node %d %w", n.self.ID, ledger.ErrDiverged))
+			return
+		}
 		apply(change)
 		n.published.Store(change.New)
 		select {

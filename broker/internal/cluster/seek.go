@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/broker/internal/cluster/active"
+	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 )
@@ -137,7 +138,7 @@ func (n *Node) introduction() active.Attachment {
 		Incarnation:       n.incarnation,
 		DirectoryID:       n.options.Dirs.ID,
 		HeartbeatInterval: n.heartbeatInterval(),
-		Index:             n.ledger.Image().Index(),
+		Position:          ledger.PositionOf(n.ledger.Image()),
 	}
 	if n.quorum != nil {
 		introduction.MemberID = n.quorum.Self().ID

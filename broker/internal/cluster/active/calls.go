@@ -55,8 +55,8 @@ type Attachment struct {
 	// MemberID is empty unless the node is a controller.
 	MemberID          string
 	HeartbeatInterval time.Duration
-	// Index is that of the latest metadata that the node has.
-	Index uint64
+	// Position is that of the latest metadata that the node has.
+	ledger.Position
 }
 
 // Attached introduces the active controller.

@@ -65,7 +65,7 @@ func (t *term) attach(ctx context.Context, node Attachment, conn net.Conn) (*ses
 	if err := t.identity().Admits(node.Identity); err != nil {
 		return nil, protocol.Errorf(kerr.InconsistentClusterID, "%w", err)
 	}
-	if err := t.checkNotAhead(node); err != nil {
+	if err := t.checkHistory(node); err != nil {
 		return nil, err
 	}
 	s := &session{term: t, node: node, conn: conn, presence: t.presenceOf(node.NodeID)}
@@ -90,20 +90,23 @@ func (t *term) attach(ctx context.Context, node Attachment, conn net.Conn) (*ses
 	}
 }
 
-// checkNotAhead refuses a node that has seen more than has ever committed here.
-// It would take the older metadata for newer. A restored log that has already
-// grown past the node's index goes unnoticed.
-func (t *term) checkNotAhead(node Attachment) error {
-	if node.Index <= t.Ledger.Image().Index() {
-		return nil
+// checkHistory refuses a node that has metadata which never committed here. It
+// would lay this log's later entries over it, or wait for the log to catch up.
+func (t *term) checkHistory(node Attachment) error {
+	ancestry := node.In(t.Ledger.Image())
+	if ancestry == ledger.Diverged {
+		// That is also how it looks to a leader that is deposed, or has yet to apply an entry.
+		if err := t.Quorum.CatchUp(); err != nil {
+			return deposedBy(err)
+		}
+		ancestry = node.In(t.Ledger.Image())
 	}
-	// That is also how it looks to a leader that is deposed, or has yet to apply an entry.
-	if err := t.Quorum.CatchUp(); err != nil {
-		return deposedBy(err)
-	}
-	if index := t.Ledger.Image().Index(); node.Index > index {
-		return protocol.Errorf(kerr.OffsetOutOfRange, "node %d has metadata up to entry %d, but the controllers' ends at %d, as after they were restored from a backup; "+
-			"restart the node, and if it is a controller, restore it too", node.NodeID, node.Index, index)
+	switch {
+	case ancestry == ledger.Diverged:
+		return protocol.Errorf(kerr.OffsetOutOfRange, "node %d %w", node.NodeID, ledger.ErrDiverged)
+	// A controller keeps its metadata on disk, so a restart would not help it. Raft sends it a snapshot.
+	case ancestry == ledger.Forgotten && node.MemberID == "":
+		return protocol.Errorf(kerr.OffsetOutOfRange, "node %d has missed too many changes of controller for its metadata to be checked against theirs; restart it", node.NodeID)
 	}
 	return nil
 }

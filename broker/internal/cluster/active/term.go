@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -33,8 +34,9 @@ type term struct {
 	tasks sync.WaitGroup
 	// turn is held by the one decision under way.
 	turn chan struct{}
-	// logEnds belongs to whoever holds the turn.
-	logEnds map[int32]controller.LogEnds
+	// logEnds and hasTimeline belong to whoever holds the turn.
+	logEnds     map[int32]controller.LogEnds
+	hasTimeline bool
 
 	mu    sync.Mutex
 	nodes map[int32]*watch.Value[presence]
@@ -119,7 +121,14 @@ func (t *term) decide(ctx context.Context, decision func(controller.Controller) 
 			// A leader that has been cut off must not answer from what it last knew.
 			return deposedBy(t.Quorum.Verify())
 		}
-		return deposedBy(t.Quorum.Commit(image.Index(), entry))
+		if !t.hasTimeline {
+			entry = append(entry, metadata.Encode(ledger.BeginTimeline(image))...)
+		}
+		if err := t.Quorum.Commit(image.Index(), entry); err != nil {
+			return deposedBy(err)
+		}
+		t.hasTimeline = true
+		return nil
 	})
 }
 
