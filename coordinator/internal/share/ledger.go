@@ -94,15 +94,24 @@ func (g *Group) unready(metadata view.Metadata) (partitions []assign.Partition) 
 
 // PlanSubscribed plans a state for each subscribed partition that has none. A
 // deletion that was left half done is finished first.
+//
+// share.auto.offset.reset applies to a topic that is new to the group. A partition
+// that is added later starts at 0, or the group would skip what is written to it
+// before a member's first fetch.
 func (g *Group) PlanSubscribed() ([]sharestate.Command, error) {
 	metadata := g.broker.Metadata()
 	next := g.ledger.live(metadata)
 	commands := g.deletions(metadata, next.deleting)
+	begun := ledger{ready: next.ready}.topics()
 	for _, p := range g.unready(metadata) {
-		if !slices.Contains(next.deleting, p.Topic) {
-			next.pending = append(next.pending, p)
-			commands = append(commands, sharestate.Command{Operation: sharestate.Create, Key: g.key(p), Progress: sharestate.Progress{StateEpoch: g.epoch}})
+		if slices.Contains(next.deleting, p.Topic) {
+			continue
 		}
+		command := sharestate.Command{Operation: sharestate.Create, Key: g.key(p), Progress: sharestate.Progress{StateEpoch: g.epoch}}
+		if begun[p.Topic] {
+			command.Operation, command.StartOffset = sharestate.Reset, 0
+		}
+		next.pending, commands = append(next.pending, p), append(commands, command)
 	}
 	return commands, g.writeLedger(next)
 }
@@ -163,12 +172,17 @@ func (g *Group) errNotEmpty() error {
 func (g *Group) Settle(commands []sharestate.Command, results []sharestate.Result) error {
 	next := g.ledger.live(g.broker.Metadata())
 	readyBefore := len(next.ready)
-	deleted := map[protocol.UUID]bool{}
+	failed, deleted := map[protocol.UUID]bool{}, map[protocol.UUID]bool{}
 	for i, c := range commands {
-		if succeeded := results[i].Err == nil; c.Operation == sharestate.Delete {
-			soFar, seen := deleted[c.TopicID]
-			deleted[c.TopicID] = succeeded && (soFar || !seen)
-		} else if succeeded {
+		failed[c.TopicID] = failed[c.TopicID] || results[i].Err != nil
+	}
+	for i, c := range commands {
+		switch {
+		case c.Operation == sharestate.Delete:
+			deleted[c.TopicID] = !failed[c.TopicID]
+		case c.Operation == sharestate.Create && failed[c.TopicID]:
+			// A new topic becomes ready as a whole, or the rest would pass for added partitions.
+		case results[i].Err == nil:
 			next.ready = append(next.ready, assign.Partition{Topic: c.TopicID, Index: c.Partition})
 		}
 	}
