@@ -12,6 +12,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/protocol"
 )
 
 // Options configure a [Host].
@@ -30,12 +31,13 @@ type Host struct {
 	// ShareStates reaches the state of any share-partition.
 	ShareStates coordinator.ShareCluster
 	view        *brokerView
+	nodeID      int32
 }
 
 // New returns a host whose coordinator leads nothing yet.
 func New(options Options) *Host {
 	view := newBrokerView(options.Settings)
-	h := &Host{view: view}
+	h := &Host{view: view, nodeID: options.NodeID}
 	h.ShareStates = shareCluster{options, h}
 	h.Coordinator = coordinator.New(coordinator.Options{Broker: view, Transactions: transactionCluster{options, h}, Shares: h.ShareStates, Logger: options.Logger})
 	return h
@@ -52,7 +54,26 @@ func (h *Host) Lead(partition *replica.Partition, leaderEpoch int32, leading boo
 
 // Apply takes in changed metadata, just before the replicas do. It does not block.
 func (h *Host) Apply(change metadata.Change) {
+	h.resignEndedEpochs(change)
 	if deleted := h.view.apply(change); len(deleted) > 0 {
 		h.TopicsDeleted(deleted)
+	}
+}
+
+// resignEndedEpochs drops the shards whose leader epoch a change ends, before they
+// can see the rest of it. They could otherwise store the state of a topic that is
+// newer than their successor's election, which would delete it as a deleted topic's.
+func (h *Host) resignEndedEpochs(change metadata.Change) {
+	for _, id := range change.Topics {
+		topic := change.Old.TopicByID(id)
+		if topic == nil || !protocol.IsInternalTopic(topic.Name) {
+			continue
+		}
+		for index, before := range topic.Partitions {
+			after := change.New.TopicByID(id).Partition(int32(index))
+			if before.Leader == h.nodeID && (after == nil || after.LeaderEpoch != before.LeaderEpoch) {
+				h.Resign(protocol.TopicPartition{Topic: topic.Name, Partition: int32(index)})
+			}
+		}
 	}
 }
