@@ -36,7 +36,7 @@ func (s *Store) compactLogs() {
 		}
 		slices.SortFunc(due, func(a, b dirt) int { return cmp.Compare(b.ratio, a.ratio) })
 		for _, d := range due {
-			progress = d.log.compact() || progress
+			progress = s.confirmConfig() && d.log.compact() || progress
 		}
 	}
 }

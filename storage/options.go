@@ -20,6 +20,10 @@ type Options struct {
 	NoSync bool
 	// OnOffline is told, once and with no lock held, of an open log that has failed.
 	OnOffline func(ID, error)
+	// ConfirmConfig, if set, is called with no lock held before retention or compaction
+	// removes records. It may block, and may configure logs. If it reports false, a
+	// log's configuration may be out of date, and the work waits for the next check.
+	ConfirmConfig func() bool
 	// maxOpenFiles bounds the files that the store keeps open. If it is zero, the
 	// stores of a process share a quarter of what the process may open.
 	maxOpenFiles int

@@ -68,7 +68,7 @@ func (l *Log) retain() {
 	l.mu.Lock()
 	due := l.expiredSegments() > 0
 	l.mu.Unlock()
-	if due && l.upkeepMu.TryLock() {
+	if due && l.store.confirmConfig() && l.upkeepMu.TryLock() {
 		defer l.upkeepMu.Unlock()
 		_ = l.ioError(l.deleteExpired()) // which has logged it
 	}

@@ -62,7 +62,7 @@ func (t *tasks) stop() {
 func (s *Store) Reconfigure(options Options) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	options.OnOffline = s.options.Load().OnOffline
+	options.OnOffline, options.ConfirmConfig = s.options.Load().OnOffline, s.options.Load().ConfirmConfig
 	s.options.Store(options.withDefaults())
 	close(s.retuned)
 	s.retuned = make(chan struct{})
@@ -98,6 +98,11 @@ func (s *Store) repeat(first time.Duration, pause func(*Options) time.Duration, 
 			}
 		}
 	})
+}
+
+func (s *Store) confirmConfig() bool {
+	confirm := s.options.Load().ConfirmConfig
+	return confirm == nil || confirm()
 }
 
 func (s *Store) expireProducers() {

@@ -47,6 +47,9 @@ func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 	case peer.RelayKey:
 		request := new(peer.RelayRequest)
 		return request, request.ReadFrom(body)
+	case peer.LeadershipsKey:
+		request := new(peer.LeadershipsRequest)
+		return request, request.ReadFrom(body)
 	case peer.ShareStateKey:
 		request := new(peer.ShareStateRequest)
 		return request, request.ReadFrom(body)

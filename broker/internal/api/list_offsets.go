@@ -9,7 +9,8 @@ import (
 	"github.com/klamm/klamm/storage"
 )
 
-// ListOffsets finds the offset of a time, or of an end of the log.
+// ListOffsets finds the offset of a time, or of an end of the log. A leader
+// first confirms that it has not been replaced, unless it is asked for its start.
 //
 // v0 answers with a list: where segments begin, at or before the time. v2 adds
 // the isolation level, v4 leader epochs, v5 OFFSET_NOT_AVAILABLE, and v7, v8,
@@ -33,7 +34,7 @@ func (c *call) listOffsets(request *kmsg.ListOffsetsRequest) kmsg.Response {
 		}
 	}
 
-	response := kmsg.NewPtrListOffsetsResponse()
+	response, confirmation := kmsg.NewPtrListOffsetsResponse(), replica.NewConfirmation(c)
 	for _, topic := range request.Topics {
 		replies := kmsg.ListOffsetsResponseTopic{Topic: topic.Topic}
 		for _, asked := range topic.Partitions {
@@ -44,7 +45,7 @@ func (c *call) listOffsets(request *kmsg.ListOffsetsRequest) kmsg.Response {
 			}
 			delete(mentions, name)
 
-			reply, err := c.findOffset(request, name, asked, count)
+			reply, err := c.findOffset(request, &confirmation, name, asked, count)
 			reply.Partition, reply.ErrorCode = asked.Partition, c.partitionCode(err)
 			if reply.ErrorCode == kerr.OffsetNotAvailable.Code && request.Version < 5 {
 				reply.ErrorCode = kerr.LeaderNotAvailable.Code
@@ -58,7 +59,7 @@ func (c *call) listOffsets(request *kmsg.ListOffsetsRequest) kmsg.Response {
 	return response
 }
 
-func (c *call) findOffset(request *kmsg.ListOffsetsRequest, name protocol.TopicPartition, asked kmsg.ListOffsetsRequestTopicPartition, mentions int) (kmsg.ListOffsetsResponseTopicPartition, error) {
+func (c *call) findOffset(request *kmsg.ListOffsetsRequest, confirmation *replica.Confirmation, name protocol.TopicPartition, asked kmsg.ListOffsetsRequestTopicPartition, mentions int) (kmsg.ListOffsetsResponseTopicPartition, error) {
 	reply := kmsg.NewListOffsetsResponseTopicPartition()
 	partition, err := c.hostedPartition(kmsg.ACLOperationDescribe, name.Topic, name.Partition)
 	switch {
@@ -67,6 +68,10 @@ func (c *call) findOffset(request *kmsg.ListOffsetsRequest, name protocol.TopicP
 		err = protocol.Errorf(kerr.InvalidRequest, "the request names %s more than once", name)
 	case !knowsTimestamp(request.Version, asked.Timestamp):
 		err = protocol.Errorf(kerr.UnsupportedVersion, "timestamp %d means nothing in ListOffsets v%d", asked.Timestamp, request.Version)
+	case asked.Timestamp == replica.Earliest, asked.Timestamp == replica.EarliestLocal:
+		// An old log start skips nothing, and the last broker of a cluster can still be read from there.
+	case err == nil && request.ReplicaID != debuggingReplicaID:
+		err = confirmation.Leader(partition, asked.CurrentLeaderEpoch)
 	}
 	if err != nil {
 		return reply, err

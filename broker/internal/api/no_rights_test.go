@@ -159,7 +159,7 @@ func TestAPIsBetweenNodesNeedALoginAndTheClusterPermission(t *testing.T) {
 	summarize := coordinator.ShareCommand{Operation: coordinator.ShareSummarize, Key: coordinator.ShareKey{Group: "g", TopicID: v.topicID}}
 	for _, request := range []kmsg.Request{
 		&peer.ObserveRequest{Question: []byte("{}")}, &peer.RelayRequest{Principal: "User:admin"},
-		&peer.ShareStateRequest{Commands: []coordinator.ShareCommand{summarize}},
+		&peer.ShareStateRequest{Commands: []coordinator.ShareCommand{summarize}}, new(peer.LeadershipsRequest),
 	} {
 		_, err := wiretest.Dial(t, v.address).Request(request)
 		require.ErrorIs(t, err, io.EOF, "%T", request)

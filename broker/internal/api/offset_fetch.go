@@ -7,6 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -18,10 +20,10 @@ func init() {
 }
 
 func (c *call) offsetFetch(request *kmsg.OffsetFetchRequest) kmsg.Response {
-	asked := mentions[string]{}
+	asked, confirmation := mentions[string]{}, replica.NewConfirmation(c)
 	return answerEachGroup(request, func(group kmsg.OffsetFetchRequestGroup) (topics []kmsg.OffsetFetchResponseGroupTopic, err error) {
 		if err = asked.count(group.Group); err == nil {
-			topics, err = c.fetchGroupOffsets(request, group)
+			topics, err = c.fetchGroupOffsets(request, &confirmation, group)
 		}
 		c.groupCode(err)
 		// The Java consumer does not expect COORDINATOR_NOT_AVAILABLE here.
@@ -32,8 +34,11 @@ func (c *call) offsetFetch(request *kmsg.OffsetFetchRequest) kmsg.Response {
 	})
 }
 
-func (c *call) fetchGroupOffsets(request *kmsg.OffsetFetchRequest, group kmsg.OffsetFetchRequestGroup) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+func (c *call) fetchGroupOffsets(request *kmsg.OffsetFetchRequest, confirmation *replica.Confirmation, group kmsg.OffsetFetchRequestGroup) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
 	if err := c.checkGroup(kmsg.ACLOperationDescribe, group.Group); err != nil {
+		return nil, err
+	}
+	if err := c.confirmCoordinator(confirmation, group.Group); err != nil {
 		return nil, err
 	}
 	byID := request.Version >= 10
@@ -76,6 +81,19 @@ func (c *call) fetchGroupOffsets(request *kmsg.OffsetFetchRequest, group kmsg.Of
 	group.Topics = allowed
 	topics, err := c.Coordinator.FetchOffsets(c, &group, request.RequireStable)
 	return append(topics, refused...), err
+}
+
+// confirmCoordinator keeps a coordinator that has been replaced from answering
+// with an old commit, from which a consumer would read records again.
+func (c *call) confirmCoordinator(confirmation *replica.Confirmation, group string) error {
+	if topic := c.image.Topic(protocol.ConsumerOffsetsTopic); topic != nil {
+		partition, err := c.Replicas.Lookup(topic.ID, coordinator.PartitionFor(group, int32(len(topic.Partitions))))
+		if err == nil && confirmation.Leader(partition, replica.AnyEpoch) == nil {
+			c.image = c.Cluster.Image() // it may have caught up
+			return nil
+		}
+	}
+	return protocol.Errorf(kerr.NotCoordinator, "this broker does not coordinate group %q, or cannot confirm that it still does", group)
 }
 
 func unfetchedTopic(requested kmsg.OffsetFetchRequestGroupTopic, code int16) kmsg.OffsetFetchResponseGroupTopic {

@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
 	"github.com/klamm/klamm/protocol"
 )
@@ -20,7 +21,7 @@ func init() {
 }
 
 func (c *call) offsetForLeaderEpoch(request *kmsg.OffsetForLeaderEpochRequest) kmsg.Response {
-	isBroker := c.mayCluster(kmsg.ACLOperationClusterAction)
+	isBroker, confirmation := c.mayCluster(kmsg.ACLOperationClusterAction), replica.NewConfirmation(c)
 	return epochEnds(request, func(name string, asked kmsg.OffsetForLeaderEpochRequestTopicPartition) (rules.EpochEnd, error) {
 		if !isBroker && !c.mayTopic(kmsg.ACLOperationDescribe, name) {
 			return rules.EpochEnd{}, kerr.TopicAuthorizationFailed
@@ -30,6 +31,10 @@ func (c *call) offsetForLeaderEpoch(request *kmsg.OffsetForLeaderEpochRequest) k
 			return rules.EpochEnd{}, kerr.UnknownTopicOrPartition
 		}
 		partition, err := c.Replicas.Lookup(topic.ID, asked.Partition)
+		if err == nil {
+			// Even an earlier epoch can end later in the log of a successor.
+			err = confirmation.Leader(partition, asked.CurrentLeaderEpoch)
+		}
 		if err != nil {
 			return rules.EpochEnd{}, err
 		}

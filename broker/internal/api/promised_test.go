@@ -12,7 +12,7 @@ import (
 
 // The APIs between nodes count too: releases meet in a cluster while it is upgraded.
 func TestPromisedWireVersionsAreServed(t *testing.T) {
-	keys := []int16{peer.UpgradeKey, peer.ObserveKey, peer.ShareStateKey, peer.RelayKey}
+	keys := []int16{peer.UpgradeKey, peer.ObserveKey, peer.ShareStateKey, peer.RelayKey, peer.LeadershipsKey}
 	for key := range table {
 		keys = append(keys, int16(key))
 	}

@@ -80,6 +80,9 @@ func rowFor(conn *server.Conn, key int16) *row {
 	if key == peer.ShareStateKey && !controller {
 		return &shareStateRow
 	}
+	if key == peer.LeadershipsKey && !controller {
+		return &leadershipsRow
+	}
 	if key == peer.RelayKey && !controller {
 		return &relayRow
 	}
@@ -99,6 +102,8 @@ func (r *row) name() string {
 		return "Relay"
 	case peer.ShareStateKey:
 		return "ShareState"
+	case peer.LeadershipsKey:
+		return "Leaderships"
 	}
 	return r.key.Name()
 }

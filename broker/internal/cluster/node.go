@@ -70,13 +70,12 @@ type Node struct {
 	controller *active.Controller
 	// line is nil while there is no active controller to talk to.
 	line *watch.Value[*link.Line]
-	// reassurances are the last two on that line.
-	reassurances *watch.Value[[2]reassurance]
 	// obstacles says, meanwhile, what each controller last answered.
 	obstacles atomic.Pointer[error]
 	// admitted is the index that the node had to reach when it first attached, or 0 before.
 	admitted *watch.Value[uint64]
 	joined   atomic.Bool
+	catchUps *watch.Rounds[struct{}]
 
 	epoch            atomic.Int64
 	stopping         atomic.Bool
@@ -100,12 +99,12 @@ func Open(options Options) (*Node, error) {
 		incarnation:      protocol.NewUUID(),
 		ledger:           ledger.New(),
 		line:             watch.New[*link.Line](nil),
-		reassurances:     watch.New([2]reassurance{}),
 		admitted:         watch.New[uint64](0),
 		failures:         watch.New[[]active.FailedReplica](nil),
 		producerIDWanted: make(chan chan<- producerID),
 	}
 	n.published = watch.New(n.ledger.Image())
+	n.catchUps = watch.NewRounds(n.spawn, n.readIndex)
 	n.epoch.Store(-1)
 	if n.voters = watch.New(options.Voters); n.discovers() {
 		n.voters.Store(nil)

@@ -60,7 +60,6 @@ func (n *Node) keep(session attachment) error {
 			}
 		})
 	}
-	n.reassure(reassurance{time.Now(), session.Index})
 	n.line.Store(session.line)
 	run(n.sendHeartbeats)
 	run(n.getAdmitted)
@@ -78,7 +77,6 @@ func (n *Node) keep(session attachment) error {
 	n.line.Store(nil)
 	session.line.Close()
 	work.Wait()
-	n.reassurances.Store([2]reassurance{})
 	return context.Cause(ctx)
 }
 
@@ -90,17 +88,12 @@ func (n *Node) heartbeatInterval() time.Duration {
 // before that one's first timeout.
 func (n *Node) sendHeartbeats(ctx context.Context, session attachment) error {
 	patience := n.options.Settings.Duration("broker.session.timeout.ms") / 3
-	for slept := time.Now(); watch.Sleep(ctx, n.heartbeatInterval()); slept = time.Now() {
+	for watch.Sleep(ctx, n.heartbeatInterval()) {
 		beat, cancel := context.WithTimeout(ctx, patience)
-		asked := time.Now()
-		outcome, err := active.Heartbeat.Call(beat, session.line, n.ledger.Image().Index())
+		_, err := active.Heartbeat.Call(beat, session.line, n.ledger.Image().Index())
 		cancel()
 		if err != nil {
 			return fmt.Errorf("sending a heartbeat: %w", err)
-		}
-		// After a pause of the process, its own controller may have yet to notice a successor.
-		if asked.Sub(slept) < n.heartbeatInterval()+patience {
-			n.reassure(reassurance{asked, outcome.Index})
 		}
 	}
 	return nil

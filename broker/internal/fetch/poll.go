@@ -86,7 +86,9 @@ func (c *Sessions) Serve(client Client, request *Request) *kmsg.FetchResponse {
 	}
 	s.update(request)
 	if !request.Throttled {
+		s.confirmation = replica.NewConfirmation(client)
 		s.poll(client, request, arrival)
+		s.confirmation = replica.Confirmation{} // an idle session must not hold on to the request
 		response.Topics = s.report(client, request)
 	}
 	response.SessionID = c.release(s)
@@ -186,6 +188,7 @@ func (e *entry) read(client Client, request *Request, limit int, first bool) {
 		FollowerStartOffset: e.startOffset,
 		FollowerUnsynced:    e.unsynced,
 		AnyReplica:          request.Version >= firstRackVersion,
+		Confirmation:        &e.session.confirmation,
 	}
 	if request.RackAware {
 		fetch.Rack = request.Rack

@@ -36,6 +36,8 @@ type session struct {
 	// bloated says that an entry has a name too long for any topic. The cache
 	// counts entries and not their bytes, so it must not keep this session.
 	bloated bool
+	// confirmation is that of the request under way.
+	confirmation replica.Confirmation
 
 	// mu guards changed, which partitions add to under their own locks.
 	mu      sync.Mutex

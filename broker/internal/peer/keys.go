@@ -6,6 +6,7 @@ const (
 	ObserveKey
 	RelayKey
 	ShareStateKey
+	LeadershipsKey
 )
 
 // unversioned is what their messages share: one plain version.

@@ -18,7 +18,7 @@ type message interface {
 }
 
 func everyMessage() (messages []message) {
-	for _, request := range []kmsg.Request{new(peer.UpgradeRequest), new(peer.ObserveRequest), new(peer.RelayRequest), new(peer.ShareStateRequest)} {
+	for _, request := range []kmsg.Request{new(peer.UpgradeRequest), new(peer.ObserveRequest), new(peer.RelayRequest), new(peer.ShareStateRequest), new(peer.LeadershipsRequest)} {
 		messages = append(messages, request, request.ResponseKind())
 	}
 	return messages
@@ -41,6 +41,7 @@ func FuzzMessages(f *testing.F) {
 	}}}).AppendTo(nil))
 	f.Add((&peer.ShareStateResponse{Results: []coordinator.ShareResult{{Progress: progress}, {Err: kerr.NotCoordinator}}}).AppendTo(nil))
 	f.Add((&peer.RelayRequest{Principal: "User:a", Host: "::1", Frame: []byte("frame")}).AppendTo(nil))
+	f.Add((&peer.LeadershipsResponse{Ahead: true, Led: map[peer.Leadership]bool{{Partition: 1, LeaderEpoch: 2}: true}}).AppendTo(nil))
 	f.Add([]byte{})
 	f.Add([]byte{0, 0})
 	f.Add([]byte{1, 1})

@@ -83,9 +83,12 @@ func (p *Partition) FindOffset(query OffsetQuery) (storage.Found, error) {
 // [storage.Log.SegmentOffsets] lists for the query's time. A consumer is given
 // the high watermark in place of those above it.
 func (p *Partition) OffsetsBefore(query OffsetQuery, limit int) ([]int64, error) {
-	role, offsets, _, err := p.bounds(query)
+	role, offsets, trailing, err := p.bounds(query)
 	if err != nil {
 		return nil, err
+	}
+	if trailing && query.Bound != storage.ToEnd && query.Timestamp != Earliest {
+		return nil, kerr.OffsetNotAvailable
 	}
 	var listed []int64
 	switch query.Timestamp {
@@ -130,9 +133,6 @@ func (p *Partition) EpochEnd(leaderEpoch, asked int32) (rules.EpochEnd, error) {
 	role := p.role.Load()
 	if err := role.leads(leaderEpoch); err != nil {
 		return unknown, err
-	}
-	if asked > role.state.LeaderEpoch && p.mayBeSuperseded(role) {
-		return unknown, kerr.NotLeaderForPartition
 	}
 	if asked < 0 || asked > role.state.LeaderEpoch {
 		return unknown, nil

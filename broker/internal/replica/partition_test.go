@@ -27,44 +27,6 @@ func TestEpochWithoutWritesStillEndsTheOneBefore(t *testing.T) {
 	})
 }
 
-func TestLeaderThatIsCutOffTellsNoConsumerThatItIsPastTheEnd(t *testing.T) {
-	script(t, func(s *scripted) {
-		s.write()
-		read := func(offset int64, lastEpoch int32) error {
-			fetched, err := s.Fetch(Fetch{Read: storage.Read{Offset: offset}, LeaderEpoch: AnyEpoch, LastEpoch: lastEpoch, Follower: rules.Member{ID: -1}})
-			fetched.Records.Release()
-			return err
-		}
-		for cutOff, want := range map[bool][2]error{
-			false: {kerr.OffsetOutOfRange, nil},
-			true:  {kerr.NotLeaderForPartition, kerr.NotLeaderForPartition},
-		} {
-			s.cutOff = cutOff
-			require.NoError(s, read(1, -1))
-			require.ErrorIs(s, read(2, -1), want[0])
-			require.ErrorIs(s, read(1, 5), want[0])
-			_, err := s.EpochEnd(AnyEpoch, 5)
-			require.ErrorIs(s, err, want[1])
-		}
-	})
-}
-
-func TestReplacedLeaderTellsNoConsumerThatItIsPastTheEndUntilItIsInSync(t *testing.T) {
-	script(t, func(s *scripted) {
-		s.write()
-		read := func() error {
-			_, err := s.Fetch(Fetch{Read: storage.Read{Offset: 2}, LeaderEpoch: AnyEpoch, LastEpoch: -1, Follower: rules.Member{ID: -1}, AnyReplica: true})
-			return err
-		}
-		s.onTouch = func() { s.commit(2, 2, 3) }
-		require.ErrorIs(s, read(), kerr.NotLeaderForPartition, "the news came during the read")
-		s.onTouch = nil
-		require.ErrorIs(s, read(), kerr.NotLeaderForPartition)
-		s.commit(2, 1, 2, 3)
-		require.ErrorIs(s, read(), kerr.OffsetOutOfRange)
-	})
-}
-
 func TestDivergentFetchIsNotProgress(t *testing.T) {
 	script(t, func(s *scripted) {
 		s.commit(2, 1, 2)

@@ -38,6 +38,8 @@ type Fetch struct {
 	AnyReplica bool
 	// Rack, if set, has the leader send the consumer to a follower in that rack.
 	Rack string
+	// Confirmation is that of a consumer's request.
+	Confirmation *Confirmation
 }
 
 // Fetched is the answer to a [Fetch].
@@ -60,6 +62,19 @@ func (p *Partition) Fetch(fetch Fetch) (Fetched, error) {
 	if fetch.Follower.ID >= 0 {
 		return p.fetchForFollower(fetch)
 	}
+	fetched, err := p.fetchForConsumer(fetch)
+	if pastEnd := errors.Is(err, kerr.OffsetOutOfRange) && fetch.Offset >= fetched.Offsets.Start; !pastEnd && !fetched.Diverged {
+		return fetched, err
+	}
+	// Either answer has the consumer give up its place, which it may have reached
+	// under a leader that this broker has not heard of.
+	if err := fetch.Confirmation.inSync(p); err != nil {
+		return Fetched{PreferredReplica: -1}, err
+	}
+	return p.fetchForConsumer(fetch)
+}
+
+func (p *Partition) fetchForConsumer(fetch Fetch) (Fetched, error) {
 	fetched := Fetched{PreferredReplica: -1}
 	role := p.role.Load()
 	err := role.serves(fetch.LeaderEpoch)
@@ -78,22 +93,7 @@ func (p *Partition) Fetch(fetch Fetch) (Fetched, error) {
 	if err = p.checkDivergence(role.log, fetch, &fetched); err == nil && !fetched.Diverged {
 		fetched.Fetched, err = role.log.Read(fetch.Read)
 	}
-	if errors.Is(err, kerr.OffsetOutOfRange) && fetch.Offset >= fetched.Offsets.Start && p.mayBeSuperseded(role) {
-		return Fetched{PreferredReplica: -1}, kerr.NotLeaderForPartition
-	}
 	return fetched, err
-}
-
-// mayBeSuperseded reports whether a leader could have committed records that the
-// log lacked in role. A consumer that is past its end may then have read them,
-// and must not be told that its place is gone: it would reset its offset.
-func (p *Partition) mayBeSuperseded(role *role) bool {
-	if len(role.state.Replicas) == 1 {
-		return false
-	}
-	// Being in touch vouches for the present role alone, so that is loaded afterwards.
-	return !p.set.options.Controller.InTouch() || p.role.Load().leaderEpoch() != role.leaderEpoch() ||
-		!slices.Contains(role.state.ISR, p.set.options.NodeID)
 }
 
 func (p *Partition) fetchForFollower(fetch Fetch) (Fetched, error) {

@@ -36,7 +36,7 @@ type scripted struct {
 	answers   chan *kerr.Error
 	failed    chan int32
 	cutOff    bool
-	onTouch   func()
+	onCatchUp func()
 }
 
 func script(t *testing.T, play func(*scripted)) {
@@ -104,11 +104,17 @@ func (s *scripted) commit(leader int32, isr ...int32) {
 
 func (s *scripted) BrokerEpoch() int64 { return registeredEpoch }
 
-func (s *scripted) InTouch() bool {
-	if s.onTouch != nil {
-		s.onTouch()
+func (s *scripted) Image() *metadata.Image { return s.image }
+
+func (s *scripted) CatchUp() <-chan struct{} {
+	if s.onCatchUp != nil {
+		s.onCatchUp()
 	}
-	return !s.cutOff
+	caughtUp := make(chan struct{})
+	if !s.cutOff {
+		close(caughtUp)
+	}
+	return caughtUp
 }
 
 func (s *scripted) ReplicaFailed(_ protocol.UUID, partition int32) { s.failed <- partition }

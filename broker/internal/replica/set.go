@@ -31,7 +31,8 @@ import (
 type Controller interface {
 	Ask(context.Context, kmsg.Request) (kmsg.Response, error)
 	BrokerEpoch() int64
-	InTouch() bool
+	CatchUp() <-chan struct{}
+	Image() *metadata.Image
 	ReplicaFailed(topicID protocol.UUID, partition int32)
 }
 
@@ -62,6 +63,8 @@ type Set struct {
 	syncAcks bool
 	store    *storage.Store
 	proposer proposer
+	// peerRounds are the questions to other brokers that stand in for the controller's confirmation.
+	peerRounds peerRounds
 	// sending and copying limit the replication of throttled replicas.
 	sending, copying throttle
 	// image is never older than what any partition has acted on.
@@ -106,7 +109,9 @@ func Open(options Options) (*Set, error) {
 	s.image.Store(metadata.Empty())
 	s.proposer = proposer{set: s, wake: make(chan struct{}, 1)}
 
-	store, err := storage.Open(s.storeOptions())
+	storeOptions := s.storeOptions()
+	storeOptions.ConfirmConfig = s.confirmCleanup
+	store, err := storage.Open(storeOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,7 @@ func (p *partition) isLoaded() bool {
 }
 
 // load begins a term, unless there is one.
-func (p *partition) load(settings *config.Settings) error {
+func (p *partition) load(request *Request) error {
 	if p.isLoaded() {
 		return nil
 	}
@@ -78,13 +78,18 @@ func (p *partition) load(settings *config.Settings) error {
 	if t.leaderEpoch, err = hosted.LeaderEpoch(); err != nil {
 		return err
 	}
+	// A group is often configured a moment before its first member joins, and through another broker.
+	confirmed := p.service.confirmSettings(request)
 	saved, err := p.send(coordinator.ShareClaim, coordinator.ShareProgress{LeaderEpoch: t.leaderEpoch})
 	if err != nil {
 		return err
 	}
 	t.Window, t.stateEpoch = delivery.Restore(saved), saved.StateEpoch
 	if saved.StartOffset < 0 {
-		start, err := t.firstOffset(settings)
+		if !confirmed {
+			return protocol.Errorf(kerr.NotLeaderForPartition, "this broker cannot confirm that it has the group's latest share.auto.offset.reset")
+		}
+		start, err := t.firstOffset(request.Settings)
 		if err != nil {
 			return err
 		}

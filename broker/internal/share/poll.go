@@ -31,6 +31,7 @@ type poll struct {
 	request *Request
 	wake    chan struct{}
 	sources []*source
+	reading reading
 }
 
 // source is one partition of a poll.
@@ -49,17 +50,21 @@ func (p *poll) run(outcomes []*Outcome, deadline time.Time) []*Outcome {
 	if !p.begin() {
 		return outcomes
 	}
-	r := reading{
+	p.readSettings()
+	if !p.look(!time.Now().Before(deadline)) {
+		p.wait(deadline)
+	}
+	return p.report(outcomes)
+}
+
+func (p *poll) readSettings() {
+	p.reading = reading{
 		Ask:    delivery.Ask{Member: p.request.Member, MaxRecords: p.MaxRecords, Strict: p.Strict, BatchSize: p.BatchSize},
 		limits: p.service.limits(p.request.Settings), bound: storage.ToHighWatermark, maxBytes: p.MaxBytes, minOneBatch: true,
 	}
 	if p.request.Settings.String("share.isolation.level") == "read_committed" {
-		r.bound = storage.ToLastStable
+		p.reading.bound = storage.ToLastStable
 	}
-	if !p.look(r, !time.Now().Before(deadline)) {
-		p.wait(r, deadline)
-	}
-	return p.report(outcomes)
 }
 
 // begin revises the session and finds its partitions. It reports whether there is anything to fetch.
@@ -90,7 +95,7 @@ func (p *poll) begin() bool {
 	return len(p.sources) > 0 && p.MaxRecords > 0 && p.MaxBytes > 0
 }
 
-func (p *poll) wait(r reading, deadline time.Time) {
+func (p *poll) wait(deadline time.Time) {
 	for _, s := range p.sources {
 		if s.err == nil {
 			defer s.partition.watch(s.hosted, p.wake)()
@@ -98,7 +103,7 @@ func (p *poll) wait(r reading, deadline time.Time) {
 	}
 	timer := time.NewTimer(time.Until(deadline))
 	defer timer.Stop()
-	for expired := false; !p.look(r, expired); {
+	for expired := false; !p.look(expired); {
 		select {
 		case <-p.wake:
 		case <-timer.C:
@@ -110,9 +115,13 @@ func (p *poll) wait(r reading, deadline time.Time) {
 }
 
 // look acquires if there is enough or the time is up, and reports whether the response is due.
-func (p *poll) look(r reading, expired bool) (due bool) {
+func (p *poll) look(expired bool) (due bool) {
 	unloaded := slices.DeleteFunc(slices.Clone(p.sources), func(s *source) bool { return s.err != nil || s.partition.isLoaded() })
-	inParallel(unloaded, func(s *source) { s.err = s.partition.load(p.request.Settings) })
+	if len(unloaded) > 0 {
+		inParallel(unloaded, func(s *source) { s.err = s.partition.load(p.request) })
+		p.readSettings() // loading has brought them up to date
+	}
+	r := p.reading
 
 	// Under the session's lock, so that nothing is acquired after its end has released everything.
 	p.session.mu.Lock()

@@ -3,6 +3,7 @@ package share
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -32,6 +33,19 @@ type Request struct {
 	// Renewing says that the acknowledgements may renew locks.
 	Renewing   bool
 	Partitions []Named
+
+	confirming sync.Once
+	confirmed  bool
+}
+
+// confirmSettings brings the request's settings up to date, and reports whether
+// they are known to be. Partitions that load in parallel share one attempt.
+func (s *Service) confirmSettings(request *Request) bool {
+	request.confirming.Do(func() {
+		request.confirmed = s.options.Replicas.ConfirmSettings(s.life)
+		request.Settings = s.GroupSettings(request.Group)
+	})
+	return request.confirmed
 }
 
 // Named is a partition that a request names, and what it acknowledges there.
@@ -109,7 +123,7 @@ func (s *Service) acknowledge(session *session, request *Request, partitions []N
 			continue
 		}
 		steps = append(steps, func() {
-			if outcome.AcknowledgeErr = p.load(request.Settings); outcome.AcknowledgeErr == nil {
+			if outcome.AcknowledgeErr = p.load(request); outcome.AcknowledgeErr == nil {
 				outcome.AcknowledgeErr = p.change(limits, func(w *delivery.Window) error {
 					return w.Acknowledge(request.Member, named.Acknowledgements, limits, time.Now())
 				})
