@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -40,10 +41,13 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 	defer cancel()
 	n.tasks.Go(func() { n.publish(apply) })
 	if n.self.Broker {
-		n.tasks.Go(n.stayInService)
 		n.tasks.Go(n.stepAsideWhileStuck)
+		// The log ends go first, so that the entry that unfences the broker elects its leaders too.
+		serve := sync.OnceFunc(func() { n.tasks.Go(n.stayInService) })
 		if n.options.LogEnds != nil {
-			n.tasks.Go(n.reportLogEnds)
+			n.tasks.Go(func() { n.reportLogEnds(serve) })
+		} else {
+			serve()
 		}
 	}
 	_, err := n.published.Await(ctx, func(image *metadata.Image) bool {

@@ -21,6 +21,9 @@ func (n *Node) register(ctx context.Context) (index uint64, err error) {
 		n.options.Logger.Warn().Int("partitions", len(lost)).Str("first", lost[0]).
 			Msg("directories of partitions have gone since this broker stopped; any other replica of those leads before it")
 	}
+	if n.options.Dirs.CleanEpoch < 0 && len(held) > 0 {
+		n.options.Logger.Info().Msg("the last run did not end with an orderly stop")
+	}
 	registered, err := call(ctx, n, forever, active.Register, active.Registration{
 		Broker: metadata.Broker{Rack: n.self.Rack, Endpoints: n.options.Endpoints},
 		Disks:  controller.Disks{CleanEpoch: n.options.Dirs.CleanEpoch, Held: held, Lost: lost},
@@ -30,5 +33,5 @@ func (n *Node) register(ctx context.Context) (index uint64, err error) {
 		return 0, fmt.Errorf("registering broker %d: %w", n.self.ID, err)
 	}
 	n.epoch.Store(registered.Epoch)
-	return registered.Index, nil
+	return registered.Index, n.options.Dirs.DropPartitionList()
 }

@@ -1,6 +1,10 @@
 package controller
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+)
 
 // Lists of brokers are short, their order matters, and images share them. These
 // functions keep the order and never write to an argument.
@@ -45,3 +49,22 @@ func first(brokers []int32, accept func(int32) bool) (broker int32, ok bool) {
 }
 
 func sorted(brokers []int32) []int32 { return slices.Sorted(slices.Values(brokers)) }
+
+// asFormer returns brokers as members of a former ISR that nothing is known of yet.
+func asFormer(brokers []int32) (members []metadata.FormerMember) {
+	for _, broker := range brokers {
+		members = append(members, metadata.FormerMember{Broker: broker, MaxOffset: metadata.UnknownOffset})
+	}
+	return members
+}
+
+func brokersOf(members []metadata.FormerMember) (brokers []int32) {
+	for _, member := range members {
+		brokers = append(brokers, member.Broker)
+	}
+	return brokers
+}
+
+func filterFormer(members []metadata.FormerMember, keep func(int32) bool) []metadata.FormerMember {
+	return slices.DeleteFunc(slices.Clone(members), func(member metadata.FormerMember) bool { return !keep(member.Broker) })
+}

@@ -135,11 +135,15 @@ func (c *cluster) state() *metadata.Partition { return c.Image.Topic("t").Partit
 // report has brokers say where their logs end, if the partition waits for that.
 func (c *cluster) report(brokers ...int32) {
 	for _, id := range brokers {
-		if c.state().Contested() {
-			end := metadata.LogEnd{TopicID: c.Image.Topic("t").ID, LeaderEpoch: c.state().LeaderEpoch, Offset: c.ends[id]}
-			c.LogEnds[id] = NewLogEnds(c.Image.Broker(id).Epoch, []metadata.LogEnd{end})
-			c.commit(c.ElectWhereLeaderless())
-		}
+		c.reportEnd(id, metadata.LogEnd{Offset: c.ends[id]})
+	}
+}
+
+func (c *cluster) reportEnd(id int32, end metadata.LogEnd) {
+	if state := c.state(); state.AwaitsLogEnd(id) {
+		end.TopicID, end.LeaderEpoch, end.PartitionEpoch = c.Image.Topic("t").ID, state.LeaderEpoch, state.PartitionEpoch
+		c.LogEnds[id] = NewLogEnds(c.Image.Broker(id).Epoch, []metadata.LogEnd{end})
+		c.commit(c.UseLogEnds(id))
 	}
 }
 

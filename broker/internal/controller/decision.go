@@ -33,8 +33,8 @@ type decision struct {
 	policies        map[protocol.UUID]policy
 	placer          *placer
 
-	// uncleanElections names the partitions that may have lost records.
-	uncleanElections []string
+	// losses names the partitions that may have lost committed records.
+	losses []string
 }
 
 type partitionKey struct {
@@ -63,9 +63,9 @@ func (c Controller) begin() *decision {
 
 // finish returns the records, with one warning however many partitions need it.
 func (d *decision) finish() []metadata.Record {
-	if count := len(d.uncleanElections); count > 0 {
-		d.warn("%d partition(s), such as %s, got a leader that is not known to be in sync: "+
-			"records that had not reached its disk are lost", count, d.uncleanElections[0])
+	if count := len(d.losses); count > 0 {
+		d.warn("%d partition(s), such as %s, must go on with replicas that are not known to be in sync: "+
+			"any committed records that those lack are lost", count, d.losses[0])
 	}
 	return d.records
 }

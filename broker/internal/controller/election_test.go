@@ -88,10 +88,9 @@ func TestLastLeaderReturnsAfterEveryBrokerWasKilled(t *testing.T) {
 	c.restartUnclean(1)
 	require.Equal(t, noLeader, c.state().Leader)
 	c.restartUnclean(3)
-	c.report(2, 3)
+	c.report(1, 2, 3)
 	c.expect(3, ids{3}, nil)
-	require.Len(t, c.warnings, 1)
-	require.Contains(t, c.warnings[0], "t-0")
+	require.Empty(t, c.warnings, "nothing shows that a record was lost")
 }
 
 func TestLoneBrokerLeadsAgainHoweverItStopped(t *testing.T) {
@@ -99,14 +98,15 @@ func TestLoneBrokerLeadsAgainHoweverItStopped(t *testing.T) {
 	c.commit(c.BeginShutdown(1))
 	c.restartClean(1)
 	c.expect(1, ids{1}, nil)
-	require.Empty(t, c.warnings)
 
 	for _, restart := range []func(int32){c.restartUnclean, c.restartWiped} {
+		require.Empty(t, c.warnings)
 		before := c.state().LeaderEpoch
 		restart(1)
 		c.expect(1, ids{1}, nil)
 		require.Greater(t, c.state().LeaderEpoch, before)
 	}
+	require.Contains(t, c.warnings[1], "t-0", "only the new disk has lost records")
 }
 
 func TestWipedLastLeaderGivesWayToAReplicaWithRecords(t *testing.T) {
@@ -116,6 +116,7 @@ func TestWipedLastLeaderGivesWayToAReplicaWithRecords(t *testing.T) {
 	c.restartUnclean(1)
 	require.Equal(t, noLeader, c.state().Leader)
 	c.restartUnclean(2)
+	c.report(1, 2)
 	c.expect(2, ids{2}, nil)
 
 	c = newCluster(t, 2).withPartition(ids{1, 2})
@@ -136,6 +137,7 @@ func TestLastLeaderOnUnknownDisksLeadsOnlyIfItHoldsThePartition(t *testing.T) {
 			require.NoError(t, err)
 			c.commit(records)
 			c.commit(c.Unfence(1))
+			c.report(1, 2)
 			require.Equal(t, leader, c.state().Leader, "holding %s, unregistered: %v", held, unregistered)
 		}
 	}

@@ -31,8 +31,8 @@ type model struct {
 	mayBeUnclean bool
 }
 
-// Whatever happens, the ISR and the ELR hold all that was committed, records
-// are given up only with a warning, and a leader returns when the brokers do.
+// Whatever happens, the ISR and the ELR hold all that was committed, neither
+// is passed over unasked, and a leader returns when the brokers do.
 func TestCommittedRecordsSurviveAnyHistory(t *testing.T) {
 	brokers := ids{1, 2, 3, 4}
 	rapid.Check(t, func(t *rapid.T) {
@@ -98,7 +98,9 @@ func (m *model) proposeToggling(id int32) {
 
 func (m *model) check() {
 	t, state, previous := m.t, m.state(), m.previous
-	if slices.ContainsFunc(m.warnings, func(warning string) bool { return strings.Contains(warning, "not known to be in sync") }) {
+	warned := slices.ContainsFunc(m.warnings, func(warning string) bool { return strings.Contains(warning, "not known to be in sync") })
+	require.True(t, warned || !m.mayBeUnclean || m.complete[state.Leader], "an unclean election gave no warning")
+	if state.Leader != noLeader && state.LeaderEpoch > previous.LeaderEpoch && !m.complete[state.Leader] {
 		for _, id := range union(previous.ISR, previous.ELR...) {
 			require.True(t, m.mayBeUnclean || !m.complete[id], "records were given up although broker %d has them", id)
 		}
@@ -118,7 +120,11 @@ func (m *model) check() {
 	} else {
 		require.Contains(t, state.ISR, state.Leader)
 	}
-	require.Equal(t, !state.Equal(previous), state.PartitionEpoch > previous.PartitionEpoch)
+	former := brokersOf(state.FormerISR)
+	require.Equal(t, former, union(nil, without(within(former, state.Replicas), slices.Concat(state.ISR, state.ELR, state.LastKnownELR)...)...))
+	rest := *state
+	rest.FormerISR = previous.FormerISR
+	require.Equal(t, !rest.Equal(previous), state.PartitionEpoch > previous.PartitionEpoch)
 	require.GreaterOrEqual(t, state.LeaderEpoch, previous.LeaderEpoch+int32(oneIf(state.Leader != previous.Leader)))
 
 	// The worst case is that records are committed whenever they can be.

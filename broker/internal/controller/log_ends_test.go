@@ -8,22 +8,25 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
-// contested has killed every broker. Brokers 2 and 3 were the last in sync, and 3 led.
+// contested has killed every broker, and 1 before anything was written. Brokers 2 and 3 are back, and 3 led last.
 func contested(t *testing.T, end2, end3 int64) *cluster {
 	c := replicated(t)
-	c.fence(1, 2, 3)
-	for id := range int32(3) {
-		c.restartUnclean(id + 1)
-	}
-	c.ends = map[int32]int64{1: 99, 2: end2, 3: end3}
+	c.fence(1)
+	c.report(2)
+	c.fence(2, 3)
+	c.restartUnclean(2)
+	c.restartUnclean(3)
+	c.ends = map[int32]int64{2: end2, 3: end3}
 	return c
 }
 
 func TestLongestLogOfTheLastISRLeads(t *testing.T) {
 	c := contested(t, 10, 4)
-	c.report(1, 3)
+	c.report(3)
 	c.expect(noLeader, nil, nil)
 	c.report(2)
 	c.expect(2, ids{2}, nil)
@@ -53,7 +56,6 @@ func TestLoserOfAContestLeadsIfTheWinnerThenLosesPower(t *testing.T) {
 
 func TestContestEndsWithoutAReplicaThatCannotAnswer(t *testing.T) {
 	for name, giveUp := range map[string]func(*cluster){
-		"offline":      func(c *cluster) { c.commit(c.ReplicaFailed(2, c.Image.Topic("t").ID, 0)) },
 		"unregistered": func(c *cluster) { ask[*kmsg.UnregisterBrokerResponse](c, &kmsg.UnregisterBrokerRequest{BrokerID: 2}) },
 		"wiped":        func(c *cluster) { c.restartWiped(2) },
 		"unclean":      func(c *cluster) { require.NoError(t, c.elect(1)) },
@@ -63,15 +65,91 @@ func TestContestEndsWithoutAReplicaThatCannotAnswer(t *testing.T) {
 			c.fence(2)
 			c.expect(noLeader, nil, nil)
 			giveUp(c)
+			c.report(3)
 			c.expect(3, ids{3}, nil)
 		})
 	}
 }
 
-func TestDamagedLastLeaderGivesWayToTheRestOfItsISR(t *testing.T) {
-	c := contested(t, 10, 10)
-	c.commit(c.ReplicaFailed(3, c.Image.Topic("t").ID, 0))
+func TestOfflineLogIsWaitedForOnlyIfItHoldsMore(t *testing.T) {
+	for end3, leader := range map[int64]int32{4: 2, 10: 2, 11: noLeader} {
+		c := contested(t, 10, end3)
+		c.commit(c.ReplicaFailed(3, c.Image.Topic("t").ID, 0))
+		c.report(2)
+		c.expect(noLeader, nil, nil)
+		c.report(3)
+		require.Equal(t, leader, c.state().Leader)
+	}
+}
+
+func TestShortLogNeverLeadsWhateverTheOrder(t *testing.T) {
+	orders := []ids{{1, 2, 3}, {1, 3, 2}, {2, 1, 3}, {2, 3, 1}, {3, 1, 2}, {3, 2, 1}}
+	try := func(minISR string, fenced, returning ids, survivorsReport bool) {
+		c := newCluster(t, 3).withPartition(ids{1, 2, 3}, minISRKey, minISR)
+		c.ends = map[int32]int64{1: 100, 2: 100, 3: 100}
+		for _, id := range fenced {
+			if c.fence(id); survivorsReport && c.state().Leader != noLeader {
+				c.report(c.state().Leader)
+			}
+		}
+		c.ends[2], c.ends[3] = 60, 25
+		for i, id := range returning {
+			c.restartUnclean(id)
+			c.report(returning[:i+1]...)
+		}
+		require.EqualValues(t, 1, c.state().Leader, "minimum %s, fenced %v, returning %v", minISR, fenced, returning)
+		require.Empty(t, c.warnings)
+	}
+	for _, minISR := range []string{"1", "2"} {
+		for _, fenced := range orders {
+			for _, returning := range orders {
+				for count := range 4 {
+					try(minISR, fenced[:count], returning, false)
+					try(minISR, fenced[:count], returning, true)
+				}
+			}
+		}
+	}
+}
+
+func TestReplicaThatLeftEarlierIsWaitedForOnlyIfItMayHoldMore(t *testing.T) {
+	for end, leader := range map[int64]int32{99: noLeader, 100: 1, 101: 1} {
+		c := newCluster(t, 2).withPartition(ids{1, 2})
+		c.fence(2)
+		c.ends[1] = 100
+		before := c.state().PartitionEpoch
+		c.report(1)
+		require.Equal(t, before, c.state().PartitionEpoch, "the leader's proposals stay valid")
+
+		c.ends[1] = end
+		c.restartUnclean(1)
+		c.report(1)
+		require.Equal(t, leader, c.state().Leader)
+		require.Empty(t, c.warnings)
+	}
+}
+
+func TestLossIsReportedIfNoLogReachesWhereALeaderWas(t *testing.T) {
+	c := newCluster(t, 2).withPartition(ids{1, 2})
+	c.fence(2)
+	c.reportEnd(1, metadata.LogEnd{Offset: 100})
+	c.ends = map[int32]int64{1: 25, 2: 60}
+	c.restartUnclean(1)
+	c.restartUnclean(2)
+	c.report(1, 2)
 	c.expect(2, ids{2}, nil)
+	require.Len(t, c.warnings, 1)
+}
+
+func TestLongerLogThatDivergesDoesNotLead(t *testing.T) {
+	for _, epoch := range []int32{2, 4} {
+		c := newCluster(t, 2).withPartition(ids{1, 2})
+		c.restartUnclean(1)
+		c.restartUnclean(2)
+		c.reportEnd(1, metadata.LogEnd{Offset: 120, HighWatermark: 80, Epochs: []metadata.EpochEnd{{Epoch: epoch, Offset: 120}, {Epoch: 1, Offset: 90}}})
+		c.reportEnd(2, metadata.LogEnd{Offset: 100, HighWatermark: 80, Epochs: []metadata.EpochEnd{{Epoch: 3, Offset: 100}, {Epoch: 1, Offset: 90}}})
+		c.expect(2, ids{2}, nil)
+	}
 }
 
 func TestLeaderHoldsAllCommittedWhileFewerThanMinISRLoseData(t *testing.T) {

@@ -7,16 +7,19 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// A partition's replicas are trusted in three degrees:
+// A partition's replicas are trusted in four degrees:
 //
 //   - The ISR holds every committed record, and keeps up with the leader.
 //   - The ELR holds every committed record too. Its members left an ISR that was
 //     below min.insync.replicas, and nothing commits until it is back at that size.
 //   - The last known ELR held every committed record, and then restarted without
 //     a clean shutdown. While there is no leader, the latest one heads this list.
+//   - The former ISR held every committed record until the ISR was large enough to
+//     commit without it. Brokers that die together are fenced one by one, so its
+//     members may well have missed nothing.
 //
-// A leader comes from the first of these that is not empty; from the last, it is
-// the one with the longest log.
+// A leader comes from the ISR, or failing that from the ELR. If both are empty, it
+// is the one with the longest log in the other two.
 
 // election says how far a change may go in choosing a leader.
 type election int8
@@ -40,6 +43,8 @@ type draft struct {
 	doubted, wiped []int32
 	// voidsProposals raises the partition epoch even if nothing else changes.
 	voidsProposals bool
+	// mayHaveLost says that the change gives up on a replica that held all committed records.
+	mayHaveLost bool
 }
 
 // change lets edit alter a partition, draws the consequences (the end of a
@@ -59,26 +64,29 @@ func (d *decision) change(topic *metadata.Topic, index int32, edit func(*draft))
 	// The end of a reassignment can change the default.
 	minISR := policy.minISR(&next.Partition)
 	next.updateEligible(old, minISR)
-	inSync := next.elect(func(broker int32) bool {
-		return d.Image.Broker(broker).Active() && !slices.Contains(next.Offline, broker)
-	}, func() (int32, bool) { return d.longestLog(partitionKey{topic.ID, index}, &next) })
+	key := partitionKey{topic.ID, index}
+	d.elect(key, &next)
 	next.forgetEligibleAt(minISR)
 	if next.Equal(old) && !next.voidsProposals {
 		return old
 	}
 
+	// The former ISR is nothing to a leader, so a change to that alone leaves its proposals valid.
+	rest := next.Partition
+	if rest.FormerISR = old.FormerISR; !rest.Equal(old) || next.voidsProposals {
+		next.PartitionEpoch++
+	}
 	// A change to the ISR alone leaves the leader epoch, so followers keep their
 	// place. Dropping a replica raises it, which fences that replica's fetches.
-	next.PartitionEpoch++
 	if next.Leader != old.Leader || !containsAll(next.Replicas, old.Replicas) {
 		next.LeaderEpoch++
 	}
-	if !inSync {
-		d.uncleanElections = append(d.uncleanElections, next.name.String())
+	if next.mayHaveLost {
+		d.losses = append(d.losses, next.name.String())
 	}
 	record := &metadata.PartitionRecord{TopicID: topic.ID, Index: index, Partition: next.Partition}
 	d.records = append(d.records, record)
-	d.changed[partitionKey{topic.ID, index}] = &record.Partition
+	d.changed[key] = &record.Partition
 	return &record.Partition
 }
 
@@ -100,27 +108,37 @@ func (p *draft) updateEligible(old *metadata.Partition, minISR int) {
 		lastKnown = union([]int32{old.Leader}, lastKnown...)
 	}
 	p.LastKnownELR = within(without(lastKnown, p.wiped...), p.Replicas)
+	intact := without(p.Replicas, p.wiped...)
+	p.FormerISR = filterFormer(p.FormerISR, func(broker int32) bool { return slices.Contains(intact, broker) })
 	if len(p.ISR)+len(p.ELR)+len(p.LastKnownELR) == 0 {
 		// The only complete log is gone. An empty one that led would truncate
 		// the rest, so a replica that merely lagged goes before it.
-		if p.LastKnownELR = without(p.Replicas, p.wiped...); p.LastKnownELR == nil {
+		if p.LastKnownELR = union(brokersOf(p.FormerISR), intact...); p.LastKnownELR == nil {
 			p.LastKnownELR = p.Replicas
 		}
+		p.FormerISR, p.mayHaveLost = nil, true
 	}
 	p.forgetEligibleAt(minISR)
 }
 
-// forgetEligibleAt empties both lists once the ISR is large enough to commit
-// records that their members lack.
+// forgetEligibleAt moves the members of both lists to the former ISR, once the ISR
+// is large enough to commit records that they lack.
 func (p *draft) forgetEligibleAt(minISR int) {
 	if len(p.ISR) >= max(1, min(minISR, len(p.Replicas))) {
+		p.FormerISR = slices.Concat(asFormer(union(p.ELR, p.LastKnownELR...)), p.FormerISR)
 		p.ELR, p.LastKnownELR = nil, nil
 	}
 	p.LastKnownELR = without(p.LastKnownELR, p.ISR...)
+	p.FormerISR = filterFormer(p.FormerISR, func(broker int32) bool { return !slices.Contains(p.ISR, broker) })
 }
 
-// elect sets the leader, and reports false if it took one that may lack committed records.
-func (p *draft) elect(live func(broker int32) bool, longest func() (int32, bool)) (inSync bool) {
+func (d *decision) isLive(p *draft, broker int32) bool {
+	return d.Image.Broker(broker).Active() && !slices.Contains(p.Offline, broker)
+}
+
+// elect sets the leader.
+func (d *decision) elect(key partitionKey, p *draft) {
+	live := func(broker int32) bool { return d.isLive(p, broker) }
 	trusted := p.ISR
 	if len(trusted) == 0 {
 		trusted = p.ELR
@@ -134,23 +152,19 @@ func (p *draft) elect(live func(broker int32) bool, longest func() (int32, bool)
 		if len(p.ISR) == 0 {
 			p.ISR, p.ELR = []int32{leader}, without(p.ELR, leader)
 		}
-		return true
+		return
 	}
 
-	// With nobody to trust, as after every broker was killed at once, the longest
-	// log leads whatever the topic's settings say. The others stay on the list, since
-	// it may yet lose what it has before they have copied it.
-	if len(trusted) == 0 {
-		if leader, known := longest(); known && live(leader) {
-			p.Leader, p.ISR = leader, []int32{leader}
-			return false
-		}
+	// With nobody to trust, the longest log leads whatever the topic's settings say.
+	if len(trusted) == 0 && d.electLongestLog(key, p) {
+		return
 	}
-	leader, ok := first(union(p.LastKnownELR, p.Replicas...), live)
+	leader, ok := first(slices.Concat(p.LastKnownELR, brokersOf(p.FormerISR), p.Replicas), live)
 	if !ok || p.election != unclean {
 		p.Leader = metadata.NoLeader
-		return true
+		return
 	}
-	p.Leader, p.ISR, p.ELR, p.LastKnownELR = leader, []int32{leader}, nil, nil
-	return false
+	// What the other replicas hold beyond this one is given up, and must never win an election.
+	p.Leader, p.ISR, p.ELR, p.LastKnownELR, p.FormerISR = leader, []int32{leader}, nil, nil, nil
+	p.mayHaveLost = true
 }

@@ -73,6 +73,17 @@ func (s *Set) ListPartitions() error {
 	return nil
 }
 
+// DropPartitionList is for when the controller has heard what the list shows. A list
+// that outlived this run would show the partitions that were deleted in it as lost.
+// After a crash none is needed, since no log is trusted, and an empty one loses
+// the election to any that has records.
+func (s *Set) DropPartitionList() error {
+	if err := s.remove(s.dirs[0].path, listFile); err != nil {
+		return unusable(s.dirs[0].path, err)
+	}
+	return nil
+}
+
 func (s *Set) partitionNames() (names []string, err error) {
 	for _, dir := range s.logDirs {
 		entries, err := os.ReadDir(dir)

@@ -11,7 +11,10 @@ import (
 // A release that changes a layout gives it the next version and goes on reading
 // the old ones. An older release refuses what it does not know, since a node
 // that skipped a record would differ from the others without a word.
-const layoutVersion int8 = 0
+
+// formerISRVersion is the layout of a [PartitionRecord] that has a FormerISR. Every
+// other record has version 0.
+const formerISRVersion int8 = 1
 
 // ErrTooNew is wrapped by the error for metadata that a later release wrote.
 var ErrTooNew = errors.New("written by a newer release of Klamm; upgrade this node")
@@ -40,23 +43,26 @@ func Decode(entry []byte) ([]Record, error) {
 }
 
 func (c *codec) writeRecord(record Record) {
-	kind, version := record.kind(), layoutVersion
+	kind := record.kind()
+	c.version = 0
+	if partition, ok := record.(*PartitionRecord); ok && len(partition.FormerISR) > 0 {
+		c.version = formerISRVersion
+	}
 	integer(c, &kind)
-	integer(c, &version)
+	integer(c, &c.version)
 	record.fields(c)
 }
 
 func (c *codec) readRecord() (Record, error) {
 	var kind recordKind
-	var version int8
 	integer(c, &kind)
-	integer(c, &version)
+	integer(c, &c.version)
 	if c.err != nil {
 		return nil, c.err
 	}
 	record := newRecord(kind)
-	if record == nil || version != layoutVersion {
-		return nil, fmt.Errorf("kind %d, version %d: %w", kind, version, ErrTooNew)
+	if record == nil || c.version != 0 && (kind != partitionKind || c.version != formerISRVersion) {
+		return nil, fmt.Errorf("kind %d, version %d: %w", kind, c.version, ErrTooNew)
 	}
 	record.fields(c)
 	return record, c.err

@@ -27,7 +27,7 @@ func everyRecord() []Record {
 		&BrokerRecord{Broker{ID: 1, ShuttingDown: true}},
 		&RemoveBrokerRecord{ID: 1},
 		&TopicRecord{Name: "orders", ID: ordersID},
-		&PartitionRecord{ordersID, 0, Partition{-1, 2, 3, []int32{1, 2}, []int32{3}, []int32{4}, []int32{5}, []int32{6}, []int32{7}, []int32{8}}},
+		&PartitionRecord{ordersID, 0, Partition{-1, 2, 3, []int32{1, 2}, []int32{3}, []int32{4}, []int32{5}, []int32{6}, []int32{7}, []int32{8}, nil}},
 		&TopicRecord{Name: "spare", ID: spareID},
 		&RemoveTopicRecord{ID: spareID},
 		&ConfigRecord{kmsg.ConfigResourceTypeTopic, "orders", map[string]string{"b": "\xff", "a": ""}},
@@ -73,8 +73,27 @@ func TestFirstLayoutsStayReadable(t *testing.T) {
 	require.Equal(t, everyRecord(), records)
 }
 
+func TestLayoutsOfFormat2StayReadable(t *testing.T) {
+	const layouts = "1e000100000000000000000000000000000002" +
+		"0e020100000000000000000000000000000000000000000000000000000402c8010401"
+	records := []Record{
+		&TopicGrowthRecord{ID: ordersID, Grows: true},
+		&PartitionRecord{TopicID: ordersID, Partition: Partition{FormerISR: []FormerMember{{1, 100}, {2, UnknownOffset}}}},
+	}
+	require.Equal(t, layouts, hex.EncodeToString(Encode(records)))
+	decoded, err := Decode(Encode(records))
+	require.NoError(t, err)
+	require.Equal(t, records, decoded)
+
+	image := apply(t, Empty(), append(everyRecord(), records...)...).New
+	restored, err := ReadSnapshot(bytes.NewReader(snapshot(t, image)))
+	require.NoError(t, err)
+	require.Equal(t, image.Topic("orders"), restored.Topic("orders"))
+	require.True(t, restored.Topic("orders").Grows)
+}
+
 func TestRecordsOfALaterReleaseAreRefused(t *testing.T) {
-	for _, entry := range [][]byte{{120, 0}, {2, 2, 0}} {
+	for _, entry := range [][]byte{{120, 0}, {2, 2, 0}, {14, 4}} {
 		_, err := Decode(entry)
 		require.ErrorIs(t, err, ErrTooNew)
 	}

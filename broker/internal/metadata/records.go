@@ -165,6 +165,12 @@ func (r *PartitionRecord) fields(c *codec) {
 	for _, brokers := range [...]*[]int32{&r.Replicas, &r.ISR, &r.ELR, &r.LastKnownELR, &r.Adding, &r.Removing, &r.Offline} {
 		list(c, brokers, integer)
 	}
+	if c.version >= formerISRVersion {
+		list(c, &r.FormerISR, func(c *codec, member *FormerMember) {
+			integer(c, &member.Broker)
+			integer(c, &member.MaxOffset)
+		})
+	}
 }
 
 // ConfigRecord replaces all the dynamic settings of a resource.

@@ -71,7 +71,21 @@ type Partition struct {
 	Adding, Removing                    []int32
 	// Offline lists the replicas whose log has failed.
 	Offline []int32
+	// FormerISR lists the replicas that once held every committed record and are
+	// not in ISR, ELR or LastKnownELR. The one that held them most recently is first.
+	FormerISR []FormerMember
 }
+
+// FormerMember is a replica without which records may have been committed.
+type FormerMember struct {
+	Broker int32
+	// MaxOffset is where a leader's log ended after the replica had left, or
+	// UnknownOffset. What was committed while it was in sync lies below.
+	MaxOffset int64
+}
+
+// UnknownOffset stands for an offset that no leader has reported yet.
+const UnknownOffset int64 = -1
 
 // Reassigning reports whether replicas are being added or removed.
 func (p *Partition) Reassigning() bool { return len(p.Adding) > 0 || len(p.Removing) > 0 }
@@ -95,20 +109,5 @@ func (p *Partition) Equal(other *Partition) bool {
 		slices.Equal(p.Replicas, other.Replicas) && slices.Equal(p.ISR, other.ISR) &&
 		slices.Equal(p.ELR, other.ELR) && slices.Equal(p.LastKnownELR, other.LastKnownELR) &&
 		slices.Equal(p.Adding, other.Adding) && slices.Equal(p.Removing, other.Removing) &&
-		slices.Equal(p.Offline, other.Offline)
-}
-
-// Contested reports whether the partition's next leader is whichever member of
-// LastKnownELR has the longest log.
-func (p *Partition) Contested() bool {
-	return p.Leader == NoLeader && len(p.ELR) == 0 && len(p.LastKnownELR) > 1
-}
-
-// LogEnd is where one broker's log of a contested partition ends.
-type LogEnd struct {
-	TopicID   protocol.UUID
-	Partition int32
-	// LeaderEpoch is the one in which the partition has no leader.
-	LeaderEpoch int32
-	Offset      int64
+		slices.Equal(p.Offline, other.Offline) && slices.Equal(p.FormerISR, other.FormerISR)
 }

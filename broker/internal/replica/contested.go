@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/storage"
 )
 
 // noteContested keeps the list of partitions that wait to hear from this broker,
@@ -19,12 +20,13 @@ func (s *Set) noteContested(partition *Partition, role *role) {
 	}
 }
 
+// contests reports whether an election, now or later, depends on where this log ends.
 func (r *role) contests(self int32) bool {
-	return (r.err == nil || r.postponed) && r.state != nil && r.state.Contested() && slices.Contains(r.state.LastKnownELR, self)
+	return (r.err == nil || isOffline(r.err)) && r.state != nil && r.state.AwaitsLogEnd(self)
 }
 
-// LogEnds returns where the logs end that this broker could lead with, if they
-// prove the longest. complete is false while one of them is yet to be opened.
+// LogEnds returns where the logs end that the controller waits to hear of, to one
+// goroutine at a time. complete is false while one of them cannot be read.
 func (s *Set) LogEnds() (ends []metadata.LogEnd, complete bool) {
 	s.mu.RLock()
 	partitions := slices.Collect(maps.Values(s.contested))
@@ -32,16 +34,49 @@ func (s *Set) LogEnds() (ends []metadata.LogEnd, complete bool) {
 
 	complete = true
 	for _, partition := range partitions {
-		switch role := partition.role.Load(); {
-		case !role.contests(s.options.NodeID):
-		case role.postponed:
-			complete = false
-		default:
-			ends = append(ends, metadata.LogEnd{
-				TopicID: partition.id.TopicID, Partition: partition.id.Partition,
-				LeaderEpoch: role.state.LeaderEpoch, Offset: role.log.Offsets().End,
-			})
+		role := partition.role.Load()
+		if !role.contests(s.options.NodeID) {
+			continue
 		}
+		end, ok := partition.logEnd(role)
+		if !ok {
+			complete = false
+			continue
+		}
+		end.TopicID, end.Partition, end.Offline = partition.id.TopicID, partition.id.Partition, role.failed()
+		end.LeaderEpoch, end.PartitionEpoch = role.state.LeaderEpoch, role.state.PartitionEpoch
+		ends = append(ends, end)
 	}
 	return ends, complete
+}
+
+func (p *Partition) logEnd(role *role) (end metadata.LogEnd, ok bool) {
+	switch {
+	case role.log != nil:
+		return endOf(role.log), true
+	case role.postponed, role.state.Leader != metadata.NoLeader:
+		return end, false
+	case p.remains == nil:
+		offset, epoch, err := p.set.store.Remains(p.id)
+		if err != nil {
+			return end, false
+		}
+		p.remains = &metadata.LogEnd{Offset: offset, Epochs: []metadata.EpochEnd{{Epoch: epoch, Offset: offset}}}
+	}
+	return *p.remains, true
+}
+
+func endOf(log *storage.Log) metadata.LogEnd {
+	offsets := log.Offsets()
+	end := metadata.LogEnd{Offset: offsets.End, HighWatermark: offsets.HighWatermark}
+	for offset := end.Offset; len(end.Epochs) == 0 || offset > end.HighWatermark; {
+		epoch := log.EpochAt(offset - 1)
+		if epoch < 0 {
+			break
+		}
+		end.Epochs = append(end.Epochs, metadata.EpochEnd{Epoch: epoch, Offset: offset})
+		_, start := log.EpochEnd(epoch - 1)
+		offset = min(start, offset-1)
+	}
+	return end
 }

@@ -25,6 +25,8 @@ type Partition struct {
 	id  storage.ID
 	// fetcher is nil unless this broker follows a leader. The set's changing lock guards it.
 	fetcher *fetcher
+	// remains caches what is left of a log that does not open. It belongs to [Set.LogEnds].
+	remains *metadata.LogEnd
 	// role is replaced under mu, and read without it by those who only read the log.
 	role atomic.Pointer[role]
 

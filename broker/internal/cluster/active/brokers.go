@@ -60,7 +60,7 @@ func (s *session) failReplica(ctx context.Context, failed FailedReplica) (Outcom
 func (s *session) reportLogEnds(ctx context.Context, report LogEnds) (Outcome, error) {
 	return s.changeBroker(ctx, report.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
 		c.LogEnds[brokerID] = controller.NewLogEnds(report.BrokerEpoch, report.Ends)
-		return c.ElectWhereLeaderless()
+		return c.UseLogEnds(brokerID)
 	})
 }
 

@@ -1,0 +1,45 @@
+package storage
+
+import (
+	"slices"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// Remains returns how far a repair could bring back a log that does not open: the
+// offset after its last sound batch, and that batch's leader epoch. They are 0 and
+// -1 if there is none. It changes nothing, and may read whole segments.
+func (s *Store) Remains(id ID) (endOffset int64, leaderEpoch int32, err error) {
+	at, err := s.lockSlot(id, false)
+	if at == nil {
+		return 0, -1, err
+	}
+	defer at.busy.Unlock()
+	s.mu.Lock()
+	dir := s.directory(at.logDir, id.TopicPartition)
+	s.mu.Unlock()
+	files, err := dir.fs.List(dir.path)
+	if err != nil {
+		return 0, -1, ignoreMissing(err)
+	}
+	for _, info := range slices.Backward(files) {
+		baseOffset, suffix, ok := parseOffsetFile(info.Name)
+		if !ok || suffix != logSuffix {
+			continue
+		}
+		file, err := dir.fs.Open(dir.join(info.Name))
+		if err != nil {
+			return 0, -1, err
+		}
+		batches := newScanner(file, dir.join(info.Name), baseOffset, info.Size, make([]byte, min(info.Size, scanBytes)))
+		err = batches.salvage(func(batch protocol.Batch, _ int64) error {
+			endOffset, leaderEpoch = batch.LastOffset()+1, batch.LeaderEpoch()
+			return nil
+		}, func(Loss) {})
+		_ = file.Close() // nothing was written
+		if err != nil || endOffset > 0 {
+			return endOffset, leaderEpoch, err
+		}
+	}
+	return 0, -1, nil
+}
