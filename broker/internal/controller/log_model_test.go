@@ -122,7 +122,8 @@ func sharedPrefix(a, b []int32) (length int) {
 	return length
 }
 
-// cut shortens a log, unless it is the last whole one.
+// cut shortens a log, unless it is the last whole one, or a reassignment could drop
+// that one before the controller has heard of the loss.
 func (m *logModel) cut(id int32, keep int) bool {
 	if len(without(m.whole, id)) == 0 || m.state().Reassigning() {
 		return false
