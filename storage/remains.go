@@ -16,8 +16,11 @@ func (s *Store) Remains(id ID) (endOffset int64, leaderEpoch int32, err error) {
 	}
 	defer at.busy.Unlock()
 	s.mu.Lock()
-	dir := s.directory(at.logDir, id.TopicPartition)
+	dir, found := s.directory(at.logDir, at.foundAs), at.foundAs != "" && (at.id == id || at.unclaimed)
 	s.mu.Unlock()
+	if !found {
+		return 0, -1, nil
+	}
 	files, err := dir.fs.List(dir.path)
 	if err != nil {
 		return 0, -1, ignoreMissing(err)
