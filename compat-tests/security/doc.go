@@ -1,5 +1,5 @@
-// Package security gives a broker's process oversized input, and key stores made by keytool.
+// Package security holds key stores, their renewal and OAuth keys against Kafka, and gives a broker oversized input.
 //
-// The first test reports the process's peak of resident memory. The others need
-// Java 17.
+// The test of oversized input reports the process's peak of resident memory. The
+// others need Java 17 and OpenSSL 3.
 package security

@@ -20,10 +20,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
+	"github.com/klamm/klamm/internal/keystore/keytest"
 	"github.com/klamm/klamm/internal/wiretest"
 )
 
-const storePassword = "store-secret"
+const storePassword = keytest.Password
 
 // workshop is a directory in which keytool has made a root authority and, below it, an issuer.
 type workshop struct {
@@ -178,5 +179,5 @@ func TestSelfSignedStoreTrustsItselfByItsCommonName(t *testing.T) {
 	require.ErrorContains(t, askOverTLS(address, &tls.Config{InsecureSkipVerify: true}), "certificate required")
 
 	w.keytool("kafka.jks", "-genkeypair -alias two -keyalg EC -dname CN=127.0.0.1")
-	requireStartFails(t, settings, "PKCS#12 with one key")
+	startPair(t, settings)
 }
