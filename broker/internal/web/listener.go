@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"sync"
+
+	"github.com/klamm/klamm/internal/keystore"
 )
 
 const (
@@ -21,11 +23,13 @@ type listener struct {
 	net.Listener
 	// tlsConfig returns nil while there is no TLS to offer.
 	tlsConfig func() *tls.Config
-	seats     chan struct{}
+	// refused is told why a client's certificate failed, which net/http would not log.
+	refused func(net.Addr, error)
+	seats   chan struct{}
 }
 
-func newListener(socket net.Listener, tlsConfig func() *tls.Config) *listener {
-	return &listener{socket, tlsConfig, make(chan struct{}, maxConnections)}
+func newListener(socket net.Listener, tlsConfig func() *tls.Config, refused func(net.Addr, error)) *listener {
+	return &listener{socket, tlsConfig, refused, make(chan struct{}, maxConnections)}
 }
 
 // Accept implements net.Listener. It closes the connections that it has no seat for.
@@ -37,7 +41,7 @@ func (l *listener) Accept() (net.Conn, error) {
 		}
 		select {
 		case l.seats <- struct{}{}:
-			return &conn{Conn: transport, tlsConfig: l.tlsConfig, leave: sync.OnceFunc(func() { <-l.seats })}, nil
+			return &conn{Conn: transport, listener: l, leave: sync.OnceFunc(func() { <-l.seats })}, nil
 		default:
 			_ = transport.Close()
 		}
@@ -48,9 +52,9 @@ func (l *listener) Accept() (net.Conn, error) {
 // it writes or starts another goroutine, so stream needs no lock.
 type conn struct {
 	net.Conn
-	tlsConfig func() *tls.Config
-	leave     func()
-	stream    net.Conn
+	listener *listener
+	leave    func()
+	stream   net.Conn
 }
 
 type connKey struct{}
@@ -72,11 +76,16 @@ func (c *conn) Read(p []byte) (int, error) {
 		}
 		c.stream = peeked
 		if first[0] == tlsHandshakeByte {
-			config := c.tlsConfig()
+			config := c.listener.tlsConfig()
 			if config == nil {
 				return 0, errors.New("the client speaks TLS, and no listener does")
 			}
-			c.stream = tls.Server(peeked, config)
+			secured := tls.Server(peeked, config)
+			c.stream = secured
+			// The read below repeats any error of the handshake.
+			if err := secured.Handshake(); errors.As(err, new(*tls.CertificateVerificationError)) {
+				c.listener.refused(c.RemoteAddr(), keystore.Explain(err))
+			}
 		}
 	}
 	return c.stream.Read(p)

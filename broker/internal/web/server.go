@@ -101,7 +101,9 @@ func Listen(options Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("HTTP cannot bind %s: %w", options.Address, err)
 	}
-	s.listener = newListener(socket, s.tlsConfig)
+	s.listener = newListener(socket, s.tlsConfig, func(client net.Addr, err error) {
+		s.complaints.Warn().Err(err).Stringer("address", client).Msg("refused an HTTP client's certificate")
+	})
 	s.hosts = newHostPolicy(options.Address, socket.Addr(), options.Settings)
 	s.idleProducers = make(chan protocol.Producer, maxIdleProducers)
 	s.mux = sync.OnceValue(s.newMux)

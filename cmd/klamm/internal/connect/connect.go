@@ -145,8 +145,8 @@ func isFinal(err error) bool {
 	return refused && !kerr.IsRetriable(err) || untrusted || notTLS
 }
 
-// Ignored names, for a warning, each property that does not make the connection.
-// One that may be a loose line of a secret goes unnamed.
+// Ignored names, for a warning, each property that does not make the connection,
+// and each part of a store that is of no use. A property that may be a loose line of a secret goes unnamed.
 func (p Properties) Ignored() (ignored []string) {
 	for _, key := range slices.Sorted(maps.Keys(p)) {
 		switch {
@@ -157,7 +157,7 @@ func (p Properties) Ignored() (ignored []string) {
 			ignored = append(ignored, "a line of the client settings that sets no key")
 		}
 	}
-	return slices.Compact(ignored)
+	return append(slices.Compact(ignored), p.ignoredInStores()...)
 }
 
 func reads(key string) bool {

@@ -39,6 +39,15 @@ func (p Properties) tlsConfig() (*tls.Config, error) {
 	return &tls.Config{Certificates: keys.Identities, RootCAs: trusted.Pool()}, nil
 }
 
+func (p Properties) ignoredInStores() (ignored []string) {
+	if p, err := p.withTrustStoreOfJVM(); err == nil && strings.HasSuffix(strings.ToUpper(p["security.protocol"]), "SSL") {
+		for _, warning := range keystore.Warnings(keystore.KeyStore(p.get), keystore.TrustStore(p.get)) {
+			ignored = append(ignored, "a part of "+warning)
+		}
+	}
+	return ignored
+}
+
 // forHost fits what tlsConfig returned to one server.
 func (p Properties) forHost(config *tls.Config, host string) *tls.Config {
 	algorithm, set := p["ssl.endpoint.identification.algorithm"]

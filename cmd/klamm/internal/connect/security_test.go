@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/internal/keystore/keytest"
 )
 
 func selfSigned(t *testing.T, commonName string, names ...string) (certificate, key string) {
@@ -25,6 +26,13 @@ func selfSigned(t *testing.T, commonName string, names ...string) (certificate, 
 	require.NoError(t, err)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})),
 		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))
+}
+
+func TestWhatIsLeftOutOfAStoreIsNamed(t *testing.T) {
+	bundle := keytest.Format("PEM").TrustStore(keytest.UnknownCurve("odd"), keytest.Issue(nil, "authority"))
+	ignored := Properties{"security.protocol": "SASL_SSL", "ssl.truststore.certificates": string(bundle)}.Ignored()
+	require.Len(t, ignored, 1)
+	require.Contains(t, ignored[0], `a part of ssl.truststore.certificates: the certificate of "CN=odd" is left out`)
 }
 
 func TestCommonNameCountsIfTheCertificateHasNoOther(t *testing.T) {

@@ -106,7 +106,10 @@ func TestClientThatJavaWouldAdmitIsRefusedWithTheReason(t *testing.T) {
 		`the authority \"CN=lapsed\" expired on`: keytest.Issue(lapsed, "client"),
 	} {
 		log := sight(reason)
-		require.Empty(t, shownTo(t, brokertest.Start(t, stores, brokertest.Log(log, "info")).Addrs()[0], client))
-		log.await(t)
+		cluster := brokertest.Start(t, stores, brokertest.HTTP(), brokertest.Log(log, "info"))
+		for _, address := range []string{cluster.Addrs()[0], cluster.HTTPAddr()} {
+			require.Empty(t, shownTo(t, address, client))
+			log.await(t)
+		}
 	}
 }
