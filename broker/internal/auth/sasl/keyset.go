@@ -64,7 +64,7 @@ func openKeySet(settings *config.Settings, options map[string]string, previous *
 		return previous, nil
 	}
 	for _, warning := range keystore.Warnings(p.keys, p.trusted) {
-		logger.Warn().Str("detail", warning).Msg("a part of a store in JAAS cannot be used")
+		logger.Warn().Str("detail", warning).Msg("a part of a store for the provider cannot be used")
 	}
 	s := &keySet{provider: p, maxAge: maxAge, logger: logger, fetch: func(ctx context.Context) ([]byte, error) {
 		return p.fetch(ctx, &http.Request{Method: http.MethodGet, URL: p.location, Header: http.Header{}})

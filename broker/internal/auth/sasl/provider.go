@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"time"
@@ -23,7 +24,7 @@ const (
 // provider is where keys or tokens come from: an identity provider, or a file.
 type provider struct {
 	location *url.URL
-	// These are for https. As in Kafka, the ssl.* options of JAAS name them.
+	// These are for https. As in Kafka, the ssl.* options of JAAS name them, or else the JVM's options.
 	keys, trusted keystore.Source
 }
 
@@ -32,8 +33,16 @@ func newProvider(settings *config.Settings, key string, options map[string]strin
 	if err != nil || location.Scheme != "file" && location.Scheme != "http" && location.Scheme != "https" {
 		return provider{}, fmt.Errorf("%s must be a file:, http: or https: URL", key)
 	}
-	option := func(name string) string { return options[name] }
-	return provider{location, keystore.KeyStore(option), keystore.TrustStore(option)}, nil
+	if location.Scheme != "https" {
+		return provider{location: location}, nil
+	}
+	ssl := make(map[string]string)
+	maps.Copy(ssl, options)
+	if ssl["ssl.truststore.location"] == "" && ssl["ssl.truststore.certificates"] == "" {
+		ssl["ssl.truststore.location"], ssl["ssl.truststore.password"], _, err = settings.SystemProperties().TrustStore()
+	}
+	get := func(name string) string { return ssl[name] }
+	return provider{location, keystore.KeyStore(get), keystore.TrustStore(get)}, err
 }
 
 func (p provider) isFile() bool { return p.location.Scheme == "file" }
@@ -53,7 +62,7 @@ func (p provider) fetch(ctx context.Context, request *http.Request) ([]byte, err
 	if p.location.Scheme == "https" {
 		var err error
 		if transport.TLSClientConfig, err = p.tlsConfig(); err != nil {
-			return nil, fmt.Errorf("the JAAS option %w", err)
+			return nil, fmt.Errorf("TLS for %s: %w", p.location.Host, err)
 		}
 	}
 	client := http.Client{Timeout: providerTimeout, Transport: transport}

@@ -1,0 +1,33 @@
+package sasl
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/keystore/keytest"
+)
+
+func TestProviderIsCheckedAgainstTheJVMsTrustStoreIfJAASNamesNone(t *testing.T) {
+	provider := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(keySetOf("one")) }))
+	defer provider.Close()
+	path := filepath.Join(t.TempDir(), "provider.pem")
+	require.NoError(t, os.WriteFile(path, keytest.PEM("CERTIFICATE", provider.Certificate().Raw), 0o600))
+	settings, _, err := config.Load(config.Sources{
+		Environ:   []string{"KAFKA_OPTS=-Djavax.net.ssl.trustStore=" + filepath.ToSlash(path)},
+		Overrides: map[string]string{"sasl.oauthbearer.jwks.endpoint.url": provider.URL},
+	})
+	require.NoError(t, err)
+	_, err = openKeySet(settings, nil, nil, zerolog.Nop())
+	require.NoError(t, err)
+
+	another := string(keytest.PEM("CERTIFICATE", keytest.Issue(nil, "another").Raw))
+	_, err = openKeySet(settings, map[string]string{"ssl.truststore.certificates": another}, nil, zerolog.Nop())
+	require.ErrorContains(t, err, "unknown authority")
+}
