@@ -16,7 +16,7 @@ import (
 )
 
 func TestAlterToTheSamePathRenewsAStore(t *testing.T) {
-	onBoth(t, func(t *testing.T, start starter, _ bool) {
+	onBoth(t, func(t *testing.T, start starter, isKafka bool) {
 		first := keytest.Issue(nil, "authority")
 		var options rig.Options
 		for _, format := range keytest.Formats {
@@ -49,7 +49,7 @@ func TestAlterToTheSamePathRenewsAStore(t *testing.T) {
 				node.Await("the new authority", func() bool { return shownTo(address, client) != nil })
 				require.Nil(t, shownTo(address, former))
 			}
-			require.NotZero(t, replace("keystore", []byte("nonsense")))
+			require.Equal(t, isKafka, replace("keystore", []byte("nonsense")) == 0, "only Kafka reports success for a bad file")
 			require.Equal(t, renewed.Raw, shownTo(address, client))
 			write(t, options.Settings[prefixOf(string(format))+"keystore.location"], format.KeyStore(renewed))
 		}
