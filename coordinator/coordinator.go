@@ -48,8 +48,10 @@ type (
 type Options struct {
 	Broker       Broker
 	Transactions TransactionCluster
-	Shares       ShareCluster
-	Logger       zerolog.Logger
+	// Disks is nil if the logs need not survive a power cut.
+	Disks  TransactionDisks
+	Shares ShareCluster
+	Logger zerolog.Logger
 }
 
 // Coordinator holds the shards that one broker leads.
@@ -58,6 +60,7 @@ type Coordinator struct {
 	groups       *shard.Set[*groups.State]
 	transactions *shard.Set[*txn.State]
 	cluster      TransactionCluster
+	disks        TransactionDisks
 	shareStates  *shard.Set[*sharestate.State]
 	shareCluster ShareCluster
 	shareTurns   turns
@@ -78,6 +81,7 @@ func New(options Options) *Coordinator {
 		groups:       newGroupSet(options),
 		transactions: newTransactionSet(options),
 		cluster:      options.Transactions,
+		disks:        options.Disks,
 		shareStates:  newShareStateSet(options),
 		shareCluster: options.Shares,
 	}

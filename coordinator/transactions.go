@@ -18,6 +18,10 @@ import (
 type (
 	// TransactionCluster is what transactions need beyond their own log.
 	TransactionCluster = txn.Cluster
+	// TransactionDisks lets transactions order their own syncs, where a commit does not imply one.
+	TransactionDisks = txn.Disks
+	// Connection is the one that a producer's request came on.
+	Connection = txn.Connection
 	// Markers end one transaction in each of its partitions.
 	Markers = txn.Markers
 	// Producer is one instance of a transactional producer.
@@ -44,15 +48,21 @@ func newTransactionSet(options Options) *shard.Set[*txn.State] {
 		Topic:         protocol.TransactionStateTopic,
 		Logger:        options.Logger,
 		CommitTimeout: func() time.Duration { return transactionCommitTimeout },
-	}, func(s *shard.Shard) *txn.State { return txn.New(s, options.Broker, options.Transactions) })
+	}, func(s *shard.Shard) *txn.State {
+		return txn.New(s, options.Broker, options.Transactions, options.Disks)
+	})
 }
 
 // InitProducer gives a producer an epoch that fences every earlier instance,
 // having aborted the transaction that was open.
 func (c *Coordinator) InitProducer(ctx context.Context, request ProducerInit) (Producer, error) {
-	return onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, newID int64) (Producer, error) {
+	producer, err := onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, newID int64) (Producer, error) {
 		return state.Init(request, newID)
 	})
+	if err == nil {
+		err = c.syncTransaction(request.TransactionalID)
+	}
+	return producer, err
 }
 
 // AddToTransaction puts partitions in a producer's transaction, and begins it if need be.
@@ -60,6 +70,9 @@ func (c *Coordinator) AddToTransaction(ctx context.Context, request TransactionP
 	_, err := onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, _ int64) (struct{}, error) {
 		return struct{}{}, state.Add(request)
 	})
+	if err == nil && !request.V2 {
+		err = c.syncTransaction(request.TransactionalID)
+	}
 	return err
 }
 
@@ -77,6 +90,9 @@ func (c *Coordinator) EndTransaction(ctx context.Context, request TransactionEnd
 	ended, err := onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, newID int64) (txn.Ended, error) {
 		return state.End(request, newID)
 	})
+	if err == nil && !request.V2 {
+		err = c.syncTransaction(request.TransactionalID)
+	}
 	if err == nil && ended.Completed != nil {
 		awaitMarkers(ctx, ended.Completed, time.Now().Add(markerPatience))
 	}
@@ -148,6 +164,25 @@ func onTransaction[T any](ctx context.Context, c *Coordinator, id string, operat
 		}
 		return result, nil
 	}
+}
+
+// syncTransaction puts an id's committed records on disk. [TransactionDisks] says which need it.
+func (c *Coordinator) syncTransaction(id string) error {
+	partition, err := c.partitionOf(protocol.TransactionStateTopic, id)
+	if err != nil {
+		return err
+	}
+	return c.syncTransactionLog(partition)
+}
+
+func (c *Coordinator) syncTransactionLog(partition int32) error {
+	if c.disks == nil || !c.disks.Volatile() {
+		return nil
+	}
+	if err := c.disks.Sync(partition); err != nil {
+		return protocol.Errorf(kerr.NotCoordinator, "this broker cannot sync the coordinator's log: %s", err.Error())
+	}
+	return nil
 }
 
 func awaitMarkers(ctx context.Context, completed <-chan struct{}, deadline time.Time) bool {

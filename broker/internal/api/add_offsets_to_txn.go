@@ -35,6 +35,7 @@ func (c *call) addOffsetsPartition(request *kmsg.AddOffsetsToTxnRequest) error {
 		TransactionalID: request.TransactionalID,
 		Producer:        coordinator.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
 		Partitions:      []protocol.TopicPartition{{Topic: topic.Name, Partition: coordinator.PartitionFor(request.Group, int32(len(topic.Partitions)))}},
+		From:            c.connection(),
 	})
 }
 

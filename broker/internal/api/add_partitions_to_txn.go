@@ -60,7 +60,7 @@ func (c *call) addPartitionsForProducer(request *kmsg.AddPartitionsToTxnRequest)
 		return refuseAddPartitionsToTxn(request, err)
 	}
 	members := coordinator.TransactionPartitions{
-		TransactionalID: request.TransactionalID, Producer: coordinator.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
+		TransactionalID: request.TransactionalID, Producer: coordinator.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch}, From: c.connection(),
 	}
 	for _, topic := range request.Topics {
 		members.Partitions = appendPartitions(members.Partitions, topic.Topic, topic.Partitions)

@@ -24,11 +24,16 @@ func (c *call) endTxn(request *kmsg.EndTxnRequest) kmsg.Response {
 		Producer:        coordinator.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
 		Commit:          request.Commit,
 		V2:              request.Version >= 5,
+		From:            c.connection(),
 	})
 	if response.ErrorCode = c.transactionCode(err, request.Version >= 2); err == nil {
 		response.ProducerID, response.ProducerEpoch = next.ID, next.Epoch
 	}
 	return response
+}
+
+func (c *call) connection() coordinator.Connection {
+	return coordinator.Connection{ID: c.Conn.ID, Opened: c.Conn.Opened}
 }
 
 func refuseEndTxn(request *kmsg.EndTxnRequest, err error) kmsg.Response {

@@ -14,6 +14,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/fetch"
+	"github.com/klamm/klamm/broker/internal/host"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/reach"
@@ -32,6 +33,7 @@ type Node struct {
 	Cluster     *cluster.Node
 	Replicas    *replica.Set
 	Coordinator *coordinator.Coordinator
+	Reconciler  *host.Reconciler
 	Observer    *observe.Observer
 	Shares      *share.Service
 	Peers       *peer.Dialer

@@ -18,6 +18,7 @@ type unverifiedWrite struct {
 
 // checkTransactionalBatches checks what concerns a request as a whole: its
 // transactional batches are one producer's, under an id that the client may use.
+// It also keeps them from joining a transaction that their coordinator has lost track of.
 func (c *call) checkTransactionalBatches(request *kmsg.ProduceRequest) error {
 	var first protocol.Batch
 	for i := range request.Topics {
@@ -35,6 +36,30 @@ func (c *call) checkTransactionalBatches(request *kmsg.ProduceRequest) error {
 					return err
 				}
 				first = batch
+			}
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	return c.settleOpenTransactions(request, producerOf(first))
+}
+
+func (c *call) settleOpenTransactions(request *kmsg.ProduceRequest, producer coordinator.Producer) error {
+	for i := range request.Topics {
+		asked := &request.Topics[i]
+		topic := c.image.Topic(asked.Topic)
+		if request.Version >= 13 {
+			topic = c.image.TopicByID(asked.TopicID)
+		}
+		for j := 0; topic != nil && j < len(asked.Partitions); j++ {
+			partition, err := c.Replicas.Lookup(topic.ID, asked.Partitions[j].Partition)
+			if err != nil || !c.Reconciler.Doubts(partition, producer.ID, producer.Epoch) {
+				continue
+			}
+			c.CatchUp()
+			if err := c.Reconciler.Settle(c, partition, producer.ID); err != nil {
+				return forProducer(err, false)
 			}
 		}
 	}

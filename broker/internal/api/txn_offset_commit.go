@@ -105,6 +105,11 @@ func (c *call) confirmOffsetsPartition(request *kmsg.TxnOffsetCommitRequest, tra
 	if err != nil {
 		return kerr.NotCoordinator
 	}
+	if c.Reconciler.Doubts(partition, transaction.ProducerID, transaction.ProducerEpoch) {
+		if err := c.Reconciler.Settle(c, partition, transaction.ProducerID); err != nil {
+			return err
+		}
+	}
 	probe := protocol.Builder{Producer: &protocol.Producer{ID: transaction.ProducerID, Epoch: transaction.ProducerEpoch, Transactional: true}}
 	probe.Add(protocol.Record{})
 	guard, needed, err := partition.Guard(probe.Finish(), transaction.V2)

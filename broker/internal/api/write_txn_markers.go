@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/host"
+	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/protocol"
 )
@@ -26,18 +26,21 @@ func (c *call) writeTxnMarkers(request *kmsg.WriteTxnMarkersRequest) kmsg.Respon
 	}
 	ctx, cancel := context.WithTimeout(c, c.Settings().Duration("request.timeout.ms"))
 	defer cancel()
-	writer := host.MarkerWriter{Replicas: c.Replicas, Coordinator: c.Coordinator}
 
 	response := markersResponse(request, nil)
 	for i, asked := range request.Markers {
+		tag, err := peer.ReadMarkerTag(&asked)
+		if err != nil {
+			return refuseWriteTxnMarkers(request, protocol.Errorf(kerr.InvalidRequest, "a marker's tagged field ends too soon"))
+		}
 		markers := coordinator.Markers{
 			Marker: protocol.Marker{ProducerID: asked.ProducerID, ProducerEpoch: asked.ProducerEpoch, CoordinatorEpoch: asked.CoordinatorEpoch, Commit: asked.Committed},
-			V2:     asked.TransactionVersion >= 2,
+			V2:     asked.TransactionVersion >= 2, Serial: tag.Serial, Sync: tag.Sync,
 		}
 		for _, topic := range asked.Topics {
 			markers.Partitions = appendPartitions(markers.Partitions, topic.Topic, topic.Partitions)
 		}
-		outcomes := writer.Write(ctx, markers)
+		outcomes := c.Reconciler.WriteMarkers(ctx, markers, tag.LeaderEpochs)
 		for _, topic := range response.Markers[i].Topics {
 			for j := range topic.Partitions {
 				topic.Partitions[j].ErrorCode, outcomes = c.partitionCode(outcomes[0]), outcomes[1:]

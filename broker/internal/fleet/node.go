@@ -148,6 +148,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			return err
 		}
 		n.host = host.New(host.Options{
+			NoSync:   n.noSync,
 			NodeID:   n.self.ID,
 			Settings: n.settings,
 			Cluster:  n.cluster,
@@ -225,6 +226,7 @@ func (n *node) parts() api.Node {
 		Logger:   n.logger,
 	}
 	if n.host != nil {
+		parts.Reconciler = n.host.Reconciler
 		parts.Coordinator, parts.Observer, parts.Shares = n.host.Coordinator, n.observer, n.shares
 	}
 	return parts

@@ -23,6 +23,8 @@ type Options struct {
 	Replicas *replica.Set
 	Peers    *peer.Dialer
 	Logger   zerolog.Logger
+	// NoSync says that the broker never syncs.
+	NoSync bool
 }
 
 // Host runs a broker's coordinator.
@@ -30,8 +32,10 @@ type Host struct {
 	*coordinator.Coordinator
 	// ShareStates reaches the state of any share-partition.
 	ShareStates coordinator.ShareCluster
-	view        *brokerView
-	nodeID      int32
+	// Reconciler stands between transactions and the partitions that the broker leads.
+	Reconciler *Reconciler
+	view       *brokerView
+	nodeID     int32
 }
 
 // New returns a host whose coordinator leads nothing yet.
@@ -39,16 +43,27 @@ func New(options Options) *Host {
 	view := newBrokerView(options.Settings)
 	h := &Host{view: view, nodeID: options.NodeID}
 	h.ShareStates = shareCluster{options, h}
-	h.Coordinator = coordinator.New(coordinator.Options{Broker: view, Transactions: transactionCluster{options, h}, Shares: h.ShareStates, Logger: options.Logger})
+	h.Reconciler = newReconciler(options, h)
+	h.Coordinator = coordinator.New(coordinator.Options{
+		Broker: view, Transactions: transactionCluster{options, h}, Disks: h.Reconciler.disks, Shares: h.ShareStates, Logger: options.Logger,
+	})
 	return h
+}
+
+// Close stops the coordinator, and joins all goroutines.
+func (h *Host) Close() {
+	h.Reconciler.close()
+	h.Coordinator.Close()
 }
 
 // Lead is replica.Options.OnLeadership.
 func (h *Host) Lead(partition *replica.Partition, leaderEpoch int32, leading bool) {
 	if leading {
 		h.Coordinator.Lead(partition.ID().TopicPartition, leaderEpoch, partitionLog{partition, leaderEpoch})
+		h.Reconciler.sweepSoon(partition)
 	} else {
 		h.Resign(partition.ID().TopicPartition)
+		h.Reconciler.leaderships.resign(partition)
 	}
 }
 
@@ -58,6 +73,7 @@ func (h *Host) Apply(change metadata.Change) {
 	if deleted := h.view.apply(change); len(deleted) > 0 {
 		h.TopicsDeleted(deleted)
 	}
+	h.Reconciler.apply(change)
 }
 
 // resignEndedEpochs drops the shards whose leader epoch a change ends, before they

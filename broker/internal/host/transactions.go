@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/protocol"
 )
@@ -54,11 +55,13 @@ func (t transactionCluster) WriteMarkers(ctx context.Context, markers coordinato
 // that still lack it.
 func (t transactionCluster) attempt(ctx context.Context, markers coordinator.Markers) (left []protocol.TopicPartition, err error) {
 	byLeader := make(map[int32][]protocol.TopicPartition)
+	leaderEpochs := make(map[int32][]int32)
 	image := t.host.view.image()
 	for _, name := range markers.Partitions {
 		// A partition that has been deleted needs no marker.
 		if partition := image.Topic(name.Topic).Partition(name.Partition); partition != nil {
 			byLeader[partition.Leader] = append(byLeader[partition.Leader], name)
+			leaderEpochs[partition.Leader] = append(leaderEpochs[partition.Leader], partition.LeaderEpoch)
 		}
 	}
 	left = byLeader[metadata.NoLeader]
@@ -84,19 +87,18 @@ func (t transactionCluster) attempt(ctx context.Context, markers coordinator.Mar
 		if leader != metadata.NoLeader && leader != t.NodeID {
 			theirs := markers
 			theirs.Partitions = names
-			remote.Go(func() { t.send(ctx, leader, theirs, settle) })
+			remote.Go(func() { t.send(ctx, leader, theirs, leaderEpochs[leader], settle) })
 		}
 	}
 	markers.Partitions = byLeader[t.NodeID]
-	local := MarkerWriter{Replicas: t.Replicas, Coordinator: t.host.Coordinator}
-	for i, outcome := range local.Write(ctx, markers) {
+	for i, outcome := range t.host.Reconciler.WriteMarkers(ctx, markers, leaderEpochs[t.NodeID]) {
 		settle(markers.Partitions[i], outcome)
 	}
 	remote.Wait()
 	return left, err
 }
 
-func (t transactionCluster) send(ctx context.Context, leader int32, markers coordinator.Markers, settle func(protocol.TopicPartition, error)) {
+func (t transactionCluster) send(ctx context.Context, leader int32, markers coordinator.Markers, leaderEpochs []int32, settle func(protocol.TopicPartition, error)) {
 	marker := kmsg.NewWriteTxnMarkersRequestMarker()
 	marker.ProducerID, marker.ProducerEpoch = markers.ProducerID, markers.ProducerEpoch
 	marker.Committed, marker.CoordinatorEpoch = markers.Commit, markers.CoordinatorEpoch
@@ -110,6 +112,7 @@ func (t transactionCluster) send(ctx context.Context, leader int32, markers coor
 		topic := &marker.Topics[len(marker.Topics)-1]
 		topic.Partitions = append(topic.Partitions, name.Partition)
 	}
+	peer.MarkerTag{Serial: markers.Serial, Sync: markers.Sync, LeaderEpochs: leaderEpochs}.AddTo(&marker)
 	request := kmsg.NewPtrWriteTxnMarkersRequest()
 	request.Version, request.Markers = writeTxnMarkersVersion, []kmsg.WriteTxnMarkersRequestMarker{marker}
 

@@ -33,7 +33,6 @@ func (j *job) checkPartitions(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, store.Close()) }()
 
 	var doneBytes int64
-	logs := map[*partition]*storage.Log{}
 	for _, p := range j.partitions {
 		if p.isBlank() {
 			continue
@@ -42,12 +41,16 @@ func (j *job) checkPartitions(ctx context.Context) (err error) {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		if logs[p], err = j.openCopy(ctx, store, p); err != nil {
+		log, err := j.openCopy(ctx, store, p)
+		if err != nil {
 			return err
+		}
+		for _, producer := range log.Producers() {
+			j.noteProducerID(producer.ID)
 		}
 		doneBytes += p.sizeBytes
 	}
-	return j.endHangingTransactions(ctx, logs)
+	return j.noteTransactionalProducers(ctx)
 }
 
 func (j *job) openCopy(ctx context.Context, store *storage.Store, p *partition) (*storage.Log, error) {

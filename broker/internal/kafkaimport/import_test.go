@@ -90,10 +90,8 @@ func TestEveryImportedTransactionEnds(t *testing.T) {
 		state(hanging, kmsg.TransactionStateOngoing), state(hanging, kmsg.TransactionStateCompleteAbort),
 		state(timedOut, kmsg.TransactionStateOngoing), state(decided, kmsg.TransactionStatePrepareCommit))
 
-	imported, client := k.serve()
+	_, client := k.serve()
 	assert.Equal(t, []string{"0=committed", "6=decided", "7=last"}, readUntil(t, client, "last"))
-	require.Len(t, imported.Warnings, 1)
-	assert.Contains(t, imported.Warnings[0], "producer 12 from offset 2 of orders-0")
 	producerID, _, err := client.ProducerID(patient(t))
 	require.NoError(t, err)
 	assert.Greater(t, producerID, int64(decided))

@@ -167,7 +167,7 @@ func (s *Set) announce(partition *Partition, before *role) {
 		s.follow(partition)
 	}
 
-	if notify := s.options.OnLeadership; notify != nil && protocol.IsInternalTopic(partition.id.Topic) {
+	if notify := s.options.OnLeadership; notify != nil {
 		if before.leading != after.leading || after.leading && newEpoch {
 			notify(partition, after.leaderEpoch(), after.leading)
 		}

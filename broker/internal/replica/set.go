@@ -49,8 +49,8 @@ type Options struct {
 	// FS is nil for the real file system.
 	FS vfs.FS
 	// OnLeadership is told, in order and with no lock of the partition held, when
-	// this broker begins a leader epoch of an internal topic's partition or stops
-	// leading it. It must not block.
+	// this broker begins a leader epoch of a partition or stops leading it. It must
+	// not block.
 	OnLeadership func(partition *Partition, leaderEpoch int32, leading bool)
 	// Held, if set, reports whether a follower is to be kept out of a topic's ISRs, however well it keeps up.
 	Held func(topic string, broker int32) bool

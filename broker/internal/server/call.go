@@ -16,6 +16,7 @@ import (
 type Conn struct {
 	// ID is unique within the process.
 	ID                    uint64
+	Opened                time.Time
 	Listener              *config.Listener
 	LocalAddr, RemoteAddr net.Addr
 	Session               *auth.Session

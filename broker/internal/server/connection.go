@@ -54,6 +54,7 @@ func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, han
 	c := &connection{
 		Conn: Conn{
 			ID:         lastConnID.Add(1),
+			Opened:     time.Now(),
 			Listener:   &l.Listener,
 			LocalAddr:  transport.LocalAddr(),
 			RemoteAddr: transport.RemoteAddr(),

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,13 +15,18 @@ import (
 // too few replicas in sync, is written again.
 const writeRetry = 250 * time.Millisecond
 
+// lastSerial is the latest [Markers.Serial]. It outlives a shard, which can be
+// loaded again under the same coordinator epoch.
+var lastSerial atomic.Int64
+
 // End is an EndTxn.
 type End struct {
 	TransactionalID string
 	Producer        Producer
 	Commit          bool
 	// V2 gives the next transaction its own epoch, as in KIP-890.
-	V2 bool
+	V2   bool
+	From Connection
 }
 
 // Ended is the outcome of an [End].
@@ -53,6 +59,10 @@ func (s *State) End(request End, newID int64) (Ended, error) {
 	case t.status != kmsg.TransactionStateOngoing && (request.Commit || !request.V2):
 		// A KIP-890 producer may abort all the same: it cannot know whether its first write got through.
 		return Ended{}, protocol.Errorf(kerr.InvalidTxnState, "%q has no open transaction: it is %s", t.id, t.status)
+	case !request.V2:
+		if err := t.checkConnection(request.From); err != nil {
+			return Ended{}, err
+		}
 	}
 	return s.decide(t, request, newID)
 }
@@ -80,6 +90,7 @@ func (s *State) decide(t *transaction, request End, newID int64) (Ended, error) 
 			}
 		}
 	}
+	t.endedByProducer = true
 	if _, err := s.write(t.id, next); err != nil {
 		return Ended{}, err
 	}
@@ -104,8 +115,13 @@ func (s *State) sendMarkers(t *transaction) {
 		},
 		V2:         t.clientVersion >= epochBumpVersion,
 		Partitions: t.partitions,
+		Serial:     lastSerial.Add(1),
+		Sync:       s.mustSync(t),
 	}
 	s.shard.AfterCommit(func(ctx context.Context) {
+		if markers.Sync && !persist(ctx, func() error { return s.disks.Sync(s.shard.Partition()) }) {
+			return
+		}
 		if err := s.cluster.WriteMarkers(ctx, markers); err != nil {
 			if ctx.Err() == nil {
 				s.shard.Logger().Warn().Err(err).Str("transactional_id", t.id).Msg("leaving a transaction for its new coordinator to complete")
@@ -126,14 +142,20 @@ func (s *State) recordCompletion(ctx context.Context, t *transaction) {
 		_, err := s.write(t.id, next)
 		return err
 	}
-	for {
-		if _, err := s.shard.Locked(complete); err == nil {
-			return
-		}
+	persist(ctx, func() error {
+		_, err := s.shard.Locked(complete)
+		return err
+	})
+}
+
+// persist repeats a step until it succeeds, and reports false if ctx ends first.
+func persist(ctx context.Context, step func() error) bool {
+	for step() != nil {
 		select {
 		case <-time.After(writeRetry):
 		case <-ctx.Done():
-			return
+			return false
 		}
 	}
+	return true
 }

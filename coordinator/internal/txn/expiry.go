@@ -11,7 +11,7 @@ import (
 func (s *State) armTimeout(t *transaction) {
 	if t.timeout == nil {
 		t.timeout = s.shard.NewTimer(func() {
-			if err := s.fence(t); err != nil {
+			if err := s.fence(t, t.Epoch); err != nil {
 				t.timeout.Reset(writeRetry)
 				return
 			}

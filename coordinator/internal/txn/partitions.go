@@ -2,6 +2,7 @@ package txn
 
 import (
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -15,6 +16,8 @@ type Partitions struct {
 	Partitions      []protocol.TopicPartition
 	// V2 says that the producer follows KIP-890.
 	V2 bool
+	// From is set if the producer itself asks.
+	From Connection
 }
 
 // Add puts partitions in a producer's transaction, and begins it if need be.
@@ -25,10 +28,12 @@ func (s *State) Add(request Partitions) error {
 	if err != nil {
 		return err
 	}
+	t.noteConnection(request.From)
 	next := t.snapshot
 	next.partitions = sortedSet(slices.Concat(t.partitions, request.Partitions))
 	if t.status != kmsg.TransactionStateOngoing {
 		next.status, next.startedMs = kmsg.TransactionStateOngoing, nowMs()
+		t.began = time.Now()
 	} else if len(next.partitions) == len(t.partitions) {
 		return nil
 	}

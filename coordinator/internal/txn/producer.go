@@ -66,6 +66,8 @@ func (s *State) Init(request Init, newID int64) (Producer, error) {
 		}
 		next.clientVersion, lastEpoch = t.clientVersion, request.Current.Epoch
 		switch {
+		case request.Current.ID == NoID && !t.loaded.IsZero() && s.volatile():
+			// The log may have lost epochs that partitions have seen, so this takes a new producer id.
 		case repeated && t.Epoch <= exhaustedEpoch:
 			next.Producer = t.Producer
 		case !repeated && t.Epoch < exhaustedEpoch:
@@ -79,7 +81,7 @@ func (s *State) Init(request Init, newID int64) (Producer, error) {
 	if err != nil {
 		return Producer{}, err
 	}
-	t.lastEpoch = lastEpoch
+	t.lastEpoch, t.loaded = lastEpoch, time.Time{}
 	return t.Producer, nil
 }
 
@@ -96,7 +98,7 @@ func (s *State) makeWay(t *transaction, current Producer) (repeated bool, err er
 		}
 	}
 	if t.status == kmsg.TransactionStateOngoing {
-		if err := s.fence(t); err != nil {
+		if err := s.fence(t, t.Epoch); err != nil {
 			return false, err
 		}
 		return false, &Busy{t.completed}
@@ -104,19 +106,22 @@ func (s *State) makeWay(t *transaction, current Producer) (repeated bool, err er
 	return repeated, nil
 }
 
-// fence aborts the open transaction under an epoch that its producer does not have.
-func (s *State) fence(t *transaction) error {
+// fence aborts any open transaction, under the epoch after the one that its producer has.
+func (s *State) fence(t *transaction, epoch int16) error {
 	next := t.snapshot
-	next.status, next.clientVersion = kmsg.TransactionStatePrepareAbort, 0
-	if next.Epoch < math.MaxInt16 {
-		next.Epoch++
+	next.status, next.clientVersion, next.Epoch = kmsg.TransactionStatePrepareAbort, 0, nextEpoch(epoch)
+	if t.status != kmsg.TransactionStateOngoing {
+		next.startedMs = nowMs()
 	}
 	if s.cluster.TransactionVersion() >= epochBumpVersion {
 		next.clientVersion = epochBumpVersion
 	}
+	t.endedByProducer = false
 	_, err := s.write(t.id, next)
 	return err
 }
+
+func nextEpoch(epoch int16) int16 { return min(epoch, exhaustedEpoch) + 1 }
 
 // owned returns the transaction that a producer may act on at this moment.
 func (s *State) owned(id string, producer Producer) (*transaction, error) {

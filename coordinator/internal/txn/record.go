@@ -14,6 +14,9 @@ import (
 // latestValueVersion adds the tagged fields that KIP-890 needs.
 const latestValueVersion = 1
 
+// unlistedTag is Klamm's own tagged field, which is empty. It is far above any of Kafka's.
+const unlistedTag = 32000
+
 // snapshot is the value of a record: the whole state of one transactional id.
 type snapshot struct {
 	Producer
@@ -27,6 +30,8 @@ type snapshot struct {
 	startedMs, updatedMs int64
 	// clientVersion is the transaction.version of the flow that the producer follows.
 	clientVersion int16
+	// unlisted, in a PrepareCommit, says that the log may have lost some of the partitions.
+	unlisted bool
 }
 
 func (s *snapshot) preparing() bool {
@@ -89,6 +94,9 @@ func (s *snapshot) encode(transactionVersion int16) []byte {
 	if s.status != kmsg.TransactionStateEmpty {
 		value.Topics = s.topics()
 	}
+	if s.unlisted {
+		value.UnknownTags.Set(unlistedTag, nil)
+	}
 	return value.AppendTo(nil)
 }
 
@@ -110,6 +118,7 @@ func decodeSnapshot(raw []byte) (s snapshot, known bool, err error) {
 		timeoutMs: value.TimeoutMillis, status: value.State, clientVersion: value.ClientTransactionVersion,
 		startedMs: value.StartTimestamp, updatedMs: value.LastUpdateTimestamp,
 	}
+	value.UnknownTags.Each(func(tag uint32, _ []byte) { s.unlisted = s.unlisted || tag == unlistedTag })
 	if s.status == kmsg.TransactionStateEmpty {
 		return s, true, nil
 	}

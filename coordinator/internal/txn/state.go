@@ -7,6 +7,10 @@
 // wrote to, and a Complete record follows. Whoever loads a Prepare record with
 // no Complete after it sends the markers again, so a decision outlives its
 // coordinator.
+//
+// A partition's log and this one can disagree after either has lost its tail. The
+// partition's leader then asks what became of its open transactions; see
+// [State.Resolve], and [Disks] for the syncs that the answer relies on.
 package txn
 
 import (
@@ -38,6 +42,11 @@ type Markers struct {
 	// V2 says that the marker's epoch is one above the transaction's, as in KIP-890.
 	V2         bool
 	Partitions []protocol.TopicPartition
+	// Serial rises with each decision that a coordinator carries out, and so tells
+	// a late copy of a marker from the next. It is 0 in an operator's marker.
+	Serial int64
+	// Sync asks for the marker to be on disk as well as committed.
+	Sync bool
 }
 
 // State is the transactional ids of one partition.
@@ -45,7 +54,11 @@ type State struct {
 	shard   *shard.Shard
 	broker  view.Broker
 	cluster Cluster
-	ids     map[string]*transaction
+	// disks is nil where no power cut is to be survived.
+	disks Disks
+	ids   map[string]*transaction
+	// producers finds an id by its present producer id, or the one before.
+	producers map[int64]*transaction
 	// sweep forgets the ids that have gone unused.
 	sweep *shard.Timer
 }
@@ -60,11 +73,22 @@ type transaction struct {
 	timeout   *shard.Timer
 	// completed is made when the markers set out, and closed when they have all arrived.
 	completed chan struct{}
+
+	history, formerHistory history
+	// loaded is when the id was read from the log. It is zero once this coordinator
+	// has given the id to an instance.
+	loaded time.Time
+	// began is when the unfinished transaction began, and zero if that was under another coordinator.
+	began time.Time
+	// connections are the latest to have spoken for the transaction.
+	connections []uint64
+	// endedByProducer says that this coordinator has the decision from an EndTxn.
+	endedByProducer bool
 }
 
 // New returns the state of an empty log.
-func New(s *shard.Shard, broker view.Broker, cluster Cluster) *State {
-	state := &State{shard: s, broker: broker, cluster: cluster}
+func New(s *shard.Shard, broker view.Broker, cluster Cluster, disks Disks) *State {
+	state := &State{shard: s, broker: broker, cluster: cluster, disks: disks}
 	state.sweep = s.NewTimer(state.forgetUnused)
 	return state
 }
@@ -76,7 +100,11 @@ func (s *State) Apply(record *protocol.Record, _ int64) error {
 		return err
 	}
 	if record.Value == nil {
-		delete(s.ids, id)
+		if t := s.ids[id]; t != nil {
+			delete(s.producers, t.history.producerID)
+			delete(s.producers, t.formerHistory.producerID)
+			delete(s.ids, id)
+		}
 		return nil
 	}
 	next, known, err := decodeSnapshot(record.Value)
@@ -86,15 +114,16 @@ func (s *State) Apply(record *protocol.Record, _ int64) error {
 	t := s.ids[id]
 	if t == nil {
 		if s.ids == nil {
-			s.ids = make(map[string]*transaction)
+			s.ids, s.producers = make(map[string]*transaction), make(map[int64]*transaction)
 		}
-		t = &transaction{id: id, lastEpoch: noEpoch}
+		t = &transaction{id: id, lastEpoch: noEpoch, history: newHistory(next.ID), formerHistory: newHistory(NoID)}
 		s.ids[id] = t
 	}
 	if next.Producer != t.Producer {
 		// Whoever had the epoch before last must not pass for the present producer after a load.
 		t.lastEpoch = noEpoch
 	}
+	s.remember(t, &next)
 	t.snapshot = next
 	if next.clientVersion >= epochBumpVersion && (next.preparing() || next.complete()) {
 		// The record has no field for it, but in KIP-890's flow every end raises the epoch by one.
@@ -111,7 +140,9 @@ func (s *State) EndTransaction(protocol.Marker) {}
 
 // Loaded implements shard.State: it takes up what the last coordinator left unfinished.
 func (s *State) Loaded() {
+	now := time.Now()
 	for _, t := range s.ids {
+		t.loaded, t.history.unlistedFrom = now, min(t.history.unlistedFrom, t.Epoch)
 		s.pursue(t)
 	}
 }
@@ -128,6 +159,7 @@ func (s *State) write(id string, next snapshot) (*transaction, error) {
 	next.updatedMs, next.previousID = time.Now().UnixMilli(), next.ID
 	if t := s.ids[id]; t != nil {
 		next.previousID = t.ID
+		next.unlisted = next.status == kmsg.TransactionStatePrepareCommit && next.clientVersion >= epochBumpVersion && !t.loaded.IsZero() && s.volatile()
 	}
 	s.shard.Add(encodeKey(id), next.encode(s.cluster.TransactionVersion()))
 	if err := s.shard.Flush(); err != nil {
@@ -152,6 +184,7 @@ func (s *State) pursue(t *transaction) {
 	if t.preparing() {
 		s.sendMarkers(t)
 	} else {
+		t.began, t.connections = time.Time{}, nil
 		t.releaseWaiters()
 	}
 }

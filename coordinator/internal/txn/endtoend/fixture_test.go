@@ -60,7 +60,11 @@ func start(t *testing.T, f flow, brokers int, options ...brokertest.Option) *rig
 	options = append(options, brokertest.Brokers(brokers),
 		brokertest.Settings(map[string]string{"transaction.state.log.num.partitions": "1", "offsets.topic.num.partitions": "1"}),
 		brokertest.Topics(broker.Topic{Name: topic, Partitions: int32(brokers), Replicas: int16(brokers)}))
-	r := &rig{T: t, flow: f, cluster: brokertest.Start(t, options...), conns: map[int32]*wiretest.Conn{}, up: 1}
+	return attach(t, f, brokertest.Start(t, options...))
+}
+
+func attach(t *testing.T, f flow, cluster *brokertest.Cluster) *rig {
+	r := &rig{T: t, flow: f, cluster: cluster, conns: map[int32]*wiretest.Conn{}, up: 1}
 	r.nodes = nodes.Of(r.cluster)
 	for kind, key := range []string{group, id} {
 		request := &kmsg.FindCoordinatorRequest{CoordinatorKey: key, CoordinatorType: int8(kind)}
@@ -190,17 +194,26 @@ func (r *rig) awaitState(state string) {
 }
 
 // committed returns what a read_committed consumer sees of a partition now.
-func (r *rig) committed(partition int32) (values []string) {
+func (r *rig) committed(partition int32) []string {
+	values, _ := r.read(partition, kgo.ReadCommitted())
+	return values
+}
+
+// read also reports whether no transaction holds the last stable offset back.
+func (r *rig) read(partition int32, level kgo.IsolationLevel) (values []string, stable bool) {
 	request, asked := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
 	asked.Partition, asked.PartitionMaxBytes = partition, 1<<20
-	request.IsolationLevel, request.Topics = 1, []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
+	if level == kgo.ReadCommitted() {
+		request.IsolationLevel = 1
+	}
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
 	reply := wiretest.Ask[*kmsg.FetchResponse](r, r.leader(topic, partition), 12, request).Topics[0].Partitions[0]
-	fetched, _ := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{IsolationLevel: kgo.ReadCommitted()}, &reply, kgo.DefaultDecompressor(), nil)
+	fetched, _ := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{IsolationLevel: level}, &reply, kgo.DefaultDecompressor(), nil)
 	require.NoError(r, fetched.Err)
 	for _, record := range fetched.Records {
 		values = append(values, string(record.Value))
 	}
-	return values
+	return values, reply.LastStableOffset == reply.HighWatermark
 }
 
 func (r *rig) kill(broker int32) {
