@@ -131,7 +131,10 @@ func (p *Policy) checkSize(batch Batch) error {
 }
 
 func (p *Policy) inflatedLimit() int {
-	return max(minInflatedLimit, min(p.MaxBatchBytes, maxStoredInflatedBytes/inflatedLimitRatio)*inflatedLimitRatio)
+	limit := min(p.MaxBatchBytes, maxStoredInflatedBytes/inflatedLimitRatio) * inflatedLimitRatio
+	// Whole MiB, or the few bytes by which the default batch limit exceeds one would
+	// double the window that zstd is given.
+	return max(minInflatedLimit, limit>>20<<20)
 }
 
 // checkRecords also reports whether the batch can be stored as it is: its records'

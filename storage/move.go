@@ -33,7 +33,7 @@ func (s *Store) Move(id ID, dir string) error {
 
 	l.upkeepMu.Lock()
 	defer l.upkeepMu.Unlock()
-	m := move{log: l, target: s.directory(logDir, id.TopicPartition.String()), staging: directory{fs: s.fs, cache: s.files, path: scrapPath(logDir)}}
+	m := move{log: l, target: s.directory(logDir, id.String()), staging: directory{fs: s.fs, cache: s.files, path: scrapPath(logDir)}}
 	if err := m.run(); err != nil {
 		s.trash.add(0, m.staging.path)
 		if refusal := l.interrupted(); refusal != nil {

@@ -177,7 +177,7 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 		return at.log, nil
 	}
 	s.mu.Lock()
-	dir, onDisk := s.directory(at.logDir, cmp.Or(at.foundAs, id.TopicPartition.String())), at.foundAs != ""
+	dir, onDisk := s.directory(at.logDir, cmp.Or(at.foundAs, id.String())), at.foundAs != ""
 	s.mu.Unlock()
 	dir.closes = new(closeFailure)
 	l := &Log{
