@@ -91,8 +91,8 @@ func (s *Set) partitionNames() (names []string, err error) {
 			return nil, unusable(dir, err)
 		}
 		for _, entry := range entries {
-			if entry.IsDir() && isPartitionName(entry.Name()) {
-				names = append(names, entry.Name())
+			if name, ok := partitionOf(entry.Name()); ok && entry.IsDir() {
+				names = append(names, name)
 			}
 		}
 	}
@@ -100,13 +100,17 @@ func (s *Set) partitionNames() (names []string, err error) {
 	return names, nil
 }
 
-func isPartitionName(name string) bool {
+// partitionOf returns the partition that a directory is named for. On a disk that
+// ignores case, storage adds +<number> to a name that another topic has taken.
+func partitionOf(dirName string) (name string, ok bool) {
+	name, number, _ := strings.Cut(dirName, "+")
 	rest := strings.TrimRight(name, "0123456789")
-	return rest != name && strings.HasSuffix(rest, "-") && protocol.CheckTopicName(rest[:len(rest)-1]) == nil
+	return name, strings.Trim(number, "0123456789") == "" &&
+		rest != name && strings.HasSuffix(rest, "-") && protocol.CheckTopicName(rest[:len(rest)-1]) == nil
 }
 
 func looksLikePartition(path string) bool {
-	if !isPartitionName(filepath.Base(path)) {
+	if _, ok := partitionOf(filepath.Base(path)); !ok {
 		return false
 	}
 	entries, _ := os.ReadDir(path)

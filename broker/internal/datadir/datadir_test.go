@@ -145,3 +145,15 @@ func TestRemovedPartitionIsLostUntilTheNextList(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, lost)
 }
+
+func TestNumberedDirectoryCountsForItsPartition(t *testing.T) {
+	options := options(t.TempDir())
+	set := open(t, options)
+	write(t, options.Dirs[0], "orders-0+1/partition.metadata", "")
+	require.True(t, set.HoldsPartitions())
+	require.NoError(t, set.ListPartitions())
+	require.NoError(t, os.RemoveAll(filepath.Join(options.Dirs[0], "orders-0+1")))
+	_, lost, err := set.Partitions()
+	require.NoError(t, err)
+	require.Equal(t, []string{"orders-0"}, lost)
+}
