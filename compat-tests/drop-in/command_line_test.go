@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
 )
@@ -49,6 +50,7 @@ func TestTheCommandLineBesideKafkasTools(t *testing.T) {
 	t.Run("lines", func(t *testing.T) { toolShell{t, kafka}.compareLines() })
 	t.Run("copy", func(t *testing.T) { toolShell{t, kafka}.copyTopic() })
 	t.Run("transactions and lag", func(t *testing.T) { toolShell{t, kafka}.compareLag() })
+	t.Run("streams group", func(t *testing.T) { toolShell{t, kafka}.describeStreamsGroup() })
 }
 
 // Kafka's producer keeps a byte-order mark in the first key, which Klamm differs from on purpose.
@@ -117,4 +119,25 @@ func (s toolShell) compareLag() {
 	want := rows(s.java("", "consumer.group.ConsumerGroupCommand --describe --group g"))
 	require.Subset(s, want, []string{"g ledger 0 2 7 5 - - -", "g trimmed 0 2 1000 998 - - -"})
 	require.ElementsMatch(s, want, rows(s.run("", "kafka-consumer-groups --describe --group g")))
+}
+
+func (s toolShell) describeStreamsGroup() {
+	s.create("clicks", 2)
+	client := rig.Client(s, s.kafka.Addrs())
+	heartbeat := kmsg.NewPtrStreamsGroupHeartbeatRequest()
+	heartbeat.Group, heartbeat.MemberID, heartbeat.ProcessID, heartbeat.RebalanceTimeoutMillis = "counter", "m1", new("process"), 60_000
+	heartbeat.ActiveTasks, heartbeat.StandbyTasks, heartbeat.WarmupTasks = []kmsg.TaskIDs{}, []kmsg.TaskIDs{}, []kmsg.TaskIDs{}
+	heartbeat.Topology = &kmsg.StreamsGroupHeartbeatRequestTopology{
+		Subtopologies: []kmsg.StreamsGroupHeartbeatRequestTopologySubtopology{{SubtopologyID: "0", SourceTopics: []string{"clicks"}}},
+	}
+	s.kafka.Nodes[0].AwaitIn(s, "the member's tasks", func() bool {
+		coordinator := kadm.NewClient(client).FindGroupCoordinators(s.Context(), "counter")["counter"]
+		response, err := heartbeat.RequestWith(s.Context(), client.Broker(int(coordinator.NodeID)))
+		if err != nil || response.ErrorCode != 0 {
+			return false
+		}
+		heartbeat.MemberEpoch, heartbeat.Topology = response.MemberEpoch, nil
+		return len(response.ActiveTasks) > 0
+	})
+	require.Regexp(s, `counter +m1 .* clicks:0,1\n`, s.run("", "klamm groups members counter"))
 }

@@ -11,7 +11,7 @@ import (
 // maxNamed bounds the partitions that one error names.
 const maxNamed = 10
 
-var errNoAnswer = errors.New("its leader's answer left it out")
+var errNoAnswer = errors.New("the broker's answer left it out")
 
 // JoinFirst joins the first few partitions' errors that are not nil, and counts the rest.
 func JoinFirst(failures []error) error {

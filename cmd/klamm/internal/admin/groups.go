@@ -16,7 +16,7 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// Group is a classic, consumer or share group, seen the same way.
+// Group is a classic, consumer, share or streams group, seen the same way.
 type Group struct {
 	kadm.ListedGroup
 	Broker   kadm.BrokerDetail
@@ -58,8 +58,8 @@ func ListGroups(ctx context.Context, client *kadm.Client) (kadm.ListedGroups, er
 }
 
 // DescribeGroup asks about a group with the request that suits its type.
-func DescribeGroup(ctx context.Context, client *kadm.Client, listed kadm.ListedGroup) (Group, error) {
-	group := Group{ListedGroup: listed}
+func DescribeGroup(ctx context.Context, connection *kgo.Client, listed kadm.ListedGroup) (Group, error) {
+	client, group := kadm.NewClient(connection), Group{ListedGroup: listed}
 	switch strings.ToLower(listed.GroupType) {
 	case "consumer":
 		all, err := client.DescribeConsumerGroups(ctx, listed.Group)
@@ -78,7 +78,7 @@ func DescribeGroup(ctx context.Context, client *kadm.Client, listed kadm.ListedG
 		}
 		return group, errors.Join(err, d.Err)
 	case "streams":
-		return group, nil // kadm cannot describe one; its offsets are the ordinary kind
+		return describeStreamsGroup(ctx, connection, listed)
 	}
 	all, err := client.DescribeGroups(ctx, listed.Group)
 	d := all[listed.Group]

@@ -62,7 +62,7 @@ func (s *session) eachGroup(names []string, visit func(context.Context, admin.Gr
 func (s *session) visitGroup(listed kadm.ListedGroup, visit func(context.Context, admin.Group) error) error {
 	ctx, cancel := context.WithTimeout(s.command.Context(), s.timeout)
 	defer cancel()
-	group, err := admin.DescribeGroup(ctx, s.admin, listed)
+	group, err := admin.DescribeGroup(ctx, s.client, listed)
 	if err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func (g *groupsTool) describe(s *session, name string, listed kadm.ListedGroup) 
 	if listed.Group == "" {
 		return fmt.Errorf("consumer group '%s' does not exist", name)
 	}
-	described, err := admin.DescribeGroup(s.ctx, s.admin, listed)
+	described, err := admin.DescribeGroup(s.ctx, s.client, listed)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,45 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// describeStreamsGroup sends the request itself, since kadm has no call for it and kgo does not route it.
+// A member is assigned the partitions that its active tasks read.
+func describeStreamsGroup(ctx context.Context, client *kgo.Client, listed kadm.ListedGroup) (Group, error) {
+	request := kmsg.NewPtrStreamsGroupDescribeRequest()
+	request.Groups = []string{listed.Group}
+	group := Group{ListedGroup: listed}
+	response, err := request.RequestWith(ctx, client.Broker(int(listed.Coordinator)))
+	if err != nil || len(response.Groups) != 1 {
+		return group, cmp.Or(err, errNoAnswer)
+	}
+	described := response.Groups[0]
+	sources := map[string][]string{}
+	if described.Topology != nil {
+		for _, subtopology := range described.Topology.Subtopologies {
+			topics := subtopology.SourceTopics
+			for _, repartition := range subtopology.RepartitionSourceTopics {
+				topics = append(topics, repartition.Topic)
+			}
+			sources[subtopology.SubtopologyID] = topics
+		}
+	}
+	group.State = described.State
+	for _, m := range described.Members {
+		var assigned kadm.TopicsSet
+		for _, tasks := range m.Assignment.ActiveTasks {
+			for _, topic := range sources[tasks.SubtopologyID] {
+				assigned.Add(topic, tasks.Partitions...)
+			}
+		}
+		group.Members = append(group.Members, Member{m.MemberID, m.ClientHost, m.ClientID, m.InstanceID, assigned})
+	}
+	return group, kerr.ErrorForCode(described.ErrorCode)
+}
