@@ -16,9 +16,15 @@ import (
 	"github.com/klamm/klamm/compat-tests/internal/rig"
 )
 
+// By default a start replays the journal. With syncing off it has only the segments' unsynced ends.
 func TestTwentyKillsLeaveEachAcknowledgedRecordOnce(t *testing.T) {
+	t.Run("default", func(t *testing.T) { killTwentyTimes(t) })
+	t.Run("unsynced", func(t *testing.T) { killTwentyTimes(t, "--override", "klamm.sync.acks=false") })
+}
+
+func killTwentyTimes(t *testing.T, args ...string) {
 	node := rig.StartKlamm(t, rig.Options{
-		Args:     []string{"--topic", topic + ":6"},
+		Args:     append(args, "--topic", topic+":6"),
 		Settings: map[string]string{"log.segment.bytes": "1048576"},
 	}).Nodes[0]
 	client := rig.Client(t, []string{node.Addr}, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchMaxBytes(16<<10),

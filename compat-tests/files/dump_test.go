@@ -44,6 +44,8 @@ func TestKafkasToolReadsWhatKlammWrote(t *testing.T) {
 	klamm := rig.StartKlamm(t, rig.Options{Settings: settings}).Nodes[0]
 	fill(t, klamm)
 	require.NoError(t, klamm.Stop())
+	journals, _ := filepath.Glob(filepath.Join(klamm.Dir, "klamm-journal*"))
+	require.Empty(t, journals, "an orderly stop leaves only files that Kafka's tools can read")
 	glob := func(pattern string) []string {
 		paths, _ := filepath.Glob(filepath.Join(klamm.Dir, pattern))
 		require.NotEmpty(t, paths, pattern)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/internal/history"
@@ -50,9 +51,13 @@ func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
 	}
 	killAll := func(left func(*vfs.Memory) *vfs.Memory) func() {
 		return func() {
-			for i := range disks {
-				require.NoError(t, faults.Kill(int32(i+1)))
-				disks[i] = left(disks[i])
+			var kills errgroup.Group
+			for id := range int32(len(disks)) {
+				kills.Go(func() error { return faults.Kill(id + 1) })
+			}
+			require.NoError(t, kills.Wait())
+			for i, disk := range disks {
+				disks[i] = left(disk)
 			}
 			require.NoError(t, faults.Restart(ctx))
 		}
