@@ -177,7 +177,7 @@ var Differences = []Difference{
 	},
 	{
 		"cut-off-leader",
-		"A broker that has lost touch with the controller, or is out of the ISR, answers a consumer that is past the end of a replicated log with NOT_LEADER_OR_FOLLOWER, not OFFSET_OUT_OF_RANGE",
+		"A broker that cannot confirm with the controller or its in-sync followers that it has not been replaced answers NOT_LEADER_OR_FOLLOWER to ListOffsets (but for the earliest offset), OffsetForLeaderEpoch and a Fetch past its end, and NOT_COORDINATOR to OffsetFetch",
 		"The consumer may have read from a new leader, and would reset its offset",
 	},
 	{

@@ -10,6 +10,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+func requireExitOverRestore(t *testing.T, running *process) {
+	t.Helper()
+	select {
+	case <-running.Done():
+	case <-bounded(t).Done():
+		t.Fatal("the broker carries on under metadata that the controller lacks")
+	}
+	running.failure = running.Close()
+	require.ErrorContains(t, running.failure, "restored from a backup")
+}
+
 func TestRestoredControllerCostsNoLogOfATopicThatItHasForgotten(t *testing.T) {
 	t.Parallel()
 	controller := newQuorum(t, 1, "controller")[0]
@@ -25,13 +36,7 @@ func TestRestoredControllerCostsNoLogOfATopicThatItHasForgotten(t *testing.T) {
 	controller.kill()
 	controller.dir = backup
 	start(t, controller)
-	select {
-	case <-running.Done():
-	case <-bounded(t).Done():
-		t.Fatal("the broker carries on under metadata that has gone back")
-	}
-	running.failure = running.Close()
-	require.ErrorContains(t, running.failure, "restored from a backup")
+	requireExitOverRestore(t, running)
 
 	start(t, running)
 	segments, err := filepath.Glob(filepath.Join(running.dir, "newer-0.*-stray", "*.log"))
@@ -63,13 +68,7 @@ func TestBrokerStopsHoweverFarTheRestoredLogHasGrown(t *testing.T) {
 				configure(t, other.addr, kmsg.ConfigResourceTypeGroupConfig, "g", "consumer.session.timeout.ms", strconv.Itoa(45_000+i))
 			}
 			route.release()
-			select {
-			case <-running.Done():
-			case <-bounded(t).Done():
-				t.Fatal("the broker carries on under metadata that the controller lacks")
-			}
-			running.failure = running.Close()
-			require.ErrorContains(t, running.failure, "restored from a backup")
+			requireExitOverRestore(t, running)
 		})
 	}
 }

@@ -198,7 +198,7 @@ func TestNoRecordIsRemovedUnderOldSettings(t *testing.T) {
 		t.Run(c.policy, func(t *testing.T) {
 			s := startStraggling(t, map[string]string{
 				"log.initial.task.delay.ms": "0", "log.retention.check.interval.ms": "10", "log.cleaner.backoff.ms": "10",
-				"log.cleanup.policy": c.policy, "log.roll.ms": "1",
+				"log.cleanup.policy": c.policy, "log.roll.ms": "1", "log.cleaner.min.cleanable.ratio": "0.01",
 			})
 			for _, topic := range []string{"kept", "cleaned"} {
 				createTopic(t, s.other.addr, topic, 1, 1)
