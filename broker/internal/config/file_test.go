@@ -98,6 +98,7 @@ func TestMessageNamesTheCauseAndNotItsEffect(t *testing.T) {
 	const listeners = "\nlisteners=PLAINTEXT://:1,CONTROLLER://:2"
 	for content, cause := range map[string]string{
 		`process.roles="broker,controller"`:         ":1: process.roles is in quotes",
+		"listeners=SASL_PLAINTEXT://:1":             "sasl.enabled.mechanisms is not set",
 		`num.partitions='3'`:                        ":1: num.partitions is in quotes",
 		"controller.listener.names=控制器" + listeners: `:1: controller.listener.names has "控制器"`,
 		"controller.listener.names=" + listeners:    ":2: listeners has CONTROLLER, but controller.listener.names is not set",

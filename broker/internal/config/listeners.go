@@ -9,6 +9,8 @@ import (
 	"strings"
 )
 
+const kerberosAdvice = "Kerberos (GSSAPI), which Klamm does not offer; set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
+
 // Listener is one entry of listeners.
 type Listener struct {
 	Name       string
@@ -131,9 +133,11 @@ func (s *Settings) readListeners(node *Node) error {
 			}
 			return err
 		}
+		if listener.SASL && !s.ForListener(e.name, "").IsSet("sasl.enabled.mechanisms") {
+			return fmt.Errorf("sasl.enabled.mechanisms is not set, and its default gives the listener %s %s", e.name, kerberosAdvice)
+		}
 		if listener.SASL && slices.Contains(s.ForListener(e.name, "").List("sasl.enabled.mechanisms"), "GSSAPI") {
-			return s.blame("sasl.enabled.mechanisms", fmt.Errorf(
-				"gives the listener %s Kerberos (GSSAPI), which Klamm does not offer; set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER", e.name))
+			return s.blame("sasl.enabled.mechanisms", fmt.Errorf("gives the listener %s %s", e.name, kerberosAdvice))
 		}
 		if !node.Broker && !listener.Controller {
 			return s.blame("listeners", fmt.Errorf("has %s, but a node with no broker role has only the listeners of controller.listener.names", e.name))

@@ -21,7 +21,7 @@ func newPlain(options map[string]string) (func() conversation, error) {
 	}
 	if options == nil {
 		return nil, errors.New(`PLAIN has no users: set listener.name.<listener>.plain.sasl.jaas.config to ` +
-			loginModules[plainName] + ` required user_NAME="PASSWORD"; or name a JAAS file in java.security.auth.login.config`)
+			loginModules[plainName] + ` required user_NAME="PASSWORD"; or put that module in the KafkaServer section of the JAAS file that java.security.auth.login.config names`)
 	}
 
 	check := func(_ context.Context, token []byte, _ *metadata.Image) ([]byte, *identity, error) {

@@ -26,6 +26,9 @@ func readFile(path string, warnings io.Writer) (Properties, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.TrimSpace(text) == "" && path != os.DevNull {
+		fmt.Fprintln(warnings, "warning:", terminal.Escape(path), "is empty, so it sets nothing")
+	}
 	for entry := range properties.Entries(text, syntaxOf) {
 		problem := fmt.Sprintf("%s:%d: %s", path, entry.Line, entry.Problem)
 		switch entry.Severity {

@@ -48,3 +48,10 @@ func TestSlipInAFileIsNamedWithItsLine(t *testing.T) {
 	require.Regexp(t, `^warning: .*:1: security.protocol has a comment.*\nwarning: .*:2: sasl.password has a # .*\n$`, warnings.String())
 	require.NotContains(t, warnings.String(), "s3cret")
 }
+
+func TestEmptyFileEarnsAWarning(t *testing.T) {
+	var warnings strings.Builder
+	_, err := readFile(writeFile(t, "client.properties", "\r\n"), &warnings)
+	require.NoError(t, err)
+	require.Contains(t, warnings.String(), "client.properties is empty")
+}
