@@ -67,7 +67,9 @@ func (s *Set) Apply(change metadata.Change) {
 // of a topic that restored controllers have forgotten looks just the same.
 func (s *Set) setStraysAside(image *metadata.Image) {
 	for _, id := range s.store.List() {
-		if s.assigned(image, id) {
+		// On a disk that ignores case, the first release could leave one topic's id in
+		// the directory of another. Opening that other topic would delete it.
+		if s.assigned(image, id) && image.TopicByID(id.TopicID).Name == id.Topic {
 			continue
 		}
 		if err := s.store.SetAside(id); err != nil {
