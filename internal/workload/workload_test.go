@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"testing"
 	"time"
 
@@ -37,7 +38,8 @@ func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
 	})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, cluster.Close()) }()
-	load, err := workload.Start(ctx, cluster.Addrs(), options)
+	addrs := cluster.Addrs()
+	load, err := workload.Start(ctx, addrs, options)
 	require.NoError(t, err)
 	defer load.Close()
 
@@ -51,14 +53,25 @@ func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
 	}
 	killAll := func(left func(*vfs.Memory) *vfs.Memory) func() {
 		return func() {
+			// A broker that is killed in this process still closes its logs, which syncs them.
+			// So the disks hang until no client is served, and what they hold then is kept.
+			frozen, thaw := context.WithCancel(ctx)
+			defer thaw()
+			for _, disk := range disks {
+				disk.Intercept(func(vfs.Op, string) error { <-frozen.Done(); return nil })
+			}
 			var kills errgroup.Group
 			for id := range int32(len(disks)) {
 				kills.Go(func() error { return faults.Kill(id + 1) })
 			}
-			require.NoError(t, kills.Wait())
+			for _, address := range addrs {
+				require.NoError(t, load.Retry(ctx, func() error { return refusesClients(address) }))
+			}
 			for i, disk := range disks {
 				disks[i] = left(disk)
 			}
+			thaw()
+			require.NoError(t, kills.Wait())
 			require.NoError(t, faults.Restart(ctx))
 		}
 	}
@@ -98,4 +111,13 @@ func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
 	require.NoError(t, err)
 	t.Log(recorded.Summary())
 	require.Empty(t, history.Report(history.Check(recorded)))
+}
+
+func refusesClients(address string) error {
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		return nil
+	}
+	defer conn.Close()
+	return fmt.Errorf("%s still takes connections", address)
 }
