@@ -69,13 +69,38 @@ func (l *Log) OnSynced(notify func()) {
 // BeginSync sees to it that everything below endOffset reaches the disk, and does
 // not wait. It returns [Log.DurableOffset].
 func (l *Log) BeginSync(endOffset int64) int64 {
+	defer l.store.BeginSyncs()
+	return l.QueueSync(endOffset)
+}
+
+// QueueSync is BeginSync for a caller that writes to several logs, whose syncs
+// should begin together. It must call [Store.BeginSyncs] or [Store.RunSyncs] afterwards.
+func (l *Log) QueueSync(endOffset int64) int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.beginSync(endOffset)
+	l.queueSync(endOffset)
 	return l.durableOffset()
 }
 
-func (l *Log) beginSync(endOffset int64) {
+// BeginSyncs begins the syncs that are queued.
+func (s *Store) BeginSyncs() {
+	for _, journal := range s.journals {
+		journal.requeue()
+	}
+}
+
+// RunSyncs is BeginSyncs for a caller that holds no lock and has nothing to do but
+// wait. If it is the only writer and the disk is fast, it does the sync itself,
+// which spares it two hand-overs between threads.
+func (s *Store) RunSyncs() {
+	for _, journal := range s.journals {
+		if journal.claimAlone() {
+			journal.round()
+		}
+	}
+}
+
+func (l *Log) queueSync(endOffset int64) {
 	if l.isDurable(endOffset) || endOffset <= l.wantedOffset && l.syncing {
 		return
 	}
@@ -111,9 +136,10 @@ func (l *Log) Sync(endOffset int64) error {
 			l.mu.Unlock()
 			return err
 		}
-		l.beginSync(endOffset)
+		l.queueSync(endOffset)
 		attempt := l.nextAttempt()
 		l.mu.Unlock()
+		l.store.BeginSyncs()
 
 		select {
 		case <-attempt.done:

@@ -40,9 +40,11 @@ type journal struct {
 	// company is how many writers took part in each of the last two rounds, or
 	// arrived during it.
 	company [2]int
-	// Until gatherUntil, a round waits for gathered to be closed.
-	gatherUntil time.Time
-	gathered    chan struct{}
+	// The last round ended at lastEnd, and took lastTook.
+	lastEnd  time.Time
+	lastTook time.Duration
+	// gathered exists while a round waits for the writers that it expects.
+	gathered chan struct{}
 }
 
 func newJournal(s *Store, logDir string) *journal {
@@ -60,10 +62,24 @@ func (j *journal) request(l *Log, isNew bool) {
 		j.gathered = nil
 	}
 	if isNew {
-		j.enqueue(l)
+		j.queue = append(j.queue, l)
 	}
 }
 
+// claimAlone reports whether the caller is to run the next round. Otherwise it
+// sees to it that someone does.
+func (j *journal) claimAlone() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.running && len(j.queue) == 1 && j.expected() <= 1 && j.lastTook < slowSync {
+		j.running = true
+		return true
+	}
+	j.enqueue()
+	return false
+}
+
+// requeue adds logs to the queue, and begins a round if none is under way.
 func (j *journal) requeue(logs ...*Log) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -86,8 +102,9 @@ func (j *journal) expected() int { return min(j.company[0], j.company[1]) }
 func (j *journal) take() (logs []*Log, requests int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if patience := time.Until(j.gatherUntil); patience > 0 && j.requests < j.expected() {
+	if j.lastTook >= slowSync && j.requests < j.expected() {
 		gathered := make(chan struct{})
+		patience := time.Until(j.lastEnd.Add(j.lastTook / gatherShare))
 		j.gathered = gathered
 		j.mu.Unlock()
 		select {
@@ -107,13 +124,11 @@ func (j *journal) round() {
 	logs, requests := j.take()
 	began := time.Now()
 	notifications, rest := j.sync(logs)
-	took := time.Since(began)
+	ended := time.Now()
 
 	j.mu.Lock()
 	j.company = [2]int{requests + j.requests, j.company[0]}
-	if took >= slowSync {
-		j.gatherUntil = began.Add(took + took/gatherShare)
-	}
+	j.lastEnd, j.lastTook = ended, ended.Sub(began)
 	j.running, j.queue = false, slices.Insert(j.queue, 0, rest...)
 	j.enqueue()
 	j.mu.Unlock()

@@ -25,8 +25,8 @@ func (p *production) acknowledge() kmsg.Response {
 		}
 		return nil
 	}
-	if len(p.pending) == 0 {
-		if p.failure != nil {
+	if !p.mayWait() {
+		if p.await(c); p.failure != nil {
 			p.hintLeaders(c)
 		}
 		return &p.response
@@ -34,7 +34,7 @@ func (p *production) acknowledge() kmsg.Response {
 	handler, conn, deadline := c.Handler, c.Conn, time.Now().Add(p.timeout)
 	c.Defer(func(ctx context.Context) {
 		// Setting a deadline flushes the replies before this one, which could share its write.
-		if slices.ContainsFunc(p.pending, func(write pendingWrite) bool { return write.partition.MayWait(write.written) }) {
+		if p.mayWait() {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithDeadline(ctx, deadline)
 			defer cancel()
@@ -44,6 +44,10 @@ func (p *production) acknowledge() kmsg.Response {
 		}
 	})
 	return &p.response
+}
+
+func (p *production) mayWait() bool {
+	return slices.ContainsFunc(p.pending, func(write pendingWrite) bool { return write.partition.MayWait(write.written) })
 }
 
 func (p *production) await(ctx context.Context) {

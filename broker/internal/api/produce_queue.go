@@ -42,7 +42,9 @@ func (p *production) joinAppends() {
 // runAppends does nothing unless p is the first of its queue, which goes first.
 func (p *production) runAppends() {
 	if p.ownsAppends {
-		p.appends.run()
+		if p.appends.run() {
+			p.call.Replicas.Store().RunSyncs()
+		}
 		appendQueues.Put(p.appends)
 	}
 	p.appends, p.ownsAppends = nil, false
@@ -73,13 +75,15 @@ func (q *appendQueue) find(partition *replica.Partition) *queuedPartition {
 	return &q.partitions[count]
 }
 
-// run appends everything, and leaves the queue empty.
-func (q *appendQueue) run() {
+// run appends everything, and leaves the queue empty. It reports whether any
+// write has yet to commit or to be synced.
+func (q *appendQueue) run() (pending bool) {
 	for i := range q.partitions {
 		queued := &q.partitions[i]
 		queued.partition.AppendAll(queued.attempts)
 		for j, asker := range queued.askers {
 			asker.production.record(queued.partition, queued.attempts[j].Written, queued.attempts[j].Err, asker.reply)
+			pending = pending || !queued.attempts[j].Written.Committed
 		}
 		clear(queued.attempts)
 		clear(queued.askers)
@@ -87,4 +91,5 @@ func (q *appendQueue) run() {
 	}
 	q.partitions = q.partitions[:0]
 	clear(q.places)
+	return pending
 }

@@ -57,10 +57,12 @@ const roundBatches, roundBytes = 32, 256 << 10
 func (p *Partition) Append(write Write) (Written, error) {
 	attempts := [...]Attempt{{Write: write}}
 	p.AppendAll(attempts[:])
+	p.set.store.BeginSyncs()
 	return attempts[0].Written, attempts[0].Err
 }
 
-// AppendAll does what Append would do for each attempt in turn, at less cost.
+// AppendAll does what Append would do for each attempt in turn, at less cost. It only
+// queues the syncs that they need: see [storage.Log.QueueSync].
 func (p *Partition) AppendAll(attempts []Attempt) {
 	for now := time.Now(); len(attempts) > 0; {
 		// The walk through the records, which is most of the work, needs no lock.
@@ -108,7 +110,7 @@ func (p *Partition) appendAdmitted(attempts []Attempt, now time.Time) {
 	role.log.AppendAll(writes)
 
 	offsets := role.log.Offsets()
-	moved := p.beginSyncs(role.log, attempts, writes, now)
+	moved := p.queueSyncs(role.log, attempts, writes, now)
 	if p.act(role.log, p.leader.Appended(offsets.End, now)) || moved {
 		p.watchers.notify()
 	} else {
@@ -124,10 +126,10 @@ func (p *Partition) appendAdmitted(attempts []Attempt, now time.Time) {
 	}
 }
 
-// beginSyncs starts the syncs that the writes' replies will wait for. writes has
+// queueSyncs asks for the syncs that the writes' replies will wait for. writes has
 // an entry for each attempt that had not failed. It reports whether the high
 // watermark moved.
-func (p *Partition) beginSyncs(log *storage.Log, attempts []Attempt, writes []storage.Attempt, now time.Time) (moved bool) {
+func (p *Partition) queueSyncs(log *storage.Log, attempts []Attempt, writes []storage.Attempt, now time.Time) (moved bool) {
 	var flushOffset, syncOffset int64
 	for i := range attempts {
 		if attempts[i].Err != nil {
@@ -143,7 +145,7 @@ func (p *Partition) beginSyncs(log *storage.Log, attempts []Attempt, writes []st
 		}
 	}
 	if flushOffset > syncOffset {
-		log.BeginSync(flushOffset)
+		log.QueueSync(flushOffset)
 	}
 	return syncOffset > 0 && p.requireSync(log, syncOffset, now)
 }

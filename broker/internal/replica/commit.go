@@ -10,11 +10,11 @@ import (
 )
 
 // requireSync keeps the high watermark below the unsynced part of the log, up to
-// endOffset, and begins the leader's own sync while the followers copy. It reports
+// endOffset, and queues the leader's own sync, to run while the followers copy. It reports
 // whether the high watermark moved. The caller holds mu.
 func (p *Partition) requireSync(log *storage.Log, endOffset int64, now time.Time) (moved bool) {
 	p.leader.RequireSync(endOffset)
-	return p.act(log, p.leader.Synced(log.BeginSync(endOffset), now))
+	return p.act(log, p.leader.Synced(log.QueueSync(endOffset), now))
 }
 
 // synced is told by the log of each sync.

@@ -172,6 +172,7 @@ func (p *Partition) assume(before, after *role) (err error) {
 	if p.set.syncAcks {
 		// Nothing tells which of the earlier leaders' records were written with acks=all.
 		p.requireSync(after.log, offsets.End, now)
+		p.set.store.BeginSyncs()
 	}
 	p.act(after.log, p.leader.Tick(now))
 	return nil
