@@ -95,7 +95,7 @@ func (s *Store) BeginSyncs() {
 func (s *Store) RunSyncs() {
 	for _, journal := range s.journals {
 		if journal.claimAlone() {
-			journal.round()
+			journal.runOnce()
 		}
 	}
 }
@@ -183,11 +183,9 @@ func (l *Log) syncInPlace() {
 	l.diskMu.Unlock()
 
 	l.mu.Lock()
-	notify := l.endSync(err)
+	served := observers{l.endSync(err)}
 	l.mu.Unlock()
-	if notify != nil {
-		notify()
-	}
+	served.notify()
 }
 
 // syncJournaled syncs in place what is on disk only in the journal. It needs diskMu.

@@ -89,7 +89,7 @@ func (j *journal) requeue(logs ...*Log) {
 func (j *journal) enqueue(logs ...*Log) {
 	if j.queue = append(j.queue, logs...); !j.running && len(j.queue) > 0 {
 		j.running = true
-		j.store.tasks.start(j.round)
+		j.store.tasks.start(j.run)
 	}
 }
 
@@ -118,24 +118,52 @@ func (j *journal) take() (logs []*Log, requests int) {
 	return logs, requests
 }
 
-// round serves the queue once. It lets the next round begin before it tells the
-// writers, so that the disk does not wait for them.
-func (j *journal) round() {
+// run serves the queue until it is empty. The writers of one round are told on
+// another goroutine, so that the next round waits for none of them.
+func (j *journal) run() {
+	for {
+		served, more := j.round()
+		if !more {
+			served.notify()
+			return
+		}
+		j.store.tasks.start(served.notify)
+	}
+}
+
+// runOnce is run for a writer that has its own reply to send.
+func (j *journal) runOnce() {
+	served, more := j.round()
+	if more {
+		j.store.tasks.start(j.run)
+	}
+	served.notify()
+}
+
+// round serves the queue once, and reports whether it has filled again. If so,
+// the caller still has the next round in hand.
+func (j *journal) round() (served observers, more bool) {
 	logs, requests := j.take()
 	began := time.Now()
-	notifications, rest := j.sync(logs)
+	served, rest := j.sync(logs)
 	ended := time.Now()
 
 	j.mu.Lock()
+	defer j.mu.Unlock()
 	j.company = [2]int{requests + j.requests, j.company[0]}
 	j.lastEnd, j.lastTook = ended, ended.Sub(began)
-	j.running, j.queue = false, slices.Insert(j.queue, 0, rest...)
-	j.enqueue()
-	j.mu.Unlock()
+	j.queue = slices.Insert(j.queue, 0, rest...)
+	j.running = len(j.queue) > 0
+	return served, j.running
+}
 
-	for _, notify := range notifications {
-		if notify != nil {
-			notify()
+// observers are the functions that logs were given by [Log.OnSynced].
+type observers []func()
+
+func (o observers) notify() {
+	for _, observer := range o {
+		if observer != nil {
+			observer()
 		}
 	}
 }
@@ -149,7 +177,7 @@ type framed struct {
 var frames = sync.Pool{New: func() any { return new([]byte) }}
 
 // sync serves as many logs as fit one frame, and returns the rest.
-func (j *journal) sync(logs []*Log) (notifications []func(), rest []*Log) {
+func (j *journal) sync(logs []*Log) (served observers, rest []*Log) {
 	buffer := frames.Get().(*[]byte)
 	defer frames.Put(buffer)
 	frame, entered := beginFrame(*buffer), make([]framed, 0, len(logs))
@@ -158,7 +186,8 @@ func (j *journal) sync(logs []*Log) (notifications []func(), rest []*Log) {
 	j.files.mu.Lock()
 	defer j.files.mu.Unlock()
 	for rest = logs; len(rest) > 0 && len(frame) < maxFrameBytes; rest = rest[1:] {
-		l, end := rest[0], place{}
+		l := rest[0]
+		var end place
 		if frame, end = j.appendEntry(frame, l); end.segment == nil {
 			j.store.tasks.start(l.syncInPlace)
 		} else {
@@ -170,7 +199,7 @@ func (j *journal) sync(logs []*Log) (notifications []func(), rest []*Log) {
 	}
 
 	err := j.files.write(frame)
-	notifications = make([]func(), 0, len(entered))
+	served = make(observers, 0, len(entered))
 	for _, e := range entered {
 		if err != nil {
 			j.store.tasks.start(e.log.syncInPlace)
@@ -178,10 +207,10 @@ func (j *journal) sync(logs []*Log) (notifications []func(), rest []*Log) {
 		}
 		e.log.mu.Lock()
 		e.log.reach(e.end)
-		notifications = append(notifications, e.log.endSync(nil))
+		served = append(served, e.log.endSync(nil))
 		e.log.mu.Unlock()
 	}
-	return notifications, rest
+	return served, rest
 }
 
 // appendEntry adds a log's unsynced batches to a frame, and returns where they
