@@ -24,6 +24,8 @@ func TestAlterToTheSamePathRenewsAStore(t *testing.T) {
 				store{format: format, path: newFile(t, format.KeyStore(keytest.Issue(first, "node")))},
 				store{format: format, path: newFile(t, format.TrustStore(first))})
 		}
+		// Each of Kafka's network threads has its own stores, and they change one after another.
+		options.Settings["num.network.threads"] = "1"
 		node := start(t, options).Nodes[0]
 
 		for _, format := range keytest.Formats {
