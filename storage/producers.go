@@ -95,10 +95,11 @@ func (ps producers) expire(since time.Time) {
 	})
 }
 
-// latestWriteMs turns the time on a file into the latest at which anything in it
-// can have been written. A file server's clock may be ahead of the broker's.
-func latestWriteMs(modified time.Time) int64 {
-	return min(modified.UnixMilli(), time.Now().UnixMilli())
+// assumedWriteMs stands in for a time of writing that was not stored. It is the
+// time on the file, or the broker's if a file server's clock is ahead. It is never
+// before the records' timestamp, by which whoever wrote the file may have counted.
+func assumedWriteMs(modified time.Time, timestamp int64) int64 {
+	return max(min(modified.UnixMilli(), time.Now().UnixMilli()), timestamp)
 }
 
 func (l *Log) expireProducers(since time.Time) {

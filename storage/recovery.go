@@ -195,9 +195,9 @@ func (r *recovery) ledgerAt(baseOffset int64) (ledger, error) {
 		if err != nil {
 			break
 		}
-		unused, writtenMs := r.dir.segment(s.BaseOffset, ""), latestWriteMs(r.dataFile(s.BaseOffset).Modified)
+		unused, modified := r.dir.segment(s.BaseOffset, ""), r.dataFile(s.BaseOffset).Modified
 		err = s.eachBatch(func(batch protocol.Batch) error {
-			scratch.track(unused, batch, math.MaxInt32, writtenMs)
+			scratch.track(unused, batch, math.MaxInt32, assumedWriteMs(modified, batch.MaxTimestamp()))
 			r.progress(s, batch)
 			return nil
 		})

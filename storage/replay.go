@@ -19,9 +19,9 @@ func (r *recovery) read(s *segment, state *ledger) error {
 	batches := s.scan(size)
 	batches.position, batches.minOffset = s.Size, s.EndOffset
 	batches.maxOffset = min(batches.maxOffset, r.lastOffsetOf(s.BaseOffset))
-	writtenMs := latestWriteMs(r.dataFile(s.BaseOffset).Modified)
+	modified := r.dataFile(s.BaseOffset).Modified
 	err := batches.each(func(batch protocol.Batch) error {
-		state.track(s, batch, r.log.config.IndexIntervalBytes, writtenMs)
+		state.track(s, batch, r.log.config.IndexIntervalBytes, assumedWriteMs(modified, batch.MaxTimestamp()))
 		r.progress(s, batch)
 		return ignoreFull(s.flushIndexes(pageBytes))
 	})

@@ -117,7 +117,7 @@ func (d directory) readSnapshot(offset int64) (producers, bool, error) {
 	}
 	for _, p := range ps {
 		if p.lastWriteMs == unknownWriteTime {
-			p.lastWriteMs = latestWriteMs(info.Modified)
+			p.lastWriteMs = assumedWriteMs(info.Modified, p.lastTimestamp)
 		}
 	}
 	return ps, true, nil
