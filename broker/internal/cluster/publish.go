@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
@@ -61,10 +60,9 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 // does not hold up the controller in the same process. It then skips ahead.
 func (n *Node) publish(apply func(metadata.Change)) {
 	for n.ctx.Err() == nil {
-		change, replaced := n.ledger.Since(n.Image())
-		// Raft may bring a controller the restored log's snapshot before it has tried to attach.
-		if change.ViaSnapshot && ledger.PositionOf(change.Old).In(change.New) == ledger.Diverged {
-			n.stop(fmt.Errorf("node %d %w", n.self.ID, ledger.ErrDiverged))
+		change, replaced, err := n.ledger.Since(n.Image())
+		if err != nil {
+			n.stop(fmt.Errorf("node %d %w", n.self.ID, err))
 			return
 		}
 		apply(change)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/active"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
 var errLeaderChanged = errors.New("another controller has been elected")
@@ -63,6 +64,9 @@ func (n *Node) keep(session attachment) error {
 	n.line.Store(session.line)
 	run(n.sendHeartbeats)
 	run(n.getAdmitted)
+	if n.self.Broker {
+		run(n.reportServed)
+	}
 	if n.quorum == nil {
 		run(n.follow)
 	} else {
@@ -97,6 +101,22 @@ func (n *Node) sendHeartbeats(ctx context.Context, session attachment) error {
 		}
 	}
 	return nil
+}
+
+// reportServed tells the controller of each image that the broker begins to serve from.
+func (n *Node) reportServed(ctx context.Context, session attachment) error {
+	for told := uint64(0); ; {
+		image, err := n.published.Await(ctx, func(image *metadata.Image) bool { return image.Index() > told })
+		if err != nil {
+			return err
+		}
+		// Heartbeats decide whether the session goes on. A controller that is merely busy is told again.
+		if _, err := active.ReportServed.Call(ctx, session.line, image.Index()); err == nil {
+			told = image.Index()
+		} else if !watch.Sleep(ctx, n.heartbeatInterval()) {
+			return nil
+		}
+	}
 }
 
 // getAdmitted gets a controller its vote, which it must not have before it has

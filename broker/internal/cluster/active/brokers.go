@@ -92,10 +92,15 @@ func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
 	}
 
 	var response kmsg.Response
-	outcome, err := s.decide(ctx, func(c controller.Controller) (records []metadata.Record, err error) {
-		if describe, ok := request.(*kmsg.DescribeQuorumRequest); ok {
-			response = s.describeQuorum(describe)
+	outcome, err := s.decideOnceCaughtUp(ctx, func(c controller.Controller) (records []metadata.Record, err error) {
+		switch request := request.(type) {
+		case *kmsg.DescribeQuorumRequest:
+			response = s.describeQuorum(request)
 			return nil, nil
+		case *kmsg.CreateTopicsRequest:
+			if err := s.checkNamesAreFree(c.Image, request); err != nil {
+				return nil, err
+			}
 		}
 		records, response, err = c.Decide(request)
 		return records, err

@@ -19,6 +19,8 @@ const (
 	Attach link.Method[Attachment, Attached] = "attach"
 	// Heartbeat keeps the session alive, and reports the index that the node has applied.
 	Heartbeat link.Method[uint64, Outcome] = "heartbeat"
+	// ReportServed gives the index that the broker's replicas and coordinators have acted on.
+	ReportServed link.Method[uint64, Outcome] = "report-served"
 	// Follow waits for what comes after an index.
 	Follow link.Method[uint64, ledger.Update] = "follow"
 

@@ -112,6 +112,7 @@ func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
 		return s.introduce(), nil
 	})
 	inSession(handlers, &attached, Heartbeat, (*session).heartbeat)
+	inSession(handlers, &attached, ReportServed, (*session).reportServed)
 	inSession(handlers, &attached, Follow, (*session).follow)
 	inSession(handlers, &attached, Enlist, (*session).enlist)
 	inSession(handlers, &attached, Register, (*session).register)

@@ -36,6 +36,8 @@ type presence struct {
 	// index is what the node has applied, and caughtUp when that was everything.
 	index    uint64
 	caughtUp time.Time
+	// served is the index that its broker answers clients from.
+	served uint64
 	// stuckFor is how long the node has been behind at that index. It is counted
 	// in heartbeats, so a pause of this process adds nothing to it.
 	stuckFor time.Duration

@@ -51,6 +51,7 @@ type Ledger struct {
 	mu          sync.Mutex
 	recent      []Entry
 	recentBytes int
+	deletions   deletions
 }
 
 // New returns a ledger with the empty image.
@@ -62,8 +63,9 @@ func New() *Ledger {
 func (l *Ledger) Image() *metadata.Image { return l.latest.Load().New }
 
 // Since returns the change from an earlier image to the latest, and a channel
-// that is closed once there is a later one.
-func (l *Ledger) Since(image *metadata.Image) (metadata.Change, <-chan struct{}) {
+// that is closed once there is a later one. It fails with [ErrDiverged] if a
+// snapshot has replaced the earlier image's history.
+func (l *Ledger) Since(image *metadata.Image) (metadata.Change, <-chan struct{}, error) {
 	change, replaced := l.latest.Watch()
 	switch {
 	case change.New.Index() < image.Index():
@@ -74,7 +76,11 @@ func (l *Ledger) Since(image *metadata.Image) (metadata.Change, <-chan struct{})
 		change = metadata.Diff(image, change.New)
 		change.ViaSnapshot = image.Index() < l.snapshotIndex.Load()
 	}
-	return change, replaced
+	// Raft may bring a controller the restored log's snapshot before it has tried to attach.
+	if change.ViaSnapshot && PositionOf(image).In(change.New) == Diverged {
+		return metadata.Change{}, nil, ErrDiverged
+	}
+	return change, replaced, nil
 }
 
 // Watch returns the latest image, and a channel that is closed once there is a later one.
@@ -106,6 +112,7 @@ func (l *Ledger) Apply(entry Entry) error {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.deletions.note(change)
 	l.recent = append(l.recent, entry)
 	l.recentBytes += len(entry.Records)
 	for len(l.recent) > maxRecentEntries || l.recentBytes > maxRecentBytes {
@@ -121,6 +128,7 @@ func (l *Ledger) Restore(image *metadata.Image) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.recent, l.recentBytes = nil, 0
+	l.deletions.forgetUpTo(image.Index())
 	l.snapshotIndex.Store(max(l.snapshotIndex.Load(), image.Index()))
 	l.latest.Store(metadata.Change{New: image})
 }

@@ -42,7 +42,8 @@ func TestFollowerGetsEntriesUnlessItIsFarBehind(t *testing.T) {
 
 		assert.Equal(t, leader.Image().Index(), follower.Image().Index())
 		assert.Empty(t, metadata.Diff(leader.Image(), follower.Image()).Topics)
-		change, _ := follower.Since(before)
+		change, _, err := follower.Since(before)
+		require.NoError(t, err)
 		assert.Same(t, before, change.Old)
 		assert.Len(t, change.Topics, behind)
 	}
@@ -56,13 +57,15 @@ func TestOlderSnapshotUndoesNothingThatWasActedOn(t *testing.T) {
 	actedOn := l.Image()
 
 	l.Restore(older)
-	change, _ := l.Since(actedOn)
+	change, _, err := l.Since(actedOn)
+	require.NoError(t, err)
 	assert.Same(t, actedOn, change.New)
 	assert.Empty(t, change.Topics, "the broker would delete the later topic's logs")
 
 	require.NoError(t, l.Apply(replayed))
 	require.NoError(t, l.Apply(next(l)))
-	change, _ = l.Since(actedOn)
+	change, _, err = l.Since(actedOn)
+	require.NoError(t, err)
 	assert.Len(t, change.Topics, 1)
 }
 
@@ -81,8 +84,10 @@ func TestChangeSaysWhetherASnapshotLiesWithinIt(t *testing.T) {
 	require.NoError(t, follower.Apply(next(follower)))
 	require.NoError(t, follower.Apply(next(follower)))
 
-	change, _ := follower.Since(before)
+	change, _, err := follower.Since(before)
+	require.NoError(t, err)
 	assert.True(t, change.ViaSnapshot)
-	change, _ = follower.Since(snapshot)
+	change, _, err = follower.Since(snapshot)
+	require.NoError(t, err)
 	assert.False(t, change.ViaSnapshot, "skipping ahead over entries forgets nothing")
 }

@@ -44,3 +44,18 @@ func TestOnlyTheLatestTimelinesAreKept(t *testing.T) {
 	require.Equal(t, Forgotten, PositionOf(first).In(image))
 	require.Equal(t, Ancestor, PositionOf(second).In(image))
 }
+
+func TestSnapshotOfAnotherHistoryIsNotActedOn(t *testing.T) {
+	backup := extend(t, metadata.Empty(), 2)
+	actedOn := extend(t, backup, 2)
+	for snapshot, want := range map[*metadata.Image]error{extend(t, actedOn, 5): nil, extend(t, backup, 7): ErrDiverged} {
+		l := New()
+		l.Restore(snapshot)
+		_, _, err := l.Since(actedOn)
+		require.Equal(t, want, err)
+
+		require.NoError(t, l.Apply(next(l)))
+		_, _, err = l.Since(actedOn)
+		require.Equal(t, want, err, "entries on top of the snapshot change nothing")
+	}
+}

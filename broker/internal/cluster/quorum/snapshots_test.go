@@ -41,7 +41,8 @@ func TestMemberBehindTheTrimmedLogIsSentASnapshot(t *testing.T) {
 		defer cancel()
 		require.NoError(t, returned.Reach(ctx, want.Index()))
 		require.Empty(t, metadata.Diff(want, returned.Image()).Topics)
-		change, _ := returned.Since(seen)
+		change, _, err := returned.Since(seen)
+		require.NoError(t, err)
 		require.True(t, change.ViaSnapshot)
 
 		g.stop[1]()
