@@ -188,7 +188,7 @@ func (s *Set) adopt(options Options) error {
 		}
 	}
 	s.RaftDir = filepath.Join(first.path, raftDir)
-	if err := os.MkdirAll(s.RaftDir, 0o700); err != nil {
+	if err := errors.Join(os.MkdirAll(s.RaftDir, 0o700), s.syncDir(first.path)); err != nil {
 		return unusable(first.path, err)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -156,4 +157,28 @@ func TestNumberedDirectoryCountsForItsPartition(t *testing.T) {
 	_, lost, err := set.Partitions()
 	require.NoError(t, err)
 	require.Equal(t, []string{"orders-0"}, lost)
+}
+
+// nameRecorder notes the names that the syncs of directories have made durable.
+type nameRecorder struct {
+	vfs.FS
+	durable map[string]bool
+}
+
+func (r nameRecorder) SyncDir(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		r.durable[filepath.Join(dir, entry.Name())] = true
+	}
+	return err
+}
+
+func TestMetadataLogDirectoryIsDurableBeforeAnyVoteIsStoredInIt(t *testing.T) {
+	disk := nameRecorder{vfs.OS, map[string]bool{}}
+	vfs.OS = disk
+	t.Cleanup(func() { vfs.OS = disk.FS })
+	dir := filepath.Join(t.TempDir(), "new")
+	set := open(t, options(dir))
+	require.True(t, disk.durable[dir])
+	require.True(t, disk.durable[set.RaftDir])
 }

@@ -71,8 +71,11 @@ func openStore(interrupted context.Context, options Options) (*store, error) {
 		return nil, err
 	}
 	s := &store{BoltStore: bolt, interrupted: interrupted, logger: options.Logger}
-	if err = s.loadIdentity(); err == nil && created && !options.NoSync {
-		reserveSpace(path)
+	if err = s.loadIdentity(); err == nil && !options.NoSync {
+		if created {
+			reserveSpace(path)
+		}
+		// An earlier start may have been killed between making the file and this.
 		err = vfs.OS.SyncDir(options.Dir)
 	}
 	if err != nil {
