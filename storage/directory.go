@@ -87,8 +87,8 @@ func (d directory) write(name string, data []byte) error {
 }
 func (d directory) rename(from, to string) error { return d.fs.Rename(d.join(from), d.join(to)) }
 func (d directory) remove(name string) error     { return d.fs.Remove(d.join(name)) }
-func (d directory) sync() error                  { return syncFailure(d.fs.SyncDir(d.path)) }
-func (d directory) syncParent() error            { return syncFailure(d.fs.SyncDir(filepath.Dir(d.path))) }
+func (d directory) sync() error                  { return d.closes.afterSync(d.fs.SyncDir(d.path)) }
+func (d directory) syncParent() error            { return d.closes.afterSync(d.fs.SyncDir(filepath.Dir(d.path))) }
 
 // syncFile syncs a file, if there is one.
 func (d directory) syncFile(name string) error {
@@ -96,7 +96,7 @@ func (d directory) syncFile(name string) error {
 	if err != nil {
 		return ignoreMissing(err)
 	}
-	return syncFailure(errors.Join(file.Sync(), file.Close()))
+	return d.closes.afterSync(errors.Join(file.Sync(), file.Close()))
 }
 
 // replace swaps a file's content atomically. The new content is sure to survive

@@ -42,7 +42,7 @@ func (s *Store) discover(logDir string) error {
 				return err
 			}
 		case strings.HasSuffix(entry.Name, scrapSuffix):
-			s.trash.add(0, filepath.Join(logDir, entry.Name))
+			s.trash.addAfterSync(filepath.Join(logDir, entry.Name))
 		case strings.HasSuffix(entry.Name, straySuffix):
 			s.warnOfStray(filepath.Join(logDir, entry.Name))
 		}

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"cmp"
 	"container/list"
 	"errors"
 	"fmt"
@@ -61,11 +60,11 @@ func (c *fileCache) admit(h *handle) {
 	}
 }
 
-// closeFailure remembers the first error from closing any of a set of files. NFS
-// reports a failed write there, and to no later sync.
+// closeFailure remembers the first error from closing or syncing any of a set of
+// files. A failed write is reported once, by NFS at the close, and to no later sync.
 type closeFailure struct {
 	first atomic.Pointer[error]
-	// notify, if set, is called under the lock of some file.
+	// notify, if set, may be called under any lock.
 	notify func(error)
 }
 
@@ -76,6 +75,15 @@ func (c *closeFailure) note(err error) {
 	if err = fmt.Errorf("%w: %w", errSyncFailed, err); c.first.CompareAndSwap(nil, &err) && c.notify != nil {
 		c.notify(err)
 	}
+}
+
+// afterSync takes in the outcome of a sync, and returns the one to go by.
+func (c *closeFailure) afterSync(err error) error {
+	if c == nil || vfs.IsOutOfFiles(err) {
+		return syncFailure(err)
+	}
+	c.note(err)
+	return c.err()
 }
 
 func (c *closeFailure) err() error {
@@ -210,5 +218,5 @@ func (h *handle) truncate(size int64) error {
 }
 
 func (h *handle) sync() error {
-	return h.use(func(file vfs.File) error { return cmp.Or(syncFailure(file.Sync()), h.closes.err()) })
+	return h.use(func(file vfs.File) error { return h.closes.afterSync(file.Sync()) })
 }

@@ -83,12 +83,17 @@ func (f *journalFiles) writable() bool {
 	return f.active != nil || f.activate() == nil
 }
 
-func (f *journalFiles) activate() (err error) {
+func (f *journalFiles) activate() error {
+	_, usableBytes, err := f.dir.fs.Space(f.dir.path)
+	if err != nil {
+		return f.fail(err)
+	}
 	if f.active, f.spare = f.spare, nil; f.active == nil {
 		if f.active, err = f.create(); err != nil {
 			return f.fail(err)
 		}
 	}
+	f.active.limit = min(positiveOr(f.store.journalBytes, maxJournalBytes), max(usableBytes/journalShare, minJournalGrowth))
 	f.ageFromNow()
 	return nil
 }
@@ -99,10 +104,6 @@ func (f *journalFiles) nextName() journalName {
 }
 
 func (f *journalFiles) create() (*journalFile, error) {
-	_, usableBytes, err := f.dir.fs.Space(f.dir.path)
-	if err != nil {
-		return nil, err
-	}
 	name := f.nextName()
 	if err := f.dir.write(name.String(), nil); err != nil {
 		return nil, err
@@ -110,8 +111,7 @@ func (f *journalFiles) create() (*journalFile, error) {
 	if err := f.dir.sync(); err != nil {
 		return nil, errors.Join(err, f.dir.remove(name.String()))
 	}
-	limit := min(positiveOr(f.store.journalBytes, maxJournalBytes), max(usableBytes/journalShare, minJournalGrowth))
-	return &journalFile{name: name, data: f.dir.handle(name.String()), limit: limit}, nil
+	return &journalFile{name: name, data: f.dir.handle(name.String())}, nil
 }
 
 // write makes a frame durable, even in a file that is full.

@@ -347,3 +347,85 @@ func FuzzJournal(f *testing.F) {
 		require.Equal(t, body, again[frameHeaderBytes:])
 	})
 }
+
+// After a failed fsync the kernel reports success, though it has dropped the pages.
+func TestNoSyncIsTrustedAfterOneFailedInTheBackground(t *testing.T) {
+	for _, doomed := range []string{testDir + "/" + offsetFile(2, logSuffix), testDir} {
+		synctest.Test(t, func(t *testing.T) {
+			topic := neverFlushed()
+			topic.Compact = true
+			f := newFixture(t, topic)
+			f.put("a=1", "a=2")
+			f.rollNow()
+			synctest.Wait()
+			f.put("b=3")
+
+			var failed, asked atomic.Bool
+			var answer error
+			f.fs.Intercept(func(op vfs.Op, path string) error {
+				if path == doomed && (op == vfs.OpSync || op == vfs.OpSyncDir) && failed.CompareAndSwap(false, true) {
+					return syscall.EIO
+				}
+				// Compaction tidies up, with no lock held, before it reports its failure.
+				if failed.Load() && strings.HasSuffix(path, cleanedSuffix) && asked.CompareAndSwap(false, true) {
+					answer = f.Sync(3)
+				}
+				return nil
+			})
+			require.False(t, f.compact())
+			require.True(t, asked.Load(), doomed)
+			assert.ErrorIs(t, answer, kerr.KafkaStorageError, doomed)
+			assert.EqualValues(t, 2, f.DurableOffset(), doomed)
+		})
+	}
+}
+
+func TestJournalGrowsAgainOnceTheDiskHasRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, neverFlushed())
+		write := func() {
+			for range 100 {
+				f.putDurably("k=" + strings.Repeat("v", 1000))
+				synctest.Wait()
+			}
+		}
+		f.fs.SetFree(1 << 20)
+		write()
+		f.fs.SetFree(1 << 30)
+		write()
+
+		var inPlace atomic.Int32
+		f.fs.Intercept(func(op vfs.Op, path string) error {
+			if op == vfs.OpSync && !isJournal(path) {
+				inPlace.Add(1)
+			}
+			return nil
+		})
+		write()
+		assert.Zero(t, inPlace.Load())
+	})
+}
+
+// A start after a kill sees names that are not yet durable, and removes files on their word.
+func TestKillDuringAMoveAndThenAPowerCutLoseNothing(t *testing.T) {
+	f := newFixture(t, neverFlushed(), twoDirs)
+	f.putDurably("a=1", "b=2")
+
+	var mu sync.Mutex
+	var disks []*vfs.Memory
+	moving := f.fs
+	moving.Intercept(func(vfs.Op, string) error {
+		mu.Lock()
+		defer mu.Unlock()
+		disks = append(disks, moving.AfterKill())
+		return nil
+	})
+	require.NoError(t, f.store.Move(testID, "/other"))
+	f.stop()
+	for step, disk := range disks {
+		f.become(disk)
+		require.NoError(t, f.open())
+		f.cutPower()
+		require.Equal(t, []string{"a=1", "b=2"}, f.committedPairs(), "killed at step %d", step)
+	}
+}

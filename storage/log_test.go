@@ -231,26 +231,29 @@ func placed(batch protocol.Batch, offset int64, epoch int32) []byte {
 }
 
 func TestFollowerEndsWithTheLeadersFiles(t *testing.T) {
-	leader, follower := newFixture(t, smallSegments()), newFixture(t, smallSegments())
-	for i := range int32(12) {
-		leader.epoch = i / 5
-		leader.commitBatch(transactional(1, 0, i, "k=v"))
-		leader.commitBatch(marker(1, 0, i%2 == 0))
-	}
-	var data []byte
-	for _, batch := range leader.batches() {
-		data = append(data, batch...)
-	}
-	_, err := follower.Replicate(data, 2)
-	require.NoError(t, err)
-	follower.SetHighWatermark(math.MaxInt64)
-	assert.Equal(t, leader.Producers(), follower.Producers())
-	leader.stop()
-	follower.stop()
-	require.Equal(t, leader.files(""), follower.files(""))
-	for _, name := range slices.DeleteFunc(leader.files(""), func(name string) bool { return name == checkpointFile }) {
-		assert.Equal(t, leader.file(name), follower.file(name), name)
-	}
+	// A snapshot holds the time of each write, so the clock must stand still.
+	synctest.Test(t, func(t *testing.T) {
+		leader, follower := newFixture(t, smallSegments()), newFixture(t, smallSegments())
+		for i := range int32(12) {
+			leader.epoch = i / 5
+			leader.commitBatch(transactional(1, 0, i, "k=v"))
+			leader.commitBatch(marker(1, 0, i%2 == 0))
+		}
+		var data []byte
+		for _, batch := range leader.batches() {
+			data = append(data, batch...)
+		}
+		_, err := follower.Replicate(data, 2)
+		require.NoError(t, err)
+		follower.SetHighWatermark(math.MaxInt64)
+		assert.Equal(t, leader.Producers(), follower.Producers())
+		leader.stop()
+		follower.stop()
+		require.Equal(t, leader.files(""), follower.files(""))
+		for _, name := range slices.DeleteFunc(leader.files(""), func(name string) bool { return name == checkpointFile }) {
+			assert.Equal(t, leader.file(name), follower.file(name), name)
+		}
+	})
 }
 
 func TestFollowerTakesOnlySoundBatchesOfItsEpoch(t *testing.T) {

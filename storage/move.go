@@ -167,14 +167,18 @@ func (m *move) switchOver() error {
 	if l.ownsDir = l.onDisk; !l.onDisk {
 		return nil
 	}
-	err := m.target.syncParent()
-	if err == nil {
-		err = l.store.scrap(m.source, true)
-	}
-	if err != nil {
+	if err := l.store.supersede(m.source, m.target); err != nil {
 		return l.fail(err)
 	}
 	return m.target.remove(movedFile)
+}
+
+// supersede removes the source of a move, once no power cut can take the target's name.
+func (s *Store) supersede(source, target directory) error {
+	if err := target.syncParent(); err != nil {
+		return err
+	}
+	return s.scrap(source, true)
 }
 
 // finishMove settles a partition that the start has found in a second directory.
@@ -184,12 +188,12 @@ func (s *Store) finishMove(at *slot, otherDir, otherName string) error {
 	_, notSecond := s.fs.Stat(second.join(movedFile))
 	switch {
 	case notFirst == nil && notSecond != nil:
-		return s.scrap(second, true)
+		return s.supersede(second, first)
 	case notFirst != nil && notSecond == nil:
 		s.counts[at.logDir]--
 		s.counts[otherDir]++
 		at.logDir, at.foundAs = otherDir, otherName
-		return s.scrap(first, true)
+		return s.supersede(first, second)
 	}
 	return fmt.Errorf("%s is also at %s; remove the one that is out of date", second.path, first.path)
 }
