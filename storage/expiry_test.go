@@ -56,6 +56,12 @@ func TestProducerExpiresByWhenItWroteAndNotByItsTimestamps(t *testing.T) {
 
 				interrupt(f)
 				time.Sleep(time.Hour + 11*time.Minute)
+				// A replay has no time of writing, and then counts a timestamp ahead of the clock too.
+				if name == "kill" || name == "power cut" {
+					require.Len(t, f.Producers(), 1)
+					require.Equal(t, early.MaxTimestamp(), f.Producers()[0].LastTimestamp)
+					time.Sleep(30 * day)
+				}
 				require.Empty(t, f.Producers())
 				interrupt(f)
 				require.Empty(t, f.Producers())

@@ -57,7 +57,7 @@ var Differences = []Difference{
 	},
 	{
 		"limits",
-		"Klamm listens on loopback by default, and has tighter [limits](limits.md) on request sizes, counts, DescribeConfigs replies and what a batch inflates to (64 MiB). A connection over `max.connections` is closed, not queued",
+		"Klamm listens on loopback by default, and has tighter [limits](limits.md) on request sizes, counts, DescribeConfigs replies and what a batch inflates to (64 times the batch limit). A connection over `max.connections` is closed, not queued",
 		"It is safe on a laptop",
 	},
 	{
@@ -84,6 +84,11 @@ var Differences = []Difference{
 		"odd-produce",
 		"Records whose offsets do not count up within their batch are renumbered, and a partition that one Produce names twice gets both batches",
 		"Kafka stores the wrong offsets or fails with an unknown error, and drops the first batch without a word",
+	},
+	{
+		"odd-framing",
+		"A compressed batch that only Java's codecs can read is [encoded again](storage.md#compression). One that breaks its codec's rules inside the compressed data, or is in a zstd format from before 2016, may be refused where Kafka takes it",
+		"Every client can read what is stored",
 	},
 	{
 		"odd-values",
@@ -189,6 +194,21 @@ var Differences = []Difference{
 		"files",
 		"Two [files](storage.md) of Klamm's own in each partition replace the `*-offset-checkpoint` files, and a producer snapshot holds each producer's last five batches, not one",
 		"A partition's directory is complete by itself, and every retry is recognised after a restart",
+	},
+	{
+		"synced-acks",
+		"An `acks=all` write, a commit or a transaction is acknowledged, and shown to consumers, only once every in-sync replica has synced it",
+		"A power cut [loses nothing acknowledged](reliability.md); `klamm.sync.acks=false` gives Kafka's behaviour",
+	},
+	{
+		"producer-expiry",
+		"A producer expires by when it last wrote, not by the timestamps of its records",
+		"The retry of a backfill is recognised",
+	},
+	{
+		"letter-case",
+		"On a disk that ignores case, a topic that differs from another only in case gets a [numbered directory](storage.md#names-that-differ-only-in-case)",
+		"Both topics work on macOS and Windows",
 	},
 	{
 		"disk",
