@@ -53,7 +53,7 @@ func (s *State) End(request End, newID int64) (Ended, error) {
 	}
 	switch {
 	case repeated && request.Commit == (t.status == kmsg.TransactionStateCompleteCommit):
-		return Ended{Next: t.Producer}, nil
+		return Ended{Next: t.Producer}, s.confirmRepeat(request.V2)
 	case repeated:
 		return Ended{}, protocol.Errorf(kerr.InvalidTxnState, "the transaction of %q has ended the other way: it is %s", t.id, t.status)
 	case t.status != kmsg.TransactionStateOngoing && (request.Commit || !request.V2):
@@ -65,6 +65,16 @@ func (s *State) End(request End, newID int64) (Ended, error) {
 		}
 	}
 	return s.decide(t, request, newID)
+}
+
+// confirmRepeat comes before the success of a request that changes nothing. In the
+// older flow it may belong to a later transaction, which only this coordinator's
+// successor knows of.
+func (s *State) confirmRepeat(v2 bool) error {
+	if v2 {
+		return nil
+	}
+	return s.ProveLeadership()
 }
 
 // justEnded reports whether the last transaction ran under this very epoch.

@@ -35,7 +35,7 @@ func (s *State) Add(request Partitions) error {
 		next.status, next.startedMs = kmsg.TransactionStateOngoing, nowMs()
 		t.began = time.Now()
 	} else if len(next.partitions) == len(t.partitions) {
-		return nil
+		return s.confirmRepeat(request.V2)
 	}
 	next.clientVersion = flowVersion(request.V2)
 	_, err = s.write(t.id, next)
