@@ -196,6 +196,26 @@ var Differences = []Difference{
 		"A partition's directory is complete by itself, and every retry is recognised after a restart",
 	},
 	{
+		"reconciled-transactions",
+		"A transaction that a log has open and its coordinator has lost track of is ended, and an EndTxn before v5 on an old connection may get COORDINATOR_LOAD_IN_PROGRESS once",
+		"See [Transactions](transactions.md). In Kafka the first hangs, and the second can end the wrong transaction",
+	},
+	{
+		"store-renewal",
+		"A key store or trust store whose file changes is [taken up by itself](security.md#renewing-a-store), and an alter to the same path fails if the file is bad",
+		"A renewal needs no command, and one that did not work does not report success",
+	},
+	{
+		"weak-certificates",
+		"Certificates that are signed with SHA-1, or whose authority has expired, are [refused](security.md#certificates-that-kafka-accepts-and-klamm-refuses). DSA, Ed448 and RSASSA-PSS keys are left out of a key store, with a warning",
+		"SHA-1 can be forged, and an authority's end should count. Go's TLS lacks those keys",
+	},
+	{
+		"oauth-keys",
+		"The first token of a new OAuth key waits for the provider and is accepted. An unreadable `file:` key set keeps its earlier keys",
+		"Kafka refuses that token and fetches the keys afterwards. A file may be caught half written",
+	},
+	{
 		"synced-acks",
 		"An `acks=all` write, a commit or a transaction is acknowledged, and shown to consumers, only once every in-sync replica has synced it",
 		"A power cut [loses nothing acknowledged](reliability.md); `klamm.sync.acks=false` gives Kafka's behaviour",
