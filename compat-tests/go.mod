@@ -2,6 +2,9 @@ module github.com/klamm/klamm/compat-tests
 
 go 1.26.0
 
+// Java accepts certificates with negative serial numbers. Only the main module's line counts.
+godebug x509negativeserial=1
+
 replace github.com/klamm/klamm => ../
 
 require (

@@ -1,6 +1,7 @@
 package dropin
 
 import (
+	"debug/buildinfo"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,6 +43,9 @@ func clone(t *testing.T) workplace {
 
 // serves checks that an installed binary runs a broker, and returns its version.
 func serves(t *testing.T, binary string) (version string) {
+	build, err := buildinfo.ReadFile(binary)
+	require.NoError(t, err)
+	require.Contains(t, build.String(), "x509negativeserial=1")
 	klamm := serve(t, binary, "--http", "off", "--topic", "orders")
 	require.Contains(t, klamm.run("topics", "-b", klamm.bootstrap), "orders")
 	require.NoError(t, klamm.Stop())

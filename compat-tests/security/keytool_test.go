@@ -179,5 +179,5 @@ func TestSelfSignedStoreTrustsItselfByItsCommonName(t *testing.T) {
 	require.ErrorContains(t, askOverTLS(address, &tls.Config{InsecureSkipVerify: true}), "certificate required")
 
 	w.keytool("kafka.jks", "-genkeypair -alias two -keyalg EC -dname CN=127.0.0.1")
-	startPair(t, settings)
+	requireStartFails(t, settings, "only if it has one key")
 }

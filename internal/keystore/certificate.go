@@ -1,20 +1,17 @@
 package keystore
 
 import (
-	"bytes"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
 	"errors"
 	"fmt"
-	"math/big"
-	"slices"
+	"strings"
 )
 
 // outline is as much of a certificate as shows that it is one, and whose.
 type outline struct {
 	Body struct {
-		Raw                                  asn1.RawContent
 		Version                              int `asn1:"optional,explicit,tag:0"`
 		Serial                               asn1.RawValue
 		Algorithm, Issuer, Validity, Subject asn1.RawValue
@@ -23,35 +20,25 @@ type outline struct {
 	Signature asn1.BitString
 }
 
-// parseCertificate also takes a negative serial number, which older tools chose
-// half the time. crypto/x509 takes one only in a program built with
-// x509negativeserial=1, and a program that embeds the broker may not be.
-func parseCertificate(der []byte) (*x509.Certificate, error) {
-	certificate, err := x509.ParseCertificate(der)
-	var o outline
-	if err == nil || unmarshal(der, &o) != nil {
-		return certificate, err
+// isNegativeSerial goes by the text, since crypto/x509 has no value for this error.
+func isNegativeSerial(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "x509: negative serial number")
+}
+
+// explainSerial names the setting that the klamm command has, and that a program
+// which embeds the broker may lack. It returns any other error as it is.
+func explainSerial(err error) error {
+	if !isNegativeSerial(err) {
+		return err
 	}
-	var serial *big.Int
-	if unmarshal(o.Body.Serial.FullBytes, &serial) != nil || serial.Sign() >= 0 {
-		return nil, err
-	}
-	// A copy is parsed with a positive number. The signature is over the original bytes.
-	positive := slices.Clone(der)
-	end := bytes.Index(der, o.Body.Serial.FullBytes) + len(o.Body.Serial.FullBytes)
-	positive[end-len(o.Body.Serial.Bytes)] = 1
-	if certificate, err = x509.ParseCertificate(positive); err != nil {
-		return nil, err
-	}
-	certificate.Raw, certificate.RawTBSCertificate, certificate.SerialNumber = der, o.Body.Raw, serial
-	return certificate, nil
+	return fmt.Errorf("%w; to accept it, put \"godebug x509negativeserial=1\" in the program's go.mod, or set GODEBUG=x509negativeserial=1", err)
 }
 
 // readCertificate returns nil for a certificate that is whole but that
 // crypto/x509 cannot use, such as one on a Brainpool curve. A bundle of
 // authorities often has one that nobody needs.
 func (s *Store) readCertificate(der []byte) (*x509.Certificate, error) {
-	certificate, err := parseCertificate(der)
+	certificate, err := x509.ParseCertificate(der)
 	if err == nil {
 		return certificate, nil
 	}
@@ -61,7 +48,7 @@ func (s *Store) readCertificate(der []byte) (*x509.Certificate, error) {
 		return nil, fmt.Errorf("a certificate is damaged: %w", err)
 	}
 	_ = unmarshal(o.Body.Subject.FullBytes, &subject) // the subject may be what is wrong with it
-	s.leaveOut(fmt.Sprintf("the certificate of %q", subject), err)
+	s.leaveOut(fmt.Sprintf("the certificate of %q", subject), explainSerial(err))
 	return nil, nil
 }
 

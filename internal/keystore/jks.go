@@ -3,111 +3,125 @@ package keystore
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha1"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"slices"
 
+	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/twmb/franz-go/pkg/kbin"
-
-	"github.com/klamm/klamm/internal/keystore/internal/pbe"
+	"golang.org/x/text/encoding/charmap"
 )
 
-// JCEKS has the layout of JKS, and differs in how it encrypts a key.
 const (
 	jksMagic   = "\xfe\xed\xfe\xed"
 	jceksMagic = "\xce\xce\xce\xce"
 )
 
-var errCutShort = errors.New("the file is damaged or cut short")
-
-// jksEntry is a trusted certificate if it has no key.
-type jksEntry struct {
-	alias        string
-	encryptedKey []byte
-	chain        [][]byte
-}
-
 func (s *Store) readJKS(content []byte, source Source) error {
-	entries, err := splitJKS(content, source.password)
-	if err != nil {
-		return err
+	if !holdsWhatItClaims(content) {
+		return errors.New("the file is damaged or cut short")
 	}
-	slices.SortFunc(entries, func(a, b jksEntry) int { return cmp.Compare(a.alias, b.alias) })
-	for _, entry := range entries {
-		if err := s.addJKSEntry(entry, source); err != nil {
-			return err
+	// The library takes each byte of a password for one of Java's characters.
+	latin1 := charmap.ISO8859_1.NewEncoder()
+	storePassword, storeErr := latin1.Bytes([]byte(source.password))
+	keyPassword, keyErr := latin1.Bytes([]byte(cmp.Or(source.keyPassword, source.password)))
+	if storeErr != nil || keyErr != nil {
+		return errors.New("a JKS password must be Latin-1 text; change it with keytool -storepasswd or -keypasswd")
+	}
+	file := jks.New(jks.WithOrderedAliases(), jks.WithCaseExactAliases())
+	// The password only guards against tampering. Java reads a store without it,
+	// and the library has read every entry by the time it compares the digest.
+	if err := file.Load(bytes.NewReader(content), storePassword); err != nil && (source.password != "" || err.Error() != "got invalid digest") {
+		return fmt.Errorf("%w: %w", errWrongPassword, err)
+	}
+	for _, alias := range file.Aliases() {
+		var err error
+		if source.wantKeys {
+			err = s.addJKSKey(file, alias, keyPassword)
+		} else {
+			err = s.trustJKSEntry(file, alias, source)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", nameOfEntry(alias), err)
 		}
 	}
 	return nil
 }
 
-func splitJKS(content []byte, password string) (entries []jksEntry, err error) {
-	const keyTag, secretTag, versionNamingTypes = 1, 3, 2
-	r := kbin.Reader{Src: content[len(jksMagic):]}
-	version := r.Uint32()
-	for count := r.Uint32(); count > 0 && r.Ok(); count-- {
-		tag := r.Uint32()
-		entry := jksEntry{alias: string(r.Span(int(r.Uint16())))}
-		r.Int64() // when it was made
-		certificates := uint32(1)
-		switch tag {
-		case keyTag:
-			entry.encryptedKey, certificates = r.Span(int(r.Int32())), r.Uint32()
-		case secretTag:
-			// It is a serialized Java object, whose length only Java can find.
-			return nil, fmt.Errorf("entry %q is a secret key, past which the file cannot be read; convert the store to PKCS#12 with keytool -importkeystore", entry.alias)
+func nameOfEntry(alias string) string { return fmt.Sprintf("entry %q", alias) }
+
+// trustJKSEntry trusts a key's own certificate, as Java does, and not the key's issuers.
+func (s *Store) trustJKSEntry(file jks.KeyStore, alias string, source Source) error {
+	entry, err := file.GetTrustedCertificateEntry(alias)
+	if err != nil {
+		chain, err := file.GetPrivateKeyEntryCertificateChain(alias)
+		if err != nil || len(chain) == 0 {
+			s.leaveOut(nameOfEntry(alias), "it has no certificate")
+			return err
 		}
-		for ; certificates > 0 && r.Ok(); certificates-- {
-			if version == versionNamingTypes {
-				r.Span(int(r.Uint16()))
-			}
-			entry.chain = append(entry.chain, r.Span(int(r.Int32())))
-		}
-		entries = append(entries, entry)
+		entry.Certificate = chain[0]
 	}
-	signed := content[:len(content)-len(r.Src)]
-	digest := r.Span(sha1.Size)
-	if !r.Ok() {
-		return nil, errCutShort
-	}
-	// The password only guards against tampering, so Java reads a store without it.
-	expected := sha1.Sum(slices.Concat(pbe.Password{Text: password}.UTF16(), []byte("Mighty Aphrodite"), signed))
-	if password != "" && !bytes.Equal(digest, expected[:]) {
-		return nil, pbe.ErrPassword
-	}
-	return entries, nil
+	certificate, err := s.readCertificate(entry.Certificate.Content)
+	s.trust(source, certificate)
+	return err
 }
 
-func (s *Store) addJKSEntry(entry jksEntry, source Source) error {
-	name := fmt.Sprintf("entry %q", entry.alias)
-	if len(entry.chain) == 0 {
-		s.leaveOut(name, "it has no certificate")
+func (s *Store) addJKSKey(file jks.KeyStore, alias string, password []byte) error {
+	if !file.IsPrivateKeyEntry(alias) {
 		return nil
 	}
-	if !source.wantKeys {
-		// Java trusts a key's own certificate, and not the key's issuers.
-		certificate, err := s.readCertificate(entry.chain[0])
-		s.trust(source, certificate)
-		return err
-	}
-	if len(entry.encryptedKey) == 0 {
-		return nil
+	entry, err := openJKSKey(file, alias, password)
+	if err != nil {
+		return fmt.Errorf("ssl.key.password does not open it: %w", err)
 	}
 	var chain []*x509.Certificate
-	for _, der := range entry.chain {
-		certificate, err := s.readCertificate(der)
+	for _, link := range entry.CertificateChain {
+		certificate, err := s.readCertificate(link.Content)
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return err
 		}
 		if certificate != nil {
 			chain = append(chain, certificate)
 		}
 	}
-	key, err := decryptKey(entry.encryptedKey, pbe.Password{Text: cmp.Or(source.keyPassword, source.password)})
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+	key, err := parseKey(entry.PrivateKey)
+	if err == nil {
+		s.addIdentity(nameOfEntry(alias), key, chain)
 	}
-	return s.addIdentity(name, key, chain)
+	return err
+}
+
+func openJKSKey(file jks.KeyStore, alias string, password []byte) (entry jks.PrivateKeyEntry, err error) {
+	// The library panics on a key that is shorter than its salt.
+	defer func() {
+		if recover() != nil {
+			err = errDamagedKey
+		}
+	}()
+	return file.GetPrivateKeyEntry(alias, password)
+}
+
+// holdsWhatItClaims walks a store's lengths and counts, for which the library
+// would allocate unchecked.
+func holdsWhatItClaims(data []byte) bool {
+	const keyTag, versionNamingTypes = 1, 2
+	r := kbin.Reader{Src: data}
+	_, version := r.Uint32(), r.Uint32()
+	for entries := r.Uint32(); entries > 0 && r.Ok(); entries-- {
+		tag := r.Uint32()
+		r.Span(int(r.Uint16())) // the alias
+		r.Int64()               // when it was made
+		certificates := uint32(1)
+		if tag == keyTag {
+			r.Span(int(r.Int32()))
+			certificates = r.Uint32()
+		}
+		for ; certificates > 0 && r.Ok(); certificates-- {
+			if version == versionNamingTypes {
+				r.Span(int(r.Uint16()))
+			}
+			r.Span(int(r.Int32()))
+		}
+	}
+	return r.Ok()
 }

@@ -1,9 +1,9 @@
 // Package keystore reads keys and certificates in the forms that Kafka's ssl.*
-// settings name: JKS, JCEKS, PKCS#12 and PEM, and checks servers against them.
+// settings name: JKS, PKCS#12 and PEM, and checks servers against them.
 // Brokers and the command line share it.
 //
-// It takes what Java takes. Whatever it cannot use of a store is named, in an
-// error or in [Store.Warnings].
+// Libraries decode and decrypt the stores. Whatever cannot be used of a store is
+// named, in an error or in [Store.Warnings].
 package keystore
 
 import (
@@ -19,6 +19,8 @@ import (
 
 // maxFileBytes is some seventy times the size of a JDK's cacerts.
 const maxFileBytes = 16 << 20
+
+var errWrongPassword = errors.New("the password is wrong, or the file is damaged")
 
 // Settings returns the value of one of Kafka's ssl.* keys, or "".
 type Settings func(key string) string
@@ -138,7 +140,9 @@ func (s Source) parseInto(store *Store, content []byte) error {
 	switch {
 	case len(content) == 0:
 		return errors.New("the file is empty")
-	case bytes.HasPrefix(content, []byte(jksMagic)), bytes.HasPrefix(content, []byte(jceksMagic)):
+	case bytes.HasPrefix(content, []byte(jceksMagic)):
+		return errors.New("JCEKS is not read; convert it with keytool -importkeystore -deststoretype JKS")
+	case bytes.HasPrefix(content, []byte(jksMagic)):
 		return store.readJKS(content, s)
 	}
 	text, err := decodeText(content)
@@ -148,9 +152,10 @@ func (s Source) parseInto(store *Store, content []byte) error {
 	if s.path == "" || strings.Contains(text, pemBegin) {
 		return store.readPEM(text, s)
 	}
-	if certificate, err := parseCertificate(content); err == nil {
+	if unmarshal(content, new(outline)) == nil {
+		certificate, err := store.readCertificate(content)
 		store.trust(s, certificate)
-		return nil
+		return err
 	}
 	return store.readPKCS12(content, s)
 }

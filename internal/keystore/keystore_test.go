@@ -7,8 +7,10 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/asn1"
 	"encoding/pem"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,7 +37,7 @@ var (
 	asTrust = Source{path: "file", password: password}
 )
 
-const asPEM keytest.Format = "PEM"
+const asPEM, asJKS, asPKCS12 keytest.Format = "PEM", "JKS", "PKCS12"
 
 func must[T any](value T, err error) T { return keytest.Must(value, err) }
 
@@ -68,11 +70,12 @@ func TestEveryFormatGivesTheSameKeyAndTrust(t *testing.T) {
 		content   []byte
 		protected bool
 	}{
-		"JKS":                       {keytest.Format("JKS").KeyStore(node, issuer), true},
+		"JKS":                       {asJKS.KeyStore(node, issuer), true},
 		"PKCS#12 with AES":          {must(pkcs12.Modern2023.Encode(node.Key, node.Certificate, chain, password)), true},
 		"PKCS#12 with PBMAC1":       {must(pkcs12.Modern2026.Encode(node.Key, node.Certificate, chain, password)), true},
 		"PKCS#12 with triple DES":   {must(pkcs12.LegacyDES.Encode(node.Key, node.Certificate, chain, password)), true},
 		"PKCS#12 with RC2":          {must(pkcs12.LegacyRC2.Encode(node.Key, node.Certificate, chain, password)), true},
+		"PKCS#12 and a line break":  {append(asPKCS12.KeyStore(node, issuer), '\n'), true},
 		"PKCS#12 with no password":  {must(pkcs12.Passwordless.Encode(node.Key, node.Certificate, chain, "")), false},
 		"PEM":                       {clean, false},
 		"PEM on one line":           {bytes.ReplaceAll(clean, []byte("\n"), []byte(" ")), false},
@@ -127,9 +130,66 @@ func TestAuthorityWithANegativeSerialIsTrusted(t *testing.T) {
 	}
 }
 
+func TestProgramThatRefusesNegativeSerialsIsToldTheSetting(t *testing.T) {
+	const setting = "godebug x509negativeserial=1"
+	old := keytest.NegativeSerial(nil, "old")
+	inPKCS12 := asPKCS12.TrustStore(old, root)
+	t.Setenv("GODEBUG", "x509negativeserial=0")
+	for _, format := range []keytest.Format{asPEM, asJKS} {
+		store := parse(t, asTrust, format.TrustStore(old, root))
+		require.Equal(t, []string{"root"}, trustedNames(store), format)
+		require.Regexp(t, `"CN=old" is left out: .*`+setting, store.Warnings[0])
+	}
+	for _, content := range [][]byte{inPKCS12, old.Raw} {
+		_, err := asTrust.Parse(content)
+		require.ErrorContains(t, err, setting)
+	}
+
+	socket := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer socket.Close()
+	far, near := must(net.Dial("tcp", socket.Addr().String())), must(socket.Accept())
+	defer far.Close()
+	defer near.Close()
+	go func() { _ = tls.Client(far, old.Client()).Handshake() }()
+	server := &tls.Config{Certificates: parse(t, asKeys, asPEM.KeyStore(node)).Identities, ClientAuth: tls.RequireAnyClientCert}
+	require.ErrorContains(t, Explain(tls.Server(near, server).Handshake()), setting)
+}
+
+func TestWhatNoLibraryReadsIsRefusedWithTheWayOut(t *testing.T) {
+	_, err := asTrust.Parse(append([]byte(jceksMagic), asJKS.TrustStore(root)[len(jksMagic):]...))
+	require.ErrorContains(t, err, "JCEKS is not read; convert it with keytool")
+
+	_, err = Source{path: "file", password: "пароль"}.Parse(asJKS.TrustStore(root))
+	require.ErrorContains(t, err, "must be Latin-1 text; change it with keytool")
+
+	withTripleDES := pkix.AlgorithmIdentifier{Algorithm: asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 12, 1, 3}}
+	_, err = asKeys.Parse(withKey("ENCRYPTED PRIVATE KEY", must(asn1.Marshal([]any{withTripleDES, make([]byte, 8)}))))
+	require.ErrorContains(t, err, "only PBES2 supported; if the password is right, encrypt the key again with openssl")
+}
+
+func TestEncryptedKeyOfTheWrongLengthIsRefused(t *testing.T) {
+	var parts []asn1.RawValue
+	must(asn1.Unmarshal(must(pkcs8.MarshalPrivateKey(node.Key, []byte(password), nil)), &parts))
+	_, err := asKeys.Parse(withKey("ENCRYPTED PRIVATE KEY", must(asn1.Marshal([]any{parts[0], make([]byte, 5)}))))
+	require.ErrorIs(t, err, errDamagedKey)
+}
+
+func TestJKSTrustStoreNeedsNoPassword(t *testing.T) {
+	require.Equal(t, []string{"root"}, trustedNames(parse(t, Source{path: "file"}, asJKS.TrustStore(root))))
+}
+
+func TestKeyWithNoCertificateIsLeftOut(t *testing.T) {
+	former := keytest.PEM("PRIVATE KEY", keytest.Issue(nil, "former").KeyDER())
+	store := parse(t, asKeys, slices.Concat(former, asPEM.KeyStore(node)))
+	require.Len(t, store.Identities, 1)
+	require.Contains(t, store.Warnings[0], "no certificate matches it")
+	_, err := asKeys.Parse(slices.Concat(former, asPEM.TrustStore(node)))
+	require.ErrorContains(t, err, "no certificate matches it")
+}
+
 func TestCertificateOfNoUseIsLeftOutByName(t *testing.T) {
 	odd := keytest.UnknownCurve("odd")
-	for _, format := range keytest.Formats {
+	for _, format := range []keytest.Format{asPEM, asJKS} {
 		store := parse(t, asTrust, format.TrustStore(odd, root))
 		require.Equal(t, []string{"root"}, trustedNames(store), format)
 		require.Len(t, store.Warnings, 1)

@@ -1,6 +1,7 @@
 package keystore
 
 import (
+	"crypto"
 	"crypto/x509"
 	"encoding/asn1"
 	"encoding/base64"
@@ -10,10 +11,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/youmark/pkcs8"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/klamm/klamm/internal/keystore/internal/pbe"
 )
 
 const pemBegin = "-----BEGIN "
@@ -30,7 +30,7 @@ func (s *Store) readPEM(text string, source Source) error {
 	if err != nil {
 		return err
 	}
-	var keys [][]byte
+	var keys []crypto.PrivateKey
 	var certificates []*x509.Certificate
 	for _, block := range blocks {
 		switch {
@@ -45,7 +45,7 @@ func (s *Store) readPEM(text string, source Source) error {
 			}
 		case strings.HasSuffix(block.Type, "PRIVATE KEY"):
 			if source.wantKeys {
-				key, err := decryptPEM(block, source.keyPassword)
+				key, err := readPEMKey(block, source.keyPassword)
 				if err != nil {
 					return fmt.Errorf("the private key: %w", err)
 				}
@@ -56,9 +56,7 @@ func (s *Store) readPEM(text string, source Source) error {
 		}
 	}
 	for _, key := range keys {
-		if err := s.addIdentity("the private key", key, certificates); err != nil {
-			return err
-		}
+		s.addIdentity("the private key", key, certificates)
 	}
 	s.leaveOutUnchained(certificates)
 	return nil
@@ -117,21 +115,33 @@ func (s *Store) readPEMCertificate(block *pem.Block) (*x509.Certificate, error) 
 	return certificate, err
 }
 
-func decryptPEM(block *pem.Block, password string) ([]byte, error) {
+func readPEMKey(block *pem.Block, password string) (crypto.PrivateKey, error) {
 	switch {
 	case block.Headers == nil && block.Type != "ENCRYPTED PRIVATE KEY":
-		return block.Bytes, nil
+		return parseKey(block.Bytes)
 	case password == "":
 		return nil, errors.New("it is encrypted, and ssl.key.password is not set")
-	case block.Headers == nil:
-		return decryptKey(block.Bytes, pbe.Password{Text: password})
 	}
-	key, err := x509.DecryptPEMBlock(block, []byte(password)) //nolint:staticcheck // weak, but it is what OpenSSL 1 writes
-	if err == nil && unmarshal(key, new([]asn1.RawValue)) != nil {
-		err = pbe.ErrPassword
-	}
+	key, err := decryptPEMKey(block, []byte(password))
 	if err != nil {
-		return nil, fmt.Errorf("ssl.key.password does not open it: %w", err)
+		return nil, fmt.Errorf("ssl.key.password does not open it: %w; if the password is right, encrypt the key again with openssl pkcs8 -topk8 -v2 aes-256-cbc", err)
 	}
 	return key, nil
+}
+
+func decryptPEMKey(block *pem.Block, password []byte) (key crypto.PrivateKey, err error) {
+	if block.Headers != nil {
+		der, err := x509.DecryptPEMBlock(block, password) //nolint:staticcheck // weak, but it is what OpenSSL 1 writes
+		if err != nil {
+			return nil, err
+		}
+		return parseKey(der)
+	}
+	// The library hands a damaged key's lengths to a cipher unchecked.
+	defer func() {
+		if recover() != nil {
+			err = errDamagedKey
+		}
+	}()
+	return pkcs8.ParsePKCS8PrivateKey(block.Bytes, password)
 }

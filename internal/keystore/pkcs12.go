@@ -3,145 +3,105 @@ package keystore
 import (
 	"crypto/x509"
 	"encoding/asn1"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/klamm/klamm/internal/keystore/internal/pbe"
+	"software.sslmate.com/src/go-pkcs12"
 )
 
-// These are types of bags, and then of their attributes.
-const (
-	plainKeyBag     = "1.2.840.113549.1.12.10.1.1"
-	encryptedKeyBag = "1.2.840.113549.1.12.10.1.2"
-	certificateBag  = "1.2.840.113549.1.12.10.1.3"
-
-	friendlyName    = "1.2.840.113549.1.9.20"
-	localKeyID      = "1.2.840.113549.1.9.21"
-	trustedKeyUsage = "2.16.840.1.113894.746875.1.1" // Java's mark of a trusted entry
-)
-
-// pkcs12Entries are the bags of a file, by kind.
-type pkcs12Entries struct {
-	keys []safeBag
-	// certificates has them all, and the other two say how each is marked.
-	certificates []*x509.Certificate
-	trusted      map[*x509.Certificate]bool
-	byAttribute  map[string]*x509.Certificate
-}
+const convertPKCS12 = "convert it to JKS with keytool -importkeystore -deststoretype JKS, or to PEM with openssl pkcs12 -nodes"
 
 func (s *Store) readPKCS12(content []byte, source Source) error {
-	bags, password, err := openPKCS12(content, source.password)
+	var parts []asn1.RawValue // the version, the entries and perhaps a MAC
+	rest, err := asn1.Unmarshal(content, &parts)
 	if err != nil {
-		return err
+		return fmt.Errorf("it is cut short, or is not PEM, JKS or PKCS#12 in DER; if it is PKCS#12 in BER, %s", convertPKCS12)
 	}
-	entries, err := s.sortBags(bags)
-	if err != nil {
-		return err
+	content = content[:len(content)-len(rest)] // Java ignores what follows, such as a line break
+	// Java takes any password for a file with no MAC, and the library only the empty one.
+	password, hasMAC := source.password, len(parts) > 2
+	if !hasMAC {
+		password = ""
 	}
-	if !source.wantKeys {
-		s.trustPKCS12(entries, source)
+
+	trusted, trustErr := pkcs12.DecodeTrustStore(content, password)
+	if trustErr == nil {
+		for _, certificate := range trusted {
+			s.trust(source, certificate)
+		}
 		return nil
 	}
-	// keytool ignores -keypass for this format, so ssl.key.password often names a password that the key never got.
-	passwords := []pbe.Password{password}
-	if source.keyPassword != "" {
-		passwords = []pbe.Password{{Text: source.keyPassword}, password}
+	key, first, others, err := pkcs12.DecodeChain(content, password)
+	if err != nil {
+		// A file with a key has two parts, which DecodeTrustStore calls not implemented.
+		if !source.wantKeys && !errors.As(trustErr, new(pkcs12.NotImplementedError)) {
+			err = trustErr
+		}
+		return explainPKCS12(err, password, hasMAC)
 	}
-	for i, bag := range entries.keys {
-		name, key := nameOfKey(bag, i), bag.Value.Bytes
-		if bag.Type.String() == encryptedKeyBag {
-			if key, err = decryptKey(key, slices.Clone(passwords)...); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
-		}
-		certificates := entries.certificates
-		if own := entries.certificateOf(bag); own != nil {
-			certificates = append([]*x509.Certificate{own}, certificates...)
-		}
-		if err := s.addIdentity(name, key, certificates); err != nil {
-			return err
-		}
+	certificates := append([]*x509.Certificate{first}, others...)
+	hasTrustedEntry, hasSecretKey := findOtherEntries(content, password)
+	if hasSecretKey {
+		s.leaveOut("a secret key", "TLS has no use for it")
 	}
-	s.leaveOutUnchained(slices.DeleteFunc(entries.certificates, func(c *x509.Certificate) bool { return entries.trusted[c] }))
+	if !source.wantKeys {
+		s.trustKeyStore(chainOf(key, certificates), certificates, hasTrustedEntry)
+		return nil
+	}
+	s.addIdentity("the private key", key, certificates)
+	if !hasTrustedEntry {
+		s.leaveOutUnchained(certificates)
+	}
 	return nil
 }
 
-func (s *Store) sortBags(bags []safeBag) (*pkcs12Entries, error) {
-	entries := &pkcs12Entries{trusted: make(map[*x509.Certificate]bool), byAttribute: make(map[string]*x509.Certificate)}
-	for _, bag := range bags {
-		switch bag.Type.String() {
-		case plainKeyBag, encryptedKeyBag:
-			entries.keys = append(entries.keys, bag)
-		case certificateBag:
-			var value struct {
-				Type asn1.ObjectIdentifier
-				DER  []byte `asn1:"explicit,tag:0"`
-			}
-			if unmarshal(bag.Value.Bytes, &value) != nil {
-				return nil, errCutShort
-			}
-			certificate, err := s.readCertificate(value.DER)
-			if err != nil {
-				return nil, err
-			}
-			if certificate != nil {
-				entries.add(certificate, bag)
-			}
-		default:
-			s.leaveOut(fmt.Sprintf("an entry of type %s", bag.Type), "it is neither a certificate nor a private key")
-		}
+func explainPKCS12(err error, password string, hasMAC bool) error {
+	switch {
+	case errors.Is(err, pkcs12.ErrIncorrectPassword) && password == "":
+		return errors.New("its password is not set")
+	case errors.Is(err, pkcs12.ErrIncorrectPassword):
+		return errWrongPassword
+	case isNegativeSerial(err):
+		return explainSerial(err)
+	case !hasMAC:
+		return fmt.Errorf("%w; a PKCS#12 file with no MAC is read only if nothing in it is encrypted, and it has one key or only trusted certificates; %s", err, convertPKCS12)
 	}
-	return entries, nil
+	return fmt.Errorf("%w; a PKCS#12 file is read only if it has one key, under the store's password, or only trusted certificates, and Go can parse them all; %s", err, convertPKCS12)
 }
 
-func (e *pkcs12Entries) add(certificate *x509.Certificate, bag safeBag) {
-	e.certificates = append(e.certificates, certificate)
-	e.trusted[certificate] = bag.attribute(trustedKeyUsage) != ""
-	for _, name := range []string{localKeyID, friendlyName} {
-		if value := bag.attribute(name); value != "" && e.byAttribute[value] == nil {
-			e.byAttribute[value] = certificate
-		}
+// findOtherEntries says what keytool has stored beside a key. DecodeChain passes
+// over both kinds, and ToPEM names the first thing that it does not know. So an
+// Ed25519 key or a secret key hides a trusted entry, and less is then trusted.
+func findOtherEntries(content []byte, password string) (trustedEntry, secretKey bool) {
+	const trustedKeyUsage, secretBag = "2.16.840.1.113894.746875.1.1", "1.2.840.113549.1.12.10.1.5"
+	_, err := pkcs12.ToPEM(content, password) //nolint:staticcheck // deprecated for its faulty PEM, which is not used
+	if err == nil {
+		return false, false
 	}
+	return strings.HasSuffix(err.Error(), trustedKeyUsage), strings.HasSuffix(err.Error(), secretBag)
 }
 
-// certificateOf returns the certificate that the file pairs with a key, or nil.
-func (e *pkcs12Entries) certificateOf(key safeBag) *x509.Certificate {
-	if id := key.attribute(localKeyID); id != "" {
-		return e.byAttribute[id]
+// trustKeyStore trusts what Java does: the key's own certificate and the trusted
+// entries, but not the key's issuers. The library does not say which certificates
+// are trusted entries. In a file that has any, they are those beyond the key's
+// chain, since keytool keeps no others.
+func (s *Store) trustKeyStore(chain, certificates []*x509.Certificate, hasTrustedEntry bool) {
+	if len(chain) > 0 {
+		s.Trusted = append(s.Trusted, chain[0])
 	}
-	if named := e.byAttribute[key.attribute(friendlyName)]; named != nil || len(e.keys) > 1 || len(e.certificates) == 0 {
-		return named
+	if hasTrustedEntry {
+		// An authority that is also in the chain is stored twice, so this compares pointers.
+		entries := slices.DeleteFunc(slices.Clone(certificates), func(c *x509.Certificate) bool { return slices.Contains(chain, c) })
+		if len(entries) == 0 {
+			entries = chain[len(chain)-1:] // the entry was taken for the end of the chain
+		}
+		s.Trusted = append(s.Trusted, entries...)
 	}
-	return e.certificates[0]
-}
-
-// trustPKCS12 trusts what Java does: the entries that are marked so, and each
-// key's own certificate, but not the key's issuers.
-func (s *Store) trustPKCS12(entries *pkcs12Entries, source Source) {
-	accounted := make(map[string]bool)
-	for _, key := range entries.keys {
-		if own := entries.certificateOf(key); own != nil {
-			entries.trusted[own] = true
+	for _, certificate := range certificates {
+		if !slices.ContainsFunc(s.Trusted, certificate.Equal) {
+			s.leaveOut(describe(certificate), "it is not known to be marked as trusted; to trust it, put it in a trust store that has no key")
 		}
 	}
-	for _, certificate := range entries.certificates {
-		if entries.trusted[certificate] {
-			s.trust(source, certificate)
-			accounted[string(certificate.Raw)] = true
-		}
-	}
-	for _, certificate := range entries.certificates {
-		if !accounted[string(certificate.Raw)] {
-			accounted[string(certificate.Raw)] = true
-			s.leaveOut(describe(certificate), "it is not marked as trusted; to trust it, add it with keytool -importcert, or use a PEM file")
-		}
-	}
-}
-
-func nameOfKey(key safeBag, index int) string {
-	var names []string
-	if _, err := asn1.UnmarshalWithParams([]byte(key.attribute(friendlyName)), &names, "set"); err == nil && len(names) > 0 {
-		return fmt.Sprintf("entry %q", names[0])
-	}
-	return fmt.Sprintf("private key %d", index+1)
 }

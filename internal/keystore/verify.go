@@ -43,11 +43,11 @@ var weakSignatures = []x509.SignatureAlgorithm{x509.SHA1WithRSA, x509.ECDSAWithS
 // Explain puts the reason before a handshake's error if the peer was refused
 // for something that Java accepts: a SHA-1 signature, or an authority that has
 // expired. crypto/x509 reports those as an unknown authority, and as if the
-// peer's own certificate had expired.
+// peer's own certificate had expired. For a negative serial it adds the way out.
 func Explain(err error) error {
 	refusal, ok := errors.AsType[*tls.CertificateVerificationError](err)
 	if !ok || len(refusal.UnverifiedCertificates) == 0 {
-		return err
+		return explainSerial(err)
 	}
 	shown := refusal.UnverifiedCertificates
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && !invalid.Cert.Equal(shown[0]) && time.Now().After(invalid.Cert.NotAfter) {

@@ -1,5 +1,4 @@
-// Package keytest makes certificates and stores for tests. Its stores come from
-// other libraries than the one that reads them.
+// Package keytest makes certificates and stores for tests.
 package keytest
 
 import (

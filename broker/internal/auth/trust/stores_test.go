@@ -269,7 +269,7 @@ func TestBrokerWatchesTheStoresWithWhichItReachesAController(t *testing.T) {
 }
 
 func TestWhatIsOfNoUseInAStoreIsLoggedOnce(t *testing.T) {
-	inFormat(t, "PKCS12", nil, func(t *testing.T, w *watched) {
+	inFormat(t, "JKS", nil, func(t *testing.T, w *watched) {
 		w.write(w.trusted, w.format.TrustStore(w.authority, keytest.UnknownCurve("odd"), keytest.Issue(nil, "lapsed", keytest.Expired)))
 		polls(10)
 		require.Equal(t, 1, w.logged("CN=odd"))
