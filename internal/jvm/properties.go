@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"os/user"
@@ -120,13 +119,11 @@ func (p Properties) LoginConfig() (path, variable string, err error) {
 }
 
 // TrustStore returns the store that the JVM trusts in place of its own list of
-// authorities, and the variable that names it. As in Java, one that does not exist counts as none.
+// authorities, and the variable that names it. Java falls back on that list if the
+// file is missing, which trusts more than was asked; here the store then fails to load.
 func (p Properties) TrustStore() (path, password, variable string, err error) {
 	const name = "javax.net.ssl.trustStore"
 	path, _, pathErr := p.Get(name)
 	password, _, passwordErr := p.Get(name + "Password")
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		path = ""
-	}
 	return path, password, p[name].variable, cmp.Or(pathErr, passwordErr)
 }

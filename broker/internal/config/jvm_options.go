@@ -37,8 +37,6 @@ func (l *loader) applyJVMTrustStore() {
 	switch {
 	case err != nil:
 		l.errs = append(l.errs, err)
-	case path == "" && variable != "":
-		l.warn("$"+variable, "the file of -Djavax.net.ssl.trustStore does not exist, so the system's authorities are trusted")
 	case path != "":
 		for _, listener := range l.listenerNames() {
 			if prefix := listenerPrefix + listener + "."; !hasStore(prefix) {

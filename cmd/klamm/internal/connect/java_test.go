@@ -52,3 +52,9 @@ func TestStandInsTrustTheStoreOfTheJVMIfTheyHaveNoOther(t *testing.T) {
 	require.NoError(t, err)
 	require.Nil(t, own.RootCAs)
 }
+
+func TestMissingStoreOfTheJVMDoesNotMeanEveryAuthority(t *testing.T) {
+	t.Setenv("KAFKA_OPTS", "-Djavax.net.ssl.trustStore="+t.TempDir()+"/unmounted.jks")
+	_, err := Properties{}.tlsConfig()
+	require.ErrorContains(t, err, "unmounted.jks")
+}
