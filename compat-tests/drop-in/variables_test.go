@@ -57,7 +57,7 @@ func TestVariablesMeanWhatTheyDoInKafkasImage(t *testing.T) {
 		{plainModule + `\ user_ann="folded";`, "folded"},
 		{plainModule + `user_ann=\"escaped\";`, "escaped"},
 		{plainModule + `user_ann="a\\"b\\\\c\\101";`, `a"b\cA`},
-		{plainModule + `user_ann="${inline}";`, "${inline}"},
+		{plainModule + `user_ann="\\${inline}";`, "${inline}"},
 	}
 	lineBreaksOfPEM := []string{`\n`, " \\\n  ", ` \ `}
 	server := selfSigned(t, "localhost", "changeit")

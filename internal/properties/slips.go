@@ -83,13 +83,13 @@ func (e *Entry) findSlip(source string, syntax Syntax) {
 }
 
 // scanEscapes reports whether a # has no backslash before it, and returns the
-// letters and digits that have one, other than the u of \uXXXX.
+// letters, digits, underscores, dots and commas that have one, other than the u of \uXXXX.
 func scanEscapes(source string) (bareHash bool, escapedLetters string) {
 	var letters strings.Builder
 	escaped := false
 	for _, r := range source {
 		bareHash = bareHash || r == '#' && !escaped
-		if escaped && r != 'u' && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+		if escaped && r != 'u' && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_.,", r)) {
 			letters.WriteRune(r)
 		}
 		escaped = r == '\\' && !escaped

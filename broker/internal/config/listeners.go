@@ -9,8 +9,6 @@ import (
 	"strings"
 )
 
-const kerberosAdvice = "Kerberos (GSSAPI), which Klamm does not offer; set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
-
 // Listener is one entry of listeners.
 type Listener struct {
 	Name       string
@@ -133,11 +131,8 @@ func (s *Settings) readListeners(node *Node) error {
 			}
 			return err
 		}
-		if listener.SASL && !s.ForListener(e.name, "").IsSet("sasl.enabled.mechanisms") {
-			return fmt.Errorf("sasl.enabled.mechanisms is not set, and its default gives the listener %s %s", e.name, kerberosAdvice)
-		}
-		if listener.SASL && slices.Contains(s.ForListener(e.name, "").List("sasl.enabled.mechanisms"), "GSSAPI") {
-			return s.blame("sasl.enabled.mechanisms", fmt.Errorf("gives the listener %s %s", e.name, kerberosAdvice))
+		if err := s.checkMechanisms(listener); err != nil {
+			return err
 		}
 		if !node.Broker && !listener.Controller {
 			return s.blame("listeners", fmt.Errorf("has %s, but a node with no broker role has only the listeners of controller.listener.names", e.name))
@@ -154,6 +149,34 @@ func (s *Settings) readListeners(node *Node) error {
 		return s.blame("advertised.listeners", err)
 	}
 	return s.readInterBroker(node)
+}
+
+func (s *Settings) checkMechanisms(listener Listener) error {
+	if !listener.SASL {
+		return nil
+	}
+	const key, kerberos = "sasl.enabled.mechanisms", "Kerberos (GSSAPI), which Klamm does not offer"
+	const advice = "set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
+	own := s.ForListener(listener.Name, "")
+	refuse := func(what string) error {
+		return s.blame(key, fmt.Errorf("gives the listener %s %s; %s", listener.Name, what, advice))
+	}
+	if !own.IsSet(key) {
+		return fmt.Errorf("%s is not set, and its default gives the listener %s %s; %s", key, listener.Name, kerberos, advice)
+	}
+	if len(own.List(key)) == 0 {
+		return refuse("no mechanism")
+	}
+	for _, mechanism := range own.List(key) {
+		switch mechanism {
+		case "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER":
+		case "GSSAPI":
+			return refuse(kerberos)
+		default:
+			return refuse(strconv.Quote(mechanism))
+		}
+	}
+	return nil
 }
 
 func (e endpoint) collides(other endpoint) bool {

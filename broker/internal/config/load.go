@@ -50,7 +50,6 @@ func (l *loader) complete(env environment, overrides map[string]string) (*Settin
 	l.mendListenerKeys()
 	l.deriveListeners()
 	l.applyImageDefaults()
-	l.warnOfPlaceholders()
 	l.readBitnamiSecurity(env)
 	l.applyJVMTrustStore()
 	return l.finish()

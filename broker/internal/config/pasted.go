@@ -25,7 +25,7 @@ func paste(name, text string) []properties.Entry {
 		lines := strings.Split(textfile.UnixLines(trim(text)), "\n")
 		for i, line := range lines[:len(lines)-1] {
 			if !properties.Continues(line) {
-				lines[i] += `\n\`
+				lines[i] += `\u000a\` // in a path, \n would pass for a Windows backslash
 			}
 		}
 		entries = read(strings.Join(lines, "\n"))
@@ -45,7 +45,7 @@ func (k *key) isUnfinished(value string) bool {
 	case "ssl.keystore.key", "ssl.keystore.certificate.chain", "ssl.truststore.certificates":
 		return !strings.Contains(value, "-----END")
 	}
-	return value == "" || k.hasClosedSyntax() && strings.HasSuffix(value, ",")
+	return value == "" || (k.hasClosedSyntax() || k.kind == listKind) && strings.HasSuffix(value, ",")
 }
 
 // readPasted takes the settings of a variable that the images would paste.

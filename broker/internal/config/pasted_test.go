@@ -19,6 +19,7 @@ func TestVariableIsPropertiesText(t *testing.T) {
 		// Kafka cannot start with these, and their meaning is plain.
 		{"SASL_JAAS_CONFIG", "M required\n  user_ann=\"pw\" \\\n  user_bob=\"pw\";\n", "M required\nuser_ann=\"pw\" user_bob=\"pw\";"},
 		{"SSL_KEYSTORE_KEY", "-----BEGIN KEY-----\nAA==\n-----END KEY-----\n", "-----BEGIN KEY-----\nAA==\n-----END KEY-----"},
+		{"LOG_DIRS", "/a,\n/b\n", "/a,/b"},
 		{"SASL_ENABLED_MECHANISMS", "PLAIN,\nOAUTHBEARER", "PLAIN,OAUTHBEARER"},
 	} {
 		for _, prefix := range []string{apachePrefix, bitnamiPrefix} {
@@ -37,7 +38,7 @@ func TestDoubtfulVariableHasKafkasValueAndAWarning(t *testing.T) {
 		{"BROKER_RACK", "row #4", "row #4", "may be a comment"},
 		{"BROKER_RACK", `"a"`, `"a"`, "is in quotes"},
 		{"SSL_KEY_PASSWORD", `\s3cret`, "s3cret", "starts no escape"},
-		{"SASL_JAAS_CONFIG", `M required user_a="${s3cret}";`, `M required user_a="${s3cret}";`, "only in a JAAS file"},
+		{"SUPER_USERS", `User:CN=a\,b`, "User:CN=a,b", "starts no escape"},
 	} {
 		settings, warnings := loadEnviron(t, apachePrefix+test[0]+"="+test[1])
 		require.Equal(t, test[2], settings.String(keyOf(test[0])))

@@ -1,41 +1,41 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
-// warnOfPlaceholders tells of secrets that look as if something should have filled them in.
-func (l *loader) warnOfPlaceholders() {
-	for _, name := range slices.Sorted(maps.Keys(l.values)) {
-		v, k := l.values[name], brokerScope.find(name)
-		if k != nil && (k.name == "sasl.jaas.config" || k.name == "klamm.scram.users") && strings.Contains(v.raw, `"${`) {
-			l.warn(v.origin, "%s has a value that starts with ${, which is taken as it stands; placeholders are filled in only in a JAAS file", name)
-		}
-	}
-}
+// unfilled matches ${NAME} and ${NAME:MORE}, unless a backslash escapes the $.
+var unfilled = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[^\\]\$\{[A-Za-z_][\w.-]*(:[^}"]*)?\}`)
+})
 
-// checkProviders refuses a value that one of config.providers should fill in.
-// Klamm has none, so the placeholder itself would be the password or the path.
-func (s *Settings) checkProviders() error {
-	providers := map[string]bool{}
-	for _, provider := range s.List("config.providers") {
-		providers[provider] = true
-	}
-	if len(providers) == 0 {
-		return nil
-	}
+var errUnfilled = errors.New(`has a placeholder ${NAME}, which is filled in only in a JAAS file; give the value itself. ` +
+	`If that text is the password, put a backslash before the $, written \\$ in a properties file or a KAFKA_ variable`)
+
+// checkPlaceholders refuses a value that something should have filled in, since the
+// placeholder itself would be the password or the path. Klamm runs none of
+// config.providers, and nothing fills in a login outside a JAAS file.
+func (s *Settings) checkPlaceholders() error {
+	providers := s.List("config.providers")
 	for _, values := range []map[string]value{s.static, s.clusterWide, s.own} {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			if k := brokerScope.find(name); k == nil || k.is(inert) {
+			k, raw := brokerScope.find(name), values[name].raw
+			if k == nil || k.is(inert) || !strings.Contains(raw, "${") {
 				continue
 			}
-			for _, placeholder := range strings.Split(values[name].raw, "${")[1:] {
-				if provider, _, ok := strings.Cut(placeholder, ":"); ok && providers[provider] {
+			for _, provider := range providers {
+				if strings.Contains(raw, "${"+provider+":") {
 					return fmt.Errorf("%s has a placeholder for %q of config.providers, and Klamm runs no Java classes; give the value itself", name, provider)
 				}
+			}
+			if (k.name == "sasl.jaas.config" || k.name == "klamm.scram.users") && unfilled().MatchString(raw) {
+				return s.blame(name, errUnfilled)
 			}
 		}
 	}

@@ -47,3 +47,29 @@ func TestPlaceholderForAProviderNeverBecomesTheValue(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorContains(t, settings.Check(kmsg.ConfigResourceTypeBroker, "1", map[string]string{jaas: placeholder}), "has a placeholder")
 }
+
+func TestPlaceholderNeverBecomesAPassword(t *testing.T) {
+	const jaas = "KAFKA_LISTENER_NAME_SASL_SSL_PLAIN_SASL_JAAS_CONFIG=M required "
+	listener := []string{"KAFKA_LISTENERS=SASL_SSL://:1", "KAFKA_SASL_ENABLED_MECHANISMS=PLAIN", "KAFKA_OPTS=-Ds3cret=unused"}
+	for _, variable := range []string{
+		jaas + `user_a="${s3cret}";`, jaas + `user_a='${s3cret}';`, jaas + `user_a=${s3cret};`, jaas + `user_a="a-${s3cret}";`,
+		jaas + `user_a="${s3cret:-b c}";`, jaas + `user_a="${env:s3cret}";`,
+		`KLAMM_SCRAM_USERS=a="${s3cret}"`, "KAFKA_CLIENT_PASSWORDS=${s3cret}",
+	} {
+		_, _, err := Load(Sources{Environ: append(listener, variable)})
+		require.ErrorContains(t, err, "has a placeholder", variable)
+		require.NotContains(t, err.Error(), "s3cret")
+	}
+
+	settings, warnings := loadEnviron(t, append(listener, jaas+`user_a="\\${meant}" user_b="x${7%}";`)...)
+	require.Empty(t, warnings)
+	altered := map[string]string{"listener.name.sasl_ssl.plain.sasl.jaas.config": `M required user_a="${s3cret}";`}
+	require.ErrorContains(t, settings.Check(kmsg.ConfigResourceTypeBroker, "1", altered), "has a placeholder")
+}
+
+func TestMechanismThatIsNotServedIsFoundBeforeTheStart(t *testing.T) {
+	for mechanisms, cause := range map[string]string{"plain": `"plain"`, "PLAIN,SCRAM-SHA256": `"SCRAM-SHA256"`, "PLAIN,GSSAPI": "Kerberos", "": "no mechanism"} {
+		_, _, err := loadText(t, "listeners=SASL_PLAINTEXT://:1\nsasl.enabled.mechanisms="+mechanisms)
+		require.ErrorContains(t, err, ":2: sasl.enabled.mechanisms gives the listener SASL_PLAINTEXT "+cause)
+	}
+}

@@ -52,7 +52,7 @@ func (s *Settings) checkBroker() error {
 	if s.Int("max.connections.per.ip") == 0 && s.String("max.connections.per.ip.overrides") == "" {
 		return errors.New("max.connections.per.ip is 0, which admits nobody unless max.connections.per.ip.overrides is set")
 	}
-	if err := errors.Join(s.checkCordons(), s.checkProviders()); err != nil {
+	if err := errors.Join(s.checkCordons(), s.checkPlaceholders()); err != nil {
 		return err
 	}
 	for i := range groupKeys {
