@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -141,6 +143,7 @@ func (p *producer) parser(s *session, target *copyTarget) (func([]byte) (*kgo.Re
 	}
 	separator := []byte(strings.ReplaceAll(p.separator, `\t`, "\t"))
 	overridesPartition := s.command.Flags().Changed("partition")
+	warnOfUndecoded := sync.OnceFunc(func() { s.note("warning: the input %s", stream.HasUndecoded) })
 
 	return func(line []byte) (record *kgo.Record, err error) {
 		record = &kgo.Record{Key: key, Value: line, Partition: p.partition}
@@ -148,6 +151,9 @@ func (p *producer) parser(s *session, target *copyTarget) (func([]byte) (*kgo.Re
 			var sourceCount int32
 			if record, sourceCount, err = parseJSONRecord(line); record == nil {
 				return nil, err
+			}
+			if bytes.ContainsRune(line, utf8.RuneError) {
+				warnOfUndecoded()
 			}
 			if overridesPartition {
 				record.Partition = p.partition

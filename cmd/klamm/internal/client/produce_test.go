@@ -53,7 +53,9 @@ func TestALineThatMayBeMisreadIsNamedAndKeptWhole(t *testing.T) {
 		require.Regexp(t, "^warning: "+warning+".*\n$", s.notes(input, "produce t"))
 		all += input
 	}
-	s.fails("\xff\xfe\x3d\xd8\n\x00", "produce t", "line 1 is not valid UTF-16")
+	require.Regexp(t, `^warning: line 1 has U\+FFFD.*\n$`, s.notes("\xff\xfe\x3d\xd8\n\x00", "produce t"))
+	require.Regexp(t, `^warning: the input has U\+FFFD.*\n$`, s.notes("\n{\"value\":\"\ufffd\"}\n", "produce t --json"))
+	all += "\ufffd\n\ufffd\n"
 	s.fails("a\rb\r", "produce t", "line 1 has carriage returns but no line feed")
 	s.fails("{\x00}\x00\n\x00", "produce t --json", "line 1 has NUL bytes, as UTF-16")
 	s.pipe("\ufeff{\"value\":\"a\"}\r\n\ufeff{\"value\":\"b\"}\r\n", "produce t --json")

@@ -29,10 +29,10 @@ const (
 // ByteOrderMark is the mark in UTF-8. Files that were joined with cat have it at the start of later lines too.
 const ByteOrderMark = "\ufeff"
 
-var (
-	errBrokenUTF16 = errors.New("is not valid UTF-16, which the input's byte-order mark announces\nsave the file as UTF-8, or send exact bytes with klamm produce --whole or --json")
-	errBareReturns = errors.New("has carriage returns but no line feed, so where its lines end is unclear\nsave the file with LF or CRLF, or send exact bytes with --whole or --json")
-)
+// HasUndecoded describes text with what a decoder, here or earlier, puts in place of damaged bytes.
+const HasUndecoded = "has U+FFFD, which stands for text that could not be decoded"
+
+var errBareReturns = errors.New("has carriage returns but no line feed, so where its lines end is unclear\nsave the file with LF or CRLF, or send exact bytes with --whole or --json")
 
 // lineReader cuts an input into lines, and changes no byte within one.
 type lineReader struct {
@@ -42,7 +42,6 @@ type lineReader struct {
 	number int
 	// searched is how much of the next line is known to hold no line end.
 	searched int
-	isUTF16  bool
 }
 
 // next returns a line that the caller owns, or io.EOF.
@@ -67,10 +66,6 @@ func (r *lineReader) next() ([]byte, error) {
 	case !scanned:
 		return nil, io.EOF
 	}
-	// The decoder reports no errors. It puts U+FFFD for what it cannot read, and reads UTF-32 as text with NULs.
-	if r.isUTF16 && bytes.ContainsAny(r.scanner.Bytes(), "\ufffd\x00") {
-		return nil, fmt.Errorf("line %d %w", r.number, errBrokenUTF16)
-	}
 	return append([]byte{}, r.scanner.Bytes()...), nil
 }
 
@@ -85,8 +80,6 @@ func (r *lineReader) open() (io.Reader, error) {
 	if err != nil || first[0] < utf8.RuneSelf {
 		return input, err
 	}
-	head, _ := input.Peek(2) // an input of one byte has no mark
-	r.isUTF16 = string(head) == "\xff\xfe" || string(head) == "\xfe\xff"
 	return transform.NewReader(input, unicode.BOMOverride(transform.Nop)), nil
 }
 
@@ -126,7 +119,9 @@ func oddity(line []byte) string {
 	case !utf8.Valid(line):
 		return "is not UTF-8"
 	case bytes.IndexByte(line, 0) >= 0:
-		return "has NUL bytes, as UTF-16 with no byte-order mark does"
+		return "has NUL bytes, as UTF-32 does, or UTF-16 with no byte-order mark"
+	case bytes.ContainsRune(line, utf8.RuneError):
+		return HasUndecoded
 	case bytes.HasPrefix(line, []byte(ByteOrderMark)):
 		return "begins with a byte-order mark, as where files were joined"
 	}
