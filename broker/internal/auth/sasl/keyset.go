@@ -53,7 +53,9 @@ type keySet struct {
 }
 
 // openKeySet returns previous, which may be nil, if the settings for it have not changed.
-func openKeySet(settings *config.Settings, options map[string]string, previous *keySet, logger zerolog.Logger) (*keySet, error) {
+// For a listener that is running, a provider that gives no keys is no error: the
+// listener would keep its former settings, and with them the former provider's keys.
+func openKeySet(settings *config.Settings, options map[string]string, previous *keySet, running bool, logger zerolog.Logger) (*keySet, error) {
 	const key = "sasl.oauthbearer.jwks.endpoint.url"
 	p, err := newProvider(settings, key, options)
 	if err != nil {
@@ -70,7 +72,11 @@ func openKeySet(settings *config.Settings, options map[string]string, previous *
 		return p.fetch(ctx, &http.Request{Method: http.MethodGet, URL: p.location, Header: http.Header{}})
 	}}
 	if err := s.start(); err != nil {
-		return nil, fmt.Errorf("%s: %w", key, err)
+		if !running {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		s.down = true
+		logger.Error().Err(err).Msg("cannot read the keys that altered settings name; until they can be read, every token is refused")
 	}
 	return s, nil
 }

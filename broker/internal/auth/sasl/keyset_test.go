@@ -204,3 +204,29 @@ func TestKeyFileIsReadForEachLogin(t *testing.T) {
 	require.True(t, realm.keys.verify(t.Context(), "new", anyKey))
 	require.Contains(t, log.String(), "cannot reload the keys")
 }
+
+// A node starts on its static settings, and then learns of the altered ones from the metadata.
+func TestAlteredProviderThatIsDownAtARestartDoesNotLeaveTheFormerInForce(t *testing.T) {
+	var log bytes.Buffer
+	realmFor := func(path string, previous *Realm) (*Realm, error) {
+		settings, _, err := config.Load(config.Sources{Overrides: map[string]string{
+			"sasl.enabled.mechanisms": oauthName, "sasl.oauthbearer.jwks.endpoint.url": "file:" + path,
+			"sasl.oauthbearer.expected.issuer": "issuer", "sasl.oauthbearer.expected.audience": "audience",
+		}})
+		require.NoError(t, err)
+		return NewRealm(settings, config.Listener{Name: "CLIENT"}, previous, zerolog.New(&log))
+	}
+	static, altered := filepath.Join(t.TempDir(), "keys.json"), filepath.Join(t.TempDir(), "keys.json")
+	require.NoError(t, os.WriteFile(static, keySetOf("old"), 0o600))
+	realm, err := realmFor(static, nil)
+	require.NoError(t, err)
+	_, err = realmFor(altered, nil)
+	require.Error(t, err, "a start, or the check of an alter, still fails")
+
+	realm, err = realmFor(altered, realm)
+	require.NoError(t, err, "on an error the listener would keep its former realm")
+	require.False(t, realm.keys.verify(t.Context(), "old", anyKey))
+	require.Contains(t, log.String(), "every token is refused")
+	require.NoError(t, os.WriteFile(altered, keySetOf("new"), 0o600))
+	require.True(t, realm.keys.verify(t.Context(), "new", anyKey))
+}

@@ -3,6 +3,7 @@ package sasl
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -19,6 +20,7 @@ import (
 const (
 	providerTimeout  = 10 * time.Second
 	maxProviderBytes = 1 << 20
+	maxRedirects     = 10
 )
 
 // provider is where keys or tokens come from: an identity provider, or a file.
@@ -65,7 +67,7 @@ func (p provider) fetch(ctx context.Context, request *http.Request) ([]byte, err
 			return nil, fmt.Errorf("TLS for %s: %w", p.location.Host, err)
 		}
 	}
-	client := http.Client{Timeout: providerTimeout, Transport: transport}
+	client := http.Client{Timeout: providerTimeout, Transport: transport, CheckRedirect: checkRedirect}
 	response, err := client.Do(request.WithContext(ctx))
 	if err != nil {
 		return nil, keystore.Explain(err)
@@ -79,6 +81,17 @@ func (p provider) fetch(ctx context.Context, request *http.Request) ([]byte, err
 		return nil, fmt.Errorf("%s answered with more than %d bytes", request.URL.Redacted(), maxProviderBytes)
 	}
 	return body, err
+}
+
+// checkRedirect keeps keys and the node's client secret off plain HTTP, as Java does.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	switch {
+	case earlier[0].URL.Scheme == "https" && next.URL.Scheme != "https":
+		return errors.New("a redirect from https to http is not followed")
+	case len(earlier) >= maxRedirects:
+		return errors.New("too many redirects")
+	}
+	return nil
 }
 
 // tlsConfig reads the stores for each request, as there are few.

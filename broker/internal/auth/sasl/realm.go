@@ -57,6 +57,8 @@ type Realm struct {
 	mechanisms   map[string]mechanism
 	failureDelay time.Duration
 	keys         *keySet
+	// running says that the realm takes the place of another.
+	running bool
 	// logger is for what goes wrong later, and is not silenced with the warnings of a start.
 	logger zerolog.Logger
 }
@@ -75,7 +77,7 @@ func NewRealm(settings *config.Settings, listener config.Listener, previous *Rea
 		return nil, errors.New("sasl.enabled.mechanisms is empty")
 	}
 	if previous != nil {
-		r.keys = previous.keys
+		r.keys, r.running = previous.keys, true
 	}
 	for _, name := range r.names {
 		if err := checkMechanism("sasl.enabled.mechanisms", name); err != nil {

@@ -33,7 +33,7 @@ func (r *Realm) signedTokens(settings *config.Settings, options map[string]strin
 		return nil, err
 	}
 	var err error
-	if r.keys, err = openKeySet(settings, options, r.keys, r.logger); err != nil {
+	if r.keys, err = openKeySet(settings, options, r.keys, r.running, r.logger); err != nil {
 		return nil, err
 	}
 	skew := time.Duration(settings.Int("sasl.oauthbearer.clock.skew.seconds")) * time.Second

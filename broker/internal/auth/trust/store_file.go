@@ -85,7 +85,9 @@ func (f *storeFile) report() {
 	if f.changed {
 		f.logger.Info().Stringer("store", f.source).Msg("the store has changed, and new connections use it")
 	}
-	if f.err != nil {
+	if f.err != nil && f.store == nil {
+		f.logger.Error().Err(f.err).Msg("cannot read a store that altered settings name; until it is mended, a key store's former key is shown, and for a trust store nobody is trusted")
+	} else if f.err != nil {
 		f.logger.Error().Err(f.err).Msg("cannot take up a changed store; the earlier one stays in use")
 	}
 	f.changed, f.err = false, nil

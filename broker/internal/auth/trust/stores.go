@@ -166,7 +166,7 @@ func (s *Stores) refresh(read func(*storeFile)) {
 	next := &snapshot{settings: s.settings(), endpoints: maps.Clone(old.endpoints)}
 	named := make(map[keystore.Source]*storeFile)
 	// A bad key store must not hold back a trust store from which an authority was withdrawn.
-	latest := func(source keystore.Source, inForce *keystore.Store) *keystore.Store {
+	latest := func(source keystore.Source, ifNone *keystore.Store) *keystore.Store {
 		if named[source] == nil {
 			named[source] = s.file(source)
 			read(named[source])
@@ -174,11 +174,11 @@ func (s *Stores) refresh(read func(*storeFile)) {
 		if store := named[source].store; store != nil {
 			return store
 		}
-		return inForce
+		return ifNone
 	}
 	for name, e := range old.endpoints {
 		keySource, trustSource := sourcesOf(next.settings, name)
-		keys, trusted := latest(keySource, e.keys), latest(trustSource, e.trusted)
+		keys, trusted := latest(keySource, e.keys), latest(trustSource, nobody)
 		if keys == e.keys && trusted == e.trusted && next.settings == old.settings {
 			continue
 		}

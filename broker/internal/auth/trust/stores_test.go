@@ -249,6 +249,27 @@ func TestAlteredLocationIsWatchedInPlaceOfTheOldOne(t *testing.T) {
 	})
 }
 
+// A node starts on its static settings, and then learns of the altered ones from the metadata.
+func TestAlteredTrustStoreThatIsMissingAtARestartTrustsNobody(t *testing.T) {
+	inFormat(t, "PEM", nil, func(t *testing.T, w *watched) {
+		path, altered := filepath.Join(t.TempDir(), "trusted"), make(map[string]string)
+		for _, listener := range watchedListeners {
+			altered["listener.name."+strings.ToLower(listener)+".ssl.truststore.location"] = path
+		}
+		w.settings.Store(w.settings.Load().WithDynamic(nil, altered))
+		w.requireTrusted(w.authority, false)
+		require.NotNil(t, w.Server("CLIENTS").ClientCAs, "nil would mean the system's authorities")
+		polls(4)
+		require.Equal(t, 1, w.errors())
+		require.Equal(t, 1, w.logged("nobody is trusted"))
+
+		next := keytest.Issue(nil, "next authority")
+		w.write(path, w.format.TrustStore(next))
+		polls(2)
+		w.requireTrusted(next, true)
+	})
+}
+
 func TestBadFileRefusesOnlyAnAlterOfItsOwnStore(t *testing.T) {
 	inFormat(t, "PEM", nil, func(t *testing.T, w *watched) {
 		w.write(w.keys, nil)

@@ -7,6 +7,7 @@ package trust
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,9 +30,16 @@ type endpoint struct {
 	checkHost bool
 }
 
+// nobody stands in for a trust store that altered settings name and that has never
+// been read, as after a restart. The former store may trust whom the alter shut out.
+var nobody = new(keystore.Store)
+
 func newEndpoint(settings *config.Settings, name string, keys, trusted *keystore.Store) (*endpoint, error) {
 	own := settings.ForListener(name, "")
 	c := &tls.Config{Certificates: keys.Identities, RootCAs: trusted.Pool()}
+	if trusted == nobody {
+		c.RootCAs = x509.NewCertPool()
+	}
 	var err error
 	if c.MinVersion, c.MaxVersion, err = readVersions(own.List("ssl.enabled.protocols")); err != nil {
 		return nil, err
