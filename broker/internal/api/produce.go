@@ -56,6 +56,8 @@ type production struct {
 	ownsAppends bool
 	// unverified holds transactional batches that await their coordinator's word.
 	unverified []unverifiedWrite
+	// unsettled, unless nil, refuses the batches whose open transaction is in doubt.
+	unsettled error
 	// pending holds the appends that cannot be acknowledged yet.
 	pending []pendingWrite
 	// failure is the first error of any partition.
@@ -97,6 +99,7 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 	p := newProduction(request)
 	c.Borrow(p)
 	p.call, p.timeout = c, time.Duration(request.TimeoutMillis)*time.Millisecond
+	p.unsettled = c.settleOpenTransactions(request)
 	p.joinAppends()
 	p.inflation.Limit = inflationAllowance + inflationRatio*int64(len(c.Body))
 	p.response.ThrottleMillis = c.throttle(c.allowance(auth.Produced), len(c.Body))
@@ -184,6 +187,9 @@ func (c *call) producePartition(p *production, topic *metadata.Topic, asked *kms
 
 	write := replica.Write{Batch: batch, AcksAll: p.acks == acksAll, LeaderEpoch: replica.AnyEpoch, Inflation: &p.inflation}
 	if batch.IsTransactional() && batch.ProducerID() >= 0 {
+		if p.unsettled != nil && c.Reconciler.Doubts(partition, batch.ProducerID(), batch.ProducerEpoch()) {
+			return p.unsettled
+		}
 		write.TransactionV2 = p.response.Version >= 12
 		var needed bool
 		if write.Guard, needed, err = partition.Guard(batch, write.TransactionV2); err != nil {

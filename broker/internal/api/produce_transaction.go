@@ -18,14 +18,13 @@ type unverifiedWrite struct {
 
 // checkTransactionalBatches checks what concerns a request as a whole: its
 // transactional batches are one producer's, under an id that the client may use.
-// It also keeps them from joining a transaction that their coordinator has lost track of.
 func (c *call) checkTransactionalBatches(request *kmsg.ProduceRequest) error {
 	var first protocol.Batch
 	for i := range request.Topics {
 		for j := range request.Topics[i].Partitions {
 			batch := protocol.Batch(request.Topics[i].Partitions[j].Records)
 			switch {
-			case len(batch) < protocol.BatchHeaderSize || batch.Magic() != latestMagic || !batch.IsTransactional():
+			case !isTransactional(batch):
 			case first != nil && producerOf(batch) != producerOf(first):
 				return protocol.Errorf(kerr.InvalidProducerIDMapping, "one request holds the transactional batches of more than one producer")
 			case first != nil:
@@ -39,13 +38,16 @@ func (c *call) checkTransactionalBatches(request *kmsg.ProduceRequest) error {
 			}
 		}
 	}
-	if first == nil {
-		return nil
-	}
-	return c.settleOpenTransactions(request, producerOf(first))
+	return nil
 }
 
-func (c *call) settleOpenTransactions(request *kmsg.ProduceRequest, producer coordinator.Producer) error {
+// settleOpenTransactions keeps a request's batches from joining a transaction that
+// their coordinator has lost track of. Its error is for the partitions still in doubt.
+// The others must go on to take their guards, or a later batch could overtake theirs.
+func (c *call) settleOpenTransactions(request *kmsg.ProduceRequest) error {
+	if request.TransactionID == nil {
+		return nil
+	}
 	for i := range request.Topics {
 		asked := &request.Topics[i]
 		topic := c.image.Topic(asked.Topic)
@@ -53,17 +55,23 @@ func (c *call) settleOpenTransactions(request *kmsg.ProduceRequest, producer coo
 			topic = c.image.TopicByID(asked.TopicID)
 		}
 		for j := 0; topic != nil && j < len(asked.Partitions); j++ {
+			batch := protocol.Batch(asked.Partitions[j].Records)
 			partition, err := c.Replicas.Lookup(topic.ID, asked.Partitions[j].Partition)
-			if err != nil || !c.Reconciler.Doubts(partition, producer.ID, producer.Epoch) {
+			if err != nil || !isTransactional(batch) || !c.Reconciler.Doubts(partition, batch.ProducerID(), batch.ProducerEpoch()) {
 				continue
 			}
 			c.CatchUp()
-			if err := c.Reconciler.Settle(c, partition, producer.ID); err != nil {
+			if err := c.Reconciler.Settle(c, partition, batch.ProducerID()); err != nil {
 				return forProducer(err, false)
 			}
 		}
 	}
 	return nil
+}
+
+// isTransactional takes bytes that are yet to be checked.
+func isTransactional(batch protocol.Batch) bool {
+	return len(batch) >= protocol.BatchHeaderSize && batch.Magic() == latestMagic && batch.IsTransactional()
 }
 
 func producerOf(batch protocol.Batch) coordinator.Producer {

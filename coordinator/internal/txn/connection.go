@@ -33,7 +33,7 @@ func (t *transaction) checkConnection(from Connection) error {
 	if known.IsZero() {
 		known = t.loaded // the transaction's start is on another broker's clock
 	}
-	if from.ID == 0 || slices.Contains(t.connections, from.ID) || from.Opened.After(known) {
+	if from.ID == 0 || t.firstOfEpoch || slices.Contains(t.connections, from.ID) || from.Opened.After(known) {
 		return nil
 	}
 	t.noteConnection(from)

@@ -33,7 +33,7 @@ func (s *State) Add(request Partitions) error {
 	next.partitions = sortedSet(slices.Concat(t.partitions, request.Partitions))
 	if t.status != kmsg.TransactionStateOngoing {
 		next.status, next.startedMs = kmsg.TransactionStateOngoing, nowMs()
-		t.began = time.Now()
+		t.began, t.firstOfEpoch = time.Now(), t.status == kmsg.TransactionStateEmpty
 	} else if len(next.partitions) == len(t.partitions) {
 		return s.confirmRepeat(request.V2)
 	}

@@ -80,6 +80,8 @@ type transaction struct {
 	loaded time.Time
 	// began is when the unfinished transaction began, and zero if that was under another coordinator.
 	began time.Time
+	// firstOfEpoch says that it is known to be the first since InitProducerId.
+	firstOfEpoch bool
 	// connections are the latest to have spoken for the transaction.
 	connections []uint64
 	// endedByProducer says that this coordinator has the decision from an EndTxn.

@@ -2,12 +2,14 @@ package endtoend_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/protocol"
 )
 
 func TestEndLeftOnAnOldConnectionCannotEndTheNextTransaction(t *testing.T) {
@@ -30,4 +32,57 @@ func TestEndLeftOnAnOldConnectionCannotEndTheNextTransaction(t *testing.T) {
 	r.write(0, "ended from a new connection")
 	r.tick()
 	r.code(nil, wiretest.Ask[*kmsg.EndTxnResponse](t, wiretest.Dial(t, r.cluster.Addrs()[0]), 4, late).ErrorCode)
+}
+
+// A log takes any first sequence number from a producer of the older flow, unless
+// it has seen a lower one. So it must see a batch that came with one in doubt.
+func TestBatchCannotOvertakeOneThatCameWithATransactionInDoubt(t *testing.T) {
+	p := startPowered(t, older, 3, 1, syncing)
+	coordinator := p.state(states, 0).Leader
+	leader := coordinator%3 + 1
+	p.up = leader
+	const pair, inDoubt, fresh = "pair", 0, 1
+	create := &kmsg.CreateTopicsRequest{TimeoutMillis: minute, Topics: []kmsg.CreateTopicsRequestTopic{{
+		Topic: pair, NumPartitions: -1, ReplicationFactor: -1,
+		ReplicaAssignment: []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Partition: inDoubt, Replicas: []int32{leader}}, {Partition: fresh, Replicas: []int32{leader}}},
+	}}}
+	p.code(nil, wiretest.Ask[*kmsg.CreateTopicsResponse](t, p.conn(leader), 5, create).Topics[0].ErrorCode)
+	p.until("every broker knows the topic", p.healed)
+	add := &kmsg.AddPartitionsToTxnRequest{
+		TransactionalID: id, ProducerID: p.producerID, ProducerEpoch: p.epoch,
+		Topics: []kmsg.AddPartitionsToTxnRequestTopic{{Topic: pair, Partitions: []int32{inDoubt, fresh}}},
+	}
+	p.code(nil, wiretest.Ask[*kmsg.AddPartitionsToTxnResponse](t, p.coordinator(), 3, add).Topics[0].Partitions[0].ErrorCode)
+
+	batch := func(partition, sequence int32) kmsg.ProduceRequestTopicPartition {
+		builder := protocol.Builder{Producer: &protocol.Producer{ID: p.producerID, Epoch: p.epoch, BaseSequence: sequence, Transactional: true}}
+		builder.Add(protocol.Record{Timestamp: time.Now().UnixMilli()})
+		return kmsg.ProduceRequestTopicPartition{Partition: partition, Records: builder.Finish()}
+	}
+	produce := func(batches ...kmsg.ProduceRequestTopicPartition) int16 {
+		request := &kmsg.ProduceRequest{TransactionID: new(id), Acks: -1, TimeoutMillis: minute, Topics: []kmsg.ProduceRequestTopic{{Topic: pair, Partitions: batches}}}
+		return wiretest.Ask[*kmsg.ProduceResponse](t, p.leader(pair, 0), p.produce, request).Topics[0].Partitions[0].ErrorCode
+	}
+	p.code(nil, produce(batch(inDoubt, 0)))
+	p.kill(coordinator)
+	p.kill(leader)
+	require.NoError(t, p.nodes.Restart(t.Context(), leader))
+	p.code(kerr.NotEnoughReplicas, produce(batch(inDoubt, 1), batch(fresh, 0)))
+
+	require.NoError(t, p.nodes.Restart(t.Context(), coordinator))
+	p.until("every replica is back", p.healed)
+	p.awaitState("Ongoing")
+	p.code(kerr.OutOfOrderSequenceNumber, produce(batch(fresh, 1)))
+	p.code(nil, produce(batch(fresh, 0)))
+	p.code(nil, produce(batch(inDoubt, 1)))
+	p.conclude(true)
+}
+
+func TestAnyConnectionMayEndTheFirstTransactionOfAnEpoch(t *testing.T) {
+	r := start(t, older, 1)
+	pooled := r.conn(1)
+	delete(r.conns, 1)
+	r.write(0, "first")
+	end := &kmsg.EndTxnRequest{TransactionalID: id, ProducerID: r.producerID, ProducerEpoch: r.epoch, Commit: true}
+	r.code(nil, wiretest.Ask[*kmsg.EndTxnResponse](t, pooled, 4, end).ErrorCode)
 }
