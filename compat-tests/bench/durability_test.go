@@ -24,6 +24,9 @@ var (
 // times one writer's rate sixteen must reach there.
 const slowSync, leastSharing = 5 * time.Millisecond, 8
 
+// unsynced names a second Klamm, which shows what is left if a sync costs nothing.
+const unsynced = "unsynced"
+
 var (
 	oneWriter      = writers{count: 1, underWay: 1, partitions: 1}
 	sixteenWriters = writers{count: 16, underWay: 1, partitions: 64}
@@ -61,18 +64,24 @@ func besideDefaultKafka(t *testing.T) {
 			options.Args = []string{"--http", *profile, "--pprof"}
 		}
 		servers = append(servers, fromCluster(klamm, rig.StartKlamm(t, options)))
+
+		options = defaultOptions()
+		options.Settings["klamm.sync.acks"] = "false"
+		servers = append(servers, fromCluster(unsynced, rig.StartKlamm(t, options)))
 	}
 	if chosen(kafka) {
 		servers = append(servers, fromCluster(kafka, rig.StartKafka(t, defaultOptions())))
 	}
 
-	text := "\nDefault settings: Klamm syncs before it acknowledges, and Kafka does not.\n\n| Load | Klamm, records/s | Kafka, records/s | Klamm / Kafka |\n|---|--:|--:|--:|\n"
+	text := "\nDefault settings: Klamm syncs before it acknowledges, and Kafka does not.\n\n| Load | Klamm, records/s | Kafka, records/s | Klamm / Kafka | The same with `klamm.sync.acks=false` |\n|---|--:|--:|--:|--:|\n"
 	for _, load := range durableLoads {
 		t.Run(load.name(), func(t *testing.T) {
 			measured := workload{turn: load.turn, maxWarmUps: 20, rows: []row{{unit: "records/s"}}}.compare(t, servers)[0]
 			t.Logf("records/s in each round: Klamm %.0f, Kafka %.0f", measured.samples[klamm], measured.samples[kafka])
-			text += fmt.Sprintf("| %s | %s | %s | %s |\n", load, figure(measured.samples[klamm]), figure(measured.samples[kafka]), measured.verdict(kafka, load.ofKafka))
-			if len(servers) == 2 {
+			withoutSyncs := result{samples: map[string][]float64{klamm: measured.samples[unsynced], kafka: measured.samples[kafka]}}
+			text += fmt.Sprintf("| %s | %s | %s | %s | %s |\n", load, figure(measured.samples[klamm]), figure(measured.samples[kafka]),
+				measured.verdict(kafka, load.ofKafka), withoutSyncs.verdict(kafka, 0))
+			if chosen(klamm) && chosen(kafka) {
 				assert.GreaterOrEqual(t, measured.ratio(kafka), load.ofKafka, "Klamm's rate over Kafka's misses its target")
 			}
 		})
