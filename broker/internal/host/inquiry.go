@@ -76,12 +76,7 @@ func (r *Reconciler) askBroker(ctx context.Context, broker int32, inquiry peer.I
 		return coordinator.Verdicts{}
 	}
 	answer, err := peer.ReadVerdicts(response.(*kmsg.DescribeTransactionsResponse))
-	switch {
-	case err == nil && answer == nil:
-		// The broker is yet to be upgraded, and the transactions must go on meanwhile.
-		// Its restart has them looked at again.
-		return coordinator.Verdicts{Verdicts: slices.Repeat([]coordinator.Verdict{{Outcome: coordinator.VerdictLive}}, len(inquiry.Open))}
-	case err != nil || len(answer.Verdicts) != len(inquiry.Open):
+	if err != nil || answer == nil || len(answer.Verdicts) != len(inquiry.Open) {
 		return coordinator.Verdicts{}
 	}
 	return *answer

@@ -112,7 +112,7 @@ func AddVerdicts(response *kmsg.DescribeTransactionsResponse, verdicts coordinat
 	setJSON(&response.UnknownTags, verdicts)
 }
 
-// ReadVerdicts returns nil for the response of a broker that knows of no inquiries.
+// ReadVerdicts returns nil for a response that holds none, as a refusal does.
 func ReadVerdicts(response *kmsg.DescribeTransactionsResponse) (*coordinator.Verdicts, error) {
 	return readJSON[coordinator.Verdicts](&response.UnknownTags)
 }
