@@ -142,8 +142,13 @@ var Differences = []Difference{
 	},
 	{
 		"variables",
-		"A setting with a placeholder for one of `config.providers` is refused",
+		"A setting with a placeholder for one of `config.providers` is refused, and so is any `${NAME}` in `sasl.jaas.config`",
 		"Providers are Java classes, and the placeholder must not become the value",
+	},
+	{
+		"missing-jvm-trust-store",
+		"A missing file in `-Djavax.net.ssl.trustStore` is an error where that store is needed",
+		"Java falls back on its own list, and so trusts every public authority",
 	},
 	{
 		"quota-kinds",
@@ -209,6 +214,11 @@ var Differences = []Difference{
 		"weak-certificates",
 		"Certificates that are signed with SHA-1, or whose authority has expired, are [refused](security.md#certificates-that-kafka-accepts-and-klamm-refuses). DSA, Ed448 and RSASSA-PSS keys are left out of a key store, with a warning",
 		"SHA-1 can be forged, and an authority's end should count. Go's TLS lacks those keys",
+	},
+	{
+		"stores-to-convert",
+		"JCEKS, PKCS#12 with several keys or in a rare form, and PEM keys under encryption older than PBES2 [must be converted](security.md#stores-that-must-be-converted); the error gives the command",
+		"The Go libraries for key stores do not read them, and Klamm has no cryptography of its own",
 	},
 	{
 		"oauth-keys",
