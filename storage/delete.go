@@ -1,0 +1,55 @@
+package storage
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// Delete closes a log and removes its files. A log that does not exist is no error.
+func (s *Store) Delete(id ID) error { return s.remove(id, false) }
+
+func (s *Store) remove(id ID, keep bool) error {
+	at, err := s.lockSlot(id, false)
+	if at == nil {
+		return err
+	}
+	defer at.busy.Unlock()
+	if at.id != id && !at.unclaimed {
+		return nil
+	}
+	return s.vacate(at, keep)
+}
+
+// vacate closes a slot's log and takes its directory out of the way: it is set
+// aside if keep is set, and otherwise deleted.
+func (s *Store) vacate(at *slot, keep bool) error {
+	dispose := s.discard
+	if keep {
+		dispose = s.renameAsStray
+	}
+	s.mu.Lock()
+	dir, owned := s.directory(at.logDir, at.foundAs), at.foundAs != ""
+	s.mu.Unlock()
+	if l := at.log; l != nil {
+		_ = l.close(keep) // a log that has failed can be removed all the same
+		l.mu.Lock()
+		l.deleted, dir, owned = true, l.dir, l.ownsDir
+		l.mu.Unlock()
+	}
+	if owned {
+		if err := dispose(dir); err != nil {
+			return protocol.Errorf(kerr.KafkaStorageError, "remove log %s: %w", at.id, err)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.slots, at.id.TopicPartition)
+	s.counts[at.logDir]--
+	return nil
+}
+
+func (s *Store) discard(dir directory) error {
+	// A successor that takes the same path cannot outlast this in a power cut.
+	return s.scrap(dir, len(s.dirs) > 1 || isNumbered(dir.name()))
+}
