@@ -2,6 +2,7 @@ package txn
 
 import (
 	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -86,14 +87,30 @@ func (h *history) commitEpoch(open *Open) (epoch int16, committed bool) {
 	return epoch, named && latest.markerEpoch == epoch && latest.abortedMs <= open.AfterMs && open.AfterMs < latest.committedMs
 }
 
+// maxFormerIDs is how many earlier producer ids a transactional id answers for.
+// One is too few: each restart can bring a new one, before a partition has asked
+// about a transaction of the last.
+const maxFormerIDs = 32
+
+// historyOf returns the history of a producer id that the transactional id answers for.
+func (t *transaction) historyOf(producerID int64) *history {
+	if at := slices.IndexFunc(t.former, func(h history) bool { return h.producerID == producerID }); at >= 0 {
+		return &t.former[at]
+	}
+	return &t.history
+}
+
 // remember keeps an id's history in step with a record that is about to be applied.
 func (s *State) remember(t *transaction, next *snapshot) {
 	if next.complete() {
 		t.history.add(&t.snapshot, next)
 	}
 	if next.ID != t.history.producerID {
-		delete(s.producers, t.formerHistory.producerID)
-		t.formerHistory, t.history = t.history, newHistory(next.ID)
+		if t.former = append(t.former, t.history); len(t.former) > maxFormerIDs {
+			delete(s.producers, t.former[0].producerID)
+			t.former = slices.Delete(t.former, 0, 1)
+		}
+		t.history = newHistory(next.ID)
 	}
 	s.producers[next.ID] = t
 }

@@ -65,11 +65,8 @@ func (s *State) Resolve(open *Open) (Verdict, error) {
 		return verdict, nil
 	}
 	t, epoch := s.producers[open.Producer.ID], open.Producer.Epoch
-	current, past := open.Producer.ID == t.ID, &t.history
-	if !current {
-		past = &t.formerHistory
-	}
-	if markerEpoch, committed := past.commitEpoch(open); committed {
+	current := open.Producer.ID == t.ID
+	if markerEpoch, committed := t.historyOf(open.Producer.ID).commitEpoch(open); committed {
 		return Verdict{Commit, markerEpoch}, nil
 	}
 	abort, v2 := Verdict{Abort, nextEpoch(epoch)}, t.clientVersion >= epochBumpVersion

@@ -74,7 +74,9 @@ type transaction struct {
 	// completed is made when the markers set out, and closed when they have all arrived.
 	completed chan struct{}
 
-	history, formerHistory history
+	history history
+	// former holds the histories of its earlier producer ids, oldest first.
+	former []history
 	// loaded is when the id was read from the log. It is zero once this coordinator
 	// has given the id to an instance.
 	loaded time.Time
@@ -104,7 +106,9 @@ func (s *State) Apply(record *protocol.Record, _ int64) error {
 	if record.Value == nil {
 		if t := s.ids[id]; t != nil {
 			delete(s.producers, t.history.producerID)
-			delete(s.producers, t.formerHistory.producerID)
+			for _, former := range t.former {
+				delete(s.producers, former.producerID)
+			}
 			delete(s.ids, id)
 		}
 		return nil
@@ -118,7 +122,7 @@ func (s *State) Apply(record *protocol.Record, _ int64) error {
 		if s.ids == nil {
 			s.ids, s.producers = make(map[string]*transaction), make(map[int64]*transaction)
 		}
-		t = &transaction{id: id, lastEpoch: noEpoch, history: newHistory(next.ID), formerHistory: newHistory(NoID)}
+		t = &transaction{id: id, lastEpoch: noEpoch, history: newHistory(next.ID)}
 		s.ids[id] = t
 	}
 	if next.Producer != t.Producer {
