@@ -13,14 +13,14 @@ import (
 	"sync"
 
 	"github.com/klamm/klamm/broker/internal/config"
-	"github.com/klamm/klamm/broker/internal/fleet"
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/broker/internal/node"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 // Broker is a running broker, or a cluster of them in one process. Its methods
 // may be called from any goroutine.
 type Broker struct {
-	fleet *fleet.Fleet
+	process *node.Process
 
 	askToClose func()
 	done       chan struct{}
@@ -40,13 +40,13 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		}
 		config.DataDir, cleanUp = dir, func() error { return os.RemoveAll(dir) }
 	}
-	running, err := startFleet(ctx, config)
+	running, err := startProcess(ctx, config)
 	if err != nil {
 		return nil, errors.Join(err, cleanUp())
 	}
 
 	closing := make(chan struct{})
-	b := &Broker{fleet: running, askToClose: sync.OnceFunc(func() { close(closing) }), done: make(chan struct{})}
+	b := &Broker{process: running, askToClose: sync.OnceFunc(func() { close(closing) }), done: make(chan struct{})}
 	go func() {
 		defer close(b.done)
 		select {
@@ -58,7 +58,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 	return b, nil
 }
 
-func startFleet(ctx context.Context, c Config) (*fleet.Fleet, error) {
+func startProcess(ctx context.Context, c Config) (*node.Process, error) {
 	if c.Brokers < 0 {
 		return nil, fmt.Errorf("cannot run %d brokers", c.Brokers)
 	}
@@ -83,27 +83,27 @@ func startFleet(ctx context.Context, c Config) (*fleet.Fleet, error) {
 	for _, topic := range c.Topics {
 		topics = append(topics, config.InitialTopic(topic))
 	}
-	return fleet.Start(ctx, fleet.Options{
+	return node.Start(ctx, node.Options{
 		Settings: settings,
 		Size:     max(c.Brokers, 1),
 		Topics:   topics,
 		NoSync:   c.Ephemeral,
-		Disks:    nodes.DisksIn(ctx),
+		Disks:    testhook.DisksIn(ctx),
 		Faults:   c.Faults,
-		HTTP:     fleet.HTTP{Address: c.HTTP, Optional: c.HTTPOptional, Pprof: c.Pprof},
+		HTTP:     node.HTTP{Address: c.HTTP, Optional: c.HTTPOptional, Pprof: c.Pprof},
 		Logger:   logger,
 	})
 }
 
 // Addrs returns one HOST:PORT for each broker, for clients to bootstrap from:
 // that of its first listener.
-func (b *Broker) Addrs() []string { return b.fleet.Addrs() }
+func (b *Broker) Addrs() []string { return b.process.Addrs() }
 
 // HTTPAddr returns the HOST:PORT that serves HTTP, or "" if none does.
-func (b *Broker) HTTPAddr() string { return b.fleet.HTTPAddr() }
+func (b *Broker) HTTPAddr() string { return b.process.HTTPAddr() }
 
 // DataDirs returns the directories that hold the data.
-func (b *Broker) DataDirs() []string { return b.fleet.DataDirs() }
+func (b *Broker) DataDirs() []string { return b.process.DataDirs() }
 
 // Done is closed once the broker has stopped, by Close or by a failure that it
 // cannot survive, which Close then returns.
@@ -116,8 +116,8 @@ func (b *Broker) Close() error {
 	return b.err
 }
 
-func (b *Broker) nodes() nodes.Set { return b.fleet }
+func (b *Broker) nodes() testhook.Set { return b.process }
 
 func init() {
-	nodes.Of = func(running any) nodes.Set { return running.(interface{ nodes() nodes.Set }).nodes() }
+	testhook.Of = func(running any) testhook.Set { return running.(interface{ nodes() testhook.Set }).nodes() }
 }

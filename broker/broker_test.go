@@ -16,7 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/klamm/klamm/broker"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 const anyPort = "127.0.0.1:0"

@@ -16,7 +16,7 @@ var ErrFaultsOff = fault.ErrOff
 type Faults struct{ injector *fault.Injector }
 
 // Faults returns the faults that can be asked for.
-func (b *Broker) Faults() Faults { return Faults{b.fleet.Faults()} }
+func (b *Broker) Faults() Faults { return Faults{b.process.Faults()} }
 
 func (f Faults) do(inject func(*fault.Injector) error) error {
 	if f.injector == nil {

@@ -2,7 +2,7 @@ package broker
 
 import (
 	"github.com/klamm/klamm/broker/internal/config"
-	"github.com/klamm/klamm/broker/internal/fleet"
+	"github.com/klamm/klamm/broker/internal/node"
 )
 
 // Format writes the setting cluster.id into one broker's new data directories,
@@ -14,5 +14,5 @@ func Format(c Config) (formatted bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return fleet.Format(settings)
+	return node.Format(settings)
 }

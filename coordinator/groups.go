@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/groups"
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/protocol"
 )
@@ -19,7 +19,7 @@ import (
 // Rebalance is one member's reason for a rebalance. Its Cause is "join",
 // "leave", "session timeout", "poll interval", "subscription", "partitions",
 // "forced", or "rejoin" for a classic member that came back with nothing changed.
-type Rebalance = history.Event
+type Rebalance = rebalance.Event
 
 func newGroupSet(options Options) *shard.Set[*groups.State] {
 	broker, census := options.Broker, new(groups.Census)

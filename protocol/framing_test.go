@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/internal/reference/framing"
+	"github.com/klamm/klamm/internal/testkit/reference/framing"
 )
 
 func recordsOf(c framing.Case) (records []Record) {

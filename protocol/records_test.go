@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
-	"github.com/klamm/klamm/internal/reference/framing"
+	"github.com/klamm/klamm/internal/testkit/reference/framing"
 )
 
 var allCodecs = []Codec{Uncompressed, Gzip, Snappy, LZ4, Zstd}

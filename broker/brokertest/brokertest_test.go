@@ -10,7 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/klamm/klamm/cmd/klamm/internal/checkup"
 	"github.com/klamm/klamm/cmd/klamm/internal/client"
-	"github.com/klamm/klamm/cmd/klamm/internal/faults"
+	"github.com/klamm/klamm/cmd/klamm/internal/doctorcmd"
+	"github.com/klamm/klamm/cmd/klamm/internal/faultcmd"
 	"github.com/klamm/klamm/cmd/klamm/internal/standin"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
@@ -40,7 +40,7 @@ func main() {
 // finish reports a command's error, and returns the exit status.
 func finish(out io.Writer, program string, err error) int {
 	status := 1
-	if exit, ok := errors.AsType[*checkup.ExitError](err); ok {
+	if exit, ok := errors.AsType[*doctorcmd.ExitError](err); ok {
 		status, err = exit.Status, exit.Cause
 	} else if err == nil || terminal.IsClosedPipe(err) {
 		return 0
@@ -72,7 +72,7 @@ func newRootCommand() *cobra.Command {
 		newVersionCommand(),
 	)
 	root.AddCommand(client.Commands()...)
-	root.AddCommand(checkup.Command(), faults.Command())
+	root.AddCommand(doctorcmd.Command(), faultcmd.Command())
 	return root
 }
 

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/klamm/klamm/internal/promised"
+	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
 func TestPromisedCommandsAndFlagsExist(t *testing.T) {

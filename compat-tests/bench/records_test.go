@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 // onSmallDisk is set in the process whose temporary directory is a small tmpfs.
@@ -50,7 +50,7 @@ var brokerCases = map[string]func(*testing.T){
 		w := newWard(t, 0, brokertest.Brokers(3))
 		w.createTopic(3, 3)
 		w.trickle()
-		cluster := nodes.Of(w.cluster)
+		cluster := testhook.Of(w.cluster)
 		require.NoError(t, cluster.Kill(cluster.IDs()[2]))
 		w.expect(finding{Kind: "under-replicated", Topic: topic, Evidence: `2 of 3 replicas in sync.*\[3\]`})
 	},
@@ -63,7 +63,7 @@ var brokerCases = map[string]func(*testing.T){
 		require.NoError(t, err)
 		partitions := topics[topic].Partitions.Sorted()
 		lost := partitions[slices.IndexFunc(partitions, func(p kadm.PartitionDetail) bool { return p.Leader == 3 })]
-		require.NoError(t, nodes.Of(w.cluster).Kill(lost.Leader))
+		require.NoError(t, testhook.Of(w.cluster).Kill(lost.Leader))
 		r := w.expect(finding{Kind: "under-replicated", Topic: topic, Evidence: `is offline.* 1 of 3 partitions, on brokers \[3\]`}.in(lost.Partition))
 		require.Equal(t, "critical", r.Findings[0].Severity)
 	},
@@ -83,7 +83,7 @@ var brokerCases = map[string]func(*testing.T){
 
 	"a broker that neither leads nor coordinates": func(t *testing.T) {
 		w := newWard(t, 0, brokertest.Brokers(3))
-		asked := nodes.Of(w.cluster).IDs()[0] // the first broker serves HTTP
+		asked := testhook.Of(w.cluster).IDs()[0] // the first broker serves HTTP
 		w.createTopic(1, 1)
 		w.fill(1)
 		w.visit()

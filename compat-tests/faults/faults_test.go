@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
-	"github.com/klamm/klamm/internal/history"
+	"github.com/klamm/klamm/internal/testkit/history"
 )
 
 // TestMain takes arguments to ask for that one run, without the planted bugs.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/klamm/klamm/internal/workload"
+	"github.com/klamm/klamm/internal/testkit/workload"
 )
 
 // reassign moves a third of all partitions, internal ones too. Where every

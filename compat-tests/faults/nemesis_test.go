@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/klamm/klamm/internal/workload"
+	"github.com/klamm/klamm/internal/testkit/workload"
 )
 
 // nemesis makes faults in episodes: up to three that overlap, healed in any order.

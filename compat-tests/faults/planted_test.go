@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
-	"github.com/klamm/klamm/internal/history"
+	"github.com/klamm/klamm/internal/testkit/history"
 )
 
 // planted is a bug made by replacing some text of the broker's source, the fault

@@ -12,8 +12,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/klamm/klamm/internal/history"
-	"github.com/klamm/klamm/internal/workload"
+	"github.com/klamm/klamm/internal/testkit/history"
+	"github.com/klamm/klamm/internal/testkit/workload"
 	"github.com/klamm/klamm/protocol"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/klamm/klamm/internal/history"
-	"github.com/klamm/klamm/internal/workload"
+	"github.com/klamm/klamm/internal/testkit/history"
+	"github.com/klamm/klamm/internal/testkit/workload"
 )
 
 // patience bounds each wait for a healed cluster. TCP alone may back off for many seconds.

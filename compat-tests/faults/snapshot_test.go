@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
-	"github.com/klamm/klamm/internal/history"
+	"github.com/klamm/klamm/internal/testkit/history"
 )
 
 // The metadata log is trimmed once it has a snapshot, so a start cannot do without that.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
-	"github.com/klamm/klamm/internal/reference"
+	"github.com/klamm/klamm/internal/testkit/reference"
 )
 
 var (

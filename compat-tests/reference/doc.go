@@ -6,5 +6,5 @@
 //	compat-tests/run reference -run Kafka/single/fetch -record
 //	compat-tests/run reference -run Generated -seed 17
 //
-// The scripts and their language are in internal/reference/scripts.
+// The scripts and their language are in internal/testkit/reference/scripts.
 package reference

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/klamm/klamm/internal/reference"
+	"github.com/klamm/klamm/internal/testkit/reference"
 )
 
 var (

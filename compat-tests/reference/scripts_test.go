@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/klamm/klamm/internal/reference"
+	"github.com/klamm/klamm/internal/testkit/reference"
 )
 
 var record = flag.Bool("record", false, "rewrite the recordings of the scripts that -run selects")
 
-const scriptsDir = "../../internal/reference/scripts"
+const scriptsDir = "../../internal/testkit/reference/scripts"
 
 // The two brokers are each held against the recordings, and so against each other.
 

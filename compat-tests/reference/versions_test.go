@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/internal/reference"
+	"github.com/klamm/klamm/internal/testkit/reference"
 )
 
 func TestBothAdvertiseTheSameVersions(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
-	"github.com/klamm/klamm/internal/keystore/keytest"
+	"github.com/klamm/klamm/internal/testkit/keytest"
 )
 
 const asPEM keytest.Format = "PEM"

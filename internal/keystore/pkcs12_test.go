@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/klamm/klamm/internal/keystore/keytest"
+	"github.com/klamm/klamm/internal/testkit/keytest"
 )
 
 // These put together files that the library does not write, from the bags of files that it does.

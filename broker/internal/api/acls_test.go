@@ -11,8 +11,8 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testhook"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 func allowMallory() *kadm.ACLBuilder { return kadm.NewACLs().Allow("User:mallory") }
@@ -118,9 +118,9 @@ func TestACLsHoldOnEveryBrokerAndAfterARestart(t *testing.T) {
 	v.admin = kadm.NewClient(v.client("admin"))
 	v.grant(allowMallory().Topics("t").Operations(kadm.OpWrite))
 	for id := range int32(3) {
-		require.NoError(t, nodes.Of(cluster).Stop(id+1))
+		require.NoError(t, testhook.Of(cluster).Stop(id+1))
 	}
-	require.NoError(t, nodes.Of(cluster).Restart(t.Context(), 1, 2, 3))
+	require.NoError(t, testhook.Of(cluster).Restart(t.Context(), 1, 2, 3))
 
 	for _, v.address = range cluster.Addrs() {
 		topics := metadataOf(t, v.logIn(t, "mallory"), 12, false, "t", "other").Topics

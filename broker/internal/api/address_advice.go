@@ -7,13 +7,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/reach"
+	"github.com/klamm/klamm/broker/internal/advertise"
 )
 
 // watchArrival follows a connection until it does real work, to notice clients
 // that ask where the broker is again and again, and never get there.
 func (c *call) watchArrival(request kmsg.Request) {
-	origin := reach.Origin{Listener: c.Conn.Listener.Name, Host: c.Conn.Session.Host}
+	origin := advertise.Origin{Listener: c.Conn.Listener.Name, Host: c.Conn.Session.Host}
 	switch request := request.(type) {
 	case *kmsg.ApiVersionsRequest, *kmsg.SASLHandshakeRequest, *kmsg.SASLAuthenticateRequest, *kmsg.InitProducerIDRequest:
 		return // clients send these to the address that they started from, too

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/broker/internal/shape"
+	"github.com/klamm/klamm/broker/internal/server/entrycount"
 )
 
 const (
@@ -61,7 +61,7 @@ func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 	}
 	// kmsg allocates for a list before it reads it, far more than the bytes that claim it.
 	if len(body) > uncountedBytes {
-		if err := shape.Check(r.key, version, body, maxRequestEntries); err != nil {
+		if err := entrycount.Check(r.key, version, body, maxRequestEntries); err != nil {
 			return nil, err
 		}
 	}

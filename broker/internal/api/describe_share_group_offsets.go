@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/share"
+	"github.com/klamm/klamm/broker/internal/sharefetch"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -66,7 +66,7 @@ func (c *call) sharedTopics(group string) (topics []shareOffsetsAsked, err error
 
 func (c *call) shareOffsets(group string, asked []shareOffsetsAsked) []shareOffsetsTopic {
 	var topics, forbidden []shareOffsetsTopic
-	var keys []share.Key
+	var keys []sharefetch.Key
 	var waiting []*shareOffsetsPartition
 	for _, wanted := range asked {
 		topic, err := c.permittedTopic(kmsg.ACLOperationDescribe, wanted.Topic, protocol.UUID{}, false)
@@ -79,7 +79,7 @@ func (c *call) shareOffsets(group string, asked []shareOffsetsAsked) []shareOffs
 			if denied {
 				reply.ErrorCode, reply.ErrorMessage = c.refused(err), protocol.ErrorMessage(err)
 			} else if err == nil {
-				keys, waiting = append(keys, share.Key{TopicID: topic.ID, Partition: index}), append(waiting, reply)
+				keys, waiting = append(keys, sharefetch.Key{TopicID: topic.ID, Partition: index}), append(waiting, reply)
 			}
 		}
 		if err == nil {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 type dispatchLog struct {

@@ -4,8 +4,8 @@ import (
 	"net"
 	"slices"
 
+	"github.com/klamm/klamm/broker/internal/advertise"
 	"github.com/klamm/klamm/broker/internal/metadata"
-	"github.com/klamm/klamm/broker/internal/reach"
 )
 
 // endpoint returns the address that this client should use for a live broker.
@@ -44,7 +44,7 @@ func (c *call) reachedHost(guess string) string {
 	switch {
 	case !isTCP || !slices.Contains([]string{"", "0.0.0.0", "::"}, c.Conn.Listener.Host):
 		return guess
-	case reach.ThroughPublishedPort(remote.AddrPort().Addr()):
+	case advertise.ThroughPublishedPort(remote.AddrPort().Addr()):
 		// The address that it reached means something only inside the container's network.
 		return "localhost"
 	case !c.Conn.Listener.TLS:

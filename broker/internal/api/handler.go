@@ -9,18 +9,18 @@ package api
 import (
 	"github.com/rs/zerolog"
 
+	"github.com/klamm/klamm/broker/internal/advertise"
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/cluster"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/coordinators"
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/fetch"
-	"github.com/klamm/klamm/broker/internal/host"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/broker/internal/reach"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
-	"github.com/klamm/klamm/broker/internal/share"
+	"github.com/klamm/klamm/broker/internal/sharefetch"
 	"github.com/klamm/klamm/coordinator"
 )
 
@@ -33,9 +33,9 @@ type Node struct {
 	Cluster     *cluster.Node
 	Replicas    *replica.Set
 	Coordinator *coordinator.Coordinator
-	Reconciler  *host.Reconciler
+	Reconciler  *coordinators.Reconciler
 	Observer    *observe.Observer
-	Shares      *share.Service
+	Shares      *sharefetch.Service
 	Peers       *peer.Dialer
 	Guard       *auth.Guard
 	Server      *server.Server
@@ -50,7 +50,7 @@ type Handler struct {
 	Traffic Traffic
 
 	fetchSessions fetch.Sessions
-	arrivals      reach.Watch
+	arrivals      advertise.Watch
 	refusals      refusalLog
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testhook"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 func metadataOf(t *testing.T, conn *wiretest.Conn, version int16, create bool, names ...string) *kmsg.MetadataResponse {
@@ -71,7 +71,7 @@ func TestStoppedBrokerShowsAsOfflineAndFenced(t *testing.T) {
 	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Topics(
 		broker.Topic{Name: "copied", Partitions: 1, Replicas: 3}, broker.Topic{Name: "lone", Partitions: 3, Replicas: 1}))
 	conn := wiretest.Dial(t, cluster.Addrs()[0])
-	require.NoError(t, nodes.Of(cluster).Stop(3))
+	require.NoError(t, testhook.Of(cluster).Stop(3))
 	require.Eventually(t, func() bool { return len(metadataOf(t, conn, 12, false).Brokers) == 2 }, time.Minute, 5*time.Millisecond)
 
 	copied := metadataOf(t, conn, 12, false, "copied").Topics[0].Partitions[0]

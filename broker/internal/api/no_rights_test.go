@@ -14,7 +14,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/coordinator"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 // withoutRights has the error that each API gives a user whom no ACL allows

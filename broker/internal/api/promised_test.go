@@ -7,7 +7,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/server"
-	"github.com/klamm/klamm/internal/promised"
+	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
 // The APIs between nodes count too: releases meet in a cluster while it is upgraded.

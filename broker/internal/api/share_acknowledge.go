@@ -4,8 +4,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/share"
-	"github.com/klamm/klamm/broker/internal/share/delivery"
+	"github.com/klamm/klamm/broker/internal/sharefetch"
+	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -23,7 +23,7 @@ func (c *call) shareAcknowledge(request *kmsg.ShareAcknowledgeRequest) kmsg.Resp
 	asked := c.shareRequest(*request.GroupID, *request.MemberID, request.ShareSessionEpoch, request.IsRenewAck)
 	for _, topic := range request.Topics {
 		for _, partition := range topic.Partitions {
-			named := share.Named{Key: share.Key{TopicID: topic.TopicID, Partition: partition.Partition}}
+			named := sharefetch.Named{Key: sharefetch.Key{TopicID: topic.TopicID, Partition: partition.Partition}}
 			for _, batch := range partition.AcknowledgementBatches {
 				named.Acknowledgements = append(named.Acknowledgements, delivery.Acknowledgement{First: batch.FirstOffset, Last: batch.LastOffset, Verdicts: batch.AcknowledgeTypes})
 			}

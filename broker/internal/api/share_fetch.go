@@ -7,8 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/auth"
-	"github.com/klamm/klamm/broker/internal/share"
-	"github.com/klamm/klamm/broker/internal/share/delivery"
+	"github.com/klamm/klamm/broker/internal/sharefetch"
+	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -29,7 +29,7 @@ func (c *call) shareFetch(request *kmsg.ShareFetchRequest) kmsg.Response {
 	asked := c.shareRequest(*request.GroupID, *request.MemberID, request.ShareSessionEpoch, request.IsRenewAck)
 	for _, topic := range request.Topics {
 		for _, partition := range topic.Partitions {
-			named := share.Named{Key: share.Key{TopicID: topic.TopicID, Partition: partition.Partition}}
+			named := sharefetch.Named{Key: sharefetch.Key{TopicID: topic.TopicID, Partition: partition.Partition}}
 			for _, batch := range partition.AcknowledgementBatches {
 				named.Acknowledgements = append(named.Acknowledgements, delivery.Acknowledgement{First: batch.FirstOffset, Last: batch.LastOffset, Verdicts: batch.AcknowledgeTypes})
 			}
@@ -37,7 +37,7 @@ func (c *call) shareFetch(request *kmsg.ShareFetchRequest) kmsg.Response {
 		}
 	}
 	allowance := c.allowance(auth.Fetched)
-	fetch := &share.Fetch{
+	fetch := &sharefetch.Fetch{
 		MaxWait:    time.Duration(request.MaxWaitMillis) * time.Millisecond,
 		MinBytes:   int(request.MinBytes),
 		MaxBytes:   min(int(request.MaxBytes), c.Settings().Int("fetch.max.bytes"), allowance.BurstBytes()),
@@ -50,7 +50,7 @@ func (c *call) shareFetch(request *kmsg.ShareFetchRequest) kmsg.Response {
 	}
 	for _, topic := range request.ForgottenTopicsData {
 		for _, partition := range topic.Partitions {
-			fetch.Forgotten = append(fetch.Forgotten, share.Key{TopicID: topic.TopicID, Partition: partition})
+			fetch.Forgotten = append(fetch.Forgotten, sharefetch.Key{TopicID: topic.TopicID, Partition: partition})
 		}
 	}
 	outcomes, err := c.Shares.Fetch(asked, fetch)
@@ -77,7 +77,7 @@ func (c *call) checkShareFetch(request *kmsg.ShareFetchRequest) error {
 	return nil
 }
 
-func (c *call) shareFetchResponse(outcomes []*share.Outcome) (response *kmsg.ShareFetchResponse, recordBytes int) {
+func (c *call) shareFetchResponse(outcomes []*sharefetch.Outcome) (response *kmsg.ShareFetchResponse, recordBytes int) {
 	response = kmsg.NewPtrShareFetchResponse()
 	var hints leaderHints
 	for _, topic := range byTopic(outcomes) {

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/replica"
-	"github.com/klamm/klamm/broker/internal/share"
+	"github.com/klamm/klamm/broker/internal/sharefetch"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -16,16 +16,16 @@ import (
 // shareClient is a call as package share sees it.
 type shareClient struct{ *call }
 
-// Locate implements share.Client.
-func (s shareClient) Locate(key share.Key) (*replica.Partition, error) {
+// Locate implements sharefetch.Client.
+func (s shareClient) Locate(key sharefetch.Key) (*replica.Partition, error) {
 	if _, err := s.permittedTopic(kmsg.ACLOperationRead, "", key.TopicID, true); err != nil {
 		return nil, err
 	}
 	return s.Replicas.Lookup(key.TopicID, key.Partition)
 }
 
-func (c *call) shareRequest(group, member string, sessionEpoch int32, renewing bool) *share.Request {
-	return &share.Request{
+func (c *call) shareRequest(group, member string, sessionEpoch int32, renewing bool) *sharefetch.Request {
+	return &sharefetch.Request{
 		Client: shareClient{c}, Conn: c.Conn, Group: group, Member: member,
 		Settings: c.Shares.GroupSettings(group), Epoch: sessionEpoch, Renewing: renewing,
 	}
@@ -47,7 +47,7 @@ func (c *call) shareCode(err error) (code int16, message *string) {
 }
 
 // byTopic gathers outcomes by topic, in the order of each topic's first.
-func byTopic(outcomes []*share.Outcome) (topics [][]*share.Outcome) {
+func byTopic(outcomes []*sharefetch.Outcome) (topics [][]*sharefetch.Outcome) {
 	at := map[protocol.UUID]int{}
 	for _, outcome := range outcomes {
 		i, seen := at[outcome.TopicID]

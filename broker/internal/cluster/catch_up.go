@@ -26,7 +26,7 @@ func (n *Node) CatchUp() <-chan struct{} {
 	return n.catchUps.Join().Answered
 }
 
-// isOnlyController reports whether nothing can commit without this node's ledger showing it first.
+// isOnlyController reports whether nothing can commit without this node's loader showing it first.
 func (n *Node) isOnlyController() bool { return n.ActiveController() && len(n.quorum.Members()) == 1 }
 
 // readIndex is one round of CatchUp. It fails only when the node stops.

@@ -13,11 +13,11 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 // startThree returns a cluster with topic "orders", in which no timeout ever expires.
-func startThree(t *testing.T, options ...brokertest.Option) (nodes.Set, []string) {
+func startThree(t *testing.T, options ...brokertest.Option) (testhook.Set, []string) {
 	cluster := brokertest.Start(t, append([]brokertest.Option{
 		brokertest.Brokers(3),
 		brokertest.Topics(broker.Topic{Name: "orders", Partitions: 6, Replicas: 3}),
@@ -27,7 +27,7 @@ func startThree(t *testing.T, options ...brokertest.Option) (nodes.Set, []string
 			"controller.quorum.election.timeout.ms": never,
 		}),
 	}, options...)...)
-	return nodes.Of(cluster), cluster.Addrs()
+	return testhook.Of(cluster), cluster.Addrs()
 }
 
 var usualElections = brokertest.Setting("controller.quorum.election.timeout.ms", "1000")
@@ -175,7 +175,7 @@ func TestEveryPartitionIsLedAgainAfterAllWereKilled(t *testing.T) {
 	for _, size := range []int{1, 3} {
 		cluster := brokertest.Start(t, brokertest.Brokers(size), brokertest.Setting("min.insync.replicas", "2"),
 			brokertest.Topics(broker.Topic{Name: "orders", Partitions: 3, Replicas: int16(size)}))
-		set, addrs := nodes.Of(cluster), cluster.Addrs()
+		set, addrs := testhook.Of(cluster), cluster.Addrs()
 		values := produce(t, addrs, "orders", "before ", 9)
 		for _, id := range set.IDs() {
 			require.NoError(t, set.Kill(id))
@@ -195,7 +195,7 @@ func TestOnlyACleanStopLeavesAReplicaEligibleToLead(t *testing.T) {
 		createTopic(t, last.addr, "orders", 1, 2)
 
 		if stop == "clean" {
-			require.NoError(t, nodes.Of(returning.Broker).Stop(returning.id))
+			require.NoError(t, testhook.Of(returning.Broker).Stop(returning.id))
 		} else {
 			returning.kill()
 		}
@@ -220,7 +220,7 @@ func TestPreferredLeadersReturn(t *testing.T) {
 
 func TestSoleVoterElectsItselfWithoutATimeout(t *testing.T) {
 	t.Parallel()
-	set := nodes.Of(brokertest.Start(t, brokertest.Setting("controller.quorum.election.timeout.ms", never)))
+	set := testhook.Of(brokertest.Start(t, brokertest.Setting("controller.quorum.election.timeout.ms", never)))
 	require.NoError(t, set.Kill(1))
 	require.NoError(t, set.Restart(bounded(t), 1))
 	id, elected := set.ActiveController()

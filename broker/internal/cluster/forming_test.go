@@ -13,7 +13,7 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 func TestVotersFormOneClusterInAnyOrder(t *testing.T) {
@@ -153,7 +153,7 @@ func TestWipedVoterRejoinsAndRefillsItself(t *testing.T) {
 	t.Parallel()
 	// Node 1 is the one that would found a new cluster, if it wrongly could.
 	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Topics(broker.Topic{Name: "orders", Partitions: 3, Replicas: 3}))
-	set, addrs := nodes.Of(cluster), cluster.Addrs()
+	set, addrs := testhook.Of(cluster), cluster.Addrs()
 	clusterID := metadataOf(t, addrs[0]).ClusterID
 	values := produce(t, addrs, "orders", "order ", 30)
 

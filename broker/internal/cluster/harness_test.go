@@ -21,8 +21,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/klamm/klamm/broker"
-	"github.com/klamm/klamm/internal/nodes"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testhook"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 // patience turns a hang into a failure. Nothing should come near it.
@@ -120,7 +120,7 @@ func (p *process) launch() (wait func() error) {
 		cancel()
 		if <-done; err == nil {
 			// Killing spares the last nodes their wait for a controller to hand over to.
-			_ = nodes.Of(running).Kill(p.id)
+			_ = testhook.Of(running).Kill(p.id)
 			if err := running.Close(); !errors.Is(err, p.failure) {
 				assert.NoError(p.t, err)
 			}
@@ -133,7 +133,7 @@ func (p *process) launch() (wait func() error) {
 	}
 }
 
-func (p *process) kill() { require.NoError(p.t, nodes.Of(p.Broker).Kill(p.id)) }
+func (p *process) kill() { require.NoError(p.t, testhook.Of(p.Broker).Kill(p.id)) }
 
 func start(t *testing.T, processes ...*process) {
 	t.Helper()

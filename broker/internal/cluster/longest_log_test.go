@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 // killedInTurn writes 100 records to three brokers and kills them, so that the last
@@ -57,7 +57,7 @@ func TestShortLogDoesNotLeadWhateverTheOrderOfReturn(t *testing.T) {
 				backup := t.TempDir()
 				brokers, values := killedInTurn(t, func(last *process) {
 					// An orderly stop syncs the log, so that a cut below here is damage.
-					require.NoError(t, nodes.Of(last.Broker).Stop(last.id))
+					require.NoError(t, testhook.Of(last.Broker).Stop(last.id))
 					require.NoError(t, os.CopyFS(backup, os.DirFS(last.dir)))
 					start(t, last)
 					awaitInSync(t, last.addr, "orders", 3)
@@ -110,7 +110,7 @@ func TestKilledLoneBrokerWarnsOfNothing(t *testing.T) {
 	}
 	values := produce(t, lone.Addrs(), "orders", "value ", 3)
 	produce(t, lone.Addrs(), "recreated", "value ", 3)
-	require.NoError(t, nodes.Of(lone.Broker).Stop(lone.id))
+	require.NoError(t, testhook.Of(lone.Broker).Stop(lone.id))
 	start(t, lone)
 	_, err := kadm.NewClient(newClient(t, lone.Addrs())).DeleteTopic(bounded(t), "recreated")
 	require.NoError(t, err)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 func TestLastLeaderGivesWayOnlyIfItsLogDirectoryWasWiped(t *testing.T) {
@@ -49,7 +49,7 @@ func TestCleanlyStoppedLeaderGivesWayForAPartitionThatWasRemoved(t *testing.T) {
 
 	lagging.kill()
 	awaitBrokers(t, last.addr, last.id)
-	require.NoError(t, nodes.Of(last.Broker).Stop(last.id))
+	require.NoError(t, testhook.Of(last.Broker).Stop(last.id))
 	require.NoError(t, os.RemoveAll(filepath.Join(last.dir, "removed-0")))
 	start(t, lagging)
 	start(t, last)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 func TestEveryBrokerShowsAtOnceWhatWasCreatedThroughIt(t *testing.T) {
@@ -53,7 +53,7 @@ func awaitSnapshot(t *testing.T, dataDir string) {
 func TestVoterThatFellFarBehindCatchesUpFromASnapshot(t *testing.T) {
 	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Topics(broker.Topic{Name: "orders", Replicas: 3}))
-	set, addrs := nodes.Of(cluster), cluster.Addrs()
+	set, addrs := testhook.Of(cluster), cluster.Addrs()
 	require.NoError(t, set.Stop(3))
 	createTopic(t, addrs[0], "missed", 2, 2)
 	churn(t, addrs[0], 300)

@@ -20,8 +20,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/broker/internal/cluster/active"
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/config"
@@ -62,8 +62,8 @@ type Node struct {
 	// voters is Options.Voters, or what has been discovered in its place.
 	voters *watch.Value[map[int32]string]
 
-	// ledger is what has committed, and published what the broker has acted on.
-	ledger    *ledger.Ledger
+	// loader is what has committed, and published what the broker has acted on.
+	loader    *loader.Loader
 	published *watch.Value[*metadata.Image]
 	// quorum and controller are nil on a node that is only a broker.
 	quorum     *quorum.Quorum
@@ -97,13 +97,13 @@ func Open(options Options) (*Node, error) {
 		options:          options,
 		self:             options.Settings.Node(),
 		incarnation:      protocol.NewUUID(),
-		ledger:           ledger.New(),
+		loader:           loader.New(),
 		line:             watch.New[*link.Line](nil),
 		admitted:         watch.New[uint64](0),
 		failures:         watch.New[[]active.FailedReplica](nil),
 		producerIDWanted: make(chan chan<- producerID),
 	}
-	n.published = watch.New(n.ledger.Image())
+	n.published = watch.New(n.loader.Image())
 	n.catchUps = watch.NewRounds(n.spawn, n.readIndex)
 	n.epoch.Store(-1)
 	if n.voters = watch.New(options.Voters); n.discovers() {
@@ -131,7 +131,7 @@ func Open(options Options) (*Node, error) {
 		Dir:     options.Dirs.RaftDir,
 		NoSync:  options.NoSync,
 		Timeout: max(options.Settings.Duration("controller.quorum.election.timeout.ms"), minElectionTimeout),
-		Ledger:  n.ledger,
+		Loader:  n.loader,
 		Dial:    n.dialMember,
 		Fail:    n.stop,
 		Logger:  options.Logger,
@@ -147,7 +147,7 @@ func Open(options Options) (*Node, error) {
 		Settings:  options.Settings,
 		Voters:    options.Voters,
 		Quorum:    n.quorum,
-		Ledger:    n.ledger,
+		Loader:    n.loader,
 		ClusterID: func() string { return n.identity.Load().ClusterID },
 		Logger:    options.Logger,
 	})
@@ -184,7 +184,7 @@ func (n *Node) Join(ctx context.Context) error {
 		}
 	}
 	n.joined.Store(true)
-	return n.ledger.Reach(ctx, index)
+	return n.loader.Reach(ctx, index)
 }
 
 // ActiveController reports whether this node is the active controller.

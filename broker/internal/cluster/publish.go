@@ -13,7 +13,7 @@ import (
 func (n *Node) Image() *metadata.Image { return n.published.Load() }
 
 // Committed returns the latest metadata that has reached the node, acted on or not.
-func (n *Node) Committed() *metadata.Image { return n.ledger.Image() }
+func (n *Node) Committed() *metadata.Image { return n.loader.Image() }
 
 // Await returns the first image, now or later, that satisfies ready.
 func (n *Node) Await(ctx context.Context, ready func(*metadata.Image) bool) (*metadata.Image, error) {
@@ -60,7 +60,7 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 // does not hold up the controller in the same process. It then skips ahead.
 func (n *Node) publish(apply func(metadata.Change)) {
 	for n.ctx.Err() == nil {
-		change, replaced, err := n.ledger.Since(n.Image())
+		change, replaced, err := n.loader.Since(n.Image())
 		if err != nil {
 			n.stop(fmt.Errorf("node %d %w", n.self.ID, err))
 			return

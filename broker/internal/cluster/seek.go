@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/broker/internal/cluster/active"
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 )
 
@@ -138,7 +138,7 @@ func (n *Node) introduction() active.Attachment {
 		Incarnation:       n.incarnation,
 		DirectoryID:       n.options.Dirs.ID,
 		HeartbeatInterval: n.heartbeatInterval(),
-		Position:          ledger.PositionOf(n.ledger.Image()),
+		Position:          loader.PositionOf(n.loader.Image()),
 	}
 	if n.quorum != nil {
 		introduction.MemberID = n.quorum.Self().ID

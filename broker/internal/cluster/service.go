@@ -71,7 +71,7 @@ func (n *Node) stayInService() {
 func (n *Node) stepAsideWhileStuck() {
 	patience := stuckSessions * n.options.Settings.Duration("broker.session.timeout.ms")
 	for n.ctx.Err() == nil {
-		image, replaced := n.ledger.Watch()
+		image, replaced := n.loader.Watch()
 		ctx, cancel := context.WithTimeout(n.ctx, max(patience, time.Second))
 		err := n.awaitOutcome(ctx, active.Outcome{Index: image.Index()})
 		cancel()

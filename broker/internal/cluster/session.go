@@ -94,7 +94,7 @@ func (n *Node) sendHeartbeats(ctx context.Context, session attachment) error {
 	patience := n.options.Settings.Duration("broker.session.timeout.ms") / 3
 	for watch.Sleep(ctx, n.heartbeatInterval()) {
 		beat, cancel := context.WithTimeout(ctx, patience)
-		_, err := active.Heartbeat.Call(beat, session.line, n.ledger.Image().Index())
+		_, err := active.Heartbeat.Call(beat, session.line, n.loader.Image().Index())
 		cancel()
 		if err != nil {
 			return fmt.Errorf("sending a heartbeat: %w", err)
@@ -129,7 +129,7 @@ func (n *Node) getAdmitted(ctx context.Context, session attachment) error {
 		if err != nil {
 			return err
 		}
-		if err := n.ledger.Reach(ctx, added.Index); err != nil {
+		if err := n.loader.Reach(ctx, added.Index); err != nil {
 			return err
 		}
 		member.Voter = true
@@ -146,11 +146,11 @@ func (n *Node) getAdmitted(ctx context.Context, session attachment) error {
 // follow pulls what has committed, on a node that is not in Raft.
 func (n *Node) follow(ctx context.Context, session attachment) error {
 	for {
-		update, err := active.Follow.Call(ctx, session.line, n.ledger.Image().Index())
+		update, err := active.Follow.Call(ctx, session.line, n.loader.Image().Index())
 		if err != nil {
 			return err
 		}
-		if err := n.ledger.Follow(update); err != nil {
+		if err := n.loader.Follow(update); err != nil {
 			n.stop(err)
 			return err
 		}

@@ -49,7 +49,7 @@ func (n *Node) Leave(ctx context.Context) error {
 
 // hasSuccessors reports whether this is a broker in service, and not the only one.
 func (n *Node) hasSuccessors() bool {
-	image := n.ledger.Image()
+	image := n.loader.Image()
 	self := image.Broker(n.self.ID)
 	return self != nil && self.Epoch == n.BrokerEpoch() && !self.Fenced &&
 		slices.ContainsFunc(image.Brokers(), func(other *metadata.Broker) bool { return other != self && !other.Fenced })

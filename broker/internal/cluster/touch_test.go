@@ -10,14 +10,14 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testhook"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 func TestOffsetIsOutOfRangeOnlyWhileThereIsAController(t *testing.T) {
 	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Topics(broker.Topic{Name: "orders", Partitions: 1, Replicas: 3}))
-	set, conn := nodes.Of(cluster), wiretest.Dial(t, cluster.Addrs()[0])
+	set, conn := testhook.Of(cluster), wiretest.Dial(t, cluster.Addrs()[0])
 	wanted := kmsg.NewFetchRequestTopicPartition()
 	wanted.FetchOffset = 7
 	request := kmsg.NewPtrFetchRequest()

@@ -3,7 +3,7 @@ package config
 import (
 	"testing"
 
-	"github.com/klamm/klamm/internal/promised"
+	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
 // A key that gains an effect adds a line, and one that loses it takes a line away.

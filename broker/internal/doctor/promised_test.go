@@ -3,7 +3,7 @@ package doctor
 import (
 	"testing"
 
-	"github.com/klamm/klamm/internal/promised"
+	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
 func TestPromisedKindsOfFindingExist(t *testing.T) {

@@ -30,8 +30,8 @@ const patience = time.Minute
 // ErrOff is the answer of a process that has no [Injector].
 var ErrOff = errors.New("faults are off; start the broker with --faults, or in Go with Config.Faults or brokertest.Faults()")
 
-// Fleet stops and starts the nodes of the process.
-type Fleet interface {
+// Process stops and starts the nodes of the process.
+type Process interface {
 	IDs() []int32
 	Stop(id int32) error
 	Kill(id int32) error
@@ -51,7 +51,7 @@ type Node struct {
 
 // Options configure an [Injector].
 type Options struct {
-	Fleet Fleet
+	Process Process
 	// Nodes returns the nodes that serve clients now.
 	Nodes func() []Node
 	// Serves reports whether clients can call an API.
@@ -75,10 +75,10 @@ func invalid(format string, args ...any) error {
 }
 
 // Stop shuts a node down as SIGTERM would.
-func (i *Injector) Stop(id int32) error { return i.end(id, "stopping", i.options.Fleet.Stop) }
+func (i *Injector) Stop(id int32) error { return i.end(id, "stopping", i.options.Process.Stop) }
 
 // Kill ends a node with no word to the others.
-func (i *Injector) Kill(id int32) error { return i.end(id, "killing", i.options.Fleet.Kill) }
+func (i *Injector) Kill(id int32) error { return i.end(id, "killing", i.options.Process.Kill) }
 
 func (i *Injector) end(id int32, doing string, end func(int32) error) error {
 	if _, err := i.node(id); err != nil {
@@ -105,13 +105,13 @@ func (i *Injector) Restart(ctx context.Context, ids ...int32) error {
 		}
 	}
 	i.options.Logger.Info().Ints32("brokers", ids).Msg("fault: restarting brokers")
-	return i.options.Fleet.Restart(ctx, ids...)
+	return i.options.Process.Restart(ctx, ids...)
 }
 
 // Stopped returns the ids of the nodes that are not running.
 func (i *Injector) Stopped() []int32 {
 	running := i.options.Nodes()
-	return slices.DeleteFunc(i.options.Fleet.IDs(), func(id int32) bool {
+	return slices.DeleteFunc(i.options.Process.IDs(), func(id int32) bool {
 		return slices.ContainsFunc(running, func(n Node) bool { return n.ID == id })
 	})
 }
@@ -126,7 +126,7 @@ func (i *Injector) Clear() {
 }
 
 func (i *Injector) checkOwn(id int32) error {
-	if ids := i.options.Fleet.IDs(); !slices.Contains(ids, id) {
+	if ids := i.options.Process.IDs(); !slices.Contains(ids, id) {
 		return invalid("there is no broker %d in this process, only %v", id, ids)
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/datadir"
@@ -42,7 +42,7 @@ func (j *job) found(ctx context.Context, target *datadir.Set, rest []metadata.Re
 	ctx, cancel := context.WithTimeoutCause(ctx, foundTimeout, errors.New("the disk takes no writes; it may be full"))
 	defer cancel()
 	sole, err := quorum.Open(quorum.Options{
-		NodeID: node[0], Dir: target.RaftDir, Timeout: time.Second, Ledger: ledger.New(), Logger: zerolog.Nop(),
+		NodeID: node[0], Dir: target.RaftDir, Timeout: time.Second, Loader: loader.New(), Logger: zerolog.Nop(),
 		Dial: func(context.Context, quorum.Member) (net.Conn, error) { return nil, errors.ErrUnsupported },
 		Fail: func(error) {}, // Commit returns the same error
 	})

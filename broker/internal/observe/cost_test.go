@@ -11,10 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/broker/internal/fleet"
+	"github.com/klamm/klamm/broker/internal/node"
 	"github.com/klamm/klamm/broker/internal/observe"
-	"github.com/klamm/klamm/internal/nodes"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testhook"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 // startBusy returns a broker with a topic, and what adds a record to each of its partitions.
@@ -80,7 +80,7 @@ func BenchmarkHistoryOfFetch(b *testing.B) {
 func BenchmarkHistoryOfASecond(b *testing.B) {
 	const partitions, untilFull = 1000, 70
 	cluster, client, produce := startBusy(b, partitions)
-	observer := nodes.Of(cluster).(*fleet.Fleet).Serving()[0].Observer
+	observer := testhook.Of(cluster).(*node.Process).Serving()[0].Observer
 	observer.Close() // its own sampling, that is
 	var seconds int64
 	second := func() time.Duration {

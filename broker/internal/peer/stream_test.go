@@ -15,7 +15,7 @@ import (
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 var withACLs = brokertest.Settings(map[string]string{

@@ -9,7 +9,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/doctor"
 	"github.com/klamm/klamm/broker/internal/fault"
-	"github.com/klamm/klamm/internal/promised"
+	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
 type routeList []string

@@ -20,8 +20,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
 	"github.com/klamm/klamm/coordinator/internal/memory"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
 )
@@ -44,7 +44,7 @@ type Group struct {
 	id      string
 	shard   *shard.Shard
 	broker  view.Broker
-	history history.Log
+	history rebalance.Log
 
 	state state
 	// stateSinceMs is -1 if it was loaded from a record too old to say.
@@ -98,7 +98,7 @@ func (g *Group) Listing() kmsg.ListGroupsResponseGroup {
 }
 
 // History returns the causes of the group's latest rebalances.
-func (g *Group) History() *history.Log { return &g.history }
+func (g *Group) History() *rebalance.Log { return &g.history }
 
 // IsEmpty reports whether the group has no members and awaits none.
 func (g *Group) IsEmpty() bool { return g.state == empty }
@@ -180,8 +180,8 @@ func (g *Group) findCurrent(memberID string, instanceID *string, generation int3
 	return m, err
 }
 
-func (g *Group) note(m *member, cause history.Cause, reason *string) {
-	event := history.Event{Generation: g.generation, Cause: cause, MemberID: m.ID, ClientID: m.ClientID}
+func (g *Group) note(m *member, cause rebalance.Cause, reason *string) {
+	event := rebalance.Event{Generation: g.generation, Cause: cause, MemberID: m.ID, ClientID: m.ClientID}
 	if reason != nil {
 		event.Reason = *reason
 	}

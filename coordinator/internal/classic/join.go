@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
 	"github.com/klamm/klamm/coordinator/internal/memory"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
 	"github.com/klamm/klamm/protocol"
@@ -94,7 +94,7 @@ func (g *Group) Join(client view.Client, request *kmsg.JoinGroupRequest) *JoinRe
 	if g.gathering != nil {
 		g.gathering.grew = true
 	}
-	g.note(m, history.Join, request.Reason)
+	g.note(m, rebalance.Join, request.Reason)
 	return g.awaitRebalance(m)
 }
 
@@ -152,7 +152,7 @@ func (g *Group) rejoin(m *member, joiner Member, reason *string) *JoinReply {
 	if SameProtocols(m.Protocols, joiner.Protocols) && (g.state == completingRebalance || g.state == stable && m.ID != g.leader) {
 		return shard.Resolved(g.shard, g.joined(m))
 	}
-	if cause := g.causeOfRejoin(m, &joiner); g.state != preparingRebalance || cause == history.Subscription {
+	if cause := g.causeOfRejoin(m, &joiner); g.state != preparingRebalance || cause == rebalance.Subscription {
 		g.note(m, cause, reason)
 	}
 	g.update(m, m.rejoinedAs(joiner))
@@ -176,7 +176,7 @@ func (g *Group) replaceStatic(m *member, joiner Member, request *kmsg.JoinGroupR
 	g.update(m, m.rejoinedAs(joiner))
 	m.keepAlive()
 	if g.state != stable || g.Snapshot().ElectProtocol() != g.protocol {
-		g.note(m, history.Join, request.Reason)
+		g.note(m, rebalance.Join, request.Reason)
 		return g.awaitRebalance(m)
 	}
 

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 )
 
@@ -152,7 +152,7 @@ func (g *Group) sessionExpired(m *member) {
 	if !m.fresh && (m.join != nil || m.sync != nil) {
 		return
 	}
-	g.note(m, history.SessionTimeout, nil)
+	g.note(m, rebalance.SessionTimeout, nil)
 	g.remove(m)
 	g.Rebalance()
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 )
 
 // gathering is the wait of group.initial.rebalance.delay.ms, which is repeated
@@ -41,7 +41,7 @@ func (g *Group) Rebalance() {
 
 // ForceRebalance is Rebalance with no member as its cause.
 func (g *Group) ForceRebalance() error {
-	g.history.Add(g.shard.Logger(), g.id, history.Event{Generation: g.generation, Cause: history.Forced})
+	g.history.Add(g.shard.Logger(), g.id, rebalance.Event{Generation: g.generation, Cause: rebalance.Forced})
 	g.Rebalance()
 	return nil
 }
@@ -78,7 +78,7 @@ func (g *Group) phaseExpired() {
 func (g *Group) evict(late func(*member) bool) {
 	for _, m := range g.ordered() {
 		if late(m) {
-			g.note(m, history.PollInterval, nil)
+			g.note(m, rebalance.PollInterval, nil)
 			g.remove(m)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 )
 
 // Heartbeat serves Heartbeat. While the group awaits its leader's assignment
@@ -52,9 +52,9 @@ func (g *Group) Leave(leaving []kmsg.LeaveGroupRequestMember) ([]error, error) {
 
 // CauseOfLeaving tells a consumer that gave up because its application stopped
 // polling from one that was closed. Only the client's own words show which.
-func CauseOfLeaving(reason *string) history.Cause {
+func CauseOfLeaving(reason *string) rebalance.Cause {
 	if reason != nil && (strings.Contains(*reason, "poll timeout") || strings.Contains(*reason, "max.poll.interval")) {
-		return history.PollInterval
+		return rebalance.PollInterval
 	}
-	return history.Leave
+	return rebalance.Leave
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 )
 
 // maxListedTopics bounds a list inside a member's opaque bytes, which the limit
@@ -81,18 +81,18 @@ func (g *Group) countPartitions() (count int) {
 }
 
 // causeOfRejoin works out why a member has come back, which the protocol does not say.
-func (g *Group) causeOfRejoin(m *member, joiner *Member) history.Cause {
+func (g *Group) causeOfRejoin(m *member, joiner *Member) rebalance.Cause {
 	if g.protocolType != ConsumerProtocol {
-		return history.Rejoin
+		return rebalance.Rejoin
 	}
 	before, _ := subscribedTopics(m.Protocols[0].Metadata)
 	after, _ := subscribedTopics(joiner.Protocols[0].Metadata)
 	switch {
 	case !slices.Equal(before, after):
-		return history.Subscription
+		return rebalance.Subscription
 	case g.countPartitions() != g.partitions:
-		return history.Partitions
+		return rebalance.Partitions
 	default:
-		return history.Rejoin
+		return rebalance.Rejoin
 	}
 }

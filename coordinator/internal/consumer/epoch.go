@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/internal/view"
 )
@@ -25,13 +25,13 @@ func (g *Group) enrol(client view.Client, id string, next profile, predecessor *
 		return nil, err
 	}
 
-	census, former, cause := g.census.clone(), &profile{}, history.Join
+	census, former, cause := g.census.clone(), &profile{}, rebalance.Join
 	if m != nil && m != predecessor {
-		former, cause = &m.profile, history.Subscription
+		former, cause = &m.profile, rebalance.Subscription
 		census.count(former, -1)
 	}
 	if predecessor != nil {
-		former, cause = &predecessor.profile, history.Subscription
+		former, cause = &predecessor.profile, rebalance.Subscription
 		census.count(former, -1)
 		g.addMemberTombstones(predecessor.id)
 	}
@@ -50,9 +50,9 @@ func (g *Group) enrol(client view.Client, id string, next profile, predecessor *
 	fingerprint := g.settle(census, matches, metadata)
 	settings := g.broker.Settings()
 	changed := !former.sameSubscription(&next) || census.assignor(settings) != g.census.assignor(settings)
-	event := history.Event{Generation: g.epoch, Cause: cause, MemberID: id, ClientID: next.clientID}
+	event := rebalance.Event{Generation: g.epoch, Cause: cause, MemberID: id, ClientID: next.clientID}
 	if !changed {
-		event = history.Event{Generation: g.epoch, Cause: history.Partitions}
+		event = rebalance.Event{Generation: g.epoch, Cause: rebalance.Partitions}
 	}
 	if changed || rematched || fingerprint != g.fingerprint {
 		g.add(record.ConsumerGroupMetadata, encodeEpoch(g.epoch+1, fingerprint))
@@ -104,7 +104,7 @@ func (g *Group) settle(census census, matches map[string][]string, metadata view
 
 type departure struct {
 	*member
-	cause  history.Cause
+	cause  rebalance.Cause
 	reason string
 }
 
@@ -114,10 +114,10 @@ func (g *Group) remove(departures []departure) error {
 	if len(departures) == 0 {
 		return nil
 	}
-	staying, events := maps.Clone(g.members), make([]history.Event, len(departures))
+	staying, events := maps.Clone(g.members), make([]rebalance.Event, len(departures))
 	for i, d := range departures {
 		delete(staying, d.id)
-		events[i] = history.Event{Generation: g.epoch, Cause: d.cause, MemberID: d.id, ClientID: d.clientID, Reason: d.reason}
+		events[i] = rebalance.Event{Generation: g.epoch, Cause: d.cause, MemberID: d.id, ClientID: d.clientID, Reason: d.reason}
 	}
 	log := &g.history
 	if g.mayDowngradeTo(staying) {

@@ -3,7 +3,7 @@ package consumer
 import (
 	"maps"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/record"
 )
 
@@ -11,7 +11,7 @@ import (
 // holds before it gets its target. The assignors are sticky, so an epoch alone
 // would change nothing that an application can see.
 func (g *Group) ForceRebalance() error {
-	event := history.Event{Generation: g.epoch, Cause: history.Forced}
+	event := rebalance.Event{Generation: g.epoch, Cause: rebalance.Forced}
 	g.add(record.ConsumerGroupMetadata, encodeEpoch(g.epoch+1, g.fingerprint))
 	if err := g.flush(); err != nil {
 		return err

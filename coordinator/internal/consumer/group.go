@@ -24,8 +24,8 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/classic"
-	"github.com/klamm/klamm/coordinator/internal/history"
 	"github.com/klamm/klamm/coordinator/internal/memory"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
 )
@@ -43,7 +43,7 @@ type Group struct {
 	shard     *shard.Shard
 	broker    view.Broker
 	downgrade Downgrade
-	history   history.Log
+	history   rebalance.Log
 	memory    memory.Account
 	// written is the group's last write, which its heartbeats must not outrun.
 	written shard.Commit
@@ -110,7 +110,7 @@ func (g *Group) isReconciled() bool {
 }
 
 // History returns the causes of the group's latest rebalances.
-func (g *Group) History() *history.Log { return &g.history }
+func (g *Group) History() *rebalance.Log { return &g.history }
 
 // IsEmpty reports whether the group has no members.
 func (g *Group) IsEmpty() bool { return len(g.members) == 0 }

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
@@ -183,7 +183,7 @@ func (g *Group) leave(request *kmsg.ConsumerGroupHeartbeatRequest) error {
 		return err
 	}
 	if request.MemberEpoch == leaveEpoch {
-		return g.remove([]departure{{member: m, cause: history.Leave}})
+		return g.remove([]departure{{member: m, cause: rebalance.Leave}})
 	}
 
 	// Its partitions wait for it until its session ends. Whoever returns starts

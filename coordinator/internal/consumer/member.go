@@ -9,7 +9,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/classic"
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/protocol"
 )
@@ -128,8 +128,8 @@ func (g *Group) memberOrNew(id string) *member {
 	m := g.members[id]
 	if m == nil {
 		m = &member{id: id, progress: progress{previousEpoch: -1}}
-		m.session = g.shard.NewTimer(func() { g.expire(m, m.session, history.SessionTimeout) })
-		m.deadline = g.shard.NewTimer(func() { g.expire(m, m.deadline, history.PollInterval) })
+		m.session = g.shard.NewTimer(func() { g.expire(m, m.session, rebalance.SessionTimeout) })
+		m.deadline = g.shard.NewTimer(func() { g.expire(m, m.deadline, rebalance.PollInterval) })
 		g.members[id] = m
 		g.memory.Add(weighMember(id))
 	}
@@ -153,7 +153,7 @@ func (m *member) stopTimers() {
 	m.deadline.Stop()
 }
 
-func (g *Group) expire(m *member, timer *shard.Timer, cause history.Cause) {
+func (g *Group) expire(m *member, timer *shard.Timer, cause rebalance.Cause) {
 	if err := g.remove([]departure{{member: m, cause: cause}}); err != nil {
 		timer.Reset(retryDelay)
 	}

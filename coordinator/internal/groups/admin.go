@@ -4,8 +4,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
 	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/share"
 	"github.com/klamm/klamm/protocol"
 )
@@ -19,7 +19,7 @@ func (s *State) AppendListing(listing []kmsg.ListGroupsResponseGroup) []kmsg.Lis
 }
 
 // Rebalances returns the causes of a group's latest rebalances, oldest first.
-func (s *State) Rebalances(id string) ([]history.Event, error) {
+func (s *State) Rebalances(id string) ([]rebalance.Event, error) {
 	g := s.groups[id]
 	if g == nil {
 		return nil, errNotFound(id)

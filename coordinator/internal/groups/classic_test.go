@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 )
 
 func TestFollowersWaitUntilTheLeadersAssignmentHasCommitted(t *testing.T) {
@@ -76,7 +76,7 @@ func TestFollowerRebalancesTheGroupOnlyIfItsMetadataChanged(t *testing.T) {
 
 		assert.Empty(f, follower.subscribing(nil, "t", "u").join())
 		assert.ErrorIs(f, leader.heartbeat(), kerr.RebalanceInProgress)
-		assert.Equal(f, []history.Cause{history.Join, history.Join, history.Subscription}, f.causes())
+		assert.Equal(f, []rebalance.Cause{rebalance.Join, rebalance.Join, rebalance.Subscription}, f.causes())
 	})
 }
 
@@ -86,7 +86,7 @@ func TestLeadersRejoinIsPutDownToPartitionsOnlyIfATopicGrew(t *testing.T) {
 		m.subscribing([]int32{0, 1}, "t").alone()
 		f.broker.SetTopic("t", 8)
 		assert.EqualValues(f, 3, m.alone().generation)
-		assert.Equal(f, []history.Cause{history.Join, history.Rejoin, history.Partitions}, f.causes())
+		assert.Equal(f, []rebalance.Cause{rebalance.Join, rebalance.Rejoin, rebalance.Partitions}, f.causes())
 	})
 }
 
@@ -113,7 +113,7 @@ func TestSilentMemberLosesItsPartitionsAfterItsSession(t *testing.T) {
 		assert.ErrorIs(f, follower.heartbeat(), kerr.RebalanceInProgress)
 		assert.Equal(f, follower.id(), follower.admitted(follower.join()).LeaderID)
 		assert.ErrorIs(f, leader.heartbeat(), kerr.UnknownMemberID)
-		assert.Equal(f, history.SessionTimeout, f.causes()[2])
+		assert.Equal(f, rebalance.SessionTimeout, f.causes()[2])
 	})
 }
 
@@ -135,7 +135,7 @@ func TestMemberThatBeatsButDoesNotRejoinIsDropped(t *testing.T) {
 		assert.Empty(f, join, "a member that waits for its answer outlasts its session")
 		pass(time.Second)
 		assert.Len(f, newcomer.admitted(join).Members, 1)
-		assert.Equal(f, []history.Cause{history.Join, history.Join, history.PollInterval}, f.causes())
+		assert.Equal(f, []rebalance.Cause{rebalance.Join, rebalance.Join, rebalance.PollInterval}, f.causes())
 	})
 }
 
@@ -154,7 +154,7 @@ func TestLeavingIsToldApartFromNotPolling(t *testing.T) {
 		a, b := stablePair(f.classic(), f.classic())
 		a.leave("consumer poll timeout has expired.")
 		b.leave("the consumer is being closed")
-		assert.Equal(f, []history.Cause{history.PollInterval, history.Leave}, f.causes()[2:])
+		assert.Equal(f, []rebalance.Cause{rebalance.PollInterval, rebalance.Leave}, f.causes()[2:])
 		f.failOver()
 		assert.Equal(f, "classic Empty", f.listing())
 	})

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -60,7 +60,7 @@ func TestMemberThatDoesNotRevokeInTimeIsFenced(t *testing.T) {
 		}
 		assert.Len(f, b.mustBeat(), 4)
 		assert.ErrorIs(f, a.beat(), kerr.UnknownMemberID)
-		assert.Equal(f, []history.Cause{history.Join, history.Join, history.PollInterval}, f.causes())
+		assert.Equal(f, []rebalance.Cause{rebalance.Join, rebalance.Join, rebalance.PollInterval}, f.causes())
 	})
 }
 
@@ -74,7 +74,7 @@ func TestSilentMemberIsRemovedOnceTheLogTakesIt(t *testing.T) {
 		f.log.FailAppends(nil, false)
 		b.beatFor(2 * time.Second)
 		assert.Len(f, b.owned, 4)
-		assert.Equal(f, []history.Cause{history.Join, history.Join, history.SessionTimeout}, f.causes())
+		assert.Equal(f, []rebalance.Cause{rebalance.Join, rebalance.Join, rebalance.SessionTimeout}, f.causes())
 	})
 }
 
@@ -153,7 +153,7 @@ func TestAssignmentFollowsTheTopics(t *testing.T) {
 		assert.Len(f, a.mustBeat(), 5)
 		a.request.SubscribedTopicNames = []string{}
 		assert.Empty(f, a.mustBeat())
-		assert.Equal(f, []history.Cause{history.Join, history.Partitions, history.Partitions, history.Partitions, history.Subscription}, f.causes())
+		assert.Equal(f, []rebalance.Cause{rebalance.Join, rebalance.Partitions, rebalance.Partitions, rebalance.Partitions, rebalance.Subscription}, f.causes())
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator"
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/shardtest"
 	"github.com/klamm/klamm/protocol"
 )
@@ -115,7 +115,7 @@ func (f *fixture) listing() string {
 	return ""
 }
 
-func (f *fixture) causes() (causes []history.Cause) {
+func (f *fixture) causes() (causes []rebalance.Cause) {
 	f.Helper()
 	events, err := f.Rebalances(f.Context(), group)
 	require.NoError(f, err)

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 )
 
 // round has a classic member of a consumer group join and sync.
@@ -38,7 +38,7 @@ func TestLiveGroupMovesToTheConsumerProtocolAndBack(t *testing.T) {
 
 		modern.leave(-1)
 		assert.Equal(f, "classic PreparingRebalance", f.listing())
-		assert.Equal(f, []history.Cause{history.Leave}, f.causes())
+		assert.Equal(f, []rebalance.Cause{rebalance.Leave}, f.causes())
 		newcomer := f.classic().supporting("range").join()
 		assert.Equal(f, "range", *old.admitted(old.join()).Protocol)
 		assert.Zero(f, now(f, newcomer).ErrorCode)

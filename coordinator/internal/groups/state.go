@@ -13,9 +13,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/classic"
-	"github.com/klamm/klamm/coordinator/internal/history"
 	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
@@ -25,7 +25,7 @@ import (
 // group is what groups of every protocol have in common.
 type group interface {
 	Listing() kmsg.ListGroupsResponseGroup
-	History() *history.Log
+	History() *rebalance.Log
 	Memory() *memory.Account
 	IsEmpty() bool
 	// Resume arms the timers of a group that was read from the log, and Close

@@ -18,9 +18,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
-	"github.com/klamm/klamm/coordinator/internal/history"
 	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
 	"github.com/klamm/klamm/protocol"
@@ -35,7 +35,7 @@ type Group struct {
 	id      string
 	shard   *shard.Shard
 	broker  view.Broker
-	history history.Log
+	history rebalance.Log
 	memory  memory.Account
 	// written is the group's last write, which its heartbeats must not outrun.
 	written shard.Commit
@@ -94,7 +94,7 @@ func (g *Group) Listing() kmsg.ListGroupsResponseGroup {
 }
 
 // History returns the causes of the group's latest rebalances.
-func (g *Group) History() *history.Log { return &g.history }
+func (g *Group) History() *rebalance.Log { return &g.history }
 
 // IsEmpty reports whether the group has no members.
 func (g *Group) IsEmpty() bool { return len(g.members) == 0 }

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
-	"github.com/klamm/klamm/coordinator/internal/history"
+	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/view"
@@ -52,7 +52,7 @@ func (g *Group) Enrol(client view.Client, request *kmsg.ShareGroupHeartbeatReque
 		return false, err
 	}
 	if request.MemberEpoch == leaveEpoch {
-		return false, g.remove(m, history.Leave)
+		return false, g.remove(m, rebalance.Leave)
 	}
 
 	var former profile
@@ -79,15 +79,15 @@ func (g *Group) Enrol(client view.Client, request *kmsg.ShareGroupHeartbeatReque
 	for _, topic := range next.topics {
 		subscriptions[topic]++
 	}
-	event := history.Event{Generation: g.epoch, MemberID: request.MemberID, ClientID: client.ID}
+	event := rebalance.Event{Generation: g.epoch, MemberID: request.MemberID, ClientID: client.ID}
 	fingerprint := assign.Fingerprint(metadata, subscriptions)
 	switch {
 	case m == nil:
-		event.Cause = history.Join
+		event.Cause = rebalance.Join
 	case !slices.Equal(former.topics, next.topics):
-		event.Cause = history.Subscription
+		event.Cause = rebalance.Subscription
 	case fingerprint != g.fingerprint:
-		event = history.Event{Generation: g.epoch, Cause: history.Partitions}
+		event = rebalance.Event{Generation: g.epoch, Cause: rebalance.Partitions}
 	}
 	if event.Cause != "" {
 		g.addEpoch(fingerprint)
@@ -198,8 +198,8 @@ func (g *Group) retarget(settings view.Settings) error {
 	return g.flush()
 }
 
-func (g *Group) remove(m *member, cause history.Cause) error {
-	event := history.Event{Generation: g.epoch, Cause: cause, MemberID: m.id, ClientID: m.clientID}
+func (g *Group) remove(m *member, cause rebalance.Cause) error {
+	event := rebalance.Event{Generation: g.epoch, Cause: cause, MemberID: m.id, ClientID: m.clientID}
 	g.addMemberTombstones(m.id)
 	g.addEpoch(assign.Fingerprint(g.broker.Metadata(), g.subscriptions(m)))
 	if len(g.members) == 1 {
@@ -214,7 +214,7 @@ func (g *Group) remove(m *member, cause history.Cause) error {
 }
 
 func (g *Group) expire(m *member) {
-	if err := g.remove(m, history.SessionTimeout); err != nil {
+	if err := g.remove(m, rebalance.SessionTimeout); err != nil {
 		g.shard.Logger().Warn().Err(err).Str("group", g.id).Msg("cannot remove a silent member; trying again after another session")
 		m.keepAlive(g.broker.GroupSettings(g.id))
 	}

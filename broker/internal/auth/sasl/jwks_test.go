@@ -15,7 +15,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
-	"github.com/klamm/klamm/internal/keystore/keytest"
+	"github.com/klamm/klamm/internal/testkit/keytest"
 )
 
 type members = map[string]any

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker/internal/config"
-	"github.com/klamm/klamm/internal/keystore/keytest"
+	"github.com/klamm/klamm/internal/testkit/keytest"
 )
 
 func TestProviderIsCheckedAgainstTheJVMsTrustStoreIfJAASNamesNone(t *testing.T) {

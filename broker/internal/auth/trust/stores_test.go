@@ -19,7 +19,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/klamm/klamm/broker/internal/config"
-	"github.com/klamm/klamm/internal/keystore/keytest"
+	"github.com/klamm/klamm/internal/testkit/keytest"
 )
 
 // watched is the stores of a node with three TLS listeners, which share two files.

@@ -3,8 +3,8 @@ package active
 import (
 	"time"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -22,7 +22,7 @@ const (
 	// ReportServed gives the index that the broker's replicas and coordinators have acted on.
 	ReportServed link.Method[uint64, Outcome] = "report-served"
 	// Follow waits for what comes after an index.
-	Follow link.Method[uint64, ledger.Update] = "follow"
+	Follow link.Method[uint64, loader.Update] = "follow"
 
 	// Enlist adds the node to Raft, first without a vote and, once it has
 	// reached the outcome of that, with one.
@@ -58,7 +58,7 @@ type Attachment struct {
 	MemberID          string
 	HeartbeatInterval time.Duration
 	// Position is that of the latest metadata that the node has.
-	ledger.Position
+	loader.Position
 }
 
 // Attached introduces the active controller.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/config"
@@ -28,7 +28,7 @@ type Options struct {
 	// Voters maps the node ids that the settings list to their addresses.
 	Voters map[int32]string
 	Quorum *quorum.Quorum
-	Ledger *ledger.Ledger
+	Loader *loader.Loader
 	// ClusterID returns the id that a new cluster must have, or "" for any.
 	ClusterID func() string
 	Logger    zerolog.Logger

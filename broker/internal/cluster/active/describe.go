@@ -63,7 +63,7 @@ func (t *term) describeLog(partition *kmsg.DescribeQuorumResponseTopicPartition)
 	for _, nodeID := range slices.Sorted(maps.Keys(observers)) {
 		if seen := observers[nodeID].Load(); seen.connected {
 			// An observer is sent only decisions, so Raft's own entries are no lag.
-			if seen.index >= t.Ledger.Image().Index() {
+			if seen.index >= t.Loader.Image().Index() {
 				seen.index = uint64(partition.HighWatermark)
 			}
 			partition.Observers = append(partition.Observers, replicaState(nodeID, quorum.Progress{Index: seen.index, Heard: seen.heard, CaughtUp: seen.caughtUp}))

@@ -34,7 +34,7 @@ func (t *term) sessionTimeout() time.Duration {
 func (t *term) watchOver(nodeID int32, node *watch.Value[presence]) {
 	var stalled, probed time.Time
 	for t.ctx.Err() == nil {
-		image, imageChanged := t.Ledger.Watch()
+		image, imageChanged := t.Loader.Watch()
 		seen, presenceChanged := node.Watch()
 		broker := image.Broker(nodeID)
 

@@ -11,25 +11,25 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/protocol"
 )
 
 // lineToLoneController starts a controller with default settings.
-func lineToLoneController(t *testing.T) (*link.Line, *ledger.Ledger) {
+func lineToLoneController(t *testing.T) (*link.Line, *loader.Loader) {
 	settings, _, err := config.Load(config.Sources{})
 	require.NoError(t, err)
-	committed := ledger.New()
+	committed := loader.New()
 	q, err := quorum.Open(quorum.Options{
-		NodeID: 1, Dir: t.TempDir(), NoSync: true, Timeout: time.Second, Ledger: committed,
+		NodeID: 1, Dir: t.TempDir(), NoSync: true, Timeout: time.Second, Loader: committed,
 		Fail: func(err error) { t.Error(err) }, Logger: zerolog.Nop(),
 	})
 	require.NoError(t, err)
 	require.NoError(t, q.Found("first"))
-	c := New(Options{NodeID: 1, Settings: settings, Quorum: q, Ledger: committed, ClusterID: func() string { return "" }, Logger: zerolog.Nop()})
+	c := New(Options{NodeID: 1, Settings: settings, Quorum: q, Loader: committed, ClusterID: func() string { return "" }, Logger: zerolog.Nop()})
 
 	ctx, stop := context.WithCancel(t.Context())
 	near, far := net.Pipe()

@@ -40,7 +40,7 @@ func (s *session) reportServed(_ context.Context, index uint64) (Outcome, error)
 func (t *term) checkNamesAreFree(image *metadata.Image, request *kmsg.CreateTopicsRequest) error {
 	var latest laggardError
 	for _, topic := range request.Topics {
-		if index := t.Ledger.DeletedBy(topic.Topic); index > latest.index && image.Topic(topic.Topic) == nil {
+		if index := t.Loader.DeletedBy(topic.Topic); index > latest.index && image.Topic(topic.Topic) == nil {
 			latest.topic, latest.index = topic.Topic, index
 		}
 	}
@@ -70,7 +70,7 @@ func (t *term) decideOnceCaughtUp(ctx context.Context, decision func(controller.
 // awaitLaggard returns nil once the broker has caught up or is out of service.
 func (t *term) awaitLaggard(ctx context.Context, behind *laggardError, deadline time.Time) error {
 	for {
-		image, imageChanged := t.Ledger.Watch()
+		image, imageChanged := t.Loader.Watch()
 		seen, presenceChanged := t.presenceOf(behind.brokerID).Watch()
 		if broker := image.Broker(behind.brokerID); broker == nil || broker.Fenced || seen.served >= behind.index {
 			return nil

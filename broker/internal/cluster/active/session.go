@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/protocol"
 )
@@ -59,7 +59,7 @@ func (t *term) presenceOf(nodeID int32) *watch.Value[presence] {
 }
 
 func (t *term) identity() link.Identity {
-	return link.Identity{NodeID: t.NodeID, ClusterID: t.Ledger.Image().ClusterID(), LogID: t.Quorum.LogID()}
+	return link.Identity{NodeID: t.NodeID, ClusterID: t.Loader.Image().ClusterID(), LogID: t.Quorum.LogID()}
 }
 
 // attach opens a session, once it is clear that no other process has the node's id.
@@ -95,19 +95,19 @@ func (t *term) attach(ctx context.Context, node Attachment, conn net.Conn) (*ses
 // checkHistory refuses a node that has metadata which never committed here. It
 // would lay this log's later entries over it, or wait for the log to catch up.
 func (t *term) checkHistory(node Attachment) error {
-	ancestry := node.In(t.Ledger.Image())
-	if ancestry == ledger.Diverged {
+	ancestry := node.In(t.Loader.Image())
+	if ancestry == loader.Diverged {
 		// That is also how it looks to a leader that is deposed, or has yet to apply an entry.
 		if err := t.Quorum.CatchUp(); err != nil {
 			return deposedBy(err)
 		}
-		ancestry = node.In(t.Ledger.Image())
+		ancestry = node.In(t.Loader.Image())
 	}
 	switch {
-	case ancestry == ledger.Diverged:
-		return protocol.Errorf(kerr.OffsetOutOfRange, "node %d %w", node.NodeID, ledger.ErrDiverged)
+	case ancestry == loader.Diverged:
+		return protocol.Errorf(kerr.OffsetOutOfRange, "node %d %w", node.NodeID, loader.ErrDiverged)
 	// A controller keeps its metadata on disk, so a restart would not help it. Raft sends it a snapshot.
-	case ancestry == ledger.Forgotten && node.MemberID == "":
+	case ancestry == loader.Forgotten && node.MemberID == "":
 		return protocol.Errorf(kerr.OffsetOutOfRange, "node %d has missed too many changes of controller for its metadata to be checked against theirs; restart it", node.NodeID)
 	}
 	return nil
@@ -136,7 +136,7 @@ func (t *term) vacantAt(holder presence, node Attachment) time.Time {
 
 // isRestart reports whether the node has the disk that its id is known by, if it is known.
 func (t *term) isRestart(node Attachment) bool {
-	if broker := t.Ledger.Image().Broker(node.NodeID); broker != nil && broker.DirectoryID != node.DirectoryID {
+	if broker := t.Loader.Image().Broker(node.NodeID); broker != nil && broker.DirectoryID != node.DirectoryID {
 		return false
 	}
 	member, known := t.Quorum.Member(node.NodeID)
@@ -166,7 +166,7 @@ func (s *session) replace(holder presence) (replaced bool) {
 func (s *session) introduce() Attached {
 	member, _ := s.Quorum.Member(s.node.NodeID)
 	return Attached{
-		Outcome:  Outcome{Index: s.Ledger.Image().Index()},
+		Outcome:  Outcome{Index: s.Loader.Image().Index()},
 		Identity: s.identity(),
 		Voter:    member.Voter && member.ID == s.node.MemberID,
 	}
@@ -191,7 +191,7 @@ func (s *session) heartbeat(_ context.Context, index uint64) (Outcome, error) {
 	s.note(func(p *presence) {
 		p.heard = time.Now()
 		switch {
-		case index >= s.Ledger.Image().Index():
+		case index >= s.Loader.Image().Index():
 			p.caughtUp, p.stuckFor = p.heard, 0
 		case index != p.index:
 			p.stuckFor = 0
@@ -200,10 +200,10 @@ func (s *session) heartbeat(_ context.Context, index uint64) (Outcome, error) {
 		}
 		p.index = index
 	})
-	return Outcome{Index: s.Ledger.Image().Index()}, nil
+	return Outcome{Index: s.Loader.Image().Index()}, nil
 }
 
-func (s *session) follow(ctx context.Context, index uint64) (ledger.Update, error) {
+func (s *session) follow(ctx context.Context, index uint64) (loader.Update, error) {
 	_, _ = s.heartbeat(ctx, index)
-	return s.Ledger.After(ctx, index)
+	return s.Loader.After(ctx, index)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -56,7 +56,7 @@ func (t *term) begin() error {
 	if err := t.Quorum.CatchUp(); err != nil {
 		return err
 	}
-	if t.Ledger.Image().ClusterID() == "" {
+	if t.Loader.Image().ClusterID() == "" {
 		clusterID := t.ClusterID()
 		if clusterID == "" {
 			clusterID = protocol.NewUUID().String()
@@ -71,7 +71,7 @@ func (t *term) begin() error {
 		}
 	}
 	t.began = time.Now()
-	for _, broker := range t.Ledger.Image().Brokers() {
+	for _, broker := range t.Loader.Image().Brokers() {
 		t.presenceOf(broker.ID)
 	}
 	members := t.Quorum.Members()
@@ -106,13 +106,13 @@ func (t *term) inTurn(ctx context.Context, work func() error) (Outcome, error) {
 		return Outcome{}, errNotActive
 	}
 	err := work()
-	return Outcome{Index: t.Ledger.Image().Index()}, err
+	return Outcome{Index: t.Loader.Image().Index()}, err
 }
 
 // decide commits what a decision makes of the latest image.
 func (t *term) decide(ctx context.Context, decision func(controller.Controller) ([]metadata.Record, error)) (Outcome, error) {
 	return t.inTurn(ctx, func() error {
-		image := t.Ledger.Image()
+		image := t.Loader.Image()
 		entry, err := t.propose(image, decision)
 		if err != nil {
 			return err
@@ -122,7 +122,7 @@ func (t *term) decide(ctx context.Context, decision func(controller.Controller) 
 			return deposedBy(t.Quorum.Verify())
 		}
 		if !t.hasTimeline {
-			entry = append(entry, metadata.Encode(ledger.BeginTimeline(image))...)
+			entry = append(entry, metadata.Encode(loader.BeginTimeline(image))...)
 		}
 		if err := t.Quorum.Commit(image.Index(), entry); err != nil {
 			return deposedBy(err)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
@@ -25,9 +25,9 @@ const (
 	baseBytes = 8
 )
 
-// machine is Raft's view of the ledger. Only Raft's own goroutine calls it.
+// machine is Raft's view of the loader. Only Raft's own goroutine calls it.
 type machine struct {
-	ledger *ledger.Ledger
+	loader *loader.Loader
 	fail   func(error)
 	// failed keeps a snapshot from covering an entry that was not applied.
 	failed error
@@ -42,7 +42,7 @@ func (m *machine) Apply(log *raft.Log) any {
 		return m.failed
 	}
 	err := m.apply(log)
-	if err != nil && !errors.Is(err, ledger.ErrOvertaken) {
+	if err != nil && !errors.Is(err, loader.ErrOvertaken) {
 		m.failed = err
 		m.fail(err)
 	}
@@ -61,17 +61,17 @@ func (m *machine) apply(log *raft.Log) error {
 	if len(log.Data) < baseBytes {
 		return fmt.Errorf("metadata entry %d is cut short", log.Index)
 	}
-	return m.ledger.Apply(ledger.Entry{Base: binary.BigEndian.Uint64(log.Data), Index: log.Index, Records: log.Data[baseBytes:]})
+	return m.loader.Apply(loader.Entry{Base: binary.BigEndian.Uint64(log.Data), Index: log.Index, Records: log.Data[baseBytes:]})
 }
 
-func (m *machine) Snapshot() (raft.FSMSnapshot, error) { return snapshot{m.ledger.Image()}, m.failed }
+func (m *machine) Snapshot() (raft.FSMSnapshot, error) { return snapshot{m.loader.Image()}, m.failed }
 
 func (m *machine) Restore(source io.ReadCloser) error {
 	image, err := metadata.ReadSnapshot(source)
 	if err != nil {
 		return err
 	}
-	m.ledger.Restore(image)
+	m.loader.Restore(image)
 	m.snapshotIndex, m.bytesSinceSnapshot = image.Index(), 0
 	return nil
 }

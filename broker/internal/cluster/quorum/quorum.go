@@ -1,6 +1,6 @@
 // Package quorum runs hashicorp/raft for one controller: its files, its
 // transport, and the nudges that make elections quick. What commits goes into a
-// [ledger.Ledger].
+// [loader.Loader].
 //
 // Any goroutine may call any method. Those that wait for Raft return within an
 // election timeout of losing the majority, or at once on Interrupt, and must all
@@ -18,7 +18,7 @@ import (
 	"github.com/hashicorp/raft"
 	"github.com/rs/zerolog"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/protocol"
 )
@@ -30,7 +30,7 @@ type Options struct {
 	NoSync bool
 	// Timeout is how long a leader and its followers bear each other's silence.
 	Timeout time.Duration
-	Ledger  *ledger.Ledger
+	Loader  *loader.Loader
 	// Dial returns a connection whose other end is given to that member's Serve.
 	Dial func(context.Context, Member) (net.Conn, error)
 	// Fail is told of a committed entry that cannot be applied.
@@ -97,7 +97,7 @@ func Open(options Options) (_ *Quorum, err error) {
 	config.SnapshotThreshold = entriesPerSnapshot
 	config.NoLegacyTelemetry = true
 
-	machine := &machine{ledger: options.Ledger, fail: options.Fail, snapshotDue: make(chan struct{}, 1)}
+	machine := &machine{loader: options.Loader, fail: options.Fail, snapshotDue: make(chan struct{}, 1)}
 	if q.raft, err = raft.NewRaft(config, machine, q.store, q.store, snapshots, q.transport); err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (q *Quorum) Serve(conn net.Conn) {
 }
 
 // Commit has the leader commit records that were decided against the image at
-// index base. When it returns nil, the ledger shows them.
+// index base. When it returns nil, the loader shows them.
 func (q *Quorum) Commit(base uint64, records []byte) error {
 	future := q.raft.Apply(append(binary.BigEndian.AppendUint64(nil, base), records...), 0)
 	if err := future.Error(); err != nil {
@@ -157,7 +157,7 @@ func (q *Quorum) Commit(base uint64, records []byte) error {
 	return err
 }
 
-// CatchUp returns once a new leader's ledger shows every earlier entry.
+// CatchUp returns once a new leader's loader shows every earlier entry.
 func (q *Quorum) CatchUp() error {
 	defer q.spreadCommit()
 	return q.raft.Barrier(0).Error()

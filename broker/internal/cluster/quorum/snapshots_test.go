@@ -19,11 +19,11 @@ func TestMemberBehindTheTrimmedLogIsSentASnapshot(t *testing.T) {
 		leader, away := g.members[0], g.members[2]
 		createTopic := func(name string) {
 			record := &metadata.TopicRecord{Name: name, ID: protocol.NewUUID()}
-			require.NoError(t, leader.Commit(leader.options.Ledger.Image().Index(), metadata.Encode([]metadata.Record{record})))
+			require.NoError(t, leader.Commit(leader.options.Loader.Image().Index(), metadata.Encode([]metadata.Record{record})))
 			synctest.Wait()
 		}
 		createTopic("seen")
-		seen, reached := away.options.Ledger.Image(), away.raft.LastIndex()
+		seen, reached := away.options.Loader.Image(), away.raft.LastIndex()
 		require.NotNil(t, seen.Topic("seen"))
 		g.stop[2]()
 
@@ -36,7 +36,7 @@ func TestMemberBehindTheTrimmedLogIsSentASnapshot(t *testing.T) {
 		require.Greater(t, oldest, reached+1, "the leader no longer has the entries that it needs")
 
 		g.open(t, 2, away.options.Dir, time.Second)
-		want, returned := leader.options.Ledger.Image(), g.members[2].options.Ledger
+		want, returned := leader.options.Loader.Image(), g.members[2].options.Loader
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		require.NoError(t, returned.Reach(ctx, want.Index()))

@@ -12,8 +12,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
-	"github.com/klamm/klamm/broker/internal/cluster/ledger"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/loader"
 )
 
 // trio is three voters, led by the first.
@@ -35,7 +35,7 @@ func (g *trio) dial(ctx context.Context, to Member) (net.Conn, error) {
 
 func (g *trio) open(t *testing.T, id int32, dir string, timeout time.Duration) {
 	q, err := Open(Options{
-		NodeID: id, Dir: dir, NoSync: true, Timeout: timeout, Ledger: ledger.New(), Logger: zerolog.Nop(),
+		NodeID: id, Dir: dir, NoSync: true, Timeout: timeout, Loader: loader.New(), Logger: zerolog.Nop(),
 		Dial: g.dial, Fail: func(err error) { t.Error(err) },
 	})
 	require.NoError(t, err)

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/broker"
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/testhook"
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
@@ -28,7 +28,7 @@ type onDisks struct {
 func startOnDisks(t *testing.T, settings map[string]string) *onDisks {
 	c := &onDisks{T: t, disks: [3]*vfs.Memory{vfs.NewMemory(), vfs.NewMemory(), vfs.NewMemory()}}
 	var err error
-	c.Broker, err = broker.Start(nodes.WithDisks(t.Context(), func(id int32) vfs.FS { return c.disks[id-1] }), broker.Config{
+	c.Broker, err = broker.Start(testhook.WithDisks(t.Context(), func(id int32) vfs.FS { return c.disks[id-1] }), broker.Config{
 		DataDir: t.TempDir(), Listen: "127.0.0.1:0", Brokers: 3, Settings: settings,
 		Topics: []broker.Topic{{Name: "orders", Partitions: 1, Replicas: 3}},
 	})

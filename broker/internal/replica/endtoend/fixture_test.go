@@ -12,8 +12,8 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testhook"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -29,7 +29,7 @@ const (
 type rig struct {
 	*testing.T
 	cluster *brokertest.Cluster
-	nodes   nodes.Set
+	nodes   testhook.Set
 	topicID protocol.UUID
 	// conn leads to the broker that was last chosen, at first partition 0's leader.
 	conn *wiretest.Conn
@@ -42,7 +42,7 @@ func start(t *testing.T, brokers int, partitions int32, topicSettings settings, 
 	options = append(options, brokertest.Brokers(brokers),
 		brokertest.Topics(broker.Topic{Name: topic, Partitions: partitions, Replicas: int16(brokers), Settings: topicSettings}))
 	r := &rig{T: t, cluster: brokertest.Start(t, options...)}
-	r.nodes = nodes.Of(r.cluster)
+	r.nodes = testhook.Of(r.cluster)
 	r.conn = r.dial(r.nodes.IDs()[0])
 	r.topicID = r.describe().TopicID
 	r.conn = r.dial(r.state().Leader)

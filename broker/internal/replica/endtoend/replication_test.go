@@ -15,7 +15,7 @@ import (
 
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/broker/internal/replica"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 // awaitIdenticalLogs waits until every replica serves the expected values, in the same bytes.

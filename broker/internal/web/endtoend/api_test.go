@@ -14,7 +14,7 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 func TestATopicIsCreatedDescribedAndDeleted(t *testing.T) {
@@ -139,13 +139,13 @@ func TestMetricsCountRequestsAndBytes(t *testing.T) {
 
 func TestHTTPWorksThroughWhicheverNodeIsRunning(t *testing.T) {
 	s := openSite(t, brokertest.Brokers(3), brokertest.Topics(broker.Topic{Name: "t", Partitions: 1, Replicas: 3}))
-	fleet := nodes.Of(s.Cluster)
-	require.NoError(t, fleet.Stop(1))
+	nodes := testhook.Of(s.Cluster)
+	require.NoError(t, nodes.Stop(1))
 	s.expect(http.StatusOK, "GET /readyz")
 	require.Contains(t, s.expect(http.StatusOK, "GET brokers"), `"node":2,`)
 
-	require.NoError(t, fleet.Kill(2))
-	require.NoError(t, fleet.Kill(3))
+	require.NoError(t, nodes.Kill(2))
+	require.NoError(t, nodes.Kill(3))
 	s.expect(http.StatusOK, "GET /healthz")
 	s.expect(http.StatusServiceUnavailable, "GET /readyz")
 	s.expect(http.StatusServiceUnavailable, "GET topics")

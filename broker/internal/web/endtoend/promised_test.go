@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/promised"
+	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
 func TestPromisedMetricsAndLabelsExist(t *testing.T) {

@@ -26,7 +26,7 @@ import (
 
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 func TestOtherSitesAreRefused(t *testing.T) {

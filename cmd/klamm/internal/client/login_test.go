@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/cmd/klamm/internal/checkup"
+	"github.com/klamm/klamm/cmd/klamm/internal/doctorcmd"
 )
 
 // identity is a self-signed certificate and its key, as PEM and as files.
@@ -57,7 +57,7 @@ func (s shell) roundTrip(topic, flags string) {
 }
 
 func askDoctor(t *testing.T, cluster *brokertest.Cluster, flags ...string) error {
-	command := checkup.Command()
+	command := doctorcmd.Command()
 	command.SilenceErrors, command.SilenceUsage = true, true
 	command.SetArgs(append(flags, "--http", cluster.HTTPAddr()))
 	command.SetOut(t.Output())

@@ -3,7 +3,7 @@ package client
 import (
 	"testing"
 
-	"github.com/klamm/klamm/internal/promised"
+	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
 // The doctor and the faults are not here: they print the HTTP API's answers.

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/keystore/keytest"
+	"github.com/klamm/klamm/internal/testkit/keytest"
 )
 
 func selfSigned(t *testing.T, commonName string, names ...string) (certificate, key string) {

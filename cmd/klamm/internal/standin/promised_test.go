@@ -3,7 +3,7 @@ package standin
 import (
 	"testing"
 
-	"github.com/klamm/klamm/internal/promised"
+	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
 func TestPromisedStandInsAndFlagsExist(t *testing.T) {

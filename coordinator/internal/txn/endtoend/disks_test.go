@@ -18,9 +18,9 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
+	"github.com/klamm/klamm/internal/testhook"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/internal/vfs"
-	"github.com/klamm/klamm/internal/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -40,7 +40,7 @@ type powered struct {
 // startPowered gives every partition so many replicas, and the flushed topics flush.messages=1.
 func startPowered(t *testing.T, f flow, brokers, replicas int, syncAcks bool, flushed ...string) *powered {
 	p := &powered{disks: map[int32]*vfs.Memory{}}
-	running, err := broker.Start(nodes.WithDisks(t.Context(), func(id int32) vfs.FS { return p.disk(id) }), broker.Config{
+	running, err := broker.Start(testhook.WithDisks(t.Context(), func(id int32) vfs.FS { return p.disk(id) }), broker.Config{
 		DataDir: t.TempDir(), Listen: "127.0.0.1:0", Brokers: brokers,
 		Topics: []broker.Topic{{Name: topic, Partitions: partitions, Replicas: int16(replicas)}},
 		Settings: map[string]string{

@@ -13,8 +13,8 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/nodes"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testhook"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -46,7 +46,7 @@ type rig struct {
 	*testing.T
 	flow
 	cluster *brokertest.Cluster
-	nodes   nodes.Set
+	nodes   testhook.Set
 	conns   map[int32]*wiretest.Conn
 	// up is a broker that stays up, to ask for metadata.
 	up int32
@@ -65,7 +65,7 @@ func start(t *testing.T, f flow, brokers int, options ...brokertest.Option) *rig
 
 func attach(t *testing.T, f flow, cluster *brokertest.Cluster) *rig {
 	r := &rig{T: t, flow: f, cluster: cluster, conns: map[int32]*wiretest.Conn{}, up: 1}
-	r.nodes = nodes.Of(r.cluster)
+	r.nodes = testhook.Of(r.cluster)
 	for kind, key := range []string{group, id} {
 		request := &kmsg.FindCoordinatorRequest{CoordinatorKey: key, CoordinatorType: int8(kind)}
 		r.code(nil, wiretest.Ask[*kmsg.FindCoordinatorResponse](t, r.conn(1), 3, request).ErrorCode)

@@ -23,8 +23,8 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/keystore/keytest"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/keytest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
 

@@ -29,7 +29,7 @@ import (
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/broker/internal/auth/trust"
 	"github.com/klamm/klamm/broker/internal/config"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/keystore/keytest"
-	"github.com/klamm/klamm/internal/wiretest"
+	"github.com/klamm/klamm/internal/testkit/keytest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 func withStores(keys, trusted string) brokertest.Option {

@@ -1,0 +1,93 @@
+package loader
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+// next returns an entry that creates a topic, leaving a gap for Raft's own entries.
+func next(l *Loader) Entry {
+	base := l.Image().Index()
+	topic := &metadata.TopicRecord{Name: fmt.Sprint("topic-", base), ID: protocol.NewUUID()}
+	return Entry{Base: base, Index: base + 2, Records: metadata.Encode([]metadata.Record{topic})}
+}
+
+func TestDecisionAgainstAnOlderImageHasNoEffect(t *testing.T) {
+	l := New()
+	first, second := next(l), next(l)
+	second.Index++
+	require.NoError(t, l.Apply(first))
+	image := l.Image()
+	assert.ErrorIs(t, l.Apply(second), ErrOvertaken)
+	assert.Same(t, image, l.Image())
+}
+
+func TestFollowerGetsEntriesUnlessItIsFarBehind(t *testing.T) {
+	leader, follower := New(), New()
+	for _, behind := range []int{1, maxRecentEntries, maxRecentEntries + 1, 3} {
+		before := follower.Image()
+		for range behind {
+			require.NoError(t, leader.Apply(next(leader)))
+		}
+		update, err := leader.After(t.Context(), before.Index())
+		require.NoError(t, err)
+		assert.Equal(t, behind > maxRecentEntries, update.Snapshot != nil)
+		require.NoError(t, follower.Follow(update))
+
+		assert.Equal(t, leader.Image().Index(), follower.Image().Index())
+		assert.Empty(t, metadata.Diff(leader.Image(), follower.Image()).Topics)
+		change, _, err := follower.Since(before)
+		require.NoError(t, err)
+		assert.Same(t, before, change.Old)
+		assert.Len(t, change.Topics, behind)
+	}
+}
+
+func TestOlderSnapshotUndoesNothingThatWasActedOn(t *testing.T) {
+	l := New()
+	require.NoError(t, l.Apply(next(l)))
+	older, replayed := l.Image(), next(l)
+	require.NoError(t, l.Apply(replayed))
+	actedOn := l.Image()
+
+	l.Restore(older)
+	change, _, err := l.Since(actedOn)
+	require.NoError(t, err)
+	assert.Same(t, actedOn, change.New)
+	assert.Empty(t, change.Topics, "the broker would delete the later topic's logs")
+
+	require.NoError(t, l.Apply(replayed))
+	require.NoError(t, l.Apply(next(l)))
+	change, _, err = l.Since(actedOn)
+	require.NoError(t, err)
+	assert.Len(t, change.Topics, 1)
+}
+
+func TestChangeSaysWhetherASnapshotLiesWithinIt(t *testing.T) {
+	restored, follower := New(), New()
+	require.NoError(t, follower.Apply(next(follower)))
+	before := follower.Image()
+	entry := next(restored)
+	entry.Index = before.Index() + 1
+	require.NoError(t, restored.Apply(entry))
+
+	update, err := restored.After(t.Context(), before.Index())
+	require.NoError(t, err)
+	require.NoError(t, follower.Follow(update))
+	snapshot := follower.Image()
+	require.NoError(t, follower.Apply(next(follower)))
+	require.NoError(t, follower.Apply(next(follower)))
+
+	change, _, err := follower.Since(before)
+	require.NoError(t, err)
+	assert.True(t, change.ViaSnapshot)
+	change, _, err = follower.Since(snapshot)
+	require.NoError(t, err)
+	assert.False(t, change.ViaSnapshot, "skipping ahead over entries forgets nothing")
+}

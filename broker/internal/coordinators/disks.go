@@ -1,0 +1,35 @@
+package coordinators
+
+import (
+	"math"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// transactionDisks implements coordinator.TransactionDisks.
+type transactionDisks struct {
+	Options
+	view *brokerView
+}
+
+func (d transactionDisks) Volatile() bool { return !d.NoSync && !d.Settings().Bool("klamm.sync.acks") }
+
+func (d transactionDisks) Flushes(topic string) bool {
+	settings := d.Settings().Topic(d.view.image().Configs(kmsg.ConfigResourceTypeTopic, topic))
+	return settings.Int64("flush.messages") < math.MaxInt64 || settings.Int64("flush.ms") < math.MaxInt64
+}
+
+func (d transactionDisks) Sync(index int32) error {
+	partition := d.Replicas.Partition(protocol.TopicPartition{Topic: protocol.TransactionStateTopic, Partition: index})
+	if partition == nil {
+		return kerr.NotLeaderForPartition
+	}
+	log, err := partition.Log()
+	if err != nil {
+		return err
+	}
+	return log.Sync(log.Offsets().End)
+}

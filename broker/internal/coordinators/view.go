@@ -1,0 +1,88 @@
+package coordinators
+
+import (
+	"iter"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/protocol"
+)
+
+// brokerView implements coordinator.Broker. Its image is never older than the
+// one that a handler has seen.
+type brokerView struct {
+	settings func() *config.Settings
+	latest   atomic.Pointer[imageView]
+}
+
+func newBrokerView(settings func() *config.Settings) *brokerView {
+	v := &brokerView{settings: settings}
+	v.latest.Store(&imageView{image: metadata.Empty()})
+	return v
+}
+
+// apply takes in a change, and returns the names of the topics that it deletes.
+func (v *brokerView) apply(change metadata.Change) (deleted []string) {
+	next := &imageView{image: change.New, version: v.latest.Load().version}
+	matters := change.ACLs
+	for _, id := range change.Topics {
+		before, existed := topicView(change.Old.TopicByID(id))
+		after, exists := topicView(change.New.TopicByID(id))
+		matters = matters || before != after
+		if existed && !exists {
+			deleted = append(deleted, before.Name)
+		}
+	}
+	if matters {
+		next.version = int64(change.New.Index())
+	}
+	v.latest.Store(next)
+	return deleted
+}
+
+func (v *brokerView) image() *metadata.Image { return v.latest.Load().image }
+
+func (v *brokerView) Settings() coordinator.Settings { return v.settings() }
+
+func (v *brokerView) GroupSettings(group string) coordinator.Settings {
+	return v.settings().Group(v.image().Configs(kmsg.ConfigResourceTypeGroupConfig, group))
+}
+
+func (v *brokerView) Metadata() coordinator.Metadata { return v.latest.Load() }
+
+// imageView implements coordinator.Metadata.
+type imageView struct {
+	image   *metadata.Image
+	version int64
+}
+
+func (v *imageView) Version() int64 { return v.version }
+
+func (v *imageView) Topic(name string) (coordinator.Topic, bool) {
+	return topicView(v.image.Topic(name))
+}
+
+func (v *imageView) TopicByID(id protocol.UUID) (coordinator.Topic, bool) {
+	return topicView(v.image.TopicByID(id))
+}
+
+func (v *imageView) Topics() iter.Seq[coordinator.Topic] {
+	return func(yield func(coordinator.Topic) bool) {
+		for topic := range v.image.Topics() {
+			if viewed, _ := topicView(topic); !yield(viewed) {
+				return
+			}
+		}
+	}
+}
+
+func topicView(topic *metadata.Topic) (coordinator.Topic, bool) {
+	if topic == nil {
+		return coordinator.Topic{}, false
+	}
+	return coordinator.Topic{Name: topic.Name, ID: topic.ID, Partitions: int32(len(topic.Partitions))}, true
+}

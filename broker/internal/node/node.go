@@ -1,0 +1,245 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/api"
+	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/cluster"
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/coordinators"
+	"github.com/klamm/klamm/broker/internal/datadir"
+	"github.com/klamm/klamm/broker/internal/fault"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/broker/internal/server"
+	"github.com/klamm/klamm/broker/internal/sharefetch"
+	"github.com/klamm/klamm/internal/vfs"
+)
+
+// node is one run of one node. Its parts are made in the order of the fields,
+// by bind, open and start; close takes down whichever of them exist.
+type node struct {
+	static  *config.Settings
+	current atomic.Pointer[config.Settings]
+	self    config.Node
+	noSync  bool
+	disk    vfs.FS
+	logger  zerolog.Logger
+	// fail reports what a node that serves clients cannot survive.
+	fail   func(nodeID int32, err error)
+	faults *fault.Injector
+
+	guard  *auth.Guard
+	server *server.Server
+	dirs   *datadir.Set
+
+	peers        *peer.Dialer
+	cluster      *cluster.Node
+	stopInMemory func()
+
+	replicas *replica.Set
+	host     *coordinators.Host
+	shares   *sharefetch.Service
+	observer *observe.Observer
+	// handler is nil until the node serves clients.
+	handler atomic.Pointer[api.Handler]
+
+	// running ends when the node begins to stop, which then waits for tasks.
+	running context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+}
+
+func (n *node) settings() *config.Settings { return n.current.Load() }
+
+// bind claims a node's ports and directories.
+func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
+	n := &node{static: settings, self: settings.Node(), noSync: p.options.NoSync, logger: p.options.Logger, fail: p.fail, faults: p.faults}
+	n.current.Store(settings)
+	n.disk = p.options.Disks(n.self.ID)
+	if p.options.Size > 1 {
+		n.logger = n.logger.With().Int32("node", n.self.ID).Logger()
+	}
+	if n.guard, err = auth.NewGuard(settings, n.logger); err != nil {
+		return nil, err
+	}
+	// Ports come first, so that a start that finds them taken leaves no directory behind.
+	if n.server, err = server.Listen(server.Options{Settings: n.settings, Logger: n.logger}); err != nil {
+		return nil, err
+	}
+	n.dirs, err = datadir.Open(datadir.Options{
+		Dirs:        n.self.LogDirs,
+		MetadataDir: n.self.MetadataDir,
+		NodeID:      n.self.ID,
+		ClusterID:   n.self.ClusterID,
+		NoSync:      n.noSync,
+	})
+	if err != nil {
+		n.server.Close()
+		return nil, err
+	}
+	n.running, n.stop = context.WithCancel(context.Background())
+	return n, nil
+}
+
+// open loads the metadata log and lets other nodes reach it.
+func (n *node) open(p *Process) (err error) {
+	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Stores: n.server.Stores(), Image: func() *metadata.Image { return n.cluster.Committed() }})
+	if err != nil {
+		return err
+	}
+	dial := n.peers.Controller
+	inMemory := n.self.ControllerListener == ""
+	if inMemory {
+		dial = p.memory.Dial
+	}
+	n.cluster, err = cluster.Open(cluster.Options{
+		Settings:  n.static,
+		Voters:    p.voters,
+		Dial:      dial,
+		Dirs:      n.dirs,
+		NoSync:    n.noSync,
+		Endpoints: p.endpoints(n),
+		LogEnds:   func() ([]metadata.LogEnd, bool) { return n.replicas.LogEnds() },
+		Logger:    n.logger,
+	})
+	if err != nil {
+		return err
+	}
+	if inMemory {
+		n.stopInMemory = p.memory.Listen(p.voters[n.self.ID], n.cluster.ServeConn)
+	} else {
+		n.server.ServeControllers(api.NewHandler(n.parts()))
+	}
+	return nil
+}
+
+// start joins the cluster, loads the logs, and returns once the node is unfenced.
+func (n *node) start(ctx context.Context) (err error) {
+	if err := n.join(ctx); err != nil {
+		return err
+	}
+	if n.self.Broker {
+		n.replicas, err = replica.Open(replica.Options{
+			NodeID:     n.self.ID,
+			Settings:   n.settings,
+			Dirs:       n.self.LogDirs,
+			NoSync:     n.noSync,
+			FS:         n.disk,
+			Controller: n.cluster,
+			Peers:      n.peers,
+			Logger:     n.logger,
+			Held:       n.held(),
+			OnLeadership: func(partition *replica.Partition, leaderEpoch int32, leading bool) {
+				n.host.Lead(partition, leaderEpoch, leading)
+			},
+		})
+		if err != nil {
+			return err
+		}
+		n.host = coordinators.New(coordinators.Options{
+			NoSync:   n.noSync,
+			NodeID:   n.self.ID,
+			Settings: n.settings,
+			Cluster:  n.cluster,
+			Replicas: n.replicas,
+			Peers:    n.peers,
+			Logger:   n.logger,
+		})
+		n.shares = sharefetch.New(n.running, sharefetch.Options{
+			NodeID:   n.self.ID,
+			Settings: n.settings,
+			Replicas: n.replicas,
+			Cluster:  n.cluster,
+			States:   n.host.ShareStates,
+			Peers:    n.peers,
+			Logger:   n.logger,
+		})
+		n.observer = observe.Start(observe.Options{
+			NodeID:      n.self.ID,
+			Settings:    n.settings,
+			Replicas:    n.replicas,
+			Coordinator: n.host.Coordinator,
+			Guard:       n.guard,
+			Peers:       n.peers,
+			Logger:      n.logger,
+		})
+	}
+	return n.cluster.Serve(ctx, n.apply)
+}
+
+func (n *node) join(ctx context.Context) error {
+	if !n.self.Broker {
+		return n.cluster.Join(ctx)
+	}
+	const key = "initial.broker.registration.timeout.ms"
+	timeout := n.static.Duration(key)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("broker %d could not join its cluster in %v (%s)", n.self.ID, timeout, key))
+	defer cancel()
+	return n.cluster.Join(ctx)
+}
+
+// apply passes a change of metadata to each part, before any request can see it.
+func (n *node) apply(change metadata.Change) {
+	n.guard.Apply(change)
+	if change.BrokerConfigs {
+		n.current.Store(n.static.WithDynamic(
+			change.New.Configs(kmsg.ConfigResourceTypeBroker, ""),
+			change.New.Configs(kmsg.ConfigResourceTypeBroker, strconv.Itoa(int(n.self.ID)))))
+	}
+	if n.self.Broker {
+		n.host.Apply(change)
+		n.replicas.Apply(change)
+		if n.faults != nil && len(n.faults.Held()) > 0 {
+			// A new partition, or a change that was under way, may have put a held follower in an ISR.
+			n.replicas.ReviewFollowers()
+		}
+	}
+}
+
+func (n *node) isServingIn(image *metadata.Image) bool {
+	broker := image.Broker(n.self.ID)
+	return !n.self.Broker || broker != nil && broker.Epoch == n.cluster.BrokerEpoch() && !broker.Fenced
+}
+
+// parts returns what exists so far. The controller listener's handler is made before there are replicas.
+func (n *node) parts() api.Node {
+	parts := api.Node{
+		NodeID:   n.self.ID,
+		Settings: n.settings,
+		Cluster:  n.cluster,
+		Replicas: n.replicas,
+		Peers:    n.peers,
+		Guard:    n.guard,
+		Server:   n.server,
+		Faults:   n.faults,
+		Logger:   n.logger,
+	}
+	if n.host != nil {
+		parts.Reconciler = n.host.Reconciler
+		parts.Coordinator, parts.Observer, parts.Shares = n.host.Coordinator, n.observer, n.shares
+	}
+	return parts
+}
+
+func (n *node) serveClients() {
+	handler := api.NewHandler(n.parts())
+	n.server.ServeClients(handler)
+	n.handler.Store(handler)
+	n.tasks.Go(func() {
+		<-n.cluster.Done()
+		if err := n.cluster.Err(); err != nil {
+			n.fail(n.self.ID, err)
+		}
+	})
+}

@@ -1,0 +1,230 @@
+// Package node wires the parts of a node together, and runs the nodes of one
+// process: usually one, or a whole cluster. Package broker is its only caller.
+// A [Process]'s methods may be called from any goroutine.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/fault"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/web"
+	"github.com/klamm/klamm/internal/testhook"
+)
+
+// Options configure a [Process].
+type Options struct {
+	// Settings are those of the first node. The others' follow from them.
+	Settings *config.Settings
+	Size     int
+	Topics   []config.InitialTopic
+	NoSync   bool
+	Disks    testhook.Disks
+	Faults   bool
+	HTTP     HTTP
+	Logger   zerolog.Logger
+}
+
+// Process is the nodes of one process.
+type Process struct {
+	options Options
+	slots   []*slot
+	// voters maps the controllers' ids to their addresses: in memory, unless
+	// there is a controller listener.
+	voters   map[int32]string
+	memory   link.Memory
+	failures chan error
+	// web is nil without HTTP.
+	web *web.Server
+	// faults is nil unless they were asked for.
+	faults *fault.Injector
+
+	// closing ends restarts that are under way.
+	closing context.Context
+	close   context.CancelCauseFunc
+}
+
+// slot keeps a node's id and ports while the node is stopped and started again.
+type slot struct {
+	id int32
+	// settings name the ports that the node first bound.
+	settings *config.Settings
+
+	// changing is held through a stop or a restart.
+	changing sync.Mutex
+	// node is nil while it is stopped.
+	node atomic.Pointer[node]
+}
+
+var errClosed = errors.New("the broker has been closed")
+
+// Start returns once every node serves clients and the topics exist.
+func Start(ctx context.Context, options Options) (_ *Process, err error) {
+	layout, err := layOut(options.Settings, options.Size)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{options: options, failures: make(chan error, 1)}
+	p.closing, p.close = context.WithCancelCause(context.Background())
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, p.Close())
+		}
+	}()
+
+	if options.Faults {
+		p.allowFaults()
+	}
+	var all []*node
+	for _, settings := range layout {
+		n, err := p.bind(settings)
+		if err != nil {
+			return nil, err
+		}
+		s := &slot{id: n.self.ID}
+		s.node.Store(n)
+		p.slots, all = append(p.slots, s), append(all, n)
+		if s.settings, err = withBoundPorts(settings, n.server.Listeners()); err != nil {
+			return nil, err
+		}
+	}
+	p.voters = findVoters(p.slots)
+	if err := p.serveHTTP(); err != nil {
+		return nil, err
+	}
+	if err := p.launch(ctx, all); err != nil {
+		return nil, err
+	}
+	if err := createUsers(ctx, all); err != nil {
+		return nil, err
+	}
+	if err := createTopics(ctx, all, options.Topics); err != nil {
+		return nil, err
+	}
+	for _, n := range all {
+		n.serveClients()
+	}
+	spreadLeaders(ctx, all)
+	return p, nil
+}
+
+// launch takes bound nodes to where they could serve clients, and each knows
+// that the others could. They need each other for a majority, so they go together.
+func (p *Process) launch(ctx context.Context, nodes []*node) error {
+	for _, n := range nodes {
+		if err := n.open(p); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var first sync.Once
+	var failure error
+	fail := func(err error) {
+		if err != nil {
+			first.Do(func() { failure = err })
+			cancel(err)
+		}
+	}
+	together(nodes, func(n *node) { fail(n.start(ctx)) })
+	if failure != nil {
+		return failure
+	}
+	together(nodes, func(n *node) {
+		_, err := n.cluster.Await(ctx, func(image *metadata.Image) bool {
+			return !slices.ContainsFunc(nodes, func(other *node) bool { return !other.isServingIn(image) })
+		})
+		fail(err)
+	})
+	return failure
+}
+
+// awaitAgreement returns once every node knows what the first does.
+func awaitAgreement(ctx context.Context, nodes []*node) error {
+	index := nodes[0].cluster.Image().Index()
+	for _, n := range nodes {
+		if _, err := n.cluster.Await(ctx, func(image *metadata.Image) bool { return image.Index() >= index }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func together(nodes []*node, work func(*node)) {
+	var group sync.WaitGroup
+	for _, n := range nodes {
+		group.Go(func() { work(n) })
+	}
+	group.Wait()
+}
+
+// Addrs returns where each node's first listener is bound.
+func (p *Process) Addrs() []string {
+	var addrs []string
+	for _, s := range p.slots {
+		addrs = append(addrs, firstAddress(s.settings.Node().Listeners))
+	}
+	return addrs
+}
+
+// DataDirs returns every node's log directories.
+func (p *Process) DataDirs() []string {
+	var dirs []string
+	for _, s := range p.slots {
+		dirs = append(dirs, s.settings.Node().LogDirs...)
+	}
+	return dirs
+}
+
+// Failures yields the first failure that a node could not survive.
+func (p *Process) Failures() <-chan error { return p.failures }
+
+func (p *Process) fail(nodeID int32, err error) {
+	select {
+	case p.failures <- fmt.Errorf("node %d has stopped: %w", nodeID, err):
+	default:
+	}
+}
+
+// Close stops every node cleanly. A lone node first hands its work to the rest
+// of its cluster; several are taken to be the whole of theirs.
+func (p *Process) Close() error {
+	p.close(errClosed)
+	if p.web != nil {
+		// It goes last, so that a node that is handing over is seen to be alive and not ready.
+		defer p.web.Close()
+	}
+	var running []*node
+	for _, s := range p.slots {
+		s.changing.Lock()
+		defer s.changing.Unlock()
+		if n := s.node.Swap(nil); n != nil {
+			running = append(running, n)
+		}
+	}
+	if len(p.slots) == 1 && len(running) == 1 {
+		running[0].handOver()
+	}
+	// Otherwise the slower nodes would set about replacing the quicker.
+	for _, n := range running {
+		n.disconnect()
+	}
+	var mu sync.Mutex
+	var errs []error
+	together(running, func(n *node) {
+		err := n.close()
+		mu.Lock()
+		defer mu.Unlock()
+		errs = append(errs, err)
+	})
+	return errors.Join(errs...)
+}

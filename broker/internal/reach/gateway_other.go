@@ -1,8 +1,0 @@
-//go:build !linux
-
-package reach
-
-import "net/netip"
-
-// containerGateways finds none: the containers that publish ports run Linux.
-func containerGateways() []netip.Addr { return nil }
