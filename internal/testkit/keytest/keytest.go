@@ -59,6 +59,9 @@ func Issue(issuer *Party, name string, changes ...func(*x509.Certificate)) *Part
 // Authority is a change that lets a party issue certificates.
 func Authority(c *x509.Certificate) { c.IsCA = true }
 
+// Leaf is a change that keeps a self-signed party from being an authority.
+func Leaf(c *x509.Certificate) { c.IsCA, c.BasicConstraintsValid = false, false }
+
 // Expired is a change that ended a certificate yesterday.
 func Expired(c *x509.Certificate) { c.NotAfter = time.Now().Add(-24 * time.Hour) }
 
@@ -67,6 +70,12 @@ func SHA1(c *x509.Certificate) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }
 
 // KeyDER returns the key as PKCS#8.
 func (p *Party) KeyDER() []byte { return Must(x509.MarshalPKCS8PrivateKey(p.Key)) }
+
+// KeyPEM returns the key as a PEM block.
+func (p *Party) KeyPEM() string { return string(PEM("PRIVATE KEY", p.KeyDER())) }
+
+// CertificatePEM returns the certificate as a PEM block.
+func (p *Party) CertificatePEM() string { return string(PEM("CERTIFICATE", p.Raw)) }
 
 // Client returns a configuration that shows the party's certificate to any server, and checks none.
 func (p *Party) Client() *tls.Config {

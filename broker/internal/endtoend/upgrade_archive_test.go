@@ -1,0 +1,105 @@
+package endtoend
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/broker"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
+)
+
+// unpack returns the directory of a copy of an archive.
+func unpack(t *testing.T, name string) string {
+	packed, err := os.ReadFile(filepath.Join("../../../internal/testkit/formats/testdata", name))
+	require.NoError(t, err)
+	decompressor, err := zstd.NewReader(bytes.NewReader(packed))
+	require.NoError(t, err)
+	defer decompressor.Close()
+	dir, archive := t.TempDir(), tar.NewReader(decompressor)
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return dir
+		}
+		require.NoError(t, err)
+		content, err := io.ReadAll(archive)
+		require.NoError(t, err)
+		path := filepath.Join(dir, filepath.FromSlash(header.Name))
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, content, 0o600))
+		require.NoError(t, os.Chtimes(path, header.ModTime, header.ModTime))
+	}
+}
+
+// timeless puts off, past the end of a test, all that would rightly remove old data.
+var timeless = map[string]string{
+	"log.initial.task.delay.ms":                                  "86400000",
+	"log.cleaner.backoff.ms":                                     "86400000",
+	"offsets.retention.check.interval.ms":                        "86400000",
+	"transaction.remove.expired.transaction.cleanup.interval.ms": "86400000",
+	"group.consumer.max.session.timeout.ms":                      "86400000",
+	"group.consumer.session.timeout.ms":                          "86400000",
+	"group.share.max.session.timeout.ms":                         "86400000",
+	"group.share.session.timeout.ms":                             "86400000",
+	"log.message.timestamp.after.max.ms":                         "9223372036854775807",
+
+	"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+	"super.users":           "User:ANONYMOUS",
+	"listeners":             "PLAINTEXT://127.0.0.1:0",
+}
+
+// opened is a broker on an old directory.
+type opened struct {
+	*broker.Broker
+	t     *testing.T
+	ctx   context.Context
+	admin *kadm.Client
+}
+
+func open(t *testing.T, dir string, more map[string]string) *opened {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(cancel)
+	settings := maps.Clone(timeless)
+	maps.Copy(settings, more)
+	running, err := broker.Start(ctx, broker.Config{DataDir: dir, Settings: settings, Log: t.Output(), LogLevel: "warn"})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, running.Close()) })
+	o := &opened{Broker: running, t: t, ctx: ctx}
+	o.admin = kadm.NewClient(o.newClient())
+	return o
+}
+
+func (o *opened) newClient(options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(o.Addrs()...), kgo.MetadataMinAge(10*time.Millisecond),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }), kgo.RequestRetries(3000))...)
+	require.NoError(o.t, err)
+	o.t.Cleanup(client.Close)
+	return client
+}
+
+func (o *opened) dial() *wiretest.Conn { return wiretest.Dial(o.t, o.Addrs()[0]) }
+
+// read returns a topic's records up to an offset.
+func (o *opened) read(topic string, last int64, options ...kgo.Opt) (records []*kgo.Record) {
+	reader := o.newClient(append(options, kgo.ConsumeTopics(topic))...)
+	defer reader.Close()
+	for len(records) == 0 || records[len(records)-1].Offset < last {
+		fetches := reader.PollFetches(o.ctx)
+		require.NoError(o.t, fetches.Err())
+		records = append(records, fetches.Records()...)
+	}
+	return records
+}
