@@ -195,7 +195,7 @@ func TestLargeRecordThatCompressesWellIsTakenAndKeptInLittleMemory(t *testing.T)
 			return nil
 		},
 		"compacting": func() (err error) {
-			stamped, err = large.RetainByKey(func(*Record) bool { return true }, 5)
+			stamped, err = large.Retain(func(*Record) bool { return true }, 5)
 			return err
 		},
 	} {

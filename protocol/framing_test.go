@@ -50,7 +50,7 @@ func TestEachFramingThatKafkaOrTheFirstReleaseStoredIsRead(t *testing.T) {
 			require.Equal(t, want, readAll(t, stored))
 
 			last := want[len(want)-1]
-			retained, err := stored.RetainByKey(func(r *Record) bool { return bytes.Equal(r.Key, last.Key) }, -1)
+			retained, err := stored.Retain(func(r *Record) bool { return bytes.Equal(r.Key, last.Key) }, -1)
 			require.NoError(t, err)
 			require.Equal(t, []Record{last}, readAll(t, retained))
 

@@ -88,7 +88,7 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 		require.NoError(t, err, "seed %d", seed)
 		require.Equal(t, records, readAll(t, admitted), "seed %d", seed)
 
-		retained, err := admitted.RetainByKey(func(r *Record) bool {
+		retained, err := admitted.Retain(func(r *Record) bool {
 			require.Equal(t, records[r.Offset].Key, r.Key, "seed %d", seed)
 			require.Equal(t, records[r.Offset].Value == nil, r.Value == nil, "seed %d", seed)
 			return r.Offset > 0

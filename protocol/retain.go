@@ -6,18 +6,10 @@ import "math"
 // old offsets and with the header's producer and offset range intact, as
 // compaction needs. A deleteHorizon of 0 or more is stamped on a batch that has
 // none. If nothing changes it returns b itself; if nothing is kept, an empty
-// batch. keep sees each record once, in order.
+// batch. keep sees each record once, in order, as [Batch.Keys] gives it, so no
+// value is ever held whole.
 func (b Batch) Retain(keep func(*Record) bool, deleteHorizon int64) (Batch, error) {
-	return b.retain(b.Records(), keep, deleteHorizon)
-}
-
-// RetainByKey is like [Batch.Retain], but keep sees records as [Batch.Keys] gives
-// them, so no value is ever held whole.
-func (b Batch) RetainByKey(keep func(*Record) bool, deleteHorizon int64) (Batch, error) {
-	return b.retain(b.Keys(), keep, deleteHorizon)
-}
-
-func (b Batch) retain(records *RecordReader, keep func(*Record) bool, deleteHorizon int64) (Batch, error) {
+	records := b.Keys()
 	var verdicts []bool
 	kept := 0
 	for record := records.Next(); record != nil; record = records.Next() {

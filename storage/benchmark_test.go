@@ -53,18 +53,18 @@ func BenchmarkLookup(b *testing.B) {
 		}
 		logs[i].restart()
 		for segment := range segments {
-			_, _, err := logs[i].FindTimestamp(segment*batchesPerSegment + batchesPerSegment/2)
+			_, _, err := logs[i].FindTimestamp(b.Context(), segment*batchesPerSegment+batchesPerSegment/2)
 			require.NoError(b, err)
 		}
 	}
 	for name, lookUp := range map[string]func(*Log, int64) error{
 		"offset": func(l *Log, offset int64) error {
-			fetched, err := l.Read(Read{Offset: offset, MaxBytes: 1 << 20})
+			fetched, err := l.Read(b.Context(), Read{Offset: offset, MaxBytes: 1 << 20})
 			fetched.Records.Release()
 			return err
 		},
 		"time": func(l *Log, timestamp int64) error {
-			_, _, err := l.FindTimestamp(timestamp)
+			_, _, err := l.FindTimestamp(b.Context(), timestamp)
 			return err
 		},
 	} {

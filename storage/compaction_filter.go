@@ -45,10 +45,10 @@ func (r *round) filter(batch protocol.Batch, aborted bool) (protocol.Batch, erro
 		r.undecided[batch.ProducerID()] = true
 	}
 
-	kept, err := batch.RetainByKey(keep, -1)
+	kept, err := batch.Retain(keep, -1)
 	if err == nil && stamp && !stamped && kept.RecordCount() > 0 {
 		horizon = r.nowMs + min(r.config.DeleteRetentionMs, math.MaxInt64-r.nowMs)
-		kept, err = kept.RetainByKey(func(*protocol.Record) bool { return true }, horizon)
+		kept, err = kept.Retain(func(*protocol.Record) bool { return true }, horizon)
 	}
 	if err != nil || kept.RecordCount() == 0 && !r.mustStay(batch) {
 		return nil, unreadable(batch, err)

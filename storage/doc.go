@@ -27,4 +27,7 @@
 //
 // Every method may be called from any goroutine. Readers do their I/O with no
 // lock held, and nothing ever waits for a reader.
+//
+// This package is not part of the Go API that Klamm promises, which is broker and
+// brokertest. It may change in any release.
 package storage

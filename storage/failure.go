@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -83,4 +84,13 @@ func (l *Log) offlineError(cause error) error {
 		return protocol.Errorf(kerr.KafkaStorageError, "log %s is offline: %w; stop the broker and run klamm repair", l.id, cause)
 	}
 	return protocol.Errorf(kerr.KafkaStorageError, "log %s is offline: %w", l.id, cause)
+}
+
+// canceled returns an error once a reader's context has ended. Its code is one on
+// which every client tries again, as it should if the broker is stopping.
+func (l *Log) canceled(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return protocol.Errorf(kerr.NotLeaderForPartition, "the read of log %s was given up: %w", l.id, err)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -32,7 +33,7 @@ func smallSegments() Config {
 // quietOptions leave retention, compaction and expiry to the test.
 func quietOptions(fs vfs.FS) Options {
 	return Options{
-		Dirs: []string{"/data"}, FS: vfs.Conceal(fs), maxOpenFiles: 64,
+		Dirs: []string{"/data"}, FS: fs, maxOpenFiles: 64,
 		InitialTaskDelay: forever, CleanerBackoff: forever, ProducerCheckInterval: forever, ProducerExpiration: forever,
 	}
 }
@@ -59,8 +60,8 @@ func newFixture(t *testing.T, config Config, adjust ...func(*Options)) *fixture 
 }
 
 func (f *fixture) open() error {
-	if vfs.Reveal(f.options.FS) != vfs.OS {
-		f.options.FS = vfs.Conceal(f.fs)
+	if f.options.FS != vfs.OS {
+		f.options.FS = f.fs
 	}
 	store, err := Open(f.options)
 	if err != nil {
@@ -174,7 +175,7 @@ func (f *fixture) checkpointNow() {
 
 // fetch returns the batches of one read.
 func (f *fixture) fetch(read Read) ([]protocol.Batch, Fetched) {
-	fetched, err := f.Read(read)
+	fetched, err := f.Read(context.Background(), read)
 	require.NoError(f.t, err)
 	if fetched.Records == nil {
 		return nil, fetched

@@ -24,7 +24,7 @@ func TestCompactionAndLookupByTimeHoldNoValueWhole(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	f.clean()
-	found, ok, err := f.FindTimestamp(now + 1)
+	found, ok, err := f.FindTimestamp(t.Context(), now+1)
 	runtime.ReadMemStats(&after)
 	require.NoError(t, err)
 	require.True(t, ok)

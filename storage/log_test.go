@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"math"
 	"slices"
@@ -19,7 +20,7 @@ import (
 
 func onDisk(t testing.TB) func(*Options) {
 	dir := t.TempDir()
-	return func(o *Options) { o.FS, o.Dirs = vfs.Conceal(vfs.OS), []string{dir} }
+	return func(o *Options) { o.FS, o.Dirs = vfs.OS, []string{dir} }
 }
 
 func TestRecordsSurviveRestartOnTheRealFileSystem(t *testing.T) {
@@ -101,7 +102,7 @@ func TestReadStartsWithTheBatchThatHoldsTheOffset(t *testing.T) {
 	assert.True(t, fetched.More)
 
 	for _, offset := range []int64{-1, 5} {
-		fetched, err := f.Read(Read{Offset: offset, MaxBytes: 100})
+		fetched, err := f.Read(t.Context(), Read{Offset: offset, MaxBytes: 100})
 		assert.ErrorIs(t, err, kerr.OffsetOutOfRange)
 		assert.EqualValues(t, 4, fetched.Offsets.End)
 	}
@@ -144,7 +145,7 @@ func TestOnlyCommittedBytesAreOfferedForSendfile(t *testing.T) {
 	_, err := f.try(records(nil, 1, "c=3"))
 	require.NoError(t, err)
 
-	committed, err := f.Read(Read{Offset: 1, MaxBytes: 1000})
+	committed, err := f.Read(t.Context(), Read{Offset: 1, MaxBytes: 1000})
 	require.NoError(t, err)
 	defer committed.Records.Release()
 	file, position := committed.Records.File()
@@ -153,7 +154,7 @@ func TestOnlyCommittedBytesAreOfferedForSendfile(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []entry{{1, "b=2"}}, entriesOf(t, data))
 
-	beyond, err := f.Read(Read{Offset: 1, Bound: ToEnd, MaxBytes: 1000})
+	beyond, err := f.Read(t.Context(), Read{Offset: 1, Bound: ToEnd, MaxBytes: 1000})
 	require.NoError(t, err)
 	defer beyond.Records.Release()
 	file, _ = beyond.Records.File()
@@ -169,10 +170,10 @@ func TestReaderNoticesTruncationUnderIt(t *testing.T) {
 	f.put("a=1")
 	_, err := f.try(records(nil, 1, "b=2"))
 	require.NoError(t, err)
-	committed, err := f.Read(Read{MaxBytes: 1000})
+	committed, err := f.Read(t.Context(), Read{MaxBytes: 1000})
 	require.NoError(t, err)
 	defer committed.Records.Release()
-	doomed, err := f.Read(Read{Bound: ToEnd, MaxBytes: 1000})
+	doomed, err := f.Read(t.Context(), Read{Bound: ToEnd, MaxBytes: 1000})
 	require.NoError(t, err)
 	defer doomed.Records.Release()
 
@@ -186,7 +187,7 @@ func TestReaderNoticesTruncationUnderIt(t *testing.T) {
 
 func TestLookupByTimeFindsTheFirstRecordAtOrAfter(t *testing.T) {
 	f := newFixture(t, smallSegments())
-	_, ok, err := f.FindMaxTimestamp()
+	_, ok, err := f.FindMaxTimestamp(t.Context())
 	require.NoError(t, err)
 	assert.False(t, ok)
 
@@ -196,13 +197,13 @@ func TestLookupByTimeFindsTheFirstRecordAtOrAfter(t *testing.T) {
 		builder.Add(protocol.Record{Timestamp: timestamp})
 	}
 	f.commitBatch(builder.Finish())
-	found, _, err := f.FindTimestamp(11)
+	found, _, err := f.FindTimestamp(t.Context(), 11)
 	require.NoError(t, err)
 	assert.Equal(t, Found{Offset: 1, Timestamp: 30, LeaderEpoch: 2}, found)
-	latest, _, err := f.FindMaxTimestamp()
+	latest, _, err := f.FindMaxTimestamp(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, found, latest)
-	_, ok, err = f.FindTimestamp(31)
+	_, ok, err = f.FindTimestamp(t.Context(), 31)
 	require.NoError(t, err)
 	assert.False(t, ok)
 }
@@ -305,4 +306,24 @@ func TestFollowerStartsInTheMiddleOfABatch(t *testing.T) {
 	f.restart()
 	require.Len(t, f.batches(), 1)
 	assert.True(t, bytes.Equal(batch, f.batches()[0]))
+}
+
+func TestCanceledReadTouchesNoFileAndLeavesTheLogOnline(t *testing.T) {
+	f := newFixture(t, smallSegments())
+	f.fillTo(12)
+	f.restart()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	before := f.fs.BytesRead()
+
+	_, readErr := f.Read(ctx, Read{Offset: 3, MaxBytes: 100})
+	_, _, timeErr := f.FindTimestamp(ctx, 0)
+	_, _, maxErr := f.FindMaxTimestamp(ctx)
+	_, segmentsErr := f.SegmentOffsets(ctx, 0)
+	for _, err := range []error{readErr, timeErr, maxErr, segmentsErr} {
+		assert.ErrorIs(t, err, context.Canceled)
+		assert.ErrorIs(t, err, kerr.NotLeaderForPartition)
+	}
+	assert.Equal(t, before, f.fs.BytesRead())
+	assert.Len(t, f.consume(), 12)
 }

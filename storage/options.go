@@ -29,8 +29,8 @@ type Options struct {
 	maxOpenFiles int
 	// journalBytes, unless it is zero, replaces maxJournalBytes.
 	journalBytes int64
-	// FS is for Klamm's own tests. Its zero value is the real file system.
-	FS vfs.Opaque
+	// FS is the file system, or nil for the real one.
+	FS vfs.FS
 
 	// InitialTaskDelay passes before retention first runs.
 	InitialTaskDelay       time.Duration

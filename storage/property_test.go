@@ -2,6 +2,7 @@ package storage
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -115,7 +116,7 @@ func (h history) checkLookups(f *fixture, random *rand.Rand) {
 	at := f.Offsets()
 	read := Read{Offset: at.Start - 1 + random.Int64N(at.End-at.Start+3), Bound: Bound(random.IntN(3)), MaxBytes: random.IntN(400), MinOneBatch: random.IntN(2) == 0}
 	if read.Offset < at.Start || read.Offset > at.End {
-		_, err := f.Read(read)
+		_, err := f.Read(context.Background(), read)
 		require.ErrorIs(f.t, err, kerr.OffsetOutOfRange)
 	} else {
 		available := h.upTo(read.Bound.in(at)).from(read.Offset)
@@ -136,7 +137,7 @@ func (h history) checkLookups(f *fixture, random *rand.Rand) {
 	if i := slices.IndexFunc(h, func(b protocol.Batch) bool { return b.LastOffset() >= at.Start && b.MaxTimestamp() >= timestamp }); i >= 0 {
 		want = Found{max(h[i].BaseOffset(), at.Start), h[i].MaxTimestamp(), h[i].LeaderEpoch()}
 	}
-	found, _, err := f.FindTimestamp(timestamp)
+	found, _, err := f.FindTimestamp(context.Background(), timestamp)
 	require.NoError(f.t, err)
 	require.Equal(f.t, want, found, "time %d", timestamp)
 }

@@ -1,6 +1,8 @@
 package storage
 
 import (
+	"context"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/internal/poller"
@@ -51,7 +53,7 @@ type Fetched struct {
 }
 
 // Read locates records without reading them. Offsets is set even on an error.
-func (l *Log) Read(read Read) (Fetched, error) {
+func (l *Log) Read(ctx context.Context, read Read) (Fetched, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for {
@@ -70,6 +72,9 @@ func (l *Log) Read(read Read) (Fetched, error) {
 		s := l.segmentFrom(read.Offset)
 		if s == nil {
 			return fetched, nil
+		}
+		if err := l.canceled(ctx); err != nil {
+			return fetched, err
 		}
 		reading := reading{
 			Read: read, log: l, segment: *s, bound: bound,

@@ -261,7 +261,7 @@ func TestDamageMetWhileServingTakesOnlyThatLogOffline(t *testing.T) {
 	f := newFixture(t, Config{IndexIntervalBytes: 4096}, func(o *Options) { o.OnOffline = func(_ ID, err error) { offline <- err } })
 	f.put(slices.Repeat([]string{"k=v"}, 50)...)
 	f.flip(firstSegment, 70+16)
-	_, err := f.Read(Read{Offset: 3, MaxBytes: 100})
+	_, err := f.Read(t.Context(), Read{Offset: 3, MaxBytes: 100})
 	assert.ErrorIs(t, err, kerr.KafkaStorageError)
 	assert.ErrorContains(t, <-offline, firstSegment+" is damaged at position 70")
 	_, err = f.try(records(nil, 1, "k=v"))

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"slices"
 
 	"github.com/klamm/klamm/protocol"
@@ -9,7 +10,7 @@ import (
 // Remains returns how far a repair could bring back a log that does not open: the
 // offset after its last sound batch, and that batch's leader epoch. They are 0 and
 // -1 if there is none. It changes nothing, and may read whole segments.
-func (s *Store) Remains(id ID) (endOffset int64, leaderEpoch int32, err error) {
+func (s *Store) Remains(ctx context.Context, id ID) (endOffset int64, leaderEpoch int32, err error) {
 	at, err := s.lockSlot(id, false)
 	if at == nil {
 		return 0, -1, err
@@ -37,7 +38,7 @@ func (s *Store) Remains(id ID) (endOffset int64, leaderEpoch int32, err error) {
 		batches := newScanner(file, dir.join(info.Name), baseOffset, info.Size, make([]byte, min(info.Size, scanBytes)))
 		err = batches.salvage(func(batch protocol.Batch, _ int64) error {
 			endOffset, leaderEpoch = batch.LastOffset()+1, batch.LeaderEpoch()
-			return nil
+			return ctx.Err()
 		}, func(Loss) {})
 		_ = file.Close() // nothing was written
 		if err != nil || endOffset > 0 {

@@ -16,7 +16,7 @@ func TestRemainsEndAtTheLastSoundBatch(t *testing.T) {
 		f.flip(firstSegment, (damaged+1)*batchBytes-2)
 		store, err := Open(f.options)
 		require.NoError(t, err)
-		endOffset, leaderEpoch, err := store.Remains(testID)
+		endOffset, leaderEpoch, err := store.Remains(t.Context(), testID)
 		require.NoError(t, err)
 		require.Equal(t, []any{want, epoch}, []any{endOffset, leaderEpoch})
 		require.NoError(t, store.Close())

@@ -66,7 +66,7 @@ func TestRetentionStopsAtTheHighWatermark(t *testing.T) {
 func TestReaderFinishesADeletedSegment(t *testing.T) {
 	f := newFixture(t, retaining(-1, 0), onDisk(t))
 	f.fillTo(12)
-	fetched, err := f.Read(Read{MaxBytes: 1000})
+	fetched, err := f.Read(t.Context(), Read{MaxBytes: 1000})
 	require.NoError(t, err)
 	defer fetched.Records.Release()
 	f.store.applyRetention()
@@ -85,9 +85,9 @@ func TestDeletedRecordsStayHiddenAfterAPowerCut(t *testing.T) {
 	f.cutPower()
 	require.EqualValues(t, 7, f.Offsets().Start)
 	f.fillTo(12) // only what lies below the start had to be synced
-	_, err := f.Read(Read{Offset: 6})
+	_, err := f.Read(t.Context(), Read{Offset: 6})
 	assert.ErrorIs(t, err, kerr.OffsetOutOfRange)
-	found, _, err := f.FindTimestamp(0)
+	found, _, err := f.FindTimestamp(t.Context(), 0)
 	require.NoError(t, err)
 	assert.EqualValues(t, 7, found.Offset)
 	f.store.applyRetention()

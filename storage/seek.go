@@ -1,6 +1,8 @@
 package storage
 
 import (
+	"cmp"
+	"context"
 	"errors"
 
 	"github.com/klamm/klamm/protocol"
@@ -83,10 +85,10 @@ func (l *Log) verify(s *segment) error {
 
 // lookUp runs search, which reads copies of segments with no lock held, until it
 // has seen one layout from start to end.
-func (l *Log) lookUp(search func() error) error {
+func (l *Log) lookUp(ctx context.Context, search func() error) error {
 	for {
 		layout := l.currentLayout()
-		if err := l.usable(); err != nil {
+		if err := cmp.Or(l.usable(), l.canceled(ctx)); err != nil {
 			return err
 		}
 		if err := search(); layout == l.currentLayout() {

@@ -21,6 +21,9 @@ import (
 
 // Store holds the logs of one broker and runs their upkeep: timed flushes,
 // retention, compaction and producer expiry.
+//
+// Calls for one partition take turns. Calls for different partitions run side by
+// side: no lock of the whole store is held while a log is recovered or deleted.
 type Store struct {
 	fs    vfs.FS
 	files *fileCache
@@ -69,7 +72,7 @@ func Open(options Options) (*Store, error) {
 		return nil, errors.New("a store needs at least one log directory")
 	}
 	s := &Store{
-		fs: vfs.Reveal(options.FS), files: &fileCache{limit: options.maxOpenFiles},
+		fs: cmp.Or(options.FS, vfs.OS), files: &fileCache{limit: options.maxOpenFiles},
 		logger: options.Logger, shortages: options.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
 		journals: map[string]*journal{}, journalBytes: options.journalBytes, noSync: options.NoSync,
 		tasks: newTasks(), retuned: make(chan struct{}),

@@ -124,7 +124,7 @@ func TestOpenFilesStayBoundedEvenWhileOneFetchHoldsEveryPartition(t *testing.T) 
 		require.NoError(t, err)
 		_, err = l.Append(Append{Batch: records(nil, 1, fmt.Sprint("k=", number))})
 		require.NoError(t, err)
-		fetched, err := l.Read(Read{Bound: ToEnd, MaxBytes: 1000})
+		fetched, err := l.Read(t.Context(), Read{Bound: ToEnd, MaxBytes: 1000})
 		require.NoError(t, err)
 		ranges = append(ranges, fetched.Records)
 	}
@@ -165,11 +165,11 @@ func TestReadersAndUpkeepRunBesideAWriter(t *testing.T) {
 		assert.NoError(t, errors.Join(f.store.Move(testID, "/other"), f.store.Move(testID, "/data")))
 	})
 	repeat(func() {
-		_, _, err := f.FindTimestamp(nowMs() - 5)
+		_, _, err := f.FindTimestamp(t.Context(), nowMs()-5)
 		assert.NoError(t, err)
 	})
 	repeat(func() {
-		fetched, err := f.Read(Read{Offset: f.Offsets().Start + 1, Bound: ToLastStable, MaxBytes: 150})
+		fetched, err := f.Read(t.Context(), Read{Offset: f.Offsets().Start + 1, Bound: ToLastStable, MaxBytes: 150})
 		if errors.Is(err, kerr.OffsetOutOfRange) || !assert.NoError(t, err) || fetched.Records == nil {
 			return
 		}
@@ -208,4 +208,39 @@ func TestCordonedDirectoryGetsNoNewLogs(t *testing.T) {
 	_, err := f.store.Log(partition(0), Config{})
 	require.NoError(t, err)
 	assert.Len(t, f.store.Dirs()[1].LogBytes, 2)
+}
+
+func TestSlowRecoveryOrDeletionDelaysNoOtherPartition(t *testing.T) {
+	for name, slow := range map[string]func(*Store) error{
+		"recovery": func(s *Store) error { _, err := s.Log(testID, Config{}); return err },
+		"deletion": func(s *Store) error { return s.Delete(testID) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, Config{})
+			f.put("a=1")
+			appendTo(t, f.store, partition(1), "b=2")
+			f.stop()
+			store, err := Open(f.options)
+			require.NoError(t, err)
+
+			stuck, resume, done := make(chan struct{}), make(chan struct{}), make(chan error)
+			var first atomic.Bool
+			f.fs.Intercept(func(op vfs.Op, path string) error {
+				if (op == vfs.OpRename || strings.HasPrefix(path, testDir)) && first.CompareAndSwap(false, true) {
+					close(stuck)
+					<-resume
+				}
+				return nil
+			})
+			go func() { done <- slow(store) }()
+			<-stuck
+
+			assert.EqualValues(t, 2, appendTo(t, store, partition(1), "c=3").Offsets().End)
+			assert.NoError(t, appendTo(t, store, partition(2), "d=4").Sync(1))
+			assert.NoError(t, store.Delete(partition(1)))
+			assert.Equal(t, []ID{partition(2), testID}, store.List())
+			close(resume)
+			require.NoError(t, errors.Join(<-done, store.Close()))
+		})
+	}
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"slices"
 	"sort"
 	"time"
@@ -15,8 +16,8 @@ type Found struct {
 }
 
 // FindTimestamp returns the first record at or after the time.
-func (l *Log) FindTimestamp(timestamp int64) (found Found, ok bool, err error) {
-	err = l.lookUp(func() (err error) {
+func (l *Log) FindTimestamp(ctx context.Context, timestamp int64) (found Found, ok bool, err error) {
+	err = l.lookUp(ctx, func() (err error) {
 		found, ok, err = l.findTimestamp(timestamp, l.Offsets().Start)
 		return err
 	})
@@ -25,8 +26,8 @@ func (l *Log) FindTimestamp(timestamp int64) (found Found, ok bool, err error) {
 
 // FindMaxTimestamp returns the first record that bears the latest time. Like
 // Kafka it goes by whole segments, so the record may lie below the start offset.
-func (l *Log) FindMaxTimestamp() (found Found, ok bool, err error) {
-	err = l.lookUp(func() (err error) {
+func (l *Log) FindMaxTimestamp(ctx context.Context) (found Found, ok bool, err error) {
+	err = l.lookUp(ctx, func() (err error) {
 		l.mu.Lock()
 		latest := l.active().reachedTimestamp
 		l.mu.Unlock()
@@ -39,7 +40,7 @@ func (l *Log) FindMaxTimestamp() (found Found, ok bool, err error) {
 // SegmentOffsets returns, latest first, the first offset of the newest segment
 // whose file was last written at or before the time, and of every older one. The
 // log's end counts as a segment that is written now.
-func (l *Log) SegmentOffsets(timestamp int64) []int64 {
+func (l *Log) SegmentOffsets(ctx context.Context, timestamp int64) ([]int64, error) {
 	l.mu.Lock()
 	segments, end := make([]segment, len(l.segments)), l.end()
 	for i, s := range l.segments {
@@ -53,11 +54,14 @@ func (l *Log) SegmentOffsets(timestamp int64) []int64 {
 	}
 	start := l.Offsets().Start
 	for _, s := range slices.Backward(segments) {
+		if err := l.canceled(ctx); err != nil {
+			return nil, err
+		}
 		if len(offsets) > 0 || s.modifiedMs() <= timestamp {
 			offsets = append(offsets, max(s.BaseOffset, start))
 		}
 	}
-	return slices.Compact(offsets)
+	return slices.Compact(offsets), nil
 }
 
 // modifiedMs asks the file, since ModifiedNs is brought up to date only by a

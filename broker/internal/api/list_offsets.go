@@ -87,10 +87,10 @@ func (c *call) findOffset(request *kmsg.ListOffsetsRequest, confirmation *replic
 		query.Bound = storage.ToHighWatermark
 	}
 	if request.Version == 0 {
-		reply.OldStyleOffsets, err = partition.OffsetsBefore(query, int(asked.MaxNumOffsets))
+		reply.OldStyleOffsets, err = partition.OffsetsBefore(c, query, int(asked.MaxNumOffsets))
 		return reply, err
 	}
-	found, err := partition.FindOffset(query)
+	found, err := partition.FindOffset(c, query)
 	if err == nil {
 		reply.Offset, reply.Timestamp, reply.LeaderEpoch = found.Offset, found.Timestamp, found.LeaderEpoch
 	}

@@ -23,15 +23,15 @@ type partitionLog struct {
 
 func (l partitionLog) Bounds() (coordinator.Bounds, error) {
 	// A read beyond the end touches no file, and still reports the offsets.
-	fetched, err := l.partition.Read(l.leaderEpoch, storage.Read{Offset: math.MaxInt64, Bound: storage.ToEnd})
+	fetched, err := l.partition.Read(context.Background(), l.leaderEpoch, storage.Read{Offset: math.MaxInt64, Bound: storage.ToEnd})
 	if err != nil && !errors.Is(err, kerr.OffsetOutOfRange) {
 		return coordinator.Bounds{}, err
 	}
 	return coordinator.Bounds{Start: fetched.Offsets.Start, HighWatermark: fetched.Offsets.HighWatermark, End: fetched.Offsets.End}, nil
 }
 
-func (l partitionLog) Read(dst []byte, offset int64) ([]byte, error) {
-	fetched, err := l.partition.Read(l.leaderEpoch, storage.Read{Offset: offset, Bound: storage.ToEnd, MaxBytes: loadReadBytes, MinOneBatch: true})
+func (l partitionLog) Read(ctx context.Context, dst []byte, offset int64) ([]byte, error) {
+	fetched, err := l.partition.Read(ctx, l.leaderEpoch, storage.Read{Offset: offset, Bound: storage.ToEnd, MaxBytes: loadReadBytes, MinOneBatch: true})
 	if err != nil || fetched.Records == nil {
 		return dst, err
 	}

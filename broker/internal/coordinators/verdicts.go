@@ -31,7 +31,7 @@ func (r *Reconciler) reconcile(ctx context.Context, doubts []doubt) (left []doub
 	var dated []doubt
 	for _, d := range orphans {
 		var err error
-		if d.AfterMs, err = d.date(); err != nil {
+		if d.AfterMs, err = d.date(ctx); err != nil {
 			left = append(left, d)
 		} else {
 			dated = append(dated, d)
@@ -86,7 +86,7 @@ const maxMarkerSearchBytes = 64 << 20
 // date returns the timestamp of the producer's last marker before the transaction,
 // or of the transaction's first batch if the log has none. If the search would take
 // too long it returns a time after every commit.
-func (d doubt) date() (int64, error) {
+func (d doubt) date(ctx context.Context) (int64, error) {
 	log := partitionLog{d.partition, d.LeaderEpoch}
 	bounds, err := log.Bounds()
 	if err != nil {
@@ -97,7 +97,7 @@ func (d doubt) date() (int64, error) {
 	// A log is read forwards, so this goes back through stretches of doubling length.
 	for end, length := d.firstOffset+1, int64(1); end > bounds.Start; end, length = end-length, 2*length {
 		for offset := max(end-length, bounds.Start); offset < end; {
-			if buffer, err = log.Read(buffer[:0], offset); err != nil {
+			if buffer, err = log.Read(ctx, buffer[:0], offset); err != nil {
 				return 0, err
 			}
 			if budget -= len(buffer); budget < 0 || len(buffer) == 0 {

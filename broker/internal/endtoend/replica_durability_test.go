@@ -46,7 +46,7 @@ func (c *onDisks) producer(options ...kgo.Opt) *kgo.Client {
 
 // endOn returns where broker i's replica would end if it started on a disk.
 func (c *onDisks) endOn(i int, disk *vfs.Memory) (endOffset int64) {
-	store, err := storage.Open(storage.Options{Dirs: c.DataDirs()[i : i+1], FS: vfs.Conceal(disk)})
+	store, err := storage.Open(storage.Options{Dirs: c.DataDirs()[i : i+1], FS: disk})
 	require.NoError(c, err)
 	defer store.Close()
 	for _, id := range store.List() {

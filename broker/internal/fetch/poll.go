@@ -193,7 +193,7 @@ func (e *entry) read(client Client, request *Request, limit int, first bool) {
 	if request.RackAware {
 		fetch.Rack = request.Rack
 	}
-	e.fetched, e.err = e.partition.Fetch(fetch)
+	e.fetched, e.err = e.partition.Fetch(client, fetch)
 }
 
 // locate finds the entry's partition. A consumer's session remembers the name

@@ -61,10 +61,7 @@ func (o *Observer) read(ctx context.Context, probes []Probe) (readings []Reading
 }
 
 func readBatches(ctx context.Context, log *storage.Log, read storage.Read) (batches []byte, aborted []lag.Aborted, err error) {
-	if err := ctx.Err(); err != nil {
-		return nil, nil, err
-	}
-	fetched, err := log.Read(read)
+	fetched, err := log.Read(ctx, read)
 	if err != nil || fetched.Records == nil {
 		return nil, nil, err
 	}

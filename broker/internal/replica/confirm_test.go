@@ -17,7 +17,7 @@ func (s *scripted) confirm() error {
 }
 
 func (s *scripted) consume(offset int64, lastEpoch int32) error {
-	fetched, err := s.Fetch(Fetch{
+	fetched, err := s.Fetch(s.Context(), Fetch{
 		Read: storage.Read{Offset: offset}, LeaderEpoch: AnyEpoch, LastEpoch: lastEpoch, Follower: rules.Member{ID: -1},
 		AnyReplica: true, Confirmation: new(NewConfirmation(s.Context())),
 	})
@@ -102,7 +102,7 @@ func TestNewLeaderWithholdsTheLatestOffsetFromVersionZeroToo(t *testing.T) {
 		s.write()
 		s.commit(2, 1, 2)
 		s.commit(1, 1, 2)
-		_, err := s.OffsetsBefore(OffsetQuery{Timestamp: Latest, LeaderEpoch: AnyEpoch}, 1)
+		_, err := s.OffsetsBefore(t.Context(), OffsetQuery{Timestamp: Latest, LeaderEpoch: AnyEpoch}, 1)
 		require.ErrorIs(s, err, kerr.OffsetNotAvailable)
 	})
 }

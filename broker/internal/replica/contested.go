@@ -57,7 +57,7 @@ func (p *Partition) logEnd(role *role) (end metadata.LogEnd, ok bool) {
 	case role.postponed, role.state.Leader != metadata.NoLeader:
 		return end, false
 	case p.remains == nil:
-		offset, epoch, err := p.set.store.Remains(p.id)
+		offset, epoch, err := p.set.store.Remains(p.set.running, p.id)
 		if err != nil {
 			return end, false
 		}

@@ -73,7 +73,7 @@ func TestAcksAllCommitsOnlyOnceEveryReplicaHasSynced(t *testing.T) {
 			return nil
 		})
 		fetch := func(follower int32, offset, unsynced int64) Fetched {
-			fetched, err := s.Fetch(Fetch{
+			fetched, err := s.Fetch(t.Context(), Fetch{
 				Read: storage.Read{Offset: offset, Bound: storage.ToEnd, MinOneBatch: true}, LastEpoch: -1,
 				Follower: rules.Member{ID: follower, BrokerEpoch: registeredEpoch}, FollowerUnsynced: unsynced,
 			})

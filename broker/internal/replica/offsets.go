@@ -37,7 +37,7 @@ type OffsetQuery struct {
 
 // FindOffset returns the first record at or after a time, among those that the
 // caller may read. If there is none, every field is -1.
-func (p *Partition) FindOffset(query OffsetQuery) (storage.Found, error) {
+func (p *Partition) FindOffset(ctx context.Context, query OffsetQuery) (storage.Found, error) {
 	role, offsets, trailing, err := p.bounds(query)
 	if err != nil {
 		return notFound, err
@@ -63,9 +63,9 @@ func (p *Partition) FindOffset(query OffsetQuery) (storage.Found, error) {
 			return storage.Found{Offset: limit, Timestamp: -1, LeaderEpoch: role.state.LeaderEpoch}, nil
 		}
 	case MaxTimestamp:
-		found, ok, err = role.log.FindMaxTimestamp()
+		found, ok, err = role.log.FindMaxTimestamp(ctx)
 	default:
-		found, ok, err = role.log.FindTimestamp(query.Timestamp)
+		found, ok, err = role.log.FindTimestamp(ctx, query.Timestamp)
 	}
 	switch {
 	case err != nil:
@@ -82,7 +82,7 @@ func (p *Partition) FindOffset(query OffsetQuery) (storage.Found, error) {
 // OffsetsBefore returns, latest first, at most limit of the offsets that
 // [storage.Log.SegmentOffsets] lists for the query's time. A consumer is given
 // the high watermark in place of those above it.
-func (p *Partition) OffsetsBefore(query OffsetQuery, limit int) ([]int64, error) {
+func (p *Partition) OffsetsBefore(ctx context.Context, query OffsetQuery, limit int) ([]int64, error) {
 	role, offsets, trailing, err := p.bounds(query)
 	if err != nil {
 		return nil, err
@@ -95,9 +95,12 @@ func (p *Partition) OffsetsBefore(query OffsetQuery, limit int) ([]int64, error)
 	case Earliest:
 		listed = []int64{offsets.Start}
 	case Latest:
-		listed = role.log.SegmentOffsets(math.MaxInt64)
+		listed, err = role.log.SegmentOffsets(ctx, math.MaxInt64)
 	default:
-		listed = role.log.SegmentOffsets(query.Timestamp)
+		listed, err = role.log.SegmentOffsets(ctx, query.Timestamp)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if query.Bound != storage.ToEnd {
 		for i := range listed {

@@ -104,13 +104,13 @@ func TestNewLeaderWithholdsTheLatestOffsetUntilItsEpochHasBegun(t *testing.T) {
 		s.write()
 		s.commit(2, 1, 2)
 		s.commit(1, 1, 2)
-		_, err := s.FindOffset(OffsetQuery{Timestamp: Latest, LeaderEpoch: AnyEpoch})
+		_, err := s.FindOffset(t.Context(), OffsetQuery{Timestamp: Latest, LeaderEpoch: AnyEpoch})
 		require.ErrorIs(s, err, kerr.OffsetNotAvailable)
-		_, err = s.FindOffset(OffsetQuery{Timestamp: Earliest, LeaderEpoch: AnyEpoch})
+		_, err = s.FindOffset(t.Context(), OffsetQuery{Timestamp: Earliest, LeaderEpoch: AnyEpoch})
 		require.NoError(s, err)
 
 		s.fetchAs(2, 1, 0)
-		found, err := s.FindOffset(OffsetQuery{Timestamp: Latest, LeaderEpoch: AnyEpoch})
+		found, err := s.FindOffset(t.Context(), OffsetQuery{Timestamp: Latest, LeaderEpoch: AnyEpoch})
 		require.NoError(s, err)
 		require.EqualValues(s, 1, found.Offset)
 	})
@@ -173,7 +173,7 @@ func TestConsumerIsSentToAFollowerInItsRackThatIsInSync(t *testing.T) {
 		s.fetchAs(2, 1, 0)
 		s.fetchAs(3, 0, -1)
 		preferred := func(rack string, offset int64) int32 {
-			fetched, err := s.Fetch(Fetch{Read: storage.Read{Offset: offset}, LeaderEpoch: AnyEpoch, LastEpoch: -1, Follower: rules.Member{ID: -1}, Rack: rack})
+			fetched, err := s.Fetch(t.Context(), Fetch{Read: storage.Read{Offset: offset}, LeaderEpoch: AnyEpoch, LastEpoch: -1, Follower: rules.Member{ID: -1}, Rack: rack})
 			require.NoError(s, err)
 			return fetched.PreferredReplica
 		}
@@ -270,7 +270,7 @@ func TestLeaderDeposedDuringAFetchDoesNotSendItsFollowerBackToTheStart(t *testin
 		s.set.sending.mu.Lock()
 		answer := make(chan error)
 		go func() {
-			_, err := s.Fetch(Fetch{Read: storage.Read{Offset: 1, Bound: storage.ToEnd}, Follower: rules.Member{ID: 3, BrokerEpoch: registeredEpoch}})
+			_, err := s.Fetch(t.Context(), Fetch{Read: storage.Read{Offset: 1, Bound: storage.ToEnd}, Follower: rules.Member{ID: 3, BrokerEpoch: registeredEpoch}})
 			answer <- err
 		}()
 		s.proposed()

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -14,12 +15,12 @@ import (
 )
 
 // Read reads the log as its leader in leaderEpoch, or in any epoch if that is -1.
-func (p *Partition) Read(leaderEpoch int32, read storage.Read) (storage.Fetched, error) {
+func (p *Partition) Read(ctx context.Context, leaderEpoch int32, read storage.Read) (storage.Fetched, error) {
 	role := p.role.Load()
 	if err := role.leads(leaderEpoch); err != nil {
 		return storage.Fetched{}, err
 	}
-	return role.log.Read(read)
+	return role.log.Read(ctx, read)
 }
 
 // Fetch is one partition's part of a Fetch request.
@@ -58,11 +59,11 @@ type Fetched struct {
 }
 
 // Fetch reads for a consumer or a follower. On OFFSET_OUT_OF_RANGE the offsets are set.
-func (p *Partition) Fetch(fetch Fetch) (Fetched, error) {
+func (p *Partition) Fetch(ctx context.Context, fetch Fetch) (Fetched, error) {
 	if fetch.Follower.ID >= 0 {
-		return p.fetchForFollower(fetch)
+		return p.fetchForFollower(ctx, fetch)
 	}
-	fetched, err := p.fetchForConsumer(fetch)
+	fetched, err := p.fetchForConsumer(ctx, fetch)
 	if pastEnd := errors.Is(err, kerr.OffsetOutOfRange) && fetch.Offset >= fetched.Offsets.Start; !pastEnd && !fetched.Diverged {
 		return fetched, err
 	}
@@ -71,10 +72,10 @@ func (p *Partition) Fetch(fetch Fetch) (Fetched, error) {
 	if err := fetch.Confirmation.inSync(p); err != nil {
 		return Fetched{PreferredReplica: -1}, err
 	}
-	return p.fetchForConsumer(fetch)
+	return p.fetchForConsumer(ctx, fetch)
 }
 
-func (p *Partition) fetchForConsumer(fetch Fetch) (Fetched, error) {
+func (p *Partition) fetchForConsumer(ctx context.Context, fetch Fetch) (Fetched, error) {
 	fetched := Fetched{PreferredReplica: -1}
 	role := p.role.Load()
 	err := role.serves(fetch.LeaderEpoch)
@@ -91,18 +92,18 @@ func (p *Partition) fetchForConsumer(fetch Fetch) (Fetched, error) {
 		}
 	}
 	if err = p.checkDivergence(role.log, fetch, &fetched); err == nil && !fetched.Diverged {
-		fetched.Fetched, err = role.log.Read(fetch.Read)
+		fetched.Fetched, err = role.log.Read(ctx, fetch.Read)
 	}
 	return fetched, err
 }
 
-func (p *Partition) fetchForFollower(fetch Fetch) (Fetched, error) {
+func (p *Partition) fetchForFollower(ctx context.Context, fetch Fetch) (Fetched, error) {
 	fetched := Fetched{PreferredReplica: -1}
 	role, err := p.recordProgress(fetch, &fetched)
 	if err != nil || fetched.Diverged || fetched.OutOfSync && role.throttle != nil && role.throttle.delay(time.Now()) > 0 {
 		return fetched, err
 	}
-	fetched.Fetched, err = role.log.Read(fetch.Read)
+	fetched.Fetched, err = role.log.Read(ctx, fetch.Read)
 	fetched.MustSync = p.set.syncAcks && fetched.Records != nil && p.mustSync(fetch.Offset-fetch.FollowerUnsynced)
 	// The read held no lock. Had this broker stopped leading, its records and high
 	// watermark could be another leader's, and a log that it had truncated would

@@ -155,7 +155,7 @@ func (s *scripted) write() Written {
 }
 
 func (s *scripted) fetchAs(follower int32, offset int64, lastEpoch int32) Fetched {
-	fetched, err := s.Fetch(Fetch{
+	fetched, err := s.Fetch(s.Context(), Fetch{
 		Read: storage.Read{Offset: offset, Bound: storage.ToEnd}, LeaderEpoch: s.state.LeaderEpoch, LastEpoch: lastEpoch,
 		Follower: rules.Member{ID: follower, BrokerEpoch: registeredEpoch},
 	})

@@ -8,7 +8,6 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
-	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -115,7 +114,7 @@ func (s *Set) storeOptions() storage.Options {
 		Dirs:                   options.Dirs,
 		Logger:                 options.Logger,
 		NoSync:                 options.NoSync,
-		FS:                     vfs.Conceal(options.FS),
+		FS:                     options.FS,
 		OnOffline:              s.logFailed,
 		DisableCleaner:         !settings.Bool("log.cleaner.enable"),
 		RetentionCheckInterval: settings.Duration("log.retention.check.interval.ms"),

@@ -85,7 +85,7 @@ func (p *partition) post(ctx context.Context, t *term, letters delivery.DeadLett
 		return err
 	}
 	if settings.Bool("errors.deadletterqueue.copy.record.enable") {
-		err = t.eachRecord(letters.First, letters.Last, addThrough)
+		err = t.eachRecord(ctx, letters.First, letters.Last, addThrough)
 	}
 	return errors.Join(err, addThrough(&protocol.Record{Offset: letters.Last}), box.flush(ctx))
 }
@@ -110,10 +110,10 @@ func (p *partition) letterHeaders(t *term, settings *config.Settings, letters de
 }
 
 // eachRecord visits the records from first to last that the log still holds.
-func (t *term) eachRecord(first, last int64, visit func(*protocol.Record) error) error {
+func (t *term) eachRecord(ctx context.Context, first, last int64, visit func(*protocol.Record) error) error {
 	var buffer []byte
 	for offset := first; offset <= last; {
-		fetched, err := t.read(storage.Read{Offset: offset, MaxBytes: firstReadBytes, MinOneBatch: true})
+		fetched, err := t.read(ctx, storage.Read{Offset: offset, MaxBytes: firstReadBytes, MinOneBatch: true})
 		if err != nil || fetched.Records == nil {
 			return err
 		}

@@ -64,7 +64,7 @@ func (s *Service) Standings(ctx context.Context, group string, keys []Key) []Sta
 	}
 	inParallel(slices.Collect(maps.Keys(byLeader)), func(leader int32) {
 		if leader == s.options.NodeID {
-			s.measureHere(byLeader[leader])
+			s.measureHere(ctx, byLeader[leader])
 		} else {
 			s.measureAt(ctx, image, leader, byLeader[leader])
 		}
@@ -78,12 +78,12 @@ func (s *Standing) measure(highWatermark int64, err error) {
 	}
 }
 
-func (s *Service) measureHere(standings []*Standing) {
+func (s *Service) measureHere(ctx context.Context, standings []*Standing) {
 	for _, standing := range standings {
 		var found storage.Found
 		hosted, err := s.options.Replicas.Lookup(standing.TopicID, standing.Partition)
 		if err == nil {
-			found, err = hosted.FindOffset(replica.OffsetQuery{Timestamp: replica.Latest, LeaderEpoch: replica.AnyEpoch})
+			found, err = hosted.FindOffset(ctx, replica.OffsetQuery{Timestamp: replica.Latest, LeaderEpoch: replica.AnyEpoch})
 		}
 		standing.measure(found.Offset, err)
 	}

@@ -1,6 +1,7 @@
 package sharefetch
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
@@ -89,7 +90,7 @@ func (p *partition) load(request *Request) error {
 		if !confirmed {
 			return protocol.Errorf(kerr.NotLeaderForPartition, "this broker cannot confirm that it has the group's latest share.auto.offset.reset")
 		}
-		start, err := t.firstOffset(request.Settings)
+		start, err := t.firstOffset(request, request.Settings)
 		if err != nil {
 			return err
 		}
@@ -107,7 +108,7 @@ func (p *partition) load(request *Request) error {
 }
 
 // firstOffset returns where a group that is new to the partition begins.
-func (t *term) firstOffset(settings *config.Settings) (int64, error) {
+func (t *term) firstOffset(ctx context.Context, settings *config.Settings) (int64, error) {
 	query := replica.OffsetQuery{Timestamp: replica.Latest, LeaderEpoch: t.leaderEpoch, Bound: storage.ToHighWatermark}
 	reset := settings.String("share.auto.offset.reset")
 	if reset == "earliest" {
@@ -115,11 +116,11 @@ func (t *term) firstOffset(settings *config.Settings) (int64, error) {
 	} else if age, ok := config.ResetDuration(reset); ok {
 		since := query
 		since.Timestamp = max(time.Now().UnixMilli()-age.Milliseconds(), 0)
-		if found, err := t.replica.FindOffset(since); err != nil || found.Offset >= 0 {
+		if found, err := t.replica.FindOffset(ctx, since); err != nil || found.Offset >= 0 {
 			return found.Offset, err
 		}
 	}
-	found, err := t.replica.FindOffset(query)
+	found, err := t.replica.FindOffset(ctx, query)
 	return found.Offset, err
 }
 

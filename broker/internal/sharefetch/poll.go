@@ -140,7 +140,7 @@ func (p *poll) look(expired bool) (due bool) {
 		if s.err != nil || r.MaxRecords <= 0 || r.maxBytes <= 0 {
 			continue
 		}
-		s.haul, s.err = s.partition.acquire(r)
+		s.haul, s.err = s.partition.acquire(p.request, r)
 		r.MaxRecords, r.maxBytes = r.MaxRecords-s.records, r.maxBytes-len(s.batches)
 		r.minOneBatch = r.minOneBatch && s.records == 0
 		due = due || s.records > 0 || s.err != nil
@@ -155,7 +155,7 @@ func (p *poll) hasEnough(r reading) bool {
 	}
 	for _, s := range p.sources {
 		if s.err == nil {
-			if lacking -= s.partition.hasBytes(r, lacking); lacking <= 0 {
+			if lacking -= s.partition.hasBytes(p.request, r, lacking); lacking <= 0 {
 				return true
 			}
 		}

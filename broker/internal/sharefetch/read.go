@@ -1,6 +1,7 @@
 package sharefetch
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -36,8 +37,8 @@ type haul struct {
 
 // read locates the batches from an offset on. If those have been deleted, it
 // returns nothing but the offsets.
-func (t *term) read(read storage.Read) (storage.Fetched, error) {
-	fetched, err := t.replica.Read(t.leaderEpoch, read)
+func (t *term) read(ctx context.Context, read storage.Read) (storage.Fetched, error) {
+	fetched, err := t.replica.Read(ctx, t.leaderEpoch, read)
 	switch {
 	case errors.Is(err, kerr.OffsetOutOfRange): // beyond the end, an operator has had the group start in the future
 		return fetched, nil
@@ -48,7 +49,7 @@ func (t *term) read(read storage.Read) (storage.Fetched, error) {
 }
 
 // hasBytes returns about how many bytes a fetch could take, up to a little beyond enough.
-func (p *partition) hasBytes(r reading, enough int) int {
+func (p *partition) hasBytes(ctx context.Context, r reading, enough int) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := p.current()
@@ -59,7 +60,7 @@ func (p *partition) hasBytes(r reading, enough int) int {
 	if !ok {
 		return 0
 	}
-	fetched, err := t.read(storage.Read{Offset: offset, Bound: r.bound, MaxBytes: enough, MinOneBatch: true})
+	fetched, err := t.read(ctx, storage.Read{Offset: offset, Bound: r.bound, MaxBytes: enough, MinOneBatch: true})
 	defer fetched.Records.Release()
 	switch {
 	case err != nil || fetched.More || offset < fetched.Offsets.Start:
@@ -72,7 +73,7 @@ func (p *partition) hasBytes(r reading, enough int) int {
 
 // acquire takes records for a member. Without a term it takes nothing, and
 // whatever ended the term wakes the fetch.
-func (p *partition) acquire(r reading) (h haul, err error) {
+func (p *partition) acquire(ctx context.Context, r reading) (h haul, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := p.current()
@@ -83,7 +84,7 @@ func (p *partition) acquire(r reading) (h haul, err error) {
 	for {
 		claim := t.Claim(r.Ask, r.limits, time.Now())
 		var logStart int64
-		h.batches, logStart, err = t.fill(claim, r)
+		h.batches, logStart, err = t.fill(ctx, claim, r)
 		if h.grants, h.records = claim.Finish(); h.records > 0 {
 			p.armExpiry()
 			err = nil // the member must learn what it holds, and will meet the error again
@@ -102,7 +103,7 @@ func (p *partition) acquire(r reading) (h haul, err error) {
 }
 
 // fill offers a claim the log's batches, and returns those that it took from.
-func (t *term) fill(claim *delivery.Claim, r reading) (batches []byte, logStart int64, err error) {
+func (t *term) fill(ctx context.Context, claim *delivery.Claim, r reading) (batches []byte, logStart int64, err error) {
 	for size := firstReadBytes; ; size = min(4*size, maxReadBytes) {
 		offset, wanted := claim.Next()
 		read := storage.Read{Offset: offset, Bound: r.bound, MaxBytes: min(size, r.maxBytes-len(batches)), MinOneBatch: true}
@@ -113,7 +114,7 @@ func (t *term) fill(claim *delivery.Claim, r reading) (batches []byte, logStart 
 			// A full window must still learn that the records which fill it are gone.
 			read = storage.Read{Offset: -1}
 		}
-		fetched, err := t.read(read)
+		fetched, err := t.read(ctx, read)
 		if logStart = fetched.Offsets.Start; err != nil || fetched.Records == nil {
 			return batches, logStart, err
 		}

@@ -50,7 +50,7 @@ func TestOffsetsAreCompressedAsConfigured(t *testing.T) {
 		f.broker.Set("offsets.topic.compression.codec", "1")
 		f.failOver()
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 7)))
-		batch, err := f.log.Read(nil, 0)
+		batch, err := f.log.Read(t.Context(), nil, 0)
 		require.NoError(f, err)
 		assert.Equal(f, protocol.Gzip, protocol.Batch(batch).Codec())
 		f.failOver()
@@ -82,7 +82,7 @@ func TestGroupWithVeryManyOffsetsIsDeletedInSeveralBatches(t *testing.T) {
 		}
 		require.NoError(f, f.commit(commit))
 		require.NoError(f, f.DeleteGroup(f.Context(), group))
-		first, err := f.log.Read(nil, int64(len(commit.Partitions)))
+		first, err := f.log.Read(t.Context(), nil, int64(len(commit.Partitions)))
 		require.NoError(f, err)
 		assert.Less(f, len(first), 70<<10)
 		assert.Empty(f, f.log.Compacted().Records())

@@ -41,7 +41,7 @@ func (s *Shard) load(slots chan struct{}, failures int) error {
 	}
 	var buffer []byte
 	for offset := bounds.Start; offset < bounds.End; {
-		if buffer, err = s.log.Read(buffer[:0], offset); err != nil {
+		if buffer, err = s.log.Read(s.life, buffer[:0], offset); err != nil {
 			return fmt.Errorf("reading at offset %d: %w", offset, err)
 		}
 		if len(buffer) == 0 {

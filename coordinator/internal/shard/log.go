@@ -32,7 +32,7 @@ type Log interface {
 	Bounds() (Bounds, error)
 	// Read appends to dst one or more whole batches, starting with the one that
 	// holds offset, or nothing if no batch is left. It reads past the high watermark.
-	Read(dst []byte, offset int64) ([]byte, error)
+	Read(ctx context.Context, dst []byte, offset int64) ([]byte, error)
 	// Append writes a batch, which it does not keep, without waiting.
 	Append(Append) (Appended, error)
 	// AwaitCommit returns nil once the write can no longer be lost.

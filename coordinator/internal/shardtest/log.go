@@ -42,7 +42,7 @@ func (l *Log) Bounds() (shard.Bounds, error) {
 }
 
 // Read implements shard.Log, a batch at a time.
-func (l *Log) Read(dst []byte, offset int64) ([]byte, error) {
+func (l *Log) Read(_ context.Context, dst []byte, offset int64) ([]byte, error) {
 	l.mu.Lock()
 	gate := l.gate
 	l.mu.Unlock()
