@@ -35,6 +35,9 @@ type Source struct {
 	Text string
 	// Imports holds the direct and the indirect ones, each once, and each after its own imports.
 	Imports []Import
+	// Registered says that a registry has already accepted the text, so it is spared
+	// the checks that older registries did not make, such as that of Avro's defaults.
+	Registered bool
 }
 
 // Import is a schema that another refers to.

@@ -1,0 +1,19 @@
+// Package serde joins schemas to Kafka's records, in the wire format of Confluent's
+// serializers: a key or a value names its schema in a prefix, or in a header of its record.
+package serde
+
+import (
+	"fmt"
+
+	"github.com/klamm/klamm/internal/schema"
+	"github.com/klamm/klamm/internal/schema/avro"
+)
+
+// Parse reads a schema of any language.
+func Parse(language schema.Type, source schema.Source) (schema.Schema, error) {
+	switch language {
+	case schema.Avro:
+		return avro.Parse(source)
+	}
+	return nil, fmt.Errorf("%.50q is not a type of schema; use AVRO, PROTOBUF or JSON", language)
+}
