@@ -10,6 +10,8 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/record"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -17,7 +19,7 @@ var errNoGroupID = protocol.Errorf(kerr.InvalidGroupID, "the group id is empty")
 
 // JoinGroup returns when the rebalance has admitted the member. What the group
 // itself has to say is in the response; an error is about the request or the coordinator.
-func (c *Coordinator) JoinGroup(ctx context.Context, client Client, request *kmsg.JoinGroupRequest) (*kmsg.JoinGroupResponse, error) {
+func (c *Coordinator) JoinGroup(ctx context.Context, client view.Client, request *kmsg.JoinGroupRequest) (*kmsg.JoinGroupResponse, error) {
 	if err := c.checkJoin(request); err != nil {
 		return nil, err
 	}
@@ -93,9 +95,9 @@ func (c *Coordinator) LeaveGroup(ctx context.Context, id string, leaving []kmsg.
 	return outcomes, commit.Wait(ctx)
 }
 
-func (c *Coordinator) beginOnClassic(ctx context.Context, id string, operation func(groups.ClassicServer) error) (Pending, error) {
+func (c *Coordinator) beginOnClassic(ctx context.Context, id string, operation func(groups.ClassicServer) error) (shard.Commit, error) {
 	if id == "" {
-		return Pending{}, errNoGroupID
+		return shard.Commit{}, errNoGroupID
 	}
 	return c.beginOnGroup(ctx, id, func(state *groups.State) error {
 		group, err := state.Classic(id)

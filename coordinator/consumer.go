@@ -7,16 +7,18 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/consumer"
 	"github.com/klamm/klamm/coordinator/internal/groups"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 )
 
 // ConsumerGroupHeartbeat joins, keeps alive or removes a member of a KIP-848
 // group. It waits for the log only if that group has a write in flight.
-func (c *Coordinator) ConsumerGroupHeartbeat(ctx context.Context, client Client, request *kmsg.ConsumerGroupHeartbeatRequest) (*kmsg.ConsumerGroupHeartbeatResponse, error) {
+func (c *Coordinator) ConsumerGroupHeartbeat(ctx context.Context, client view.Client, request *kmsg.ConsumerGroupHeartbeatRequest) (*kmsg.ConsumerGroupHeartbeatResponse, error) {
 	if err := consumer.CheckHeartbeat(request, c.broker.Settings()); err != nil {
 		return nil, err
 	}
 	var response *kmsg.ConsumerGroupHeartbeatResponse
-	var pending Pending
+	var pending shard.Commit
 	_, err := c.beginOnGroup(ctx, request.Group, func(state *groups.State) error {
 		group, err := state.ConsumerFor(request)
 		if err == nil {

@@ -6,6 +6,13 @@
 // none of the byte slices that they are given, and their errors carry Kafka's
 // codes. One that shows or changes durable state returns only once that state
 // has committed.
+//
+// This package and those below it are not a promised API: they change with the
+// broker, in any release. Programs embed Klamm through package broker.
+//
+// The packages below it hold the types that a broker hands in or gets back: view
+// for settings and metadata, shard for logs, and offsets, txn, sharestate and
+// rebalance for their subjects.
 package coordinator
 
 import (
@@ -14,53 +21,29 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/record"
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/sharestate"
-	"github.com/klamm/klamm/coordinator/internal/txn"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/sharestate"
+	"github.com/klamm/klamm/coordinator/txn"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
-)
-
-// What a coordinator needs of its broker.
-type (
-	// Broker gives the latest settings and metadata.
-	Broker = view.Broker
-	// Settings holds valid values under Kafka's names for them.
-	Settings = view.Settings
-	// Metadata is the cluster's metadata at one moment.
-	Metadata = view.Metadata
-	// Topic is a topic's name, id and size.
-	Topic = view.Topic
-	// Client is the sender of a request.
-	Client = view.Client
-
-	// Log is a partition as its leader sees it in one leader epoch.
-	Log = shard.Log
-	// Bounds are a log's offsets.
-	Bounds = shard.Bounds
-	// Append is one batch for a log.
-	Append = shard.Append
-	// Appended says where a batch landed.
-	Appended = shard.Appended
 )
 
 // Options configure a [Coordinator].
 type Options struct {
-	Broker       Broker
-	Transactions TransactionCluster
-	// Disks is nil if the logs need not survive a power cut.
-	Disks  TransactionDisks
-	Shares ShareCluster
-	Logger zerolog.Logger
+	Broker       view.Broker
+	Transactions txn.Cluster
+	Disks        txn.Disks
+	Shares       ShareCluster
+	Logger       zerolog.Logger
 }
 
 // Coordinator holds the shards that one broker leads.
 type Coordinator struct {
-	broker       Broker
+	broker       view.Broker
 	groups       *shard.Set[*groups.State]
 	transactions *shard.Set[*txn.State]
-	cluster      TransactionCluster
-	disks        TransactionDisks
+	cluster      txn.Cluster
+	disks        txn.Disks
 	shareStates  *shard.Set[*sharestate.State]
 	shareCluster ShareCluster
 	shareTurns   turns
@@ -69,7 +52,7 @@ type Coordinator struct {
 }
 
 type shardSet interface {
-	Lead(partition, leaderEpoch int32, log Log)
+	Lead(partition, leaderEpoch int32, log shard.Log)
 	Resign(partition int32)
 	Close()
 }
@@ -95,7 +78,7 @@ func New(options Options) *Coordinator {
 
 // Lead begins to load the shard of an internal topic's partition, in place of
 // that of any earlier epoch. It does not block.
-func (c *Coordinator) Lead(partition protocol.TopicPartition, leaderEpoch int32, log Log) {
+func (c *Coordinator) Lead(partition protocol.TopicPartition, leaderEpoch int32, log shard.Log) {
 	if set := c.sets[partition.Topic]; set != nil {
 		set.Lead(partition.Partition, leaderEpoch, log)
 	}

@@ -11,15 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/groups"
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
-	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/rebalance"
+	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/protocol"
 )
-
-// Rebalance is one member's reason for a rebalance. Its Cause is "join",
-// "leave", "session timeout", "poll interval", "subscription", "partitions",
-// "forced", or "rejoin" for a classic member that came back with nothing changed.
-type Rebalance = rebalance.Event
 
 func newGroupSet(options Options) *shard.Set[*groups.State] {
 	broker, census := options.Broker, new(groups.Census)
@@ -70,7 +65,7 @@ func (c *Coordinator) ForceRebalance(ctx context.Context, id string) error {
 
 // Rebalances returns the causes of a group's latest rebalances, oldest first.
 // They are kept in memory only, and begin anew when the coordinator moves.
-func (c *Coordinator) Rebalances(ctx context.Context, id string) (events []Rebalance, err error) {
+func (c *Coordinator) Rebalances(ctx context.Context, id string) (events []rebalance.Event, err error) {
 	_, err = c.beginOnGroup(ctx, id, func(state *groups.State) (err error) {
 		events, err = state.Rebalances(id)
 		return err

@@ -6,34 +6,23 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/groups"
-	"github.com/klamm/klamm/coordinator/internal/offsets"
-	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/offsets"
+	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/protocol"
-)
-
-type (
-	// OffsetCommit is the offsets of an OffsetCommit or a TxnOffsetCommit.
-	OffsetCommit = offsets.Commit
-	// Offset is one offset of a commit.
-	Offset = offsets.Partition
-	// Transaction is the producer on whose behalf offsets are committed.
-	Transaction = shard.Transaction
-	// Pending is a write that is in the log and may not have committed yet.
-	Pending = shard.Commit
 )
 
 // CommitOffsets appends a commit, and sets Err on the offsets that it leaves
 // out. The rest may be acknowledged once the pending write's Wait returns nil.
-func (c *Coordinator) CommitOffsets(ctx context.Context, commit *OffsetCommit) (Pending, error) {
+func (c *Coordinator) CommitOffsets(ctx context.Context, commit *offsets.Commit) (shard.Commit, error) {
 	if commit.Transaction != nil && commit.Group == "" {
-		return Pending{}, errNoGroupID
+		return shard.Commit{}, errNoGroupID
 	}
 	return c.beginOnGroup(ctx, commit.Group, func(state *groups.State) error { return state.Commit(commit) })
 }
 
 // WriteOffsetsMarker appends a transaction's marker to a partition of
 // __consumer_offsets, which commits or discards the offsets that it holds there.
-func (c *Coordinator) WriteOffsetsMarker(ctx context.Context, partition int32, marker protocol.Marker, transactionV2 bool) (Pending, error) {
+func (c *Coordinator) WriteOffsetsMarker(ctx context.Context, partition int32, marker protocol.Marker, transactionV2 bool) (shard.Commit, error) {
 	return c.groups.Begin(ctx, partition, func(state *groups.State) error { return state.WriteMarker(marker, transactionV2) })
 }
 
@@ -58,11 +47,9 @@ func (c *Coordinator) DeleteOffsets(ctx context.Context, id string, partitions [
 // VisitCommitted passes on every offset of the groups that have committed, or
 // been loaded, since the last call. It waits for nothing, and visit must not either.
 func (c *Coordinator) VisitCommitted(visit func(group string, at protocol.TopicPartition, offset int64)) {
-	impatient, cancel := context.WithCancel(context.Background())
-	cancel()
 	for _, partition := range c.groups.Partitions() {
 		// A shard that is loading or gone is left for the next call, or the next leader.
-		_, _ = c.groups.Begin(impatient, partition, func(state *groups.State) error {
+		_, _ = c.groups.TryBegin(partition, func(state *groups.State) error {
 			state.VisitCommitted(visit)
 			return nil
 		})

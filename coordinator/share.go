@@ -9,6 +9,8 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/share"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 )
 
 // shareStatePatience is how long a heartbeat waits for new partitions to get
@@ -16,7 +18,7 @@ import (
 const shareStatePatience = 3 * time.Second
 
 // ShareGroupHeartbeat joins, keeps alive or removes a member of a share group.
-func (c *Coordinator) ShareGroupHeartbeat(ctx context.Context, client Client, request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.ShareGroupHeartbeatResponse, error) {
+func (c *Coordinator) ShareGroupHeartbeat(ctx context.Context, client view.Client, request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.ShareGroupHeartbeatResponse, error) {
 	if err := share.CheckHeartbeat(request); err != nil {
 		return nil, err
 	}
@@ -44,7 +46,7 @@ func (c *Coordinator) ShareGroupHeartbeat(ctx context.Context, client Client, re
 	}
 
 	var response *kmsg.ShareGroupHeartbeatResponse
-	var pending Pending
+	var pending shard.Commit
 	_, err = c.beginOnGroup(ctx, id, func(state *groups.State) error {
 		group, err := state.Share(id)
 		if err == nil {

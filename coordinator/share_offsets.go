@@ -10,13 +10,13 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/share"
-	"github.com/klamm/klamm/coordinator/internal/sharestate"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
 )
 
 // SharePartitions returns, in order, the partitions in which a share group has state.
-func (c *Coordinator) SharePartitions(ctx context.Context, id string) ([]ShareKey, error) {
-	return onShareGroup(ctx, c, id, (*groups.State).Share, func(group *share.Group) ([]ShareKey, error) { return group.Partitions(), nil })
+func (c *Coordinator) SharePartitions(ctx context.Context, id string) ([]sharestate.Key, error) {
+	return onShareGroup(ctx, c, id, (*groups.State).Share, func(group *share.Group) ([]sharestate.Key, error) { return group.Partitions(), nil })
 }
 
 // ShareStart is where a share group is to begin in a partition.
@@ -29,9 +29,9 @@ type ShareStart struct {
 // ShareOffsets returns a share group's start offset in each partition where it has one.
 func (c *Coordinator) ShareOffsets(ctx context.Context, id string) (starts []ShareStart, err error) {
 	keys, err := c.SharePartitions(ctx, id)
-	commands := make([]ShareCommand, len(keys))
+	commands := make([]sharestate.Command, len(keys))
 	for i, key := range keys {
-		commands[i] = ShareCommand{Operation: ShareSummarize, Key: key}
+		commands[i] = sharestate.Command{Operation: sharestate.Summarize, Key: key}
 	}
 	for i, result := range c.shareCluster.Do(ctx, commands) {
 		if err = cmp.Or(err, result.Err); result.Err == nil && result.StartOffset >= 0 {
@@ -44,12 +44,12 @@ func (c *Coordinator) ShareOffsets(ctx context.Context, id string) (starts []Sha
 // ResetShareOffsets has a share group with no members begin anew at some
 // offsets, creating it if need be. It returns the outcome for each.
 func (c *Coordinator) ResetShareOffsets(ctx context.Context, id string, starts []ShareStart) ([]error, error) {
-	resets := make([]ShareCommand, len(starts))
+	resets := make([]sharestate.Command, len(starts))
 	for i, start := range starts {
-		resets[i] = ShareCommand{Operation: sharestate.Reset, Key: ShareKey{Group: id, TopicID: start.TopicID, Partition: start.Partition}}
+		resets[i] = sharestate.Command{Operation: sharestate.Reset, Key: sharestate.Key{Group: id, TopicID: start.TopicID, Partition: start.Partition}}
 		resets[i].StartOffset = start.Offset
 	}
-	_, results, err := c.changeShareState(ctx, id, (*groups.State).ShareOrNew, func(group *share.Group) ([]ShareCommand, error) {
+	_, results, err := c.changeShareState(ctx, id, (*groups.State).ShareOrNew, func(group *share.Group) ([]sharestate.Command, error) {
 		return resets, group.PlanReset(resets)
 	})
 	outcomes := make([]error, len(results))
@@ -74,7 +74,7 @@ func (c *Coordinator) deleteShareState(ctx context.Context, id string) error {
 }
 
 func (c *Coordinator) deleteShareTopics(ctx context.Context, id string, wanted func(protocol.UUID) bool) (map[protocol.UUID]error, error) {
-	commands, results, err := c.changeShareState(ctx, id, (*groups.State).Share, func(group *share.Group) ([]ShareCommand, error) {
+	commands, results, err := c.changeShareState(ctx, id, (*groups.State).Share, func(group *share.Group) ([]sharestate.Command, error) {
 		return group.PlanDeletion(wanted)
 	})
 	outcomes := map[protocol.UUID]error{}
@@ -85,7 +85,7 @@ func (c *Coordinator) deleteShareTopics(ctx context.Context, id string, wanted f
 }
 
 // changeShareState commits a group's plan, sends its commands, and commits what came of them.
-func (c *Coordinator) changeShareState(ctx context.Context, id string, find shareGroupFinder, plan func(*share.Group) ([]ShareCommand, error)) ([]ShareCommand, []ShareResult, error) {
+func (c *Coordinator) changeShareState(ctx context.Context, id string, find shareGroupFinder, plan func(*share.Group) ([]sharestate.Command, error)) ([]sharestate.Command, []sharestate.Result, error) {
 	done, err := c.shareTurns.take(ctx, id)
 	if err != nil {
 		return nil, nil, err

@@ -5,41 +5,16 @@ import (
 	"context"
 	"time"
 
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/sharestate"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
-)
-
-type (
-	// ShareKey names a share-partition: one group's view of one partition.
-	ShareKey = sharestate.Key
-	// ShareProgress is how far a group has come in a partition.
-	ShareProgress = sharestate.Progress
-	// ShareBatch is a run of offsets that have fared alike.
-	ShareBatch = sharestate.Batch
-	// ShareOperation is what a [ShareCommand] does.
-	ShareOperation = sharestate.Operation
-	// ShareCommand is one operation on the state of one share-partition.
-	ShareCommand = sharestate.Command
-	// ShareResult is the outcome of a [ShareCommand].
-	ShareResult = sharestate.Result
-)
-
-// The operations on share state that a broker has use for.
-const (
-	// ShareClaim returns the state to a partition's leader, and fences those before it.
-	ShareClaim = sharestate.Claim
-	// ShareWrite merges a leader's changes into the state.
-	ShareWrite = sharestate.Write
-	// ShareSummarize returns the state without its batches. If there is none, its start offset is -1.
-	ShareSummarize = sharestate.Summarize
 )
 
 // ShareCluster is what share groups need beyond their own log.
 type ShareCluster interface {
 	// Do takes each command to [Coordinator.DoShareCommands] on the broker that
 	// leads its key, and returns their results in order. It gives up in bounded time.
-	Do(context.Context, []ShareCommand) []ShareResult
+	Do(context.Context, []sharestate.Command) []sharestate.Result
 }
 
 func newShareStateSet(options Options) *shard.Set[*sharestate.State] {
@@ -52,8 +27,8 @@ func newShareStateSet(options Options) *shard.Set[*sharestate.State] {
 
 // DoShareCommands carries out commands whose keys this broker leads. All are
 // appended before any is waited for.
-func (c *Coordinator) DoShareCommands(ctx context.Context, commands []ShareCommand) []ShareResult {
-	results, commits := make([]ShareResult, len(commands)), make([]shard.Commit, len(commands))
+func (c *Coordinator) DoShareCommands(ctx context.Context, commands []sharestate.Command) []sharestate.Result {
+	results, commits := make([]sharestate.Result, len(commands)), make([]shard.Commit, len(commands))
 	for i, command := range commands {
 		partition, err := c.partitionOf(protocol.ShareGroupStateTopic, command.String())
 		if err == nil {

@@ -4,47 +4,24 @@ import (
 	"context"
 	"slices"
 
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/txn"
-)
-
-type (
-	// OpenTransaction is one that a partition's log has records of, and no marker.
-	OpenTransaction = txn.Open
-	// Verdict is a coordinator's answer about an open transaction.
-	Verdict = txn.Verdict
-)
-
-// The outcomes that a [Verdict] can have.
-const (
-	// VerdictUnknown says that no shard that was searched has the producer id.
-	VerdictUnknown = txn.Unknown
-	// VerdictUndecided says that the question must be asked again.
-	VerdictUndecided = txn.Undecided
-	// VerdictLive says that the coordinator is going to end the transaction.
-	VerdictLive = txn.Live
-	// VerdictOrphaned says that it is not, unless it just has.
-	VerdictOrphaned = txn.Orphaned
-	// VerdictCommit has the partition's leader write a commit marker.
-	VerdictCommit = txn.Commit
-	// VerdictAbort has it write an abort marker.
-	VerdictAbort = txn.Abort
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/txn"
 )
 
 // Verdicts are one broker's answers about open transactions, in their order.
 type Verdicts struct {
-	Verdicts []Verdict
+	Verdicts []txn.Verdict
 	// Searched holds the partitions of __transaction_state that an unknown producer id is not in.
 	Searched []int32
 }
 
 // InquireTransactions says which open transactions are live. It waits for nothing.
-func (c *Coordinator) InquireTransactions(open []OpenTransaction) Verdicts {
-	answer := Verdicts{Verdicts: make([]Verdict, len(open))}
+func (c *Coordinator) InquireTransactions(open []txn.Open) Verdicts {
+	answer := Verdicts{Verdicts: make([]txn.Verdict, len(open))}
 	for _, partition := range c.transactions.Partitions() {
-		_, err := c.beginIfLoaded(partition, func(state *txn.State) error {
+		_, err := c.transactions.TryBegin(partition, func(state *txn.State) error {
 			for i := range open {
-				if verdict := state.Inquire(&open[i]); verdict.Outcome != VerdictUnknown {
+				if verdict := state.Inquire(&open[i]); verdict.Outcome != txn.Unknown {
 					answer.Verdicts[i] = verdict
 				}
 			}
@@ -60,22 +37,23 @@ func (c *Coordinator) InquireTransactions(open []OpenTransaction) Verdicts {
 // ResolveTransactions gives the outcome of transactions that were not live, and
 // were still open after InquireTransactions had said so. It fences a producer
 // that could otherwise commit the rest of one that is aborted.
-func (c *Coordinator) ResolveTransactions(ctx context.Context, open []OpenTransaction) Verdicts {
-	answer := Verdicts{Verdicts: make([]Verdict, len(open))}
-	anyUnknown := slices.Contains(c.InquireTransactions(open).Verdicts, Verdict{Outcome: VerdictUnknown})
+func (c *Coordinator) ResolveTransactions(ctx context.Context, open []txn.Open) Verdicts {
+	answer := Verdicts{Verdicts: make([]txn.Verdict, len(open))}
+	anyUnknown := slices.Contains(c.InquireTransactions(open).Verdicts, txn.Verdict{Outcome: txn.Unknown})
 	type ruling struct {
 		partition int32
-		verdicts  map[int]Verdict
+		verdicts  map[int]txn.Verdict
 		commit    shard.Commit
 	}
 	var rulings []ruling
+	// A shard that is loading must not hold up the answers of the others.
 	for _, partition := range c.transactions.Partitions() {
-		verdicts := map[int]Verdict{}
-		commit, err := c.beginIfLoaded(partition, func(state *txn.State) error {
+		verdicts := map[int]txn.Verdict{}
+		commit, err := c.transactions.TryBegin(partition, func(state *txn.State) error {
 			for i := range open {
 				if verdict, err := state.Resolve(&open[i]); err != nil {
 					return err
-				} else if verdict.Outcome != VerdictUnknown {
+				} else if verdict.Outcome != txn.Unknown {
 					verdicts[i] = verdict
 				}
 			}
@@ -98,11 +76,4 @@ func (c *Coordinator) ResolveTransactions(ctx context.Context, open []OpenTransa
 		}
 	}
 	return answer
-}
-
-// beginIfLoaded keeps a shard that is loading from holding up the answers of the others.
-func (c *Coordinator) beginIfLoaded(partition int32, operation func(*txn.State) error) (shard.Commit, error) {
-	impatient, cancel := context.WithCancel(context.Background())
-	cancel()
-	return c.transactions.Begin(impatient, partition, operation)
 }

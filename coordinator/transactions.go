@@ -10,28 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/txn"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
-)
-
-type (
-	// TransactionCluster is what transactions need beyond their own log.
-	TransactionCluster = txn.Cluster
-	// TransactionDisks lets transactions order their own syncs, where a commit does not imply one.
-	TransactionDisks = txn.Disks
-	// Connection is the one that a producer's request came on.
-	Connection = txn.Connection
-	// Markers end one transaction in each of its partitions.
-	Markers = txn.Markers
-	// Producer is one instance of a transactional producer.
-	Producer = txn.Producer
-	// ProducerInit is an InitProducerId with a transactional id.
-	ProducerInit = txn.Init
-	// TransactionPartitions are what a producer wants to write to within its transaction.
-	TransactionPartitions = txn.Partitions
-	// TransactionEnd is an EndTxn.
-	TransactionEnd = txn.End
 )
 
 const (
@@ -55,8 +36,8 @@ func newTransactionSet(options Options) *shard.Set[*txn.State] {
 
 // InitProducer gives a producer an epoch that fences every earlier instance,
 // having aborted the transaction that was open.
-func (c *Coordinator) InitProducer(ctx context.Context, request ProducerInit) (Producer, error) {
-	producer, err := onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, newID int64) (Producer, error) {
+func (c *Coordinator) InitProducer(ctx context.Context, request txn.Init) (txn.Producer, error) {
+	producer, err := onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, newID int64) (txn.Producer, error) {
 		return state.Init(request, newID)
 	})
 	if err == nil {
@@ -66,7 +47,7 @@ func (c *Coordinator) InitProducer(ctx context.Context, request ProducerInit) (P
 }
 
 // AddToTransaction puts partitions in a producer's transaction, and begins it if need be.
-func (c *Coordinator) AddToTransaction(ctx context.Context, request TransactionPartitions) error {
+func (c *Coordinator) AddToTransaction(ctx context.Context, request txn.Partitions) error {
 	_, err := onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, _ int64) (struct{}, error) {
 		return struct{}{}, state.Add(request)
 	})
@@ -77,7 +58,7 @@ func (c *Coordinator) AddToTransaction(ctx context.Context, request TransactionP
 }
 
 // VerifyInTransaction reports, for each partition, whether it is in the producer's open transaction.
-func (c *Coordinator) VerifyInTransaction(ctx context.Context, request TransactionPartitions) ([]bool, error) {
+func (c *Coordinator) VerifyInTransaction(ctx context.Context, request txn.Partitions) ([]bool, error) {
 	return onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, _ int64) ([]bool, error) {
 		return state.Verify(request)
 	})
@@ -86,7 +67,7 @@ func (c *Coordinator) VerifyInTransaction(ctx context.Context, request Transacti
 // EndTransaction commits or aborts, and returns who the producer is from now on.
 // The decision is final once it returns. Unless a partition is slow to take its
 // marker, consumers can see the outcome by then too.
-func (c *Coordinator) EndTransaction(ctx context.Context, request TransactionEnd) (Producer, error) {
+func (c *Coordinator) EndTransaction(ctx context.Context, request txn.End) (txn.Producer, error) {
 	ended, err := onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, newID int64) (txn.Ended, error) {
 		return state.End(request, newID)
 	})
@@ -166,7 +147,7 @@ func onTransaction[T any](ctx context.Context, c *Coordinator, id string, operat
 	}
 }
 
-// syncTransaction puts an id's committed records on disk. [TransactionDisks] says which need it.
+// syncTransaction puts an id's committed records on disk. [txn.Disks] says which need it.
 func (c *Coordinator) syncTransaction(id string) error {
 	partition, err := c.partitionOf(protocol.TransactionStateTopic, id)
 	if err != nil {
@@ -176,7 +157,7 @@ func (c *Coordinator) syncTransaction(id string) error {
 }
 
 func (c *Coordinator) syncTransactionLog(partition int32) error {
-	if c.disks == nil || !c.disks.Volatile() {
+	if !c.disks.Volatile() {
 		return nil
 	}
 	if err := c.disks.Sync(partition); err != nil {

@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -31,9 +32,9 @@ func (c *call) addOffsetsPartition(request *kmsg.AddOffsetsToTxnRequest) error {
 	if err != nil {
 		return err
 	}
-	return c.Coordinator.AddToTransaction(c, coordinator.TransactionPartitions{
+	return c.Coordinator.AddToTransaction(c, txn.Partitions{
 		TransactionalID: request.TransactionalID,
-		Producer:        coordinator.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
+		Producer:        txn.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
 		Partitions:      []protocol.TopicPartition{{Topic: topic.Name, Partition: coordinator.PartitionFor(request.Group, int32(len(topic.Partitions)))}},
 		From:            c.connection(),
 	})

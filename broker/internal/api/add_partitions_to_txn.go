@@ -4,7 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -31,8 +31,8 @@ func (c *call) addPartitionsToTxn(request *kmsg.AddPartitionsToTxnRequest) kmsg.
 
 	response := kmsg.NewPtrAddPartitionsToTxnResponse()
 	for _, transaction := range request.Transactions {
-		members := coordinator.TransactionPartitions{
-			TransactionalID: transaction.TransactionalID, Producer: coordinator.Producer{ID: transaction.ProducerID, Epoch: transaction.ProducerEpoch}, V2: true,
+		members := txn.Partitions{
+			TransactionalID: transaction.TransactionalID, Producer: txn.Producer{ID: transaction.ProducerID, Epoch: transaction.ProducerEpoch}, V2: true,
 		}
 		for _, topic := range transaction.Topics {
 			members.Partitions = appendPartitions(members.Partitions, topic.Topic, topic.Partitions)
@@ -59,8 +59,8 @@ func (c *call) addPartitionsForProducer(request *kmsg.AddPartitionsToTxnRequest)
 		c.refused(err)
 		return refuseAddPartitionsToTxn(request, err)
 	}
-	members := coordinator.TransactionPartitions{
-		TransactionalID: request.TransactionalID, Producer: coordinator.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch}, From: c.connection(),
+	members := txn.Partitions{
+		TransactionalID: request.TransactionalID, Producer: txn.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch}, From: c.connection(),
 	}
 	for _, topic := range request.Topics {
 		members.Partitions = appendPartitions(members.Partitions, topic.Topic, topic.Partitions)
@@ -72,7 +72,7 @@ func (c *call) addPartitionsForProducer(request *kmsg.AddPartitionsToTxnRequest)
 }
 
 // enlistExisting is enlist if every partition exists and is allowed, and otherwise adds none.
-func (c *call) enlistExisting(members coordinator.TransactionPartitions, verifyOnly bool, allowed func(topic string) bool) []error {
+func (c *call) enlistExisting(members txn.Partitions, verifyOnly bool, allowed func(topic string) bool) []error {
 	outcomes, valid := sameOutcome(members, kerr.OperationNotAttempted), true
 	for i, name := range members.Partitions {
 		if !allowed(name.Topic) {

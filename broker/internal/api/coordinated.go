@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -78,8 +78,8 @@ func (c *call) checkTransaction(operation kmsg.ACLOperation, id string) error {
 }
 
 // groupClient returns the sender as a group records it.
-func (c *call) groupClient() coordinator.Client {
-	return coordinator.Client{
+func (c *call) groupClient() view.Client {
+	return view.Client{
 		ID:          c.Header.ClientID,
 		Host:        "/" + javaAddress(c.Conn.Session.Host),
 		MayDescribe: func(topic string) bool { return c.mayTopic(kmsg.ACLOperationDescribe, topic) },

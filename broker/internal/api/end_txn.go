@@ -3,7 +3,7 @@ package api
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 )
 
 // EndTxn commits or aborts a transaction. v2 knows PRODUCER_FENCED. v5 gives the
@@ -19,9 +19,9 @@ func (c *call) endTxn(request *kmsg.EndTxnRequest) kmsg.Response {
 		response.ErrorCode = c.refused(err)
 		return response
 	}
-	next, err := c.Coordinator.EndTransaction(c, coordinator.TransactionEnd{
+	next, err := c.Coordinator.EndTransaction(c, txn.End{
 		TransactionalID: request.TransactionalID,
-		Producer:        coordinator.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
+		Producer:        txn.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
 		Commit:          request.Commit,
 		V2:              request.Version >= 5,
 		From:            c.connection(),
@@ -32,8 +32,8 @@ func (c *call) endTxn(request *kmsg.EndTxnRequest) kmsg.Response {
 	return response
 }
 
-func (c *call) connection() coordinator.Connection {
-	return coordinator.Connection{ID: c.Conn.ID, Opened: c.Conn.Opened}
+func (c *call) connection() txn.Connection {
+	return txn.Connection{ID: c.Conn.ID, Opened: c.Conn.Opened}
 }
 
 func refuseEndTxn(request *kmsg.EndTxnRequest, err error) kmsg.Response {

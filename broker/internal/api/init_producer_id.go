@@ -4,7 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -35,10 +35,10 @@ func (c *call) initProducerID(request *kmsg.InitProducerIDRequest) kmsg.Response
 }
 
 func (c *call) initTransactionalProducer(request *kmsg.InitProducerIDRequest) kmsg.Response {
-	producer, err := c.Coordinator.InitProducer(c, coordinator.ProducerInit{
+	producer, err := c.Coordinator.InitProducer(c, txn.Init{
 		TransactionalID: *request.TransactionalID,
 		TimeoutMs:       request.TransactionTimeoutMillis,
-		Current:         coordinator.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
+		Current:         txn.Producer{ID: request.ProducerID, Epoch: request.ProducerEpoch},
 	})
 	if err != nil {
 		c.transactionCode(err, true)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/offsets"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -27,7 +27,7 @@ func (c *call) offsetCommit(request *kmsg.OffsetCommitRequest) kmsg.Response {
 	}
 
 	response := mirrorOffsetCommit(request, 0)
-	commit := coordinator.OffsetCommit{
+	commit := offsets.Commit{
 		Group: request.Group, MemberID: request.MemberID, InstanceID: request.InstanceID,
 		Generation: request.Generation, Version: request.Version,
 	}
@@ -42,7 +42,7 @@ func (c *call) offsetCommit(request *kmsg.OffsetCommitRequest) kmsg.Response {
 				response.Topics[i].Partitions[j].ErrorCode, refusals = c.refused(err), true
 				continue
 			}
-			offset := coordinator.Offset{
+			offset := offsets.Partition{
 				TopicPartition: protocol.TopicPartition{Topic: topic.Name, Partition: p.Partition}, TopicID: topic.ID,
 				Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, CommitMs: max(p.Timestamp, 0), ExpireMs: expireMs,
 			}
@@ -82,7 +82,7 @@ func expiryOfCommit(request *kmsg.OffsetCommitRequest) int64 {
 
 // settleOffsetCommit gives each partition that the handler did not refuse its
 // outcome. Like Kafka, it lists the refused ones first.
-func settleOffsetCommit(response *kmsg.OffsetCommitResponse, offsets []coordinator.Offset, err error, refusals bool) {
+func settleOffsetCommit(response *kmsg.OffsetCommitResponse, offsets []offsets.Partition, err error, refusals bool) {
 	var refused, accepted []kmsg.OffsetCommitResponseTopic
 	for _, topic := range response.Topics {
 		firstAccepted := 0

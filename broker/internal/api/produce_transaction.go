@@ -5,7 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/replica"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -74,15 +74,15 @@ func isTransactional(batch protocol.Batch) bool {
 	return len(batch) >= protocol.BatchHeaderSize && batch.Magic() == latestMagic && batch.IsTransactional()
 }
 
-func producerOf(batch protocol.Batch) coordinator.Producer {
-	return coordinator.Producer{ID: batch.ProducerID(), Epoch: batch.ProducerEpoch()}
+func producerOf(batch protocol.Batch) txn.Producer {
+	return txn.Producer{ID: batch.ProducerID(), Epoch: batch.ProducerEpoch()}
 }
 
 // produceVerified appends the batches whose partitions are in the transaction.
 // Each write's guard has the log refuse it if the transaction ends meanwhile.
 func (c *call) produceVerified(p *production, transactionalID string) {
 	first := p.unverified[0].write
-	members := coordinator.TransactionPartitions{TransactionalID: transactionalID, Producer: producerOf(first.Batch), V2: first.TransactionV2}
+	members := txn.Partitions{TransactionalID: transactionalID, Producer: producerOf(first.Batch), V2: first.TransactionV2}
 	for _, unverified := range p.unverified {
 		members.Partitions = append(members.Partitions, unverified.partition.ID().TopicPartition)
 	}

@@ -4,7 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 )
 
 // ShareState carries another broker's commands to the coordinator of their
@@ -21,7 +21,7 @@ func (c *call) shareState(request *peer.ShareStateRequest) kmsg.Response {
 }
 
 func refuseShareState(request *peer.ShareStateRequest, err error) kmsg.Response {
-	response := &peer.ShareStateResponse{Results: make([]coordinator.ShareResult, len(request.Commands))}
+	response := &peer.ShareStateResponse{Results: make([]sharestate.Result, len(request.Commands))}
 	for i := range response.Results {
 		response.Results[i].Err = err
 	}

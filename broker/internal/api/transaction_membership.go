@@ -9,6 +9,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -25,7 +26,7 @@ const (
 // confirmMembership returns, for each partition, nil if it is in the producer's
 // transaction. A KIP-890 producer leaves it to this call to add them.
 // knowsAbortable says that the client understands TRANSACTION_ABORTABLE.
-func (c *call) confirmMembership(members coordinator.TransactionPartitions, knowsAbortable bool) []error {
+func (c *call) confirmMembership(members txn.Partitions, knowsAbortable bool) []error {
 	if !members.V2 && !c.Settings().Bool("transaction.partition.verification.enable") {
 		return make([]error, len(members.Partitions))
 	}
@@ -59,7 +60,7 @@ func (c *call) transactionCoordinator(id string) int32 {
 
 // enlist has this broker's coordinator add partitions to a transaction, or only
 // check that they are in it.
-func (c *call) enlist(members coordinator.TransactionPartitions, verifyOnly bool) []error {
+func (c *call) enlist(members txn.Partitions, verifyOnly bool) []error {
 	if !verifyOnly {
 		return sameOutcome(members, c.Coordinator.AddToTransaction(c, members))
 	}
@@ -74,7 +75,7 @@ func (c *call) enlist(members coordinator.TransactionPartitions, verifyOnly bool
 }
 
 // enlistAt is enlist on another broker.
-func (c *call) enlistAt(broker int32, members coordinator.TransactionPartitions) []error {
+func (c *call) enlistAt(broker int32, members txn.Partitions) []error {
 	transaction := kmsg.AddPartitionsToTxnRequestTransaction{
 		TransactionalID: members.TransactionalID, ProducerID: members.Producer.ID, ProducerEpoch: members.Producer.Epoch, VerifyOnly: !members.V2,
 	}
@@ -117,7 +118,7 @@ func (c *call) enlistAt(broker int32, members coordinator.TransactionPartitions)
 	return outcomes
 }
 
-func sameOutcome(members coordinator.TransactionPartitions, err error) []error {
+func sameOutcome(members txn.Partitions, err error) []error {
 	outcomes := make([]error, len(members.Partitions))
 	for i := range outcomes {
 		outcomes[i] = err

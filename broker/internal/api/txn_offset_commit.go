@@ -8,6 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/offsets"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -31,7 +34,7 @@ func (c *call) txnOffsetCommit(request *kmsg.TxnOffsetCommitRequest) kmsg.Respon
 	}
 
 	response := txnOffsetCommitResponse(request, nil)
-	commit := coordinator.OffsetCommit{
+	commit := offsets.Commit{
 		Group: request.Group, MemberID: request.MemberID, InstanceID: request.InstanceID, Generation: request.Generation, Version: request.Version,
 	}
 	var replies []*kmsg.TxnOffsetCommitResponseTopicPartition
@@ -43,7 +46,7 @@ func (c *call) txnOffsetCommit(request *kmsg.TxnOffsetCommitRequest) kmsg.Respon
 				reply.ErrorCode = c.refused(err)
 				continue
 			}
-			offset := coordinator.Offset{
+			offset := offsets.Partition{
 				TopicPartition: protocol.TopicPartition{Topic: topic.Name, Partition: p.Partition}, TopicID: topic.ID,
 				Offset: p.Offset, LeaderEpoch: p.LeaderEpoch,
 			}
@@ -76,14 +79,14 @@ func listRefusalsFirst(response *kmsg.TxnOffsetCommitResponse) {
 	})
 }
 
-func (c *call) commitInTransaction(request *kmsg.TxnOffsetCommitRequest, commit *coordinator.OffsetCommit) (err error) {
+func (c *call) commitInTransaction(request *kmsg.TxnOffsetCommitRequest, commit *offsets.Commit) (err error) {
 	if request.Group == "" {
 		return protocol.Errorf(kerr.InvalidGroupID, "a group id cannot be empty")
 	}
 	if request.ProducerID < 0 || request.ProducerEpoch < 0 {
 		return protocol.Errorf(kerr.InvalidProducerIDMapping, "offsets cannot be committed for producer %d at epoch %d", request.ProducerID, request.ProducerEpoch)
 	}
-	commit.Transaction = &coordinator.Transaction{ProducerID: request.ProducerID, ProducerEpoch: request.ProducerEpoch, V2: request.Version >= 5}
+	commit.Transaction = &shard.Transaction{ProducerID: request.ProducerID, ProducerEpoch: request.ProducerEpoch, V2: request.Version >= 5}
 	if err := c.confirmOffsetsPartition(request, commit.Transaction); err != nil {
 		return err
 	}
@@ -96,7 +99,7 @@ func (c *call) commitInTransaction(request *kmsg.TxnOffsetCommitRequest, commit 
 
 // confirmOffsetsPartition does for the group's partition of __consumer_offsets
 // what Produce does for any other, and sets the transaction's guard.
-func (c *call) confirmOffsetsPartition(request *kmsg.TxnOffsetCommitRequest, transaction *coordinator.Transaction) error {
+func (c *call) confirmOffsetsPartition(request *kmsg.TxnOffsetCommitRequest, transaction *shard.Transaction) error {
 	topic := c.image.Topic(protocol.ConsumerOffsetsTopic)
 	if topic == nil {
 		return kerr.NotCoordinator
@@ -120,9 +123,9 @@ func (c *call) confirmOffsetsPartition(request *kmsg.TxnOffsetCommitRequest, tra
 		return err
 	}
 	transaction.Guard = uint64(guard)
-	return c.confirmMembership(coordinator.TransactionPartitions{
+	return c.confirmMembership(txn.Partitions{
 		TransactionalID: request.TransactionalID,
-		Producer:        coordinator.Producer{ID: transaction.ProducerID, Epoch: transaction.ProducerEpoch},
+		Producer:        txn.Producer{ID: transaction.ProducerID, Epoch: transaction.ProducerEpoch},
 		Partitions:      []protocol.TopicPartition{partition.ID().TopicPartition},
 		V2:              transaction.V2,
 	}, request.Version >= 4)[0]

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -33,7 +33,7 @@ func (c *call) writeTxnMarkers(request *kmsg.WriteTxnMarkersRequest) kmsg.Respon
 		if err != nil {
 			return refuseWriteTxnMarkers(request, protocol.Errorf(kerr.InvalidRequest, "a marker's tagged field ends too soon"))
 		}
-		markers := coordinator.Markers{
+		markers := txn.Markers{
 			Marker: protocol.Marker{ProducerID: asked.ProducerID, ProducerEpoch: asked.ProducerEpoch, CoordinatorEpoch: asked.CoordinatorEpoch, Commit: asked.Committed},
 			V2:     asked.TransactionVersion >= 2, Serial: tag.Serial, Sync: tag.Sync,
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// transactionDisks implements coordinator.TransactionDisks.
+// transactionDisks implements txn.Disks.
 type transactionDisks struct {
 	Options
 	view *brokerView

@@ -10,6 +10,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -19,15 +20,15 @@ const inquiryTimeout = 5 * time.Second
 // ask returns a verdict for each doubt. A log knows producer ids and not
 // transactional ids, so the question goes to every coordinator, and a producer is
 // unknown only if they all say so.
-func (r *Reconciler) ask(ctx context.Context, doubts []doubt, resolve bool) []coordinator.Verdict {
-	verdicts := make([]coordinator.Verdict, len(doubts))
+func (r *Reconciler) ask(ctx context.Context, doubts []doubt, resolve bool) []txn.Verdict {
+	verdicts := make([]txn.Verdict, len(doubts))
 	topic := r.host.view.image().Topic(protocol.TransactionStateTopic)
 	if topic == nil || len(doubts) == 0 {
 		return verdicts
 	}
 	inquiry := peer.Inquiry{Resolve: resolve}
 	for _, d := range doubts {
-		inquiry.Open = append(inquiry.Open, d.OpenTransaction)
+		inquiry.Open = append(inquiry.Open, d.Open)
 	}
 	brokers, unsearched := map[int32]bool{}, map[int32]bool{}
 	for index, partition := range topic.Partitions {
@@ -48,17 +49,17 @@ func (r *Reconciler) ask(ctx context.Context, doubts []doubt, resolve bool) []co
 		}
 		for i, verdict := range answer.Verdicts {
 			// A coordinator that has been replaced may answer too, and the cautious answer wins.
-			if verdict.Outcome != coordinator.VerdictUnknown && verdicts[i].Outcome != coordinator.VerdictLive {
+			if verdict.Outcome != txn.Unknown && verdicts[i].Outcome != txn.Live {
 				verdicts[i] = verdict
 			}
 		}
-		if !slices.Contains(verdicts, coordinator.Verdict{Outcome: coordinator.VerdictUnknown}) {
+		if !slices.Contains(verdicts, txn.Verdict{Outcome: txn.Unknown}) {
 			cancel() // so that a broker that is down holds up only its own transactions
 		}
 	}
 	for i := range verdicts {
-		if verdicts[i].Outcome == coordinator.VerdictUnknown && len(unsearched) > 0 {
-			verdicts[i].Outcome = coordinator.VerdictUndecided
+		if verdicts[i].Outcome == txn.Unknown && len(unsearched) > 0 {
+			verdicts[i].Outcome = txn.Undecided
 		}
 	}
 	return verdicts
@@ -89,7 +90,7 @@ func (r *Reconciler) Answer(ctx context.Context, inquiry peer.Inquiry) coordinat
 	}
 	// A leader that has been replaced misses markers, and must not have producers fenced for that.
 	image := r.host.view.image()
-	if slices.ContainsFunc(inquiry.Open, func(open coordinator.OpenTransaction) bool {
+	if slices.ContainsFunc(inquiry.Open, func(open txn.Open) bool {
 		partition := image.Topic(open.Partition.Topic).Partition(open.Partition.Partition)
 		return partition != nil && partition.LeaderEpoch > open.LeaderEpoch
 	}) {

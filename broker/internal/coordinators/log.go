@@ -8,26 +8,26 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/broker/internal/replica"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/storage"
 )
 
 // loadReadBytes is how much a loading shard reads at a time.
 const loadReadBytes = 256 << 10
 
-// partitionLog implements coordinator.Log.
+// partitionLog implements shard.Log.
 type partitionLog struct {
 	partition   *replica.Partition
 	leaderEpoch int32
 }
 
-func (l partitionLog) Bounds() (coordinator.Bounds, error) {
+func (l partitionLog) Bounds() (shard.Bounds, error) {
 	// A read beyond the end touches no file, and still reports the offsets.
 	fetched, err := l.partition.Read(context.Background(), l.leaderEpoch, storage.Read{Offset: math.MaxInt64, Bound: storage.ToEnd})
 	if err != nil && !errors.Is(err, kerr.OffsetOutOfRange) {
-		return coordinator.Bounds{}, err
+		return shard.Bounds{}, err
 	}
-	return coordinator.Bounds{Start: fetched.Offsets.Start, HighWatermark: fetched.Offsets.HighWatermark, End: fetched.Offsets.End}, nil
+	return shard.Bounds{Start: fetched.Offsets.Start, HighWatermark: fetched.Offsets.HighWatermark, End: fetched.Offsets.End}, nil
 }
 
 func (l partitionLog) Read(ctx context.Context, dst []byte, offset int64) ([]byte, error) {
@@ -39,17 +39,17 @@ func (l partitionLog) Read(ctx context.Context, dst []byte, offset int64) ([]byt
 	return fetched.Records.AppendTo(dst)
 }
 
-func (l partitionLog) Append(write coordinator.Append) (coordinator.Appended, error) {
+func (l partitionLog) Append(write shard.Append) (shard.Appended, error) {
 	written, err := l.partition.Append(replica.Write{
 		Batch: write.Batch, AcksAll: true, LeaderEpoch: l.leaderEpoch,
 		FromCoordinator: true, TransactionV2: write.TransactionV2, Guard: storage.Guard(write.Guard),
 	})
-	return coordinator.Appended{
+	return shard.Appended{
 		BaseOffset: written.BaseOffset, EndOffset: written.EndOffset, MustSync: written.MustSync, Committed: written.Committed,
 	}, err
 }
 
-func (l partitionLog) AwaitCommit(ctx context.Context, appended coordinator.Appended) error {
+func (l partitionLog) AwaitCommit(ctx context.Context, appended shard.Appended) error {
 	err := l.partition.AwaitCommit(ctx, replica.Written{
 		Appended:    storage.Appended{BaseOffset: appended.BaseOffset, EndOffset: appended.EndOffset, MustSync: appended.MustSync},
 		LeaderEpoch: l.leaderEpoch,
@@ -62,7 +62,6 @@ func (l partitionLog) AwaitCommit(ctx context.Context, appended coordinator.Appe
 	return err
 }
 
-// DeleteBefore lets a shard whose topic is not compacted keep it small.
 func (l partitionLog) DeleteBefore(offset int64) error {
 	log, err := l.partition.Log()
 	if err != nil {

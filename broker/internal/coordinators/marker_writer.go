@@ -8,7 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/broker/internal/replica"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -19,7 +20,7 @@ type commitWait func(context.Context) error
 // WriteMarkers appends a marker to partitions that this broker leads, and returns
 // the outcome in each: nil once the marker has committed there. All are appended
 // before any is waited for. leaderEpochs, unless nil, are those that it is meant for.
-func (r *Reconciler) WriteMarkers(ctx context.Context, markers coordinator.Markers, leaderEpochs []int32) []error {
+func (r *Reconciler) WriteMarkers(ctx context.Context, markers txn.Markers, leaderEpochs []int32) []error {
 	outcomes := make([]error, len(markers.Partitions))
 	waits := make([]commitWait, len(markers.Partitions))
 	batch := markers.Batch(time.Now().UnixMilli())
@@ -42,7 +43,7 @@ func (r *Reconciler) WriteMarkers(ctx context.Context, markers coordinator.Marke
 }
 
 // admitMarker appends a marker unless it would end another transaction than its own.
-func (r *Reconciler) admitMarker(ctx context.Context, name protocol.TopicPartition, leaderEpoch int32, markers coordinator.Markers, batch protocol.Batch) (commitWait, error) {
+func (r *Reconciler) admitMarker(ctx context.Context, name protocol.TopicPartition, leaderEpoch int32, markers txn.Markers, batch protocol.Batch) (commitWait, error) {
 	if markers.ProducerID < 0 || markers.ProducerEpoch < 0 {
 		return nil, protocol.Errorf(kerr.InvalidRequest, "a marker cannot name producer %d at epoch %d", markers.ProducerID, markers.ProducerEpoch)
 	}
@@ -81,7 +82,7 @@ func (r *Reconciler) admitMarker(ctx context.Context, name protocol.TopicPartiti
 }
 
 // appendMarker needs l.mu.
-func (r *Reconciler) appendMarker(ctx context.Context, l *leadership, markers coordinator.Markers, batch protocol.Batch) (_ commitWait, err error) {
+func (r *Reconciler) appendMarker(ctx context.Context, l *leadership, markers txn.Markers, batch protocol.Batch) (_ commitWait, err error) {
 	var wait commitWait
 	if !markers.Sync && r.disks.Volatile() {
 		// Records that are on disk must not outlast every trace of their outcome. The
@@ -91,7 +92,7 @@ func (r *Reconciler) appendMarker(ctx context.Context, l *leadership, markers co
 	}
 	if name := l.partition.ID().TopicPartition; name.Topic == protocol.ConsumerOffsetsTopic {
 		// The group shard must see the marker, to settle the offsets that the transaction holds.
-		var pending coordinator.Pending
+		var pending shard.Commit
 		pending, err = r.host.WriteOffsetsMarker(ctx, name.Partition, markers.Marker, markers.V2)
 		wait = pending.Wait
 	} else {

@@ -12,7 +12,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -160,7 +160,7 @@ func (r *Reconciler) sweep() {
 
 // doubt is one open transaction.
 type doubt struct {
-	coordinator.OpenTransaction
+	txn.Open
 	partition   *replica.Partition
 	firstOffset int64
 	// hadMarker says that the log remembers an earlier marker of its producer.
@@ -180,7 +180,7 @@ func (r *Reconciler) openIn(partition *replica.Partition, list func(*storage.Log
 	for _, open := range all {
 		d := doubt{partition: partition, firstOffset: open.FirstOffset, hadMarker: open.CoordinatorEpoch >= 0}
 		d.Partition, d.LeaderEpoch, d.OpenAt = partition.ID().TopicPartition, l.leaderEpoch, now
-		d.Producer = coordinator.Producer{ID: open.ProducerID, Epoch: open.ProducerEpoch}
+		d.Producer = txn.Producer{ID: open.ProducerID, Epoch: open.ProducerEpoch}
 		if open.Inherited && sameEpoch {
 			d.OpenAt = l.since
 		}

@@ -9,13 +9,14 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/coordinators"
 	"github.com/klamm/klamm/broker/internal/metadata"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
 )
 
-type emptyLog struct{ coordinator.Log }
+type emptyLog struct{ shard.Log }
 
-func (emptyLog) Bounds() (coordinator.Bounds, error) { return coordinator.Bounds{}, nil }
+func (emptyLog) Bounds() (shard.Bounds, error) { return shard.Bounds{}, nil }
 
 func TestShardNeverSeesATopicThatIsNewerThanItsSuccessor(t *testing.T) {
 	settings, _, err := config.Load(config.Sources{})
@@ -32,7 +33,7 @@ func TestShardNeverSeesATopicThatIsNewerThanItsSuccessor(t *testing.T) {
 		require.NoError(t, err)
 		image = change.New
 		h.Apply(change)
-		return h.DoShareCommands(t.Context(), []coordinator.ShareCommand{{Operation: coordinator.ShareSummarize, Key: coordinator.ShareKey{Group: "g", TopicID: id}}})[0].Err
+		return h.DoShareCommands(t.Context(), []sharestate.Command{{Operation: sharestate.Summarize, Key: sharestate.Key{Group: "g", TopicID: id}}})[0].Err
 	}
 	change, err := image.Apply(1, []metadata.Record{
 		&metadata.TopicRecord{Name: protocol.ShareGroupStateTopic, ID: states}, &metadata.PartitionRecord{TopicID: states, Partition: metadata.Partition{Leader: 1}},

@@ -12,6 +12,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -30,8 +31,8 @@ type shareCluster struct {
 	host *Host
 }
 
-func (s shareCluster) Do(ctx context.Context, commands []coordinator.ShareCommand) []coordinator.ShareResult {
-	results, left := make([]coordinator.ShareResult, len(commands)), make([]int, len(commands))
+func (s shareCluster) Do(ctx context.Context, commands []sharestate.Command) []sharestate.Result {
+	results, left := make([]sharestate.Result, len(commands)), make([]int, len(commands))
 	for i := range left {
 		left[i] = i
 	}
@@ -57,7 +58,7 @@ func (s shareCluster) Do(ctx context.Context, commands []coordinator.ShareComman
 }
 
 // mayPass reports whether a command's error is worth another attempt.
-func (s shareCluster) mayPass(command coordinator.ShareCommand, err error) bool {
+func (s shareCluster) mayPass(command sharestate.Command, err error) bool {
 	if errors.Is(err, kerr.UnknownTopicOrPartition) { // the coordinator's metadata may trail
 		topic, _ := s.host.view.Metadata().TopicByID(command.TopicID)
 		return 0 <= command.Partition && command.Partition < topic.Partitions
@@ -66,7 +67,7 @@ func (s shareCluster) mayPass(command coordinator.ShareCommand, err error) bool 
 }
 
 // attempt sends the chosen commands to all their coordinators at once.
-func (s shareCluster) attempt(ctx context.Context, commands []coordinator.ShareCommand, chosen []int, results []coordinator.ShareResult) {
+func (s shareCluster) attempt(ctx context.Context, commands []sharestate.Command, chosen []int, results []sharestate.Result) {
 	topic := s.host.view.image().Topic(protocol.ShareGroupStateTopic)
 	byLeader := map[int32][]int{}
 	for _, i := range chosen {
@@ -78,7 +79,7 @@ func (s shareCluster) attempt(ctx context.Context, commands []coordinator.ShareC
 	}
 	serve := func(leader int32) {
 		for indexes := range slices.Chunk(byLeader[leader], peer.MaxShareCommands) {
-			part := make([]coordinator.ShareCommand, len(indexes))
+			part := make([]sharestate.Command, len(indexes))
 			for j, i := range indexes {
 				part[j] = commands[i]
 			}
@@ -100,7 +101,7 @@ func (s shareCluster) attempt(ctx context.Context, commands []coordinator.ShareC
 	remote.Wait()
 }
 
-func (s shareCluster) send(ctx context.Context, leader int32, commands []coordinator.ShareCommand) ([]coordinator.ShareResult, error) {
+func (s shareCluster) send(ctx context.Context, leader int32, commands []sharestate.Command) ([]sharestate.Result, error) {
 	switch leader {
 	case s.NodeID:
 		return s.host.DoShareCommands(ctx, commands), nil

@@ -11,7 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -24,7 +24,7 @@ const (
 	firstMarkerBackoff, maxMarkerBackoff = 2 * time.Millisecond, 200 * time.Millisecond
 )
 
-// transactionCluster implements coordinator.TransactionCluster.
+// transactionCluster implements txn.Cluster.
 type transactionCluster struct {
 	Options
 	host *Host
@@ -38,7 +38,7 @@ func (t transactionCluster) NextProducerID(ctx context.Context) (int64, error) {
 	return t.Cluster.NextProducerID(ctx)
 }
 
-func (t transactionCluster) WriteMarkers(ctx context.Context, markers coordinator.Markers) (err error) {
+func (t transactionCluster) WriteMarkers(ctx context.Context, markers txn.Markers) (err error) {
 	for backoff := firstMarkerBackoff; ; backoff = min(2*backoff, maxMarkerBackoff) {
 		if markers.Partitions, err = t.attempt(ctx, markers); err != nil || len(markers.Partitions) == 0 {
 			return err
@@ -53,7 +53,7 @@ func (t transactionCluster) WriteMarkers(ctx context.Context, markers coordinato
 
 // attempt sends the marker to every leader at once, and returns the partitions
 // that still lack it.
-func (t transactionCluster) attempt(ctx context.Context, markers coordinator.Markers) (left []protocol.TopicPartition, err error) {
+func (t transactionCluster) attempt(ctx context.Context, markers txn.Markers) (left []protocol.TopicPartition, err error) {
 	byLeader := make(map[int32][]protocol.TopicPartition)
 	leaderEpochs := make(map[int32][]int32)
 	image := t.host.view.image()
@@ -98,7 +98,7 @@ func (t transactionCluster) attempt(ctx context.Context, markers coordinator.Mar
 	return left, err
 }
 
-func (t transactionCluster) send(ctx context.Context, leader int32, markers coordinator.Markers, leaderEpochs []int32, settle func(protocol.TopicPartition, error)) {
+func (t transactionCluster) send(ctx context.Context, leader int32, markers txn.Markers, leaderEpochs []int32, settle func(protocol.TopicPartition, error)) {
 	marker := kmsg.NewWriteTxnMarkersRequestMarker()
 	marker.ProducerID, marker.ProducerEpoch = markers.ProducerID, markers.ProducerEpoch
 	marker.Committed, marker.CoordinatorEpoch = markers.Commit, markers.CoordinatorEpoch

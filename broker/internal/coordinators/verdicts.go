@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -19,9 +19,9 @@ func (r *Reconciler) reconcile(ctx context.Context, doubts []doubt) (left []doub
 		d := doubts[i]
 		r.ifOpen(d, func(l *leadership, _ storage.OpenTransaction) {
 			switch verdict.Outcome {
-			case coordinator.VerdictLive:
+			case txn.Live:
 				l.live[d.firstOffset] = true
-			case coordinator.VerdictOrphaned, coordinator.VerdictUnknown:
+			case txn.Orphaned, txn.Unknown:
 				orphans = append(orphans, d)
 			default:
 				left = append(left, d)
@@ -62,17 +62,17 @@ func (r *Reconciler) ifOpen(d doubt, f func(*leadership, storage.OpenTransaction
 
 // end appends the marker that a verdict calls for, and reports whether it has. There
 // is no need to wait: should the marker be lost, the next leader asks again.
-func (r *Reconciler) end(ctx context.Context, l *leadership, open storage.OpenTransaction, verdict coordinator.Verdict) bool {
+func (r *Reconciler) end(ctx context.Context, l *leadership, open storage.OpenTransaction, verdict txn.Verdict) bool {
 	marker := protocol.Marker{ProducerID: open.ProducerID, ProducerEpoch: max(verdict.MarkerEpoch, open.ProducerEpoch), CoordinatorEpoch: max(open.CoordinatorEpoch, 0)}
 	message := "aborted a transaction that its coordinator has no commit of"
 	switch verdict.Outcome {
-	case coordinator.VerdictCommit:
+	case txn.Commit:
 		marker.Commit, message = true, "committed a transaction whose marker this log had lost"
-	case coordinator.VerdictAbort, coordinator.VerdictUnknown:
+	case txn.Abort, txn.Unknown:
 	default:
 		return false
 	}
-	if _, err := r.appendMarker(ctx, l, coordinator.Markers{Marker: marker}, marker.Batch(time.Now().UnixMilli())); err != nil {
+	if _, err := r.appendMarker(ctx, l, txn.Markers{Marker: marker}, marker.Batch(time.Now().UnixMilli())); err != nil {
 		return false
 	}
 	r.options.Logger.Warn().Stringer("partition", l.partition.ID().TopicPartition).Int64("producer_id", open.ProducerID).

@@ -8,11 +8,11 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 
-// brokerView implements coordinator.Broker. Its image is never older than the
+// brokerView implements view.Broker. Its image is never older than the
 // one that a handler has seen.
 type brokerView struct {
 	settings func() *config.Settings
@@ -46,15 +46,15 @@ func (v *brokerView) apply(change metadata.Change) (deleted []string) {
 
 func (v *brokerView) image() *metadata.Image { return v.latest.Load().image }
 
-func (v *brokerView) Settings() coordinator.Settings { return v.settings() }
+func (v *brokerView) Settings() view.Settings { return v.settings() }
 
-func (v *brokerView) GroupSettings(group string) coordinator.Settings {
+func (v *brokerView) GroupSettings(group string) view.Settings {
 	return v.settings().Group(v.image().Configs(kmsg.ConfigResourceTypeGroupConfig, group))
 }
 
-func (v *brokerView) Metadata() coordinator.Metadata { return v.latest.Load() }
+func (v *brokerView) Metadata() view.Metadata { return v.latest.Load() }
 
-// imageView implements coordinator.Metadata.
+// imageView implements view.Metadata.
 type imageView struct {
 	image   *metadata.Image
 	version int64
@@ -62,16 +62,16 @@ type imageView struct {
 
 func (v *imageView) Version() int64 { return v.version }
 
-func (v *imageView) Topic(name string) (coordinator.Topic, bool) {
+func (v *imageView) Topic(name string) (view.Topic, bool) {
 	return topicView(v.image.Topic(name))
 }
 
-func (v *imageView) TopicByID(id protocol.UUID) (coordinator.Topic, bool) {
+func (v *imageView) TopicByID(id protocol.UUID) (view.Topic, bool) {
 	return topicView(v.image.TopicByID(id))
 }
 
-func (v *imageView) Topics() iter.Seq[coordinator.Topic] {
-	return func(yield func(coordinator.Topic) bool) {
+func (v *imageView) Topics() iter.Seq[view.Topic] {
+	return func(yield func(view.Topic) bool) {
 		for topic := range v.image.Topics() {
 			if viewed, _ := topicView(topic); !yield(viewed) {
 				return
@@ -80,9 +80,9 @@ func (v *imageView) Topics() iter.Seq[coordinator.Topic] {
 	}
 }
 
-func topicView(topic *metadata.Topic) (coordinator.Topic, bool) {
+func topicView(topic *metadata.Topic) (view.Topic, bool) {
 	if topic == nil {
-		return coordinator.Topic{}, false
+		return view.Topic{}, false
 	}
-	return coordinator.Topic{Name: topic.Name, ID: topic.ID, Partitions: int32(len(topic.Partitions))}, true
+	return view.Topic{Name: topic.Name, ID: topic.ID, Partitions: int32(len(topic.Partitions))}, true
 }

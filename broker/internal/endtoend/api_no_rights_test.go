@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
@@ -156,10 +156,10 @@ func TestClientThatHasNotLoggedInIsHungUpOn(t *testing.T) {
 // Upgrade is served on the controllers' listener alone, and is tested there.
 func TestAPIsBetweenNodesNeedALoginAndTheClusterPermission(t *testing.T) {
 	v := openVault(t)
-	summarize := coordinator.ShareCommand{Operation: coordinator.ShareSummarize, Key: coordinator.ShareKey{Group: "g", TopicID: v.topicID}}
+	summarize := sharestate.Command{Operation: sharestate.Summarize, Key: sharestate.Key{Group: "g", TopicID: v.topicID}}
 	for _, request := range []kmsg.Request{
 		&peer.ObserveRequest{Question: []byte("{}")}, &peer.RelayRequest{Principal: "User:admin"},
-		&peer.ShareStateRequest{Commands: []coordinator.ShareCommand{summarize}}, new(peer.LeadershipsRequest),
+		&peer.ShareStateRequest{Commands: []sharestate.Command{summarize}}, new(peer.LeadershipsRequest),
 	} {
 		_, err := wiretest.Dial(t, v.address).Request(request)
 		require.ErrorIs(t, err, io.EOF, "%T", request)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
@@ -58,7 +58,7 @@ func TestLateCopyOfAMarkerCannotEndTheNextTransaction(t *testing.T) {
 
 func TestInquiryThatIsMalformedOrTooLargeGetsNoVerdicts(t *testing.T) {
 	l := startGroupRig(t)
-	verdicts := func(set func(*kmsg.DescribeTransactionsRequest)) []coordinator.Verdict {
+	verdicts := func(set func(*kmsg.DescribeTransactionsRequest)) []txn.Verdict {
 		request := kmsg.NewPtrDescribeTransactionsRequest()
 		set(request)
 		answer, err := peer.ReadVerdicts(wiretest.Ask[*kmsg.DescribeTransactionsResponse](t, l.Conn, 0, request))
@@ -66,7 +66,7 @@ func TestInquiryThatIsMalformedOrTooLargeGetsNoVerdicts(t *testing.T) {
 		return answer.Verdicts
 	}
 	about := func(count int) peer.Inquiry {
-		return peer.Inquiry{Open: make([]coordinator.OpenTransaction, count), Resolve: true}
+		return peer.Inquiry{Open: make([]txn.Open, count), Resolve: true}
 	}
 	require.Len(t, verdicts(about(peer.MaxOpenTransactions).AddTo), peer.MaxOpenTransactions)
 	require.Empty(t, verdicts(about(peer.MaxOpenTransactions+1).AddTo))

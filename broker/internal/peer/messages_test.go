@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/peer"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -35,11 +35,11 @@ func withoutErrorTexts(m message) message {
 }
 
 func FuzzMessages(f *testing.F) {
-	progress := coordinator.ShareProgress{StartOffset: 3, Batches: []coordinator.ShareBatch{{FirstOffset: 4, LastOffset: 5, DeliveryState: 2}}}
-	f.Add((&peer.ShareStateRequest{Commands: []coordinator.ShareCommand{{
-		Operation: coordinator.ShareWrite, Key: coordinator.ShareKey{Group: "g\xff", Partition: 1}, Progress: progress,
+	progress := sharestate.Progress{StartOffset: 3, Batches: []sharestate.Batch{{FirstOffset: 4, LastOffset: 5, DeliveryState: 2}}}
+	f.Add((&peer.ShareStateRequest{Commands: []sharestate.Command{{
+		Operation: sharestate.Write, Key: sharestate.Key{Group: "g\xff", Partition: 1}, Progress: progress,
 	}}}).AppendTo(nil))
-	f.Add((&peer.ShareStateResponse{Results: []coordinator.ShareResult{{Progress: progress}, {Err: kerr.NotCoordinator}}}).AppendTo(nil))
+	f.Add((&peer.ShareStateResponse{Results: []sharestate.Result{{Progress: progress}, {Err: kerr.NotCoordinator}}}).AppendTo(nil))
 	f.Add((&peer.RelayRequest{Principal: "User:a", Host: "::1", Frame: []byte("frame")}).AppendTo(nil))
 	f.Add((&peer.LeadershipsResponse{Ahead: true, Led: map[peer.Leadership]bool{{Partition: 1, LeaderEpoch: 2}: true}}).AppendTo(nil))
 	f.Add([]byte{})

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -22,7 +22,7 @@ func (shareState) Key() int16 { return ShareStateKey }
 // ShareStateRequest carries commands to the coordinator of their share-partitions.
 type ShareStateRequest struct {
 	shareState
-	Commands []coordinator.ShareCommand
+	Commands []sharestate.Command
 }
 
 // AppendTo implements kmsg.Request.
@@ -43,9 +43,9 @@ func (r *ShareStateRequest) ReadFrom(src []byte) error {
 		return fmt.Errorf("it has %d commands, where at most %d are allowed", count, MaxShareCommands)
 	}
 	for ; count > 0 && reader.Ok(); count-- {
-		r.Commands = append(r.Commands, coordinator.ShareCommand{
-			Operation: coordinator.ShareOperation(reader.Int8()),
-			Key:       coordinator.ShareKey{Group: reader.CompactString(), TopicID: reader.Uuid(), Partition: reader.Int32()},
+		r.Commands = append(r.Commands, sharestate.Command{
+			Operation: sharestate.Operation(reader.Int8()),
+			Key:       sharestate.Key{Group: reader.CompactString(), TopicID: reader.Uuid(), Partition: reader.Int32()},
 			Progress:  readProgress(reader),
 		})
 	}
@@ -58,7 +58,7 @@ func (*ShareStateRequest) ResponseKind() kmsg.Response { return new(ShareStateRe
 // ShareStateResponse carries a result for each command.
 type ShareStateResponse struct {
 	shareState
-	Results []coordinator.ShareResult
+	Results []sharestate.Result
 }
 
 // AppendTo implements kmsg.Response.
@@ -78,7 +78,7 @@ func (r *ShareStateResponse) AppendTo(dst []byte) []byte {
 func (r *ShareStateResponse) ReadFrom(src []byte) error {
 	reader := &kbin.Reader{Src: src}
 	for count := reader.ArrayLen(); count > 0 && reader.Ok(); count-- {
-		var result coordinator.ShareResult
+		var result sharestate.Result
 		if code := reader.Int16(); code != 0 {
 			result.Err = protocol.Errorf(kerr.TypedErrorForCode(code), "%s", reader.CompactString())
 		} else {
@@ -92,7 +92,7 @@ func (r *ShareStateResponse) ReadFrom(src []byte) error {
 // RequestKind implements kmsg.Response.
 func (*ShareStateResponse) RequestKind() kmsg.Request { return new(ShareStateRequest) }
 
-func appendProgress(dst []byte, p coordinator.ShareProgress) []byte {
+func appendProgress(dst []byte, p sharestate.Progress) []byte {
 	dst = kbin.AppendInt32(kbin.AppendInt32(dst, p.StateEpoch), p.LeaderEpoch)
 	dst = kbin.AppendInt32(kbin.AppendInt64(dst, p.StartOffset), p.DeliveryCompleteCount)
 	dst = kbin.AppendArrayLen(dst, len(p.Batches))
@@ -103,10 +103,10 @@ func appendProgress(dst []byte, p coordinator.ShareProgress) []byte {
 	return dst
 }
 
-func readProgress(r *kbin.Reader) coordinator.ShareProgress {
-	p := coordinator.ShareProgress{StateEpoch: r.Int32(), LeaderEpoch: r.Int32(), StartOffset: r.Int64(), DeliveryCompleteCount: r.Int32()}
+func readProgress(r *kbin.Reader) sharestate.Progress {
+	p := sharestate.Progress{StateEpoch: r.Int32(), LeaderEpoch: r.Int32(), StartOffset: r.Int64(), DeliveryCompleteCount: r.Int32()}
 	for count := r.ArrayLen(); count > 0 && r.Ok(); count-- {
-		p.Batches = append(p.Batches, coordinator.ShareBatch{FirstOffset: r.Int64(), LastOffset: r.Int64(), DeliveryState: r.Int8(), DeliveryCount: r.Int16()})
+		p.Batches = append(p.Batches, sharestate.Batch{FirstOffset: r.Int64(), LastOffset: r.Int64(), DeliveryState: r.Int8(), DeliveryCount: r.Int16()})
 	}
 	return p
 }

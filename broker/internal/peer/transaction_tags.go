@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/txn"
 )
 
 // Brokers add tagged fields to two of Kafka's transaction APIs. A broker of a
@@ -28,7 +29,7 @@ func findOwnTag(tags *kmsg.Tags) (field []byte, found bool) {
 
 // MarkerTag goes with a coordinator's marker in WriteTxnMarkers.
 type MarkerTag struct {
-	// Serial and Sync are as in [coordinator.Markers].
+	// Serial and Sync are as in [txn.Markers].
 	Serial int64
 	Sync   bool
 	// LeaderEpochs holds the epoch that the marker is meant for, in each of its partitions.
@@ -70,7 +71,7 @@ const (
 // Inquiry goes with a DescribeTransactions that names no id. It asks a broker's
 // coordinator about transactions that are open in the sender's logs.
 type Inquiry struct {
-	Open []coordinator.OpenTransaction
+	Open []txn.Open
 	// Resolve asks for their outcome, and not only whether they are live.
 	Resolve bool
 }

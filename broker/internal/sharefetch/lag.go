@@ -11,7 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -37,11 +37,11 @@ type Standing struct {
 // Standings returns a group's standing in some partitions, wherever they are led.
 func (s *Service) Standings(ctx context.Context, group string, keys []Key) []Standing {
 	image := s.options.Replicas.Image()
-	standings, commands := make([]Standing, len(keys)), make([]coordinator.ShareCommand, len(keys))
+	standings, commands := make([]Standing, len(keys)), make([]sharestate.Command, len(keys))
 	for i, key := range keys {
 		standings[i] = Standing{Key: key, StartOffset: -1, Lag: -1}
-		commands[i] = coordinator.ShareCommand{
-			Operation: coordinator.ShareSummarize, Key: coordinator.ShareKey{Group: group, TopicID: key.TopicID, Partition: key.Partition},
+		commands[i] = sharestate.Command{
+			Operation: sharestate.Summarize, Key: sharestate.Key{Group: group, TopicID: key.TopicID, Partition: key.Partition},
 		}
 	}
 	if image.Topic(protocol.ShareGroupStateTopic) == nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -19,7 +19,7 @@ import (
 // partition is one group's view of a partition that this broker leads, or did.
 type partition struct {
 	service *Service
-	key     coordinator.ShareKey
+	key     sharestate.Key
 	// users counts the sessions and the tasks that hold it. The service's lock guards it.
 	users int
 
@@ -81,7 +81,7 @@ func (p *partition) load(request *Request) error {
 	}
 	// A group is often configured a moment before its first member joins, and through another broker.
 	confirmed := p.service.confirmSettings(request)
-	saved, err := p.send(coordinator.ShareClaim, coordinator.ShareProgress{LeaderEpoch: t.leaderEpoch})
+	saved, err := p.send(sharestate.Claim, sharestate.Progress{LeaderEpoch: t.leaderEpoch})
 	if err != nil {
 		return err
 	}
@@ -125,8 +125,8 @@ func (t *term) firstOffset(ctx context.Context, settings *config.Settings) (int6
 }
 
 // send has the coordinator carry out a command, and words its error for a member.
-func (p *partition) send(operation coordinator.ShareOperation, progress coordinator.ShareProgress) (coordinator.ShareProgress, error) {
-	result := p.service.options.States.Do(p.service.life, []coordinator.ShareCommand{{Operation: operation, Key: p.key, Progress: progress}})[0]
+func (p *partition) send(operation sharestate.Operation, progress sharestate.Progress) (sharestate.Progress, error) {
+	result := p.service.options.States.Do(p.service.life, []sharestate.Command{{Operation: operation, Key: p.key, Progress: progress}})[0]
 	switch err := result.Err; {
 	case err == nil, errors.Is(err, kerr.CoordinatorNotAvailable), errors.Is(err, kerr.UnknownTopicOrPartition):
 		return result.Progress, err
@@ -153,7 +153,7 @@ func (p *partition) write(t *term) error {
 		return t.err
 	}
 	changes.LeaderEpoch, changes.StateEpoch = t.leaderEpoch, t.stateEpoch
-	if _, t.err = p.send(coordinator.ShareWrite, changes); t.err != nil {
+	if _, t.err = p.send(sharestate.Write, changes); t.err != nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.term == t {

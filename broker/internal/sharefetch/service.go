@@ -26,6 +26,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
 	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -59,7 +60,7 @@ type Service struct {
 
 	mu         sync.Mutex
 	sessions   map[sessionKey]*session
-	partitions map[coordinator.ShareKey]*partition
+	partitions map[sharestate.Key]*partition
 	// connections holds those whose end is watched for.
 	connections map[uint64]bool
 }
@@ -68,7 +69,7 @@ type Service struct {
 func New(ctx context.Context, options Options) *Service {
 	s := &Service{
 		options:  options,
-		sessions: map[sessionKey]*session{}, partitions: map[coordinator.ShareKey]*partition{}, connections: map[uint64]bool{},
+		sessions: map[sessionKey]*session{}, partitions: map[sharestate.Key]*partition{}, connections: map[uint64]bool{},
 	}
 	s.life, s.stop = context.WithCancel(ctx)
 	return s

@@ -11,7 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -133,7 +133,7 @@ func (s *Service) hold(holder *session, key Key) (*partition, error) {
 	if p := holder.held[key]; p != nil {
 		return p, nil
 	}
-	shareKey := coordinator.ShareKey{Group: holder.group, TopicID: key.TopicID, Partition: key.Partition}
+	shareKey := sharestate.Key{Group: holder.group, TopicID: key.TopicID, Partition: key.Partition}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.partitions[shareKey]

@@ -8,7 +8,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/view"
 )
 
 // Range cuts each topic into consecutive runs, one for each subscriber. Members

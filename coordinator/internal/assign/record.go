@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 
 	"github.com/klamm/klamm/coordinator/internal/record"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/view"
 )
 
 // AppendTo appends the set as the records of modern groups hold it.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 

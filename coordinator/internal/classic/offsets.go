@@ -3,14 +3,14 @@ package classic
 import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/offsets"
 )
 
 // CheckCommit says whether the sender of a commit may speak for the group. A
 // member's plain commit also counts as its heartbeat.
 func (g *Group) CheckCommit(commit *offsets.Commit) error {
 	transactional := commit.Transaction != nil
-	if commit.Generation < 0 && g.state == empty || transactional && offsets.NamesNoMember(commit) {
+	if commit.Generation < 0 && g.state == empty || transactional && commit.NamesNoMember() {
 		return nil
 	}
 	m, err := g.findCurrent(commit.MemberID, commit.InstanceID, commit.Generation)

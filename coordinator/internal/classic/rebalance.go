@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
+	"github.com/klamm/klamm/coordinator/rebalance"
 )
 
 // gathering is the wait of group.initial.rebalance.delay.ms, which is repeated

@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
+	"github.com/klamm/klamm/coordinator/rebalance"
 )
 
 // Heartbeat serves Heartbeat. While the group awaits its leader's assignment

@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
+	"github.com/klamm/klamm/coordinator/rebalance"
 )
 
 // maxListedTopics bounds a list inside a member's opaque bytes, which the limit

@@ -3,8 +3,8 @@ package consumer
 import (
 	"maps"
 
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/record"
+	"github.com/klamm/klamm/coordinator/rebalance"
 )
 
 // ForceRebalance begins a new epoch in which every member gives up what it

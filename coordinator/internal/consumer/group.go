@@ -25,9 +25,9 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/internal/memory"
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/rebalance"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 )
 
 // firstEpoch is the epoch of a new group, so that no member is ever at 0,

@@ -9,8 +9,8 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/classic"
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
-	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/rebalance"
+	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/protocol"
 )
 

@@ -6,20 +6,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
-	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/offsets"
 	"github.com/klamm/klamm/protocol"
 )
 
 // CheckCommit says whether the sender of a commit may speak for its partitions.
 func (g *Group) CheckCommit(commit *offsets.Commit) error {
-	if commit.Generation < 0 && g.IsEmpty() || commit.Transaction != nil && offsets.NamesNoMember(commit) {
+	if commit.Generation < 0 && g.IsEmpty() || commit.Transaction != nil && commit.NamesNoMember() {
 		return nil
 	}
 	m, err := g.find(commit.MemberID, nil)
 	if err != nil {
 		return err
 	}
-	if commit.Transaction == nil && m.classic == nil && !offsets.KnowsConsumerGroups(commit) {
+	if commit.Transaction == nil && m.classic == nil && !commit.KnowsConsumerGroups() {
 		return protocol.Errorf(kerr.UnsupportedVersion, "a member of the consumer protocol must use OffsetCommit v9 or later")
 	}
 	// A commit may cross the heartbeat that raises the epoch. It is good for the
@@ -35,7 +35,7 @@ func (g *Group) CheckCommit(commit *offsets.Commit) error {
 	if commit.Generation == m.epoch || commit.Generation < m.epoch && !slices.ContainsFunc(commit.Partitions, lapsed) {
 		return nil
 	}
-	if m.classic != nil || !offsets.KnowsConsumerGroups(commit) {
+	if m.classic != nil || !commit.KnowsConsumerGroups() {
 		return kerr.IllegalGeneration
 	}
 	return kerr.StaleMemberEpoch

@@ -4,9 +4,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/offsets"
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/share"
+	"github.com/klamm/klamm/coordinator/offsets"
+	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -33,14 +33,10 @@ func (s *State) ForceRebalance(id string) error {
 	if g == nil {
 		return errNotFound(id)
 	}
-	forced, ok := g.(interface{ ForceRebalance() error })
-	switch {
-	case !ok:
-		return protocol.Errorf(kerr.InvalidRequest, "%q is a share group, whose members own no partitions to give up", id)
-	case g.IsEmpty():
+	if _, shared := g.(*share.Group); !shared && g.IsEmpty() {
 		return protocol.Errorf(kerr.InvalidRequest, "group %q has no members", id)
 	}
-	return forced.ForceRebalance()
+	return g.ForceRebalance()
 }
 
 // Delete removes an empty group and its offsets.

@@ -9,8 +9,8 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/internal/consumer"
 	"github.com/klamm/klamm/coordinator/internal/record"
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
+	"github.com/klamm/klamm/coordinator/rebalance"
 )
 
 func TestFollowersWaitUntilTheLeadersAssignmentHasCommitted(t *testing.T) {

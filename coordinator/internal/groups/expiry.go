@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klamm/klamm/coordinator/internal/offsets"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/offsets"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 

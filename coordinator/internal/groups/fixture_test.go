@@ -10,8 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator"
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/shardtest"
+	"github.com/klamm/klamm/coordinator/offsets"
+	"github.com/klamm/klamm/coordinator/rebalance"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -25,7 +27,7 @@ const (
 )
 
 var (
-	client    = coordinator.Client{ID: "client", Host: "/127.0.0.1", MayDescribe: func(topic string) bool { return topic != "t-secret" }}
+	client    = view.Client{ID: "client", Host: "/127.0.0.1", MayDescribe: func(topic string) bool { return topic != "t-secret" }}
 	partition = protocol.TopicPartition{Topic: protocol.ConsumerOffsetsTopic}
 
 	settings = map[string]string{
@@ -47,7 +49,7 @@ type fixture struct {
 	*coordinator.Coordinator
 	broker *shardtest.Broker
 	log    *shardtest.Log
-	topic  coordinator.Topic
+	topic  view.Topic
 }
 
 func newFixture(t testing.TB) *fixture {
@@ -126,13 +128,13 @@ func (f *fixture) causes() (causes []rebalance.Cause) {
 }
 
 // offsetCommit returns a commit from outside the group.
-func offsetCommit(topic coordinator.Topic, index int32, offset int64) *coordinator.OffsetCommit {
-	return &coordinator.OffsetCommit{Group: group, Generation: -1, Version: 9, Partitions: []coordinator.Offset{{
+func offsetCommit(topic view.Topic, index int32, offset int64) *offsets.Commit {
+	return &offsets.Commit{Group: group, Generation: -1, Version: 9, Partitions: []offsets.Partition{{
 		TopicPartition: protocol.TopicPartition{Topic: topic.Name, Partition: index}, TopicID: topic.ID, Offset: offset, LeaderEpoch: -1,
 	}}}
 }
 
-func (f *fixture) commit(commit *coordinator.OffsetCommit) error {
+func (f *fixture) commit(commit *offsets.Commit) error {
 	pending, err := f.CommitOffsets(f.Context(), commit)
 	if err != nil {
 		return err

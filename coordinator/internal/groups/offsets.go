@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/classic"
-	"github.com/klamm/klamm/coordinator/internal/offsets"
+	"github.com/klamm/klamm/coordinator/offsets"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -22,7 +22,7 @@ func (s *State) Commit(commit *offsets.Commit) error {
 		err = g.CheckCommit(commit)
 	case commit.Generation < 0:
 		err = s.checkRoom()
-	case offsets.KnowsConsumerGroups(commit):
+	case commit.KnowsConsumerGroups():
 		err = errNotFound(commit.Group)
 	default:
 		err = kerr.IllegalGeneration

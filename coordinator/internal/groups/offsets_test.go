@@ -11,7 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -160,7 +161,7 @@ func TestOldClientsOwnRetentionWins(t *testing.T) {
 func TestTopicThatIsCreatedAgainStartsWithNoOffsets(t *testing.T) {
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 1)))
-		require.NoError(f, f.commit(offsetCommit(coordinator.Topic{Name: "t"}, 1, 1)))
+		require.NoError(f, f.commit(offsetCommit(view.Topic{Name: "t"}, 1, 1)))
 		f.broker.SetTopic("t", 0)
 		reborn := f.broker.SetTopic("t", 4)
 		assert.EqualValues(f, -1, f.offset("t", 0), "even before the tombstone is written")
@@ -205,7 +206,7 @@ func TestBrokerRefusesOneGroupTooMany(t *testing.T) {
 func (f *fixture) commitIn(producerID, offset int64) {
 	f.Helper()
 	commit := offsetCommit(f.topic, 0, offset)
-	commit.Version, commit.Transaction = 5, &coordinator.Transaction{ProducerID: producerID}
+	commit.Version, commit.Transaction = 5, &shard.Transaction{ProducerID: producerID}
 	require.NoError(f, f.commit(commit))
 }
 

@@ -10,14 +10,14 @@ import (
 
 	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/coordinator/internal/shardtest"
-	"github.com/klamm/klamm/coordinator/internal/sharestate"
+	"github.com/klamm/klamm/coordinator/sharestate"
 )
 
 // flakyStates fails the first command for each odd partition, and notes the last one for each.
-type flakyStates map[int32]coordinator.ShareOperation
+type flakyStates map[int32]sharestate.Operation
 
-func (s flakyStates) Do(_ context.Context, commands []coordinator.ShareCommand) []coordinator.ShareResult {
-	results := make([]coordinator.ShareResult, len(commands))
+func (s flakyStates) Do(_ context.Context, commands []sharestate.Command) []sharestate.Result {
+	results := make([]sharestate.Result, len(commands))
 	for i, command := range commands {
 		if _, seen := s[command.Partition]; !seen && command.Partition%2 == 1 {
 			results[i].Err = kerr.CoordinatorNotAvailable

@@ -14,11 +14,11 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/internal/memory"
-	"github.com/klamm/klamm/coordinator/internal/offsets"
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
 	"github.com/klamm/klamm/coordinator/internal/record"
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/offsets"
+	"github.com/klamm/klamm/coordinator/rebalance"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -34,6 +34,7 @@ type group interface {
 	Close()
 	// AddTombstones adds the records that delete the group to the shard's batch.
 	AddTombstones()
+	ForceRebalance() error
 
 	CheckCommit(*offsets.Commit) error
 	CheckFetch(memberID *string, memberEpoch int32) error

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 

@@ -11,16 +11,16 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/protocol"
 )
 
 // Log implements shard.Log. Writes commit at once unless it is held.
 type Log struct {
-	mu                 sync.Mutex
-	batches            []protocol.Batch
-	end, highWatermark int64
-	held               bool
+	mu                        sync.Mutex
+	batches                   []protocol.Batch
+	start, end, highWatermark int64
+	held                      bool
 	// changed is closed and replaced when the high watermark moves.
 	changed   chan struct{}
 	appendErr error
@@ -38,7 +38,7 @@ func NewLog() *Log { return &Log{changed: make(chan struct{})} }
 func (l *Log) Bounds() (shard.Bounds, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return shard.Bounds{HighWatermark: l.highWatermark, End: l.end}, nil
+	return shard.Bounds{Start: l.start, HighWatermark: l.highWatermark, End: l.end}, nil
 }
 
 // Read implements shard.Log, a batch at a time.
@@ -90,6 +90,15 @@ func (l *Log) AwaitCommit(ctx context.Context, appended shard.Appended) error {
 	}
 }
 
+// DeleteBefore implements shard.Log.
+func (l *Log) DeleteBefore(offset int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.start = max(l.start, offset)
+	l.batches = slices.DeleteFunc(l.batches, func(b protocol.Batch) bool { return b.LastOffset() < offset })
+	return nil
+}
+
 // Hold stops the high watermark, as a slow follower would.
 func (l *Log) Hold() {
 	l.mu.Lock()
@@ -136,7 +145,7 @@ func (l *Log) Committed() *Log {
 	defer l.mu.Unlock()
 	follower := NewLog()
 	follower.batches = slices.DeleteFunc(slices.Clone(l.batches), func(b protocol.Batch) bool { return b.LastOffset() >= l.highWatermark })
-	follower.end, follower.highWatermark = l.highWatermark, l.highWatermark
+	follower.start, follower.end, follower.highWatermark = l.start, l.highWatermark, l.highWatermark
 	return follower
 }
 

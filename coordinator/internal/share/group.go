@@ -19,10 +19,10 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/memory"
-	"github.com/klamm/klamm/coordinator/internal/offsets"
-	"github.com/klamm/klamm/coordinator/internal/rebalance"
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/offsets"
+	"github.com/klamm/klamm/coordinator/rebalance"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -153,6 +153,11 @@ func (g *Group) Describe() kmsg.ShareGroupDescribeResponseGroup {
 		described.Members = append(described.Members, entry)
 	}
 	return described
+}
+
+// ForceRebalance refuses.
+func (g *Group) ForceRebalance() error {
+	return protocol.Errorf(kerr.InvalidRequest, "%q is a share group, whose members own no partitions to give up", g.id)
 }
 
 // CheckCommit refuses, since a share group commits no offsets.

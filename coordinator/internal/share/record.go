@@ -7,7 +7,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/record"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/view"
 )
 
 // add adds one of the group's records to the shard's batch, in Kafka's layout.

@@ -13,7 +13,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 )
 
 // state is what has become of a record, numbered as Kafka stores it.
@@ -76,7 +76,7 @@ type Window struct {
 
 // Restore returns the window that was saved. If that has no start offset yet,
 // the caller gives it one with [Window.SkipTo].
-func Restore(saved coordinator.ShareProgress) *Window {
+func Restore(saved sharestate.Progress) *Window {
 	w := &Window{start: saved.StartOffset, end: saved.StartOffset, savedStart: saved.StartOffset}
 	for _, b := range saved.Batches {
 		if b.LastOffset < w.end {
@@ -107,7 +107,7 @@ func (w *Window) SkipTo(offset int64) {
 }
 
 // Changes returns what must be saved since the last call, if anything must.
-func (w *Window) Changes() (changes coordinator.ShareProgress, changed bool) {
+func (w *Window) Changes() (changes sharestate.Progress, changed bool) {
 	var complete int64
 	for i := range w.spans {
 		s := &w.spans[i]
@@ -117,7 +117,7 @@ func (w *Window) Changes() (changes coordinator.ShareProgress, changed bool) {
 		if !s.unsaved {
 			continue
 		}
-		batch := coordinator.ShareBatch{FirstOffset: s.first, LastOffset: s.last, DeliveryState: int8(s.state), DeliveryCount: s.deliveries}
+		batch := sharestate.Batch{FirstOffset: s.first, LastOffset: s.last, DeliveryState: int8(s.state), DeliveryCount: s.deliveries}
 		if s.state == acquired { // again, since it came back
 			batch.DeliveryState, batch.DeliveryCount = int8(available), s.deliveries-1
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"pgregory.net/rapid"
 
-	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/coordinator/sharestate"
 )
 
 func init() { _ = flag.Set("rapid.seed", "932") }
@@ -38,7 +38,7 @@ func say(verdict int8, first, last int64) []Acknowledgement {
 	return []Acknowledgement{{first, last, []int8{verdict}}}
 }
 
-func fresh() *Window { return Restore(coordinator.ShareProgress{}) }
+func fresh() *Window { return Restore(sharestate.Progress{}) }
 
 func TestGrantsEndWithTheBatchThatFillsThem(t *testing.T) {
 	log := []logBatch{{0, 2, false}, {3, 5, false}, {6, 8, false}, {9, 11, false}}
@@ -97,7 +97,7 @@ type model struct {
 	now      time.Time
 	logStart int64
 	records  map[int64]*modelRecord
-	saved    map[int64]coordinator.ShareBatch
+	saved    map[int64]sharestate.Batch
 }
 
 type modelRecord struct {
@@ -108,7 +108,7 @@ type modelRecord struct {
 }
 
 func drawModel(t *rapid.T) *model {
-	m := &model{Window: fresh(), now: noon, records: map[int64]*modelRecord{}, saved: map[int64]coordinator.ShareBatch{}}
+	m := &model{Window: fresh(), now: noon, records: map[int64]*modelRecord{}, saved: map[int64]sharestate.Batch{}}
 	m.limits = Limits{
 		Deliveries: rapid.Int16Range(2, 6).Draw(t, "limit"), Locks: rapid.Int64Range(1, 30).Draw(t, "locks"),
 		LockDuration: 3 * time.Second, MayRenew: true, DeadLetters: rapid.Bool().Draw(t, "dead letters"),
@@ -173,10 +173,10 @@ func (m *model) failOver() {
 	changes, _ := m.Changes()
 	for _, b := range changes.Batches {
 		for offset := b.FirstOffset; offset <= b.LastOffset; offset++ {
-			m.saved[offset] = coordinator.ShareBatch{FirstOffset: offset, LastOffset: offset, DeliveryState: b.DeliveryState, DeliveryCount: b.DeliveryCount}
+			m.saved[offset] = sharestate.Batch{FirstOffset: offset, LastOffset: offset, DeliveryState: b.DeliveryState, DeliveryCount: b.DeliveryCount}
 		}
 	}
-	restored := coordinator.ShareProgress{StartOffset: changes.StartOffset}
+	restored := sharestate.Progress{StartOffset: changes.StartOffset}
 	for offset := range m.end {
 		if b, ok := m.saved[offset]; ok {
 			restored.Batches = append(restored.Batches, b)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -76,4 +78,18 @@ func (s *Shard) replay(batches []byte, offset int64) (int64, error) {
 		offset, batches = batch.LastOffset()+1, rest
 	}
 	return offset, nil
+}
+
+// isReady reports whether loading has ended.
+func (s *Shard) isReady() bool {
+	select {
+	case <-s.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *Shard) errLoading() error {
+	return protocol.Errorf(kerr.CoordinatorLoadInProgress, "%s is still loading", s.name())
 }

@@ -35,6 +35,7 @@ type Set[S State] struct {
 	loadSlots  chan struct{}
 	goroutines sync.WaitGroup
 
+	// mu may be taken under a shard's lock, so no state is called while it is held.
 	mu     sync.RWMutex
 	shards map[int32]*Shard // nil once closed
 }
@@ -55,14 +56,25 @@ func NewSet[S State](options Options, newState func(*Shard) S) *Set[S] {
 func (set *Set[S]) Lead(partition, leaderEpoch int32, log Log) {
 	bounds, err := log.Bounds()
 	set.mu.Lock()
-	defer set.mu.Unlock()
-	set.start(partition, leaderEpoch, log, err == nil && bounds.Start == bounds.End, 0)
+	s := set.replace(partition, leaderEpoch, log)
+	empty := err == nil && bounds.Start == bounds.End
+	if s != nil && !empty {
+		set.startLoad(s, 0)
+	}
+	set.mu.Unlock()
+
+	// Most shards are empty, and need no goroutine. Loaded may write, and a failed
+	// write takes set.mu to reload the shard.
+	if s != nil && empty {
+		s.run(s.state.Loaded)
+		close(s.ready)
+	}
 }
 
-// start needs set.mu. failures counts the loads that have failed in a row.
-func (set *Set[S]) start(partition, leaderEpoch int32, log Log, empty bool, failures int) {
+// replace enters a shard that is yet to load, or returns nil if the set has closed. It needs set.mu.
+func (set *Set[S]) replace(partition, leaderEpoch int32, log Log) *Shard {
 	if set.shards == nil {
-		return
+		return nil
 	}
 	set.remove(partition)
 	s := &Shard{
@@ -77,12 +89,11 @@ func (set *Set[S]) start(partition, leaderEpoch int32, log Log, empty bool, fail
 	s.reload = func() { set.restart(s, 0) }
 	s.state = set.newState(s)
 	set.shards[partition] = s
+	return s
+}
 
-	if empty {
-		s.run(s.state.Loaded)
-		close(s.ready)
-		return
-	}
+// startLoad needs set.mu. failures counts the loads that have failed in a row.
+func (set *Set[S]) startLoad(s *Shard, failures int) {
 	set.goroutines.Go(func() {
 		defer close(s.ready)
 		if err := s.load(set.loadSlots, failures); err != nil && s.life.Err() == nil {
@@ -99,7 +110,7 @@ func (set *Set[S]) restart(s *Shard, failures int) {
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	if set.shards[s.partition] == s {
-		set.start(s.partition, s.leaderEpoch, s.log, false, failures)
+		set.startLoad(set.replace(s.partition, s.leaderEpoch, s.log), failures)
 	}
 }
 
@@ -148,6 +159,19 @@ func (set *Set[S]) Begin(ctx context.Context, partition int32, operation func(S)
 	return s.Locked(func() error { return operation(s.state.(S)) })
 }
 
+// TryBegin is Begin that does not wait for a shard to load, and fails with
+// COORDINATOR_LOAD_IN_PROGRESS instead.
+func (set *Set[S]) TryBegin(partition int32, operation func(S) error) (Commit, error) {
+	s, err := set.shard(partition)
+	if err != nil {
+		return Commit{}, err
+	}
+	if !s.isReady() {
+		return Commit{}, s.errLoading()
+	}
+	return s.Locked(func() error { return operation(s.state.(S)) })
+}
+
 // Broadcast runs f on every shard in the background, each once it has loaded.
 func (set *Set[S]) Broadcast(f func(S)) {
 	set.mu.RLock()
@@ -160,18 +184,21 @@ func (set *Set[S]) Broadcast(f func(S)) {
 	}
 }
 
+func (set *Set[S]) shard(partition int32) (*Shard, error) {
+	set.mu.RLock()
+	defer set.mu.RUnlock()
+	if s := set.shards[partition]; s != nil {
+		return s, nil
+	}
+	return nil, protocol.Errorf(kerr.NotCoordinator, "this broker does not lead %s", protocol.TopicPartition{Topic: set.options.Topic, Partition: partition})
+}
+
 func (set *Set[S]) loaded(ctx context.Context, partition int32) (*Shard, error) {
 	var patience <-chan time.Time
 	for {
-		set.mu.RLock()
-		s := set.shards[partition]
-		set.mu.RUnlock()
-		name := protocol.TopicPartition{Topic: set.options.Topic, Partition: partition}
-		if s == nil {
-			return nil, protocol.Errorf(kerr.NotCoordinator, "this broker does not lead %s", name)
-		}
-		if isClosed(s.ready) {
-			return s, nil
+		s, err := set.shard(partition)
+		if err != nil || s.isReady() {
+			return s, err
 		}
 		if patience == nil {
 			patience = time.After(loadPatience)
@@ -179,7 +206,7 @@ func (set *Set[S]) loaded(ctx context.Context, partition int32) (*Shard, error) 
 		select {
 		case <-s.ready:
 		case <-patience:
-			return nil, protocol.Errorf(kerr.CoordinatorLoadInProgress, "%s is still loading", name)
+			return nil, s.errLoading()
 		case <-ctx.Done():
 			return nil, forClient(ctx.Err())
 		}

@@ -27,12 +27,10 @@ type Disks interface {
 	Sync(partition int32) error
 }
 
-func (s *State) volatile() bool { return s.disks != nil && s.disks.Volatile() }
-
 // mustSync reports whether a decision must be on disk before its markers are
 // written, and they before its Complete record.
 func (s *State) mustSync(t *transaction) bool {
-	if !s.volatile() {
+	if !s.disks.Volatile() {
 		return false
 	}
 	checked := ""

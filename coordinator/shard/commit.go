@@ -86,7 +86,7 @@ func (r *Reply[T]) Resolve(value T) {
 // Wait returns the value once it is resolved and all that was written until
 // then has committed.
 func (r *Reply[T]) Wait(ctx context.Context) (value T, err error) {
-	if !isClosed(r.resolved) {
+	if !r.isResolved() {
 		select {
 		case <-r.resolved:
 		case <-r.shard.life.Done():
@@ -101,11 +101,9 @@ func (r *Reply[T]) Wait(ctx context.Context) (value T, err error) {
 	return r.value, nil
 }
 
-// isClosed lets a caller skip a select on its context: to a connection, asking
-// for Done is the sign that a handler is about to block.
-func isClosed(c <-chan struct{}) bool {
+func (r *Reply[T]) isResolved() bool {
 	select {
-	case <-c:
+	case <-r.resolved:
 		return true
 	default:
 		return false

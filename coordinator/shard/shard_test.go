@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/coordinator/internal/shard"
 	"github.com/klamm/klamm/coordinator/internal/shardtest"
+	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -285,4 +285,53 @@ func TestKeysHashAsJavaStringsDo(t *testing.T) {
 	} {
 		assert.Equal(t, want, shard.PartitionFor(key, 50), key)
 	}
+}
+
+func TestSupersededRecordsGoOnceTheirReplacementHasCommitted(t *testing.T) {
+	run(t, func(f *fixture) {
+		require.NoError(f, f.put("k", "old"))
+		f.log.Hold()
+		_, err := f.set.Begin(f.Context(), 0, func(s *table) error {
+			return s.Supersede(func() error {
+				s.Add([]byte("k"), []byte("new"))
+				return s.Flush()
+			})
+		})
+		require.NoError(f, err)
+		synctest.Wait()
+		assert.Len(f, f.log.Records(), 2)
+
+		f.log.Release()
+		synctest.Wait()
+		assert.Len(f, f.log.Records(), 1)
+		f.set.Lead(0, 1, f.log)
+		f.holds(map[string]string{"k": "new"})
+	})
+}
+
+// initializer is a table that writes a first record as soon as it has loaded.
+type initializer struct{ *table }
+
+func (s initializer) Loaded() {
+	if len(s.values) == 0 {
+		s.Add([]byte("k"), []byte("first"))
+		_ = s.Flush() // the test looks at what the next shard has loaded
+	}
+}
+
+func TestAppendOfUnknownOutcomeInLoadedReloadsAnEmptyShard(t *testing.T) {
+	t.Parallel()
+	set := shard.NewSet(shard.Options{Topic: "state"}, func(s *shard.Shard) initializer {
+		return initializer{&table{s, map[string]string{}}}
+	})
+	log := shardtest.NewLog()
+	log.FailAppends(kerr.KafkaStorageError, true)
+	set.Lead(0, 0, log)
+	defer set.Close()
+
+	_, err := set.Begin(t.Context(), 0, func(s initializer) error {
+		assert.Equal(t, map[string]string{"k": "first"}, s.values)
+		return nil
+	})
+	require.NoError(t, err)
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/protocol"
 )
 

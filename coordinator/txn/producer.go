@@ -66,7 +66,7 @@ func (s *State) Init(request Init, newID int64) (Producer, error) {
 		}
 		next.clientVersion, lastEpoch = t.clientVersion, request.Current.Epoch
 		switch {
-		case request.Current.ID == NoID && !t.loaded.IsZero() && s.volatile():
+		case request.Current.ID == NoID && !t.loaded.IsZero() && s.disks.Volatile():
 			// The log may have lost epochs that partitions have seen, so this takes a new producer id.
 		case repeated && t.Epoch <= exhaustedEpoch:
 			next.Producer = t.Producer

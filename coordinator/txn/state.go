@@ -19,8 +19,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -54,9 +54,8 @@ type State struct {
 	shard   *shard.Shard
 	broker  view.Broker
 	cluster Cluster
-	// disks is nil where no power cut is to be survived.
-	disks Disks
-	ids   map[string]*transaction
+	disks   Disks
+	ids     map[string]*transaction
 	// producers finds an id by its present producer id, or the one before.
 	producers map[int64]*transaction
 	// sweep forgets the ids that have gone unused.
@@ -165,7 +164,7 @@ func (s *State) write(id string, next snapshot) (*transaction, error) {
 	next.updatedMs, next.previousID = time.Now().UnixMilli(), next.ID
 	if t := s.ids[id]; t != nil {
 		next.previousID = t.ID
-		next.unlisted = next.status == kmsg.TransactionStatePrepareCommit && next.clientVersion >= epochBumpVersion && !t.loaded.IsZero() && s.volatile()
+		next.unlisted = next.status == kmsg.TransactionStatePrepareCommit && next.clientVersion >= epochBumpVersion && !t.loaded.IsZero() && s.disks.Volatile()
 	}
 	s.shard.Add(encodeKey(id), next.encode(s.cluster.TransactionVersion()))
 	if err := s.shard.Flush(); err != nil {

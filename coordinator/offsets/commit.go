@@ -1,7 +1,7 @@
 package offsets
 
 import (
-	"github.com/klamm/klamm/coordinator/internal/shard"
+	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -21,13 +21,13 @@ type Commit struct {
 
 // NamesNoMember reports whether the commit comes from outside the group, or
 // from a TxnOffsetCommit before v3, which has no such fields.
-func NamesNoMember(c *Commit) bool {
+func (c *Commit) NamesNoMember() bool {
 	return c.Generation < 0 && c.MemberID == "" && c.InstanceID == nil
 }
 
 // KnowsConsumerGroups reports whether the request's version can be answered
 // with GROUP_ID_NOT_FOUND and STALE_MEMBER_EPOCH.
-func KnowsConsumerGroups(c *Commit) bool {
+func (c *Commit) KnowsConsumerGroups() bool {
 	if c.Transaction != nil {
 		return c.Version >= 6
 	}

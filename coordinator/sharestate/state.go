@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/coordinator/internal/record"
-	"github.com/klamm/klamm/coordinator/internal/shard"
-	"github.com/klamm/klamm/coordinator/internal/view"
+	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
 

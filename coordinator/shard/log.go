@@ -37,6 +37,9 @@ type Log interface {
 	Append(Append) (Appended, error)
 	// AwaitCommit returns nil once the write can no longer be lost.
 	AwaitCommit(context.Context, Appended) error
+	// DeleteBefore deletes what lies below a committed offset, once all that
+	// follows it is on disk. It may block.
+	DeleteBefore(offset int64) error
 }
 
 // Bounds are a log's offsets, in rising order.
@@ -66,7 +69,7 @@ type Transaction struct {
 	// V2 applies KIP-890's rules for epochs.
 	V2 bool
 	// Guard is the log's proof that no marker has landed since the transaction
-	// coordinator vouched for the producer. Zero proves nothing.
+	// coordinator verified the producer. Zero proves nothing.
 	Guard uint64
 }
 
