@@ -12,6 +12,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -42,7 +43,7 @@ func (c *Coordinator) checkJoin(request *kmsg.JoinGroupRequest) error {
 		return errNoGroupID
 	}
 	settings := c.broker.Settings()
-	least, most := settings.Int("group.min.session.timeout.ms"), settings.Int("group.max.session.timeout.ms")
+	least, most := setting.GroupMinSessionTimeoutMs.Get(settings), setting.GroupMaxSessionTimeoutMs.Get(settings)
 	if timeoutMs := int(request.SessionTimeoutMillis); timeoutMs < least || timeoutMs > most {
 		return protocol.Errorf(kerr.InvalidSessionTimeout,
 			"session.timeout.ms is %d, outside group.min.session.timeout.ms (%d) to group.max.session.timeout.ms (%d)", timeoutMs, least, most)

@@ -13,6 +13,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -21,8 +22,10 @@ func newGroupSet(options Options) *shard.Set[*groups.State] {
 	return shard.NewSet(shard.Options{
 		Topic:         protocol.ConsumerOffsetsTopic,
 		Logger:        options.Logger,
-		CommitTimeout: func() time.Duration { return broker.Settings().Duration("offsets.commit.timeout.ms") },
-		Codec:         func() protocol.Codec { return protocol.Codec(broker.Settings().Int("offsets.topic.compression.codec")) },
+		CommitTimeout: func() time.Duration { return setting.OffsetsCommitTimeoutMs.Get(broker.Settings()) },
+		Codec: func() protocol.Codec {
+			return protocol.Codec(setting.OffsetsTopicCompressionCodec.Get(broker.Settings()))
+		},
 	}, func(s *shard.Shard) *groups.State { return groups.New(s, broker, census) })
 }
 

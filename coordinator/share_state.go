@@ -7,6 +7,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/sharestate"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -21,7 +22,7 @@ func newShareStateSet(options Options) *shard.Set[*sharestate.State] {
 	return shard.NewSet(shard.Options{
 		Topic:         protocol.ShareGroupStateTopic,
 		Logger:        options.Logger,
-		CommitTimeout: func() time.Duration { return options.Broker.Settings().Duration("share.coordinator.write.timeout.ms") },
+		CommitTimeout: func() time.Duration { return setting.ShareCoordinatorWriteTimeoutMs.Get(options.Broker.Settings()) },
 	}, func(s *shard.Shard) *sharestate.State { return sharestate.New(s, options.Broker) })
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -166,7 +167,7 @@ func (s *State) claim(e *entry, c Command) (Progress, error) {
 }
 
 func (s *State) update(e *entry, key Key, update Progress) error {
-	if e.updates >= s.broker.Settings().Int("share.coordinator.snapshot.update.records.per.snapshot") {
+	if e.updates >= setting.ShareCoordinatorSnapshotUpdateRecordsPerSnapshot.Get(s.broker.Settings()) {
 		s.addSnapshot(e, key, e.after(update))
 	} else {
 		s.shard.Add(key.encodeKey(updateType), update.encode(updateType, e.snapshotEpoch))
@@ -187,7 +188,7 @@ func (s *State) flush() error {
 	err := s.shard.Flush()
 	// Pruning rewrites every entry, so it waits until that halves the log.
 	if s.records > 2*len(s.entries) && !s.pruning.Armed() {
-		s.pruning.Reset(s.broker.Settings().Duration("share.coordinator.state.topic.prune.interval.ms"))
+		s.pruning.Reset(setting.ShareCoordinatorStateTopicPruneIntervalMs.Get(s.broker.Settings()))
 	}
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // armTimeout has an open transaction aborted when its time is up. Until then it
@@ -26,12 +28,12 @@ func (s *State) armTimeout(t *transaction) {
 }
 
 func (s *State) armSweep() {
-	s.sweep.Reset(s.broker.Settings().Duration("transaction.remove.expired.transaction.cleanup.interval.ms"))
+	s.sweep.Reset(setting.TransactionRemoveExpiredTransactionCleanupIntervalMs.Get(s.broker.Settings()))
 }
 
 // forgetUnused deletes the ids that have been idle for transactional.id.expiration.ms.
 func (s *State) forgetUnused() {
-	horizon := nowMs() - s.broker.Settings().Duration("transactional.id.expiration.ms").Milliseconds()
+	horizon := nowMs() - setting.TransactionalIDExpirationMs.Get(s.broker.Settings()).Milliseconds()
 	var err error
 	for id, t := range s.ids {
 		if idle := t.complete() || t.status == kmsg.TransactionStateEmpty; idle && t.updatedMs <= horizon && err == nil {

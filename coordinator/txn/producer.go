@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -53,7 +54,7 @@ type Init struct {
 // Init gives a producer an epoch that fences every earlier one, having aborted
 // the transaction that was open. newID is NoID until ErrNeedsID asks for one.
 func (s *State) Init(request Init, newID int64) (Producer, error) {
-	if limit := s.broker.Settings().Int("transaction.max.timeout.ms"); request.TimeoutMs <= 0 || int(request.TimeoutMs) > limit {
+	if limit := setting.TransactionMaxTimeoutMs.Get(s.broker.Settings()); request.TimeoutMs <= 0 || int(request.TimeoutMs) > limit {
 		return Producer{}, protocol.Errorf(kerr.InvalidTransactionTimeout,
 			"a transaction's timeout must be from 1 to transaction.max.timeout.ms (%d), not %d", limit, request.TimeoutMs)
 	}

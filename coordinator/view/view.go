@@ -4,8 +4,8 @@ package view
 
 import (
 	"iter"
-	"time"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -13,18 +13,15 @@ import (
 type Broker interface {
 	Settings() Settings
 	// GroupSettings returns a group's own settings over the broker's defaults.
-	GroupSettings(group string) Settings
+	GroupSettings(group string) GroupSettings
 	Metadata() Metadata
 }
 
-// Settings holds valid values under Kafka's names for them.
-type Settings interface {
-	Int(key string) int
-	String(key string) string
-	List(key string) []string
-	// Duration reads a key in the unit that its name gives.
-	Duration(key string) time.Duration
-}
+// Settings holds the values of the broker's keys.
+type Settings = setting.Values[setting.Broker]
+
+// GroupSettings holds the values of one group's keys.
+type GroupSettings = setting.Values[setting.Group]
 
 // Metadata is the cluster's metadata at one moment.
 type Metadata interface {

@@ -15,6 +15,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // maxFileBytes is some seventy times the size of a JDK's cacerts.
@@ -23,7 +25,12 @@ const maxFileBytes = 16 << 20
 var errWrongPassword = errors.New("the password is wrong, or the file is damaged")
 
 // Settings returns the value of one of Kafka's ssl.* keys, or "".
-type Settings func(key string) string
+type Settings func(key setting.BrokerKey[string]) string
+
+// FromProperties returns the settings of a client, which has a broker's names for its stores.
+func FromProperties(properties map[string]string) Settings {
+	return func(key setting.BrokerKey[string]) string { return properties[key.Name] }
+}
 
 // Source says where a key store or a trust store is, and what opens it. Equal
 // sources give equal stores.
@@ -37,18 +44,18 @@ type Source struct {
 // KeyStore returns the source that ssl.keystore.* names.
 func KeyStore(get Settings) Source {
 	return Source{
-		path:     get("ssl.keystore.location"),
-		inline:   strings.TrimSpace(get("ssl.keystore.key") + "\n" + get("ssl.keystore.certificate.chain")),
-		password: get("ssl.keystore.password"), keyPassword: get("ssl.key.password"), wantKeys: true,
+		path:     get(setting.SSLKeystoreLocation),
+		inline:   strings.TrimSpace(get(setting.SSLKeystoreKey) + "\n" + get(setting.SSLKeystoreCertificateChain)),
+		password: get(setting.SSLKeystorePassword), keyPassword: get(setting.SSLKeyPassword), wantKeys: true,
 	}
 }
 
 // TrustStore returns the source that ssl.truststore.* names.
 func TrustStore(get Settings) Source {
 	return Source{
-		path:     get("ssl.truststore.location"),
-		inline:   strings.TrimSpace(get("ssl.truststore.certificates")),
-		password: get("ssl.truststore.password"),
+		path:     get(setting.SSLTruststoreLocation),
+		inline:   strings.TrimSpace(get(setting.SSLTruststoreCertificates)),
+		password: get(setting.SSLTruststorePassword),
 	}
 }
 

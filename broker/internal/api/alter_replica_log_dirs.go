@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -35,7 +36,7 @@ func (c *call) alterReplicaLogDirs(request *kmsg.AlterReplicaLogDirsRequest) kms
 
 func (c *call) moveLog(name protocol.TopicPartition, dir, storeDir string) error {
 	if storeDir == "" {
-		for _, configured := range c.Settings().List("log.dirs") {
+		for _, configured := range setting.LogDirs.Get(c.Settings()) {
 			if absolutePath(configured) == dir {
 				return protocol.Errorf(kerr.KafkaStorageError, "log directory %s is offline", dir)
 			}

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -49,7 +50,7 @@ func (c *call) checkConsumerGroupHeartbeat(request *kmsg.ConsumerGroupHeartbeatR
 }
 
 func (c *call) checkConsumerProtocol() error {
-	if !slices.Contains(c.Settings().List("group.coordinator.rebalance.protocols"), "consumer") || c.image.Feature("group.version") < 1 {
+	if !slices.Contains(setting.GroupCoordinatorRebalanceProtocols.Get(c.Settings()), "consumer") || c.image.Feature("group.version") < 1 {
 		return protocol.Errorf(kerr.UnsupportedVersion, "the consumer protocol is turned off by group.coordinator.rebalance.protocols or by the feature group.version")
 	}
 	return nil

@@ -101,7 +101,7 @@ func (c *call) configEntries(kind kmsg.ConfigResourceType, name string) ([]confi
 	case kind == kmsg.ConfigResourceTypeGroupConfig:
 		return settings.Group(overrides).Describe(), nil
 	case kind == kmsg.ConfigResourceTypeClientMetrics:
-		return settings.ClientMetrics(overrides).Describe(), nil
+		return settings.DescribeClientMetrics(overrides), nil
 	}
 	if id, err := strconv.ParseInt(name, 10, 32); err != nil || int32(id) != c.NodeID {
 		return nil, protocol.Errorf(kerr.InvalidRequest, "this is broker %d, which cannot describe %.100q; ask that broker itself", c.NodeID, name)

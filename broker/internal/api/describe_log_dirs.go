@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -83,7 +84,7 @@ func absolutePath(dir string) string {
 }
 
 func (c *call) isCordoned(absolute string) bool {
-	return slices.ContainsFunc(c.Settings().List("cordoned.log.dirs"), func(dir string) bool {
+	return slices.ContainsFunc(setting.CordonedLogDirs.Get(c.Settings()), func(dir string) bool {
 		return dir == "*" || absolutePath(dir) == absolute
 	})
 }

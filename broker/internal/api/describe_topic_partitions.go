@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -34,7 +35,7 @@ func (c *call) describeTopicPartitions(request *kmsg.DescribeTopicPartitionsRequ
 
 	response := kmsg.NewPtrDescribeTopicPartitionsResponse()
 	var denied []kmsg.DescribeTopicPartitionsResponseTopic
-	room := max(1, min(int(request.ResponsePartitionLimit), c.Settings().Int("max.request.partition.size.limit")))
+	room := max(1, min(int(request.ResponsePartitionLimit), setting.MaxRequestPartitionSizeLimit.Get(c.Settings())))
 	for _, name := range names[start:] {
 		switch {
 		case !c.mayTopic(kmsg.ACLOperationDescribe, name):

@@ -12,6 +12,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
 	"github.com/klamm/klamm/broker/internal/server"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -60,10 +61,10 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 		FetchRequest: request,
 		Follower:     follower,
 		Image:        c.image,
-		ByteLimit:    min(settings.Int("fetch.max.bytes"), allowance.BurstBytes()),
+		ByteLimit:    min(setting.FetchMaxBytes.Get(settings), allowance.BurstBytes()),
 		Throttled:    allowance.Spend(0) > 0,
-		SessionSlots: settings.Int("max.incremental.fetch.session.cache.slots"),
-		RackAware:    request.Rack != "" && strings.HasSuffix(settings.String("replica.selector.class"), "RackAwareReplicaSelector"),
+		SessionSlots: setting.MaxIncrementalFetchSessionCacheSlots.Get(settings),
+		RackAware:    request.Rack != "" && strings.HasSuffix(setting.ReplicaSelectorClass.Get(settings), "RackAwareReplicaSelector"),
 	})
 	c.Traffic.countFetched(client.recordBytes, client.follower)
 	if trail != nil {

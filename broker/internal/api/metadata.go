@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -78,7 +79,7 @@ func (c *call) metadataByID(request *kmsg.MetadataRequest) (results []kmsg.Metad
 }
 
 func (c *call) metadataByName(request *kmsg.MetadataRequest) (results []kmsg.MetadataResponseTopic) {
-	creating := (request.Version < 4 || request.AllowAutoTopicCreation) && c.Settings().Bool("auto.create.topics.enable")
+	creating := (request.Version < 4 || request.AllowAutoTopicCreation) && setting.AutoCreateTopicsEnable.Get(c.Settings())
 	var allowed, missing []string
 	var denied []kmsg.MetadataResponseTopic
 	answered := make(map[string]bool, len(request.Topics))

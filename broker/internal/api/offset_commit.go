@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/offsets"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -59,7 +60,7 @@ func (c *call) offsetCommit(request *kmsg.OffsetCommitRequest) kmsg.Response {
 	pending, err := c.Coordinator.CommitOffsets(c, &commit)
 	if c.groupCode(err); err == nil && !pending.Done() {
 		// A connection's waits run in turn, and the timeout must not start with the turn.
-		deadline := time.Now().Add(c.Settings().Duration("offsets.commit.timeout.ms"))
+		deadline := time.Now().Add(setting.OffsetsCommitTimeoutMs.Get(c.Settings()))
 		c.Defer(func(ctx context.Context) {
 			ctx, cancel := context.WithDeadline(ctx, deadline)
 			defer cancel()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/sharefetch"
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -37,7 +38,7 @@ func (c *call) shareAcknowledge(request *kmsg.ShareAcknowledgeRequest) kmsg.Resp
 	}
 
 	response := kmsg.NewPtrShareAcknowledgeResponse()
-	response.AcquisitionLockTimeoutMillis = int32(asked.Settings.Int("share.record.lock.duration.ms"))
+	response.AcquisitionLockTimeoutMillis = int32(setting.ShareRecordLockDurationMs.Get(asked.Settings).Milliseconds())
 	var hints leaderHints
 	for _, topic := range byTopic(outcomes) {
 		replies := kmsg.ShareAcknowledgeResponseTopic{TopicID: topic[0].TopicID}

@@ -9,6 +9,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/sharefetch"
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -40,7 +41,7 @@ func (c *call) shareFetch(request *kmsg.ShareFetchRequest) kmsg.Response {
 	fetch := &sharefetch.Fetch{
 		MaxWait:    time.Duration(request.MaxWaitMillis) * time.Millisecond,
 		MinBytes:   int(request.MinBytes),
-		MaxBytes:   min(int(request.MaxBytes), c.Settings().Int("fetch.max.bytes"), allowance.BurstBytes()),
+		MaxBytes:   min(int(request.MaxBytes), setting.FetchMaxBytes.Get(c.Settings()), allowance.BurstBytes()),
 		MaxRecords: int64(request.MaxRecords),
 		BatchSize:  int64(request.BatchSize),
 		Strict:     request.ShareAcquireMode == recordLimit,
@@ -60,7 +61,7 @@ func (c *call) shareFetch(request *kmsg.ShareFetchRequest) kmsg.Response {
 	}
 
 	response, recordBytes := c.shareFetchResponse(outcomes)
-	response.AcquisitionLockTimeoutMillis = int32(asked.Settings.Int("share.record.lock.duration.ms"))
+	response.AcquisitionLockTimeoutMillis = int32(setting.ShareRecordLockDurationMs.Get(asked.Settings).Milliseconds())
 	response.ThrottleMillis = c.throttle(allowance, recordBytes)
 	return response
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/coordinator/txn"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -27,7 +28,7 @@ const (
 // transaction. A KIP-890 producer leaves it to this call to add them.
 // knowsAbortable says that the client understands TRANSACTION_ABORTABLE.
 func (c *call) confirmMembership(members txn.Partitions, knowsAbortable bool) []error {
-	if !members.V2 && !c.Settings().Bool("transaction.partition.verification.enable") {
+	if !members.V2 && !setting.TransactionPartitionVerificationEnable.Get(c.Settings()) {
 		return make([]error, len(members.Partitions))
 	}
 	var outcomes []error

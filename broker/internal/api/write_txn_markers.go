@@ -8,6 +8,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/coordinator/txn"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -24,7 +25,7 @@ func (c *call) writeTxnMarkers(request *kmsg.WriteTxnMarkersRequest) kmsg.Respon
 		c.refused(err)
 		return refuseWriteTxnMarkers(request, err)
 	}
-	ctx, cancel := context.WithTimeout(c, c.Settings().Duration("request.timeout.ms"))
+	ctx, cancel := context.WithTimeout(c, setting.RequestTimeoutMs.Get(c.Settings()))
 	defer cancel()
 
 	response := markersResponse(request, nil)

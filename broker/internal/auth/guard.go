@@ -10,6 +10,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // Guard holds a node's access rules. Its methods may be called from any goroutine.
@@ -28,14 +29,14 @@ func NewGuard(settings *config.Settings, logger zerolog.Logger) (*Guard, error) 
 	// Package config admits only Kafka's own authorizers, whose rules are the same.
 	g := &Guard{
 		Quotas:          newQuotas(settings),
-		enforcing:       settings.String("authorizer.class.name") != "",
-		openWithoutACLs: settings.Bool("allow.everyone.if.no.acl.found"),
+		enforcing:       setting.AuthorizerClassName.Get(settings) != "",
+		openWithoutACLs: setting.AllowEveryoneIfNoACLFound.Get(settings),
 		superUsers:      make(map[string]bool),
 	}
 	if !g.enforcing {
 		return g, nil
 	}
-	for user := range strings.SplitSeq(settings.String("super.users"), ";") {
+	for user := range strings.SplitSeq(setting.SuperUsers.Get(settings), ";") {
 		if user = strings.TrimSpace(user); user == "" {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 const (
@@ -78,9 +79,9 @@ type meter struct {
 }
 
 func newQuotas(settings *config.Settings) *Quotas {
-	samples := max(1, settings.Int("quota.window.num")-1)
+	samples := max(1, setting.QuotaWindowNum.Get(settings)-1)
 	return &Quotas{
-		burst:  seconds(float64(samples) * float64(settings.Int("quota.window.size.seconds"))),
+		burst:  seconds(float64(samples) * float64(setting.QuotaWindowSizeSeconds.Get(settings))),
 		meters: make(map[meterKey]*meter),
 	}
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -130,7 +131,7 @@ func Open(options Options) (*Node, error) {
 		NodeID:  n.self.ID,
 		Dir:     options.Dirs.RaftDir,
 		NoSync:  options.NoSync,
-		Timeout: max(options.Settings.Duration("controller.quorum.election.timeout.ms"), minElectionTimeout),
+		Timeout: max(setting.ControllerQuorumElectionTimeoutMs.Get(options.Settings), minElectionTimeout),
 		Loader:  n.loader,
 		Dial:    n.dialMember,
 		Fail:    n.stop,

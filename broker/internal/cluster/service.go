@@ -8,6 +8,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/active"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -69,7 +70,7 @@ func (n *Node) stayInService() {
 // as on a disk that never answers. Its heartbeats go on, so nobody else can tell
 // that it takes up none of the leaderships that it is given.
 func (n *Node) stepAsideWhileStuck() {
-	patience := stuckSessions * n.options.Settings.Duration("broker.session.timeout.ms")
+	patience := stuckSessions * setting.BrokerSessionTimeoutMs.Get(n.options.Settings)
 	for n.ctx.Err() == nil {
 		image, replaced := n.loader.Watch()
 		ctx, cancel := context.WithTimeout(n.ctx, max(patience, time.Second))

@@ -11,6 +11,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/active"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 var errLeaderChanged = errors.New("another controller has been elected")
@@ -85,13 +86,13 @@ func (n *Node) keep(session attachment) error {
 }
 
 func (n *Node) heartbeatInterval() time.Duration {
-	return max(n.options.Settings.Duration("broker.heartbeat.interval.ms"), time.Millisecond)
+	return max(setting.BrokerHeartbeatIntervalMs.Get(n.options.Settings), time.Millisecond)
 }
 
 // sendHeartbeats gives up on a silent controller in time to reach its successor
 // before that one's first timeout.
 func (n *Node) sendHeartbeats(ctx context.Context, session attachment) error {
-	patience := n.options.Settings.Duration("broker.session.timeout.ms") / 3
+	patience := setting.BrokerSessionTimeoutMs.Get(n.options.Settings) / 3
 	for watch.Sleep(ctx, n.heartbeatInterval()) {
 		beat, cancel := context.WithTimeout(ctx, patience)
 		_, err := active.Heartbeat.Call(beat, session.line, n.loader.Image().Index())

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -46,7 +47,7 @@ func (s *Settings) Alter(kind kmsg.ConfigResourceType, current map[string]string
 		delete(next, key)
 	case kmsg.IncrementalAlterConfigOpAppend, kmsg.IncrementalAlterConfigOpSubtract:
 		k := scope.keys()[key]
-		if k == nil || k.kind != listKind {
+		if k == nil || k.Kind != setting.List {
 			return nil, protocol.Errorf(kerr.InvalidConfig, "%s is not a list, so nothing can be added to it or taken from it", key)
 		}
 		if len(*value) > math.MaxInt16 {
@@ -54,7 +55,7 @@ func (s *Settings) Alter(kind kmsg.ConfigResourceType, current map[string]string
 		}
 		text, set := current[key]
 		if !set {
-			text = k.standard
+			text = k.Default
 		}
 		next[key] = editList(text, *value, op == kmsg.IncrementalAlterConfigOpAppend)
 	default:
@@ -146,13 +147,13 @@ func (s *scope) checkName(name string) error {
 // checkDynamic says whether a broker key, perhaps with a listener's prefix,
 // can be altered while running.
 func (k *key) checkDynamic(name string, forAllBrokers bool) error {
-	prefixed := name != k.name
+	prefixed := name != k.Name
 	switch {
-	case !prefixed && !k.is(dynamic):
+	case !prefixed && !k.is(setting.Dynamic):
 		return protocol.Errorf(kerr.InvalidRequest, "%s cannot be altered while the broker runs; set it at start-up", name)
-	case !prefixed && k.is(perListener):
+	case !prefixed && k.is(setting.PerListener):
 		return protocol.Errorf(kerr.InvalidRequest, "%s can be altered only for one listener, as %s<listener>.%[1]s", name, listenerPrefix)
-	case forAllBrokers && !k.is(clusterWide):
+	case forAllBrokers && !k.is(setting.ClusterWide):
 		return protocol.Errorf(kerr.InvalidRequest, "%s can be altered only for one broker; name its id", name)
 	case name == "listeners", name == "listener.security.protocol.map":
 		return protocol.Errorf(kerr.InvalidRequest, "Klamm does not change %s while it runs; set it at start-up", name)

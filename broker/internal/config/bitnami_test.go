@@ -18,7 +18,7 @@ func TestBitnamiUsersAreKnownOnlyToTheirListeners(t *testing.T) {
 }
 
 func plainOptions(settings *Settings, listener string) string {
-	_, options, _ := strings.Cut(settings.ForListener(listener, "PLAIN").String("sasl.jaas.config"), " required ")
+	_, options, _ := strings.Cut(settings.ForListener(listener, "PLAIN").text("sasl.jaas.config"), " required ")
 	return options
 }
 
@@ -30,19 +30,19 @@ func TestBitnamiPasswordAloneIsThatOfUser(t *testing.T) {
 func TestBitnamiTLSVariablesHoldWhereverTheKeyStoreIs(t *testing.T) {
 	settings, _ := loadEnviron(t, "KAFKA_LISTENERS=SSL://:1,SASL_SSL://:2", "KAFKA_SSL_KEYSTORE_LOCATION=/elsewhere/broker.jks",
 		"KAFKA_TLS_CLIENT_AUTH=requested", "KAFKA_TLS_SASL_SSL_CLIENT_AUTH=required", "KAFKA_TLS_TRUSTSTORE_FILE=/trust.jks", "KAFKA_CERTIFICATE_PASSWORD=1")
-	require.Equal(t, "requested", settings.ForListener("SSL", "").String("ssl.client.auth"))
-	require.Equal(t, "required", settings.ForListener("SASL_SSL", "").String("ssl.client.auth"))
-	require.Equal(t, "/trust.jks", settings.String("ssl.truststore.location"))
-	require.Equal(t, "1", settings.String("ssl.keystore.password"))
+	require.Equal(t, "requested", settings.ForListener("SSL", "").text("ssl.client.auth"))
+	require.Equal(t, "required", settings.ForListener("SASL_SSL", "").text("ssl.client.auth"))
+	require.Equal(t, "/trust.jks", settings.text("ssl.truststore.location"))
+	require.Equal(t, "1", settings.text("ssl.keystore.password"))
 }
 
 func TestBitnamiStoresAreFoundByName(t *testing.T) {
 	c := container{files: map[string]string{"/conf/certs/kafka.keystore.jks": "", "/opt/bitnami/kafka/config/certs/kafka.truststore.jks": ""}}
 	settings, _, err := c.load(t, "KAFKA_CFG_LISTENERS=SSL://:1", "KAFKA_MOUNTED_CONF_DIR=/conf")
 	require.NoError(t, err)
-	require.Equal(t, "/conf/certs/kafka.keystore.jks", settings.String("ssl.keystore.location"))
-	require.Equal(t, "/opt/bitnami/kafka/config/certs/kafka.truststore.jks", settings.String("ssl.truststore.location"))
-	require.Equal(t, "required", settings.String("ssl.client.auth"))
+	require.Equal(t, "/conf/certs/kafka.keystore.jks", settings.text("ssl.keystore.location"))
+	require.Equal(t, "/opt/bitnami/kafka/config/certs/kafka.truststore.jks", settings.text("ssl.truststore.location"))
+	require.Equal(t, "required", settings.text("ssl.client.auth"))
 
 	_, _, err = c.load(t, "KAFKA_CFG_LISTENERS=SSL://:1", "KAFKA_TLS_TYPE=DER")
 	require.ErrorContains(t, err, "$KAFKA_TLS_TYPE: must be JKS or PEM")
@@ -56,7 +56,7 @@ func TestBitnamiVariablesMayBeInFiles(t *testing.T) {
 		require.NoError(t, err)
 		require.Empty(t, warnings)
 		require.Equal(t, "abc", settings.Node().ClusterID)
-		require.Equal(t, "required", settings.String("ssl.client.auth"))
+		require.Equal(t, "required", settings.text("ssl.client.auth"))
 		require.Equal(t, `user_a="1" user_b="2";`, plainOptions(settings, "SASL_SSL"))
 	}
 	_, _, err := c.load(t, "KAFKA_CLUSTER_ID_FILE=/run/missing")

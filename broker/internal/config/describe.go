@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // Entry is one key as DescribeConfigs and klamm config show it.
@@ -34,7 +36,7 @@ func (s *Settings) Describe() []Entry {
 		if s.scope == brokerScope {
 			entries[i] = s.brokerEntry(name)
 		} else {
-			entries[i] = s.resourceEntry(s.key(name))
+			entries[i] = s.resourceEntry(s.scope.keys()[name])
 		}
 	}
 	return entries
@@ -61,7 +63,7 @@ func (s *Settings) DescribeClusterWide() []Entry {
 func (s *Settings) names() []string {
 	names := make([]string, 0, len(s.scope.keys()))
 	for name, k := range s.scope.keys() {
-		if !k.is(hidden) {
+		if !k.is(setting.Hidden) {
 			names = append(names, name)
 		}
 	}
@@ -76,36 +78,36 @@ func (s *Settings) brokerEntry(name string) Entry {
 	// A key of unknown type may hold anything, so it counts as a secret.
 	entry := Entry{Name: name, ReadOnly: true, Sensitive: true}
 	k := brokerScope.find(name)
-	if k != nil && !k.is(untyped) {
-		entry.Type, entry.Sensitive = k.kind, k.kind == passwordKind
-		if k.name == name {
-			entry.ReadOnly, entry.Documentation = !k.is(dynamic), k.doc
+	if k != nil && !k.is(setting.Untyped) {
+		entry.Type, entry.Sensitive = k.Kind, k.Kind == setting.Password
+		if k.Name == name {
+			entry.ReadOnly, entry.Documentation = !k.is(setting.Dynamic), k.Doc
 		}
 	}
 	switch v, set := s.exact(name); {
 	case entry.Sensitive:
 	case set:
 		entry.Value = &v.text
-	case !k.is(nullable):
-		entry.Value = new(k.standard)
+	case !k.is(setting.Nullable):
+		entry.Value = new(k.Default)
 	}
 	entry.setSynonyms(s.brokerSynonyms(name, entry.Sensitive))
 	return entry
 }
 
 func (s *Settings) resourceEntry(k *key) Entry {
-	entry := Entry{Name: k.name, Type: k.kind, Documentation: k.doc}
-	if text, set := s.lookup(k.name); set || text != "" || !k.is(nullable) {
+	entry := Entry{Name: k.Name, Type: k.Kind, Documentation: k.Doc}
+	if text, set := s.lookup(k.Name); set || text != "" || !k.is(setting.Nullable) {
 		entry.Value = &text
 	}
 	var synonyms []Synonym
-	if _, set := s.own[k.name]; set {
-		synonyms = append(synonyms, Synonym{k.name, entry.Value, s.scope.source})
+	if _, set := s.own[k.Name]; set {
+		synonyms = append(synonyms, Synonym{k.Name, entry.Value, s.scope.source})
 	}
-	if k.inherits != "" {
-		synonyms = append(synonyms, s.broker.brokerSynonyms(k.inherits, false)...)
-	} else if s.scope == groupScope && !k.is(nullable) {
-		synonyms = append(synonyms, Synonym{k.name, new(k.standard), kmsg.ConfigSourceDefaultConfig})
+	if k.Inherits != "" {
+		synonyms = append(synonyms, s.broker.brokerSynonyms(k.Inherits, false)...)
+	} else if s.scope == groupScope && !k.is(setting.Nullable) {
+		synonyms = append(synonyms, Synonym{k.Name, new(k.Default), kmsg.ConfigSourceDefaultConfig})
 	}
 	entry.setSynonyms(synonyms)
 	return entry
@@ -145,8 +147,8 @@ func (s *Settings) brokerSynonyms(name string, sensitive bool) []Synonym {
 	addLayer(s.clusterWide, kmsg.ConfigSourceDynamicDefaultBrokerConfig)
 	addLayer(s.static, kmsg.ConfigSourceStaticBrokerConfig)
 	for _, related := range family {
-		if k := brokerScope.keys()[related]; k != nil && !k.is(nullable|untyped|required) {
-			add(related, k.standard, kmsg.ConfigSourceDefaultConfig)
+		if k := brokerScope.keys()[related]; k != nil && !k.is(setting.Nullable|setting.Untyped|setting.Required) {
+			add(related, k.Default, kmsg.ConfigSourceDefaultConfig)
 		}
 	}
 	return synonyms
@@ -156,7 +158,7 @@ func (s *Settings) brokerSynonyms(name string, sensitive bool) []Synonym {
 func relatedNames(name string) []string {
 	if strings.HasPrefix(name, listenerPrefix) {
 		if k := brokerScope.find(name); k != nil {
-			return []string{name, k.name}
+			return []string{name, k.Name}
 		}
 	}
 	for head, units := range fallbacks {

@@ -1,10 +1,8 @@
-// Package config holds the one table of settings, under Kafka's names, and
-// reads a node's settings from a properties file, the environment and flags.
+// Package config reads a node's settings from a properties file, the environment
+// and flags, and lays the dynamic ones over them.
 //
-// The table (the keys_*.go files) gives each key its type, default, range and
-// text, and says whether Klamm honours it, accepts it as having no meaning
-// here, or refuses it. DescribeConfigs, the checks on altered settings and
-// docs/configuration.md all come from it.
+// The keys are declared in package setting. DescribeConfigs, the checks on
+// loaded and altered settings and docs/configuration.md all come from its table.
 //
 // A [Settings] never changes, so any goroutine may use it.
 package config

@@ -4,11 +4,12 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of docs/configuration.md")
@@ -32,20 +33,16 @@ func TestConfigurationPageIsCurrent(t *testing.T) {
 
 func keyTables() string {
 	var page strings.Builder
-	var all []key
-	for _, section := range []struct {
-		title string
-		keys  []key
-	}{
-		{"Cluster and replication", clusterKeys}, {"Network", networkKeys}, {"Security", securityKeys}, {"Logs", logKeys},
-		{"Groups and transactions", coordinatorKeys}, {"Other broker keys", extraKeys},
-		{"Topic keys", topicKeys}, {"Group keys", groupKeys},
-	} {
-		all = append(all, section.keys...)
-		fmt.Fprintf(&page, "\n## %s\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|\n", section.title)
-		for _, k := range section.keys {
-			if !k.is(inert | refused) {
-				fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", k.name, k.describeDefault(), k.describeValues(), k.describeMeaning())
+	var all []*setting.Row
+	for _, section := range setting.Sections() {
+		all = append(all, section.Rows...)
+		if section.Title == "" {
+			continue
+		}
+		fmt.Fprintf(&page, "\n## %s\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|\n", section.Title)
+		for _, row := range section.Rows {
+			if k := (*key)(row); !k.is(setting.Inert | setting.Refused) {
+				fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", k.Name, k.describeDefault(), k.describeValues(), k.describeMeaning())
 			}
 		}
 	}
@@ -53,14 +50,14 @@ func keyTables() string {
 	page.WriteString("\n## Refused keys\n\nTo ignore one of these would be unsafe, or would change what clients get. So any value stops the start, or is answered\nwith an error, unless it is the default or names a class of Kafka's own whose work Klamm does.\n\n| Key | What it asks for |\n|---|---|\n")
 	reasons := map[string][]string{}
 	var order []string
-	for _, k := range slices.Concat(all, inertKeys) {
-		if k.is(refused) {
-			fmt.Fprintf(&page, "| `%s` | %s |\n", k.name, k.doc)
-		} else if k.is(inert) {
-			if reasons[k.doc] == nil {
-				order = append(order, k.doc)
+	for _, row := range all {
+		if k := (*key)(row); k.is(setting.Refused) {
+			fmt.Fprintf(&page, "| `%s` | %s |\n", k.Name, k.Doc)
+		} else if k.is(setting.Inert) {
+			if reasons[k.Doc] == nil {
+				order = append(order, k.Doc)
 			}
-			reasons[k.doc] = append(reasons[k.doc], "`"+k.name+"`")
+			reasons[k.Doc] = append(reasons[k.Doc], "`"+k.Name+"`")
 		}
 	}
 	page.WriteString("\n## Keys with no effect\n\nThese are checked and described as in Kafka, and change nothing.\n\n| Why | Keys |\n|---|---|\n")
@@ -71,36 +68,36 @@ func keyTables() string {
 }
 
 func (k *key) describeDefault() string {
-	switch k.standard {
-	case maxLong, maxInt, "1.7976931348623157E308":
+	switch k.Default {
+	case setting.MaxLong, setting.MaxInt, "1.7976931348623157E308":
 		return "no limit"
 	case "":
 		return ""
 	}
-	return "`" + k.standard + "`"
+	return "`" + k.Default + "`"
 }
 
 func (k *key) describeValues() string {
-	kind := strings.ToLower(k.kind.String())
-	switch low, high, isRange := strings.Cut(k.valid, ".."); {
+	kind := strings.ToLower(k.Kind.String())
+	switch low, high, isRange := strings.Cut(k.Valid, ".."); {
 	case isRange && high == "":
 		return kind + " from " + low
 	case isRange:
 		return low + " to " + high
-	case k.valid != "" && k.kind == listKind:
-		return "any of " + strings.ReplaceAll(k.valid, "|", ", ")
-	case k.valid != "":
-		return strings.ReplaceAll(k.valid, "|", ", ")
+	case k.Valid != "" && k.Kind == setting.List:
+		return "any of " + strings.ReplaceAll(k.Valid, "|", ", ")
+	case k.Valid != "":
+		return strings.ReplaceAll(k.Valid, "|", ", ")
 	}
 	return kind
 }
 
 func (k *key) describeMeaning() string {
-	meaning := strings.NewReplacer("_", `\_`, "*", `\*`).Replace(k.doc)
+	meaning := strings.NewReplacer("_", `\_`, "*", `\*`).Replace(k.Doc)
 	switch {
-	case k.inherits != "":
-		return meaning + " Inherits `" + k.inherits + "`."
-	case k.is(dynamic) && k.checkDynamic(k.name, false) == nil, k.is(perListener):
+	case k.Inherits != "":
+		return meaning + " Inherits `" + k.Inherits + "`."
+	case k.is(setting.Dynamic) && k.checkDynamic(k.Name, false) == nil, k.is(setting.PerListener):
 		return meaning + " *Live.*"
 	}
 	return meaning

@@ -95,7 +95,7 @@ func (l *loader) readVariable(variable, name, text string) {
 
 // isLeftOut reports whether a variable is empty, as a compose file's way to leave it out.
 func (k *key) isLeftOut(text string) bool {
-	return trim(text) == "" && k.hasClosedSyntax() && k.name != "log.cleanup.policy"
+	return trim(text) == "" && k.hasClosedSyntax() && k.Name != "log.cleanup.policy"
 }
 
 // placeholders give, for each command's result, the text that means "work it out".
@@ -142,12 +142,12 @@ func (l *loader) mendListenerKeys() {
 	listeners := l.listenerNames()
 	for _, name := range slices.Sorted(maps.Keys(l.values)) {
 		v, k := l.values[name], brokerScope.find(name)
-		if k == nil || k.name == name || sourceOf(v.origin) != "$" {
+		if k == nil || k.Name == name || sourceOf(v.origin) != "$" {
 			continue
 		}
 		for _, listener := range listeners {
 			for _, mechanism := range mechanismPrefixes {
-				mended := listenerPrefix + listener + "." + mechanism + k.name
+				mended := listenerPrefix + listener + "." + mechanism + k.Name
 				if mended != name && flatten(mended) == flatten(name) {
 					delete(l.values, name)
 					if l.values[mended].origin != overrideOrigin {

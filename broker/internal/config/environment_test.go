@@ -42,8 +42,8 @@ func TestListenerKeysUnderEachImagesNamingRule(t *testing.T) {
 	} {
 		settings, warnings := loadEnviron(t, variable+"=users", "KAFKA_LISTENERS=SASL_SSL://:1", "KAFKA_SASL_ENABLED_MECHANISMS=SCRAM-SHA-256")
 		require.Empty(t, warnings)
-		require.Equal(t, "users", settings.ForListener("SASL_SSL", "SCRAM-SHA-256").String("sasl.jaas.config"), variable)
-		require.Empty(t, settings.ForListener("SASL_SSL", "PLAIN").String("sasl.jaas.config"))
+		require.Equal(t, "users", settings.ForListener("SASL_SSL", "SCRAM-SHA-256").text("sasl.jaas.config"), variable)
+		require.Empty(t, settings.ForListener("SASL_SSL", "PLAIN").text("sasl.jaas.config"))
 	}
 }
 
@@ -86,9 +86,9 @@ func TestImageVariables(t *testing.T) {
 		"KAFKA_CREATE_TOPICS=a:1:1, b:2:1:compact,delete,c", "HOSTNAME_COMMAND=touch "+secret+".ran")
 	require.Equal(t, "abc", settings.Node().ClusterID)
 	require.EqualValues(t, 1, settings.Node().ID)
-	require.Equal(t, "/etc/jaas.conf", settings.String("java.security.auth.login.config"))
-	require.Equal(t, filepath.Join(secretsDir, "server.jks"), settings.String("ssl.keystore.location"))
-	require.Equal(t, "open sesame", settings.String("ssl.key.password"))
+	require.Equal(t, "/etc/jaas.conf", settings.text("java.security.auth.login.config"))
+	require.Equal(t, filepath.Join(secretsDir, "server.jks"), settings.text("ssl.keystore.location"))
+	require.Equal(t, "open sesame", settings.text("ssl.key.password"))
 	require.Equal(t, []InitialTopic{{"a", 1, 1, nil}, {"b", 2, 1, map[string]string{"cleanup.policy": "compact,delete"}}, {Name: "c"}}, settings.InitialTopics())
 	require.Len(t, warnings, 1)
 	require.NoFileExists(t, secret+".ran")
@@ -107,6 +107,6 @@ func TestPasswordFileAsWindowsSavesIt(t *testing.T) {
 	for _, content := range []string{"\ufeffpw\r\n", "\xff\xfep\x00w\x00\r\x00\n\x00"} {
 		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 		settings, _ := loadEnviron(t, "KAFKA_SSL_KEY_CREDENTIALS="+path)
-		require.Equal(t, "pw", settings.String("ssl.key.password"))
+		require.Equal(t, "pw", settings.text("ssl.key.password"))
 	}
 }

@@ -1,6 +1,10 @@
 package config
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/klamm/klamm/internal/setting"
+)
 
 // Explanation is one broker key as its operator sees it.
 type Explanation struct {
@@ -24,9 +28,9 @@ func (s *Settings) Explain() []Explanation {
 		given, set := s.static[name]
 		e := Explanation{Name: name, Value: given.text, Origin: given.origin, Secret: set}
 		if k := brokerScope.find(name); k != nil {
-			e.Secret, e.Effective, e.Documentation = set && k.kind == passwordKind, !k.is(inert), k.doc
-			if k.name == name {
-				e.Value = s.String(name)
+			e.Secret, e.Effective, e.Documentation = set && k.Kind == setting.Password, !k.is(setting.Inert), k.Doc
+			if k.Name == name {
+				e.Value = s.text(name)
 			}
 		}
 		if !set {
@@ -47,7 +51,7 @@ func (s *Settings) standIn(name string) (standIn string) {
 		return "log.dir"
 	}
 	for _, fallback := range fallbacks[name] {
-		if s.String(fallback.name) != "" {
+		if s.text(fallback.name) != "" {
 			standIn = cmp.Or(standIn, fallback.name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/klamm/klamm/internal/keyname"
 	"github.com/klamm/klamm/internal/properties"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/internal/textfile"
 )
 
@@ -62,11 +63,11 @@ func syntaxOf(name string) properties.Syntax {
 		return properties.Unknown
 	case k.hasClosedSyntax():
 		return properties.Closed
-	case k.is(inert):
+	case k.is(setting.Inert):
 		return properties.Unused
-	case k.kind == passwordKind:
+	case k.Kind == setting.Password:
 		return properties.Secret
-	case isPath(k.name):
+	case isPath(k.Name):
 		return properties.Path
 	}
 	return properties.Text
@@ -78,12 +79,12 @@ func isPath(name string) bool {
 
 // hasClosedSyntax reports whether no valid value of the key holds a comment mark.
 func (k *key) hasClosedSyntax() bool {
-	switch k.name {
+	switch k.Name {
 	case "listeners", "advertised.listeners", "listener.security.protocol.map", "controller.listener.names",
 		"inter.broker.listener.name", "controller.quorum.voters", "controller.quorum.bootstrap.servers",
 		"sasl.enabled.mechanisms", "sasl.mechanism.inter.broker.protocol", "sasl.mechanism.controller.protocol",
 		"ssl.keystore.type", "ssl.truststore.type", "ssl.enabled.protocols", "authorizer.class.name":
 		return true
 	}
-	return k.valid != "" || k.kind != stringKind && k.kind != listKind && k.kind != passwordKind
+	return k.Valid != "" || k.Kind != setting.String && k.Kind != setting.List && k.Kind != setting.Password
 }

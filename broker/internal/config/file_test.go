@@ -10,6 +10,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 func loadText(t *testing.T, content string) (*Settings, []string, error) {
@@ -46,9 +48,9 @@ func TestEverySpellingOfAFileGivesTheSameSettings(t *testing.T) {
 			require.NoError(t, err)
 			require.Empty(t, warnings)
 			require.Equal(t, "zürich", settings.Node().Rack)
-			require.Equal(t, []string{"compact", "delete"}, settings.List("log.cleanup.policy"))
-			require.True(t, settings.Bool("unclean.leader.election.enable"))
-			require.Equal(t, 6, settings.Int("num.partitions"))
+			require.Equal(t, []string{"compact", "delete"}, settings.items("log.cleanup.policy"))
+			require.True(t, setting.TopicUncleanLeaderElectionEnable.Get(settings.Topic(nil)))
+			require.Equal(t, 6, setting.NumPartitions.Get(settings))
 		})
 	}
 }
@@ -57,9 +59,9 @@ func TestCommentAfterAClosedValueIsDroppedWithAWarning(t *testing.T) {
 	for _, comment := range []string{"   # two days", "#two", "\t# 保留两天", "　＃ 二日", " // deux jours", " ; zwei", " # \xb1\xa3\xc1\xf4", " # a = b"} {
 		settings, warnings, err := loadText(t, "\nlog.retention.hours=48"+comment+"\ndelete.topic.enable=false"+comment+"\ncompression.type=zstd"+comment)
 		require.NoError(t, err, comment)
-		require.Equal(t, 48*time.Hour, settings.Topic(nil).Duration("retention.ms"))
-		require.False(t, settings.Bool("delete.topic.enable"))
-		require.Equal(t, "zstd", settings.String("compression.type"))
+		require.Equal(t, (48 * time.Hour).Milliseconds(), setting.TopicRetentionMs.Get(settings.Topic(nil)))
+		require.False(t, setting.DeleteTopicEnable.Get(settings))
+		require.Equal(t, "zstd", settings.text("compression.type"))
 		require.Len(t, warnings, 3)
 		require.Contains(t, warnings[0], "server.properties:2: log.retention.hours")
 	}
@@ -119,9 +121,9 @@ func TestEmptyFileEarnsAWarning(t *testing.T) {
 func TestHashBelongsToAValueWhenEscapedOrInASecret(t *testing.T) {
 	settings, warnings, err := loadText(t, "broker.rack=row \\#4\nssl.key.password=a #b\nssl.keystore.password=a#${b}\n")
 	require.NoError(t, err)
-	require.Equal(t, "row #4", settings.String("broker.rack"))
-	require.Equal(t, "a #b", settings.String("ssl.key.password"))
-	require.Equal(t, "a#${b}", settings.String("ssl.keystore.password"))
+	require.Equal(t, "row #4", settings.text("broker.rack"))
+	require.Equal(t, "a #b", settings.text("ssl.key.password"))
+	require.Equal(t, "a#${b}", settings.text("ssl.keystore.password"))
 	require.Len(t, warnings, 1)
 	require.NotContains(t, warnings[0], "#b")
 }
@@ -129,7 +131,7 @@ func TestHashBelongsToAValueWhenEscapedOrInASecret(t *testing.T) {
 func TestRepeatedKeyTakesItsLastLine(t *testing.T) {
 	settings, warnings, err := loadText(t, "num.partitions=bad\nnum.partitions=3\n")
 	require.NoError(t, err)
-	require.Equal(t, 3, settings.Int("num.partitions"))
+	require.Equal(t, 3, setting.NumPartitions.Get(settings))
 	require.Len(t, warnings, 1)
 }
 

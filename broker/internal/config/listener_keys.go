@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // mechanismPrefixes are what may stand between a listener's name and a key.
@@ -24,7 +26,7 @@ type strayKey struct {
 // strayKeys returns those among values, in order.
 func (s *Settings) strayKeys(values map[string]value) (strays []strayKey) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if k := brokerScope.find(name); k != nil && k.name != name && !s.readsPrefixed(name, k) {
+		if k := brokerScope.find(name); k != nil && k.Name != name && !s.readsPrefixed(name, k) {
 			strays = append(strays, strayKey{name, k, values[name]})
 		}
 	}
@@ -40,7 +42,7 @@ func (s *Settings) readsPrefixed(name string, k *key) bool {
 	}
 	// The map names protocols out of habit, and a protocol in place of its listener is the usual slip.
 	var elsewhere []string
-	for _, entry := range s.List("listener.security.protocol.map") {
+	for _, entry := range setting.ListenerSecurityProtocolMap.Get(s) {
 		listener, _, _ := strings.Cut(strings.ToUpper(entry), ":")
 		if listener = trim(listener); !isProtocol(listener) && !slices.Contains(here, listener) {
 			elsewhere = append(elsewhere, listener)
@@ -48,7 +50,7 @@ func (s *Settings) readsPrefixed(name string, k *key) bool {
 	}
 	for _, mechanism := range mechanismPrefixes {
 		spelling := func(listener string) string {
-			return listenerPrefix + strings.ToLower(listener) + "." + mechanism + k.name
+			return listenerPrefix + strings.ToLower(listener) + "." + mechanism + k.Name
 		}
 		if slices.ContainsFunc(here, func(listener string) bool { return spelling(listener) == name }) {
 			return mechanism == "" || k.variesByMechanism()
@@ -61,18 +63,18 @@ func (s *Settings) readsPrefixed(name string, k *key) bool {
 }
 
 func (k *key) variesByMechanism() bool {
-	return k.name == "connections.max.reauth.ms" || strings.HasPrefix(k.name, "sasl.") && k.name != "sasl.enabled.mechanisms"
+	return k.Name == "connections.max.reauth.ms" || strings.HasPrefix(k.Name, "sasl.") && k.Name != "sasl.enabled.mechanisms"
 }
 
 // narrows reports whether a listener may let in, without the key, someone whom it would keep out with it.
 func (k *key) narrows(listener Listener, own *Settings) bool {
-	switch k.name {
+	switch k.Name {
 	case "ssl.client.auth", "ssl.enabled.protocols", "ssl.cipher.suites":
 		return listener.TLS
 	case "ssl.truststore.location", "ssl.truststore.certificates", "ssl.principal.mapping.rules":
 		// These judge clients' certificates, so they matter only where one is asked for.
-		heeded := !listener.SASL || own.IsSetForListener("ssl.client.auth")
-		return listener.TLS && heeded && !strings.EqualFold(own.String("ssl.client.auth"), "none")
+		heeded := !listener.SASL || own.IsSetForListener(setting.SSLClientAuth.Ref)
+		return listener.TLS && heeded && !strings.EqualFold(setting.SSLClientAuth.Get(own), "none")
 	case "sasl.enabled.mechanisms", "sasl.jaas.config", "sasl.server.callback.handler.class", "connections.max.reauth.ms",
 		"sasl.oauthbearer.jwks.endpoint.url", "sasl.oauthbearer.expected.issuer", "sasl.oauthbearer.expected.audience":
 		return listener.SASL
@@ -86,11 +88,11 @@ func (s *Settings) leavesOpen(stray strayKey, listener Listener) bool {
 	own := s.ForListener(listener.Name, "")
 	lacks := func(own *Settings) bool {
 		// A listener with SASL does not inherit ssl.client.auth.
-		inherited, _ := own.lookup(stray.key.name)
-		return !own.IsSetForListener(stray.key.name) && (inherited != stray.text || listener.SASL && stray.key.name == "ssl.client.auth")
+		inherited, _ := own.lookup(stray.key.Name)
+		return !own.isSetForListener(stray.key.Name) && (inherited != stray.text || listener.SASL && stray.key.Name == "ssl.client.auth")
 	}
 	switch {
-	case !stray.narrows(listener, own), stray.key.name == "ssl.client.auth" && strings.EqualFold(stray.text, "none"):
+	case !stray.narrows(listener, own), stray.key.Name == "ssl.client.auth" && strings.EqualFold(stray.text, "none"):
 		return false
 	case !stray.variesByMechanism():
 		return lacks(own)
@@ -101,8 +103,8 @@ func (s *Settings) leavesOpen(stray strayKey, listener Listener) bool {
 			meant = mechanism
 		}
 	}
-	return slices.ContainsFunc(own.List("sasl.enabled.mechanisms"), func(mechanism string) bool {
-		if stray.key.name == "sasl.jaas.config" && strings.HasPrefix(strings.ToUpper(mechanism), "SCRAM-") {
+	return slices.ContainsFunc(setting.SASLEnabledMechanisms.Get(own), func(mechanism string) bool {
+		if stray.key.Name == "sasl.jaas.config" && strings.HasPrefix(strings.ToUpper(mechanism), "SCRAM-") {
 			return false // SCRAM's users are in the metadata, and JAAS takes none away
 		}
 		return (meant == "" || strings.EqualFold(meant, mechanism+".")) && lacks(s.ForListener(listener.Name, mechanism))

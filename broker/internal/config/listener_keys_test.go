@@ -55,7 +55,7 @@ func TestKeysInAnyCaseOrForAnotherNodePassInSilence(t *testing.T) {
 		"listener.name.other_nodes.ssl.client.auth=required\nlistener.name.LOGIN.PLAIN.sasl.jaas.config=x")
 	require.NoError(t, err)
 	require.Empty(t, warnings)
-	require.Equal(t, "x", settings.ForListener("LOGIN", "PLAIN").String("sasl.jaas.config"))
+	require.Equal(t, "x", settings.ForListener("LOGIN", "PLAIN").text("sasl.jaas.config"))
 }
 
 func TestDynamicKeyThatWouldNarrowAListenerMustReachOne(t *testing.T) {

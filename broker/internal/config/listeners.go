@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // Listener is one entry of listeners.
@@ -70,7 +72,7 @@ func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(ho
 func (s *Settings) Security(listener string) (tls, sasl bool, err error) {
 	const key = "listener.security.protocol.map"
 	protocols := map[string]string{}
-	for _, entry := range s.List(key) {
+	for _, entry := range s.items(key) {
 		name, protocol, _ := strings.Cut(strings.ToUpper(entry), ":")
 		if protocol = trim(protocol); !isProtocol(protocol) {
 			return false, false, s.blame(key, fmt.Errorf("has %q; expected NAME:PROTOCOL, with PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", entry))
@@ -82,7 +84,7 @@ func (s *Settings) Security(listener string) (tls, sasl bool, err error) {
 	case mapped:
 	case isProtocol(listener):
 		protocol = listener
-	case !s.IsSet(key) && s.isControllerListener(listener) && !s.namesSecureListener():
+	case !s.isSet(key) && s.isControllerListener(listener) && !s.namesSecureListener():
 		protocol = "PLAINTEXT"
 	default:
 		return false, false, s.blame(key, fmt.Errorf("does not give the protocol of the listener %s; add %[1]s:PLAINTEXT or another", listener))
@@ -95,24 +97,24 @@ func isProtocol(name string) bool {
 }
 
 func (s *Settings) isControllerListener(name string) bool {
-	return slices.Contains(split(strings.ToUpper(s.String("controller.listener.names"))), name)
+	return slices.Contains(split(strings.ToUpper(s.text("controller.listener.names"))), name)
 }
 
 // namesSecureListener reports whether any listener asks for TLS or SASL by its
 // name, in which case an unmapped controller listener is not taken for plaintext.
 func (s *Settings) namesSecureListener() bool {
-	return slices.ContainsFunc(s.List("listeners"), func(item string) bool {
+	return slices.ContainsFunc(setting.Listeners.Get(s), func(item string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(item), "://")
 		return name != "PLAINTEXT" && isProtocol(name)
 	})
 }
 
 func (s *Settings) readListeners(node *Node) error {
-	bound, err := parseEndpoints(s.List("listeners"))
+	bound, err := parseEndpoints(setting.Listeners.Get(s))
 	if err != nil {
 		return s.blame("listeners", err)
 	}
-	for _, name := range s.List("controller.listener.names") {
+	for _, name := range setting.ControllerListenerNames.Get(s) {
 		if strings.ContainsFunc(name, isForeignToAddress) {
 			return s.blame("controller.listener.names", fmt.Errorf("has %q, which cannot be a listener's name", name))
 		}
@@ -126,7 +128,7 @@ func (s *Settings) readListeners(node *Node) error {
 			listener.Host = ""
 		}
 		if listener.TLS, listener.SASL, err = s.Security(e.name); err != nil {
-			if node.Controller && !s.IsSet("listener.security.protocol.map") && len(s.List("controller.listener.names")) == 0 && strings.Contains(e.name, "CONTROLLER") {
+			if node.Controller && !setting.ListenerSecurityProtocolMap.IsSet(s) && len(setting.ControllerListenerNames.Get(s)) == 0 && strings.Contains(e.name, "CONTROLLER") {
 				return s.blame("listeners", fmt.Errorf("has %s, but controller.listener.names is not set; name it there, or in listener.security.protocol.map", e.name))
 			}
 			return err
@@ -139,7 +141,7 @@ func (s *Settings) readListeners(node *Node) error {
 		}
 		node.Listeners = append(node.Listeners, listener)
 	}
-	if names := s.List("controller.listener.names"); len(names) > 0 {
+	if names := setting.ControllerListenerNames.Get(s); len(names) > 0 {
 		node.ControllerListener = strings.ToUpper(names[0])
 		if _, _, err := s.Security(node.ControllerListener); err != nil {
 			return err
@@ -161,13 +163,13 @@ func (s *Settings) checkMechanisms(listener Listener) error {
 	refuse := func(what string) error {
 		return s.blame(key, fmt.Errorf("gives the listener %s %s; %s", listener.Name, what, advice))
 	}
-	if !own.IsSet(key) {
+	if !own.isSet(key) {
 		return fmt.Errorf("%s is not set, and its default gives the listener %s %s; %s", key, listener.Name, kerberos, advice)
 	}
-	if len(own.List(key)) == 0 {
+	if len(own.items(key)) == 0 {
 		return refuse("no mechanism")
 	}
-	for _, mechanism := range own.List(key) {
+	for _, mechanism := range own.items(key) {
 		switch mechanism {
 		case "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER":
 		case "GSSAPI":
@@ -184,7 +186,7 @@ func (e endpoint) collides(other endpoint) bool {
 }
 
 func (s *Settings) readAdvertised(node *Node) error {
-	advertised, err := parseEndpoints(s.List("advertised.listeners"))
+	advertised, err := parseEndpoints(setting.AdvertisedListeners.Get(s))
 	if err != nil {
 		return err
 	}
@@ -194,7 +196,7 @@ func (s *Settings) readAdvertised(node *Node) error {
 		case at < 0 && s.isControllerListener(e.name):
 			continue
 		case at < 0:
-			return fmt.Errorf("has %s, which is not among listeners (%s)", e.name, s.String("listeners"))
+			return fmt.Errorf("has %s, which is not among listeners (%s)", e.name, s.text("listeners"))
 		case e.host != "" && isWildcard(e.host):
 			return fmt.Errorf("gives %s the host %s, which no client can connect to; give a real name, or leave the setting out", e.name, e.host)
 		}
@@ -212,13 +214,13 @@ func (s *Settings) readInterBroker(node *Node) error {
 		return s.blame("listeners", errors.New("has no listener for clients"))
 	}
 	key := "inter.broker.listener.name"
-	if s.String(key) == "" {
+	if s.text(key) == "" {
 		key = "security.inter.broker.protocol"
 	}
-	node.InterBrokerListener = strings.ToUpper(s.String(key))
+	node.InterBrokerListener = strings.ToUpper(s.text(key))
 	switch {
 	case slices.ContainsFunc(clients, func(l Listener) bool { return l.Name == node.InterBrokerListener }):
-	case s.IsSet(key):
+	case s.isSet(key):
 		return s.blame(key, fmt.Errorf("is %s, which is not among the listeners for brokers and clients", node.InterBrokerListener))
 	default:
 		node.InterBrokerListener = clients[0].Name

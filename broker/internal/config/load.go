@@ -88,7 +88,7 @@ func (l *loader) fail(origin, format string, args ...any) {
 func (l *loader) set(name, raw, origin string) {
 	// Kafka passes over listener.name.SSL.ssl.client.auth, and leaves the listener open.
 	if k := brokerScope.find(name); k != nil {
-		name = strings.ToLower(strings.TrimSuffix(name, k.name)) + k.name
+		name = strings.ToLower(strings.TrimSuffix(name, k.Name)) + k.Name
 	}
 	if brokerScope.find(name) == nil && !isRetired(name) {
 		l.warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))

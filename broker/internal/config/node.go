@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // Node is the checked form of the keys for identity, roles and addresses.
@@ -38,15 +40,15 @@ func (n *Node) clone() Node {
 }
 
 func (s *Settings) readNode() (*Node, error) {
-	roles := s.List("process.roles")
+	roles := setting.ProcessRoles.Get(s)
 	node := &Node{
-		ID:          int32(s.Int("node.id")),
-		ClusterID:   s.String("cluster.id"),
-		Rack:        s.String("broker.rack"),
+		ID:          int32(setting.NodeID.Get(s)),
+		ClusterID:   setting.ClusterID.Get(s),
+		Rack:        setting.BrokerRack.Get(s),
 		Broker:      slices.Contains(roles, "broker"),
 		Controller:  slices.Contains(roles, "controller"),
-		LogDirs:     s.List("log.dirs"),
-		MetadataDir: s.String("metadata.log.dir"),
+		LogDirs:     setting.LogDirs.Get(s),
+		MetadataDir: setting.MetadataLogDir.Get(s),
 	}
 	if len(roles) == 0 {
 		// No roles meant ZooKeeper, whose work the broker now does itself.
@@ -77,7 +79,7 @@ func (s *Settings) readDirs(node *Node) error {
 
 func (s *Settings) readQuorum(node *Node) error {
 	const voters, bootstrap = "controller.quorum.voters", "controller.quorum.bootstrap.servers"
-	for _, entry := range s.List(voters) {
+	for _, entry := range s.items(voters) {
 		idText, address, _ := strings.Cut(entry, "@")
 		id, err := strconv.ParseInt(idText, 10, 32)
 		host, port, ok := splitAddress(address)
@@ -92,7 +94,7 @@ func (s *Settings) readQuorum(node *Node) error {
 		}
 		node.Voters[int32(id)] = net.JoinHostPort(host, strconv.Itoa(port))
 	}
-	for _, entry := range s.List(bootstrap) {
+	for _, entry := range s.items(bootstrap) {
 		if _, address, named := strings.Cut(entry, "://"); named {
 			entry = address
 		}

@@ -66,5 +66,5 @@ func TestContradictionsAreRefusedByName(t *testing.T) {
 
 func TestListenerPrefixHoldsInAnyCase(t *testing.T) {
 	settings := load(t, "listener.name.SSL.ssl.client.auth=required")
-	require.Equal(t, "required", settings.ForListener("SSL", "").String("ssl.client.auth"))
+	require.Equal(t, "required", settings.ForListener("SSL", "").text("ssl.client.auth"))
 }

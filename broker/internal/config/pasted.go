@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/klamm/klamm/internal/properties"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/internal/textfile"
 )
 
@@ -39,13 +40,13 @@ func paste(name, text string) []properties.Entry {
 
 // isUnfinished reports whether a value plainly stops before its end.
 func (k *key) isUnfinished(value string) bool {
-	switch k.name {
+	switch k.Name {
 	case "sasl.jaas.config":
 		return !strings.HasSuffix(value, ";")
 	case "ssl.keystore.key", "ssl.keystore.certificate.chain", "ssl.truststore.certificates":
 		return !strings.Contains(value, "-----END")
 	}
-	return value == "" || (k.hasClosedSyntax() || k.kind == listKind) && strings.HasSuffix(value, ",")
+	return value == "" || (k.hasClosedSyntax() || k.Kind == setting.List) && strings.HasSuffix(value, ",")
 }
 
 // readPasted takes the settings of a variable that the images would paste.

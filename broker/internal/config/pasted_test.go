@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 func TestVariableIsPropertiesText(t *testing.T) {
@@ -25,11 +27,11 @@ func TestVariableIsPropertiesText(t *testing.T) {
 		for _, prefix := range []string{apachePrefix, bitnamiPrefix} {
 			settings, warnings := loadEnviron(t, prefix+test[0]+"="+test[1])
 			require.Empty(t, warnings)
-			require.Equal(t, test[2], settings.String(keyOf(test[0])))
+			require.Equal(t, test[2], settings.text(keyOf(test[0])))
 		}
 	}
 	settings, _ := loadEnviron(t, `KLAMM_SCRAM_USERS=ann="a\"b"`)
-	require.Equal(t, `ann="a\"b"`, settings.String("klamm.scram.users"))
+	require.Equal(t, `ann="a\"b"`, settings.text("klamm.scram.users"))
 }
 
 func TestDoubtfulVariableHasKafkasValueAndAWarning(t *testing.T) {
@@ -41,7 +43,7 @@ func TestDoubtfulVariableHasKafkasValueAndAWarning(t *testing.T) {
 		{"SUPER_USERS", `User:CN=a\,b`, "User:CN=a,b", "starts no escape"},
 	} {
 		settings, warnings := loadEnviron(t, apachePrefix+test[0]+"="+test[1])
-		require.Equal(t, test[2], settings.String(keyOf(test[0])))
+		require.Equal(t, test[2], settings.text(keyOf(test[0])))
 		require.Len(t, warnings, 1)
 		require.Regexp(t, `^\$KAFKA_`+test[0]+": .*"+test[3], warnings[0])
 		require.NotContains(t, warnings[0], "s3cret")
@@ -52,8 +54,8 @@ func TestDoubtfulVariableHasKafkasValueAndAWarning(t *testing.T) {
 func TestFurtherLineOfAVariableSetsItsOwnKey(t *testing.T) {
 	settings, _ := loadEnviron(t, "KAFKA_BROKER_RACK=a\nnum.partitions=3", "KAFKA_EXTRA=\ndelete.topic.enable=false")
 	require.Equal(t, "a", settings.Node().Rack)
-	require.Equal(t, 3, settings.Int("num.partitions"))
-	require.False(t, settings.Bool("delete.topic.enable"))
+	require.Equal(t, 3, setting.NumPartitions.Get(settings))
+	require.False(t, setting.DeleteTopicEnable.Get(settings))
 }
 
 func TestBadVariableIsNamedWithTheCause(t *testing.T) {

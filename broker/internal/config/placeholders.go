@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // unfilled matches ${NAME} and ${NAME:MORE}, unless a backslash escapes the $.
@@ -22,11 +24,11 @@ var errUnfilled = errors.New(`has a placeholder ${NAME}, which is filled in only
 // placeholder itself would be the password or the path. Klamm runs none of
 // config.providers, and nothing fills in a login outside a JAAS file.
 func (s *Settings) checkPlaceholders() error {
-	providers := s.List("config.providers")
+	providers := setting.ConfigProviders.Get(s)
 	for _, values := range []map[string]value{s.static, s.clusterWide, s.own} {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			k, raw := brokerScope.find(name), values[name].raw
-			if k == nil || k.is(inert) || !strings.Contains(raw, "${") {
+			if k == nil || k.is(setting.Inert) || !strings.Contains(raw, "${") {
 				continue
 			}
 			for _, provider := range providers {
@@ -34,7 +36,7 @@ func (s *Settings) checkPlaceholders() error {
 					return fmt.Errorf("%s has a placeholder for %q of config.providers, and Klamm runs no Java classes; give the value itself", name, provider)
 				}
 			}
-			if (k.name == "sasl.jaas.config" || k.name == "klamm.scram.users") && unfilled().MatchString(raw) {
+			if (k.Name == "sasl.jaas.config" || k.Name == "klamm.scram.users") && unfilled().MatchString(raw) {
 				return s.blame(name, errUnfilled)
 			}
 		}

@@ -3,6 +3,7 @@ package config
 import (
 	"testing"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
@@ -13,10 +14,10 @@ func TestPromisedKeysExist(t *testing.T) {
 		for name, k := range s.keys() {
 			line := s.noun + " " + name
 			lines = append(lines, line)
-			if !k.is(inert | refused) {
+			if !k.is(setting.Inert | setting.Refused) {
 				lines = append(lines, line+" has an effect")
 			}
-			if k.is(dynamic) && !k.is(refused) {
+			if k.is(setting.Dynamic) && !k.is(setting.Refused) {
 				lines = append(lines, line+" is dynamic")
 			}
 		}

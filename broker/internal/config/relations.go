@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // checkTogether holds dynamic values, each valid alone, against each other and
@@ -15,7 +17,7 @@ import (
 func (s *Settings) checkTogether(scope *scope, name string, values map[string]string) error {
 	switch scope {
 	case topicScope:
-		return s.Topic(values).atMost("min.compaction.lag.ms", "max.compaction.lag.ms")
+		return s.resource(topicScope, values).atMost("min.compaction.lag.ms", "max.compaction.lag.ms")
 	case groupScope:
 		return s.checkGroup(s.resource(groupScope, values))
 	case brokerScope:
@@ -32,7 +34,7 @@ func (s *Settings) checkTogether(scope *scope, name string, values map[string]st
 
 // checkBroker holds a broker's keys against each other.
 func (s *Settings) checkBroker() error {
-	if s.Int64("log.retention.ms") == 0 {
+	if setting.LogRetentionMs.Get(s) == 0 {
 		return errors.New("log.retention.ms, .minutes or .hours must be at least 1, or -1 to keep records for ever")
 	}
 	for _, pair := range [][2]string{
@@ -44,24 +46,24 @@ func (s *Settings) checkBroker() error {
 			return err
 		}
 	}
-	if s.Int64("queued.max.request.bytes") > 0 {
+	if setting.QueuedMaxRequestBytes.Get(s) > 0 {
 		if err := s.atMost("socket.request.max.bytes", "queued.max.request.bytes"); err != nil {
 			return err
 		}
 	}
-	if s.Int("max.connections.per.ip") == 0 && s.String("max.connections.per.ip.overrides") == "" {
+	if setting.MaxConnectionsPerIP.Get(s) == 0 && setting.MaxConnectionsPerIPOverrides.Get(s) == "" {
 		return errors.New("max.connections.per.ip is 0, which admits nobody unless max.connections.per.ip.overrides is set")
 	}
 	if err := errors.Join(s.checkCordons(), s.checkPlaceholders()); err != nil {
 		return err
 	}
-	for i := range groupKeys {
-		k := &groupKeys[i]
-		if k.inherits == "" || k.is(inert) {
+	for _, row := range setting.GroupRows() {
+		k := (*key)(row)
+		if k.Inherits == "" || k.is(setting.Inert) {
 			continue
 		}
-		least, most := boundNames(k.name)
-		if err := errors.Join(s.atMost(least, k.inherits), s.atMost(k.inherits, most)); err != nil {
+		least, most := boundNames(k.Name)
+		if err := errors.Join(s.atMost(least, k.Inherits), s.atMost(k.Inherits, most)); err != nil {
 			return err
 		}
 	}
@@ -75,10 +77,10 @@ func (s *Settings) checkGroup(group *Settings) error {
 			return fmt.Errorf("%s must be from %d to %d on this cluster, not %d", name, least, most, number)
 		}
 	}
-	if strings.HasPrefix(group.String("errors.deadletterqueue.topic.name"), "__") {
+	if strings.HasPrefix(group.text("errors.deadletterqueue.topic.name"), "__") {
 		return errors.New("errors.deadletterqueue.topic.name cannot start with __, which marks internal topics")
 	}
-	if v, set := group.own["streams.assignor.name"]; set && !slices.Contains(s.List("group.streams.assignors"), v.text) {
+	if v, set := group.own["streams.assignor.name"]; set && !slices.Contains(s.items("group.streams.assignors"), v.text) {
 		return fmt.Errorf("streams.assignor.name must be one of group.streams.assignors, not %q", v.text)
 	}
 	if tags := group.own["streams.rack.aware.assignment.tags"]; len(split(tags.raw)) != len(split(tags.text)) {
@@ -88,8 +90,8 @@ func (s *Settings) checkGroup(group *Settings) error {
 }
 
 func (s *Settings) checkCordons() error {
-	for _, dir := range s.List("cordoned.log.dirs") {
-		if dir != "*" && !slices.Contains(s.List("log.dirs"), dir) {
+	for _, dir := range setting.CordonedLogDirs.Get(s) {
+		if dir != "*" && !slices.Contains(setting.LogDirs.Get(s), dir) {
 			return fmt.Errorf("cordoned.log.dirs has %q, which is not among log.dirs", dir)
 		}
 	}
@@ -99,16 +101,16 @@ func (s *Settings) checkCordons() error {
 func (s *Settings) checkHeartbeats(prefix string) error {
 	for _, protocol := range []string{"consumer", "share", "streams"} {
 		heartbeat, session := prefix+protocol+".heartbeat.interval.ms", prefix+protocol+".session.timeout.ms"
-		if s.Int64(heartbeat) >= s.Int64(session) {
-			return fmt.Errorf("%s (%s) must be less than %s (%s)", heartbeat, s.String(heartbeat), session, s.String(session))
+		if s.number(heartbeat) >= s.number(session) {
+			return fmt.Errorf("%s (%s) must be less than %s (%s)", heartbeat, s.text(heartbeat), session, s.text(session))
 		}
 	}
 	return nil
 }
 
 func (s *Settings) atMost(lesser, greater string) error {
-	if s.Int64(lesser) > s.Int64(greater) {
-		return fmt.Errorf("%s (%s) cannot exceed %s (%s)", lesser, s.String(lesser), greater, s.String(greater))
+	if s.number(lesser) > s.number(greater) {
+		return fmt.Errorf("%s (%s) cannot exceed %s (%s)", lesser, s.text(lesser), greater, s.text(greater))
 	}
 	return nil
 }
@@ -125,10 +127,10 @@ func (s *Settings) groupBounds(groupKey string) (least, most int64, bounded bool
 	least, most = 0, math.MaxInt64
 	leastName, mostName := boundNames(groupKey)
 	if brokerScope.keys()[leastName] != nil {
-		least, bounded = s.Int64(leastName), true
+		least, bounded = s.number(leastName), true
 	}
 	if brokerScope.keys()[mostName] != nil {
-		most, bounded = s.Int64(mostName), true
+		most, bounded = s.number(mostName), true
 	}
 	return least, most, bounded
 }

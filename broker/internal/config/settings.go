@@ -1,20 +1,17 @@
 package config
 
 import (
-	"math"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/klamm/klamm/internal/jvm"
+	"github.com/klamm/klamm/internal/setting"
 )
 
-// Settings is an immutable, valid set of values for a broker, a topic or a
-// group. The getters take Kafka's name for a key and follow its synonyms
-// (log.retention.ms falls back on .minutes, then .hours). They cost a few map
-// look-ups, so a hot path copies what it needs when the settings change. A name
-// that is not in the table is a bug, and panics. A key with no value reads as zero.
+// Settings is an immutable, valid set of values for a broker, which the keys of
+// package setting read. A read follows synonyms (log.retention.ms falls back on
+// .minutes, then .hours) and costs a few map look-ups, so a hot path copies what
+// it needs when the settings change. Within this package it also serves the other scopes.
 type Settings struct {
 	scope *scope
 	// own holds the dynamic values of this broker, topic or group.
@@ -36,34 +33,6 @@ func (s *Settings) WithDynamic(clusterWide, thisBroker map[string]string) *Setti
 	next.clusterWide = brokerScope.usable(clusterWide)
 	next.own = brokerScope.usable(thisBroker)
 	return &next
-}
-
-// Topic returns a topic's settings: its overrides over this broker's defaults.
-func (s *Settings) Topic(overrides map[string]string) *Settings {
-	return s.resource(topicScope, overrides)
-}
-
-// Group returns a group's settings: its overrides, held within this broker's
-// bounds, over this broker's defaults.
-func (s *Settings) Group(overrides map[string]string) *Settings {
-	group := s.resource(groupScope, overrides)
-	for name, v := range group.own {
-		if least, most, ok := s.groupBounds(name); ok {
-			number, _ := strconv.ParseInt(v.text, 10, 64)
-			v.text = strconv.FormatInt(min(max(number, least), most), 10)
-			group.own[name] = v
-		}
-	}
-	return group
-}
-
-// ClientMetrics returns the settings of a subscription to clients' metrics.
-func (s *Settings) ClientMetrics(overrides map[string]string) *Settings {
-	return s.resource(clientMetricsScope, overrides)
-}
-
-func (s *Settings) resource(scope *scope, overrides map[string]string) *Settings {
-	return &Settings{scope: scope, own: scope.usable(overrides), broker: s, node: s.node}
 }
 
 // usable parses dynamic values. They were checked when they were stored, but
@@ -98,14 +67,6 @@ func (s *Settings) ForListener(name, mechanism string) *Settings {
 	return &next
 }
 
-func (s *Settings) key(name string) *key {
-	k := s.scope.keys()[name]
-	if k == nil {
-		panic("config: no " + s.scope.noun + " key is named " + name)
-	}
-	return k
-}
-
 // exact returns the value given for exactly this name.
 func (s *Settings) exact(name string) (value, bool) {
 	if v, ok := s.own[name]; ok {
@@ -118,9 +79,28 @@ func (s *Settings) exact(name string) (value, bool) {
 	return v, ok
 }
 
-// lookup returns a key's effective value, and whether anyone set it.
-func (s *Settings) lookup(name string) (text string, set bool) {
-	k := s.key(name)
+// Lookup implements [setting.Values].
+func (s *Settings) Lookup(ref setting.Ref[setting.Broker]) (text string, set bool) {
+	return s.resolve((*key)(ref.Row))
+}
+
+// IsSetForListener reports whether the value came from under the prefixes of [Settings.ForListener].
+func (s *Settings) IsSetForListener(ref setting.Ref[setting.Broker]) bool {
+	return s.isSetForListener(ref.Name)
+}
+
+func (s *Settings) isSetForListener(name string) bool {
+	for _, prefix := range s.prefixes {
+		if _, ok := s.exact(prefix + name); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// resolve returns a key's effective value, and whether anyone set it.
+func (s *Settings) resolve(k *key) (text string, set bool) {
+	name := k.Name
 	for _, prefix := range s.prefixes {
 		if v, ok := s.exact(prefix + name); ok {
 			return v.text, true
@@ -133,10 +113,10 @@ func (s *Settings) lookup(name string) (text string, set bool) {
 		return v.text, true
 	}
 	switch {
-	case k.inherits != "":
-		return s.broker.lookup(k.inherits)
-	case !k.is(nullable):
-		return k.standard, false
+	case k.Inherits != "":
+		return s.broker.lookup(k.Inherits)
+	case !k.is(setting.Nullable):
+		return k.Default, false
 	case name == "log.dirs":
 		return s.lookup("log.dir")
 	}
@@ -149,84 +129,30 @@ func (s *Settings) lookup(name string) (text string, set bool) {
 	return "", false
 }
 
-// String returns a key's value in its canonical form.
-func (s *Settings) String(key string) string {
-	if key == "segment.bytes" && s.IsSet("internal.segment.bytes") {
-		key = "internal.segment.bytes"
+// lookup resolves a key by its name, as the checks that walk the table do.
+func (s *Settings) lookup(name string) (text string, set bool) {
+	if k := s.scope.keys()[name]; k != nil {
+		return s.resolve(k)
 	}
-	text, _ := s.lookup(key)
+	return "", false
+}
+
+func (s *Settings) text(name string) string {
+	text, _ := s.lookup(name)
 	return text
 }
 
-// IsSet reports whether the value came from anywhere but the default.
-func (s *Settings) IsSet(key string) bool {
-	_, set := s.lookup(key)
+func (s *Settings) isSet(name string) bool {
+	_, set := s.lookup(name)
 	return set
 }
 
-// IsSetForListener reports whether the value came from under the prefixes of [Settings.ForListener].
-func (s *Settings) IsSetForListener(key string) bool {
-	for _, prefix := range s.prefixes {
-		if _, ok := s.exact(prefix + key); ok {
-			return true
-		}
-	}
-	return false
-}
-
-// Int returns a whole number, saturating where an int is too small for it.
-func (s *Settings) Int(key string) int {
-	return int(min(max(s.Int64(key), math.MinInt), math.MaxInt))
-}
-
-// Int64 returns a whole number.
-func (s *Settings) Int64(key string) int64 {
-	text := s.String(key)
-	if text == "" {
-		return 0
-	}
-	number, _ := strconv.ParseInt(text, 10, 64)
+func (s *Settings) number(name string) int64 {
+	number, _ := strconv.ParseInt(s.text(name), 10, 64)
 	return number
 }
 
-// Float returns any number.
-func (s *Settings) Float(key string) float64 {
-	number, _ := strconv.ParseFloat(s.String(key), 64)
-	return number
-}
-
-// Bool returns a switch.
-func (s *Settings) Bool(key string) bool { return s.String(key) == "true" }
-
-// List returns the items of a comma-separated value, less the empty ones.
-func (s *Settings) List(key string) []string {
-	return slices.DeleteFunc(split(s.String(key)), func(item string) bool { return item == "" })
-}
-
-// Duration reads a key in the unit that its name gives, saturating on overflow.
-func (s *Settings) Duration(key string) time.Duration {
-	var unit time.Duration
-	switch key[strings.LastIndexByte(key, '.')+1:] {
-	case "ms", "millis":
-		unit = time.Millisecond
-	case "seconds", "secs":
-		unit = time.Second
-	case "minutes":
-		unit = time.Minute
-	case "hours":
-		unit = time.Hour
-	default:
-		panic("config: " + key + " is not a time")
-	}
-	switch count := time.Duration(s.Int64(key)); {
-	case count > math.MaxInt64/unit:
-		return math.MaxInt64
-	case count < math.MinInt64/unit:
-		return math.MinInt64
-	default:
-		return count * unit
-	}
-}
+func (s *Settings) items(name string) []string { return setting.Items(s.text(name)) }
 
 // Node returns what the settings say of this node's place in the cluster.
 func (s *Settings) Node() Node { return s.node.clone() }

@@ -9,10 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 func TestRetentionFollowsItsSynonymsInOrder(t *testing.T) {
-	retention := func(s *Settings, overrides string) int64 { return s.Topic(pairs(overrides)).Int64("retention.ms") }
+	retention := func(s *Settings, overrides string) int64 {
+		return setting.TopicRetentionMs.Get(s.Topic(pairs(overrides)))
+	}
 	static := load(t, "log.retention.hours=2 log.retention.minutes=3")
 	require.EqualValues(t, 180_000, retention(static, ""))
 	require.EqualValues(t, 5, retention(static.WithDynamic(pairs("log.retention.ms=5"), nil), ""))
@@ -20,19 +24,19 @@ func TestRetentionFollowsItsSynonymsInOrder(t *testing.T) {
 	require.EqualValues(t, 7, retention(static, "retention.ms=7"))
 	require.EqualValues(t, 180_000, retention(static, "retention.ms=nonsense"))
 	require.EqualValues(t, -1, retention(load(t, "log.retention.hours=-1"), ""))
-	require.EqualValues(t, time.Duration(math.MaxInt64), static.Topic(nil).Duration("flush.ms"))
+	require.EqualValues(t, int64(math.MaxInt64), setting.TopicFlushMs.Get(static.Topic(nil)))
 }
 
 func TestInternalSegmentSizeStandsForTheUsualOne(t *testing.T) {
 	topic := load(t, "").Topic(pairs("internal.segment.bytes=100"))
-	require.Equal(t, 100, topic.Int("segment.bytes"))
+	require.Equal(t, 100, setting.TopicSegmentBytes.Get(topic))
 	require.Equal(t, "1073741824", *entry(t, topic.Describe(), "segment.bytes").Value)
 }
 
 func TestGroupValuesStayWithinTheBrokersBounds(t *testing.T) {
 	group := load(t, "").Group(pairs("consumer.session.timeout.ms=1 share.delivery.count.limit=99"))
-	require.Equal(t, 45*time.Second, group.Duration("consumer.session.timeout.ms"))
-	require.Equal(t, 10, group.Int("share.delivery.count.limit"))
+	require.Equal(t, 45*time.Second, setting.ConsumerSessionTimeoutMs.Get(group))
+	require.Equal(t, 10, setting.ShareDeliveryCountLimit.Get(group))
 }
 
 func entry(t *testing.T, entries []Entry, name string) Entry {
@@ -78,7 +82,7 @@ func TestSecretsAndUnknownValuesAreWithheld(t *testing.T) {
 func TestWhatIsDescribedCanBeWrittenBack(t *testing.T) {
 	broker := load(t, "")
 	for kind, settings := range map[kmsg.ConfigResourceType]*Settings{
-		kmsg.ConfigResourceTypeTopic: broker.Topic(nil), kmsg.ConfigResourceTypeGroupConfig: broker.Group(nil),
+		kmsg.ConfigResourceTypeTopic: broker.Topic(nil).values, kmsg.ConfigResourceTypeGroupConfig: broker.Group(nil).values,
 	} {
 		values := map[string]string{}
 		for _, e := range settings.Describe() {

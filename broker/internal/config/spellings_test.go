@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 func TestSpellingOfMostVariablesWins(t *testing.T) {
@@ -18,7 +20,7 @@ func TestSpellingOfMostVariablesWins(t *testing.T) {
 		for most, fewest := range map[string]string{apachePrefix: bitnamiPrefix, bitnamiPrefix: apachePrefix} {
 			settings, warnings := loadEnviron(t, most+test.winner, fewest+test.leftover, most+"BROKER_RACK=a",
 				"KAFKA_HEAP_OPTS=-Xmx1g", "KAFKA_CLUSTER_ID=abc", "KAFKA_CLIENT_USERS=a")
-			require.Equal(t, test.want, settings.String(test.key))
+			require.Equal(t, test.want, settings.text(test.key))
 			winner, _, _ := strings.Cut(most+test.winner, "=")
 			leftover, _, _ := strings.Cut(fewest+test.leftover, "=")
 			require.Len(t, warnings, 1)
@@ -38,7 +40,7 @@ func TestSpellingsThatDoNotDisagreeAllCount(t *testing.T) {
 		"KAFKA_NUM_PARTITIONS=", "KAFKA_CFG_NUM_PARTITIONS=5", "KAFKA_BROKER_ID=-1", "KAFKA_CFG_NODE_ID=3",
 		"KAFKA_LOG_ROLL_HOURS=1", "KAFKA_CFG_LOG_ROLL_MS=3600000", "KAFKA_BROKER_RACK=a")
 	require.Empty(t, warnings)
-	require.Equal(t, 5, settings.Int("num.partitions"))
+	require.Equal(t, 5, setting.NumPartitions.Get(settings))
 	require.EqualValues(t, 3, settings.Node().ID)
 	require.Equal(t, "a", settings.Node().Rack)
 }

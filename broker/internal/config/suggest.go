@@ -4,8 +4,8 @@ import "strings"
 
 // suggest returns the end of a message about an unknown key, naming the nearest known one.
 func (s *scope) suggest(name string) string {
-	if k := topicScope.keys()[name]; s == brokerScope && k != nil && k.inherits != "" {
-		return "; it is a topic's, and the broker's is " + k.inherits
+	if k := topicScope.keys()[name]; s == brokerScope && k != nil && k.Inherits != "" {
+		return "; it is a topic's, and the broker's is " + k.Inherits
 	}
 	if nearest, _ := s.nearest(name); nearest != "" {
 		return "; the nearest is " + nearest

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -18,7 +19,7 @@ type InitialTopic struct {
 
 // InitialTopics returns the topics that klamm.topics names.
 func (s *Settings) InitialTopics() []InitialTopic {
-	topics, _ := parseTopics(s.String("klamm.topics")) // checked when it was loaded
+	topics, _ := parseTopics(setting.KlammTopics.Get(s)) // checked when it was loaded
 	return topics
 }
 

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // value is a checked setting.
@@ -40,32 +42,32 @@ func (k *key) parse(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if check := specialChecks[k.name]; check != nil {
+	if check := specialChecks[k.Name]; check != nil {
 		return text, check(text)
 	}
-	if k.is(refused) && text != k.standard {
+	if k.is(setting.Refused) && text != k.Default {
 		return "", fmt.Errorf("asks for something that Klamm does not do (%s); remove it",
-			strings.ToLower(k.doc[:1])+strings.TrimSuffix(k.doc[1:], "."))
+			strings.ToLower(k.Doc[:1])+strings.TrimSuffix(k.Doc[1:], "."))
 	}
 	return text, nil
 }
 
 func (k *key) canonical(text string) (string, error) {
-	switch k.kind {
-	case boolKind:
+	switch k.Kind {
+	case setting.Boolean:
 		if lower := strings.ToLower(text); lower == "true" || lower == "false" {
 			return lower, nil
 		}
 		return "", fmt.Errorf("must be true or false, not %q", text)
-	case shortKind:
+	case setting.Short:
 		return k.integer(text, math.MinInt16, math.MaxInt16)
-	case intKind:
+	case setting.Int:
 		return k.integer(text, math.MinInt32, math.MaxInt32)
-	case longKind:
+	case setting.Long:
 		return k.integer(text, math.MinInt64, math.MaxInt64)
-	case doubleKind:
+	case setting.Double:
 		return k.double(text)
-	case listKind:
+	case setting.List:
 		return k.list(text)
 	default:
 		return text, k.choice(text)
@@ -73,7 +75,7 @@ func (k *key) canonical(text string) (string, error) {
 }
 
 func (k *key) integer(text string, least, most int64) (string, error) {
-	low, high, _ := strings.Cut(k.valid, "..")
+	low, high, _ := strings.Cut(k.Valid, "..")
 	if low != "" {
 		least, _ = strconv.ParseInt(low, 10, 64)
 	}
@@ -97,7 +99,7 @@ func (k *key) double(text string) (string, error) {
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 		return "", fmt.Errorf("must be a number, not %q", text)
 	}
-	if low, high, ok := strings.Cut(k.valid, ".."); ok {
+	if low, high, ok := strings.Cut(k.Valid, ".."); ok {
 		least, _ := strconv.ParseFloat(low, 64)
 		most, _ := strconv.ParseFloat(high, 64)
 		if number < least || number > most {
@@ -139,13 +141,13 @@ func (k *key) list(text string) (string, error) {
 }
 
 func (k *key) choice(text string) error {
-	if k.valid == "" {
+	if k.Valid == "" {
 		return nil
 	}
-	for choice := range strings.SplitSeq(k.valid, "|") {
-		if choice == text || k.is(anyCase) && strings.EqualFold(choice, text) {
+	for choice := range strings.SplitSeq(k.Valid, "|") {
+		if choice == text || k.is(setting.AnyCase) && strings.EqualFold(choice, text) {
 			return nil
 		}
 	}
-	return fmt.Errorf("must be one of %s, not %q", strings.ReplaceAll(k.valid, "|", ", "), text)
+	return fmt.Errorf("must be one of %s, not %q", strings.ReplaceAll(k.Valid, "|", ", "), text)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -44,7 +45,7 @@ func (d *decision) partitionsAskedFor(topic kmsg.CreateTopicsRequestTopic) int {
 	case len(topic.ReplicaAssignment) > 0:
 		return len(topic.ReplicaAssignment)
 	case topic.NumPartitions == useDefault:
-		return d.settings().Int("num.partitions")
+		return setting.NumPartitions.Get(d.settings())
 	}
 	return int(topic.NumPartitions)
 }
@@ -76,7 +77,7 @@ func (d *decision) createTopic(topic kmsg.CreateTopicsRequestTopic, result *kmsg
 	if len(overrides) > 0 {
 		records = append(records, &metadata.ConfigRecord{Kind: kmsg.ConfigResourceTypeTopic, Name: topic.Topic, Values: overrides})
 	}
-	byDefault := topic.ReplicationFactor == useDefault && len(topic.ReplicaAssignment) == 0 && !d.settings().IsSet(replicationFactorKey)
+	byDefault := topic.ReplicationFactor == useDefault && len(topic.ReplicaAssignment) == 0 && !setting.DefaultReplicationFactor.IsSet(d.settings())
 	if byDefault && len(assignments[0]) < defaultReplicas {
 		records = append(records, &metadata.TopicGrowthRecord{ID: id, Grows: true})
 	}
@@ -138,7 +139,7 @@ func (d *decision) assignTopic(topic kmsg.CreateTopicsRequestTopic) ([][]int32, 
 	}
 	replicationFactor := int(topic.ReplicationFactor)
 	if replicationFactor == useDefault {
-		replicationFactor = replicasOrDefault(replicationFactorKey, d.settings(), d.Image)
+		replicationFactor = replicasOrDefault(setting.DefaultReplicationFactor, d.settings(), d.Image)
 	}
 	if replicationFactor < 1 {
 		return nil, protocol.Errorf(kerr.InvalidReplicationFactor, "the replication factor is %d; give 1 or more, or -1 for the default", replicationFactor)

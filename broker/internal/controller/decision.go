@@ -10,12 +10,14 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
-const (
-	minISRKey          = "min.insync.replicas"
-	uncleanElectionKey = "unclean.leader.election.enable"
+// These are the names under which the image stores two keys, for topics and brokers alike.
+var (
+	minISRKey          = setting.TopicMinInSyncReplicas.Name
+	uncleanElectionKey = setting.TopicUncleanLeaderElectionEnable.Name
 )
 
 // decision gathers the records of one Raft entry. Each step sees what the
@@ -108,9 +110,9 @@ func (d *decision) policy(topic *metadata.Topic) policy {
 	found, ok := d.policies[topic.ID]
 	if !ok {
 		settings := d.settings().Topic(d.Image.Configs(kmsg.ConfigResourceTypeTopic, topic.Name))
-		found = policy{allowUnclean: settings.Bool(uncleanElectionKey)}
-		if settings.IsSet(minISRKey) {
-			found.setMinISR = settings.Int(minISRKey)
+		found = policy{allowUnclean: setting.TopicUncleanLeaderElectionEnable.Get(settings)}
+		if setting.TopicMinInSyncReplicas.IsSet(settings) {
+			found.setMinISR = setting.TopicMinInSyncReplicas.Get(settings)
 		}
 		d.policies[topic.ID] = found
 	}

@@ -5,19 +5,17 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
-const (
-	replicationFactorKey = "default.replication.factor"
-	// defaultReplicas is what a topic gets, brokers permitting, if neither its
-	// creator nor the settings name a number.
-	defaultReplicas = 3
-)
+// defaultReplicas is what a topic gets, brokers permitting, if neither its
+// creator nor the settings name a number.
+const defaultReplicas = 3
 
 // replicasOrDefault returns the value of a key that gives one, set or not.
-func replicasOrDefault(key string, settings *config.Settings, image *metadata.Image) int {
-	if settings.IsSet(key) {
-		return settings.Int(key)
+func replicasOrDefault(key setting.BrokerKey[int], settings *config.Settings, image *metadata.Image) int {
+	if key.IsSet(settings) {
+		return key.Get(settings)
 	}
 	return min(defaultReplicas, max(1, len(image.Brokers())))
 }
@@ -27,11 +25,11 @@ func replicasOrDefault(key string, settings *config.Settings, image *metadata.Im
 // have, or when it has finished starting, so this happens whenever one joins.
 func (d *decision) raiseDefaultReplicas() {
 	for topic := range d.Image.Topics() {
-		key, grows := replicationFactorKey, topic.Grows
+		key, grows := setting.DefaultReplicationFactor, topic.Grows
 		if internal, ok := findInternalTopic(topic.Name); ok {
-			key, grows = internal.prefix+"replication.factor", true
+			key, grows = internal.replicationFactor, true
 		}
-		if grows && !d.Settings.IsSet(key) {
+		if grows && !key.IsSet(d.Settings) {
 			for index := range int32(len(topic.Partitions)) {
 				d.raiseReplicas(topic, index)
 			}

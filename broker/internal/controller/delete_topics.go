@@ -6,6 +6,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -31,7 +32,7 @@ func (d *decision) deleteTopics(request *kmsg.DeleteTopicsRequest) (kmsg.Respons
 
 // CheckDeletionEnabled returns the error for a node whose delete.topic.enable is false.
 func CheckDeletionEnabled(settings *config.Settings) error {
-	if !settings.Bool("delete.topic.enable") {
+	if !setting.DeleteTopicEnable.Get(settings) {
 		return protocol.Errorf(kerr.TopicDeletionDisabled, "delete.topic.enable is false")
 	}
 	return nil

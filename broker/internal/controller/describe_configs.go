@@ -9,6 +9,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // DescribeTopic lists the settings in force for a topic that exists. If its
@@ -26,9 +27,9 @@ func DescribeTopic(broker *config.Settings, image *metadata.Image, name string) 
 // DescribeBroker lists a broker's settings. The defaults that depend on the
 // cluster are those that a topic created now would get.
 func DescribeBroker(broker *config.Settings, image *metadata.Image) []config.Entry {
-	entries, replicas := broker.Describe(), replicasOrDefault(replicationFactorKey, broker, image)
-	if !broker.IsSet(replicationFactorKey) {
-		showDefault(entries, replicationFactorKey, replicas)
+	entries, replicas := broker.Describe(), replicasOrDefault(setting.DefaultReplicationFactor, broker, image)
+	if !setting.DefaultReplicationFactor.IsSet(broker) {
+		showDefault(entries, setting.DefaultReplicationFactor.Name, replicas)
 	}
 	showDefault(entries, minISRKey, metadata.DefaultMinISR(replicas))
 	return entries

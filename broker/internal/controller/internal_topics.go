@@ -9,6 +9,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -18,28 +19,33 @@ const internalMinISR = 2
 
 // internalTopic names the broker keys that shape one of the coordinators' topics.
 type internalTopic struct {
-	name string
-	// prefix begins its keys for partitions, replication factor and segment size.
-	prefix string
-	// minISRKey is empty for a topic that follows the cluster's minimum.
-	minISRKey string
-	fixed     map[string]string
+	name                                        string
+	partitions, replicationFactor, segmentBytes setting.BrokerKey[int]
+	// minISR is nil for a topic that follows the cluster's minimum.
+	minISR *setting.BrokerKey[int]
+	fixed  map[string]string
 }
 
 var internalTopics = []internalTopic{{
-	name:   protocol.ConsumerOffsetsTopic,
-	prefix: "offsets.topic.",
-	fixed:  map[string]string{"cleanup.policy": "compact", "compression.type": "producer"},
+	name:              protocol.ConsumerOffsetsTopic,
+	partitions:        setting.OffsetsTopicNumPartitions,
+	replicationFactor: setting.OffsetsTopicReplicationFactor,
+	segmentBytes:      setting.OffsetsTopicSegmentBytes,
+	fixed:             map[string]string{"cleanup.policy": "compact", "compression.type": "producer"},
 }, {
-	name:      protocol.TransactionStateTopic,
-	prefix:    "transaction.state.log.",
-	minISRKey: "transaction.state.log.min.isr",
-	fixed:     map[string]string{"cleanup.policy": "compact", "compression.type": "uncompressed", uncleanElectionKey: "false"},
+	name:              protocol.TransactionStateTopic,
+	partitions:        setting.TransactionStateLogNumPartitions,
+	replicationFactor: setting.TransactionStateLogReplicationFactor,
+	segmentBytes:      setting.TransactionStateLogSegmentBytes,
+	minISR:            &setting.TransactionStateLogMinISR,
+	fixed:             map[string]string{"cleanup.policy": "compact", "compression.type": "uncompressed", uncleanElectionKey: "false"},
 }, {
-	name:      protocol.ShareGroupStateTopic,
-	prefix:    "share.coordinator.state.topic.",
-	minISRKey: "share.coordinator.state.topic.min.isr",
-	fixed:     map[string]string{"cleanup.policy": "delete", "compression.type": "producer", "retention.ms": "-1"},
+	name:              protocol.ShareGroupStateTopic,
+	partitions:        setting.ShareCoordinatorStateTopicNumPartitions,
+	replicationFactor: setting.ShareCoordinatorStateTopicReplicationFactor,
+	segmentBytes:      setting.ShareCoordinatorStateTopicSegmentBytes,
+	minISR:            &setting.ShareCoordinatorStateTopicMinISR,
+	fixed:             map[string]string{"cleanup.policy": "delete", "compression.type": "producer", "retention.ms": "-1"},
 }}
 
 func findInternalTopic(name string) (internalTopic, bool) {
@@ -55,25 +61,25 @@ func findInternalTopic(name string) (internalTopic, bool) {
 func AutomaticTopic(name string, settings *config.Settings, image *metadata.Image) kmsg.CreateTopicsRequestTopic {
 	topic := kmsg.NewCreateTopicsRequestTopic()
 	topic.Topic = name
-	setOr := func(key string, fallback int) int {
-		if settings.IsSet(key) {
-			return settings.Int(key)
+	setOr := func(key setting.BrokerKey[int], fallback int) int {
+		if key.IsSet(settings) {
+			return key.Get(settings)
 		}
 		return fallback
 	}
 	internal, ok := findInternalTopic(name)
 	if !ok {
-		topic.NumPartitions = int32(setOr("num.partitions", useDefault))
-		topic.ReplicationFactor = int16(setOr(replicationFactorKey, useDefault))
+		topic.NumPartitions = int32(setOr(setting.NumPartitions, useDefault))
+		topic.ReplicationFactor = int16(setOr(setting.DefaultReplicationFactor, useDefault))
 		return topic
 	}
 
-	replicas := replicasOrDefault(internal.prefix+"replication.factor", settings, image)
-	topic.NumPartitions, topic.ReplicationFactor = int32(settings.Int(internal.prefix+"num.partitions")), int16(replicas)
+	replicas := replicasOrDefault(internal.replicationFactor, settings, image)
+	topic.NumPartitions, topic.ReplicationFactor = int32(internal.partitions.Get(settings)), int16(replicas)
 	values := maps.Clone(internal.fixed)
-	values["segment.bytes"] = strconv.Itoa(settings.Int(internal.prefix + "segment.bytes"))
-	if internal.minISRKey != "" {
-		values[minISRKey] = strconv.Itoa(setOr(internal.minISRKey, min(internalMinISR, replicas)))
+	values[setting.TopicSegmentBytes.Name] = strconv.Itoa(internal.segmentBytes.Get(settings))
+	if internal.minISR != nil {
+		values[minISRKey] = strconv.Itoa(setOr(*internal.minISR, min(internalMinISR, replicas)))
 	}
 	for key, value := range values {
 		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
@@ -93,7 +99,7 @@ func (d *decision) isGrowing(topic *metadata.Topic) bool {
 // it would stop the coordinator's writes until they were.
 func (d *decision) raiseInternalMinISR(topic *metadata.Topic) {
 	internal, _ := findInternalTopic(topic.Name)
-	if internal.minISRKey == "" || d.Settings.IsSet(internal.minISRKey) || d.policy(topic).minISR(d.partition(topic, 0)) >= internalMinISR {
+	if internal.minISR == nil || internal.minISR.IsSet(d.Settings) || d.policy(topic).minISR(d.partition(topic, 0)) >= internalMinISR {
 		return
 	}
 	values := make(map[string]string)

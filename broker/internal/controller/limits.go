@@ -3,6 +3,7 @@ package controller
 import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -18,10 +19,10 @@ func checkPartitionsPerRequest(count int) error {
 
 // checkRoom says whether the cluster may hold this many more topics and partitions.
 func (d *decision) checkRoom(topics, partitions int) error {
-	if limit := d.settings().Int("klamm.max.topics"); topics > 0 && d.Image.TopicCount()+topics > limit {
+	if limit := setting.KlammMaxTopics.Get(d.settings()); topics > 0 && d.Image.TopicCount()+topics > limit {
 		return protocol.Errorf(kerr.PolicyViolation, "the cluster may hold %d topics; delete some or raise klamm.max.topics", limit)
 	}
-	if limit := d.settings().Int("klamm.max.partitions"); d.Image.PartitionCount()+partitions > limit {
+	if limit := setting.KlammMaxPartitions.Get(d.settings()); d.Image.PartitionCount()+partitions > limit {
 		return protocol.Errorf(kerr.PolicyViolation, "the cluster may hold %d partitions; delete topics or raise klamm.max.partitions", limit)
 	}
 	return nil

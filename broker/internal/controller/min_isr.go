@@ -8,6 +8,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // Eligible leader replicas are safe only if the controller and every leader mean
@@ -17,10 +18,10 @@ import (
 
 // StaticMinISR returns the min.insync.replicas of a node's static settings, or 0 if they have none.
 func StaticMinISR(static *config.Settings) int {
-	if !static.IsSet(minISRKey) {
+	if !setting.MinInSyncReplicas.IsSet(static) {
 		return 0
 	}
-	return static.Int(minISRKey)
+	return setting.MinInSyncReplicas.Get(static)
 }
 
 // AdoptMinISR stores the active controller's own value, if the cluster has none.
@@ -40,9 +41,9 @@ func (d *decision) adoptMinISR(nodeID int32, static int) {
 		values := map[string]string{minISRKey: strconv.Itoa(static)}
 		maps.Copy(values, d.Image.Configs(kmsg.ConfigResourceTypeBroker, ""))
 		d.storeConfigs(kmsg.ConfigResourceTypeBroker, "", values)
-	case static != d.settings().Int(minISRKey):
+	case static != setting.MinInSyncReplicas.Get(d.settings()):
 		d.warn("%s is %d in the settings of node %d, but the cluster-wide value, %d, is in force; "+
-			"change it with kafka-configs --alter --entity-type brokers --entity-default", minISRKey, static, nodeID, d.settings().Int(minISRKey))
+			"change it with kafka-configs --alter --entity-type brokers --entity-default", minISRKey, static, nodeID, setting.MinInSyncReplicas.Get(d.settings()))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -15,11 +16,13 @@ type transactionDisks struct {
 	view *brokerView
 }
 
-func (d transactionDisks) Volatile() bool { return !d.NoSync && !d.Settings().Bool("klamm.sync.acks") }
+func (d transactionDisks) Volatile() bool {
+	return !d.NoSync && !setting.KlammSyncAcks.Get(d.Settings())
+}
 
 func (d transactionDisks) Flushes(topic string) bool {
 	settings := d.Settings().Topic(d.view.image().Configs(kmsg.ConfigResourceTypeTopic, topic))
-	return settings.Int64("flush.messages") < math.MaxInt64 || settings.Int64("flush.ms") < math.MaxInt64
+	return setting.TopicFlushMessages.Get(settings) < math.MaxInt64 || setting.TopicFlushMs.Get(settings) < math.MaxInt64
 }
 
 func (d transactionDisks) Sync(index int32) error {

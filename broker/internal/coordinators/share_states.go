@@ -13,6 +13,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/coordinator/sharestate"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -108,7 +109,7 @@ func (s shareCluster) send(ctx context.Context, leader int32, commands []sharest
 	case metadata.NoLeader:
 		return nil, protocol.Errorf(kerr.CoordinatorNotAvailable, "its partition of %s has no leader", protocol.ShareGroupStateTopic)
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.Settings().Duration("share.coordinator.write.timeout.ms")+shareAttemptSlack)
+	ctx, cancel := context.WithTimeout(ctx, setting.ShareCoordinatorWriteTimeoutMs.Get(s.Settings())+shareAttemptSlack)
 	defer cancel()
 	response, err := s.Peers.Request(ctx, leader, &peer.ShareStateRequest{Commands: commands})
 	if err != nil {

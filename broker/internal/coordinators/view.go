@@ -48,7 +48,7 @@ func (v *brokerView) image() *metadata.Image { return v.latest.Load().image }
 
 func (v *brokerView) Settings() view.Settings { return v.settings() }
 
-func (v *brokerView) GroupSettings(group string) view.Settings {
+func (v *brokerView) GroupSettings(group string) view.GroupSettings {
 	return v.settings().Group(v.image().Configs(kmsg.ConfigResourceTypeGroupConfig, group))
 }
 

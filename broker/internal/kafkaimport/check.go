@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -55,7 +56,7 @@ func (j *job) checkPartitions(ctx context.Context) (err error) {
 
 func (j *job) openCopy(ctx context.Context, store *storage.Store, p *partition) (*storage.Log, error) {
 	settings := j.topicSettings(p.Topic)
-	log, err := store.Log(p.ID, storage.Config{IndexIntervalBytes: settings.Int("index.interval.bytes")})
+	log, err := store.Log(p.ID, storage.Config{IndexIntervalBytes: setting.TopicIndexIntervalBytes.Get(settings)})
 	if err != nil {
 		// The copy is about to go, and the fault is the original's.
 		copyDir, _ := filepath.Abs(j.dirOfCopy(p))
@@ -82,9 +83,9 @@ func (j *job) openCopy(ctx context.Context, store *storage.Store, p *partition) 
 // warnOfRetention speaks up for old records that only server.properties can have kept.
 func (j *job) warnOfRetention(ctx context.Context, p *partition) {
 	settings := j.topicSettings(p.Topic)
-	retentionMs := settings.Int64("retention.ms")
+	retentionMs := setting.TopicRetentionMs.Get(settings)
 	_, chosen := j.kafka.settings[resource{kmsg.ConfigResourceTypeTopic, p.Topic}]["retention.ms"]
-	if chosen || retentionMs < 0 || p.sizeBytes == 0 || protocol.IsInternalTopic(p.Topic) || !slices.Contains(settings.List("cleanup.policy"), "delete") {
+	if chosen || retentionMs < 0 || p.sizeBytes == 0 || protocol.IsInternalTopic(p.Topic) || !slices.Contains(setting.TopicCleanupPolicy.Get(settings), "delete") {
 		return
 	}
 	oldestMs := time.Now().UnixMilli()

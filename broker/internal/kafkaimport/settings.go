@@ -65,7 +65,7 @@ func (j *job) acceptable(owner resource, values map[string]string) map[string]st
 }
 
 // topicSettings returns a topic's settings under a broker that is given none of its own.
-func (j *job) topicSettings(name string) *config.Settings {
+func (j *job) topicSettings(name string) config.TopicSettings {
 	of := func(kind kmsg.ConfigResourceType, name string) map[string]string {
 		return j.kafka.settings[resource{kind, name}]
 	}

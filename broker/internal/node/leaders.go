@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // catchUpTime is how long a start waits for followers to be in sync again.
@@ -18,7 +19,7 @@ const catchUpTime = time.Second
 // the followers have much to copy, it carries on in the background.
 func spreadLeaders(ctx context.Context, nodes []*node) {
 	first := nodes[0]
-	if len(nodes) == 1 || !first.self.Broker || !first.static.Bool("auto.leader.rebalance.enable") {
+	if len(nodes) == 1 || !first.self.Broker || !setting.AutoLeaderRebalanceEnable.Get(first.static) {
 		return
 	}
 	done := make(chan struct{})

@@ -23,6 +23,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/broker/internal/sharefetch"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/internal/vfs"
 )
 
@@ -182,8 +183,8 @@ func (n *node) join(ctx context.Context) error {
 	if !n.self.Broker {
 		return n.cluster.Join(ctx)
 	}
-	const key = "initial.broker.registration.timeout.ms"
-	timeout := n.static.Duration(key)
+	key := setting.InitialBrokerRegistrationTimeoutMs
+	timeout := key.Get(n.static)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("broker %d could not join its cluster in %v (%s)", n.self.ID, timeout, key))
 	defer cancel()
 	return n.cluster.Join(ctx)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // handOverTimeout bounds a controlled shutdown whose controller is there but stuck.
@@ -12,7 +14,7 @@ const handOverTimeout = 30 * time.Second
 // handOver gives the node's work to others. If there is nobody to take it, the
 // node stops all the same.
 func (n *node) handOver() {
-	if n.cluster == nil || !n.static.Bool("controlled.shutdown.enable") {
+	if n.cluster == nil || !setting.ControlledShutdownEnable.Get(n.static) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)

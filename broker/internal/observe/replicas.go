@@ -10,6 +10,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/storage"
 )
 
@@ -147,11 +148,11 @@ func (o *Observer) retentions() func(topic string) retention {
 	}
 }
 
-func retentionOf(topic *config.Settings) retention {
-	policies := topic.List("cleanup.policy")
-	r := retention{ms: -1, bytes: -1, segmentBytes: topic.Int64("segment.bytes"), segmentMs: topic.Int64("segment.ms"), compacted: slices.Contains(policies, "compact")}
+func retentionOf(topic config.TopicSettings) retention {
+	policies := setting.TopicCleanupPolicy.Get(topic)
+	r := retention{ms: -1, bytes: -1, segmentBytes: int64(setting.TopicSegmentBytes.Get(topic)), segmentMs: setting.TopicSegmentMs.Get(topic), compacted: slices.Contains(policies, "compact")}
 	if slices.Contains(policies, "delete") {
-		r.ms, r.bytes = max(topic.Int64("retention.ms"), -1), max(topic.Int64("retention.bytes"), -1)
+		r.ms, r.bytes = max(setting.TopicRetentionMs.Get(topic), -1), max(setting.TopicRetentionBytes.Get(topic), -1)
 	}
 	return r
 }

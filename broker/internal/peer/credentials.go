@@ -15,6 +15,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth/sasl"
 	"github.com/klamm/klamm/broker/internal/auth/trust"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // credentials are what a listener of other nodes demands of this one.
@@ -26,7 +27,7 @@ type credentials struct {
 	missing error
 }
 
-func readCredentials(settings *config.Settings, listener, mechanismKey string, needed bool) (c credentials, err error) {
+func readCredentials(settings *config.Settings, listener string, mechanismKey setting.BrokerKey[string], needed bool) (c credentials, err error) {
 	if listener == "" {
 		return c, nil
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth/trust"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -60,16 +61,16 @@ func NewDialer(options Options) (*Dialer, error) {
 	settings, node := options.Settings, options.Settings.Node()
 	d := &Dialer{
 		options: options, node: node, clientID: fmt.Sprint(ClientIDPrefix, node.ID),
-		setupTimeout: settings.Duration("socket.connection.setup.timeout.ms"),
+		setupTimeout: setting.SocketConnectionSetupTimeoutMs.Get(settings),
 		idle:         make(map[int32][]*Conn),
 	}
 	hasPeers := !node.Controller || len(node.Voters) > 1
 	var err error
-	if d.forControllers, err = readCredentials(settings, node.ControllerListener, "sasl.mechanism.controller.protocol", hasPeers); err != nil {
+	if d.forControllers, err = readCredentials(settings, node.ControllerListener, setting.SASLMechanismControllerProtocol, hasPeers); err != nil {
 		return nil, err
 	}
 	if node.Broker {
-		if d.forBrokers, err = readCredentials(settings, node.InterBrokerListener, "sasl.mechanism.inter.broker.protocol", hasPeers); err != nil {
+		if d.forBrokers, err = readCredentials(settings, node.InterBrokerListener, setting.SASLMechanismInterBrokerProtocol, hasPeers); err != nil {
 			return nil, err
 		}
 	}

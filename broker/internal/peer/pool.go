@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // maxIdlePerBroker bounds the connections that are kept after a burst.
@@ -34,7 +36,7 @@ func (d *Dialer) Request(ctx context.Context, brokerID int32, request kmsg.Reque
 // restarting, or because they were idle for too long.
 func (d *Dialer) takeIdle(brokerID int32) *Conn {
 	broker := d.options.Image().Broker(brokerID)
-	maxIdle := d.options.Settings.Duration("connections.max.idle.ms") / 2
+	maxIdle := setting.ConnectionsMaxIdleMs.Get(d.options.Settings) / 2
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	for idle := d.idle[brokerID]; len(idle) > 0; idle = d.idle[brokerID] {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // The controller is asked first, since it alone knows of every change. Other
@@ -84,7 +85,7 @@ func (p *Partition) successors() (*role, []int32) {
 		return role, nil
 	}
 	topic := p.set.options.Settings().Topic(p.set.Image().Configs(kmsg.ConfigResourceTypeTopic, p.id.Topic))
-	if topic.Bool("unclean.leader.election.enable") {
+	if setting.TopicUncleanLeaderElectionEnable.Get(topic) {
 		return role, role.state.Replicas
 	}
 	return role, slices.Concat(p.leader.MaximalISR(), role.state.ELR, role.state.LastKnownELR)

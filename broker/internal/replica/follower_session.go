@@ -10,6 +10,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // followerFetchVersion is the first in which a follower tells its high watermark.
@@ -58,16 +60,16 @@ type followed struct {
 
 func newFollowerSession(set *Set, logger zerolog.Logger) *followerSession {
 	settings := set.options.Settings()
-	maxWait := settings.Duration("replica.fetch.wait.max.ms")
+	maxWait := setting.ReplicaFetchWaitMaxMs.Get(settings)
 	return &followerSession{
 		set:               set,
 		logger:            logger,
 		maxWait:           maxWait,
-		maxBackoff:        max(settings.Duration("replica.fetch.backoff.ms"), firstBackoff),
-		timeout:           maxWait + settings.Duration("replica.socket.timeout.ms"),
-		minBytes:          int32(settings.Int("replica.fetch.min.bytes")),
-		maxBytes:          int32(settings.Int("replica.fetch.response.max.bytes")),
-		partitionMaxBytes: int32(settings.Int("replica.fetch.max.bytes")),
+		maxBackoff:        max(setting.ReplicaFetchBackoffMs.Get(settings), firstBackoff),
+		timeout:           maxWait + setting.ReplicaSocketTimeoutMs.Get(settings),
+		minBytes:          int32(setting.ReplicaFetchMinBytes.Get(settings)),
+		maxBytes:          int32(setting.ReplicaFetchResponseMaxBytes.Get(settings)),
+		partitionMaxBytes: int32(setting.ReplicaFetchMaxBytes.Get(settings)),
 		followed:          make(map[partitionKey]*followed),
 	}
 }

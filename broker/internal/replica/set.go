@@ -22,6 +22,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
@@ -101,7 +102,7 @@ func keyOf(id storage.ID) partitionKey { return partitionKey{id.TopicID, id.Part
 func Open(options Options) (*Set, error) {
 	s := &Set{
 		options:    options,
-		syncAcks:   !options.NoSync && options.Settings().Bool("klamm.sync.acks"),
+		syncAcks:   !options.NoSync && setting.KlammSyncAcks.Get(options.Settings()),
 		fetchers:   make(map[route]*fetcher),
 		partitions: make(map[partitionKey]*Partition),
 		contested:  make(map[partitionKey]*Partition),

@@ -8,6 +8,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -36,50 +37,50 @@ var codecs = map[string]protocol.Codec{
 
 func readTopicSettings(broker *config.Settings, overrides map[string]string) *topicSettings {
 	topic := broker.Topic(overrides)
-	cleanup := topic.List("cleanup.policy")
+	cleanup := setting.TopicCleanupPolicy.Get(topic)
 	compact := slices.Contains(cleanup, "compact")
-	codec, recompress := codecs[topic.String("compression.type")]
+	codec, recompress := codecs[setting.TopicCompressionType.Get(topic)]
 	return &topicSettings{
 		log: storage.Config{
-			SegmentBytes:           topic.Int64("segment.bytes"),
-			SegmentMs:              topic.Int64("segment.ms"),
-			SegmentJitterMs:        topic.Int64("segment.jitter.ms"),
-			SegmentIndexBytes:      topic.Int("segment.index.bytes"),
-			IndexIntervalBytes:     topic.Int("index.interval.bytes"),
-			FlushMessages:          topic.Int64("flush.messages"),
-			FlushMs:                topic.Int64("flush.ms"),
+			SegmentBytes:           int64(setting.TopicSegmentBytes.Get(topic)),
+			SegmentMs:              setting.TopicSegmentMs.Get(topic),
+			SegmentJitterMs:        setting.TopicSegmentJitterMs.Get(topic),
+			SegmentIndexBytes:      setting.TopicSegmentIndexBytes.Get(topic),
+			IndexIntervalBytes:     setting.TopicIndexIntervalBytes.Get(topic),
+			FlushMessages:          setting.TopicFlushMessages.Get(topic),
+			FlushMs:                setting.TopicFlushMs.Get(topic),
 			Delete:                 slices.Contains(cleanup, "delete"),
 			Compact:                compact,
-			RetentionMs:            topic.Int64("retention.ms"),
-			RetentionBytes:         topic.Int64("retention.bytes"),
-			FileDeleteDelayMs:      topic.Int64("file.delete.delay.ms"),
-			DeleteRetentionMs:      topic.Int64("delete.retention.ms"),
-			MinCompactionLagMs:     topic.Int64("min.compaction.lag.ms"),
-			MaxCompactionLagMs:     topic.Int64("max.compaction.lag.ms"),
-			MinCleanableDirtyRatio: topic.Float("min.cleanable.dirty.ratio"),
+			RetentionMs:            setting.TopicRetentionMs.Get(topic),
+			RetentionBytes:         setting.TopicRetentionBytes.Get(topic),
+			FileDeleteDelayMs:      setting.TopicFileDeleteDelayMs.Get(topic),
+			DeleteRetentionMs:      setting.TopicDeleteRetentionMs.Get(topic),
+			MinCompactionLagMs:     setting.TopicMinCompactionLagMs.Get(topic),
+			MaxCompactionLagMs:     setting.TopicMaxCompactionLagMs.Get(topic),
+			MinCleanableDirtyRatio: setting.TopicMinCleanableDirtyRatio.Get(topic),
 		},
 		policy: protocol.Policy{
-			MaxBatchBytes:              topic.Int("max.message.bytes"),
-			MaxDecompressedRecordBytes: topic.Int("max.decompressed.message.bytes"),
+			MaxBatchBytes:              setting.TopicMaxMessageBytes.Get(topic),
+			MaxDecompressedRecordBytes: setting.TopicMaxDecompressedMessageBytes.Get(topic),
 			RequireKeys:                compact,
-			LogAppendTime:              topic.String("message.timestamp.type") == "LogAppendTime",
-			MaxPastMs:                  topic.Int64("message.timestamp.before.max.ms"),
-			MaxFutureMs:                topic.Int64("message.timestamp.after.max.ms"),
+			LogAppendTime:              setting.TopicMessageTimestampType.Get(topic) == "LogAppendTime",
+			MaxPastMs:                  setting.TopicMessageTimestampBeforeMaxMs.Get(topic),
+			MaxFutureMs:                setting.TopicMessageTimestampAfterMaxMs.Get(topic),
 			Recompress:                 recompress,
 			Codec:                      codec,
 			Levels: [...]int{
-				protocol.Gzip: topic.Int("compression.gzip.level"),
-				protocol.LZ4:  topic.Int("compression.lz4.level"),
-				protocol.Zstd: topic.Int("compression.zstd.level"),
+				protocol.Gzip: setting.TopicCompressionGzipLevel.Get(topic),
+				protocol.LZ4:  setting.TopicCompressionLZ4Level.Get(topic),
+				protocol.Zstd: setting.TopicCompressionZstdLevel.Get(topic),
 			},
 		},
 		limits: rules.Limits{
-			MinISR: topic.Int("min.insync.replicas"),
-			MaxLag: broker.Duration("replica.lag.time.max.ms"),
+			MinISR: setting.TopicMinInSyncReplicas.Get(topic),
+			MaxLag: setting.ReplicaLagTimeMaxMs.Get(broker),
 		},
-		defaultMinISR:      !topic.IsSet("min.insync.replicas"),
-		throttledLeaders:   throttledReplicas(strings.Join(topic.List("leader.replication.throttled.replicas"), ",")),
-		throttledFollowers: throttledReplicas(strings.Join(topic.List("follower.replication.throttled.replicas"), ",")),
+		defaultMinISR:      !setting.TopicMinInSyncReplicas.IsSet(topic),
+		throttledLeaders:   throttledReplicas(strings.Join(setting.TopicLeaderReplicationThrottledReplicas.Get(topic), ",")),
+		throttledFollowers: throttledReplicas(strings.Join(setting.TopicFollowerReplicationThrottledReplicas.Get(topic), ",")),
 	}
 }
 
@@ -97,10 +98,10 @@ func (s *topicSettings) forPartition(state *metadata.Partition) *topicSettings {
 // configure takes in the broker's settings that can change while it runs.
 func (s *Set) configure() {
 	settings, now := s.options.Settings(), time.Now()
-	s.sending.setRate(settings.Int64("leader.replication.throttled.rate"), now)
-	s.copying.setRate(settings.Int64("follower.replication.throttled.rate"), now)
+	s.sending.setRate(setting.LeaderReplicationThrottledRate.Get(settings), now)
+	s.copying.setRate(setting.FollowerReplicationThrottledRate.Get(settings), now)
 	s.store.Reconfigure(s.storeOptions())
-	if lanes := settings.Int("num.replica.fetchers"); lanes != s.lanes {
+	if lanes := setting.NumReplicaFetchers.Get(settings); lanes != s.lanes {
 		s.lanes = lanes
 		for _, partition := range s.Partitions() {
 			s.follow(partition)
@@ -116,15 +117,15 @@ func (s *Set) storeOptions() storage.Options {
 		NoSync:                 options.NoSync,
 		FS:                     options.FS,
 		OnOffline:              s.logFailed,
-		DisableCleaner:         !settings.Bool("log.cleaner.enable"),
-		RetentionCheckInterval: settings.Duration("log.retention.check.interval.ms"),
-		InitialTaskDelay:       settings.Duration("log.initial.task.delay.ms"),
-		CleanerBackoff:         settings.Duration("log.cleaner.backoff.ms"),
-		CleanerBufferBytes:     settings.Int64("log.cleaner.dedupe.buffer.size"),
-		CleanerBytesPerSecond:  settings.Float("log.cleaner.io.max.bytes.per.second"),
-		CheckpointInterval:     settings.Duration("log.flush.offset.checkpoint.interval.ms"),
-		CordonedDirs:           settings.List("cordoned.log.dirs"),
-		ProducerExpiration:     settings.Duration("producer.id.expiration.ms"),
-		ProducerCheckInterval:  settings.Duration("producer.id.expiration.check.interval.ms"),
+		DisableCleaner:         !setting.LogCleanerEnable.Get(settings),
+		RetentionCheckInterval: setting.LogRetentionCheckIntervalMs.Get(settings),
+		InitialTaskDelay:       setting.LogInitialTaskDelayMs.Get(settings),
+		CleanerBackoff:         setting.LogCleanerBackoffMs.Get(settings),
+		CleanerBufferBytes:     setting.LogCleanerDedupeBufferSize.Get(settings),
+		CleanerBytesPerSecond:  setting.LogCleanerIOMaxBytesPerSecond.Get(settings),
+		CheckpointInterval:     setting.LogFlushOffsetCheckpointIntervalMs.Get(settings),
+		CordonedDirs:           setting.CordonedLogDirs.Get(settings),
+		ProducerExpiration:     setting.ProducerIDExpirationMs.Get(settings),
+		ProducerCheckInterval:  setting.ProducerIDExpirationCheckIntervalMs.Get(settings),
 	}
 }

@@ -1,6 +1,10 @@
 package replica
 
-import "time"
+import (
+	"time"
+
+	"github.com/klamm/klamm/internal/setting"
+)
 
 // lagChecks is how often followers are checked in one replica.lag.time.max.ms,
 // so one that stalls leaves the ISR within a quarter more than that.
@@ -8,7 +12,7 @@ const lagChecks = 4
 
 // upkeep looks for lagging followers, the one thing that falls due with time alone.
 func (s *Set) upkeep() {
-	interval := max(s.options.Settings().Duration("replica.lag.time.max.ms")/lagChecks, time.Millisecond)
+	interval := max(setting.ReplicaLagTimeMaxMs.Get(s.options.Settings())/lagChecks, time.Millisecond)
 	for sleep(s.running.Done(), interval) {
 		s.tick()
 	}

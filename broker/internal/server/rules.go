@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 const (
@@ -52,13 +53,13 @@ func readRules(settings *config.Settings, l config.Listener, previous *rules, lo
 	own, node := settings.ForListener(l.Name, ""), settings.Node()
 	r := &rules{
 		settings:        settings,
-		maxRequestBytes: settings.Int("socket.request.max.bytes"),
-		maxLoginBytes:   own.Int("sasl.server.max.receive.size"),
-		idleTimeout:     settings.Duration("connections.max.idle.ms"),
+		maxRequestBytes: setting.SocketRequestMaxBytes.Get(settings),
+		maxLoginBytes:   setting.SASLServerMaxReceiveSize.Get(own),
+		idleTimeout:     setting.ConnectionsMaxIdleMs.Get(settings),
 		broker:          readAllowance(settings),
 		listener:        readAllowance(own),
 		protected:       l.Controller || l.Name == node.InterBrokerListener && clientListeners(node) > 1,
-		maxPerHost:      settings.Int("max.connections.per.ip"),
+		maxPerHost:      setting.MaxConnectionsPerIP.Get(settings),
 	}
 	if r.protected && r.listener == r.broker {
 		r.listener = allowance{max(r.broker.open, connectionsForFileLimit()), math.MaxInt32}
@@ -66,22 +67,22 @@ func readRules(settings *config.Settings, l config.Listener, previous *rules, lo
 	if r.idleTimeout <= 0 || r.idleTimeout > never {
 		r.idleTimeout = never
 	}
-	if settings.IsSet("socket.send.buffer.bytes") {
-		r.sendBufferBytes = settings.Int("socket.send.buffer.bytes")
+	if setting.SocketSendBufferBytes.IsSet(settings) {
+		r.sendBufferBytes = setting.SocketSendBufferBytes.Get(settings)
 	}
-	if settings.IsSet("socket.receive.buffer.bytes") {
-		r.receiveBufferBytes = settings.Int("socket.receive.buffer.bytes")
+	if setting.SocketReceiveBufferBytes.IsSet(settings) {
+		r.receiveBufferBytes = setting.SocketReceiveBufferBytes.Get(settings)
 	}
 	var err error
 	if r.security, err = readSecurity(settings, l, previous, logger); err != nil {
 		return nil, err
 	}
-	r.maxPerHostByName, err = readHostOverrides(settings.String("max.connections.per.ip.overrides"))
+	r.maxPerHostByName, err = readHostOverrides(setting.MaxConnectionsPerIPOverrides.Get(settings))
 	return r, err
 }
 
 func readAllowance(settings *config.Settings) allowance {
-	a := allowance{settings.Int("max.connections"), settings.Int("max.connection.creation.rate")}
+	a := allowance{setting.MaxConnections.Get(settings), setting.MaxConnectionCreationRate.Get(settings)}
 	if a.open == math.MaxInt32 {
 		a.open = connectionsForFileLimit()
 	}
@@ -135,7 +136,7 @@ func parseHostCounts(text string) (hosts []hostCount, err error) {
 }
 
 func requestMemoryLimit(settings *config.Settings) int64 {
-	if limit := settings.Int64("queued.max.request.bytes"); limit > 0 {
+	if limit := setting.QueuedMaxRequestBytes.Get(settings); limit > 0 {
 		return limit
 	}
 	return defaultRequestMemory

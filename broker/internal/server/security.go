@@ -14,6 +14,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth/trust"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/internal/keystore"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // security is how a listener tells who a client is. Its TLS is in [Server.Stores].
@@ -38,7 +39,7 @@ func (s *Server) Check(settings *config.Settings, altered []string) error {
 
 func readSecurity(settings *config.Settings, l config.Listener, previous *rules, logger zerolog.Logger) (s security, err error) {
 	if l.TLS {
-		if s.mapping, err = trust.ParseMapping(settings.ForListener(l.Name, "").String("ssl.principal.mapping.rules")); err != nil {
+		if s.mapping, err = trust.ParseMapping(setting.SSLPrincipalMappingRules.Get(settings.ForListener(l.Name, ""))); err != nil {
 			return s, err
 		}
 	}

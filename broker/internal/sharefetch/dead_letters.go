@@ -8,11 +8,10 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
-
-const deadLetterTopicKey = "errors.deadletterqueue.topic.name"
 
 // postDeadLetters sees that the records which wait for dead letters get them. It needs mu and a term.
 func (p *partition) postDeadLetters() {
@@ -68,7 +67,7 @@ func (p *partition) postNext() bool {
 // post writes a dead letter for each offset, in batches that their topic takes.
 func (p *partition) post(ctx context.Context, t *term, letters delivery.DeadLetters) error {
 	settings := p.service.GroupSettings(p.key.Group)
-	box, err := p.service.letterbox(ctx, settings.String(deadLetterTopicKey), p.key.Partition)
+	box, err := p.service.letterbox(ctx, setting.ErrorsDeadLetterQueueTopicName.Get(settings), p.key.Partition)
 	if err != nil {
 		return err
 	}
@@ -84,16 +83,16 @@ func (p *partition) post(ctx context.Context, t *term, letters delivery.DeadLett
 		}
 		return err
 	}
-	if settings.Bool("errors.deadletterqueue.copy.record.enable") {
+	if setting.ErrorsDeadLetterQueueCopyRecordEnable.Get(settings) {
 		err = t.eachRecord(ctx, letters.First, letters.Last, addThrough)
 	}
 	return errors.Join(err, addThrough(&protocol.Record{Offset: letters.Last}), box.flush(ctx))
 }
 
-func (p *partition) letterHeaders(t *term, settings *config.Settings, letters delivery.DeadLetters, offset int64) []protocol.Header {
+func (p *partition) letterHeaders(t *term, settings config.GroupSettings, letters delivery.DeadLetters, offset int64) []protocol.Header {
 	// Who gave a record up is not saved, but below the limit it can only have been a member.
 	reason := "a consumer rejected the record"
-	if !letters.Rejected && int(letters.Deliveries) >= settings.Int("share.delivery.count.limit") {
+	if !letters.Rejected && int(letters.Deliveries) >= setting.ShareDeliveryCountLimit.Get(settings) {
 		reason = "the record reached the limit on deliveries"
 	}
 	header := func(name, value string) protocol.Header {

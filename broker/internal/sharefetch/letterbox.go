@@ -12,6 +12,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/replica"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -21,7 +22,6 @@ const (
 	postBackoff               = 200 * time.Millisecond
 	produceVersion            = 9
 
-	takesDeadLettersKey = "errors.deadletterqueue.group.enable"
 	// fieldOverhead is more than a batch spends on framing a record, or one of its headers.
 	fieldOverhead = 32
 )
@@ -38,14 +38,14 @@ type letterbox struct {
 // letterbox returns the way to a dead-letter topic, which it creates if it may.
 func (s *Service) letterbox(ctx context.Context, name string, source int32) (*letterbox, error) {
 	settings := s.options.Settings()
-	if prefix := settings.String("errors.deadletterqueue.topic.name.prefix"); !strings.HasPrefix(name, prefix) {
+	if prefix := setting.ErrorsDeadLetterQueueTopicNamePrefix.Get(settings); !strings.HasPrefix(name, prefix) {
 		return nil, fmt.Errorf("the dead-letter topic %q does not start with %q; see errors.deadletterqueue.topic.name.prefix", name, prefix)
 	}
 	image := s.options.Cluster.Image()
-	if image.Topic(name) == nil && settings.Bool("errors.deadletterqueue.auto.create.topics.enable") {
+	if image.Topic(name) == nil && setting.ErrorsDeadLetterQueueAutoCreateTopicsEnable.Get(settings) {
 		topic := controller.AutomaticTopic(name, settings, image)
 		topic.Configs = []kmsg.CreateTopicsRequestTopicConfig{
-			{Name: takesDeadLettersKey, Value: new("true")}, {Name: "message.timestamp.type", Value: new("CreateTime")},
+			{Name: setting.TopicErrorsDeadLetterQueueGroupEnable.Name, Value: new("true")}, {Name: setting.TopicMessageTimestampType.Name, Value: new("CreateTime")},
 		}
 		request := kmsg.NewPtrCreateTopicsRequest()
 		request.Version, request.Topics = request.MaxVersion(), []kmsg.CreateTopicsRequestTopic{topic}
@@ -55,11 +55,11 @@ func (s *Service) letterbox(ctx context.Context, name string, source int32) (*le
 		image = s.options.Cluster.Image()
 	}
 	topic, own := image.Topic(name), settings.Topic(image.Configs(kmsg.ConfigResourceTypeTopic, name))
-	if topic == nil || !own.Bool(takesDeadLettersKey) {
-		return nil, fmt.Errorf("there is no topic %q with %s=true", name, takesDeadLettersKey)
+	if topic == nil || !setting.TopicErrorsDeadLetterQueueGroupEnable.Get(own) {
+		return nil, fmt.Errorf("there is no topic %q with %s=true", name, setting.TopicErrorsDeadLetterQueueGroupEnable)
 	}
 	return &letterbox{
-		options: &s.options, maxBytes: own.Int("max.message.bytes"),
+		options: &s.options, maxBytes: setting.TopicMaxMessageBytes.Get(own),
 		name: protocol.TopicPartition{Topic: name, Partition: source % int32(len(topic.Partitions))},
 	}, nil
 }

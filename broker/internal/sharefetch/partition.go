@@ -12,6 +12,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
 	"github.com/klamm/klamm/coordinator/sharestate"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -108,9 +109,9 @@ func (p *partition) load(request *Request) error {
 }
 
 // firstOffset returns where a group that is new to the partition begins.
-func (t *term) firstOffset(ctx context.Context, settings *config.Settings) (int64, error) {
+func (t *term) firstOffset(ctx context.Context, settings config.GroupSettings) (int64, error) {
 	query := replica.OffsetQuery{Timestamp: replica.Latest, LeaderEpoch: t.leaderEpoch, Bound: storage.ToHighWatermark}
-	reset := settings.String("share.auto.offset.reset")
+	reset := setting.ShareAutoOffsetReset.Get(settings)
 	if reset == "earliest" {
 		query.Timestamp = replica.Earliest
 	} else if age, ok := config.ResetDuration(reset); ok {

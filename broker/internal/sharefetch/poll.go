@@ -6,6 +6,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/storage"
 )
 
@@ -62,7 +63,7 @@ func (p *poll) readSettings() {
 		Ask:    delivery.Ask{Member: p.request.Member, MaxRecords: p.MaxRecords, Strict: p.Strict, BatchSize: p.BatchSize},
 		limits: p.service.limits(p.request.Settings), bound: storage.ToHighWatermark, maxBytes: p.MaxBytes, minOneBatch: true,
 	}
-	if p.request.Settings.String("share.isolation.level") == "read_committed" {
+	if setting.ShareIsolationLevel.Get(p.request.Settings) == "read_committed" {
 		p.reading.bound = storage.ToLastStable
 	}
 }

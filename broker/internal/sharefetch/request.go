@@ -28,7 +28,7 @@ type Request struct {
 	Conn          *server.Conn
 	Group, Member string
 	// Settings are the group's.
-	Settings *config.Settings
+	Settings config.GroupSettings
 	Epoch    int32
 	// Renewing says that the acknowledgements may renew locks.
 	Renewing   bool

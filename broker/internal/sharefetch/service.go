@@ -27,6 +27,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
 	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/coordinator/sharestate"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -93,17 +94,17 @@ func (s *Service) spawn(work func()) {
 }
 
 // GroupSettings returns a group's settings as of now.
-func (s *Service) GroupSettings(group string) *config.Settings {
+func (s *Service) GroupSettings(group string) config.GroupSettings {
 	return s.options.Settings().Group(s.options.Replicas.Image().Configs(kmsg.ConfigResourceTypeGroupConfig, group))
 }
 
-func (s *Service) limits(settings *config.Settings) delivery.Limits {
+func (s *Service) limits(settings config.GroupSettings) delivery.Limits {
 	return delivery.Limits{
-		Deliveries:   int16(settings.Int("share.delivery.count.limit")),
-		Locks:        settings.Int64("share.partition.max.record.locks"),
-		LockDuration: settings.Duration("share.record.lock.duration.ms"),
-		MayRenew:     settings.Bool("share.renew.acknowledge.enable"),
-		DeadLetters:  settings.String(deadLetterTopicKey) != "" && s.options.Replicas.Image().Feature("share.version") >= 2,
+		Deliveries:   int16(setting.ShareDeliveryCountLimit.Get(settings)),
+		Locks:        int64(setting.SharePartitionMaxRecordLocks.Get(settings)),
+		LockDuration: setting.ShareRecordLockDurationMs.Get(settings),
+		MayRenew:     setting.ShareRenewAcknowledgeEnable.Get(settings),
+		DeadLetters:  setting.ErrorsDeadLetterQueueTopicName.Get(settings) != "" && s.options.Replicas.Image().Feature("share.version") >= 2,
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/broker/internal/sharefetch/delivery"
 	"github.com/klamm/klamm/coordinator/sharestate"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -57,7 +58,7 @@ func (s *Service) enter(request *Request) (*session, error) {
 	switch {
 	case request.Epoch == OpenEpoch:
 		if found == nil {
-			if limit := s.options.Settings().Int("group.share.max.share.sessions"); len(s.sessions) >= limit {
+			if limit := setting.GroupShareMaxShareSessions.Get(s.options.Settings()); len(s.sessions) >= limit {
 				return nil, protocol.Errorf(kerr.ShareSessionLimitReached, "this broker already has %d share sessions; see group.share.max.share.sessions", limit)
 			}
 			found = &session{sessionKey: key, held: map[Key]*partition{}}

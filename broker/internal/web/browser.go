@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // browserHeaders keep a page from running anything but its own scripts, from
@@ -39,7 +40,7 @@ type hostPolicy struct {
 func newHostPolicy(address string, bound net.Addr, settings *config.Settings) hostPolicy {
 	asked, _, _ := net.SplitHostPort(address)
 	own, _ := os.Hostname() // without one, it is just not among the names
-	names := append([]string{"localhost", "*.localhost", asked, own}, settings.List("klamm.http.hosts")...)
+	names := append([]string{"localhost", "*.localhost", asked, own}, setting.KlammHTTPHosts.Get(settings)...)
 	for _, l := range settings.Node().Listeners {
 		names = append(names, l.Host, l.AdvertisedHost)
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/server"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -90,7 +91,7 @@ var ErrPortTaken = errors.New("is already in use")
 
 // Listen binds the address and begins to answer, before there is any node.
 func Listen(options Options) (*Server, error) {
-	s := &Server{options: options, gateName: strings.ToUpper(options.Settings.String("klamm.http.listener"))}
+	s := &Server{options: options, gateName: strings.ToUpper(setting.KlammHTTPListener.Get(options.Settings))}
 	if s.gateName != "" && !slices.ContainsFunc(options.Settings.Node().Listeners, func(l config.Listener) bool { return l.Name == s.gateName }) {
 		return nil, fmt.Errorf("klamm.http.listener is %q, which is not among listeners", s.gateName)
 	}

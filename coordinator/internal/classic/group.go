@@ -24,6 +24,7 @@ import (
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // ConsumerProtocol is the protocol type of consumers, as against that of
@@ -147,7 +148,7 @@ func (g *Group) Close() {
 	}
 }
 
-func (g *Group) maxSize() int { return g.broker.Settings().Int("group.max.size") }
+func (g *Group) maxSize() int { return setting.GroupMaxSize.Get(g.broker.Settings()) }
 
 // ordered returns the members, oldest first.
 func (g *Group) ordered() []*member {

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/coordinator/rebalance"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // gathering is the wait of group.initial.rebalance.delay.ms, which is repeated
@@ -24,7 +25,7 @@ func (g *Group) Rebalance() {
 		return
 	case empty:
 		g.enter(preparingRebalance)
-		if delay := g.broker.Settings().Duration("group.initial.rebalance.delay.ms"); delay > 0 {
+		if delay := setting.GroupInitialRebalanceDelayMs.Get(g.broker.Settings()); delay > 0 {
 			g.gathering = &gathering{delay: delay, left: max(g.rebalanceTimeout()-delay, 0)}
 			g.phase.Reset(delay)
 		} else {

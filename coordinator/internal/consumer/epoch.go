@@ -10,6 +10,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // enrol records what a member says of itself, and begins a new epoch if that
@@ -153,12 +154,12 @@ func (g *Group) shrinkTo(staying map[string]*member) error {
 }
 
 // retarget runs the assignor if the group has changed, unless it has only just run.
-func (g *Group) retarget(settings view.Settings) error {
+func (g *Group) retarget(settings view.GroupSettings) error {
 	if g.targetEpoch >= g.epoch {
 		return nil
 	}
 	nowMs := time.Now().UnixMilli()
-	if assign.RanWithin(g.targetMs, nowMs, settings.Duration("consumer.assignment.interval.ms")) {
+	if assign.RanWithin(g.targetMs, nowMs, setting.ConsumerAssignmentIntervalMs.Get(settings)) {
 		return nil
 	}
 

@@ -28,6 +28,7 @@ import (
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // firstEpoch is the epoch of a new group, so that no member is ever at 0,
@@ -118,7 +119,7 @@ func (g *Group) IsEmpty() bool { return len(g.members) == 0 }
 // Resume starts the timers of a group that was built from records.
 func (g *Group) Resume() {
 	g.written = g.shard.Written()
-	sessionTimeout := g.broker.GroupSettings(g.id).Duration("consumer.session.timeout.ms")
+	sessionTimeout := setting.ConsumerSessionTimeoutMs.Get(g.broker.GroupSettings(g.id))
 	for _, m := range g.members {
 		m.keepAlive(sessionTimeout)
 		if m.state == unrevoked {

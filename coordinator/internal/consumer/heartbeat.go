@@ -14,6 +14,7 @@ import (
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -107,7 +108,7 @@ func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupH
 		return nil, shard.Commit{}, err
 	}
 	response.MemberID, response.MemberEpoch = &m.id, m.epoch
-	response.HeartbeatIntervalMillis = int32(settings.Int("consumer.heartbeat.interval.ms"))
+	response.HeartbeatIntervalMillis = int32(setting.ConsumerHeartbeatIntervalMs.Get(settings))
 	// A member says everything again when it may have missed a response.
 	complete := request.RebalanceTimeoutMillis != -1 && owned != nil && (request.SubscribedTopicNames != nil || request.SubscribedTopicRegex != nil)
 	if complete || !maps.Equal(before.assigned, m.assigned) {
@@ -163,14 +164,14 @@ func (p profile) revisedBy(client view.Client, request *kmsg.ConsumerGroupHeartb
 }
 
 // step brings the group, its target and then the member up to date.
-func (g *Group) step(client view.Client, id string, next profile, predecessor *member, owned claim, settings view.Settings) (*member, error) {
+func (g *Group) step(client view.Client, id string, next profile, predecessor *member, owned claim, settings view.GroupSettings) (*member, error) {
 	known := cmp.Or(predecessor, g.members[id])
 	resubscribed := known != nil && !known.sameSubscription(&next)
 	m, err := g.enrol(client, id, next, predecessor)
 	if err != nil {
 		return nil, err
 	}
-	m.keepAlive(settings.Duration("consumer.session.timeout.ms"))
+	m.keepAlive(setting.ConsumerSessionTimeoutMs.Get(settings))
 	if err := g.retarget(settings); err != nil {
 		return nil, err
 	}

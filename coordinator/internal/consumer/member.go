@@ -11,6 +11,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -188,7 +189,7 @@ func (g *Group) checkRoom(memberID string, instanceID *string) error {
 	if g.members[memberID] != nil || g.holder(instanceID) != nil {
 		return nil
 	}
-	return checkSize(g.broker.Settings().Int("group.consumer.max.size"), g.id, len(g.members))
+	return checkSize(setting.GroupConsumerMaxSize.Get(g.broker.Settings()), g.id, len(g.members))
 }
 
 func checkSize(limit int, id string, members int) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -22,7 +23,7 @@ import (
 const latestClassicVersion = 3
 
 func policy(broker view.Broker) string {
-	return strings.ToLower(broker.Settings().String("group.consumer.migration.policy"))
+	return strings.ToLower(setting.GroupConsumerMigrationPolicy.Get(broker.Settings()))
 }
 
 // AddUpgrade adds the records of a consumer group in which the members of a
@@ -33,7 +34,7 @@ func (g *Group) AddUpgrade(from *classic.Snapshot, joiner *string) error {
 	refuse := func(why string) error {
 		return protocol.Errorf(kerr.GroupIDNotFound, "classic group %q has members and cannot become a consumer group: %s", g.id, why)
 	}
-	limit := g.broker.Settings().Int("group.consumer.max.size")
+	limit := setting.GroupConsumerMaxSize.Get(g.broker.Settings())
 	switch p := policy(g.broker); {
 	case p != "upgrade" && p != "bidirectional":
 		return refuse("group.consumer.migration.policy is " + p)
@@ -135,7 +136,7 @@ func (g *Group) mayDowngradeTo(members map[string]*member) bool {
 		}
 	}
 	p := policy(g.broker)
-	return len(members) > 0 && len(members) <= g.broker.Settings().Int("group.max.size") && (p == "downgrade" || p == "bidirectional")
+	return len(members) > 0 && len(members) <= setting.GroupMaxSize.Get(g.broker.Settings()) && (p == "downgrade" || p == "bidirectional")
 }
 
 // classicSnapshot returns a stable classic group of members, each with its target.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -51,7 +52,7 @@ func (c census) assignor(settings view.Settings) string {
 
 // enabledAssignors reads a list that may give Kafka's class names.
 func enabledAssignors(settings view.Settings) (names []string) {
-	for _, name := range settings.List("group.consumer.assignors") {
+	for _, name := range setting.GroupConsumerAssignors.Get(settings) {
 		name = strings.ToLower(strings.TrimSuffix(name[strings.LastIndex(name, ".")+1:], "Assignor"))
 		if assign.Named(name) != nil {
 			names = append(names, name)
@@ -93,7 +94,7 @@ func matchTopics(expression string, metadata view.Metadata, client view.Client) 
 // isStale reports whether the subscribed topics must be looked at again.
 func (g *Group) isStale(metadata view.Metadata) bool {
 	return metadata.Version() != g.checkedVersion ||
-		len(g.census.regexes) > 0 && time.Since(g.checkedAt) >= g.broker.Settings().Duration("group.consumer.regex.refresh.interval.ms")
+		len(g.census.regexes) > 0 && time.Since(g.checkedAt) >= setting.GroupConsumerRegexRefreshIntervalMs.Get(g.broker.Settings())
 }
 
 // subscribedTopics returns the topics that a member wants and that exist.

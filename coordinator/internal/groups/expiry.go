@@ -6,11 +6,12 @@ import (
 
 	"github.com/klamm/klamm/coordinator/offsets"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
 func (s *State) scheduleExpiry() {
-	s.expiry.Reset(s.broker.Settings().Duration("offsets.retention.check.interval.ms"))
+	s.expiry.Reset(setting.OffsetsRetentionCheckIntervalMs.Get(s.broker.Settings()))
 }
 
 // expire deletes the offsets whose retention has run out, and then the groups
@@ -30,7 +31,7 @@ func (s *State) expire() {
 }
 
 func (s *State) expireOffsets() error {
-	nowMs, retentionMs := time.Now().UnixMilli(), s.broker.Settings().Duration("offsets.retention.minutes").Milliseconds()
+	nowMs, retentionMs := time.Now().UnixMilli(), setting.OffsetsRetentionMinutes.Get(s.broker.Settings()).Milliseconds()
 	for id, g := range s.groups {
 		err := s.offsets.DeleteIf(id, func(at protocol.TopicPartition, entry offsets.Entry) bool {
 			sinceMs, expires := g.RetainedSince(entry.CommitMs)

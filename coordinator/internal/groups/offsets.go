@@ -10,6 +10,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/offsets"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -63,7 +64,7 @@ func (s *State) isTooLarge(metadata string) bool {
 			units++
 		}
 	}
-	return units > s.broker.Settings().Int("offset.metadata.max.bytes") || len(metadata) > math.MaxInt16
+	return units > setting.OffsetMetadataMaxBytes.Get(s.broker.Settings()) || len(metadata) > math.MaxInt16
 }
 
 type (

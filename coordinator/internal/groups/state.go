@@ -19,6 +19,7 @@ import (
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -136,7 +137,7 @@ func (s *State) remove(id string) {
 
 // checkRoom refuses a request that would create one group too many.
 func (s *State) checkRoom() error {
-	if limit := s.broker.Settings().Int("klamm.max.groups"); s.census.groups.Load() >= int64(limit) {
+	if limit := setting.KlammMaxGroups.Get(s.broker.Settings()); s.census.groups.Load() >= int64(limit) {
 		return protocol.Errorf(kerr.GroupMaxSizeReached, "this broker already coordinates %d groups; delete some or raise klamm.max.groups", limit)
 	}
 	return nil

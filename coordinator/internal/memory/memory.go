@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -26,8 +27,6 @@ const (
 	// HeldPartition is a partition in the maps of its owner and its group.
 	HeldPartition = 128
 )
-
-const limitKey = "klamm.max.group.member.bytes"
 
 // Names returns the weight of a list of names.
 func Names(names []string) int {
@@ -80,8 +79,8 @@ func (a *Account) Check(growth int, broker view.Broker) error {
 	if growth <= 0 || a.pool == nil {
 		return nil
 	}
-	if limit := broker.Settings().Int(limitKey); a.pool.held.Load()+int64(growth) > int64(limit) {
-		return protocol.Errorf(kerr.GroupMaxSizeReached, "the members of this broker's groups may hold %d bytes in all; raise %s", limit, limitKey)
+	if limit := setting.KlammMaxGroupMemberBytes.Get(broker.Settings()); a.pool.held.Load()+int64(growth) > limit {
+		return protocol.Errorf(kerr.GroupMaxSizeReached, "the members of this broker's groups may hold %d bytes in all; raise %s", limit, setting.KlammMaxGroupMemberBytes)
 	}
 	return nil
 }

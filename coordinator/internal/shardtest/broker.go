@@ -3,34 +3,34 @@ package shardtest
 import (
 	"iter"
 	"maps"
-	"strconv"
-	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
 // Broker implements view.Broker. It is read from any goroutine and changed from one.
 type Broker struct {
-	settings atomic.Pointer[settings]
+	settings atomic.Pointer[map[string]string]
 	metadata atomic.Pointer[metadata]
 }
 
-// NewBroker returns a broker with no topics. Reading a setting that it was not given panics.
+// NewBroker returns a broker with no topics. A key that it is not given has its default.
 func NewBroker(values map[string]string) *Broker {
 	b := &Broker{}
-	b.settings.Store(new(settings(maps.Clone(values))))
+	b.settings.Store(new(maps.Clone(values)))
 	b.metadata.Store(&metadata{topics: map[string]view.Topic{}})
 	return b
 }
 
 // Settings implements view.Broker.
-func (b *Broker) Settings() view.Settings { return *b.settings.Load() }
+func (b *Broker) Settings() view.Settings { return settings[setting.Broker](*b.settings.Load()) }
 
 // GroupSettings implements view.Broker. All groups share the broker's one table.
-func (b *Broker) GroupSettings(string) view.Settings { return b.Settings() }
+func (b *Broker) GroupSettings(string) view.GroupSettings {
+	return settings[setting.Group](*b.settings.Load())
+}
 
 // Metadata implements view.Broker.
 func (b *Broker) Metadata() view.Metadata { return b.metadata.Load() }
@@ -58,31 +58,14 @@ func (b *Broker) SetTopic(name string, partitions int32) view.Topic {
 	return topic
 }
 
-type settings map[string]string
+// settings holds values by the names of their keys.
+type settings[S setting.Scope] map[string]string
 
-func (s settings) String(key string) string {
-	value, ok := s[key]
-	if !ok {
-		panic("the test gave no value for " + key)
+func (s settings[S]) Lookup(key setting.Ref[S]) (text string, set bool) {
+	if text, set = s[key.Name]; !set {
+		text = key.Default
 	}
-	return value
-}
-
-func (s settings) Int(key string) int {
-	number, err := strconv.Atoi(s.String(key))
-	if err != nil {
-		panic(err)
-	}
-	return number
-}
-
-func (s settings) List(key string) []string { return strings.Split(s.String(key), ",") }
-
-func (s settings) Duration(key string) time.Duration {
-	if strings.HasSuffix(key, ".minutes") {
-		return time.Duration(s.Int(key)) * time.Minute
-	}
-	return time.Duration(s.Int(key)) * time.Millisecond
+	return text, set
 }
 
 type metadata struct {

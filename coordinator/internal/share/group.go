@@ -23,6 +23,7 @@ import (
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -108,8 +109,8 @@ func (g *Group) Resume() {
 	}
 }
 
-func (m *member) keepAlive(settings view.Settings) {
-	m.session.Reset(settings.Duration("share.session.timeout.ms"))
+func (m *member) keepAlive(settings view.GroupSettings) {
+	m.session.Reset(setting.ShareSessionTimeoutMs.Get(settings))
 }
 
 // Close stops the group's timers.

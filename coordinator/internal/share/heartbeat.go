@@ -15,6 +15,7 @@ import (
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -112,7 +113,7 @@ func (g *Group) identify(request *kmsg.ShareGroupHeartbeatRequest) (*member, err
 	case m == nil && epoch != JoinEpoch:
 		return nil, g.errUnknownMember(request.MemberID)
 	case m == nil:
-		if limit := g.broker.Settings().Int("group.share.max.size"); len(g.members) >= limit {
+		if limit := setting.GroupShareMaxSize.Get(g.broker.Settings()); len(g.members) >= limit {
 			return nil, protocol.Errorf(kerr.GroupMaxSizeReached, "group %q already has %d members; see group.share.max.size", g.id, limit)
 		}
 	case epoch > JoinEpoch && epoch != m.epoch && epoch != m.previousEpoch: // the last response may have been lost
@@ -157,7 +158,7 @@ func (g *Group) Answer(request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.ShareGro
 		}
 	}
 
-	response.MemberEpoch, response.HeartbeatIntervalMillis = m.epoch, int32(settings.Int("share.heartbeat.interval.ms"))
+	response.MemberEpoch, response.HeartbeatIntervalMillis = m.epoch, int32(setting.ShareHeartbeatIntervalMs.Get(settings))
 	// A member names its topics again when it may have missed a response.
 	if request.SubscribedTopicNames != nil || missed || !slices.Equal(before, m.assigned) {
 		response.Assignment = &kmsg.ShareGroupHeartbeatResponseAssignment{}
@@ -170,12 +171,12 @@ func (g *Group) Answer(request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.ShareGro
 }
 
 // retarget runs the assignor if the group has changed, unless it has only just run.
-func (g *Group) retarget(settings view.Settings) error {
+func (g *Group) retarget(settings view.GroupSettings) error {
 	if g.targetEpoch >= g.epoch {
 		return nil
 	}
 	nowMs := time.Now().UnixMilli()
-	if assign.RanWithin(g.targetMs, nowMs, settings.Duration("share.assignment.interval.ms")) {
+	if assign.RanWithin(g.targetMs, nowMs, setting.ShareAssignmentIntervalMs.Get(settings)) {
 		return nil
 	}
 	metadata := g.broker.Metadata()

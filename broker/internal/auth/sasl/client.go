@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // ErrNoCredentials says that the settings are sound but give a node no identity
@@ -24,12 +25,12 @@ var ErrNoCredentials = errors.New("the node has nothing to log in with")
 
 // Client returns how this node logs in to a listener of other nodes.
 // mechanismKey names the mechanism; unset, it is the listener's first.
-func Client(settings *config.Settings, listener, mechanismKey string) (kgosasl.Mechanism, error) {
-	name := settings.String(mechanismKey)
-	if enabled := settings.ForListener(listener, "").List("sasl.enabled.mechanisms"); !settings.IsSet(mechanismKey) && len(enabled) > 0 {
+func Client(settings *config.Settings, listener string, mechanismKey setting.BrokerKey[string]) (kgosasl.Mechanism, error) {
+	name := mechanismKey.Get(settings)
+	if enabled := setting.SASLEnabledMechanisms.Get(settings.ForListener(listener, "")); !mechanismKey.IsSet(settings) && len(enabled) > 0 {
 		name = enabled[0]
 	}
-	if err := checkMechanism(mechanismKey, name); err != nil {
+	if err := checkMechanism(mechanismKey.Name, name); err != nil {
 		return nil, err
 	}
 	own := settings.ForListener(listener, name)
@@ -54,18 +55,18 @@ func Client(settings *config.Settings, listener, mechanismKey string) (kgosasl.M
 
 // oauthClient gets a new token for each login, as nodes seldom connect.
 func oauthClient(settings *config.Settings, options map[string]string) (kgosasl.Mechanism, error) {
-	const endpointKey = "sasl.oauthbearer.token.endpoint.url"
+	endpointKey := setting.SASLOAuthBearerTokenEndpointURL
 	newToken := func(context.Context) (string, error) { return unsecuredToken(options) }
-	if settings.String(endpointKey) != "" {
+	if endpointKey.Get(settings) != "" {
 		endpoint, err := newProvider(settings, endpointKey, options)
 		if err != nil {
 			return nil, err
 		}
 		g := grant{
 			endpoint: endpoint,
-			id:       cmp.Or(settings.String("sasl.oauthbearer.client.credentials.client.id"), options["clientId"]),
-			secret:   cmp.Or(settings.String("sasl.oauthbearer.client.credentials.client.secret"), options["clientSecret"]),
-			scope:    cmp.Or(settings.String("sasl.oauthbearer.scope"), options["scope"]),
+			id:       cmp.Or(setting.SASLOAuthBearerClientCredentialsClientID.Get(settings), options["clientId"]),
+			secret:   cmp.Or(setting.SASLOAuthBearerClientCredentialsClientSecret.Get(settings), options["clientSecret"]),
+			scope:    cmp.Or(setting.SASLOAuthBearerScope.Get(settings), options["scope"]),
 		}
 		newToken = g.token
 	} else if _, err := unsecuredToken(options); err != nil {

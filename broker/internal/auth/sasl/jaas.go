@@ -6,6 +6,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/internal/jaas"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // jaasOptions returns the options of the module that serves a mechanism on a
@@ -13,14 +14,14 @@ import (
 func jaasOptions(settings *config.Settings, listener, mechanism string) (map[string]string, error) {
 	class := loginModules[mechanism]
 	own := settings.ForListener(listener, mechanism)
-	path := settings.String("java.security.auth.login.config")
-	if path == "" || own.IsSetForListener("sasl.jaas.config") {
-		modules, err := jaas.ParseModules(own.String("sasl.jaas.config"))
+	path := setting.JavaSecurityAuthLoginConfig.Get(settings)
+	if path == "" || own.IsSetForListener(setting.SASLJAASConfig.Ref) {
+		modules, err := jaas.ParseModules(setting.SASLJAASConfig.Get(own))
 		if err != nil {
 			return nil, fmt.Errorf("sasl.jaas.config for %s: %w", mechanism, err)
 		}
 		options := optionsOf(modules, class)
-		if options == nil && own.IsSetForListener("sasl.jaas.config") {
+		if options == nil && own.IsSetForListener(setting.SASLJAASConfig.Ref) {
 			return nil, fmt.Errorf("sasl.jaas.config for %s must name the module %s", mechanism, class)
 		}
 		return options, nil

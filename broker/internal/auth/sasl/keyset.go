@@ -15,6 +15,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/internal/keystore"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 const (
@@ -56,12 +57,12 @@ type keySet struct {
 // For a listener that is running, a provider that gives no keys is no error: the
 // listener would keep its former settings, and with them the former provider's keys.
 func openKeySet(settings *config.Settings, options map[string]string, previous *keySet, running bool, logger zerolog.Logger) (*keySet, error) {
-	const key = "sasl.oauthbearer.jwks.endpoint.url"
+	key := setting.SASLOAuthBearerJWKSEndpointURL
 	p, err := newProvider(settings, key, options)
 	if err != nil {
 		return nil, err
 	}
-	maxAge := max(settings.Duration("sasl.oauthbearer.jwks.endpoint.refresh.ms"), 0)
+	maxAge := max(setting.SASLOAuthBearerJWKSEndpointRefreshMs.Get(settings), 0)
 	if previous != nil && previous.provider.equal(p) && previous.maxAge == maxAge {
 		return previous, nil
 	}

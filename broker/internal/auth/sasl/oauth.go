@@ -10,6 +10,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // validator says whose a bearer token is.
@@ -24,22 +25,22 @@ var errScope = errors.New("the token lacks a required scope")
 // newOAuth serves RFC 7628. Signing keys in the settings always mean signed
 // tokens, even where Kafka, lacking its validator class, would take any.
 func (r *Realm) newOAuth(settings *config.Settings, options map[string]string, logger zerolog.Logger) (func() conversation, error) {
-	const keysKey = "sasl.oauthbearer.jwks.endpoint.url"
+	keysKey := setting.SASLOAuthBearerJWKSEndpointURL
 	var validate validator
 	var err error
 	switch {
-	case settings.String(keysKey) != "":
+	case keysKey.Get(settings) != "":
 		if validate, err = r.signedTokens(settings, options, logger); err != nil {
 			return nil, err
 		}
-	case strings.Contains(settings.String("sasl.server.callback.handler.class"), signedTokenValidator),
-		strings.HasSuffix(settings.String("sasl.oauthbearer.jwt.validator.class"), ".BrokerJwtValidator"), options == nil:
+	case strings.Contains(setting.SASLServerCallbackHandlerClass.Get(settings), signedTokenValidator),
+		strings.HasSuffix(setting.SASLOAuthBearerJWTValidatorClass.Get(settings), ".BrokerJwtValidator"), options == nil:
 		return nil, fmt.Errorf("OAUTHBEARER needs %s, or for unsecured tokens the JAAS module %s with no validator class", keysKey, loginModules[oauthName])
 	default:
 		if validate, err = unsecuredTokens(options); err != nil {
 			return nil, err
 		}
-		logger.Warn().Msg("OAUTHBEARER takes unsecured tokens, so anyone can log in as anyone; set " + keysKey + " outside development")
+		logger.Warn().Msg("OAUTHBEARER takes unsecured tokens, so anyone can log in as anyone; set " + keysKey.Name + " outside development")
 	}
 	return func() conversation { return (&oauthExchange{validate: validate}).step }, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/internal/keystore"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/internal/textfile"
 )
 
@@ -30,8 +31,8 @@ type provider struct {
 	keys, trusted keystore.Source
 }
 
-func newProvider(settings *config.Settings, key string, options map[string]string) (provider, error) {
-	location, err := url.Parse(settings.String(key))
+func newProvider(settings *config.Settings, key setting.BrokerKey[string], options map[string]string) (provider, error) {
+	location, err := url.Parse(key.Get(settings))
 	if err != nil || location.Scheme != "file" && location.Scheme != "http" && location.Scheme != "https" {
 		return provider{}, fmt.Errorf("%s must be a file:, http: or https: URL", key)
 	}
@@ -43,7 +44,7 @@ func newProvider(settings *config.Settings, key string, options map[string]strin
 	if ssl["ssl.truststore.location"] == "" && ssl["ssl.truststore.certificates"] == "" {
 		ssl["ssl.truststore.location"], ssl["ssl.truststore.password"], _, err = settings.SystemProperties().TrustStore()
 	}
-	get := func(name string) string { return ssl[name] }
+	get := keystore.FromProperties(ssl)
 	return provider{location, keystore.KeyStore(get), keystore.TrustStore(get)}, err
 }
 

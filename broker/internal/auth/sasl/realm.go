@@ -16,6 +16,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 const (
@@ -68,9 +69,9 @@ type Realm struct {
 func NewRealm(settings *config.Settings, listener config.Listener, previous *Realm, logger zerolog.Logger) (*Realm, error) {
 	own := settings.ForListener(listener.Name, "")
 	r := &Realm{
-		names:        own.List("sasl.enabled.mechanisms"),
+		names:        setting.SASLEnabledMechanisms.Get(own),
 		mechanisms:   make(map[string]mechanism),
-		failureDelay: own.Duration("connection.failed.authentication.delay.ms"),
+		failureDelay: setting.ConnectionFailedAuthenticationDelayMs.Get(own),
 		logger:       logger,
 	}
 	if len(r.names) == 0 {
@@ -89,7 +90,7 @@ func NewRealm(settings *config.Settings, listener config.Listener, previous *Rea
 		}
 		own := settings.ForListener(listener.Name, name)
 
-		m := mechanism{maxLifetime: max(own.Duration("connections.max.reauth.ms"), 0)}
+		m := mechanism{maxLifetime: max(setting.ConnectionsMaxReauthMs.Get(own), 0)}
 		switch name {
 		case plainName:
 			m.converse, err = newPlain(options)

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 func TestKafkasTokenHandlersAreKnownInBothOfTheirPackages(t *testing.T) {
@@ -20,7 +21,7 @@ func TestKafkasTokenHandlersAreKnownInBothOfTheirPackages(t *testing.T) {
 			prefix + "sasl.server.callback.handler.class": pkg + "OAuthBearerValidatorCallbackHandler",
 		}})
 		require.NoError(t, err)
-		_, err = Client(settings, "PLAINTEXT", "sasl.mechanism.inter.broker.protocol")
+		_, err = Client(settings, "PLAINTEXT", setting.SASLMechanismInterBrokerProtocol)
 		require.NoError(t, err, pkg)
 		_, err = NewRealm(settings, config.Listener{Name: "PLAINTEXT"}, nil, zerolog.Nop())
 		require.ErrorContains(t, err, "OAUTHBEARER needs sasl.oauthbearer.jwks.endpoint.url", "the validator must never mean unsecured tokens")

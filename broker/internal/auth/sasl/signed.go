@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/rs/zerolog"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // signatures leaves out "none", and HMAC, for which a public key could pass as the secret.
@@ -23,21 +23,21 @@ var signatures = []jose.SignatureAlgorithm{
 // signedTokens checks JSON web tokens against the listener's signing keys.
 func (r *Realm) signedTokens(settings *config.Settings, options map[string]string, logger zerolog.Logger) (validator, error) {
 	expected := jwt.Expected{
-		Issuer:      settings.String("sasl.oauthbearer.expected.issuer"),
-		AnyAudience: settings.List("sasl.oauthbearer.expected.audience"),
+		Issuer:      setting.SASLOAuthBearerExpectedIssuer.Get(settings),
+		AnyAudience: setting.SASLOAuthBearerExpectedAudience.Get(settings),
 	}
-	if err := checkExpected(settings, "sasl.oauthbearer.expected.audience", "sasl.oauthbearer.allow.unverified.audience", logger); err != nil {
+	if err := checkExpected(settings, setting.SASLOAuthBearerExpectedAudience.Ref, setting.SASLOAuthBearerAllowUnverifiedAudience, logger); err != nil {
 		return nil, err
 	}
-	if err := checkExpected(settings, "sasl.oauthbearer.expected.issuer", "sasl.oauthbearer.allow.unverified.issuer", logger); err != nil {
+	if err := checkExpected(settings, setting.SASLOAuthBearerExpectedIssuer.Ref, setting.SASLOAuthBearerAllowUnverifiedIssuer, logger); err != nil {
 		return nil, err
 	}
 	var err error
 	if r.keys, err = openKeySet(settings, options, r.keys, r.running, r.logger); err != nil {
 		return nil, err
 	}
-	skew := time.Duration(settings.Int("sasl.oauthbearer.clock.skew.seconds")) * time.Second
-	userClaim := settings.String("sasl.oauthbearer.sub.claim.name")
+	skew := setting.SASLOAuthBearerClockSkewSeconds.Get(settings)
+	userClaim := setting.SASLOAuthBearerSubClaimName.Get(settings)
 
 	return func(ctx context.Context, text string) (*identity, error) {
 		token, err := jwt.ParseSigned(text, signatures)
@@ -69,10 +69,10 @@ func (r *Realm) signedTokens(settings *config.Settings, options map[string]strin
 }
 
 // checkExpected lets a claim go unchecked only if the settings say so outright.
-func checkExpected(settings *config.Settings, key, waiver string, logger zerolog.Logger) error {
-	switch {
-	case len(settings.List(key)) > 0:
-	case settings.Bool(waiver):
+func checkExpected(settings *config.Settings, key setting.Ref[setting.Broker], waiver setting.BrokerKey[bool], logger zerolog.Logger) error {
+	switch expected, _ := settings.Lookup(key); {
+	case len(setting.Items(expected)) > 0:
+	case waiver.Get(settings):
 		logger.Warn().Msgf("OAUTHBEARER takes tokens that may be meant for others, because %s is not set", key)
 	default:
 		return fmt.Errorf("OAUTHBEARER needs %s, or %s=true", key, waiver)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/internal/keystore"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // watchInterval is how often the stores' files are read. Their content is
@@ -120,7 +121,8 @@ func (s *Stores) Check(next *config.Settings, altered []string) error {
 
 func sourcesOf(settings *config.Settings, listener string) (keys, trusted keystore.Source) {
 	own := settings.ForListener(listener, "")
-	return keystore.KeyStore(own.String), keystore.TrustStore(own.String)
+	get := func(key setting.BrokerKey[string]) string { return key.Get(own) }
+	return keystore.KeyStore(get), keystore.TrustStore(get)
 }
 
 // loadEndpoint gets each store from load, which is also told how the store's keys begin.

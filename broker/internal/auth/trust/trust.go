@@ -15,6 +15,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/internal/keystore"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // endpoint is a node's TLS for one listener: what it serves that listener with,
@@ -41,13 +42,13 @@ func newEndpoint(settings *config.Settings, name string, keys, trusted *keystore
 		c.RootCAs = x509.NewCertPool()
 	}
 	var err error
-	if c.MinVersion, c.MaxVersion, err = readVersions(own.List("ssl.enabled.protocols")); err != nil {
+	if c.MinVersion, c.MaxVersion, err = readVersions(setting.SSLEnabledProtocols.Get(own)); err != nil {
 		return nil, err
 	}
-	if err := restrictSuites(c, own.List("ssl.cipher.suites")); err != nil {
+	if err := restrictSuites(c, setting.SSLCipherSuites.Get(own)); err != nil {
 		return nil, err
 	}
-	e := &endpoint{settings: settings, keys: keys, trusted: trusted, client: c, checkHost: own.String("ssl.endpoint.identification.algorithm") != ""}
+	e := &endpoint{settings: settings, keys: keys, trusted: trusted, client: c, checkHost: setting.SSLEndpointIdentificationAlgorithm.Get(own) != ""}
 	for _, listener := range settings.Node().Listeners {
 		if listener.Name == name {
 			e.server, err = forClients(c, own, listener)
@@ -64,8 +65,8 @@ func forClients(base *tls.Config, own *config.Settings, listener config.Listener
 	c.ClientCAs, c.RootCAs = c.RootCAs, nil
 
 	// As in Kafka, a SASL_SSL listener asks for certificates only if told to by its own name.
-	if !listener.SASL || own.IsSetForListener("ssl.client.auth") {
-		switch mode := own.String("ssl.client.auth"); strings.ToLower(mode) {
+	if !listener.SASL || own.IsSetForListener(setting.SSLClientAuth.Ref) {
+		switch mode := setting.SSLClientAuth.Get(own); strings.ToLower(mode) {
 		case "required":
 			c.ClientAuth = tls.RequireAndVerifyClientCert
 		case "requested":

@@ -10,6 +10,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 )
 
 func (t *term) sessionTimeout() time.Duration {
-	return t.Settings.Duration("broker.session.timeout.ms")
+	return setting.BrokerSessionTimeoutMs.Get(t.Settings)
 }
 
 // watchOver fences a broker once there is evidence that it is gone: it has no

@@ -13,6 +13,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -78,7 +79,7 @@ func (t *term) begin() error {
 	for _, member := range members {
 		t.presenceOf(member.NodeID())
 	}
-	if t.Settings.Bool("auto.leader.rebalance.enable") {
+	if setting.AutoLeaderRebalanceEnable.Get(t.Settings) {
 		t.tasks.Go(t.restorePreferredLeaders)
 	}
 	if len(members) > 1 {
@@ -177,7 +178,7 @@ func deposedBy(err error) error {
 }
 
 func (t *term) restorePreferredLeaders() {
-	interval := t.Settings.Duration("leader.imbalance.check.interval.seconds")
+	interval := setting.LeaderImbalanceCheckIntervalSeconds.Get(t.Settings)
 	for watch.Sleep(t.ctx, interval) {
 		if _, err := t.change(t.ctx, controller.Controller.RestorePreferredLeaders); err != nil {
 			t.Logger.Debug().Err(err).Msg("could not restore preferred leaders")

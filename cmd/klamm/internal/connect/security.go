@@ -21,18 +21,17 @@ import (
 // dialTimeout is what the client allows a connection without TLS.
 const dialTimeout = 10 * time.Second
 
-func (p Properties) get(key string) string { return p[key] }
-
 func (p Properties) tlsConfig() (*tls.Config, error) {
 	p, err := p.withTrustStoreOfJVM()
 	if err != nil {
 		return nil, err
 	}
-	keys, err := keystore.KeyStore(p.get).Load()
+	get := keystore.FromProperties(p)
+	keys, err := keystore.KeyStore(get).Load()
 	if err != nil {
 		return nil, err
 	}
-	trusted, err := keystore.TrustStore(p.get).Load()
+	trusted, err := keystore.TrustStore(get).Load()
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +40,8 @@ func (p Properties) tlsConfig() (*tls.Config, error) {
 
 func (p Properties) ignoredInStores() (ignored []string) {
 	if p, err := p.withTrustStoreOfJVM(); err == nil && strings.HasSuffix(strings.ToUpper(p["security.protocol"]), "SSL") {
-		for _, warning := range keystore.Warnings(keystore.KeyStore(p.get), keystore.TrustStore(p.get)) {
+		get := keystore.FromProperties(p)
+		for _, warning := range keystore.Warnings(keystore.KeyStore(get), keystore.TrustStore(get)) {
 			ignored = append(ignored, "a part of "+warning)
 		}
 	}
