@@ -40,8 +40,8 @@ func (c *call) createAutomatically(names []string) (reason string) {
 	}
 	ctx, cancel := context.WithTimeout(c, automaticTopicWait)
 	defer cancel()
-	response, err := c.Cluster.Ask(ctx, request)
-	c.image = c.Cluster.Image()
+	response, err := c.Forwarder.Ask(ctx, request)
+	c.image = c.Metadata.Image()
 	if err != nil {
 		c.refused(err)
 		return err.Error()

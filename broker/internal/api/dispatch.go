@@ -34,7 +34,7 @@ func (h *Handler) Expect(conn *server.Conn, key int16, size int) (overlaps bool,
 
 // Handle implements server.Handler.
 func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
-	c := &call{Call: incoming, Handler: h, image: h.Cluster.Image()}
+	c := &call{Call: incoming, Handler: h, image: h.Metadata.Image()}
 	r := rowFor(c.Conn, c.Header.Key)
 	version := c.Header.Version
 	if version < r.minVersion || version > r.maxVersion {

@@ -59,7 +59,7 @@ func (c *call) findCoordinator(request *kmsg.FindCoordinatorRequest) kmsg.Respon
 			return topicErr
 		}
 		partition := coordinator.PartitionFor(key, int32(len(topic.Partitions)))
-		if leader := c.Cluster.Image().Broker(topic.Partitions[partition].Leader); leader != nil && !leader.Fenced {
+		if leader := c.Metadata.Image().Broker(topic.Partitions[partition].Leader); leader != nil && !leader.Fenced {
 			if host, port, ok := c.endpoint(leader); ok {
 				found.NodeID, found.Host, found.Port = leader.ID, host, port
 				return nil

@@ -12,6 +12,9 @@ import (
 	"github.com/klamm/klamm/broker/internal/advertise"
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/cluster"
+	"github.com/klamm/klamm/broker/internal/cluster/forwarding"
+	"github.com/klamm/klamm/broker/internal/cluster/producerids"
+	"github.com/klamm/klamm/broker/internal/cluster/publisher"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/coordinators"
 	"github.com/klamm/klamm/broker/internal/fault"
@@ -30,6 +33,10 @@ type Node struct {
 	NodeID int32
 	// Settings returns the broker's current settings, dynamic ones included.
 	Settings    func() *config.Settings
+	Metadata    *publisher.Publisher
+	Forwarder   *forwarding.Forwarder
+	ProducerIDs *producerids.Allocator
+	// Cluster takes over other nodes' connections, and says whether this is the active controller.
 	Cluster     *cluster.Node
 	Replicas    *replica.Set
 	Coordinator *coordinator.Coordinator

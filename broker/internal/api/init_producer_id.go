@@ -24,7 +24,7 @@ func (c *call) initProducerID(request *kmsg.InitProducerIDRequest) kmsg.Response
 	if request.TransactionalID != nil {
 		return c.initTransactionalProducer(request)
 	}
-	id, err := c.Cluster.NextProducerID(c)
+	id, err := c.ProducerIDs.Next(c)
 	if err != nil {
 		// Every client retries this one, which is what a controller's absence calls for.
 		return refuseInitProducerID(request, kerr.CoordinatorLoadInProgress)

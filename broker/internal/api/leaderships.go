@@ -19,7 +19,7 @@ func (c *call) leaderships(request *peer.LeadershipsRequest) kmsg.Response {
 	// The replicas act on a change before c.image shows it. Raft can take the
 	// committed image back for a moment, when it installs an older snapshot.
 	image := c.Replicas.Image()
-	if committed := c.Cluster.Committed(); committed.Index() > image.Index() {
+	if committed := c.Metadata.Committed(); committed.Index() > image.Index() {
 		image = committed
 	}
 	if image.Index() <= request.Index {

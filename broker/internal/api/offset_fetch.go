@@ -89,7 +89,7 @@ func (c *call) confirmCoordinator(confirmation *replica.Confirmation, group stri
 	if topic := c.image.Topic(protocol.ConsumerOffsetsTopic); topic != nil {
 		partition, err := c.Replicas.Lookup(topic.ID, coordinator.PartitionFor(group, int32(len(topic.Partitions))))
 		if err == nil && confirmation.Leader(partition, replica.AnyEpoch) == nil {
-			c.image = c.Cluster.Image() // it may have caught up
+			c.image = c.Metadata.Image() // it may have caught up
 			return nil
 		}
 	}

@@ -35,7 +35,7 @@ func saslHandshake(c *call, request *kmsg.SASLHandshakeRequest) kmsg.Response {
 func bareTokens(c *call) server.Exchange {
 	ctx, login := c.Context, c.Conn.Login
 	return func(token []byte) ([]byte, bool, error) {
-		answer, _, err := login.Step(ctx, token, c.Cluster.Image())
+		answer, _, err := login.Step(ctx, token, c.Metadata.Image())
 		return answer, !login.InExchange(), err
 	}
 }

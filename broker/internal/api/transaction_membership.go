@@ -52,7 +52,7 @@ func (c *call) confirmMembership(members txn.Partitions, knowsAbortable bool) []
 }
 
 func (c *call) transactionCoordinator(id string) int32 {
-	topic := c.Cluster.Image().Topic(protocol.TransactionStateTopic)
+	topic := c.Metadata.Image().Topic(protocol.TransactionStateTopic)
 	if topic == nil {
 		return metadata.NoLeader
 	}

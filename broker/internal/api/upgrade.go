@@ -42,7 +42,7 @@ func (h *Handler) serveNode(stream net.Conn, session *auth.Session, expires time
 		defer cancel()
 	}
 	watcher.Go(func() {
-		_, err := h.Cluster.Await(ctx, func(*metadata.Image) bool {
+		_, err := h.Metadata.Await(ctx, func(*metadata.Image) bool {
 			return !h.Guard.Allows(session, kmsg.ACLOperationClusterAction, kmsg.ACLResourceTypeCluster, clusterResource)
 		})
 		if err == nil {

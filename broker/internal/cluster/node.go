@@ -1,38 +1,45 @@
-// Package cluster makes a process a member of the cluster: it runs Raft or
-// follows those who do, carries requests to the active controller, and keeps
-// the broker registered.
+// Package cluster is what every node does as a member of a cluster, whatever its
+// roles. What the active controller does for the others is package
+// controller/active, and the rules that it decides by are package controller.
 //
-// Every node keeps one line to the active controller, even to itself, so a lone
-// broker is a cluster of one on the same path. A node's life is [Open], Join,
-// Serve, and for a clean stop Drain and Leave, then Close.
+// This package only starts and stops the parts, each a package below it:
+//
+//   - membership: which cluster the node belongs to; finding or founding the quorum
+//   - quorum: Raft, on a controller
+//   - loader: the committed metadata
+//   - publisher: the metadata that the node has acted on, and serves from
+//   - session: staying attached to the active controller, over package link
+//   - forwarding: admin requests to the active controller
+//   - lifecycle: a broker's registration, unfencing and controlled shutdown
+//   - producerids: a broker's block of producer ids
+//
+// A lone broker is a cluster of one on the same path. A node's life is [Open],
+// Join, Serve, and for a clean stop Lifecycle.Drain and Leave, then Close.
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/broker/internal/cluster/active"
-	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/cluster/forwarding"
+	"github.com/klamm/klamm/broker/internal/cluster/lifecycle"
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
-	"github.com/klamm/klamm/broker/internal/cluster/quorum"
-	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/cluster/membership"
+	"github.com/klamm/klamm/broker/internal/cluster/producerids"
+	"github.com/klamm/klamm/broker/internal/cluster/publisher"
+	"github.com/klamm/klamm/broker/internal/cluster/session"
+	"github.com/klamm/klamm/broker/internal/cluster/tasks"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/controller/active"
 	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/broker/internal/metadata"
-	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
-
-// minElectionTimeout keeps a tiny setting from making elections endless.
-const minElectionTimeout = 50 * time.Millisecond
 
 var errClosed = protocol.Errorf(kerr.RequestTimedOut, "the broker is shutting down")
 
@@ -54,149 +61,123 @@ type Options struct {
 	Logger  zerolog.Logger
 }
 
-// Node is one member. Its methods may be called from any goroutine.
+// Node is one member. Its methods may be called from any goroutine. Other
+// packages are given the exported part that they use, not the node.
 type Node struct {
-	options     Options
-	self        config.Node
-	incarnation protocol.UUID
-	identity    *watch.Value[link.Identity]
-	// voters is Options.Voters, or what has been discovered in its place.
-	voters *watch.Value[map[int32]string]
+	Publisher   *publisher.Publisher
+	Forwarder   *forwarding.Forwarder
+	Lifecycle   *lifecycle.Broker
+	ProducerIDs *producerids.Allocator
 
-	// loader is what has committed, and published what the broker has acted on.
-	loader    *loader.Loader
-	published *watch.Value[*metadata.Image]
-	// quorum and controller are nil on a node that is only a broker.
-	quorum     *quorum.Quorum
+	self       config.Node
+	tasks      *tasks.Group
+	loader     *loader.Loader
+	membership *membership.Membership
+	session    *session.Session
+	// controller is nil on a node that is only a broker.
 	controller *active.Controller
-	// line is nil while there is no active controller to talk to.
-	line *watch.Value[*link.Line]
-	// obstacles says, meanwhile, what each controller last answered.
-	obstacles atomic.Pointer[error]
-	// admitted is the index that the node had to reach when it first attached, or 0 before.
-	admitted *watch.Value[uint64]
-	joined   atomic.Bool
-	catchUps *watch.Rounds[struct{}]
-
-	epoch            atomic.Int64
-	stopping         atomic.Bool
-	failures         *watch.Value[[]active.FailedReplica]
-	producerIDWanted chan chan<- producerID
-
-	ctx   context.Context
-	stop  context.CancelCauseFunc
-	tasks sync.WaitGroup
-
-	mu     sync.Mutex
-	served sync.WaitGroup
 }
 
 // Open loads the node's metadata log, if it is a controller. From then on it
 // answers ServeConn, but seeks out nobody before Join.
-func Open(options Options) (*Node, error) {
-	n := &Node{
-		options:          options,
-		self:             options.Settings.Node(),
-		incarnation:      protocol.NewUUID(),
-		loader:           loader.New(),
-		line:             watch.New[*link.Line](nil),
-		admitted:         watch.New[uint64](0),
-		failures:         watch.New[[]active.FailedReplica](nil),
-		producerIDWanted: make(chan chan<- producerID),
-	}
-	n.published = watch.New(n.loader.Image())
-	n.catchUps = watch.NewRounds(n.spawn, n.readIndex)
-	n.epoch.Store(-1)
-	if n.voters = watch.New(options.Voters); n.discovers() {
-		n.voters.Store(nil)
-	}
-	n.ctx, n.stop = context.WithCancelCause(context.Background())
-
-	identity := link.Identity{NodeID: n.self.ID, ClusterID: options.Dirs.ClusterID}
-	if identity.ClusterID == "" {
-		identity.ClusterID = n.self.ClusterID
-	}
-	// Controllers that lost everything can be given the old cluster id, but
-	// their new log would name none of these partitions.
-	if options.Dirs.HoldsPartitions() {
-		identity.LogID = options.Dirs.LogID
-	}
-	n.identity = watch.New(identity)
-	if !n.self.Controller {
-		return n, nil
-	}
-
-	var err error
-	n.quorum, err = quorum.Open(quorum.Options{
-		NodeID:  n.self.ID,
-		Dir:     options.Dirs.RaftDir,
-		NoSync:  options.NoSync,
-		Timeout: max(setting.ControllerQuorumElectionTimeoutMs.Get(options.Settings), minElectionTimeout),
-		Loader:  n.loader,
-		Dial:    n.dialMember,
-		Fail:    n.stop,
-		Logger:  options.Logger,
+func Open(options Options) (_ *Node, err error) {
+	n := &Node{self: options.Settings.Node(), tasks: tasks.NewGroup(), loader: loader.New()}
+	n.membership, err = membership.Open(membership.Options{
+		Settings: options.Settings, Voters: options.Voters, Dial: n.dialer(options.Dial), Dirs: options.Dirs,
+		NoSync: options.NoSync, Loader: n.loader, Fail: n.tasks.Stop, Logger: options.Logger,
 	})
 	if err != nil {
-		n.stop(err)
+		n.tasks.Stop(err)
 		return nil, err
 	}
-	identity.LogID = cmp.Or(n.quorum.LogID(), identity.LogID)
-	n.identity.Store(identity)
-	n.controller = active.New(active.Options{
-		NodeID:    n.self.ID,
-		Settings:  options.Settings,
-		Voters:    options.Voters,
-		Quorum:    n.quorum,
-		Loader:    n.loader,
-		ClusterID: func() string { return n.identity.Load().ClusterID },
-		Logger:    options.Logger,
+	if n.self.Controller {
+		n.controller = active.New(active.Options{
+			NodeID: n.self.ID, Settings: options.Settings, Voters: options.Voters, Quorum: n.membership.Quorum(), Loader: n.loader,
+			ClusterID: func() string { return n.membership.Identity().ClusterID }, Logger: options.Logger,
+		})
+	}
+	incarnation := protocol.NewUUID()
+	n.Publisher = publisher.New(n.loader, n.tasks)
+	n.session = session.New(session.Options{
+		Settings: options.Settings, Incarnation: incarnation, DirectoryID: options.Dirs.ID,
+		Membership: n.membership, Loader: n.loader, Publisher: n.Publisher, Tasks: n.tasks, Logger: options.Logger,
 	})
+	n.Forwarder = forwarding.New(forwarding.Options{Session: n.session, Publisher: n.Publisher, IsOnlyController: n.isOnlyController, Tasks: n.tasks})
+	n.Lifecycle = lifecycle.New(lifecycle.Options{
+		NodeID: n.self.ID, Incarnation: incarnation, Settings: options.Settings, Dirs: options.Dirs, Endpoints: options.Endpoints,
+		LogEnds: options.LogEnds, Session: n.session, Loader: n.loader, Publisher: n.Publisher, Tasks: n.tasks, Logger: options.Logger,
+	})
+	n.ProducerIDs = producerids.Start(producerids.Options{NodeID: n.self.ID, BrokerEpoch: n.Lifecycle.BrokerEpoch, Forwarder: n.Forwarder, Tasks: n.tasks})
 	return n, nil
 }
 
 // Join finds or founds the cluster, and returns once a controller has its vote
-// and a broker its registration. That ends the broker's previous incarnation,
-// so others take over while it loads its logs.
+// and a broker its registration.
 func (n *Node) Join(ctx context.Context) error {
-	ctx, cancel := n.bound(ctx)
+	ctx, cancel := n.tasks.Bind(ctx)
 	defer cancel()
-	if n.discovers() {
-		if err := n.discover(ctx); err != nil {
-			return err
-		}
+	if err := n.membership.Establish(ctx); err != nil {
+		return err
 	}
-	if n.quorum != nil {
-		if err := n.takeSeat(ctx); err != nil {
-			return err
-		}
-		n.tasks.Go(func() { n.quorum.Hurry(n.ctx) })
-		n.tasks.Go(func() { n.controller.Run(n.ctx) })
+	if n.self.Controller {
+		n.tasks.Go(n.membership.Quorum().Hurry)
+		n.tasks.Go(n.controller.Run)
 	}
-	n.tasks.Go(n.stayAttached)
-	n.tasks.Go(n.supplyProducerIDs)
-	index, err := n.admitted.Await(ctx, func(index uint64) bool { return index > 0 })
+	index, err := n.session.Start(ctx)
+	if err == nil && n.self.Broker {
+		index, err = n.Lifecycle.Register(ctx)
+	}
 	if err != nil {
-		return n.explainWait(err)
+		return err
 	}
-	if n.self.Broker {
-		if index, err = n.register(ctx); err != nil {
-			return err
-		}
-	}
-	n.joined.Store(true)
+	n.session.Confirm()
 	return n.loader.Reach(ctx, index)
+}
+
+// Serve has apply called with every change, one at a time and before Publisher
+// shows it. The first leads from the empty image to one that holds the broker's
+// registration. Serve returns once the broker has been unfenced.
+func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
+	n.tasks.Go(func(ctx context.Context) {
+		if err := n.Publisher.Run(ctx, apply); err != nil {
+			n.tasks.Stop(fmt.Errorf("node %d %w", n.self.ID, err))
+		}
+	})
+	if n.self.Broker {
+		n.Lifecycle.Start()
+	}
+	_, err := n.Publisher.Await(ctx, func(image *metadata.Image) bool {
+		broker := image.Broker(n.self.ID)
+		return image.Index() > 0 && (!n.self.Broker || broker != nil && !broker.Fenced)
+	})
+	return err
 }
 
 // ActiveController reports whether this node is the active controller.
 func (n *Node) ActiveController() bool { return n.controller != nil && n.controller.Active() }
 
+func (n *Node) isOnlyController() bool {
+	return n.ActiveController() && len(n.membership.Quorum().Members()) == 1
+}
+
+// Leave has a drained broker fenced, and an active controller replaced, so that
+// the others need not find out for themselves.
+func (n *Node) Leave(ctx context.Context) error {
+	if err := n.Lifecycle.Leave(ctx); err != nil || n.controller == nil {
+		return err
+	}
+	if err := n.controller.HandOver(ctx); err != nil {
+		return fmt.Errorf("handing over the controller's leadership: %w", err)
+	}
+	return nil
+}
+
 // Done is closed once the node has been closed, or has failed.
-func (n *Node) Done() <-chan struct{} { return n.ctx.Done() }
+func (n *Node) Done() <-chan struct{} { return n.tasks.Context().Done() }
 
 // Err returns the failure that the node cannot survive, if there has been one.
 func (n *Node) Err() error {
-	if err := context.Cause(n.ctx); !errors.Is(err, errClosed) {
+	if err := context.Cause(n.tasks.Context()); !errors.Is(err, errClosed) {
 		return err
 	}
 	return nil
@@ -205,11 +186,9 @@ func (n *Node) Err() error {
 // Disconnect cuts the node off from the cluster without a word, and fails the
 // calls that are waiting.
 func (n *Node) Disconnect() {
-	n.mu.Lock()
-	n.stop(errClosed) // under the lock, so that no connection is served after it
-	n.mu.Unlock()
-	if n.quorum != nil {
-		n.quorum.Interrupt()
+	n.tasks.Stop(errClosed)
+	if n.self.Controller {
+		n.membership.Quorum().Interrupt()
 	}
 }
 
@@ -217,19 +196,8 @@ func (n *Node) Disconnect() {
 func (n *Node) Close() error {
 	n.Disconnect()
 	n.tasks.Wait()
-	n.served.Wait()
-	if n.quorum == nil {
+	if !n.self.Controller {
 		return nil
 	}
-	return n.quorum.Close()
-}
-
-// bound returns a context that also ends, with the same cause, when the node does.
-func (n *Node) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	unbind := context.AfterFunc(n.ctx, func() { cancel(context.Cause(n.ctx)) })
-	return ctx, func() {
-		unbind()
-		cancel(nil)
-	}
+	return n.membership.Quorum().Close()
 }

@@ -24,7 +24,7 @@ func TestBlockOfProducerIDsOutlivesTheClientThatGaveUpOnIt(t *testing.T) {
 		impatiently := func() (int64, error) {
 			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 			defer cancel()
-			return slow.NextProducerID(ctx)
+			return slow.ProducerIDs.Next(ctx)
 		}
 
 		_, err := impatiently()

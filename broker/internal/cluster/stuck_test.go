@@ -61,7 +61,7 @@ func TestBrokerThatHangsOnAChangeIsFencedUntilItCatchesUp(t *testing.T) {
 		second := serveInMemory(t, &network, 2, func(metadata.Change) {})
 		fencedAfter := func(wait time.Duration) bool {
 			<-time.After(wait)
-			return second.Image().Broker(1).Fenced
+			return second.Publisher.Image().Broker(1).Fenced
 		}
 
 		require.False(t, fencedAfter(30*time.Second), "it may only be slow")
@@ -86,12 +86,12 @@ func TestOneBrokerStaysInServiceWhenAllHangOnAChange(t *testing.T) {
 
 		create := kmsg.NewPtrCreateTopicsRequest()
 		create.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: "slow", NumPartitions: 1, ReplicationFactor: 3}}
-		_, err := first.Ask(t.Context(), create)
+		_, err := first.Forwarder.Ask(t.Context(), create)
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		<-time.After(time.Minute)
 
 		inService := 0
-		for _, broker := range first.Committed().Brokers() {
+		for _, broker := range first.Publisher.Committed().Brokers() {
 			if !broker.Fenced {
 				inService++
 			}

@@ -1,7 +1,7 @@
-// Package controller makes the decisions about the cluster. It is pure: an
-// image and an event go in, records and an answer come out. Package cluster
-// calls it on the active controller, one decision at a time, and commits the
-// records through Raft before it answers.
+// Package controller holds the rules by which the cluster's metadata changes. It is
+// pure: an image and an event go in, records and an answer come out. Package
+// controller/active calls it on the active controller, one decision at a time, and
+// commits the records through Raft before it answers.
 //
 // Whoever forwards a request has authorized it. Every change to an existing
 // partition passes through [decision.change], which holds the election rules.

@@ -6,7 +6,7 @@ package coordinators
 import (
 	"github.com/rs/zerolog"
 
-	"github.com/klamm/klamm/broker/internal/cluster"
+	"github.com/klamm/klamm/broker/internal/cluster/producerids"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
@@ -17,12 +17,12 @@ import (
 
 // Options configure a [Host].
 type Options struct {
-	NodeID   int32
-	Settings func() *config.Settings
-	Cluster  *cluster.Node
-	Replicas *replica.Set
-	Peers    *peer.Dialer
-	Logger   zerolog.Logger
+	NodeID      int32
+	Settings    func() *config.Settings
+	ProducerIDs *producerids.Allocator
+	Replicas    *replica.Set
+	Peers       *peer.Dialer
+	Logger      zerolog.Logger
 	// NoSync says that the broker never syncs.
 	NoSync bool
 }

@@ -35,7 +35,7 @@ func (t transactionCluster) TransactionVersion() int16 {
 }
 
 func (t transactionCluster) NextProducerID(ctx context.Context) (int64, error) {
-	return t.Cluster.NextProducerID(ctx)
+	return t.ProducerIDs.Next(ctx)
 }
 
 func (t transactionCluster) WriteMarkers(ctx context.Context, markers txn.Markers) (err error) {

@@ -80,7 +80,7 @@ func TestNodesStreamEndsWithItsRight(t *testing.T) {
 
 	rule(kmsg.ACLPermissionTypeDeny)
 	requireEnds(t, revoked)
-	line := link.NewLine(kept)
+	line := link.NewClient(kept)
 	defer line.Close()
 	_, err = link.Method[int, int]("none such").Call(t.Context(), line, 0)
 	require.ErrorIs(t, err, kerr.UnsupportedVersion, "the other stream is still answered")

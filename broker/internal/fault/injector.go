@@ -17,7 +17,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/cluster"
+	"github.com/klamm/klamm/broker/internal/cluster/forwarding"
+	"github.com/klamm/klamm/broker/internal/cluster/publisher"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/coordinator"
@@ -42,7 +43,8 @@ type Process interface {
 // Replicas and no Coordinator.
 type Node struct {
 	ID          int32
-	Cluster     *cluster.Node
+	Metadata    *publisher.Publisher
+	Forwarder   *forwarding.Forwarder
 	Replicas    *replica.Set
 	Coordinator *coordinator.Coordinator
 	// Running ends when the node begins to stop.
@@ -147,7 +149,7 @@ func (i *Injector) node(id int32) (Node, error) {
 // latest returns the running node that has the newest metadata, and that metadata.
 func (i *Injector) latest() (newest Node, image *metadata.Image, err error) {
 	for _, n := range i.options.Nodes() {
-		if own := n.Cluster.Image(); image == nil || own.Index() > image.Index() {
+		if own := n.Metadata.Image(); image == nil || own.Index() > image.Index() {
 			newest, image = n, own
 		}
 	}
@@ -164,7 +166,7 @@ func (i *Injector) await(ctx context.Context, what string, ready func(*metadata.
 	defer cancel()
 	seen := errors.New("no broker is running")
 	for _, n := range i.options.Nodes() {
-		if _, err := n.Cluster.Await(ctx, ready); err == nil {
+		if _, err := n.Metadata.Await(ctx, ready); err == nil {
 			seen = nil
 		} else if n.Running.Err() == nil {
 			return fmt.Errorf("waiting for %s: %w", what, err)

@@ -112,7 +112,7 @@ func reassign(ctx context.Context, n Node, at protocol.TopicPartition, replicas 
 		Topic:      at.Topic,
 		Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Partition: at.Partition, Replicas: replicas}},
 	}}
-	answer, err := n.Cluster.Ask(ctx, request)
+	answer, err := n.Forwarder.Ask(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func electPreferred(ctx context.Context, n Node, at protocol.TopicPartition) err
 	request := kmsg.NewPtrElectLeadersRequest()
 	request.Version = request.MaxVersion()
 	request.Topics = []kmsg.ElectLeadersRequestTopic{{Topic: at.Topic, Partitions: []int32{at.Partition}}}
-	answer, err := n.Cluster.Ask(ctx, request)
+	answer, err := n.Forwarder.Ask(ctx, request)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ func (p *Process) allowFaults() {
 
 func (p *Process) faultTargets() (nodes []fault.Node) {
 	for _, n := range p.Serving() {
-		nodes = append(nodes, fault.Node{ID: n.NodeID, Cluster: n.Cluster, Replicas: n.Replicas, Coordinator: n.Coordinator, Running: n.Running})
+		nodes = append(nodes, fault.Node{ID: n.NodeID, Metadata: n.Metadata, Forwarder: n.Forwarder, Replicas: n.Replicas, Coordinator: n.Coordinator, Running: n.Running})
 	}
 	return nodes
 }

@@ -37,7 +37,7 @@ func spreadLeaders(ctx context.Context, nodes []*node) {
 }
 
 func electPreferredOnceInSync(ctx context.Context, nodes []*node) error {
-	image, err := nodes[0].cluster.Await(ctx, func(image *metadata.Image) bool {
+	image, err := nodes[0].cluster.Publisher.Await(ctx, func(image *metadata.Image) bool {
 		return !anyPartition(image, func(partition *metadata.Partition) bool { return len(partition.ISR) < len(partition.Replicas) })
 	})
 	if err != nil || !anyPartition(image, func(partition *metadata.Partition) bool { return partition.Leader != partition.Replicas[0] }) {
@@ -46,7 +46,7 @@ func electPreferredOnceInSync(ctx context.Context, nodes []*node) error {
 	// With no topics named, every partition gets its preferred leader.
 	request := kmsg.NewPtrElectLeadersRequest()
 	request.Version = request.MaxVersion()
-	if _, err := nodes[0].cluster.Ask(ctx, request); err != nil {
+	if _, err := nodes[0].cluster.Forwarder.Ask(ctx, request); err != nil {
 		return err
 	}
 	return awaitAgreement(ctx, nodes)

@@ -13,6 +13,9 @@ import (
 	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/cluster"
+	"github.com/klamm/klamm/broker/internal/cluster/forwarding"
+	"github.com/klamm/klamm/broker/internal/cluster/lifecycle"
+	"github.com/klamm/klamm/broker/internal/cluster/publisher"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/coordinators"
 	"github.com/klamm/klamm/broker/internal/datadir"
@@ -95,7 +98,7 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 
 // open loads the metadata log and lets other nodes reach it.
 func (n *node) open(p *Process) (err error) {
-	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Stores: n.server.Stores(), Image: func() *metadata.Image { return n.cluster.Committed() }})
+	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Stores: n.server.Stores(), Image: func() *metadata.Image { return n.cluster.Publisher.Committed() }})
 	if err != nil {
 		return err
 	}
@@ -125,6 +128,13 @@ func (n *node) open(p *Process) (err error) {
 	return nil
 }
 
+// replicaController implements replica.Controller.
+type replicaController struct {
+	*publisher.Publisher
+	*forwarding.Forwarder
+	*lifecycle.Broker
+}
+
 // start joins the cluster, loads the logs, and returns once the node is unfenced.
 func (n *node) start(ctx context.Context) (err error) {
 	if err := n.join(ctx); err != nil {
@@ -137,7 +147,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Dirs:       n.self.LogDirs,
 			NoSync:     n.noSync,
 			FS:         n.disk,
-			Controller: n.cluster,
+			Controller: replicaController{n.cluster.Publisher, n.cluster.Forwarder, n.cluster.Lifecycle},
 			Peers:      n.peers,
 			Logger:     n.logger,
 			Held:       n.held(),
@@ -149,22 +159,23 @@ func (n *node) start(ctx context.Context) (err error) {
 			return err
 		}
 		n.host = coordinators.New(coordinators.Options{
-			NoSync:   n.noSync,
-			NodeID:   n.self.ID,
-			Settings: n.settings,
-			Cluster:  n.cluster,
-			Replicas: n.replicas,
-			Peers:    n.peers,
-			Logger:   n.logger,
+			NoSync:      n.noSync,
+			NodeID:      n.self.ID,
+			Settings:    n.settings,
+			ProducerIDs: n.cluster.ProducerIDs,
+			Replicas:    n.replicas,
+			Peers:       n.peers,
+			Logger:      n.logger,
 		})
 		n.shares = sharefetch.New(n.running, sharefetch.Options{
-			NodeID:   n.self.ID,
-			Settings: n.settings,
-			Replicas: n.replicas,
-			Cluster:  n.cluster,
-			States:   n.host.ShareStates,
-			Peers:    n.peers,
-			Logger:   n.logger,
+			NodeID:    n.self.ID,
+			Settings:  n.settings,
+			Replicas:  n.replicas,
+			Metadata:  n.cluster.Publisher,
+			Forwarder: n.cluster.Forwarder,
+			States:    n.host.ShareStates,
+			Peers:     n.peers,
+			Logger:    n.logger,
 		})
 		n.observer = observe.Start(observe.Options{
 			NodeID:      n.self.ID,
@@ -210,21 +221,24 @@ func (n *node) apply(change metadata.Change) {
 
 func (n *node) isServingIn(image *metadata.Image) bool {
 	broker := image.Broker(n.self.ID)
-	return !n.self.Broker || broker != nil && broker.Epoch == n.cluster.BrokerEpoch() && !broker.Fenced
+	return !n.self.Broker || broker != nil && broker.Epoch == n.cluster.Lifecycle.BrokerEpoch() && !broker.Fenced
 }
 
 // parts returns what exists so far. The controller listener's handler is made before there are replicas.
 func (n *node) parts() api.Node {
 	parts := api.Node{
-		NodeID:   n.self.ID,
-		Settings: n.settings,
-		Cluster:  n.cluster,
-		Replicas: n.replicas,
-		Peers:    n.peers,
-		Guard:    n.guard,
-		Server:   n.server,
-		Faults:   n.faults,
-		Logger:   n.logger,
+		NodeID:      n.self.ID,
+		Settings:    n.settings,
+		Metadata:    n.cluster.Publisher,
+		Forwarder:   n.cluster.Forwarder,
+		ProducerIDs: n.cluster.ProducerIDs,
+		Cluster:     n.cluster,
+		Replicas:    n.replicas,
+		Peers:       n.peers,
+		Guard:       n.guard,
+		Server:      n.server,
+		Faults:      n.faults,
+		Logger:      n.logger,
 	}
 	if n.host != nil {
 		parts.Reconciler = n.host.Reconciler

@@ -19,7 +19,7 @@ func (n *node) handOver() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
 	defer cancel()
-	err := n.cluster.Drain(ctx)
+	err := n.cluster.Lifecycle.Drain(ctx)
 	n.server.CloseClients()
 	if err == nil {
 		err = n.cluster.Leave(ctx)
@@ -44,8 +44,8 @@ func (n *node) close() error {
 	}
 	// Before its registration a broker has touched no log, so its last run's word still holds.
 	epoch := n.dirs.CleanEpoch
-	if n.cluster != nil && n.cluster.BrokerEpoch() >= 0 {
-		epoch = n.cluster.BrokerEpoch()
+	if n.cluster != nil && n.cluster.Lifecycle.BrokerEpoch() >= 0 {
+		epoch = n.cluster.Lifecycle.BrokerEpoch()
 		if n.replicas == nil {
 			epoch = -1
 		}

@@ -140,7 +140,7 @@ func (p *Process) launch(ctx context.Context, nodes []*node) error {
 		return failure
 	}
 	together(nodes, func(n *node) {
-		_, err := n.cluster.Await(ctx, func(image *metadata.Image) bool {
+		_, err := n.cluster.Publisher.Await(ctx, func(image *metadata.Image) bool {
 			return !slices.ContainsFunc(nodes, func(other *node) bool { return !other.isServingIn(image) })
 		})
 		fail(err)
@@ -150,9 +150,9 @@ func (p *Process) launch(ctx context.Context, nodes []*node) error {
 
 // awaitAgreement returns once every node knows what the first does.
 func awaitAgreement(ctx context.Context, nodes []*node) error {
-	index := nodes[0].cluster.Image().Index()
+	index := nodes[0].cluster.Publisher.Image().Index()
 	for _, n := range nodes {
-		if _, err := n.cluster.Await(ctx, func(image *metadata.Image) bool { return image.Index() >= index }); err != nil {
+		if _, err := n.cluster.Publisher.Await(ctx, func(image *metadata.Image) bool { return image.Index() >= index }); err != nil {
 			return err
 		}
 	}

@@ -34,7 +34,7 @@ func createTopics(ctx context.Context, nodes []*node, required []config.InitialT
 	if len(topics) == 0 || !first.self.Broker {
 		return nil
 	}
-	image := first.cluster.Image()
+	image := first.cluster.Publisher.Image()
 	waiting, err := askForTopics(ctx, first, image, topics)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func createPostponed(ctx context.Context, n *node, seen *metadata.Image, waiting
 			return ctx.Err()
 		}
 		brokers := seen.Brokers()
-		seen, err = n.cluster.Await(ctx, func(image *metadata.Image) bool { return unanswered || !slices.Equal(image.Brokers(), brokers) })
+		seen, err = n.cluster.Publisher.Await(ctx, func(image *metadata.Image) bool { return unanswered || !slices.Equal(image.Brokers(), brokers) })
 		if err != nil {
 			return err
 		}
@@ -93,7 +93,7 @@ func askForTopics(ctx context.Context, n *node, image *metadata.Image, topics []
 	if len(asked) == 0 {
 		return nil, nil
 	}
-	response, err := n.cluster.Ask(ctx, request)
+	response, err := n.cluster.Forwarder.Ask(ctx, request)
 	if err != nil {
 		for _, topic := range request.Topics {
 			waiting = append(waiting, postponed{asked[topic.Topic], err, true})

@@ -14,12 +14,12 @@ import (
 // returns once every node knows them.
 func createUsers(ctx context.Context, nodes []*node) error {
 	first := nodes[0]
-	requests, err := sasl.FirstUsers(first.static, first.cluster.Image())
+	requests, err := sasl.FirstUsers(first.static, first.cluster.Publisher.Image())
 	if len(requests) == 0 {
 		return err
 	}
 	for _, request := range requests {
-		response, err := first.cluster.Ask(ctx, request)
+		response, err := first.cluster.Forwarder.Ask(ctx, request)
 		if err != nil {
 			return fmt.Errorf("creating the users of klamm.scram.users: %w", err)
 		}

@@ -28,7 +28,7 @@ import (
 	"github.com/klamm/klamm/storage"
 )
 
-// Controller is what replicas need of cluster.Node.
+// Controller is what replicas need of the cluster.
 type Controller interface {
 	Ask(context.Context, kmsg.Request) (kmsg.Response, error)
 	BrokerEpoch() int64

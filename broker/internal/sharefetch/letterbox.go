@@ -41,7 +41,7 @@ func (s *Service) letterbox(ctx context.Context, name string, source int32) (*le
 	if prefix := setting.ErrorsDeadLetterQueueTopicNamePrefix.Get(settings); !strings.HasPrefix(name, prefix) {
 		return nil, fmt.Errorf("the dead-letter topic %q does not start with %q; see errors.deadletterqueue.topic.name.prefix", name, prefix)
 	}
-	image := s.options.Cluster.Image()
+	image := s.options.Metadata.Image()
 	if image.Topic(name) == nil && setting.ErrorsDeadLetterQueueAutoCreateTopicsEnable.Get(settings) {
 		topic := controller.AutomaticTopic(name, settings, image)
 		topic.Configs = []kmsg.CreateTopicsRequestTopicConfig{
@@ -49,10 +49,10 @@ func (s *Service) letterbox(ctx context.Context, name string, source int32) (*le
 		}
 		request := kmsg.NewPtrCreateTopicsRequest()
 		request.Version, request.Topics = request.MaxVersion(), []kmsg.CreateTopicsRequestTopic{topic}
-		if _, err := s.options.Cluster.Ask(ctx, request); err != nil {
+		if _, err := s.options.Forwarder.Ask(ctx, request); err != nil {
 			return nil, fmt.Errorf("creating the dead-letter topic %q: %w", name, err)
 		}
-		image = s.options.Cluster.Image()
+		image = s.options.Metadata.Image()
 	}
 	topic, own := image.Topic(name), settings.Topic(image.Configs(kmsg.ConfigResourceTypeTopic, name))
 	if topic == nil || !setting.TopicErrorsDeadLetterQueueGroupEnable.Get(own) {
@@ -105,7 +105,7 @@ func (b *letterbox) flush(ctx context.Context) error {
 func (b *letterbox) produce(ctx context.Context, batch protocol.Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, postAttempt)
 	defer cancel()
-	topic := b.options.Cluster.Image().Topic(b.name.Topic)
+	topic := b.options.Metadata.Image().Topic(b.name.Topic)
 	if topic == nil || int(b.name.Partition) >= len(topic.Partitions) {
 		return protocol.Errorf(kerr.InvalidTopicException, "the dead-letter topic %q has been deleted", b.name.Topic)
 	}

@@ -20,7 +20,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/cluster"
+	"github.com/klamm/klamm/broker/internal/cluster/forwarding"
+	"github.com/klamm/klamm/broker/internal/cluster/publisher"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica"
@@ -36,13 +37,14 @@ const maxParallel = 16
 
 // Options configure a [Service].
 type Options struct {
-	NodeID   int32
-	Settings func() *config.Settings
-	Replicas *replica.Set
-	States   coordinator.ShareCluster
-	Cluster  *cluster.Node
-	Peers    *peer.Dialer
-	Logger   zerolog.Logger
+	NodeID    int32
+	Settings  func() *config.Settings
+	Replicas  *replica.Set
+	States    coordinator.ShareCluster
+	Metadata  *publisher.Publisher
+	Forwarder *forwarding.Forwarder
+	Peers     *peer.Dialer
+	Logger    zerolog.Logger
 }
 
 // Key names a partition.

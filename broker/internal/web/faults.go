@@ -51,7 +51,7 @@ func (s *Server) visitFaults(w http.ResponseWriter, r *http.Request, node *Node,
 	if err != nil {
 		return nil, err
 	}
-	v := &visit{Context: r.Context(), server: s, node: *node, image: node.Cluster.Image(), session: session, request: r, response: w}
+	v := &visit{Context: r.Context(), server: s, node: *node, image: node.Metadata.Image(), session: session, request: r, response: w}
 	if err := v.needCluster(kmsg.ACLOperationAlter); err != nil {
 		return nil, err
 	}

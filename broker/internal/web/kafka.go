@@ -50,7 +50,7 @@ func kafkaError(code int16, message *string) error {
 // atLeader calls attempt with a partition's leader, again if that is changing.
 func (v *visit) atLeader(topic string, partition int32, attempt func(leader int32) error) error {
 	return v.whileMoving(func() error {
-		switch state := v.node.Cluster.Image().Topic(topic).Partition(partition); {
+		switch state := v.node.Metadata.Image().Topic(topic).Partition(partition); {
 		case state == nil:
 			return errorf(http.StatusNotFound, "topic %s has no partition %d", topic, partition)
 		case state.Leader == metadata.NoLeader:
@@ -83,7 +83,7 @@ func (v *visit) atCoordinator(group string, attempt func(coordinator int32) erro
 	if err != nil {
 		return err
 	}
-	offsets := v.node.Cluster.Image().Topic(protocol.ConsumerOffsetsTopic)
+	offsets := v.node.Metadata.Image().Topic(protocol.ConsumerOffsetsTopic)
 	if offsets == nil || found.ErrorCode == kerr.GroupAuthorizationFailed.Code {
 		return fmt.Errorf("finding the group's coordinator: %w", kafkaError(found.ErrorCode, found.ErrorMessage))
 	}

@@ -43,7 +43,7 @@ func (s *Server) logIn(r *http.Request, node Node) (session *auth.Session, expir
 	if gate.NeedsLogin() && secret == (sasl.Secret{}) {
 		return nil, expires, errorf(http.StatusUnauthorized, "log in as on listener %s: with a user and password (Basic), or a token (Bearer)", name)
 	}
-	session, expires, err = gate.Admit(r.Context(), remote.Addr().String(), certificates, secret, node.Cluster.Image())
+	session, expires, err = gate.Admit(r.Context(), remote.Addr().String(), certificates, secret, node.Metadata.Image())
 	if err != nil {
 		s.complaints.Warn().Err(err).Str("address", r.RemoteAddr).Msg("refused an HTTP login")
 		return nil, expires, errorf(http.StatusUnauthorized, "%v", err)

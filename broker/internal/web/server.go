@@ -61,7 +61,7 @@ type Node struct {
 
 // ready reports whether the cluster would send clients to the node.
 func (n Node) ready() bool {
-	return n.Running.Err() == nil && (n.Replicas == nil || n.Cluster.Image().Broker(n.NodeID).Active())
+	return n.Running.Err() == nil && (n.Replicas == nil || n.Metadata.Image().Broker(n.NodeID).Active())
 }
 
 // Server is the HTTP port of a process. Its methods may be called from any goroutine.

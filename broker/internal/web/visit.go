@@ -102,7 +102,7 @@ func (s *Server) visit(w http.ResponseWriter, r *http.Request, h handler) error 
 		defer time.AfterFunc(time.Until(expires), func() { cancel(errorf(http.StatusUnauthorized, "the login has expired")) }).Stop()
 	}
 
-	answer, err := h(&visit{Context: ctx, server: s, node: node, image: node.Cluster.Image(), session: session, request: r, response: w})
+	answer, err := h(&visit{Context: ctx, server: s, node: node, image: node.Metadata.Image(), session: session, request: r, response: w})
 	if answer != nil && err == nil {
 		writeJSON(w, http.StatusOK, answer)
 	}

@@ -3,7 +3,7 @@
 //
 // A frame is a 32-bit big-endian length and that many bytes of JSON. A
 // connection opens with a [Hello] and its [Welcome]. It then belongs to Raft,
-// or becomes a [Line] that carries calls, many at a time.
+// or carries the calls of a [Client], many at a time.
 package link
 
 import (

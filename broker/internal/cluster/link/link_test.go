@@ -40,24 +40,24 @@ func testHandlers(stalled chan<- struct{}) Handlers {
 	return handlers
 }
 
-func connect(t *testing.T, stalled chan<- struct{}) (line *Line, far net.Conn) {
+func connect(t *testing.T, stalled chan<- struct{}) (client *Client, far net.Conn) {
 	near, far := net.Pipe()
 	var serving sync.WaitGroup
 	serving.Go(func() { Serve(context.Background(), far, testHandlers(stalled)) })
-	line = NewLine(near)
+	client = NewClient(near)
 	t.Cleanup(func() {
-		line.Close()
+		client.Close()
 		serving.Wait()
 	})
-	return line, far
+	return client, far
 }
 
 func TestCallsPassOneThatWaits(t *testing.T) {
 	stalled := make(chan struct{})
-	line, far := connect(t, stalled)
+	client, far := connect(t, stalled)
 	ended := make(chan error)
 	go func() {
-		_, err := stall.Call(t.Context(), line, 0)
+		_, err := stall.Call(t.Context(), client, 0)
 		ended <- err
 	}()
 	<-stalled
@@ -65,7 +65,7 @@ func TestCallsPassOneThatWaits(t *testing.T) {
 	var calls sync.WaitGroup
 	for n := range 50 {
 		calls.Go(func() {
-			result, err := double.Call(t.Context(), line, n)
+			result, err := double.Call(t.Context(), client, n)
 			assert.NoError(t, err)
 			assert.Equal(t, 2*n, result)
 		})
@@ -73,16 +73,16 @@ func TestCallsPassOneThatWaits(t *testing.T) {
 	calls.Wait()
 	require.NoError(t, far.Close())
 	assert.ErrorIs(t, <-ended, ErrBroken)
-	<-line.Done()
+	<-client.Done()
 }
 
 func TestErrorKeepsItsCode(t *testing.T) {
-	line, _ := connect(t, nil)
-	_, err := double.Call(t.Context(), line, -1)
+	client, _ := connect(t, nil)
+	_, err := double.Call(t.Context(), client, -1)
 	assert.ErrorIs(t, err, kerr.InvalidRequest)
 	assert.EqualError(t, err, "-1 is negative")
 
-	_, err = Method[int, int]("from a later release").Call(t.Context(), line, 1)
+	_, err = Method[int, int]("from a later release").Call(t.Context(), client, 1)
 	assert.ErrorIs(t, err, kerr.UnsupportedVersion)
 }
 

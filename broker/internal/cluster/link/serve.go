@@ -11,7 +11,7 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// maxCalls bounds the calls that one line has under way.
+// maxCalls bounds the calls that one connection has under way.
 const maxCalls = 4096
 
 // Handlers holds what answers each method.
@@ -28,7 +28,7 @@ func (m Method[Args, Result]) Handle(handlers Handlers, answer func(context.Cont
 	}
 }
 
-// Serve answers the calls of a [Line], each on a goroutine of its own, until
+// Serve answers the calls of a [Client], each on a goroutine of its own, until
 // the connection ends. It then cancels them and waits for them.
 func Serve(ctx context.Context, conn net.Conn, handlers Handlers) {
 	var calls sync.WaitGroup
@@ -50,7 +50,7 @@ func Serve(ctx context.Context, conn net.Conn, handlers Handlers) {
 				<-slots
 			})
 		default:
-			// Waiting for a slot would keep the line's heartbeats unread.
+			// Waiting for a slot would keep the connection's heartbeats unread.
 			answers.send(ctx, failure(call, protocol.Errorf(kerr.RequestTimedOut, "the controller has too many requests waiting")))
 		}
 	}

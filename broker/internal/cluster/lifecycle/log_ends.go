@@ -1,10 +1,11 @@
-package cluster
+package lifecycle
 
 import (
+	"context"
 	"time"
 
-	"github.com/klamm/klamm/broker/internal/cluster/active"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/controller/active"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -18,37 +19,37 @@ type logState struct {
 
 // reportLogEnds tells each active controller in turn where the logs end that it waits
 // to hear of. None of them keeps that beyond its term. tried is called after each attempt.
-func (n *Node) reportLogEnds(tried func()) {
-	var told *link.Line
+func (b *Broker) reportLogEnds(ctx context.Context, tried func()) {
+	var told *link.Client
 	var known map[logState]bool
-	for n.ctx.Err() == nil {
-		image, imageChanged := n.published.Watch()
-		line, lineChanged := n.line.Watch()
+	for ctx.Err() == nil {
+		image, imageChanged := b.options.Publisher.Watch()
+		client, clientChanged := b.options.Session.Watch()
 		var again <-chan time.Time
-		if line != nil && image.Index() > 0 {
-			ends, complete := n.options.LogEnds()
+		if client != nil && image.Index() > 0 {
+			ends, complete := b.options.LogEnds()
 			news, all := false, make(map[logState]bool, len(ends))
 			for _, end := range ends {
 				state := logState{end.TopicID, end.Partition, end.PartitionEpoch, end.Offline}
-				news, all[state] = news || line != told || !known[state], true
+				news, all[state] = news || client != told || !known[state], true
 			}
 			if news {
-				if _, err := active.ReportLogEnds.Call(n.ctx, line, active.LogEnds{BrokerEpoch: n.BrokerEpoch(), Ends: ends}); err == nil {
-					told, known = line, all
+				if _, err := active.ReportLogEnds.Call(ctx, client, active.LogEnds{BrokerEpoch: b.BrokerEpoch(), Ends: ends}); err == nil {
+					told, known = client, all
 				} else {
 					complete = false
 				}
 			}
 			if !complete {
-				again = time.After(n.heartbeatInterval())
+				again = time.After(b.options.Session.HeartbeatInterval())
 			}
 			tried()
 		}
 		select {
 		case <-imageChanged:
-		case <-lineChanged:
+		case <-clientChanged:
 		case <-again:
-		case <-n.ctx.Done():
+		case <-ctx.Done():
 		}
 	}
 }

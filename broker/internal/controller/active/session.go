@@ -16,7 +16,7 @@ import (
 // reattachTime is ample for a running node to find the active controller again.
 const reattachTime = time.Second
 
-// session is one node's line to this term.
+// session is one node's connection to this term.
 type session struct {
 	*term
 	node     Attachment
@@ -113,7 +113,7 @@ func (t *term) checkHistory(node Attachment) error {
 	return nil
 }
 
-// heldAgainst reports whether another process has a line open under the node's id.
+// heldAgainst reports whether another process has a connection open under the node's id.
 func (p presence) heldAgainst(node Attachment) bool {
 	return p.connected && p.session.node.Incarnation != node.Incarnation
 }
@@ -158,7 +158,7 @@ func (s *session) replace(holder presence) (replaced bool) {
 	if holder.connected {
 		_ = holder.session.conn.Close()
 	}
-	// Closing the line is how a node hears that the term is over.
+	// Closing the connection is how a node hears that the term is over.
 	s.unbind = context.AfterFunc(s.ctx, func() { _ = s.conn.Close() })
 	return true
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// The calls that a node makes. Attach comes first on every line. Any of them
+// The calls that a node makes. Attach comes first on every connection. Any of them
 // fails with NOT_CONTROLLER once the callee has lost its leadership, and may
 // then be repeated elsewhere.
 const (
@@ -24,9 +24,9 @@ const (
 	// Follow waits for what comes after an index.
 	Follow link.Method[uint64, loader.Update] = "follow"
 
-	// Enlist adds the node to Raft, first without a vote and, once it has
+	// AddMember adds the node to Raft, first without a vote and, once it has
 	// reached the outcome of that, with one.
-	Enlist link.Method[quorum.Member, Outcome] = "enlist"
+	AddMember link.Method[quorum.Member, Outcome] = "addMember"
 
 	// Register admits the node as a broker, fenced.
 	Register link.Method[Registration, Registered] = "register"

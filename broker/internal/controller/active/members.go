@@ -10,11 +10,11 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// enlist adds the session's node to Raft, in the place of any member that it
+// addMember adds the session's node to Raft, in the place of any member that it
 // was before it lost its disk.
-func (s *session) enlist(ctx context.Context, member quorum.Member) (Outcome, error) {
+func (s *session) addMember(ctx context.Context, member quorum.Member) (Outcome, error) {
 	if member.ID != s.node.MemberID || member.NodeID() != s.node.NodeID {
-		return Outcome{}, protocol.Errorf(kerr.InvalidRequest, "node %d cannot enlist member %q", s.node.NodeID, member.ID)
+		return Outcome{}, protocol.Errorf(kerr.InvalidRequest, "node %d cannot add member %q", s.node.NodeID, member.ID)
 	}
 	return s.inTurn(ctx, func() error {
 		if old, known := s.Quorum.Member(s.node.NodeID); known && old.ID != member.ID {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// probeDelay lets a broker without a line attach before it is probed, and
+	// probeDelay lets a broker without a connection attach before it is probed, and
 	// then spaces the probes.
 	probeDelay   = 100 * time.Millisecond
 	probeTimeout = time.Second
@@ -28,8 +28,8 @@ func (t *term) sessionTimeout() time.Duration {
 }
 
 // watchOver fences a broker once there is evidence that it is gone: it has no
-// line and its port refuses connections, or it has been silent for a whole
-// session. A broker that is merely slow still holds its line and its port, so a
+// connection and its port refuses connections, or it has been silent for a whole
+// session. A broker that is merely slow still holds its connection and its port, so a
 // busy machine sees no needless elections. One whose metadata has stood still
 // for a session, while there was more, is as good as gone.
 func (t *term) watchOver(nodeID int32, node *watch.Value[presence]) {

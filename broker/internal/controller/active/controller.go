@@ -1,6 +1,6 @@
-// Package active is the work of the controller that leads Raft: it keeps a
-// session with every node, fences the brokers that die, and commits the
-// decisions of package controller, one at a time.
+// Package active is the active controller: the one that leads Raft. It keeps a
+// session with every node, fences the brokers that die, and commits what the rules
+// of package controller decide. A node's own side of that is package cluster.
 //
 // All of its state is soft. It lasts for one term of leadership, and the next
 // leader rebuilds it from the image and from the nodes that attach.
@@ -114,7 +114,7 @@ func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
 	inSession(handlers, &attached, Heartbeat, (*session).heartbeat)
 	inSession(handlers, &attached, ReportServed, (*session).reportServed)
 	inSession(handlers, &attached, Follow, (*session).follow)
-	inSession(handlers, &attached, Enlist, (*session).enlist)
+	inSession(handlers, &attached, AddMember, (*session).addMember)
 	inSession(handlers, &attached, Register, (*session).register)
 	inSession(handlers, &attached, Unfence, (*session).unfence)
 	inSession(handlers, &attached, Drain, (*session).drain)

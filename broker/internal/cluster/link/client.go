@@ -16,7 +16,7 @@ import (
 // writeTimeout ends a connection whose other end has stopped reading.
 const writeTimeout = 30 * time.Second
 
-// ErrBroken says that a line ended before the answer came. The call may have been carried out.
+// ErrBroken says that a connection ended before the answer came. The call may have been carried out.
 var ErrBroken = errors.New("the connection to the controller ended")
 
 // message is a call, or the answer with the same ID.
@@ -50,8 +50,8 @@ func (s sender) send(ctx context.Context, m message) {
 	}
 }
 
-// Line is the calling end of a connection. Any goroutine may use it.
-type Line struct {
+// Client is the calling end of a connection. Any goroutine may use it.
+type Client struct {
 	sender
 	done chan struct{}
 
@@ -60,70 +60,70 @@ type Line struct {
 	waiting map[uint64]chan message
 }
 
-// NewLine takes over a connection that has been greeted.
-func NewLine(conn net.Conn) *Line {
-	l := &Line{sender: newSender(conn), done: make(chan struct{}), waiting: map[uint64]chan message{}}
-	go l.receive()
-	return l
+// NewClient takes over a connection that has been greeted.
+func NewClient(conn net.Conn) *Client {
+	c := &Client{sender: newSender(conn), done: make(chan struct{}), waiting: map[uint64]chan message{}}
+	go c.receive()
+	return c
 }
 
-// Done is closed as soon as the line has ended, even while it is idle.
-func (l *Line) Done() <-chan struct{} { return l.done }
+// Done is closed as soon as the connection has ended, even while it is idle.
+func (c *Client) Done() <-chan struct{} { return c.done }
 
-// Close ends the line and fails its calls.
-func (l *Line) Close() {
-	_ = l.conn.Close()
-	<-l.done
+// Close ends the connection and fails its calls.
+func (c *Client) Close() {
+	_ = c.conn.Close()
+	<-c.done
 }
 
-func (l *Line) receive() {
-	defer close(l.done)
-	defer l.conn.Close()
+func (c *Client) receive() {
+	defer close(c.done)
+	defer c.conn.Close()
 	for {
 		var answer message
-		if readFrame(l.conn, maxFrameBytes, &answer) != nil {
+		if readFrame(c.conn, maxFrameBytes, &answer) != nil {
 			return
 		}
-		if caller := l.take(answer.ID); caller != nil {
+		if caller := c.take(answer.ID); caller != nil {
 			caller <- answer
 		}
 	}
 }
 
-func (l *Line) expect() (uint64, chan message) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.lastID++
-	l.waiting[l.lastID] = make(chan message, 1)
-	return l.lastID, l.waiting[l.lastID]
+func (c *Client) expect() (uint64, chan message) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastID++
+	c.waiting[c.lastID] = make(chan message, 1)
+	return c.lastID, c.waiting[c.lastID]
 }
 
-func (l *Line) take(id uint64) chan message {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	defer delete(l.waiting, id)
-	return l.waiting[id]
+func (c *Client) take(id uint64) chan message {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer delete(c.waiting, id)
+	return c.waiting[id]
 }
 
 // Method names a call and ties its arguments to its result.
 type Method[Args, Result any] string
 
 // Call makes the call and waits for its result. An error from the other end keeps its code.
-func (m Method[Args, Result]) Call(ctx context.Context, line *Line, args Args) (result Result, err error) {
+func (m Method[Args, Result]) Call(ctx context.Context, client *Client, args Args) (result Result, err error) {
 	body, err := json.Marshal(args)
 	if err != nil {
 		return result, err
 	}
-	id, answers := line.expect()
-	defer line.take(id)
-	line.send(ctx, message{ID: id, Method: string(m), Body: body})
+	id, answers := client.expect()
+	defer client.take(id)
+	client.send(ctx, message{ID: id, Method: string(m), Body: body})
 
 	var answer message
 	select {
 	case answer = <-answers:
 	case <-ctx.Done():
 		return result, context.Cause(ctx)
-	case <-line.done:
+	case <-client.done:
 		if len(answers) == 0 {
 			return result, ErrBroken
 		}

@@ -22,8 +22,8 @@ const retryPause = 20 * time.Millisecond
 
 var (
 	errNotActive     = protocol.Errorf(kerr.NotController, "this node is no longer the active controller")
-	errNotAttached   = protocol.Errorf(kerr.InvalidRequest, "the first call on a line must attach it")
-	errAttachedTwice = protocol.Errorf(kerr.InvalidRequest, "a line attaches only once")
+	errNotAttached   = protocol.Errorf(kerr.InvalidRequest, "the first call on a connection must attach it")
+	errAttachedTwice = protocol.Errorf(kerr.InvalidRequest, "a connection attaches only once")
 )
 
 // term is one unbroken stretch of leadership.

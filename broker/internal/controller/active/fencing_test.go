@@ -18,8 +18,8 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// lineToLoneController starts a controller with default settings.
-func lineToLoneController(t *testing.T) (*link.Line, *loader.Loader) {
+// connectToLoneController starts a controller with default settings.
+func connectToLoneController(t *testing.T) (*link.Client, *loader.Loader) {
 	settings, _, err := config.Load(config.Sources{})
 	require.NoError(t, err)
 	committed := loader.New()
@@ -33,36 +33,36 @@ func lineToLoneController(t *testing.T) (*link.Line, *loader.Loader) {
 
 	ctx, stop := context.WithCancel(t.Context())
 	near, far := net.Pipe()
-	line := link.NewLine(near)
+	client := link.NewClient(near)
 	var tasks sync.WaitGroup
 	tasks.Go(func() { c.Run(ctx) })
 	tasks.Go(func() { c.Serve(ctx, far) })
 	t.Cleanup(func() {
 		stop()
-		line.Close()
+		client.Close()
 		tasks.Wait()
 		require.NoError(t, q.Close())
 	})
-	return line, committed
+	return client, committed
 }
 
 func TestBrokerWhoseMetadataStandsStillIsFenced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const interval = 2 * time.Second
-		line, committed := lineToLoneController(t)
-		_, err := Attach.Call(t.Context(), line, Attachment{Identity: link.Identity{NodeID: 2}, Incarnation: protocol.NewUUID(), HeartbeatInterval: interval})
+		client, committed := connectToLoneController(t)
+		_, err := Attach.Call(t.Context(), client, Attachment{Identity: link.Identity{NodeID: 2}, Incarnation: protocol.NewUUID(), HeartbeatInterval: interval})
 		require.NoError(t, err)
-		registered, err := Register.Call(t.Context(), line, Registration{})
+		registered, err := Register.Call(t.Context(), client, Registration{})
 		require.NoError(t, err)
 		unfence := func() uint64 {
-			outcome, err := Unfence.Call(t.Context(), line, registered.Epoch)
+			outcome, err := Unfence.Call(t.Context(), client, registered.Epoch)
 			require.NoError(t, err)
 			return outcome.Index
 		}
 		fencedAfter := func(heartbeats int, index uint64) bool {
 			for range heartbeats {
 				<-time.After(interval)
-				_, err := Heartbeat.Call(t.Context(), line, index)
+				_, err := Heartbeat.Call(t.Context(), client, index)
 				require.NoError(t, err)
 			}
 			synctest.Wait()
