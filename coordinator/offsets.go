@@ -20,6 +20,16 @@ func (c *Coordinator) CommitOffsets(ctx context.Context, commit *offsets.Commit)
 	return c.beginOnGroup(ctx, commit.Group, func(state *groups.State) error { return state.Commit(commit) })
 }
 
+// TryCommitOffsets is CommitOffsets outside a transaction, and never blocks. While
+// the group's shard is loading it fails with COORDINATOR_LOAD_IN_PROGRESS.
+func (c *Coordinator) TryCommitOffsets(commit *offsets.Commit) (shard.Commit, error) {
+	partition, err := c.partitionOf(protocol.ConsumerOffsetsTopic, commit.Group)
+	if err != nil {
+		return shard.Commit{}, err
+	}
+	return c.groups.TryBegin(partition, func(state *groups.State) error { return state.Commit(commit) })
+}
+
 // WriteOffsetsMarker appends a transaction's marker to a partition of
 // __consumer_offsets, which commits or discards the offsets that it holds there.
 func (c *Coordinator) WriteOffsetsMarker(ctx context.Context, partition int32, marker protocol.Marker, transactionV2 bool) (shard.Commit, error) {

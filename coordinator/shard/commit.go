@@ -86,26 +86,15 @@ func (r *Reply[T]) Resolve(value T) {
 // Wait returns the value once it is resolved and all that was written until
 // then has committed.
 func (r *Reply[T]) Wait(ctx context.Context) (value T, err error) {
-	if !r.isResolved() {
-		select {
-		case <-r.resolved:
-		case <-r.shard.life.Done():
-			return value, r.shard.errDropped()
-		case <-ctx.Done():
-			return value, forClient(ctx.Err())
-		}
+	select {
+	case <-r.resolved:
+	case <-r.shard.life.Done():
+		return value, r.shard.errDropped()
+	case <-ctx.Done():
+		return value, forClient(ctx.Err())
 	}
 	if err := r.commit.Wait(ctx); err != nil {
 		return value, err
 	}
 	return r.value, nil
-}
-
-func (r *Reply[T]) isResolved() bool {
-	select {
-	case <-r.resolved:
-		return true
-	default:
-		return false
-	}
 }

@@ -43,6 +43,9 @@ func (c *call) serveWithFaults(r *row, request kmsg.Request) kmsg.Response {
 	} else {
 		response = r.serve.handle(c, request)
 	}
+	if rule.Delay > 0 {
+		c.Flush()
+	}
 	rule.Wait(c)
 	if rule.Drop {
 		// Replies are matched to requests by their order, so none could follow a missing one.

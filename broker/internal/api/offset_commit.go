@@ -2,10 +2,12 @@ package api
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/offsets"
@@ -57,11 +59,16 @@ func (c *call) offsetCommit(request *kmsg.OffsetCommitRequest) kmsg.Response {
 		return response
 	}
 
-	pending, err := c.Coordinator.CommitOffsets(c, &commit)
+	pending, err := c.Coordinator.TryCommitOffsets(&commit)
+	if errors.Is(err, kerr.CoordinatorLoadInProgress) {
+		c.Flush()
+		pending, err = c.Coordinator.CommitOffsets(c, &commit)
+	}
 	if c.groupCode(err); err == nil && !pending.Done() {
 		// A connection's waits run in turn, and the timeout must not start with the turn.
 		deadline := time.Now().Add(setting.OffsetsCommitTimeoutMs.Get(c.Settings()))
-		c.Defer(func(ctx context.Context) {
+		c.Defer(func(ctx context.Context, flush func()) {
+			flush()
 			ctx, cancel := context.WithDeadline(ctx, deadline)
 			defer cancel()
 			settleOffsetCommit(response, commit.Partitions, pending.Wait(ctx), refusals)

@@ -32,9 +32,10 @@ func (p *production) acknowledge() kmsg.Response {
 		return &p.response
 	}
 	handler, conn, deadline := c.Handler, c.Conn, time.Now().Add(p.timeout)
-	c.Defer(func(ctx context.Context) {
-		// Setting a deadline flushes the replies before this one, which could share its write.
+	c.Defer(func(ctx context.Context, flush func()) {
+		// If the write has committed meanwhile, this reply can share a write with those before it.
 		if p.mayWait() {
+			flush()
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithDeadline(ctx, deadline)
 			defer cancel()

@@ -61,6 +61,7 @@ func (c *call) settleOpenTransactions(request *kmsg.ProduceRequest) error {
 				continue
 			}
 			c.CatchUp()
+			c.Flush()
 			if err := c.Reconciler.Settle(c, partition, batch.ProducerID()); err != nil {
 				return forProducer(err, false)
 			}
@@ -86,6 +87,7 @@ func (c *call) produceVerified(p *production, transactionalID string) {
 	for _, unverified := range p.unverified {
 		members.Partitions = append(members.Partitions, unverified.partition.ID().TopicPartition)
 	}
+	c.Flush()
 	for i, err := range c.confirmMembership(members, p.response.Version >= 11) {
 		unverified := p.unverified[i]
 		if err == nil {

@@ -19,7 +19,8 @@ type row struct {
 	// large lets the frame reach socket.request.max.bytes, for an API that
 	// carries records. Other frames have a tighter limit.
 	large bool
-	// overlaps lets the request start while earlier replies are still deferred.
+	// overlaps lets the request start while earlier replies are still deferred or
+	// unsent. Its handler must call Flush before it blocks.
 	overlaps bool
 	// onControllers serves the API on the controller listener too, where a
 	// handler has no Replicas and no Coordinator.

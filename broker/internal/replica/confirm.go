@@ -151,7 +151,6 @@ func (c *Confirmation) awaitPeers(s *Set, brokers []int32, agrees func(*peer.Lea
 }
 
 func (c *Confirmation) await(answered <-chan struct{}, within time.Duration) bool {
-	// To a connection, asking for Done is the sign that a handler is about to block.
 	if left := within - time.Since(c.began); !isClosed(answered) && left > 0 {
 		select {
 		case <-answered:

@@ -57,9 +57,7 @@ func (c *Conn) runOnClose() {
 // Call is one request. It is reused once Handle returns, and so is its Body
 // unless the handler has called Postpone.
 //
-// A Call is also the context for the handler's waits. Asking for its Done
-// channel is taken as the sign that the handler is about to block: earlier
-// replies are flushed, and the channel closes if the client disconnects.
+// A Call is also the context for the handler's waits, and ends if the client disconnects.
 type Call struct {
 	context.Context
 	Conn   *Conn
@@ -76,21 +74,33 @@ type Call struct {
 // sequel is what a handler has asked to happen after it returns.
 type sequel struct {
 	postponed Postponed
-	finish    func(context.Context)
+	finish    Finish
 	hangup    error
 	mute      time.Duration
 	exchange  Exchange
 	takeOver  func(net.Conn)
 }
 
-// Done implements context.Context.
+// Done implements context.Context. Noticing a disconnect takes a read, so the
+// connection is watched only once somebody has asked for the channel.
 func (c *Call) Done() <-chan struct{} {
 	if c.connection != nil {
-		c.connection.writer.tryFlush()
 		c.connection.watch()
 	}
 	return c.Context.Done()
 }
+
+// Flush sends the replies that wait to share a write. The handler of a request
+// that overlaps must call it before it blocks. Any other finds them sent already.
+func (c *Call) Flush() {
+	if c.connection != nil {
+		c.connection.writer.tryFlush()
+	}
+}
+
+// Finish is the deferred part of a handler. Before it blocks it must call flush,
+// which does what [Call.Flush] does.
+type Finish func(ctx context.Context, flush func())
 
 // Defer holds the reply back until finish, which may block and may complete
 // the response in place, has run on another goroutine. Meanwhile the connection
@@ -98,15 +108,15 @@ func (c *Call) Done() <-chan struct{} {
 //
 // A connection's finishes run one after another, in the order of the calls to
 // Defer, so a deadline should be worked out before.
-func (c *Call) Defer(finish func(context.Context)) {
+func (c *Call) Defer(finish Finish) {
 	first := c.sequel.finish
 	if first == nil {
 		c.sequel.finish = finish
 		return
 	}
-	c.sequel.finish = func(ctx context.Context) {
-		first(ctx)
-		finish(ctx)
+	c.sequel.finish = func(ctx context.Context, flush func()) {
+		first(ctx, flush)
+		finish(ctx, flush)
 	}
 }
 

@@ -44,6 +44,8 @@ type connection struct {
 	queue   replyQueue
 	watcher watcher
 	call    Call
+	// flush is writer.tryFlush, bound once so that no deferred reply allocates for it.
+	flush func()
 	// postponed holds the requests whose work is yet to be resumed.
 	postponed []postponedReply
 	// queued is at least the length of the queue, which only this goroutine adds to.
@@ -66,6 +68,7 @@ func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, han
 	}
 	c.ctx, c.cancel = context.WithCancelCause(l.side.ctx)
 	c.call = Call{Context: c.ctx, Conn: &c.Conn, connection: c}
+	c.flush = c.writer.tryFlush
 	c.queue.progress = make(chan struct{}, 1)
 	c.watcher.ended = make(chan struct{}, 1)
 	c.watcher.timer = time.AfterFunc(never, c.readAhead)
@@ -194,6 +197,9 @@ func (c *connection) handle(overlaps bool) (err error) {
 	}
 	if err := c.ctx.Err(); err != nil {
 		return err
+	}
+	if !overlaps {
+		c.writer.tryFlush()
 	}
 
 	call := &c.call

@@ -22,12 +22,12 @@ func TestPipelinedRepliesShareOneWrite(t *testing.T) {
 		f := servePipes(t, emptyReply)
 		conn := f.dial()
 		var frames []byte
-		for id := range int32(10) {
-			frames = append(frames, frameOf(new(kmsg.ApiVersionsRequest), id)...)
+		for id := range int32(5) {
+			frames = append(frames, frameOf(produceOf(0), id)...)
 		}
 		_, err := conn.Write(frames)
 		require.NoError(t, err)
-		for id := range int32(10) {
+		for id := range int32(5) {
 			require.Equal(t, id, readReplyID(t, conn))
 		}
 		require.EqualValues(t, 1, f.pipes.writes.Load())
@@ -52,7 +52,7 @@ func TestRequestsOfAnySizeArriveWholeAndAreAnsweredInOrder(t *testing.T) {
 			damaged.Add(1)
 		}
 		if id%7 == 0 {
-			call.Defer(func(ctx context.Context) { pause(ctx, time.Millisecond) })
+			call.Defer(func(ctx context.Context, _ func()) { pause(ctx, time.Millisecond) })
 		}
 		return emptyReply(call)
 	})
@@ -79,7 +79,7 @@ func TestOnlyOverlappingRequestsPassADeferredOne(t *testing.T) {
 		var handled atomic.Int32
 		conn := servePipes(t, func(call *Call) kmsg.Response {
 			if handled.Add(1); call.Header.CorrelationID == 1 {
-				call.Defer(func(context.Context) { <-release })
+				call.Defer(func(context.Context, func()) { <-release })
 			}
 			return emptyReply(call)
 		}).dial()
@@ -99,7 +99,7 @@ func TestReplyQueueIsBounded(t *testing.T) {
 		var handled, finished atomic.Int32
 		f := servePipes(t, func(call *Call) kmsg.Response {
 			handled.Add(1)
-			call.Defer(func(ctx context.Context) {
+			call.Defer(func(ctx context.Context, _ func()) {
 				<-ctx.Done()
 				finished.Add(1)
 			})
@@ -140,6 +140,42 @@ func TestWaitingFlushesEarlierRepliesAndNoticesADisconnect(t *testing.T) {
 	<-ended
 }
 
+func TestEarlierRepliesLeaveWhileALaterRequestIsBlocked(t *testing.T) {
+	for name, c := range map[string]struct {
+		second kmsg.Request
+		block  func(call *Call, release <-chan struct{})
+	}{
+		"a request that does not overlap": {new(kmsg.MetadataRequest), func(_ *Call, release <-chan struct{}) { <-release }},
+		"a handler that flushes": {produceOf(0), func(call *Call, release <-chan struct{}) {
+			call.Flush()
+			<-release
+		}},
+		"a finish that flushes": {produceOf(0), func(call *Call, release <-chan struct{}) {
+			call.Defer(func(_ context.Context, flush func()) {
+				flush()
+				<-release
+			})
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				release := make(chan struct{})
+				conn := servePipes(t, func(call *Call) kmsg.Response {
+					if call.Header.CorrelationID == 2 {
+						c.block(call, release)
+					}
+					return emptyReply(call)
+				}).dial()
+				_, err := conn.Write(slices.Concat(frameOf(produceOf(0), 1), frameOf(c.second, 2)))
+				require.NoError(t, err)
+				require.EqualValues(t, 1, readReplyID(t, conn))
+				close(release)
+				require.EqualValues(t, 2, readReplyID(t, conn))
+			})
+		})
+	}
+}
+
 func TestPanicClosesOnlyItsConnection(t *testing.T) {
 	payload := new(filePayload)
 	f := serveTCP(t, func(call *Call) kmsg.Response {
@@ -148,7 +184,7 @@ func TestPanicClosesOnlyItsConnection(t *testing.T) {
 			call.Attach(payload)
 			panic("in the handler")
 		case kmsg.Produce:
-			call.Defer(func(context.Context) { panic("in the finish") })
+			call.Defer(func(context.Context, func()) { panic("in the finish") })
 		}
 		return emptyReply(call)
 	})

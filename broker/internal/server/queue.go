@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -14,7 +13,7 @@ const maxQueuedReplies = 128
 type reply struct {
 	correlationID int32
 	response      kmsg.Response // nil sends nothing
-	finish        func(context.Context)
+	finish        Finish
 	attached      attachments
 }
 
@@ -41,6 +40,7 @@ func (c *connection) awaitQueue(limit int) (int, error) {
 		if length := c.queue.length(); length <= limit {
 			return length, nil
 		}
+		c.writer.tryFlush()
 		select {
 		case <-c.queue.progress:
 		case <-c.call.Done():
@@ -84,20 +84,9 @@ func (c *connection) complete(r *reply) {
 	defer c.survivePanic()
 	defer r.attached.release()
 	if r.finish != nil {
-		r.finish(flushingContext{c.ctx, &c.writer})
+		r.finish(c.ctx, c.flush)
 	}
 	if r.response != nil && c.ctx.Err() == nil {
 		c.writer.writeReply(r.correlationID, r.response, &r.attached)
 	}
-}
-
-// flushingContext takes a call of Done as the sign that its user is about to block.
-type flushingContext struct {
-	context.Context
-	writer *writer
-}
-
-func (f flushingContext) Done() <-chan struct{} {
-	f.writer.tryFlush()
-	return f.Context.Done()
 }

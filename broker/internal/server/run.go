@@ -48,7 +48,7 @@ func (s *Server) Run(ctx context.Context, handler Handler, session auth.Session,
 
 	response := handler.Handle(call)
 	if finish := call.sequel.finish; finish != nil {
-		finish(ctx)
+		finish(ctx, call.Flush)
 	}
 	if response == nil {
 		return nil, cmp.Or(call.sequel.hangup, errors.New("the request has no reply"))

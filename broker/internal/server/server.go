@@ -1,8 +1,11 @@
 // Package server owns listeners and connections: it reads frames, hands each
 // to a [Handler] on the connection's goroutine, and writes replies in order.
 //
-// Replies share a write, and are flushed before anything that can block. A
-// connection's memory follows the bytes that it has really sent, and an idle
+// Replies share a write, and are flushed before anything that can block: by the
+// server before it reads and before it starts a request that does not overlap,
+// and by the handler, with [Call.Flush], within one that does.
+//
+// A connection's memory follows the bytes that it has really sent, and an idle
 // one holds no buffer. A [Server]'s methods may be called from any goroutine.
 package server
 
@@ -25,7 +28,7 @@ import (
 type Handler interface {
 	// Expect is asked as soon as a request's key and size are known. An error
 	// closes the connection before the request is read. A request that overlaps
-	// may start while earlier replies are still deferred.
+	// may start while earlier replies are still deferred or unsent.
 	Expect(conn *Conn, key int16, size int) (overlaps bool, err error)
 	// Handle returns the reply, or nil to send none.
 	Handle(*Call) kmsg.Response
