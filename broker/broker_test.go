@@ -94,6 +94,7 @@ func TestFailedStartLeavesNothingRunning(t *testing.T) {
 }
 
 func TestDataDirectoryIsNeverSplitAtAComma(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	_, err := broker.Start(t.Context(), broker.Config{Listen: anyPort, DataDir: filepath.Join(dir, "a,b")})
 	require.ErrorContains(t, err, "has a comma")
@@ -101,6 +102,7 @@ func TestDataDirectoryIsNeverSplitAtAComma(t *testing.T) {
 }
 
 func TestTopicsAreCreatedOnceAndSurviveARestart(t *testing.T) {
+	t.Parallel()
 	for _, brokers := range []int{1, 3} {
 		config := broker.Config{DataDir: t.TempDir(), Listen: anyPort, Brokers: brokers,
 			Topics:  []broker.Topic{{Name: "orders", Partitions: 3}, {Name: "orders"}},
@@ -125,6 +127,7 @@ func TestTopicsAreCreatedOnceAndSurviveARestart(t *testing.T) {
 }
 
 func TestLeadersAreSpreadAgainAfterTheWholeClusterRestarts(t *testing.T) {
+	t.Parallel()
 	config := broker.Config{DataDir: t.TempDir(), Listen: anyPort, Brokers: 3, Topics: []broker.Topic{{Name: "orders", Partitions: 6, Replicas: 3}}}
 	require.NoError(t, startBroker(t, config).Close())
 	addr := startBroker(t, config).Addrs()[0]
@@ -136,6 +139,7 @@ func TestLeadersAreSpreadAgainAfterTheWholeClusterRestarts(t *testing.T) {
 }
 
 func TestEachBrokerAddsOneToItsIDAndAdvertisedPort(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	running := startBroker(t, broker.Config{DataDir: dir, Brokers: 3, Settings: map[string]string{
 		"node.id":                   "7",
@@ -157,6 +161,7 @@ func TestEachBrokerAddsOneToItsIDAndAdvertisedPort(t *testing.T) {
 }
 
 func TestLayoutThatWouldHideDataIsRefused(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		made, asked int
 		cause       string
@@ -176,6 +181,7 @@ func TestLayoutThatWouldHideDataIsRefused(t *testing.T) {
 }
 
 func TestMoreBrokersJoinTheClusterInADirectory(t *testing.T) {
+	t.Parallel()
 	config := broker.Config{DataDir: t.TempDir(), Listen: anyPort, Brokers: 2, Topics: []broker.Topic{{Name: "orders"}}}
 	require.NoError(t, startBroker(t, config).Close())
 	config.Brokers, config.Topics = 4, nil

@@ -16,6 +16,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestParallelTestsSeeOnlyTheirOwnBroker(t *testing.T) {
+	t.Parallel()
 	for i := range 8 {
 		name := fmt.Sprint("topic-", i)
 		t.Run(name, func(t *testing.T) {
@@ -30,6 +31,7 @@ func TestParallelTestsSeeOnlyTheirOwnBroker(t *testing.T) {
 }
 
 func TestLogIsShownOnlyWithAFailure(t *testing.T) {
+	t.Parallel()
 	for _, failed := range []bool{false, true} {
 		test := &standIn{failed: failed}
 		cluster := brokertest.Start(test, brokertest.Setting("num.partitons", "3"))
@@ -43,6 +45,7 @@ func TestLogIsShownOnlyWithAFailure(t *testing.T) {
 }
 
 func TestBadSettingFailsTheTest(t *testing.T) {
+	t.Parallel()
 	defer func() { assert.Contains(t, recover(), "num.partitions") }()
 	inTest(func(t testing.TB) { brokertest.Start(t, brokertest.Setting("num.partitions", "0")) })
 }

@@ -12,6 +12,7 @@ import (
 )
 
 func TestTopicsAreCreatedShownAlteredAndDeleted(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	require.Equal(t, "[]\n", s.run("topics --json"))
 	require.Equal(t, "topic orders: created\ntopic b: created\n", s.run("topics create orders b -p 2 -c retention.ms=60000"))
@@ -38,6 +39,7 @@ func TestTopicsAreCreatedShownAlteredAndDeleted(t *testing.T) {
 }
 
 func TestGroupsOfEitherProtocolShowLagAndMembers(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("orders", 1))
 	s.pipe("1\n2\n3\n", "produce orders")
 	for group, protocol := range map[string][]kgo.Opt{"classic": nil, "consumer": {kgo.ServerSideBalancer()}} {
@@ -57,6 +59,7 @@ func TestGroupsOfEitherProtocolShowLagAndMembers(t *testing.T) {
 }
 
 func TestResetChangesNothingUntilExecuted(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("orders", 1))
 	s.pipe(`{"timestamp":1000,"value":"a"}`+"\n"+`{"timestamp":86400000,"value":"b"}`+"\n"+`{"value":"c"}`, "produce orders --json")
 	s.run("consume orders -g app -e")
@@ -79,6 +82,7 @@ func TestResetChangesNothingUntilExecuted(t *testing.T) {
 }
 
 func TestCompletionOffersTheClustersNames(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("orders", 1), brokertest.Topic("payments", 1))
 	s.run("groups reset billing --to 0 -t orders --execute")
 	complete := func(line string) string {
@@ -93,6 +97,7 @@ func TestCompletionOffersTheClustersNames(t *testing.T) {
 }
 
 func TestErrorsSayHowToConnect(t *testing.T) {
+	t.Parallel()
 	s := newShell(t,
 		brokertest.Setting("listener.security.protocol.map", "PLAINTEXT:SASL_PLAINTEXT"),
 		brokertest.Setting("sasl.enabled.mechanisms", "PLAIN"),

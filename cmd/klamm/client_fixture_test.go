@@ -20,7 +20,6 @@ type shell struct {
 }
 
 func newShell(t *testing.T, options ...brokertest.Option) shell {
-	t.Parallel()
 	return shell{t, brokertest.Start(t, options...).Addrs()[0]}
 }
 

@@ -41,7 +41,6 @@ type gauge struct {
 }
 
 func newGauge(t *testing.T) gauge {
-	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.HTTP(), brokertest.Faults(), brokertest.Topic("t", 1))
 	return gauge{shell{t, cluster.Addrs()[0]}, cluster}
 }
@@ -71,6 +70,7 @@ func (g gauge) shows(want int) {
 }
 
 func TestMarkersAndAbortedRecordsAreNoLagAnywhere(t *testing.T) {
+	t.Parallel()
 	g := newGauge(t)
 	g.transact(kgo.TryCommit, "a", "b")
 	g.run("groups reset g -t t --to 2 --execute")
@@ -86,6 +86,7 @@ func TestMarkersAndAbortedRecordsAreNoLagAnywhere(t *testing.T) {
 }
 
 func TestDeletedRecordsAreNoLagAnywhere(t *testing.T) {
+	t.Parallel()
 	g := newGauge(t)
 	g.pipe(strings.Repeat("x\n", 1000), "produce t")
 	g.run("groups reset g -t t --to 100 --execute")
@@ -97,6 +98,7 @@ func TestDeletedRecordsAreNoLagAnywhere(t *testing.T) {
 }
 
 func TestAMemberWithNoCommitHasAllItsRecordsAsLagEverywhere(t *testing.T) {
+	t.Parallel()
 	g := newGauge(t)
 	g.pipe("a\nb\nc\n", "produce t")
 	member := g.client(kgo.ConsumerGroup("g"), kgo.ConsumeTopics("t"), kgo.DisableAutoCommit())
@@ -106,6 +108,7 @@ func TestAMemberWithNoCommitHasAllItsRecordsAsLagEverywhere(t *testing.T) {
 }
 
 func TestLagOutlastsALeadersMoveAndNeedsNoRightToRead(t *testing.T) {
+	t.Parallel()
 	g := newGauge(t)
 	g.transact(kgo.TryCommit, "a")
 	g.run("groups reset g -t t --to 1 --execute")

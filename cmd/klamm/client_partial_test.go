@@ -23,6 +23,7 @@ type onWrite func(text string)
 func (f onWrite) Write(text []byte) (int, error) { f(string(text)); return len(text), nil }
 
 func TestExitSaysThatAnOpenTransactionStoppedIt(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("t", 2))
 	s.pipe("before\n", "produce t -p 0")
 	s.begin("open", "undecided")
@@ -50,8 +51,10 @@ func TestExitSaysThatAnOpenTransactionStoppedIt(t *testing.T) {
 }
 
 func TestExitWaitsForAnOpenTransaction(t *testing.T) {
+	t.Parallel()
 	for end, want := range map[kgo.TransactionEndTry]string{kgo.TryCommit: "undecided\nbehind\n", kgo.TryAbort: "behind\n"} {
 		t.Run(fmt.Sprint("commit ", end), func(t *testing.T) {
+			t.Parallel()
 			s := newShell(t, brokertest.Topic("t", 1))
 			open := s.begin("open", "undecided")
 			s.pipe("behind\n", "produce t")
@@ -67,6 +70,7 @@ func TestExitWaitsForAnOpenTransaction(t *testing.T) {
 }
 
 func TestASignalBeforeTheEndIsAnErrorOnlyWithExit(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("t", 1))
 	s.pipe("before\n", "produce t")
 	s.begin("open", "undecided")
@@ -82,7 +86,6 @@ func TestASignalBeforeTheEndIsAnErrorOnlyWithExit(t *testing.T) {
 // newOutage returns a cluster in which the only replica of t-1 is on broker 3, and what stops that broker.
 // Group g has a commit in both of t's partitions, and its own partition is on the given broker.
 func newOutage(t *testing.T, coordinator int32) (s shell, stop func()) {
-	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Faults(),
 		brokertest.Topics(broker.Topic{Name: "t", Partitions: 2, Replicas: 1}),
 		brokertest.Settings(map[string]string{"offsets.topic.num.partitions": "1", "offsets.topic.replication.factor": "1"}))
@@ -108,6 +111,7 @@ func newOutage(t *testing.T, coordinator int32) (s shell, stop func()) {
 }
 
 func TestAnOfflinePartitionIsNamedAndFailsTheCommand(t *testing.T) {
+	t.Parallel()
 	s, stop := newOutage(t, 1)
 	stop()
 	for line, shown := range map[string]string{
@@ -125,6 +129,7 @@ func TestAnOfflinePartitionIsNamedAndFailsTheCommand(t *testing.T) {
 }
 
 func TestExitNamesAPartitionThatGoesOfflineUnderIt(t *testing.T) {
+	t.Parallel()
 	s, stop := newOutage(t, 1)
 	producer := s.client(kgo.TransactionalID("open"), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	require.NoError(t, producer.BeginTransaction())
@@ -134,6 +139,7 @@ func TestExitNamesAPartitionThatGoesOfflineUnderIt(t *testing.T) {
 }
 
 func TestGroupsThatCannotBeListedAreNotPassedOver(t *testing.T) {
+	t.Parallel()
 	s, stop := newOutage(t, 3)
 	stop()
 	s.fails("", "groups", "some groups may be missing", "partition __consumer_offsets-0 is offline")
@@ -141,6 +147,7 @@ func TestGroupsThatCannotBeListedAreNotPassedOver(t *testing.T) {
 }
 
 func TestADescriptionWithoutItsSettingsIsAnError(t *testing.T) {
+	t.Parallel()
 	g := newGauge(t)
 	_, err := g.cluster.Faults().Disturb(broker.Requests{API: "DescribeConfigs", Error: "TOPIC_AUTHORIZATION_FAILED"})
 	require.NoError(t, err)

@@ -18,6 +18,7 @@ func (s shell) placed(topic string) []string {
 }
 
 func TestAFileGivesTheSameRecordsHoweverItWasSaved(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Setting("num.partitions", "6"))
 	for kind, file := range []struct{ flags, clean string }{
 		{"-k one", "paid\n\ncafé 😀\n"},
@@ -43,6 +44,7 @@ func TestAFileGivesTheSameRecordsHoweverItWasSaved(t *testing.T) {
 }
 
 func TestALineThatMayBeMisreadIsNamedAndKeptWhole(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("t", 1))
 	var all string
 	for input, warning := range map[string]string{
@@ -73,6 +75,7 @@ func (s shell) dump() string {
 }
 
 func TestACopyKeepsPartitions(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("same", 6), brokertest.Topic("wider", 9))
 	dump := s.dump()
 	require.Empty(t, s.notes(dump, "produce same --json"))
@@ -85,6 +88,7 @@ func TestACopyKeepsPartitions(t *testing.T) {
 }
 
 func TestACopyThatCannotKeepPartitionsWritesNothing(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("narrow", 5), brokertest.Setting("auto.create.topics.enable", "false"))
 	dump := s.dump()
 	s.fails(dump, "produce narrow --json", "line 1 cannot keep its partition", "topics alter narrow -p 6", "--partition -1")
@@ -98,6 +102,7 @@ func TestACopyThatCannotKeepPartitionsWritesNothing(t *testing.T) {
 }
 
 func TestJSONIsPlacedByKeyWithoutAPartitionOrWhenAsked(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Setting("num.partitions", "3"))
 	s.pipe("a:1\nb:2\nd:3\n", "produce plain -K :")
 	s.pipe(`{"key":"a","value":"1"}`+"\n"+`{"key":"b","value":"2","partition":null}`+"\n"+`{"key":"d","value":"3","partition":-1}`, "produce bare --json")

@@ -16,6 +16,7 @@ import (
 )
 
 func TestAPipeGetsBackTheVeryBytes(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	input := "plain\n\n\x1b[2J\xff\x00\r.\n" + strings.Repeat("x", 900_000) + "\n"
 	s.pipe(input, "produce raw")
@@ -26,6 +27,7 @@ func TestAPipeGetsBackTheVeryBytes(t *testing.T) {
 }
 
 func TestLinesMayBeAsLongAsTheTopicAllows(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("big", 1))
 	long := strings.Repeat("x", 3<<20) + "\n"
 	s.fails("first\n"+long, "produce big", "line 2 is longer", "max.message.bytes=BYTES")
@@ -35,12 +37,14 @@ func TestLinesMayBeAsLongAsTheTopicAllows(t *testing.T) {
 }
 
 func TestLinesBeforeAFailedOneAreStored(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("big", 1))
 	s.fails(`{"value":"first"}`+"\n"+`{"value":"`+strings.Repeat("x", 1100<<10)+`"}`+"\n", "produce big --json", "line 2")
 	require.Equal(t, "first\n", s.run("consume big -e"))
 }
 
 func TestJSONCopiesRecordsExactly(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("a", 1), brokertest.Topic("b", 1))
 	s.pipe("k:v:w\n\xff:\xfe\n:\u009b\ngone:\n", "produce a -K : -H trace=\xfd -H empty= --tombstones")
 	s.pipe(`{"value":{"n": 1},"timestamp":5}`+"\n\n"+`{"key":"","value":""}`, "produce a --json")
@@ -58,6 +62,7 @@ func TestJSONCopiesRecordsExactly(t *testing.T) {
 }
 
 func TestConsumeStartsWhereItIsTold(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("t", 2))
 	s.pipe("a\nb\nc\n", "produce t -p 1")
 	for line, want := range map[string]string{
@@ -73,6 +78,7 @@ func TestConsumeStartsWhereItIsTold(t *testing.T) {
 }
 
 func TestExitIsReachedPastMarkersAndAbortedRecords(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("t", 1))
 	write := func(id, value string) *kgo.Client {
 		producer := s.client(kgo.TransactionalID(id))
@@ -94,6 +100,7 @@ func TestExitIsReachedPastMarkersAndAbortedRecords(t *testing.T) {
 }
 
 func TestAClosedPipeIsNoErrorAndCommitsNothingUnseen(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.pipe("a\n", "produce t")
 	reader, writer, err := os.Pipe()
@@ -105,6 +112,7 @@ func TestAClosedPipeIsNoErrorAndCommitsNothingUnseen(t *testing.T) {
 }
 
 func TestAGroupKeepsItsPlaceInQuietPartitions(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("t", 2))
 	s.pipe("before\n", "produce t -p 1")
 	require.Empty(t, s.run("consume t -g app -e --from latest"))
@@ -118,6 +126,7 @@ func TestAGroupKeepsItsPlaceInQuietPartitions(t *testing.T) {
 }
 
 func TestEmptyInputIsOneRecordOnlyAsAWhole(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Topic("t", 1))
 	s.pipe("", "produce t -k none --tombstones")
 	s.pipe("", "produce t -k gone --whole --tombstones")
@@ -171,6 +180,7 @@ func TestABrokersWordOfDamageIsAnErrorAndALeadersMoveIsNot(t *testing.T) {
 }
 
 func TestJSONThatWouldBeStoredChangedIsRefused(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.fails("{\"value\":\"café\"}\n{\"value\":\"caf\xe9\"}\n", "produce t --json", "line 2 is not UTF-8", "valueBase64")
 	s.fails(`{"value":"caf\udce9"}`, "produce t --json", `\udce9 is half a surrogate pair`, "valueBase64")

@@ -16,6 +16,7 @@ import (
 )
 
 func TestClientLogsInWithAJavaPropertiesFile(t *testing.T) {
+	t.Parallel()
 	cluster := brokertest.Start(t,
 		brokertest.Setting("listener.security.protocol.map", "PLAINTEXT:SASL_PLAINTEXT"),
 		brokertest.Setting("sasl.enabled.mechanisms", "PLAIN"),
@@ -76,6 +77,7 @@ func selfSigned(commonName string, names ...string) (certificate, key string) {
 }
 
 func TestCommonNameCountsIfTheCertificateHasNoOther(t *testing.T) {
+	t.Parallel()
 	serve := func(commonName string, names ...string) connect.Properties {
 		certificate, key := selfSigned(commonName, names...)
 		cluster := brokertest.Start(t,

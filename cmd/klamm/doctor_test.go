@@ -38,6 +38,7 @@ func answering(t *testing.T, body string) string {
 }
 
 func TestFindingsAreLaidOutAndExitOne(t *testing.T) {
+	t.Parallel()
 	address := answering(t, `{"groups":[{"group":"a\u001b","state":"Stable","members":1,"lag":1234567,"lagSeconds":300,"produceRate":1500,"consumeRate":2.5,
 		"catchUpSeconds":"never","partitions":[{"topic":"t","partition":2,"member":"m","committed":-1,"fetched":7,"end":9,"lag":9,"lagSeconds":4}]}],
 		"findings":[{"kind":"stuck-partition","severity":"critical","group":"a\u001b","topic":"t","partition":2,"advice":"Look.\u009b",
@@ -64,6 +65,7 @@ CRITICAL  stuck-partition  group a\x1b, topic t, partition 2
 }
 
 func TestWhatCannotBeAskedExitsTwo(t *testing.T) {
+	t.Parallel()
 	closed := httptest.NewServer(http.NotFoundHandler())
 	closed.Close()
 	for want, args := range map[string][]string{

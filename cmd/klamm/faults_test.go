@@ -25,6 +25,7 @@ func tryFaults(t *testing.T, cluster *brokertest.Cluster, line string) (string, 
 }
 
 func TestEachCommandReachesTheCluster(t *testing.T) {
+	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.Faults(), brokertest.HTTP(), brokertest.Brokers(3),
 		brokertest.Setting("offsets.topic.num.partitions", "1"), brokertest.Topics(broker.Topic{Name: "t", Partitions: 1, Replicas: 3}))
 	prints := func(line, want string) {
@@ -60,6 +61,7 @@ func TestEachCommandReachesTheCluster(t *testing.T) {
 }
 
 func TestLastBrokerCanBeKilledAndRestarted(t *testing.T) {
+	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.Faults(), brokertest.HTTP())
 	out, err := tryFaults(t, cluster, "kill 1")
 	require.NoError(t, err)
@@ -75,6 +77,7 @@ func TestLastBrokerCanBeKilledAndRestarted(t *testing.T) {
 }
 
 func TestFaultsNeedTheFlagAndAlterOnTheCluster(t *testing.T) {
+	t.Parallel()
 	_, err := tryFaults(t, brokertest.Start(t, brokertest.HTTP()), "kill 1")
 	require.ErrorContains(t, err, "--faults")
 

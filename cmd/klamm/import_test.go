@@ -10,6 +10,7 @@ import (
 )
 
 func TestImportNamesWhatItLeftAsPlainText(t *testing.T) {
+	t.Parallel()
 	var out bytes.Buffer
 	printImported(&out, broker.Imported{ClusterID: "\x1b[2J", NodeID: 7, LeftBehind: []string{"directory \x1b[2J"}, Warnings: []string{"old\x1b[2J"}}, "data")
 	assert.NotContains(t, out.String(), "\x1b")
@@ -18,6 +19,7 @@ func TestImportNamesWhatItLeftAsPlainText(t *testing.T) {
 }
 
 func TestImportShowsEachStep(t *testing.T) {
+	t.Parallel()
 	var out bytes.Buffer
 	show := importProgress(&out)
 	show(broker.ImportProgress{Step: "copying", Partition: "t-0", DoneBytes: 1e6, TotalBytes: 2e6})

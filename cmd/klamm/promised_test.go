@@ -7,6 +7,7 @@ import (
 )
 
 func TestPromisedCommandsAndFlagsExist(t *testing.T) {
+	t.Parallel()
 	root := newRootCommand()
 	root.InitDefaultVersionFlag()
 	promised.Hold(t, "commands", promised.CommandLines(root))

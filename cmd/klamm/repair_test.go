@@ -25,6 +25,7 @@ func runFileTool(args ...string) (string, error) {
 }
 
 func TestDamagedPartitionIsDumpedRepairedAndServedAgain(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	dataDir := t.TempDir()
@@ -80,6 +81,7 @@ func TestDamagedPartitionIsDumpedRepairedAndServedAgain(t *testing.T) {
 }
 
 func TestFileToolsRefuseWhatIsNotTheirs(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	_, err := runFileTool("repair", dir)
 	assert.ErrorContains(t, err, "neither a data directory")

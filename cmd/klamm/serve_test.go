@@ -11,7 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/klamm/klamm/internal/testkit/parallel"
 )
+
+func TestMain(m *testing.M) {
+	parallel.MostlyWaiting()
+	m.Run()
+}
 
 func executeLine(ctx context.Context, out, errOut io.Writer, line string) error {
 	command := newRootCommand()
@@ -44,6 +51,7 @@ func startServing(t *testing.T, line string) (addresses, ready string, stop func
 }
 
 func TestEphemeralClusterTellsAScriptItsAddressesAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	addresses, ready, stop := startServing(t, "--ephemeral --listen 127.0.0.1:0 --http off --brokers 2 --topic t:3:2")
 	admin, err := kadm.NewOptClient(kgo.SeedBrokers(strings.Split(addresses, ",")...))
 	require.NoError(t, err)
@@ -60,6 +68,7 @@ func TestEphemeralClusterTellsAScriptItsAddressesAndLeavesNothing(t *testing.T) 
 }
 
 func TestServeSaysWhatIsWrong(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	address, _, stop := startServing(t, "serve --listen 127.0.0.1:0 --http off --data-dir "+dir)
 	defer func() { require.NoError(t, stop()) }()
@@ -83,6 +92,7 @@ func TestServeSaysWhatIsWrong(t *testing.T) {
 }
 
 func TestLogKeepsAClientsTextOnOneHarmlessLine(t *testing.T) {
+	t.Parallel()
 	var out strings.Builder
 	writer, err := (&logFlags{level: "info", format: "text"}).writer(&out)
 	require.NoError(t, err)

@@ -18,6 +18,7 @@ import (
 func allowMallory() *kadm.ACLBuilder { return kadm.NewACLs().Allow("User:mallory") }
 
 func TestACLsOpenAndCloseAPipelineAtOnce(t *testing.T) {
+	t.Parallel()
 	v := openVault(t)
 	v.grant(allowMallory().Topics("app-").Groups("app-").Operations(kadm.OpCreate, kadm.OpWrite, kadm.OpRead), kadm.ACLPatternPrefixed)
 	produce := func() error {
@@ -38,6 +39,7 @@ func TestACLsOpenAndCloseAPipelineAtOnce(t *testing.T) {
 }
 
 func TestACLFiltersPickByNameOrByEffect(t *testing.T) {
+	t.Parallel()
 	v := openVault(t)
 	v.grant(allowMallory().Topics("orders", "*", "other").Operations(kadm.OpRead, kadm.OpWrite))
 	v.grant(allowMallory().Topics("orders", "ord", "x").Operations(kadm.OpRead), kadm.ACLPatternPrefixed)
@@ -58,6 +60,7 @@ func TestACLFiltersPickByNameOrByEffect(t *testing.T) {
 }
 
 func TestMalformedACLsAreRefusedOneByOne(t *testing.T) {
+	t.Parallel()
 	type creation = kmsg.CreateACLsRequestCreation
 	request := kmsg.NewPtrCreateACLsRequest()
 	for _, spoil := range []func(*creation){
@@ -89,6 +92,7 @@ func TestMalformedACLsAreRefusedOneByOne(t *testing.T) {
 }
 
 func TestPartialRightsShowNoMoreThanTheyAllow(t *testing.T) {
+	t.Parallel()
 	v := openVault(t)
 	v.grant(allowMallory().Topics(secretTopic, "absent").Operations(kadm.OpDescribe))
 	v.grant(allowMallory().Topics("mine").Operations(kadm.OpCreate))
@@ -112,6 +116,7 @@ func TestPartialRightsShowNoMoreThanTheyAllow(t *testing.T) {
 }
 
 func TestACLsHoldOnEveryBrokerAndAfterARestart(t *testing.T) {
+	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Settings(vaultSettings),
 		brokertest.Topics(broker.Topic{Name: "t", Replicas: 3, Settings: map[string]string{"min.insync.replicas": "3"}}))
 	v := &vault{t: t, address: cluster.Addrs()[0]}

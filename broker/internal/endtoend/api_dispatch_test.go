@@ -40,6 +40,7 @@ func namedAPIVersions() *kmsg.ApiVersionsRequest {
 }
 
 func TestApiVersionsAnswersAtEveryVersion(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t).Addrs()[0])
 	for version := range int16(6) {
 		response := wiretest.Ask[*kmsg.ApiVersionsResponse](t, conn, version, namedAPIVersions())
@@ -56,6 +57,7 @@ func TestApiVersionsAnswersAtEveryVersion(t *testing.T) {
 }
 
 func TestApiVersionsFromANewerClientIsAnsweredInV0(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t).Addrs()[0])
 	request := namedAPIVersions()
 	request.Version = 99
@@ -68,6 +70,7 @@ func TestApiVersionsFromANewerClientIsAnsweredInV0(t *testing.T) {
 }
 
 func TestApiVersionsChecksTheClientsNameAndTheNodeItExpects(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t).Addrs()[0])
 	clusterID := wiretest.Ask[*kmsg.MetadataResponse](t, conn, 12, kmsg.NewPtrMetadataRequest()).ClusterID
 	ask := func(name string, cluster *string, node int32) error {
@@ -85,6 +88,7 @@ func TestApiVersionsChecksTheClientsNameAndTheNodeItExpects(t *testing.T) {
 }
 
 func TestRequestThatCannotBeServedClosesItsConnectionWithOneLine(t *testing.T) {
+	t.Parallel()
 	log := new(dispatchLog)
 	address := brokertest.Start(t, brokertest.Log(log, "warn")).Addrs()[0]
 	frameOf := func(request kmsg.Request) []byte { return kmsg.NewRequestFormatter().AppendRequest(nil, request, 1) }
@@ -108,6 +112,7 @@ func TestRequestThatCannotBeServedClosesItsConnectionWithOneLine(t *testing.T) {
 }
 
 func TestRefusalsAreLoggedOnceForEachClientAndTraceLogsEveryRequest(t *testing.T) {
+	t.Parallel()
 	log := new(dispatchLog)
 	conn := wiretest.Dial(t, brokertest.Start(t, brokertest.Log(log, "trace")).Addrs()[0])
 	for _, conn.ClientID = range []string{"noisy", "noisy", "noisy", "quiet"} {

@@ -25,6 +25,7 @@ func metadataAtVersion(t *testing.T, conn *wiretest.Conn, version int16, create 
 }
 
 func TestReplyThatCreatesATopicHasItsLeadersAtEveryVersion(t *testing.T) {
+	t.Parallel()
 	address := brokertest.Start(t, brokertest.Setting("num.partitions", "3")).Addrs()[0]
 	conn := wiretest.Dial(t, address)
 	for version := range int16(14) {
@@ -42,6 +43,7 @@ func TestReplyThatCreatesATopicHasItsLeadersAtEveryVersion(t *testing.T) {
 }
 
 func TestTopicIsCreatedOnlyIfBothSidesAllowIt(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t).Addrs()[0])
 	require.Equal(t, kerr.UnknownTopicOrPartition.Code, metadataAtVersion(t, conn, 12, false, "t").Topics[0].ErrorCode)
 	require.Equal(t, kerr.InvalidTopicException.Code, metadataAtVersion(t, conn, 12, true, "a/b").Topics[0].ErrorCode)
@@ -52,6 +54,7 @@ func TestTopicIsCreatedOnlyIfBothSidesAllowIt(t *testing.T) {
 }
 
 func TestEmptyListMeansEveryTopicOnlyInTheFirstVersion(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t, brokertest.Topic("t", 1)).Addrs()[0])
 	none := &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}
 	require.Len(t, wiretest.Ask[*kmsg.MetadataResponse](t, conn, 0, none).Topics, 1)
@@ -59,6 +62,7 @@ func TestEmptyListMeansEveryTopicOnlyInTheFirstVersion(t *testing.T) {
 }
 
 func TestTopicsAreFoundByIDFromVersion12(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t, brokertest.Topic("t", 1)).Addrs()[0])
 	request := &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{TopicID: metadataAtVersion(t, conn, 12, false).Topics[0].TopicID}, {TopicID: [16]byte{1}}}}
 	topics := wiretest.Ask[*kmsg.MetadataResponse](t, conn, 12, request).Topics
@@ -68,6 +72,7 @@ func TestTopicsAreFoundByIDFromVersion12(t *testing.T) {
 }
 
 func TestStoppedBrokerShowsAsOfflineAndFenced(t *testing.T) {
+	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Topics(
 		broker.Topic{Name: "copied", Partitions: 1, Replicas: 3}, broker.Topic{Name: "lone", Partitions: 3, Replicas: 1}))
 	conn := wiretest.Dial(t, cluster.Addrs()[0])
@@ -92,6 +97,7 @@ func TestStoppedBrokerShowsAsOfflineAndFenced(t *testing.T) {
 }
 
 func TestPagesCoverEveryPartitionOnce(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t, brokertest.Topic("b", 3), brokertest.Topic("a", 2), brokertest.Topic("c", 1)).Addrs()[0])
 	for limit := range int32(8) {
 		var seen []string

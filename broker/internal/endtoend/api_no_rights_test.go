@@ -94,6 +94,7 @@ var withoutRights = map[kmsg.Key]*kerr.Error{
 }
 
 func TestUserWithNoRightsReadsChangesAndLearnsNothing(t *testing.T) {
+	t.Parallel()
 	v := openVault(t)
 	before := v.inventory()
 	for _, api := range v.apis() {
@@ -121,6 +122,7 @@ func TestUserWithNoRightsReadsChangesAndLearnsNothing(t *testing.T) {
 }
 
 func TestAskingForEverythingOrPosingAsABrokerRevealsNothing(t *testing.T) {
+	t.Parallel()
 	v := openVault(t)
 	stranger := v.logIn(t, "mallory")
 	fetch := v.aimedAtSecrets(kmsg.Fetch).(*kmsg.FetchRequest)
@@ -140,6 +142,7 @@ func TestAskingForEverythingOrPosingAsABrokerRevealsNothing(t *testing.T) {
 }
 
 func TestClientThatHasNotLoggedInIsHungUpOn(t *testing.T) {
+	t.Parallel()
 	v := openVault(t)
 	before := v.inventory()
 	for _, api := range v.apis() {
@@ -155,6 +158,7 @@ func TestClientThatHasNotLoggedInIsHungUpOn(t *testing.T) {
 
 // Upgrade is served on the controllers' listener alone, and is tested there.
 func TestAPIsBetweenNodesNeedALoginAndTheClusterPermission(t *testing.T) {
+	t.Parallel()
 	v := openVault(t)
 	summarize := sharestate.Command{Operation: sharestate.Summarize, Key: sharestate.Key{Group: "g", TopicID: v.topicID}}
 	for _, request := range []kmsg.Request{

@@ -34,6 +34,7 @@ func produceMetered(t *testing.T, conn *wiretest.Conn, size int) (throttle time.
 }
 
 func TestProducerOverItsQuotaIsToldAndThenNotRead(t *testing.T) {
+	t.Parallel()
 	address := brokertest.Start(t, brokertest.Topic("t", 1)).Addrs()[0]
 	conn, other := wiretest.Dial(t, address), wiretest.Dial(t, address)
 	other.ClientID = "other"
@@ -49,6 +50,7 @@ func TestProducerOverItsQuotaIsToldAndThenNotRead(t *testing.T) {
 }
 
 func TestConsumerInDebtGetsNothingOnAnyConnection(t *testing.T) {
+	t.Parallel()
 	address := brokertest.Start(t, brokertest.Topic("t", 1)).Addrs()[0]
 	admin := wiretest.Dial(t, address)
 	produceMetered(t, admin, 100_000)
@@ -77,6 +79,7 @@ func TestConsumerInDebtGetsNothingOnAnyConnection(t *testing.T) {
 }
 
 func TestQuotaThatWouldNotBeEnforcedIsRefused(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t).Addrs()[0])
 	for _, op := range []kmsg.AlterClientQuotasRequestEntryOp{
 		{Key: "request_percentage", Value: 50}, {Key: "controller_mutation_rate", Value: 5},
@@ -91,6 +94,7 @@ func TestQuotaThatWouldNotBeEnforcedIsRefused(t *testing.T) {
 }
 
 func TestQuotaFiltersTellNamesFromDefaults(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t).Addrs()[0])
 	alice := kmsg.AlterClientQuotasRequestEntryEntity{Type: "user", Name: new("alice")}
 	for i, entity := range []quotaEntity{{alice}, {alice, {Type: "client-id"}}, {{Type: "user"}}, testClientEntity} {

@@ -24,6 +24,7 @@ func topicCreation(names ...string) *kmsg.CreateTopicsRequest {
 }
 
 func TestTopicIsCreatedGrownAndDeletedAtEveryVersionThroughAnyBroker(t *testing.T) {
+	t.Parallel()
 	addresses := brokertest.Start(t, brokertest.Brokers(3)).Addrs()
 	for version := range int16(8) {
 		conn, name := wiretest.Dial(t, addresses[version%3]), fmt.Sprint("v", version)
@@ -40,6 +41,7 @@ func TestTopicIsCreatedGrownAndDeletedAtEveryVersionThroughAnyBroker(t *testing.
 }
 
 func TestValidationGivesTheFullAnswerAndChangesNothing(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t, brokertest.Topic("old", 1)).Addrs()[0])
 	request := topicCreation("new", "old", "twice", "twice")
 	request.ValidateOnly = true
@@ -58,6 +60,7 @@ func TestValidationGivesTheFullAnswerAndChangesNothing(t *testing.T) {
 }
 
 func TestAmbiguousDeletionDeletesNothing(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t, brokertest.Topic("t", 1)).Addrs()[0])
 	byName, byID := kmsg.DeleteTopicsRequestTopic{Topic: new("t")}, kmsg.DeleteTopicsRequestTopic{TopicID: metadataAtVersion(t, conn, 12, false).Topics[0].TopicID}
 	remove := func(topics ...kmsg.DeleteTopicsRequestTopic) []int16 {
@@ -73,6 +76,7 @@ func TestAmbiguousDeletionDeletesNothing(t *testing.T) {
 }
 
 func TestDeletionCanBeSwitchedOff(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t, brokertest.Topic("t", 1), brokertest.Setting("delete.topic.enable", "false")).Addrs()[0])
 	request := &kmsg.DeleteTopicsRequest{TopicNames: []string{"t"}}
 	require.Equal(t, []int16{kerr.InvalidRequest.Code}, errorsInReply(wiretest.Ask[kmsg.Response](t, conn, 2, request)))
@@ -80,6 +84,7 @@ func TestDeletionCanBeSwitchedOff(t *testing.T) {
 }
 
 func TestOlderAlterConfigsClearsWhatItOmitsAndTheNewerDoesNot(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t, brokertest.Topics(broker.Topic{Name: "t", Settings: map[string]string{"retention.ms": "5"}})).Addrs()[0])
 	const topic = kmsg.ConfigResourceTypeTopic
 	overrides := func() map[string]string {
@@ -119,6 +124,7 @@ func TestOlderAlterConfigsClearsWhatItOmitsAndTheNewerDoesNot(t *testing.T) {
 }
 
 func TestRefusalOfTheLongestNameStillFitsItsReply(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, brokertest.Start(t).Addrs()[0])
 	request := &kmsg.AlterConfigsRequest{Resources: []kmsg.AlterConfigsRequestResource{
 		{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strings.Repeat("n", math.MaxInt16)},

@@ -21,26 +21,7 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/internal/testhook"
-	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
-
-// patience turns a hang into a failure. Nothing should come near it.
-const patience = time.Minute
-
-// never is a timeout that outlasts patience, for a test that must pass without it.
-const never = "600000"
-
-func bounded(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	t.Cleanup(cancel)
-	return ctx
-}
-
-// eventually waits for something that only repeated asking can show.
-func eventually(t *testing.T, check func(t *assert.CollectT)) {
-	t.Helper()
-	require.EventuallyWithT(t, check, patience, 10*time.Millisecond)
-}
 
 // process is a node with a broker.Start of its own, which knows the others only by its settings.
 type process struct {
@@ -159,35 +140,6 @@ func freeAddress(t *testing.T) string {
 	}
 	t.Fatal("no port is free")
 	return ""
-}
-
-// logBook is a log that a test can search.
-type logBook struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *logBook) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *logBook) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
-
-// ask sends one request, at its highest version, on a connection of its own.
-func ask[Response kmsg.Response](t require.TestingT, addr string, request kmsg.Request) Response {
-	conn, err := net.DialTimeout("tcp", addr, patience)
-	require.NoError(t, err)
-	defer conn.Close()
-	request.SetVersion(request.MaxVersion())
-	response, err := wiretest.New(conn).Request(request)
-	require.NoError(t, err)
-	return response.(Response)
 }
 
 func metadataOf(t require.TestingT, addr string) *kmsg.MetadataResponse {

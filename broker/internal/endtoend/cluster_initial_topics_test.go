@@ -11,8 +11,10 @@ import (
 
 // Compose files start each broker once the one before is healthy.
 func TestInitialTopicWaitsForItsBrokersAndHoldsNoneUp(t *testing.T) {
+	t.Parallel()
 	for name, roles := range map[string]string{"dedicated": "controller", "combined": "broker,controller"} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			controller := newQuorum(t, 1, roles)[0]
 			brokers := []*process{controller, newProcess(t, 2, "broker").list(controller), newProcess(t, 3, "broker").list(controller)}
 			if !strings.Contains(roles, "broker") {
@@ -43,6 +45,7 @@ func TestInitialTopicWaitsForItsBrokersAndHoldsNoneUp(t *testing.T) {
 }
 
 func TestBrokerStopsWhileAnInitialTopicWaits(t *testing.T) {
+	t.Parallel()
 	lone := newQuorum(t, 1, "broker,controller")[0]
 	lone.settings["klamm.topics"] = "wide:1:3"
 	start(t, lone)

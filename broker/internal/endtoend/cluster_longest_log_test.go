@@ -54,6 +54,7 @@ func TestShortLogDoesNotLeadWhateverTheOrderOfReturn(t *testing.T) {
 	} {
 		for _, order := range [][]int{{0, 1, 2}, {2, 0, 1}, {1, 2, 0}} {
 			t.Run(fmt.Sprint(name, order), func(t *testing.T) {
+				t.Parallel()
 				backup := t.TempDir()
 				brokers, values := killedInTurn(t, func(last *process) {
 					// An orderly stop syncs the log, so that a cut below here is damage.

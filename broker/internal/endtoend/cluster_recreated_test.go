@@ -26,6 +26,7 @@ func (s *straggling) createOnFirstUse(topic string) error {
 }
 
 func TestTopicIsNotCreatedAgainWhileABrokerServesItsPredecessor(t *testing.T) {
+	t.Parallel()
 	s := startStraggling(t, nil)
 	s.deleteUnseen("orders")
 	createTopic(t, s.other.addr, "unrelated", 1, 1)
@@ -38,6 +39,7 @@ func TestTopicIsNotCreatedAgainWhileABrokerServesItsPredecessor(t *testing.T) {
 }
 
 func TestTopicIsCreatedAgainOnceTheBrokerThatServesItsPredecessorIsFenced(t *testing.T) {
+	t.Parallel()
 	s := startStraggling(t, map[string]string{"broker.session.timeout.ms": "9000"})
 	s.deleteUnseen("orders")
 	createTopic(t, s.other.addr, "orders", 1, 1)

@@ -45,6 +45,7 @@ func TestRestoredControllerCostsNoLogOfATopicThatItHasForgotten(t *testing.T) {
 }
 
 func TestBrokerStopsHoweverFarTheRestoredLogHasGrown(t *testing.T) {
+	t.Parallel()
 	// The controller keeps the entries of the shorter growth, and only a snapshot of the longer.
 	for _, changes := range []int{10, 600} {
 		t.Run(strconv.Itoa(changes), func(t *testing.T) {

@@ -22,7 +22,6 @@ type straggling struct {
 }
 
 func startStraggling(t *testing.T, settings map[string]string) *straggling {
-	t.Parallel()
 	controller := newQuorum(t, 1, "controller")[0]
 	all := []*process{controller}
 	for id := range int32(3) {
@@ -106,6 +105,7 @@ func fetchError(t *testing.T, addr, topic string, offset int64, lastEpoch int32)
 }
 
 func TestReplacedLeaderSendsNoConsumerBack(t *testing.T) {
+	t.Parallel()
 	s := startStraggling(t, nil)
 	s.lead("orders", 2, 3, 4)
 	epoch := partitionsOf(t, s.straggler.addr, "orders")[0].LeaderEpoch
@@ -126,6 +126,7 @@ func TestReplacedLeaderSendsNoConsumerBack(t *testing.T) {
 }
 
 func TestFollowersConfirmALeaderThatHasNoController(t *testing.T) {
+	t.Parallel()
 	s := startStraggling(t, nil)
 	s.lead("orders", 2, 3, 4)
 	s.lead("single", 2)
@@ -146,6 +147,7 @@ func TestFollowersConfirmALeaderThatHasNoController(t *testing.T) {
 }
 
 func TestReplacedCoordinatorGivesNoOldCommit(t *testing.T) {
+	t.Parallel()
 	s := startStraggling(t, nil)
 	s.lead("orders", 2, 3, 4)
 	var offsets kadm.Offsets
@@ -164,6 +166,7 @@ func TestReplacedCoordinatorGivesNoOldCommit(t *testing.T) {
 }
 
 func TestShareGroupDoesNotStartUnderOldSettings(t *testing.T) {
+	t.Parallel()
 	s := startStraggling(t, map[string]string{"share.coordinator.state.topic.num.partitions": "1", "group.share.assignment.interval.ms": "0"})
 	s.lead("jobs", 2, 3, 4)
 	client := newClient(t, []string{s.other.addr})
@@ -191,11 +194,13 @@ func TestShareGroupDoesNotStartUnderOldSettings(t *testing.T) {
 }
 
 func TestNoRecordIsRemovedUnderOldSettings(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ policy, setting, keeping, logged string }{
 		{"delete", "retention.ms", "-1", "deleting old segments"},
 		{"compact", "min.compaction.lag.ms", "9000000000000", "compacted"},
 	} {
 		t.Run(c.policy, func(t *testing.T) {
+			t.Parallel()
 			s := startStraggling(t, map[string]string{
 				"log.initial.task.delay.ms": "0", "log.retention.check.interval.ms": "10", "log.cleaner.backoff.ms": "10",
 				"log.cleanup.policy": c.policy, "log.roll.ms": "1", "log.cleaner.min.cleanable.ratio": "0.01",

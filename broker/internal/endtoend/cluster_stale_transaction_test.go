@@ -15,8 +15,10 @@ import (
 // Before KIP-890 a producer keeps its epoch, so to a coordinator that has been
 // replaced a request of a later transaction looks like a retry.
 func TestReplacedCoordinatorTakesNoLaterTransactionForARetry(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"AddPartitionsToTxn", "EndTxn"} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			s := startStraggling(t, map[string]string{"transaction.state.log.num.partitions": "1"})
 			s.lead("orders", 3, 4)
 			ask[*kmsg.FindCoordinatorResponse](t, s.other.addr, &kmsg.FindCoordinatorRequest{CoordinatorType: 1, CoordinatorKeys: []string{"id"}})

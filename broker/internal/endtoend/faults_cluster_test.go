@@ -14,8 +14,10 @@ import (
 )
 
 func TestClientOutlivesItsLeader(t *testing.T) {
+	t.Parallel()
 	for name, end := range map[string]func(broker.Faults, int32) error{"stop": broker.Faults.Stop, "kill": broker.Faults.Kill} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			r := startFaultRig(t, 3)
 			client := r.client(kgo.ConsumeTopics("t"))
 			r.flows(client, 0)
@@ -36,6 +38,7 @@ func TestClientOutlivesItsLeader(t *testing.T) {
 }
 
 func TestClientFollowsAMovedLeader(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 3)
 	client := r.client(kgo.ConsumeTopics("t"))
 	r.flows(client, 0)
@@ -50,6 +53,7 @@ func TestClientFollowsAMovedLeader(t *testing.T) {
 }
 
 func TestLeaderWithNoFollowerTakesItsRecordsAlong(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 2, brokertest.Topic("single", 1), brokertest.Setting("default.replication.factor", "1"))
 	client := r.client()
 	require.NoError(t, r.send(client, "single"))
@@ -64,6 +68,7 @@ func TestLeaderWithNoFollowerTakesItsRecordsAlong(t *testing.T) {
 }
 
 func TestGroupAndTransactionFollowTheirCoordinators(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 3)
 	member := r.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("g"), kgo.DisableAutoCommit())
 	r.flows(member, 0)
@@ -88,6 +93,7 @@ func TestGroupAndTransactionFollowTheirCoordinators(t *testing.T) {
 }
 
 func TestHeldFollowerStopsWritesUntilItIsReleased(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 2, brokertest.Setting("min.insync.replicas", "2"))
 	client := r.client(kgo.DisableIdempotentWrite(), kgo.RecordRetries(1))
 	require.NoError(t, r.send(client, "t"))
@@ -108,8 +114,10 @@ func TestHeldFollowerStopsWritesUntilItIsReleased(t *testing.T) {
 }
 
 func TestForcedRebalanceRevokesAndAssignsAgain(t *testing.T) {
+	t.Parallel()
 	for protocol, option := range map[string]kgo.Opt{"classic": kgo.Balancers(kgo.RangeBalancer()), "consumer": kgo.ServerSideBalancer()} {
 		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
 			r := startFaultRig(t, 1)
 			events := make(chan string, 16)
 			note := func(event string) func(context.Context, *kgo.Client, map[string][]int32) {
@@ -146,6 +154,7 @@ func TestForcedRebalanceRevokesAndAssignsAgain(t *testing.T) {
 }
 
 func TestFaultsAreOffUnlessAskedFor(t *testing.T) {
+	t.Parallel()
 	faults := brokertest.Start(t).Faults()
 	require.ErrorIs(t, faults.Kill(1), broker.ErrFaultsOff)
 	_, err := faults.Disturb(broker.Requests{Drop: true})
@@ -155,6 +164,7 @@ func TestFaultsAreOffUnlessAskedFor(t *testing.T) {
 }
 
 func TestImpossibleFaultsSayWhy(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 1)
 	second := func(_ int32, err error) error { return err }
 	for why, err := range map[string]error{

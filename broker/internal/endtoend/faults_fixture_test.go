@@ -22,7 +22,6 @@ type faultRig struct {
 }
 
 func startFaultRig(t *testing.T, brokers int, options ...brokertest.Option) faultRig {
-	t.Parallel()
 	cluster := brokertest.Start(t, append(options, brokertest.Faults(), brokertest.Brokers(brokers),
 		brokertest.Topics(broker.Topic{Name: "t", Partitions: 1, Replicas: int16(brokers)}),
 		brokertest.Settings(map[string]string{

@@ -13,6 +13,7 @@ import (
 )
 
 func TestOnlyChosenRequestsFailAndOnlyAsOftenAsAsked(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 1, brokertest.Topic("other", 1))
 	chosen := r.client(kgo.ClientID("chosen"), kgo.DisableIdempotentWrite())
 	failing := r.disturb(broker.Requests{API: "produce", Topic: "t", ClientID: "chosen", Error: "INVALID_RECORD", Times: 2})
@@ -27,6 +28,7 @@ func TestOnlyChosenRequestsFailAndOnlyAsOftenAsAsked(t *testing.T) {
 }
 
 func TestFetchFailsInsideASessionAndSparesFollowers(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 2)
 	client := r.client(kgo.ConsumeTopics("t"))
 	r.flows(client, 0)
@@ -44,6 +46,7 @@ func TestFetchFailsInsideASessionAndSparesFollowers(t *testing.T) {
 }
 
 func TestDroppedReplyRepeatsARecordUnlessTheProducerIsIdempotent(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 2)
 	dropping := r.disturb(broker.Requests{API: "Produce", Drop: true, Times: 1})
 	require.NoError(t, r.send(r.client(), "t"))
@@ -56,6 +59,7 @@ func TestDroppedReplyRepeatsARecordUnlessTheProducerIsIdempotent(t *testing.T) {
 }
 
 func TestDelayedReplyComesAfterItsWriteIsVisible(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 1)
 	delaying := r.disturb(broker.Requests{API: "Produce", Delay: time.Hour, Times: 1})
 	acknowledged := make(chan error, 1)
@@ -74,6 +78,7 @@ func TestDelayedReplyComesAfterItsWriteIsVisible(t *testing.T) {
 }
 
 func TestRuleThatCouldNeverWorkIsRefused(t *testing.T) {
+	t.Parallel()
 	r := startFaultRig(t, 1)
 	for why, requests := range map[string]broker.Requests{
 		"say what is to happen": {API: "Produce"},

@@ -21,6 +21,7 @@ import (
 const workloadPatience = 2 * time.Minute
 
 func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
+	t.Parallel()
 	t.Logf("replay with: go test ./broker/internal/endtoend -run NothingAcknowledgedIsLost -seed %d", *seed)
 	ctx, cancel := context.WithTimeout(t.Context(), workloadPatience)
 	defer cancel()

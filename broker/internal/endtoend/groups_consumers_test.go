@@ -102,6 +102,7 @@ func (c *crowd) groupsOfType(kind string) []string {
 }
 
 func TestPartitionsThatDoNotMoveNeverPauseWhenOneOfTenJoinsOrLeaves(t *testing.T) {
+	t.Parallel()
 	c := newCrowd(t, brokertest.Start(t, brokertest.Topic("t", 90), briskHeartbeats))
 	var first *kgo.Client
 	for i := range 9 {
@@ -129,8 +130,10 @@ func TestPartitionsThatDoNotMoveNeverPauseWhenOneOfTenJoinsOrLeaves(t *testing.T
 }
 
 func TestRealConsumersRollToTheConsumerProtocolAndBack(t *testing.T) {
+	t.Parallel()
 	for _, balancer := range []kgo.GroupBalancer{kgo.RangeBalancer(), kgo.CooperativeStickyBalancer()} {
 		t.Run(balancer.ProtocolName(), func(t *testing.T) {
+			t.Parallel()
 			c := newCrowd(t, brokertest.Start(t, brokertest.Topic("t", 6), briskHeartbeats))
 			old := c.join("old", false, kgo.Balancers(balancer))
 			c.await(1, 6)
@@ -150,6 +153,7 @@ func TestRealConsumersRollToTheConsumerProtocolAndBack(t *testing.T) {
 }
 
 func TestConsumersPickUpNewPartitions(t *testing.T) {
+	t.Parallel()
 	for _, modern := range []bool{false, true} {
 		c := newCrowd(t, brokertest.Start(t, brokertest.Topic("t", 2), briskHeartbeats))
 		client := c.join("a", modern, kgo.MetadataMaxAge(100*time.Millisecond))

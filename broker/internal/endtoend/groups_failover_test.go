@@ -17,6 +17,7 @@ import (
 )
 
 func TestOffsetsAndDeletionsSurviveAKill(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	for _, group := range []string{"kept", "deleted"} {
 		require.Equal(t, []int16{0}, commitCodes(wiretest.Ask[*kmsg.OffsetCommitResponse](t, l.Conn, 9, l.commitRequest(group, 7, 0))))
@@ -54,8 +55,10 @@ func (l *groupRig) follow(t *testing.T, asked, gone int32) (coordinator int32) {
 }
 
 func TestCoordinatorMovesWithItsPartitionAndKeepsCommitsAndMembers(t *testing.T) {
+	t.Parallel()
 	for name, end := range map[string]func(testhook.Set, int32) error{"killed": testhook.Set.Kill, "stopped": testhook.Set.Stop} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			l := startGroupRig(t, brokertest.Brokers(3), brokertest.Settings(map[string]string{
 				"offsets.topic.num.partitions": "1", "offsets.commit.timeout.ms": "60000",
 				"group.consumer.max.session.timeout.ms": "600000", "group.consumer.session.timeout.ms": "600000",

@@ -14,6 +14,7 @@ import (
 )
 
 func TestRetentionAndCompactionKeepLogsSmallAndOffsetsSafe(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	cluster := brokertest.Start(t, brokertest.Topic("t", 1), brokertest.Settings(map[string]string{

@@ -100,6 +100,7 @@ func commitCodes(response *kmsg.OffsetCommitResponse) (codes []int16) {
 }
 
 func TestOffsetsComeBackAsCommittedAtEveryVersion(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	for version := range int16(11) {
 		group := fmt.Sprint("v", version)
@@ -124,6 +125,7 @@ func TestOffsetsComeBackAsCommittedAtEveryVersion(t *testing.T) {
 }
 
 func TestBadPartitionsOfACommitDoNotStopTheRest(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	for version, unknownTopic := range map[int16]*kerr.Error{2: kerr.UnknownTopicOrPartition, 10: kerr.UnknownTopicID} {
 		request := l.commitRequest("g", int64(version), 0, 9, 1)
@@ -139,6 +141,7 @@ func TestBadPartitionsOfACommitDoNotStopTheRest(t *testing.T) {
 }
 
 func TestPipelinedCommitsThatWaitForTheDiskKeepTheirOrder(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t, brokertest.Setting("log.flush.interval.messages", "1"))
 	const commits = 100
 	var request *kmsg.OffsetCommitRequest
@@ -156,6 +159,7 @@ func TestPipelinedCommitsThatWaitForTheDiskKeepTheirOrder(t *testing.T) {
 }
 
 func TestClassicGroupLivesAndDiesAtEveryVersion(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	for version := range int16(10) {
 		group := fmt.Sprint("v", version)
@@ -212,6 +216,7 @@ func (l *groupRig) joinModern(t *testing.T, group string, topics ...string) *kms
 }
 
 func TestGroupsAreListedByStateAndType(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	wiretest.Ask[*kmsg.OffsetCommitResponse](t, l.Conn, 9, l.commitRequest("offsets", 1, 0))
 	require.Zero(t, l.joinModern(t, "modern", "t").ErrorCode)
@@ -225,6 +230,7 @@ func TestGroupsAreListedByStateAndType(t *testing.T) {
 }
 
 func TestGroupsOwnSettingsReachItsMembers(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	altered := wiretest.Ask[*kmsg.IncrementalAlterConfigsResponse](t, l.Conn, 1, &kmsg.IncrementalAlterConfigsRequest{
 		Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
@@ -238,6 +244,7 @@ func TestGroupsOwnSettingsReachItsMembers(t *testing.T) {
 }
 
 func TestRequestCannotMultiplyItsAnswerByRepeatingItself(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	refused, repeated := kerr.InvalidRequest.Code, slices.Repeat([]string{"g"}, 9)
 	described := wiretest.Ask[*kmsg.DescribeGroupsResponse](t, l.Conn, 5, &kmsg.DescribeGroupsRequest{Groups: repeated}).Groups
@@ -252,11 +259,13 @@ func TestRequestCannotMultiplyItsAnswerByRepeatingItself(t *testing.T) {
 }
 
 func TestConsumerProtocolCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t, brokertest.Setting("group.coordinator.rebalance.protocols", "classic"))
 	assert.Equal(t, kerr.UnsupportedVersion.Code, l.joinModern(t, "g", "t").ErrorCode)
 }
 
 func TestCoordinatorIsFoundForEveryKindOfKey(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	find := func(version int16, kind int8, key string) int16 {
 		response := wiretest.Ask[*kmsg.FindCoordinatorResponse](t, l.Conn, version, &kmsg.FindCoordinatorRequest{
@@ -283,6 +292,7 @@ func TestCoordinatorIsFoundForEveryKindOfKey(t *testing.T) {
 }
 
 func TestCommitIsARecordAtThePartitionThatKafkaWouldChoose(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	wiretest.Ask[*kmsg.OffsetCommitResponse](t, l.Conn, 9, l.commitRequest("my-group", 42, 2))
 	record := nextRecord(t, clientOf(t, l.cluster, kgo.ConsumeTopics(protocol.ConsumerOffsetsTopic)))
@@ -297,6 +307,7 @@ func TestCommitIsARecordAtThePartitionThatKafkaWouldChoose(t *testing.T) {
 }
 
 func TestDeletingATopicDeletesItsOffsets(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	wiretest.Ask[*kmsg.OffsetCommitResponse](t, l.Conn, 9, l.commitRequest("g", 1, 0))
 	client := clientOf(t, l.cluster, kgo.ConsumeTopics(protocol.ConsumerOffsetsTopic))
@@ -308,6 +319,7 @@ func TestDeletingATopicDeletesItsOffsets(t *testing.T) {
 }
 
 func TestGroupShowsNothingOfATopicThatItsCallerMayNotSee(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t, brokertest.Topic("open", 1), brokertest.Settings(map[string]string{
 		"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found": "true",
 	}))

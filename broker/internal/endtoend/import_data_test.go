@@ -41,6 +41,7 @@ func settingsOf(t *testing.T, client *kgo.Client, topic string) map[string]strin
 }
 
 func TestImportedBrokerCarriesOnWhereKafkaStopped(t *testing.T) {
+	t.Parallel()
 	k := newKafkaDir(t)
 	k.segment("orders-0", 2, plainBatch("c"), plainBatch("d"))
 	k.segment("orders-0", 9, plainBatch("e"))
@@ -74,6 +75,7 @@ func TestImportedBrokerCarriesOnWhereKafkaStopped(t *testing.T) {
 }
 
 func TestEveryImportedTransactionEnds(t *testing.T) {
+	t.Parallel()
 	const committed, aborted, hanging, timedOut, decided = 10, 11, 12, 13, 14
 	k := newKafkaDir(t)
 	k.segment("orders-0", 0, inTransaction(committed, "committed"), inTransaction(aborted, "aborted"), inTransaction(hanging, "hanging"))
@@ -98,6 +100,7 @@ func TestEveryImportedTransactionEnds(t *testing.T) {
 }
 
 func TestMetadataIsTheSnapshotAndTheFinishedChangesAfterIt(t *testing.T) {
+	t.Parallel()
 	k := newKafkaDir(t)
 	k.log(kraftlog.TopicSetting("orders", "max.message.bytes", "1"))
 	snapshot := slices.Concat(kraftlog.Topic("orders", oldOrdersID, 0), [][]byte{kraftlog.TopicSetting("orders", "segment.ms", "5")})
@@ -119,6 +122,7 @@ func TestMetadataIsTheSnapshotAndTheFinishedChangesAfterIt(t *testing.T) {
 }
 
 func TestWhatIsNotCarriedIsNamed(t *testing.T) {
+	t.Parallel()
 	k := newKafkaDir(t)
 	k.log(kraftlog.Access()...)
 	k.segment("stray-0", 0, plainBatch("x"))
@@ -141,6 +145,7 @@ func TestWhatIsNotCarriedIsNamed(t *testing.T) {
 }
 
 func TestRecordsThatDefaultRetentionWouldDeleteAreWarnedOf(t *testing.T) {
+	t.Parallel()
 	k := newKafkaDir(t)
 	var old protocol.Builder
 	old.Add(protocol.Record{Timestamp: time.Now().AddDate(0, -1, 0).UnixMilli()})
@@ -153,6 +158,7 @@ func TestRecordsThatDefaultRetentionWouldDeleteAreWarnedOf(t *testing.T) {
 }
 
 func TestSeveralLogDirectoriesBecomeOne(t *testing.T) {
+	t.Parallel()
 	k, second := newKafkaDir(t), newKafkaDir(t)
 	require.NoError(t, os.RemoveAll(k.path("orders-0")))
 	require.NoError(t, os.RemoveAll(second.path("__cluster_metadata-0")))
@@ -162,6 +168,7 @@ func TestSeveralLogDirectoriesBecomeOne(t *testing.T) {
 }
 
 func TestInterruptedImportNeverPassesForWhole(t *testing.T) {
+	t.Parallel()
 	for _, step := range []string{"copying", "checking"} {
 		k, killed := newKafkaDir(t), t.TempDir()
 		ctx, cancel := context.WithCancel(t.Context())
@@ -182,6 +189,7 @@ func TestInterruptedImportNeverPassesForWhole(t *testing.T) {
 }
 
 func TestPartitionWithNoRecordsLeftKeepsItsPlace(t *testing.T) {
+	t.Parallel()
 	for name, empty := range map[string]func(*kafkaDir){
 		"after retention": func(k *kafkaDir) {
 			require.NoError(k.t, os.Remove(k.path(ordersLog)))
@@ -190,6 +198,7 @@ func TestPartitionWithNoRecordsLeftKeepsItsPlace(t *testing.T) {
 		"starting past its end": func(k *kafkaDir) { k.write("log-start-offset-checkpoint", []byte("0\n1\norders 0 7\n")) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			k := newKafkaDir(t)
 			empty(k)
 			_, client := k.serve()

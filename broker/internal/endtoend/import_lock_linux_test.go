@@ -10,6 +10,7 @@ import (
 )
 
 func TestRunningKafkaIsRefusedButAKilledOnesLockFileIsNot(t *testing.T) {
+	t.Parallel()
 	k := newKafkaDir(t)
 	lock, err := os.Create(k.path(".lock"))
 	require.NoError(t, err)

@@ -28,6 +28,7 @@ func flipLastByte(content []byte) []byte {
 }
 
 func TestWhatCannotBeImportedIsRefusedAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	for want, spoil := range map[string]func(*kafkaDir){
 		"is not one of Kafka's log.dirs": func(k *kafkaDir) { require.NoError(k.t, os.Remove(k.path("meta.properties"))) },
 		"ZooKeeper":                      func(k *kafkaDir) { k.write("meta.properties", []byte("version=0\nbroker.id=1\n")) },
@@ -63,6 +64,7 @@ func TestWhatCannotBeImportedIsRefusedAndLeavesNothing(t *testing.T) {
 		"is within Kafka's": func(k *kafkaDir) { k.target = k.path("orders-0/new/klamm") },
 	} {
 		t.Run("", func(t *testing.T) {
+			t.Parallel()
 			k := newKafkaDir(t)
 			spoil(k)
 			_, err := k.run()
@@ -75,6 +77,7 @@ func TestWhatCannotBeImportedIsRefusedAndLeavesNothing(t *testing.T) {
 }
 
 func TestDirectoryThatIsNotEmptyIsLeftAlone(t *testing.T) {
+	t.Parallel()
 	k := newKafkaDir(t)
 	k.target = t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(k.target, "notes"), []byte("mine"), 0o644))
@@ -85,6 +88,7 @@ func TestDirectoryThatIsNotEmptyIsLeftAlone(t *testing.T) {
 }
 
 func TestKafkaThatStartsMeanwhileIsNoticed(t *testing.T) {
+	t.Parallel()
 	k := newKafkaDir(t)
 	_, err := broker.Import{KafkaDirs: []string{k.dir}, DataDir: k.target, Progress: func(broker.ImportProgress) {
 		k.log(kraftlog.Record(20))
@@ -93,6 +97,7 @@ func TestKafkaThatStartsMeanwhileIsNoticed(t *testing.T) {
 }
 
 func TestZerosAfterTheMetadataAreATornWrite(t *testing.T) {
+	t.Parallel()
 	k := newKafkaDir(t)
 	k.edit(metadataLog, func(content []byte) []byte { return append(content, bytes.Repeat([]byte{0}, 4096)...) })
 	imported, err := k.run()

@@ -70,6 +70,7 @@ func dialerOf(t *testing.T, overrides map[string]string, cluster string, id int3
 }
 
 func TestBrokerMustBeTheOneThatWasMeant(t *testing.T) {
+	t.Parallel()
 	settings := map[string]string{"cluster.id": clusterID}
 	address := brokertest.Start(t, brokertest.Settings(settings)).Addrs()[0]
 	_, err := dialerOf(t, settings, clusterID, 2, address).Broker(t.Context(), 2)
@@ -88,6 +89,7 @@ func TestBrokerMustBeTheOneThatWasMeant(t *testing.T) {
 }
 
 func TestRequestEndsWithItsContext(t *testing.T) {
+	t.Parallel()
 	settings := map[string]string{"cluster.id": clusterID}
 	address := brokertest.Start(t, brokertest.Settings(settings), brokertest.Topic("t", 1)).Addrs()[0]
 	conn, err := dialerOf(t, settings, clusterID, 1, address).Broker(t.Context(), 1)
@@ -103,6 +105,7 @@ func TestRequestEndsWithItsContext(t *testing.T) {
 }
 
 func TestRequestThatIsGivenUpIsNotLeftWithTheKernel(t *testing.T) {
+	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer listener.Close()
@@ -125,6 +128,7 @@ func TestRequestThatIsGivenUpIsNotLeftWithTheKernel(t *testing.T) {
 }
 
 func TestConnectionOutlivesItsFirstLogin(t *testing.T) {
+	t.Parallel()
 	const lifetime = 2 * time.Second
 	settings := nodeSettings("node", "secret")
 	settings["listeners"] = "NODE://127.0.0.1:0,CONTROLLER://127.0.0.1:0"

@@ -51,6 +51,7 @@ func requireEnds(t *testing.T, stream net.Conn) {
 }
 
 func TestOnlyANodeGetsThroughTheControllerListener(t *testing.T) {
+	t.Parallel()
 	address := controllerOf(t, brokertest.Start(t, brokertest.Settings(nodeSettings("node", "secret")), withACLs))
 	_, err := join(t, address, "node", "secret")
 	require.NoError(t, err)
@@ -63,6 +64,7 @@ func TestOnlyANodeGetsThroughTheControllerListener(t *testing.T) {
 }
 
 func TestNodesStreamEndsWithItsRight(t *testing.T) {
+	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.Settings(nodeSettings("node", "secret")), withACLs)
 	address, admin := controllerOf(t, cluster), wiretest.Dial(t, cluster.Addrs()[0])
 	rule := func(permission kmsg.ACLPermissionType) {
@@ -87,6 +89,7 @@ func TestNodesStreamEndsWithItsRight(t *testing.T) {
 }
 
 func TestNodesStreamEndsWithItsLoginAndTheClusterGoesOn(t *testing.T) {
+	t.Parallel()
 	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Settings(nodeSettings("node", "secret")),
 		brokertest.Setting("listener.name.controller.connections.max.reauth.ms", "2000"))
 	// The nodes' own streams are older than this one, so they have ended too.

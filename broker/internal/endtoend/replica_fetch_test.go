@@ -42,6 +42,7 @@ func (r *replicaRig) beginSession(offsets ...int64) *kmsg.FetchResponse {
 }
 
 func TestLongPollIsWokenOnceMinBytesAreThere(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 2, nil)
 	request := r.fetchRequest(0, 0)
 	request.MinBytes = 500
@@ -57,6 +58,7 @@ func TestLongPollIsWokenOnceMinBytesAreThere(t *testing.T) {
 }
 
 func TestLongPollEndsWithItsTopic(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil)
 	request := r.fetchRequest(0)
 	request.Version = 12
@@ -66,6 +68,7 @@ func TestLongPollEndsWithItsTopic(t *testing.T) {
 }
 
 func TestEmptyAndFailedPartitionsHaveEmptyRecordsAndKafkasDefaults(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 2, nil)
 	request := r.fetchRequest(0, 5, 0)
 	request.MaxWaitMillis = forever
@@ -82,6 +85,7 @@ func TestEmptyAndFailedPartitionsHaveEmptyRecordsAndKafkasDefaults(t *testing.T)
 }
 
 func TestOnlyTheFirstBatchOfAResponseMayExceedTheLimits(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 3, nil)
 	r.produce(1, "a", "b", "c")
 	r.produce(1, "d")
@@ -95,6 +99,7 @@ func TestOnlyTheFirstBatchOfAResponseMayExceedTheLimits(t *testing.T) {
 }
 
 func TestTopicAppearsOnceInAResponse(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 2, nil)
 	request := r.fetchRequest(0, 0)
 	request.Version = 12
@@ -113,6 +118,7 @@ func TestTopicAppearsOnceInAResponse(t *testing.T) {
 }
 
 func TestFetchChecksTheLeaderEpoch(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil)
 	r.produce(0, "first epoch")
 	first := r.state().LeaderEpoch
@@ -141,6 +147,7 @@ func TestFetchChecksTheLeaderEpoch(t *testing.T) {
 }
 
 func TestSessionTellsOnlyWhatChanged(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 3, nil)
 	full := r.beginSession(0, 0, 0)
 	require.Len(t, full.Topics[0].Partitions, 3)
@@ -164,6 +171,7 @@ func TestSessionTellsOnlyWhatChanged(t *testing.T) {
 }
 
 func TestSessionSharesScarceBytesInTurn(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 3, nil)
 	id := r.beginSession(0, 0, 0).SessionID
 	for partition := range int32(3) {
@@ -182,6 +190,7 @@ func TestSessionSharesScarceBytesInTurn(t *testing.T) {
 }
 
 func TestSessionErrors(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil, brokertest.Setting("max.incremental.fetch.session.cache.slots", "1"))
 	id := r.beginSession(0).SessionID
 	overflow := r.beginSession(0)
@@ -199,6 +208,7 @@ func TestSessionErrors(t *testing.T) {
 }
 
 func TestSessionKeepsNoNameTooLongForATopic(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil)
 	begin := func(name string) *kmsg.FetchResponse {
 		request := r.fetchRequest(0)

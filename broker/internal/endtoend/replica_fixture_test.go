@@ -35,8 +35,6 @@ type replicaRig struct {
 	conn *wiretest.Conn
 }
 
-type settings = map[string]string
-
 func startReplicaRig(t *testing.T, brokers int, partitions int32, topicSettings settings, options ...brokertest.Option) *replicaRig {
 	t.Helper()
 	options = append(options, brokertest.Brokers(brokers),
@@ -101,15 +99,6 @@ func (r *replicaRig) configure(kind kmsg.ConfigResourceType, name string, values
 func (r *replicaRig) code(expected *kerr.Error, actual int16) {
 	r.Helper()
 	require.Equal(r, expected, kerr.TypedErrorForCode(actual))
-}
-
-func batchOf(values ...string) protocol.Batch { return build(protocol.Builder{}, values...) }
-
-func build(builder protocol.Builder, values ...string) protocol.Batch {
-	for _, value := range values {
-		builder.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Value: []byte(value)})
-	}
-	return builder.Finish()
 }
 
 func (r *replicaRig) produceRequest(acks int16, partition int32, records []byte) *kmsg.ProduceRequest {

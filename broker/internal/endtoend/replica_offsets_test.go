@@ -27,6 +27,7 @@ func (r *replicaRig) epochEnd(leaderEpoch int32) [2]int64 {
 }
 
 func TestListOffsetsFindsTheFirstRecordAtOrAfterATime(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, settings{"retention.ms": "-1"})
 	var builder protocol.Builder
 	for _, timestamp := range []int64{100, 300, 200} {
@@ -46,6 +47,7 @@ func TestListOffsetsFindsTheFirstRecordAtOrAfterATime(t *testing.T) {
 }
 
 func TestOldestListOffsetsListsWhereSegmentsBeginAtOrBeforeATime(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, settings{"segment.bytes": "1048576"})
 	list := func(timestamp int64, most int32) []int64 {
 		request := listRequest(timestamp)
@@ -80,6 +82,7 @@ func TestOldestListOffsetsListsWhereSegmentsBeginAtOrBeforeATime(t *testing.T) {
 }
 
 func TestListOffsetsRefusesWhatItCannotAnswer(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil)
 	early := listRequest(replica.MaxTimestamp)
 	early.Version = 6
@@ -92,6 +95,7 @@ func TestListOffsetsRefusesWhatItCannotAnswer(t *testing.T) {
 }
 
 func TestDeleteRecordsMovesTheStartOfEveryReplica(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 3, 1, nil)
 	r.produce(0, "a", "b")
 	r.produce(0, "c")

@@ -16,6 +16,7 @@ import (
 
 // Requests that arrive in one read share their appends, which no client may notice.
 func TestRequestsThatArriveTogetherTakeEffectInOrder(t *testing.T) {
+	t.Parallel()
 	for _, brokers := range []int{1, 3} {
 		r := startReplicaRig(t, brokers, 1, nil)
 		random := rand.New(rand.NewPCG(uint64(brokers), 0))
@@ -74,6 +75,7 @@ func TestRequestsThatArriveTogetherTakeEffectInOrder(t *testing.T) {
 
 // The topic recompresses, so each batch in a shared write has memory of its own.
 func TestRetriesAndGapsThatArriveTogetherAreJudgedInEachPartition(t *testing.T) {
+	t.Parallel()
 	const partitions = 4
 	r := startReplicaRig(t, 1, partitions, settings{"compression.type": "snappy"})
 	random := rand.New(rand.NewPCG(1, 0))

@@ -17,6 +17,7 @@ import (
 )
 
 func TestEveryVersionOfProduceIsReadByEveryVersionOfFetch(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil)
 	var written []string
 	for version := int16(3); version <= 13; version++ {
@@ -39,6 +40,7 @@ func TestEveryVersionOfProduceIsReadByEveryVersionOfFetch(t *testing.T) {
 }
 
 func TestAcksZeroGetsNoReplyAndAFailureClosesTheConnection(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil)
 	require.NoError(t, r.conn.Send(r.produceRequest(0, 0, batchOf("quiet"))))
 	require.Equal(t, []string{"quiet"}, r.values(r.fetch(0)))
@@ -49,6 +51,7 @@ func TestAcksZeroGetsNoReplyAndAFailureClosesTheConnection(t *testing.T) {
 }
 
 func TestBadProduceIsRefusedAndStoresNothing(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, settings{"max.message.bytes": "500"})
 	good := batchOf("value")
 	flipped := slices.Clone(good)
@@ -88,6 +91,7 @@ func TestBadProduceIsRefusedAndStoresNothing(t *testing.T) {
 }
 
 func TestTopicSettingsApplyAsSoonAsTheyChange(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil)
 	r.produce(0, "no key")
 
@@ -106,6 +110,7 @@ func TestTopicSettingsApplyAsSoonAsTheyChange(t *testing.T) {
 }
 
 func TestRetriedBatchGetsItsFirstAnswerEvenAfterAKill(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, settings{"message.timestamp.type": "LogAppendTime"})
 	producer := wiretest.Ask[*kmsg.InitProducerIDResponse](t, r.conn, 5, kmsg.NewPtrInitProducerIDRequest())
 	r.code(nil, producer.ErrorCode)
@@ -133,6 +138,7 @@ func TestRetriedBatchGetsItsFirstAnswerEvenAfterAKill(t *testing.T) {
 }
 
 func TestRecreatedTopicStartsEmpty(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil)
 	r.produce(0, "old")
 	r.deleteTopic()
@@ -145,6 +151,7 @@ func TestRecreatedTopicStartsEmpty(t *testing.T) {
 }
 
 func TestReplyListsOnlySoManyBadRecordsHoweverManyPartitionsHaveThem(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 3, settings{"cleanup.policy": "compact"})
 	keyless := build(protocol.Builder{Codec: protocol.Zstd}, make([]string, 6000)...)
 	request := r.produceRequest(1, 0, keyless)
@@ -160,6 +167,7 @@ func TestReplyListsOnlySoManyBadRecordsHoweverManyPartitionsHaveThem(t *testing.
 }
 
 func TestOneRequestDecompressesOnlySoMuchAndTheRestCanBeSentAgain(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 1, 1, nil)
 	squeezed := build(protocol.Builder{Codec: protocol.Zstd}, strings.Repeat("x", 31<<20))
 	request := r.produceRequest(1, 0, squeezed)

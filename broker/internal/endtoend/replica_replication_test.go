@@ -64,6 +64,7 @@ func startStalled(t *testing.T) *replicaRig {
 }
 
 func TestFollowersHoldTheLeadersBytesAndPointToIt(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 3, 1, nil)
 	r.produce(0, "a", "b")
 	r.produce(0, "c")
@@ -82,6 +83,7 @@ func TestFollowersHoldTheLeadersBytesAndPointToIt(t *testing.T) {
 }
 
 func TestShareConsumerThatAsksAFollowerIsToldTheLeaderAndNotNodeZero(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 3, 1, nil)
 	state, follower := r.state(), r.at(r.followers()[0])
 	r.produce(0, "a") // by now the follower knows the partition
@@ -99,6 +101,7 @@ func TestShareConsumerThatAsksAFollowerIsToldTheLeaderAndNotNodeZero(t *testing.
 }
 
 func TestReplicationGoesOnAsTheNumberOfFetchersChanges(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 3, 12, nil)
 	partitions := r.describe().Partitions
 	for _, fetchers := range []string{"2", "3", "2"} {
@@ -111,6 +114,7 @@ func TestReplicationGoesOnAsTheNumberOfFetchersChanges(t *testing.T) {
 }
 
 func TestNothingIsAcknowledgedOrShownBeforeTheISRHasIt(t *testing.T) {
+	t.Parallel()
 	r := startStalled(t)
 	request := r.produceRequest(-1, 0, batchOf("waiting"))
 	request.TimeoutMillis = 20
@@ -120,6 +124,7 @@ func TestNothingIsAcknowledgedOrShownBeforeTheISRHasIt(t *testing.T) {
 }
 
 func TestDeposedLeaderDropsWhatOnlyItHad(t *testing.T) {
+	t.Parallel()
 	r := startStalled(t)
 	r.code(nil, r.send(r.produceRequest(1, 0, batchOf("only", "here"))).ErrorCode)
 	r, killed := r.failOver()
@@ -132,6 +137,7 @@ func TestDeposedLeaderDropsWhatOnlyItHad(t *testing.T) {
 }
 
 func TestWaitingWriteFailsWhenLeadershipMoves(t *testing.T) {
+	t.Parallel()
 	r := startStalled(t)
 	state, admin := r.state(), r.at(r.state().Leader)
 	request := r.produceRequest(-1, 0, batchOf("in doubt"))
@@ -154,6 +160,7 @@ func TestWaitingWriteFailsWhenLeadershipMoves(t *testing.T) {
 }
 
 func TestNothingCommitsBelowMinISR(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 3, 1, settings{"min.insync.replicas": "3"})
 	r.produce(0, "safe")
 	stopped := r.followers()[0]
@@ -169,6 +176,7 @@ func TestNothingCommitsBelowMinISR(t *testing.T) {
 }
 
 func TestLastLeaderThatLostItsTailDoesNotTakeItFromTheRest(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 3, 1, settings{"min.insync.replicas": "2"})
 	ids := r.nodes.IDs()
 	r.produce(0, "synced")
@@ -199,6 +207,7 @@ func TestLastLeaderThatLostItsTailDoesNotTakeItFromTheRest(t *testing.T) {
 }
 
 func TestFollowerWhoseLogIsGoneOrTooOldRefillsItself(t *testing.T) {
+	t.Parallel()
 	r := startReplicaRig(t, 3, 1, nil)
 	r.produce(0, "a")
 	for _, wipe := range []bool{true, false} {
@@ -222,8 +231,10 @@ func TestFollowerWhoseLogIsGoneOrTooOldRefillsItself(t *testing.T) {
 }
 
 func TestThrottleHoldsBackOnlyAReplicaOutOfSync(t *testing.T) {
+	t.Parallel()
 	for _, side := range []string{"leader", "follower"} {
 		t.Run(side, func(t *testing.T) {
+			t.Parallel()
 			r := startReplicaRig(t, 3, 1, settings{side + ".replication.throttled.replicas": "*"}, brokertest.Setting("replica.fetch.max.bytes", "1"))
 			r.configure(kmsg.ConfigResourceTypeBroker, "", settings{side + ".replication.throttled.rate": "1"})
 			late := r.followers()[0]

@@ -108,6 +108,7 @@ func passwordMechanisms(user, password, actingAs string) []sasl.Mechanism {
 }
 
 func TestOnlyTheRightPasswordLogsIn(t *testing.T) {
+	t.Parallel()
 	address := startSASL(t, nil)
 	for _, mechanism := range passwordMechanisms("alice", "wonder", "") {
 		requireAdmitted(t, address, mechanism)
@@ -122,6 +123,7 @@ func TestOnlyTheRightPasswordLogsIn(t *testing.T) {
 }
 
 func TestHandshakeV0IsFollowedByBareTokens(t *testing.T) {
+	t.Parallel()
 	address := startSASL(t, nil)
 	for password, admitted := range map[string]bool{"wonder": true, "wander": false} {
 		for _, mechanism := range passwordMechanisms("alice", password, "") {
@@ -144,6 +146,7 @@ func TestHandshakeV0IsFollowedByBareTokens(t *testing.T) {
 }
 
 func TestFinalReplyHasEmptyBytesAndNotNull(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, startSASL(t, nil))
 	require.NoError(t, handshake(t, conn, 1, "PLAIN"))
 	require.NoError(t, conn.Send(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: []byte("\x00alice\x00wonder")}))
@@ -154,6 +157,7 @@ func TestFinalReplyHasEmptyBytesAndNotNull(t *testing.T) {
 }
 
 func TestUnknownMechanismIsToldWhatIsOffered(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, startSASL(t, nil))
 	response := wiretest.Ask[*kmsg.SASLHandshakeResponse](t, conn, 1, &kmsg.SASLHandshakeRequest{Mechanism: "GSSAPI"})
 	require.Equal(t, kerr.UnsupportedSaslMechanism.Code, response.ErrorCode)
@@ -162,6 +166,7 @@ func TestUnknownMechanismIsToldWhatIsOffered(t *testing.T) {
 }
 
 func TestHandshakeIsIllegalWithoutSASLOrAfterALoginThatLasts(t *testing.T) {
+	t.Parallel()
 	for _, conn := range []*wiretest.Conn{
 		wiretest.Dial(t, brokertest.Start(t).Addrs()[0]),
 		requireAdmitted(t, startSASL(t, nil), plainAs("alice", "wonder")),
@@ -173,6 +178,7 @@ func TestHandshakeIsIllegalWithoutSASLOrAfterALoginThatLasts(t *testing.T) {
 }
 
 func TestNoAPIAnswersBeforeLogin(t *testing.T) {
+	t.Parallel()
 	address := startSASL(t, nil, brokertest.Topic("classified", 1))
 	rows := wiretest.Ask[*kmsg.ApiVersionsResponse](t, wiretest.Dial(t, address), 0, new(kmsg.ApiVersionsRequest)).ApiKeys
 	require.Greater(t, len(rows), 20)
@@ -200,6 +206,7 @@ func TestNoAPIAnswersBeforeLogin(t *testing.T) {
 }
 
 func TestLargeFrameIsRefusedBeforeLogin(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, startSASL(t, nil))
 	_, err := conn.Write(kbin.AppendInt32(nil, 512<<10+1))
 	require.NoError(t, err)
@@ -208,6 +215,7 @@ func TestLargeFrameIsRefusedBeforeLogin(t *testing.T) {
 }
 
 func TestLoginIsRepeatedOnlyAsTheSameUserAndMechanism(t *testing.T) {
+	t.Parallel()
 	address := startSASL(t, settings{"connections.max.reauth.ms": "3600000"})
 	alice := plainAs("alice", "wonder")
 	conn := requireAdmitted(t, address, alice)
@@ -225,6 +233,7 @@ func TestLoginIsRepeatedOnlyAsTheSameUserAndMechanism(t *testing.T) {
 }
 
 func TestExpiredLoginClosesTheConnection(t *testing.T) {
+	t.Parallel()
 	conn := wiretest.Dial(t, startSASL(t, settings{onListener + "plain.connections.max.reauth.ms": "20"}))
 	lifetime, err := logIn(t, conn, plainAs("alice", "wonder"))
 	require.NoError(t, err)
@@ -233,6 +242,7 @@ func TestExpiredLoginClosesTheConnection(t *testing.T) {
 }
 
 func TestUsersComeFromTheListenersSectionOfAJAASFile(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "jaas.conf")
 	file := `KafkaServer { M user_general="g"; }; sasl_plaintext.KafkaServer { M user_own="o"; };`
 	require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(file, "M ", plainModule)), 0o600))
@@ -242,6 +252,7 @@ func TestUsersComeFromTheListenersSectionOfAJAASFile(t *testing.T) {
 }
 
 func TestSettingThatCannotBeHonouredStopsTheStart(t *testing.T) {
+	t.Parallel()
 	for expected, extra := range map[string]settings{
 		"Kerberos":                             {"sasl.enabled.mechanisms": ""},
 		"sasl.mechanism.inter.broker.protocol": {"sasl.mechanism.inter.broker.protocol": "GSSAPI"},

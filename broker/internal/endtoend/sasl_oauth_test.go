@@ -75,6 +75,7 @@ func signedBy(location string) settings {
 }
 
 func TestSignedTokensAreCheckedAgainstAKeyFile(t *testing.T) {
+	t.Parallel()
 	key, path := newSigningKey(t, "one"), filepath.Join(t.TempDir(), "keys.json")
 	require.NoError(t, os.WriteFile(path, key.keySet(t), 0o600))
 	address := startSASL(t, signedBy("file:"+path))
@@ -101,6 +102,7 @@ func TestSignedTokensAreCheckedAgainstAKeyFile(t *testing.T) {
 }
 
 func TestRotatedKeyIsFetchedFromTheProvider(t *testing.T) {
+	t.Parallel()
 	old, fresh := newSigningKey(t, "old"), newSigningKey(t, "fresh")
 	var published atomic.Value
 	published.Store(old.keySet(t))
@@ -113,6 +115,7 @@ func TestRotatedKeyIsFetchedFromTheProvider(t *testing.T) {
 }
 
 func TestKeyThatIsReplacedUnderItsIDIsFetched(t *testing.T) {
+	t.Parallel()
 	old, fresh := newSigningKey(t, "same"), newSigningKey(t, "same")
 	var published atomic.Value
 	published.Store(old.keySet(t))
@@ -123,6 +126,7 @@ func TestKeyThatIsReplacedUnderItsIDIsFetched(t *testing.T) {
 }
 
 func TestProviderIsCheckedAgainstTheTrustStoreInJAAS(t *testing.T) {
+	t.Parallel()
 	key := newSigningKey(t, "one")
 	var published atomic.Value
 	published.Store(key.keySet(t))
@@ -151,6 +155,7 @@ func (w *warnings) Write(line []byte) (int, error) {
 }
 
 func TestUnsecuredTokensAreTakenWithAWarning(t *testing.T) {
+	t.Parallel()
 	var warned warnings
 	address := startSASL(t, settings{
 		"sasl.enabled.mechanisms":                   "OAUTHBEARER",
@@ -163,6 +168,7 @@ func TestUnsecuredTokensAreTakenWithAWarning(t *testing.T) {
 }
 
 func TestBrokersLogInToEachOtherToReplicate(t *testing.T) {
+	t.Parallel()
 	key := newSigningKey(t, "one")
 	keys, token := key.keySet(t), key.sign(t, nil)
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -172,7 +178,7 @@ func TestBrokersLogInToEachOtherToReplicate(t *testing.T) {
 			_, _ = w.Write(keys)
 		}
 	}))
-	defer provider.Close()
+	t.Cleanup(provider.Close)
 	granted := signedBy(provider.URL)
 	granted["sasl.oauthbearer.token.endpoint.url"] = provider.URL
 	granted[onListener+"oauthbearer.sasl.jaas.config"] = oauthModule + `clientId="node" clientSecret="key";`
@@ -192,6 +198,7 @@ func TestBrokersLogInToEachOtherToReplicate(t *testing.T) {
 		}, bearer(unsigned(t, nil))},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			topic := broker.Topic{Name: "t", Partitions: 2, Replicas: 2, Settings: settings{"min.insync.replicas": "2"}}
 			conn := requireAdmitted(t, startSASL(t, test.settings, brokertest.Brokers(2), brokertest.Topics(topic)), test.client)
 			var builder protocol.Builder
@@ -209,6 +216,7 @@ func TestBrokersLogInToEachOtherToReplicate(t *testing.T) {
 }
 
 func TestKeysOfAFormerLocationAreNoLongerTrusted(t *testing.T) {
+	t.Parallel()
 	publish := func(key signingKey) string {
 		path := filepath.Join(t.TempDir(), "keys.json")
 		require.NoError(t, os.WriteFile(path, key.keySet(t), 0o600))

@@ -29,6 +29,7 @@ func salted(t *testing.T, password string, salt []byte) []byte {
 }
 
 func TestSCRAMTakesUnknownExtensionsAndARepeatedNonceButNotAnotherNonce(t *testing.T) {
+	t.Parallel()
 	address := startSASL(t, nil)
 	sign := func(key []byte, text string) []byte {
 		mac := hmac.New(sha256.New, key)
@@ -53,6 +54,7 @@ func TestSCRAMTakesUnknownExtensionsAndARepeatedNonceButNotAnotherNonce(t *testi
 }
 
 func TestSCRAMUsersAreAlteredAndDescribed(t *testing.T) {
+	t.Parallel()
 	address := startSASL(t, nil)
 	admin := requireAdmitted(t, address, plainAs("alice", "wonder"))
 	user := func(name string, mechanism int8, iterations int32) upsertion {

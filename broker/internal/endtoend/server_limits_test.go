@@ -20,7 +20,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"go.uber.org/goleak"
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
@@ -29,14 +28,6 @@ import (
 )
 
 const childVariable = "KLAMM_TEST_LONE_BROKER"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(childVariable) != "" {
-		runLoneBroker()
-		return
-	}
-	goleak.VerifyTestMain(m)
-}
 
 // runLoneBroker prints its address, serves until its input ends, and prints the
 // memory that the runtime has mapped, which never falls and so bounds the peak.
@@ -96,6 +87,7 @@ func crowded(key kmsg.Key, prefix []byte, count, zeros int) []byte {
 }
 
 func TestOversizedInputLeavesTheBrokerServingInLittleMemory(t *testing.T) {
+	t.Parallel()
 	child := exec.CommandContext(t.Context(), os.Args[0])
 	child.Env, child.Stderr = append(os.Environ(), childVariable+"=1"), os.Stderr
 	input, err := child.StdinPipe()
@@ -154,6 +146,7 @@ func (c *sendfileCounter) Write(line []byte) (int, error) {
 }
 
 func TestFetchFromARealLogUsesSendfile(t *testing.T) {
+	t.Parallel()
 	var sent sendfileCounter
 	cluster := brokertest.Start(t, brokertest.Topic("t", 1), brokertest.Log(&sent, "trace"))
 	conn, batch := wiretest.Dial(t, cluster.Addrs()[0]), untimedBatch(bytes.Repeat([]byte("page"), 100_000))

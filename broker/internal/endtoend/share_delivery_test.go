@@ -15,6 +15,7 @@ import (
 )
 
 func TestAWaitingFetchIsWokenByAnAppendAndByAClosedConnection(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t)
 	q.startAt(0)
 	for _, want := range []string{"0-0 x1", "0-0 x2"} {
@@ -32,6 +33,7 @@ func TestAWaitingFetchIsWokenByAnAppendAndByAClosedConnection(t *testing.T) {
 }
 
 func TestALockThatRunsOutFreesItsRecord(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t)
 	q.configure("share.record.lock.duration.ms", "1000")
 	q.startAt(0)
@@ -43,8 +45,10 @@ func TestALockThatRunsOutFreesItsRecord(t *testing.T) {
 }
 
 func TestANewGroupStartsWhereItsSettingSays(t *testing.T) {
+	t.Parallel()
 	for reset, want := range map[string]int64{"earliest": 0, "by_duration:PT1H30M": 1, "by_duration:PT1S": 2, "latest": 2} {
 		t.Run(reset, func(t *testing.T) {
+			t.Parallel()
 			q := startQueue(t)
 			q.configure("share.auto.offset.reset", reset)
 			for _, age := range []time.Duration{2 * time.Hour, time.Hour} {
@@ -58,6 +62,7 @@ func TestANewGroupStartsWhereItsSettingSays(t *testing.T) {
 }
 
 func TestReadCommittedLeavesOutAbortedAndOpenTransactions(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t)
 	q.configure("share.isolation.level", "read_committed")
 	q.startAt(0)
@@ -70,6 +75,7 @@ func TestReadCommittedLeavesOutAbortedAndOpenTransactions(t *testing.T) {
 }
 
 func TestDeletedRecordsAreSkippedAndMayStillBeAcknowledged(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t)
 	q.startAt(0)
 	q.produce(q.client, 1)
@@ -85,6 +91,7 @@ func TestDeletedRecordsAreSkippedAndMayStillBeAcknowledged(t *testing.T) {
 }
 
 func TestAResetFencesASessionThatIsStillOpen(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t)
 	q.startAt(0)
 	q.produce(q.client, 3)
@@ -96,6 +103,7 @@ func TestAResetFencesASessionThatIsStillOpen(t *testing.T) {
 }
 
 func TestRecordsThatAreGivenUpBecomeDeadLetters(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t, brokertest.Brokers(2), brokertest.Setting("errors.deadletterqueue.auto.create.topics.enable", "true"))
 	q.configure("errors.deadletterqueue.topic.name", "dlq.t")
 	q.configure("errors.deadletterqueue.copy.record.enable", "true")

@@ -40,6 +40,7 @@ func (q *queue) finish(leader int32) {
 }
 
 func TestAcknowledgementsAndMembersSurviveAKillAfterPruning(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t, brokertest.Setting("share.coordinator.state.topic.prune.interval.ms", "1"),
 		brokertest.Setting("share.coordinator.snapshot.update.records.per.snapshot", "2"), brokertest.Setting("group.share.max.session.timeout.ms", "600000"),
 		brokertest.Setting("group.share.session.timeout.ms", "600000"))
@@ -60,6 +61,7 @@ func TestAcknowledgementsAndMembersSurviveAKillAfterPruning(t *testing.T) {
 }
 
 func TestAcknowledgementsSurviveTheLossOfTheLeader(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t, brokertest.Brokers(3))
 	q.leaveUnfinished()
 	set, former := testhook.Of(q.cluster), q.leader("t")
@@ -74,6 +76,7 @@ func TestAcknowledgementsSurviveTheLossOfTheLeader(t *testing.T) {
 }
 
 func TestAcknowledgementsSurviveTheLossOfTheCoordinator(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t, brokertest.Brokers(3))
 	q.leaveUnfinished()
 	set, former := testhook.Of(q.cluster), q.leader(protocol.ShareGroupStateTopic)
@@ -85,6 +88,7 @@ func TestAcknowledgementsSurviveTheLossOfTheCoordinator(t *testing.T) {
 }
 
 func TestADeletedGroupLeavesNoStateBehind(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t)
 	q.leaveUnfinished()
 	require.Zero(t, askQueue[*kmsg.DeleteGroupsResponse](q, &kmsg.DeleteGroupsRequest{Groups: []string{"g"}}).Groups[0].ErrorCode)

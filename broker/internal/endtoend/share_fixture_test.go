@@ -28,7 +28,6 @@ type queue struct {
 }
 
 func startQueue(t *testing.T, options ...brokertest.Option) *queue {
-	t.Parallel()
 	q := &queue{t: t, cluster: brokertest.Start(t, append(options, brokertest.Settings(map[string]string{
 		"offsets.topic.num.partitions": "1", "share.coordinator.state.topic.num.partitions": "1", "transaction.state.log.num.partitions": "1",
 		"group.share.min.record.lock.duration.ms": "1000", "group.share.max.record.lock.duration.ms": "600000",

@@ -9,6 +9,7 @@ import (
 
 // No ACL of the group's owner is looked at, so these two conditions are all that protects a topic.
 func TestOnlyATopicThatIsMeantForDeadLettersGetsThem(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t)
 	admin := kadm.NewClient(q.client)
 	q.startAt(0)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestASilentMemberIsRemoved(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t, brokertest.Settings(map[string]string{
 		"group.share.min.session.timeout.ms": "200", "group.share.session.timeout.ms": "200",
 		"group.share.min.heartbeat.interval.ms": "10", "group.share.heartbeat.interval.ms": "10",
@@ -26,6 +27,7 @@ func TestASilentMemberIsRemoved(t *testing.T) {
 }
 
 func TestMembersAndSessionsAreBounded(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t, brokertest.Setting("group.share.max.size", "1"), brokertest.Setting("group.share.max.share.sessions", "1"))
 	q.heartbeat("alice", 0)
 	q.member("alice").fetch(0)
@@ -36,6 +38,7 @@ func TestMembersAndSessionsAreBounded(t *testing.T) {
 }
 
 func TestMadeUpPartitionsDoNotPileUpInASession(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t)
 	q.startAt(0)
 	alice := q.member("alice")
@@ -49,6 +52,7 @@ func TestMadeUpPartitionsDoNotPileUpInASession(t *testing.T) {
 }
 
 func TestTheDoctorSeesMembersAndStartOffsets(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t, brokertest.HTTP())
 	q.leaveUnfinished()
 	q.heartbeat("carol", 0)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAddedPartitionIsReadFromItsStart(t *testing.T) {
+	t.Parallel()
 	q := startQueue(t)
 	q.produce(q.client, 2)
 	epoch := q.heartbeat("m", 0).MemberEpoch

@@ -121,6 +121,7 @@ func jks(t *testing.T, fill func(keystore.KeyStore) error) string {
 }
 
 func TestEveryStoreFormatServesAndChecksClients(t *testing.T) {
+	t.Parallel()
 	encrypted := asPEM("ENCRYPTED PRIVATE KEY", must(pkcs8.MarshalPrivateKey(nodeIdentity.key, []byte("key secret"), nil)))
 	for name, stores := range map[string]settings{
 		"PEM text": {},
@@ -162,6 +163,7 @@ func (l *lastRequest) Write(line []byte) (int, error) {
 }
 
 func TestCertificateGivesThePrincipal(t *testing.T) {
+	t.Parallel()
 	var traced lastRequest
 	address := brokertest.Start(t, brokertest.Log(&traced, "trace"), brokertest.Settings(over(settings{
 		"ssl.client.auth": "requested", "listener.name.ssl.ssl.principal.mapping.rules": "RULE:CN=(A.*),O=Test/$1/L",
@@ -174,6 +176,7 @@ func TestCertificateGivesThePrincipal(t *testing.T) {
 }
 
 func TestSASLListenerAsksForCertificatesOnlyByItsOwnName(t *testing.T) {
+	t.Parallel()
 	for key, servedWithout := range map[string]bool{"ssl.client.auth": true, "listener.name.sasl_ssl.ssl.client.auth": false} {
 		address := brokertest.Start(t, brokertest.Settings(over(settings{
 			"listeners": "SASL_SSL://127.0.0.1:0", "sasl.enabled.mechanisms": "SCRAM-SHA-256", key: "required",
@@ -185,6 +188,7 @@ func TestSASLListenerAsksForCertificatesOnlyByItsOwnName(t *testing.T) {
 }
 
 func TestKeyStoreIsReplacedWhileTheBrokerRuns(t *testing.T) {
+	t.Parallel()
 	storeOf := func(p *party) string { return file(t, []byte(asPEM("PRIVATE KEY", p.keyDER())+p.certificatePEM())) }
 	address := brokertest.Start(t, brokertest.Settings(over(settings{"ssl.keystore.location": storeOf(nodeIdentity)}))).Addrs()[0]
 	renewed := storeOf(issue(authority, "renewed", net.IPv4(127, 0, 0, 1)))
@@ -203,6 +207,7 @@ func TestKeyStoreIsReplacedWhileTheBrokerRuns(t *testing.T) {
 }
 
 func TestUnusableStoreStopsTheStart(t *testing.T) {
+	t.Parallel()
 	for expected, extra := range map[string]settings{
 		"no certificate matches":  {"ssl.keystore.certificate.chain": authority.certificatePEM()},
 		"ssl.keystore.location":   {"ssl.keystore.location": filepath.Join(t.TempDir(), "absent")},
@@ -217,6 +222,7 @@ func TestUnusableStoreStopsTheStart(t *testing.T) {
 }
 
 func TestNodeChecksAnothersCertificate(t *testing.T) {
+	t.Parallel()
 	check := func(extra settings, host string, shown *party) error {
 		loaded, _, err := config.Load(config.Sources{Overrides: over(extra)})
 		require.NoError(t, err)
@@ -233,6 +239,7 @@ func TestNodeChecksAnothersCertificate(t *testing.T) {
 }
 
 func TestClusterRunsOverTLSAndSASLAlone(t *testing.T) {
+	t.Parallel()
 	const login = `org.apache.kafka.common.security.scram.ScramLoginModule required username="node" password="secret";`
 	topic := broker.Topic{Name: "t", Partitions: 3, Replicas: 3, Settings: settings{"min.insync.replicas": "3"}}
 	cluster := brokertest.Start(t, brokertest.Brokers(3), brokertest.Topics(topic), brokertest.Settings(over(settings{

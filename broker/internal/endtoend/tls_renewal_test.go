@@ -57,6 +57,7 @@ func (s *sighting) await(t *testing.T) {
 }
 
 func TestAlterToTheSamePathReadsTheStoreEveryTime(t *testing.T) {
+	t.Parallel()
 	for _, format := range keytest.Formats {
 		authority := keytest.Issue(nil, "authority")
 		keys, trusted := file(t, format.KeyStore(keytest.Issue(authority, "first"))), file(t, format.TrustStore(authority))
@@ -88,6 +89,7 @@ func TestAlterToTheSamePathReadsTheStoreEveryTime(t *testing.T) {
 }
 
 func TestRunningBrokerTakesUpARenewedFile(t *testing.T) {
+	t.Parallel()
 	const format keytest.Format = "PEM"
 	authority, log := keytest.Issue(nil, "authority"), sight("the store has changed")
 	keys := file(t, format.KeyStore(keytest.Issue(authority, "first")))
@@ -98,6 +100,7 @@ func TestRunningBrokerTakesUpARenewedFile(t *testing.T) {
 }
 
 func TestClientThatJavaWouldAdmitIsRefusedWithTheReason(t *testing.T) {
+	t.Parallel()
 	const format keytest.Format = "PEM"
 	authority, lapsed := keytest.Issue(nil, "authority"), keytest.Issue(nil, "lapsed", keytest.Expired)
 	stores := withStores(file(t, format.KeyStore(keytest.Issue(authority, "node"))), file(t, format.TrustStore(authority, lapsed)))

@@ -36,7 +36,10 @@ var (
 
 func eachFlow(t *testing.T, test func(*testing.T, flow)) {
 	for _, f := range []flow{older, kip890} {
-		t.Run(f.name, func(t *testing.T) { test(t, f) })
+		t.Run(f.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, f)
+		})
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 )
 
 func TestEndLeftOnAnOldConnectionCannotEndTheNextTransaction(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, older, 1)
 	r.write(0, "first")
 	abandoned := r.conn(1)
@@ -37,6 +38,7 @@ func TestEndLeftOnAnOldConnectionCannotEndTheNextTransaction(t *testing.T) {
 // A log takes any first sequence number from a producer of the older flow, unless
 // it has seen a lower one. So it must see a batch that came with one in doubt.
 func TestBatchCannotOvertakeOneThatCameWithATransactionInDoubt(t *testing.T) {
+	t.Parallel()
 	p := startPowered(t, older, 3, 1, syncing)
 	coordinator := p.state(states, 0).Leader
 	leader := coordinator%3 + 1
@@ -79,6 +81,7 @@ func TestBatchCannotOvertakeOneThatCameWithATransactionInDoubt(t *testing.T) {
 }
 
 func TestAnyConnectionMayEndTheFirstTransactionOfAnEpoch(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, older, 1)
 	pooled := r.conn(1)
 	delete(r.conns, 1)

@@ -40,6 +40,7 @@ func (l *groupRig) inTransaction(t *testing.T) bool {
 }
 
 func TestLateCopyOfAMarkerCannotEndTheNextTransaction(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t, brokertest.Setting("transaction.partition.verification.enable", "false"))
 	present := []int32{0}
 	for serial := range int64(2) {
@@ -57,6 +58,7 @@ func TestLateCopyOfAMarkerCannotEndTheNextTransaction(t *testing.T) {
 }
 
 func TestInquiryThatIsMalformedOrTooLargeGetsNoVerdicts(t *testing.T) {
+	t.Parallel()
 	l := startGroupRig(t)
 	verdicts := func(set func(*kmsg.DescribeTransactionsRequest)) []txn.Verdict {
 		request := kmsg.NewPtrDescribeTransactionsRequest()

@@ -11,6 +11,7 @@ import (
 )
 
 func TestPowerCutLeavesNoLastStableOffsetStuck(t *testing.T) {
+	t.Parallel()
 	p := startPowered(t, kip890, 1, 1, relaxed, topic, offsets)
 	p.write(0, "forgotten")
 	require.NoError(t, p.commitOffsetTo(7))
@@ -23,6 +24,7 @@ func TestPowerCutLeavesNoLastStableOffsetStuck(t *testing.T) {
 }
 
 func TestNextCommitAfterAPowerCutShowsNoRecordThatWasNeverCommitted(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		p := startPowered(t, f, 1, 1, relaxed, topic, offsets)
 		p.write(0, "never committed")
@@ -38,6 +40,7 @@ func TestNextCommitAfterAPowerCutShowsNoRecordThatWasNeverCommitted(t *testing.T
 }
 
 func TestNextAbortAfterAPowerCutTakesNoCommittedRecord(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		for _, replicas := range []int{1, 3} {
 			p := startPowered(t, f, replicas, replicas, relaxed)
@@ -59,6 +62,7 @@ func TestNextAbortAfterAPowerCutTakesNoCommittedRecord(t *testing.T) {
 }
 
 func TestLostMarkersGetTheirOutcomesFromSeveralTransactionsBack(t *testing.T) {
+	t.Parallel()
 	p := startPowered(t, kip890, 1, 1, relaxed)
 	p.write(0, "committed")
 	p.writeBack(topic)
@@ -78,6 +82,7 @@ func TestLostMarkersGetTheirOutcomesFromSeveralTransactionsBack(t *testing.T) {
 }
 
 func TestNewInstanceGetsNoEpochThatTheCoordinatorHasLost(t *testing.T) {
+	t.Parallel()
 	p := startPowered(t, kip890, 1, 1, relaxed)
 	for range 3 {
 		p.run(0, "old", true)
@@ -96,6 +101,7 @@ func TestNewInstanceGetsNoEpochThatTheCoordinatorHasLost(t *testing.T) {
 }
 
 func TestTransactionIsReconciledWhenOnlyItsCoordinatorLosesPower(t *testing.T) {
+	t.Parallel()
 	p := startPowered(t, kip890, 3, 1, relaxed)
 	coordinator := p.state(states, 0).Leader
 	for partition := range int32(partitions) {
@@ -109,6 +115,7 @@ func TestTransactionIsReconciledWhenOnlyItsCoordinatorLosesPower(t *testing.T) {
 }
 
 func TestMarkerIsSyncedWhereItsRecordsAre(t *testing.T) {
+	t.Parallel()
 	p := startPowered(t, kip890, 1, 1, relaxed)
 	p.write(0, "synced")
 	p.whileStopped(func() {})
@@ -118,6 +125,7 @@ func TestMarkerIsSyncedWhereItsRecordsAre(t *testing.T) {
 }
 
 func TestKIP890TransactionsSyncNothingWithSyncingOff(t *testing.T) {
+	t.Parallel()
 	p := startPowered(t, kip890, 1, 1, relaxed)
 	var syncs atomic.Int64
 	p.disk(1).Intercept(func(op vfs.Op, _ string) error {
@@ -136,6 +144,7 @@ func TestKIP890TransactionsSyncNothingWithSyncingOff(t *testing.T) {
 // The rest lose what the syncs would have kept.
 
 func TestTransactionsThatTheCoordinatorLostAreAborted(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		p := startPowered(t, f, 1, 1, syncing)
 		p.run(0, "known", true)
@@ -154,6 +163,7 @@ func TestTransactionsThatTheCoordinatorLostAreAborted(t *testing.T) {
 }
 
 func TestTransactionOfAProducerThatNoCoordinatorKnowsIsAborted(t *testing.T) {
+	t.Parallel()
 	p := startPowered(t, older, 1, 1, syncing)
 	p.write(0, "never committed")
 	p.whileStopped(func() {
@@ -164,6 +174,7 @@ func TestTransactionOfAProducerThatNoCoordinatorKnowsIsAborted(t *testing.T) {
 }
 
 func TestLostMarkerIsWrittenAgainBeforeTheNextTransaction(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		for _, commit := range []bool{true, false} {
 			p := startPowered(t, f, 1, 1, syncing)
@@ -188,12 +199,14 @@ func TestLostMarkerIsWrittenAgainBeforeTheNextTransaction(t *testing.T) {
 }
 
 func TestNextTransactionDoesNotOvertakeReconciliation(t *testing.T) {
+	t.Parallel()
 	for name, next := range map[string]func(*powered){
 		"write":  func(p *powered) { p.write(0, "aborted") },
 		"offset": func(p *powered) { require.NoError(p, p.commitOffsetTo(8)) },
 		"marker": func(p *powered) { require.NoError(p, p.add(0)) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			p := startPowered(t, older, 1, 1, syncing)
 			p.write(0, "committed")
 			require.NoError(t, p.commitOffsetTo(7))
@@ -210,6 +223,7 @@ func TestNextTransactionDoesNotOvertakeReconciliation(t *testing.T) {
 }
 
 func TestCommitReachesAPartitionThatTheCoordinatorHadLost(t *testing.T) {
+	t.Parallel()
 	p := startPowered(t, kip890, 3, 1, relaxed, topic)
 	coordinator := p.state(states, 0).Leader
 	var near, far int32

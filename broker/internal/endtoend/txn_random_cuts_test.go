@@ -1,7 +1,6 @@
 package endtoend
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -15,8 +14,6 @@ import (
 
 	"github.com/klamm/klamm/internal/vfs"
 )
-
-var seed = flag.Uint64("seed", 1, "decides the transactions, and where the power fails")
 
 // attempt is what the producer knows of one transaction.
 type attempt struct {
@@ -92,11 +89,18 @@ func (c *cutter) transact() bool {
 }
 
 func TestTransactionsKeepTheirOutcomesThroughRandomPowerCuts(t *testing.T) {
+	t.Parallel()
 	t.Logf("replay with: go test ./broker/internal/endtoend -run RandomPowerCuts -seed %d", *seed)
 	eachFlow(t, func(t *testing.T, f flow) {
-		t.Run("syncing", func(t *testing.T) { cutAtRandom(t, f, syncing, nil) })
+		t.Run("syncing", func(t *testing.T) {
+			t.Parallel()
+			cutAtRandom(t, f, syncing, nil)
+		})
 		for _, flushed := range [][]string{nil, {topic}, {states}, {offsets}, {topic, offsets}} {
-			t.Run(fmt.Sprint("flushing", flushed), func(t *testing.T) { cutAtRandom(t, f, relaxed, flushed) })
+			t.Run(fmt.Sprint("flushing", flushed), func(t *testing.T) {
+				t.Parallel()
+				cutAtRandom(t, f, relaxed, flushed)
+			})
 		}
 	})
 }

@@ -16,6 +16,7 @@ import (
 )
 
 func TestOnlyCommittedRecordsAreReadOnEveryBroker(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		r := startTxnRig(t, f, 3)
 		for _, value := range []string{"first", "aborted", "second", "open"} {
@@ -36,6 +37,7 @@ func TestOnlyCommittedRecordsAreReadOnEveryBroker(t *testing.T) {
 }
 
 func TestWriteToAPartitionOutsideTheTransactionIsRefused(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, older, 3)
 	for partition := range int32(3) {
 		require.ErrorIs(t, r.send(partition, "stray"), kerr.TransactionAbortable)
@@ -48,6 +50,7 @@ func TestWriteToAPartitionOutsideTheTransactionIsRefused(t *testing.T) {
 }
 
 func TestPartitionsAreAddedAllOrNone(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, older, 1)
 	require.ErrorIs(t, r.add(0, 7), kerr.OperationNotAttempted)
 	require.ErrorIs(t, r.add(7, 0), kerr.UnknownTopicOrPartition)
@@ -57,6 +60,7 @@ func TestPartitionsAreAddedAllOrNone(t *testing.T) {
 }
 
 func TestNewInstanceAbortsAndFencesTheOld(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		r := startTxnRig(t, f, 1)
 		r.write(0, "zombie's")
@@ -78,6 +82,7 @@ func TestNewInstanceAbortsAndFencesTheOld(t *testing.T) {
 }
 
 func TestFencedInstanceStaysFencedUnderTheNextCoordinator(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		r := startTxnRig(t, f, 1)
 		r.write(0, "zombie's")
@@ -94,6 +99,7 @@ func TestFencedInstanceStaysFencedUnderTheNextCoordinator(t *testing.T) {
 }
 
 func TestIDTooLongForTheLogIsRefused(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, kip890, 1)
 	initWith := func(length int) *kmsg.InitProducerIDRequest {
 		return &kmsg.InitProducerIDRequest{Version: 5, TransactionalID: new(strings.Repeat("x", length)), TransactionTimeoutMillis: minute, ProducerID: -1, ProducerEpoch: -1}
@@ -110,6 +116,7 @@ func TestIDTooLongForTheLogIsRefused(t *testing.T) {
 }
 
 func TestRepeatedEndSucceedsOnlyWithTheSameOutcome(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		r := startTxnRig(t, f, 1)
 		require.ErrorIs(t, r.finish(true), kerr.InvalidTxnState, "nothing has begun")
@@ -123,6 +130,7 @@ func TestRepeatedEndSucceedsOnlyWithTheSameOutcome(t *testing.T) {
 }
 
 func TestLateEndCannotEndTheNextTransaction(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, kip890, 1)
 	r.write(0, "aborted")
 	late := *r
@@ -134,6 +142,7 @@ func TestLateEndCannotEndTheNextTransaction(t *testing.T) {
 }
 
 func TestRepeatedInitGetsTheSameEpoch(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, older, 1)
 	for range 2 {
 		require.NoError(t, r.init(minute, r.producerID, 0))
@@ -145,6 +154,7 @@ func TestRepeatedInitGetsTheSameEpoch(t *testing.T) {
 }
 
 func TestOverdueTransactionIsAbortedAndItsProducerCanResume(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, older, 1)
 	require.NoError(t, r.init(1, -1, -1))
 	require.NoError(t, r.add(0))
@@ -157,6 +167,7 @@ func TestOverdueTransactionIsAbortedAndItsProducerCanResume(t *testing.T) {
 }
 
 func TestUnusedIDIsForgotten(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, older, 1, brokertest.Settings(map[string]string{
 		"transactional.id.expiration.ms": "1", "transaction.remove.expired.transaction.cleanup.interval.ms": "5",
 	}))
@@ -186,6 +197,7 @@ func (r *txnRig) crash() {
 }
 
 func TestProducerGetsANewIDWhenItsEpochsRunOut(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		r := startTxnRig(t, f, 1)
 		first := r.producerID
@@ -212,6 +224,7 @@ func TestProducerGetsANewIDWhenItsEpochsRunOut(t *testing.T) {
 }
 
 func TestOpenTransactionSurvivesACrash(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		r := startTxnRig(t, f, 1)
 		r.write(0, "before")
@@ -225,6 +238,7 @@ func TestOpenTransactionSurvivesACrash(t *testing.T) {
 }
 
 func TestSuccessorSendsTheMarkersThatADeadCoordinatorDidNot(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, older, 3)
 	for partition := range int32(3) {
 		r.write(partition, "decided")
@@ -243,6 +257,7 @@ func TestSuccessorSendsTheMarkersThatADeadCoordinatorDidNot(t *testing.T) {
 }
 
 func TestTransactionCompletesThoughItsTopicIsGone(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, kip890, 1)
 	r.write(0, "doomed")
 	request := &kmsg.DeleteTopicsRequest{TimeoutMillis: minute, TopicNames: []string{topic}}
@@ -252,6 +267,7 @@ func TestTransactionCompletesThoughItsTopicIsGone(t *testing.T) {
 }
 
 func TestOffsetsCountOnlyOnceTheirTransactionCommits(t *testing.T) {
+	t.Parallel()
 	eachFlow(t, func(t *testing.T, f flow) {
 		r := startTxnRig(t, f, 3)
 		groups := r.leader(protocol.ConsumerOffsetsTopic, 0)
@@ -284,6 +300,7 @@ func TestOffsetsCountOnlyOnceTheirTransactionCommits(t *testing.T) {
 }
 
 func TestOperatorCanAbortATransactionUnlessItsCoordinatorEpochIsOld(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, older, 1)
 	abort := func(producerID int64, coordinatorEpoch int32) int16 {
 		request := &kmsg.WriteTxnMarkersRequest{Markers: []kmsg.WriteTxnMarkersRequestMarker{{
@@ -300,6 +317,7 @@ func TestOperatorCanAbortATransactionUnlessItsCoordinatorEpochIsOld(t *testing.T
 }
 
 func TestListingIsFiltered(t *testing.T) {
+	t.Parallel()
 	r := startTxnRig(t, kip890, 1)
 	r.write(0, "open")
 	list := func(change func(*kmsg.ListTransactionsRequest)) *kmsg.ListTransactionsResponse {

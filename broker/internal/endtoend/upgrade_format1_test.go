@@ -21,6 +21,7 @@ import (
 var eras = []string{"early", "late"}
 
 func TestFormat1OpensWhole(t *testing.T) {
+	t.Parallel()
 	for _, ending := range []string{"stopped", "killed"} {
 		t.Run(ending, func(t *testing.T) {
 			t.Parallel()

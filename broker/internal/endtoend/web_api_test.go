@@ -18,6 +18,7 @@ import (
 )
 
 func TestATopicIsCreatedDescribedAndDeleted(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Brokers(3))
 	s.expect(http.StatusCreated, `POST topics {"name":"t","partitions":3,"replicas":2,"settings":{"retention.ms":"123456"}}`)
 	for partition := range 3 {
@@ -33,6 +34,7 @@ func TestATopicIsCreatedDescribedAndDeleted(t *testing.T) {
 }
 
 func TestBadRequestsAreExplainedInJSON(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Topic("t", 1))
 	for _, c := range []struct {
 		status     int
@@ -69,6 +71,7 @@ func TestBadRequestsAreExplainedInJSON(t *testing.T) {
 }
 
 func TestMembersOfEitherProtocolAreShownEvictedAndThenReset(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Brokers(3), brokertest.Topic("t", 1), brokertest.Setting("offsets.topic.num.partitions", "3"))
 	for range 5 {
 		s.expect(http.StatusOK, `POST topics/t/records {"value":"v"}`)
@@ -125,6 +128,7 @@ func TestMembersOfEitherProtocolAreShownEvictedAndThenReset(t *testing.T) {
 }
 
 func TestMetricsCountRequestsAndBytes(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Topic("t", 2))
 	s.expect(http.StatusOK, `POST topics/t/records {"value":"`+strings.Repeat("v", 5000)+`"}`)
 	s.expect(http.StatusOK, "GET topics/t/records")
@@ -138,6 +142,7 @@ func TestMetricsCountRequestsAndBytes(t *testing.T) {
 }
 
 func TestHTTPWorksThroughWhicheverNodeIsRunning(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Brokers(3), brokertest.Topics(broker.Topic{Name: "t", Partitions: 1, Replicas: 3}))
 	nodes := testhook.Of(s.Cluster)
 	require.NoError(t, nodes.Stop(1))
@@ -152,6 +157,7 @@ func TestHTTPWorksThroughWhicheverNodeIsRunning(t *testing.T) {
 }
 
 func TestATakenPortStopsTheStartUnlessItIsOptional(t *testing.T) {
+	t.Parallel()
 	config := broker.Config{Ephemeral: true, Listen: "127.0.0.1:0", HTTP: openSite(t).HTTPAddr()}
 	_, err := broker.Start(t.Context(), config)
 	require.ErrorContains(t, err, config.HTTP+" is already in use")
@@ -166,6 +172,7 @@ func TestATakenPortStopsTheStartUnlessItIsOptional(t *testing.T) {
 }
 
 func TestProfilesAreServedOnlyHere(t *testing.T) {
+	t.Parallel()
 	running, err := broker.Start(t.Context(), broker.Config{Ephemeral: true, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Pprof: true})
 	require.NoError(t, err)
 	defer running.Close()

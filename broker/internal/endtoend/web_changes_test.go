@@ -19,6 +19,7 @@ import (
 )
 
 func TestARecordIsStoredOnceThoughItsLeaderMoves(t *testing.T) {
+	t.Parallel()
 	const writers = 8
 	s := openSite(t, brokertest.Brokers(3), brokertest.Faults(), brokertest.Topics(broker.Topic{Name: "t", Partitions: 1, Replicas: 3}))
 	s.expect(http.StatusOK, `POST topics/t/records {"value":"first"}`)
@@ -60,6 +61,7 @@ func TestARecordIsStoredOnceThoughItsLeaderMoves(t *testing.T) {
 }
 
 func TestAResetSaysWhereEachPartitionWasAndWillBe(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Topic("t", 2))
 	for range 3 {
 		s.expect(http.StatusOK, `POST topics/t/records {"partition":0}`)
@@ -72,6 +74,7 @@ func TestAResetSaysWhereEachPartitionWasAndWillBe(t *testing.T) {
 }
 
 func TestAShareGroupIsEvictedFromAndResetOnEveryBroker(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Brokers(2), brokertest.Topic("t", 1),
 		brokertest.Settings(map[string]string{"offsets.topic.num.partitions": "2", "share.coordinator.state.topic.num.partitions": "1"}))
 	for range 5 {
@@ -101,6 +104,7 @@ func TestAShareGroupIsEvictedFromAndResetOnEveryBroker(t *testing.T) {
 }
 
 func TestABodyThatWouldBeStoredChangedIsRefused(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Topic("t", 1))
 	require.Contains(t, s.expect(http.StatusBadRequest, "POST topics/t/records {\"value\":\"caf\xe9\"}"), "not UTF-8")
 	require.Contains(t, s.expect(http.StatusBadRequest, `POST topics/t/records {"value":"caf\udce9"}`), "half a surrogate pair")

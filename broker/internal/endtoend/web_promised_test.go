@@ -13,6 +13,7 @@ import (
 )
 
 func TestPromisedMetricsAndLabelsExist(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Topic("t", 1), brokertest.Setting("offsets.topic.num.partitions", "1"))
 	s.expect(http.StatusOK, `POST topics/t/records {"value":"v"}`)
 	var lagging kadm.Offsets

@@ -18,6 +18,7 @@ import (
 )
 
 func TestPagesCrossBrokersInOrderOfTimeAndMissNothing(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Brokers(3), brokertest.Topic("t", 3))
 	began := time.Now().Add(-time.Hour).Truncate(time.Second)
 	var records []*kgo.Record
@@ -48,6 +49,7 @@ func TestPagesCrossBrokersInOrderOfTimeAndMissNothing(t *testing.T) {
 }
 
 func TestAPageGoesOnWhereRecordsAreDeletedUnderIt(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Topic("t", 2), brokertest.Faults())
 	client := s.kafka()
 	for i, value := range []string{"first", "deleted", "kept"} {
@@ -72,6 +74,7 @@ func TestAPageGoesOnWhereRecordsAreDeletedUnderIt(t *testing.T) {
 }
 
 func TestBytesAreShownAsWhatTheyAre(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Topic("t", 1))
 	for _, c := range []struct {
 		body string
@@ -91,6 +94,7 @@ func TestBytesAreShownAsWhatTheyAre(t *testing.T) {
 }
 
 func TestAKeyGoesWhereAKafkaProducerPutsIt(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Brokers(2), brokertest.Topic("t", 7))
 	client := s.kafka(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.ProducerLinger(0))
 	for _, key := range []string{"", "a", "customer-1", "customer-2", "customer-3"} {
@@ -119,6 +123,7 @@ func readTail(t *testing.T, stream *bufio.Reader, count int) (values []string, i
 }
 
 func TestTailPushesNewRecordsFromEveryBrokerAndResumes(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Brokers(3), brokertest.Topic("t", 3))
 	s.expect(http.StatusOK, `POST topics/t/records {"value":"kept, but old"}`)
 	response := s.open("GET topics/t/tail?filter=kept")

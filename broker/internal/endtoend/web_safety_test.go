@@ -25,6 +25,7 @@ import (
 )
 
 func TestOtherSitesAreRefused(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, brokertest.Topic("t", 1), brokertest.Setting("klamm.http.hosts", "*.corp.example"))
 	for _, headers := range []map[string]string{
 		{"Host": "rebound.example:9080"}, {"Host": "localhost.rebound.example"}, {"Host": "notcorp.example"},
@@ -74,6 +75,7 @@ var everyRoute = []string{
 var listings = []string{"GET /", "GET brokers", "GET topics", "GET groups", "GET doctor"}
 
 func TestWithSASLOnlyHealthIsOpen(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, secured)
 	s.expect(http.StatusOK, "GET /healthz")
 	s.expect(http.StatusOK, "GET /readyz")
@@ -94,6 +96,7 @@ func TestWithSASLOnlyHealthIsOpen(t *testing.T) {
 }
 
 func TestACLsHoldOnEveryBroker(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, secured, brokertest.Brokers(2), brokertest.Topic("secret-topic", 2))
 	admin, mallory := s.as("admin", "admin"), s.as("mallory", "mallory")
 	admin.expect(http.StatusOK, `POST groups/secret-group/offsets {"topic":"secret-topic","to":"earliest"}`)
@@ -142,6 +145,7 @@ func TestACLsHoldOnEveryBroker(t *testing.T) {
 }
 
 func TestOnlyThoseWhoCouldGrantThemselvesAnythingMayActForOthers(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, secured, brokertest.Settings(map[string]string{"listeners": "SAFE://127.0.0.1:0,OPEN://127.0.0.1:0"}))
 	admin := kadm.NewClient(s.kafka(kgo.SASL(plain.Auth{User: "admin", Pass: "admin"}.AsMechanism())))
 	conn := wiretest.Dial(t, s.Addrs()[0])
@@ -166,6 +170,7 @@ func selfSigned(name string) (certificate tls.Certificate, certificatePEM, keyPE
 }
 
 func TestAListenerThatNeedsCertificatesMakesHTTPNeedThem(t *testing.T) {
+	t.Parallel()
 	_, nodePEM, nodeKey := selfSigned("node")
 	carol, carolPEM, _ := selfSigned("carol")
 	forged, _, _ := selfSigned("carol")

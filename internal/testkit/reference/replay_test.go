@@ -15,10 +15,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/internal/testkit/parallel"
 	"github.com/klamm/klamm/internal/testkit/reference"
 )
 
 var patience = flag.Duration("patience", time.Minute, "how long a script waits for a condition")
+
+func TestMain(m *testing.M) {
+	parallel.MostlyWaiting()
+	m.Run()
+}
 
 func load(t *testing.T, setups ...*reference.Setup) (scripts []*reference.Script) {
 	for _, setup := range setups {
@@ -50,8 +56,10 @@ func nameOf(script *reference.Script) string {
 }
 
 func TestKlammGivesKafkasReplies(t *testing.T) {
+	t.Parallel()
 	for _, setup := range reference.Setups {
 		t.Run(setup.Name, func(t *testing.T) {
+			t.Parallel()
 			klamm := start(t, setup)
 			for _, script := range load(t, setup) {
 				if !klamm.CanPlay(script) {
@@ -69,12 +77,14 @@ func TestKlammGivesKafkasReplies(t *testing.T) {
 }
 
 func TestEveryAdvertisedVersionHasAScript(t *testing.T) {
+	t.Parallel()
 	assert.Empty(t, start(t, reference.Single).Unplayed(load(t, reference.Setups...)))
 }
 
 // Clients read a raised minimum as the loss of a feature, and some send a version
 // without asking.
 func TestEveryRangeCoversKafkas(t *testing.T) {
+	t.Parallel()
 	advertised := start(t, reference.Single).Advertised
 	for api, ours := range advertised {
 		theirs := reference.KafkaVersions(api)
@@ -84,6 +94,7 @@ func TestEveryRangeCoversKafkas(t *testing.T) {
 }
 
 func TestVersionsThatKafkaDroppedAnswerLikeItsOldest(t *testing.T) {
+	t.Parallel()
 	covered := map[string]bool{}
 	var advertised map[kmsg.Key]reference.Range
 	for _, setup := range []*reference.Setup{reference.Single, reference.Secure} {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestLagIsTheDifferenceThatKafkasToolPrints(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.pipe("a\nb\nc\n", "kafka-console-producer --topic t")
 	s.run("kafka-consumer-groups --reset-offsets --group g --topic t --to-earliest --execute")

@@ -7,6 +7,7 @@ import (
 )
 
 func TestPromisedStandInsAndFlagsExist(t *testing.T) {
+	t.Parallel()
 	var lines []string
 	for name := range tools {
 		lines = append(lines, promised.CommandLines(Command(name))...)

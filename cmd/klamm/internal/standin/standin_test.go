@@ -9,7 +9,13 @@ import (
 
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/cmd/klamm/internal/standin"
+	"github.com/klamm/klamm/internal/testkit/parallel"
 )
+
+func TestMain(m *testing.M) {
+	parallel.MostlyWaiting()
+	m.Run()
+}
 
 // shell runs stand-ins against one broker.
 type shell struct {
@@ -18,7 +24,6 @@ type shell struct {
 }
 
 func newShell(t *testing.T, options ...brokertest.Option) shell {
-	t.Parallel()
 	return shell{t, brokertest.Start(t, options...).Addrs()[0]}
 }
 
@@ -50,6 +55,7 @@ func (s shell) fails(line, want string) {
 }
 
 func TestTopicsOverTheirLife(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Setting("min.insync.replicas", "1"))
 	require.Equal(t, "Created topic a.\n", s.run("kafka-topics --create --topic a --partitions 1 --replication-factor 1 --config retention.ms=5000000"))
 	require.Empty(t, s.run("kafka-topics --create --if-not-exists --topic a"))
@@ -67,6 +73,7 @@ func TestTopicsOverTheirLife(t *testing.T) {
 }
 
 func TestUnsupportedFlagIsAnError(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.fails("kafka-topics --list --zookeeper zk:2181", "unknown flag: --zookeeper")
 	s.fails("kafka-topics --list --partitions 3", "does not go with")
@@ -78,6 +85,7 @@ func TestUnsupportedFlagIsAnError(t *testing.T) {
 }
 
 func TestClusterTools(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, brokertest.Setting("cluster.id", "4L6g3nShT-eMCtK--X86sw"))
 	require.Equal(t, "Cluster ID: 4L6g3nShT-eMCtK--X86sw\n", s.run("kafka-cluster cluster-id"))
 	require.Contains(t, s.run("kafka-cluster list-endpoints"), "127.0.0.1")
@@ -88,6 +96,7 @@ func TestClusterTools(t *testing.T) {
 }
 
 func TestRecordsPassThroughTheConsoleUnchanged(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.pipe("h:1,i:NULL\tk=v=1\r\nh:2\tNULL=\nh:3\tk=NULL", "kafka-console-producer --topic t --compression-codec zstd "+
 		"--property parse.key=true --property key.separator== --property parse.headers=true --property null.marker=NULL")
@@ -98,6 +107,7 @@ func TestRecordsPassThroughTheConsoleUnchanged(t *testing.T) {
 }
 
 func TestGroupResumesAfterWhatWasPrintedAndCanBeRewound(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.pipe("a\nb\nc\n", "kafka-console-producer --topic t --sync")
 	const consume = "kafka-console-consumer --topic t --group g --from-beginning --max-messages 1"
@@ -123,6 +133,7 @@ g               t               0          2               3               1    
 }
 
 func TestTheProducerReadsLinesAsWindowsSavesThem(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	for _, input := range []string{"\ufeffa:1\r\nb:2\r\n", "\xff\xfea\x00:\x001\x00\r\x00\n\x00b\x00:\x002\x00", "a:1\rb:2\r"} {
 		s.pipe(input, "kafka-console-producer --topic t --property parse.key=true --property key.separator=:")

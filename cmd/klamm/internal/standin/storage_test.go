@@ -42,6 +42,7 @@ func (n node) clusterID() string {
 }
 
 func TestFormatGivesTheClusterItsIDOnce(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, "")
 	_, err := n.format("--standalone -t -first")
 	require.NoError(t, err)
@@ -57,6 +58,7 @@ func TestFormatGivesTheClusterItsIDOnce(t *testing.T) {
 }
 
 func TestFormatYieldsToTheClusterIDOfTheSettings(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, "cluster.id=chosen")
 	out, err := n.format("-t random")
 	require.NoError(t, err)
@@ -65,6 +67,7 @@ func TestFormatYieldsToTheClusterIDOfTheSettings(t *testing.T) {
 }
 
 func TestFormatRefusesAndLeavesTheDirectoryAlone(t *testing.T) {
+	t.Parallel()
 	const three = "controller.listener.names=CONTROLLER\nlisteners=PLAINTEXT://:1,CONTROLLER://:2\ncontroller.quorum.voters=4@a:2,5@b:2,6@c:2"
 	for cause, test := range map[string]struct{ properties, flags, holds string }{
 		"needs --cluster-id":   {},
