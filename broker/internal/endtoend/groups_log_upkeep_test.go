@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/protocol"
 )
@@ -34,11 +36,18 @@ func TestRetentionAndCompactionKeepLogsSmallAndOffsetsSafe(t *testing.T) {
 	}
 
 	const commits = 1000 // of 4 KB each
-	for offset := range int64(commits) {
+	commit := func(offset int64) error {
 		var offsets kadm.Offsets
 		offsets.Add(kadm.Offset{Topic: "t", At: offset, LeaderEpoch: -1, Metadata: string(make([]byte, 4000))})
-		require.NoError(t, admin.CommitAllOffsets(ctx, "g", offsets))
+		return admin.CommitAllOffsets(ctx, "g", offsets)
 	}
+	var earlier errgroup.Group
+	earlier.SetLimit(50)
+	for offset := range int64(commits - 1) {
+		earlier.Go(func() error { return commit(offset) })
+	}
+	require.NoError(t, earlier.Wait())
+	require.NoError(t, commit(commits-1))
 	shrinksTo(protocol.ConsumerOffsetsTopic, 1<<20+20_000)
 	committed, err := admin.FetchOffsets(ctx, "g")
 	require.NoError(t, err)

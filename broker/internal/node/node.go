@@ -78,7 +78,7 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 		return nil, err
 	}
 	// Ports come first, so that a start that finds them taken leaves no directory behind.
-	if n.server, err = server.Listen(server.Options{Settings: n.settings, Logger: n.logger}); err != nil {
+	if n.server, err = server.Listen(server.Options{Settings: n.settings, Logger: n.logger, FreePort: p.freePort}); err != nil {
 		return nil, err
 	}
 	n.dirs, err = datadir.Open(datadir.Options{

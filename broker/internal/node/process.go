@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -43,6 +44,8 @@ type Process struct {
 	voters   map[int32]string
 	memory   link.Memory
 	failures chan error
+	// reserved holds the ports that were chosen for the nodes, also while they are stopped.
+	reserved []*os.File
 	// web is nil without HTTP.
 	web *web.Server
 	// faults is nil unless they were asked for.
@@ -199,6 +202,7 @@ func (p *Process) fail(nodeID int32, err error) {
 // of its cluster; several are taken to be the whole of theirs.
 func (p *Process) Close() error {
 	p.close(errClosed)
+	defer p.releasePorts()
 	if p.web != nil {
 		// It goes last, so that a node that is handing over is seen to be alive and not ready.
 		defer p.web.Close()

@@ -30,6 +30,9 @@ func (s *Server) bind(described config.Listener, settings *config.Settings) (*li
 	}
 	l.rules.Store(rules)
 
+	if l.Port == 0 && s.options.FreePort != nil {
+		l.Port = s.options.FreePort()
+	}
 	address := net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
 	switch {
 	case s.options.Listen != nil:

@@ -41,6 +41,8 @@ type Options struct {
 	Logger   zerolog.Logger
 	// Listen binds an address; nil means TCP.
 	Listen func(address string) (net.Listener, error)
+	// FreePort, if set, chooses the port of a listener that asks for any. It may leave it at 0.
+	FreePort func() int
 }
 
 // Server is the listeners of one node.
