@@ -32,6 +32,7 @@ func (c Controller) Register(broker metadata.Broker, disks Disks, minISR int) (r
 		return nil, old.Epoch, nil
 	}
 	// The index only grows, so an epoch is not repeated even after an unregistration.
+	// The caller commits no second registration in the same entry.
 	broker.Epoch, broker.Fenced, broker.ShuttingDown = int64(c.Image.Index())+1, true, false
 	if old != nil {
 		broker.Epoch = max(broker.Epoch, old.Epoch+1)

@@ -41,6 +41,27 @@ func (c Controller) Decide(request kmsg.Request) ([]metadata.Record, kmsg.Respon
 	return d.finish(), response, nil
 }
 
+// IsReadOnly reports whether a request makes no records, whatever the image.
+func IsReadOnly(request kmsg.Request) bool {
+	switch request := request.(type) {
+	case *kmsg.DescribeQuorumRequest, *kmsg.ListPartitionReassignmentsRequest:
+		return true
+	case *kmsg.CreateTopicsRequest:
+		return request.ValidateOnly
+	case *kmsg.CreatePartitionsRequest:
+		return request.ValidateOnly
+	case *kmsg.AlterConfigsRequest:
+		return request.ValidateOnly
+	case *kmsg.IncrementalAlterConfigsRequest:
+		return request.ValidateOnly
+	case *kmsg.AlterClientQuotasRequest:
+		return request.ValidateOnly
+	case *kmsg.UpdateFeaturesRequest:
+		return request.ValidateOnly
+	}
+	return false
+}
+
 func (d *decision) answer(request kmsg.Request) (kmsg.Response, error) {
 	switch request := request.(type) {
 	case *kmsg.AlterPartitionRequest:

@@ -13,6 +13,7 @@ type Change struct {
 	Old, New *Image
 	// Topics lists the topics that were created or deleted, or whose partitions
 	// or settings changed. One that was deleted comes before the one that took its name.
+	// One that the same entry created and deleted is in neither image.
 	Topics []protocol.UUID
 	// These say which other parts changed.
 	Brokers, BrokerConfigs, GroupConfigs, Features, ACLs, Quotas, Credentials bool

@@ -1,9 +1,11 @@
 package forwarding
 
 import (
-	"github.com/twmb/franz-go/pkg/kmsg"
+	"context"
 
+	"github.com/klamm/klamm/broker/internal/cluster/session"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/controller/active"
 )
 
 // alreadyCaughtUp is closed from the start.
@@ -30,10 +32,18 @@ func (f *Forwarder) CatchUp() <-chan struct{} {
 func (f *Forwarder) readIndex() (none struct{}, err error) {
 	ctx := f.options.Tasks.Context()
 	for backoff := (watch.Backoff{}); ; {
-		// The controller answers a request that changes nothing only once a majority
-		// has confirmed its leadership, and Ask then waits for Image to be as new.
-		if _, err = f.Ask(ctx, kmsg.NewPtrDescribeQuorumRequest()); err == nil || !watch.Sleep(ctx, backoff.Next()) {
+		if err = f.reachReadIndex(ctx); err == nil || !watch.Sleep(ctx, backoff.Next()) {
 			return none, err
 		}
 	}
+}
+
+func (f *Forwarder) reachReadIndex(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	latest, err := session.Call(ctx, f.options.Session, session.Forever, active.ReadIndex, struct{}{})
+	if err != nil {
+		return err
+	}
+	return f.options.Publisher.Reach(ctx, latest.Index)
 }

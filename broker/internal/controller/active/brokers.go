@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -37,7 +36,7 @@ func (s *session) leave(ctx context.Context, epoch int64) (Outcome, error) {
 	return s.changeBroker(ctx, epoch, controller.Controller.Fence)
 }
 
-// stepAside is judged here, in turn, since brokers that hang on the same change
+// stepAside is judged here, as a decision, since brokers that hang on the same change
 // ask together, each having seen the others in service.
 func (s *session) stepAside(ctx context.Context, epoch int64) (Outcome, error) {
 	return s.decide(ctx, func(c controller.Controller) ([]metadata.Record, error) {
@@ -79,35 +78,4 @@ func (s *session) checkEpoch(image *metadata.Image, epoch int64) error {
 		return protocol.Errorf(kerr.StaleBrokerEpoch, "broker %d is no longer registered at epoch %d", s.node.NodeID, epoch)
 	}
 	return nil
-}
-
-func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
-	request := kmsg.RequestForKey(question.Key)
-	if request == nil || question.Version < 0 || question.Version > request.MaxVersion() {
-		return Answer{}, protocol.Errorf(kerr.UnsupportedVersion, "the active controller does not know version %d of API %d", question.Version, question.Key)
-	}
-	request.SetVersion(question.Version)
-	if err := request.ReadFrom(question.Body); err != nil {
-		return Answer{}, protocol.Errorf(kerr.InvalidRequest, "reading %s: %w", kmsg.NameForKey(question.Key), err)
-	}
-
-	var response kmsg.Response
-	outcome, err := s.decideOnceCaughtUp(ctx, func(c controller.Controller) (records []metadata.Record, err error) {
-		switch request := request.(type) {
-		case *kmsg.DescribeQuorumRequest:
-			response = s.describeQuorum(request)
-			return nil, nil
-		case *kmsg.CreateTopicsRequest:
-			if err := s.checkNamesAreFree(c.Image, request); err != nil {
-				return nil, err
-			}
-		}
-		records, response, err = c.Decide(request)
-		return records, err
-	})
-	if err != nil {
-		return Answer{}, err
-	}
-	response.SetVersion(question.Version)
-	return Answer{Outcome: outcome, Body: response.AppendTo(nil)}, nil
 }

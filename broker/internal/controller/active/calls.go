@@ -42,6 +42,8 @@ const (
 	// ReportLogEnds replaces what the broker has said of its logs of contested partitions.
 	ReportLogEnds link.Method[LogEnds, Outcome] = "report-log-ends"
 
+	// ReadIndex gives an index that is at or past all that had committed at the time of the call.
+	ReadIndex link.Method[struct{}, Outcome] = "read-index"
 	// Ask answers one of Kafka's requests.
 	Ask link.Method[Question, Answer] = "ask"
 )

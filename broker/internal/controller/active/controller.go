@@ -122,6 +122,7 @@ func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
 	inSession(handlers, &attached, StepAside, (*session).stepAside)
 	inSession(handlers, &attached, FailReplica, (*session).failReplica)
 	inSession(handlers, &attached, ReportLogEnds, (*session).reportLogEnds)
+	inSession(handlers, &attached, ReadIndex, (*session).readIndex)
 	inSession(handlers, &attached, Ask, (*session).ask)
 
 	link.Serve(ctx, conn, handlers)

@@ -123,7 +123,7 @@ func (t *term) refusesConnections(broker *metadata.Broker) bool {
 func (t *term) fence(broker *metadata.Broker, reason string) {
 	fenced := false
 	_, err := t.change(t.ctx, func(c controller.Controller) []metadata.Record {
-		// It may have registered again while this waited for its turn.
+		// It may have registered again while this waited for a round.
 		if current := c.Image.Broker(broker.ID); current == nil || current.Epoch != broker.Epoch || current.Fenced {
 			return nil
 		}

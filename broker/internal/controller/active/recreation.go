@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
@@ -40,7 +39,15 @@ func (s *session) reportServed(_ context.Context, index uint64) (Outcome, error)
 func (t *term) checkNamesAreFree(image *metadata.Image, request *kmsg.CreateTopicsRequest) error {
 	var latest laggardError
 	for _, topic := range request.Topics {
-		if index := t.Loader.DeletedBy(topic.Topic); index > latest.index && image.Topic(topic.Topic) == nil {
+		if image.Topic(topic.Topic) != nil {
+			continue
+		}
+		index := t.Loader.DeletedBy(topic.Topic)
+		if t.Loader.Image().Topic(topic.Topic) != nil {
+			// It is deleted in this very round, which will be the next entry.
+			index = image.Index() + 1
+		}
+		if index > latest.index {
 			latest.topic, latest.index = topic.Topic, index
 		}
 	}
@@ -53,10 +60,10 @@ func (t *term) checkNamesAreFree(image *metadata.Image, request *kmsg.CreateTopi
 	return nil
 }
 
-// decideOnceCaughtUp is decide, tried again each time that a broker that held it up has caught up.
-func (t *term) decideOnceCaughtUp(ctx context.Context, decision func(controller.Controller) ([]metadata.Record, error)) (Outcome, error) {
+// onceCaughtUp runs a decision, and again each time that a broker that held it up has caught up.
+func (t *term) onceCaughtUp(ctx context.Context, run func(context.Context, decision) (Outcome, error), decide decision) (Outcome, error) {
 	for deadline := time.Now().Add(maxDeletionWait); ; {
-		outcome, err := t.decide(ctx, decision)
+		outcome, err := run(ctx, decide)
 		behind, ok := errors.AsType[*laggardError](err)
 		if !ok {
 			return outcome, err

@@ -2,14 +2,11 @@ package active
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -33,7 +30,9 @@ type term struct {
 	end   context.CancelFunc
 	began time.Time
 	tasks sync.WaitGroup
-	// turn is held by the one decision under way.
+	// proposals is unbuffered: the decisions that wait are its blocked senders.
+	proposals chan *proposal
+	// turn is held through a round, a change of members or a hand-over.
 	turn chan struct{}
 	// logEnds and hasTimeline belong to whoever holds the turn.
 	logEnds     map[int32]controller.LogEnds
@@ -45,7 +44,7 @@ type term struct {
 
 func newTerm(ctx context.Context, options Options) *term {
 	t := &term{
-		Options: options, turn: make(chan struct{}, 1),
+		Options: options, proposals: make(chan *proposal), turn: make(chan struct{}, 1),
 		logEnds: map[int32]controller.LogEnds{}, nodes: map[int32]*watch.Value[presence]{},
 	}
 	t.ctx, t.end = context.WithCancel(ctx)
@@ -57,6 +56,7 @@ func (t *term) begin() error {
 	if err := t.Quorum.CatchUp(); err != nil {
 		return err
 	}
+	t.tasks.Go(t.commitRounds)
 	if t.Loader.Image().ClusterID() == "" {
 		clusterID := t.ClusterID()
 		if clusterID == "" {
@@ -95,7 +95,7 @@ func (t *term) close() {
 	t.tasks.Wait()
 }
 
-// inTurn runs work once no other decision is under way.
+// inTurn runs work once no round is under way, and holds up the next.
 func (t *term) inTurn(ctx context.Context, work func() error) (Outcome, error) {
 	select {
 	case t.turn <- struct{}{}:
@@ -108,65 +108,6 @@ func (t *term) inTurn(ctx context.Context, work func() error) (Outcome, error) {
 	}
 	err := work()
 	return Outcome{Index: t.Loader.Image().Index()}, err
-}
-
-// decide commits what a decision makes of the latest image.
-func (t *term) decide(ctx context.Context, decision func(controller.Controller) ([]metadata.Record, error)) (Outcome, error) {
-	return t.inTurn(ctx, func() error {
-		image := t.Loader.Image()
-		entry, err := t.propose(image, decision)
-		if err != nil {
-			return err
-		}
-		if entry == nil {
-			// A leader that has been cut off must not answer from what it last knew.
-			return deposedBy(t.Quorum.Verify())
-		}
-		if !t.hasTimeline {
-			entry = append(entry, metadata.Encode(loader.BeginTimeline(image))...)
-		}
-		if err := t.Quorum.Commit(image.Index(), entry); err != nil {
-			return deposedBy(err)
-		}
-		t.hasTimeline = true
-		return nil
-	})
-}
-
-// change is decide for a decision that cannot fail.
-func (t *term) change(ctx context.Context, decision func(controller.Controller) []metadata.Record) (Outcome, error) {
-	return t.decide(ctx, func(c controller.Controller) ([]metadata.Record, error) { return decision(c), nil })
-}
-
-// propose returns the entry for a decision, or nil if it changes nothing. A
-// committed entry that does not apply would stop every node at every start, so
-// it is tried first.
-func (t *term) propose(image *metadata.Image, decision func(controller.Controller) ([]metadata.Record, error)) (entry []byte, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			t.Logger.Error().Interface("cause", cause).Bytes("stack", debug.Stack()).Msg("a controller decision panicked")
-			entry, err = nil, fmt.Errorf("the controller could not decide: %v", cause)
-		}
-	}()
-	records, err := decision(controller.Controller{
-		Image:    image,
-		Settings: t.Settings,
-		LogEnds:  t.logEnds,
-		NewID:    protocol.NewUUID,
-		Warn:     func(message string) { t.Logger.Warn().Msg(message) },
-	})
-	if err != nil || len(records) == 0 {
-		return nil, err
-	}
-	entry = metadata.Encode(records)
-	if records, err = metadata.Decode(entry); err == nil {
-		_, err = image.Apply(image.Index()+1, records)
-	}
-	if err != nil {
-		t.Logger.Error().Err(err).Msg("a controller decision does not fit the metadata")
-		return nil, err
-	}
-	return entry, nil
 }
 
 // deposedBy turns any failure of Raft's into the error that sends the caller to the next leader.

@@ -1,0 +1,51 @@
+package active
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/controller"
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
+)
+
+func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
+	request := kmsg.RequestForKey(question.Key)
+	if request == nil || question.Version < 0 || question.Version > request.MaxVersion() {
+		return Answer{}, protocol.Errorf(kerr.UnsupportedVersion, "the active controller does not know version %d of API %d", question.Version, question.Key)
+	}
+	request.SetVersion(question.Version)
+	if err := request.ReadFrom(question.Body); err != nil {
+		return Answer{}, protocol.Errorf(kerr.InvalidRequest, "reading %s: %w", kmsg.NameForKey(question.Key), err)
+	}
+
+	run := s.decide
+	if controller.IsReadOnly(request) {
+		run = s.read
+	}
+	var response kmsg.Response
+	outcome, err := s.onceCaughtUp(ctx, run, func(c controller.Controller) (records []metadata.Record, err error) {
+		switch request := request.(type) {
+		case *kmsg.DescribeQuorumRequest:
+			response = s.describeQuorum(request)
+			return nil, nil
+		case *kmsg.CreateTopicsRequest:
+			if err := s.checkNamesAreFree(c.Image, request); err != nil {
+				return nil, err
+			}
+		}
+		records, response, err = c.Decide(request)
+		return records, err
+	})
+	if err != nil {
+		return Answer{}, err
+	}
+	response.SetVersion(question.Version)
+	return Answer{Outcome: outcome, Body: response.AppendTo(nil)}, nil
+}
+
+func (s *session) readIndex(ctx context.Context, _ struct{}) (Outcome, error) {
+	return s.read(ctx, func(controller.Controller) ([]metadata.Record, error) { return nil, nil })
+}
