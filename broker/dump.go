@@ -3,7 +3,7 @@ package broker
 import (
 	"io"
 
-	"github.com/klamm/klamm/storage"
+	"github.com/klamm/klamm/storage/inspect"
 )
 
 // Dump says what to print of one file in a partition's directory.
@@ -18,5 +18,5 @@ type Dump struct {
 // Print writes the file as text that is safe for a terminal. It prints all that it
 // can of a damaged file, and then returns an error.
 func (d Dump) Print(out io.Writer) error {
-	return storage.Dump(out, d.Path, storage.DumpOptions{HeadersOnly: d.HeadersOnly})
+	return inspect.Dump(out, d.Path, inspect.DumpOptions{HeadersOnly: d.HeadersOnly})
 }

@@ -7,11 +7,12 @@ import (
 	"path/filepath"
 
 	"github.com/klamm/klamm/broker/internal/datadir"
-	"github.com/klamm/klamm/storage"
+	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/storage/inspect"
 )
 
 // Repaired says what [Repair] found in one partition.
-type Repaired = storage.Repaired
+type Repaired = inspect.Repaired
 
 // Repair salvages the damaged partitions under path, and tells report of every
 // partition that it has read. path is one partition's directory, a data
@@ -48,5 +49,5 @@ func repairLocked(dataDir, path string, report func(Repaired)) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(storage.Repair(path, report), lock.Close())
+	return errors.Join(inspect.Repair(vfs.OS, path, report), lock.Close())
 }

@@ -8,6 +8,9 @@ import (
 
 	"github.com/klamm/klamm/internal/poller"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/producers"
+	"github.com/klamm/klamm/storage/internal/segment"
 )
 
 // Append is a leader's write of one batch that has passed [protocol.Policy.Admit].
@@ -70,12 +73,16 @@ func (l *Log) isNew(attempt *Attempt) bool {
 	if attempt.Err = l.checkBatch(attempt.Batch); attempt.Err != nil || attempt.Batch.ProducerID() < 0 {
 		return attempt.Err == nil
 	}
-	if first, ok := l.findRetry(&attempt.Append); ok {
-		attempt.Appended = l.appended(first.lastOffset-int64(first.offsetDelta), first.lastOffset+1, first.timestamp)
+	write := producers.Write{
+		Batch: attempt.Batch, Partition: l.id.TopicPartition,
+		FromCoordinator: attempt.FromCoordinator, TransactionV2: attempt.TransactionV2, Guard: uint64(attempt.Guard),
+	}
+	if first, ok := l.state.Producers.FindRetry(&write); ok {
+		attempt.Appended = l.appended(first.LastOffset-int64(first.OffsetDelta), first.LastOffset+1, first.Timestamp)
 		attempt.Appended.Duplicate = true
 		return false
 	}
-	attempt.Err = l.checkProducer(&attempt.Append)
+	attempt.Err = l.state.Producers.Check(&write)
 	return attempt.Err == nil
 }
 
@@ -95,7 +102,7 @@ func (l *Log) checkBatch(batch protocol.Batch) error {
 func (l *Log) appended(baseOffset, endOffset, maxTimestamp int64) Appended {
 	return Appended{
 		BaseOffset: baseOffset, EndOffset: endOffset, MaxTimestamp: maxTimestamp,
-		MustSync: endOffset-l.durableOffset() >= l.config.FlushMessages,
+		MustSync: endOffset-l.syncs.durableOffset() >= l.config.FlushMessages,
 	}
 }
 
@@ -131,24 +138,24 @@ func (l *Log) write(batches []byte, leading bool) error {
 			// would make a segment of every batch.
 			length = protocol.Batch(batches).Size()
 		}
-		if err := s.write(batches[:length], l.config.SegmentBytes); err != nil {
+		if err := s.Write(batches[:length], l.config.SegmentBytes); err != nil {
 			return err
 		}
 		poller.NoteLive()
 		nowMs := time.Now().UnixMilli()
 		for rest := protocol.Batch(batches[:length]); len(rest) > 0; rest = rest[rest.Size():] {
 			batch := rest[:rest.Size()]
-			l.track(s, batch, l.config.IndexIntervalBytes, nowMs)
-			l.noteWritten(boundary{s.EndOffset, s.Size})
+			l.state.Track(s, batch, l.config.IndexIntervalBytes, nowMs)
+			l.segments.NoteWritten(segment.Boundary{Offset: s.EndOffset, Position: s.Size})
 			if batch.IsTransactional() {
-				l.settleVerification(batch)
+				l.state.Producers.SettleVerification(batch)
 			}
 		}
 		batches = batches[length:]
-		l.flushInTime()
-		l.tidySoon()
+		l.syncs.flushInTime()
+		l.checkpoints.tidySoon()
 		// The batches are in, so a shortage must not fail them: the entries can wait.
-		if err := s.flushIndexes(pageBytes); err != nil && !isPassing(err) {
+		if err := s.FlushIndexes(segment.PageBytes); err != nil && !diskio.IsTransient(err) {
 			return err
 		}
 	}

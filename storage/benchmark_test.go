@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -114,5 +115,31 @@ func BenchmarkAppend(b *testing.B) {
 			}
 			b.ReportMetric(float64(spent[1])/float64(spent[0]), "x-bare-write")
 		})
+	}
+}
+
+// BenchmarkCommit follows a small batch as acks=all and a consumer at the end of the log
+// do: appended, synced through the journal, and read.
+func BenchmarkCommit(b *testing.B) {
+	f := benchmarkLog(b, 1<<30, false)
+	batch := records(nil, nowMs(), "k="+strings.Repeat("x", 100))
+	var spent [3]time.Duration
+	b.ReportAllocs()
+	for b.Loop() {
+		began := time.Now()
+		appended, appendErr := f.Append(Append{Batch: batch})
+		written := time.Now()
+		syncErr := f.Sync(appended.EndOffset)
+		synced := time.Now()
+		f.SetHighWatermark(appended.EndOffset)
+		fetched, readErr := f.Read(b.Context(), Read{Offset: appended.BaseOffset, Bound: ToLastStable, MaxBytes: 1 << 20})
+		fetched.Records.Release()
+		if err := errors.Join(appendErr, syncErr, readErr); err != nil {
+			b.Fatal(err)
+		}
+		spent[0], spent[1], spent[2] = spent[0]+written.Sub(began), spent[1]+synced.Sub(written), spent[2]+time.Since(synced)
+	}
+	for i, unit := range []string{"ns/append", "ns/sync", "ns/read"} {
+		b.ReportMetric(float64(spent[i])/float64(b.N), unit)
 	}
 }

@@ -2,13 +2,25 @@ package storage
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
+
+	"github.com/klamm/klamm/storage/internal/compaction"
 )
 
-// dirt says how much a log would gain from compaction.
-type dirt struct {
-	log *Log
+// cleaner decides when a log is compacted, and runs the rounds. The log's mu guards it.
+type cleaner struct {
+	log         *logCore
+	checkpoints *checkpointer
+	search      *searcher
+	// uncompactable says that compaction met records which it cannot read.
+	uncompactable bool
+}
+
+// dirtyRange says how much a log would gain from compaction.
+type dirtyRange struct {
+	cleaner *cleaner
 	// The dirty offsets, whose keys no round has read, run from from up to to.
 	from, to int64
 	// ratio is the dirty share of the bytes below to.
@@ -20,10 +32,10 @@ type dirt struct {
 func (s *Store) compactLogs() {
 	for progress := true; progress && !s.options.Load().DisableCleaner; {
 		progress = false
-		var due []dirt
+		var due []dirtyRange
 		for _, l := range s.openLogs() {
 			l.mu.Lock()
-			d, compacted := l.dirt(), l.config.Compact
+			d, compacted := l.cleaner.dirtyRange(), l.config.Compact
 			l.mu.Unlock()
 			// As in Kafka, the cleaner also sees to the retention of compacted logs. One
 			// that is always due would never be free when the retention check comes by.
@@ -34,29 +46,30 @@ func (s *Store) compactLogs() {
 				due = append(due, d)
 			}
 		}
-		slices.SortFunc(due, func(a, b dirt) int { return cmp.Compare(b.ratio, a.ratio) })
+		slices.SortFunc(due, func(a, b dirtyRange) int { return cmp.Compare(b.ratio, a.ratio) })
 		for _, d := range due {
-			progress = s.confirmConfig() && d.log.compact() || progress
+			progress = s.confirmConfig() && d.cleaner.compact() || progress
 		}
 	}
 }
 
-// dirt finds what may be compacted: closed segments, wholly below the last
+// dirtyRange finds what may be compacted: closed segments, wholly below the last
 // stable offset and older than min.compaction.lag.ms.
-func (l *Log) dirt() dirt {
-	if !l.config.Compact || l.uncompactable {
-		return dirt{}
+func (c *cleaner) dirtyRange() dirtyRange {
+	l := c.log
+	if !l.config.Compact || c.uncompactable {
+		return dirtyRange{}
 	}
-	d := dirt{log: l, from: max(l.dirtyOffset, l.startOffset)}
+	d := dirtyRange{cleaner: c, from: max(l.dirtyOffset, l.startOffset)}
 	nowMs := time.Now().UnixMilli()
 	var cleanBytes, dirtyBytes int64
 	overdue := false
-	for _, s := range l.segments[:l.segmentAt(l.offsets().LastStable)] {
+	for _, s := range l.segments.All[:l.segments.NumberAt(l.offsets().LastStable)] {
 		if s.EndOffset <= d.from {
 			cleanBytes += s.Size
 			continue
 		}
-		if l.config.MinCompactionLagMs > 0 && nowMs-s.latestMs() < l.config.MinCompactionLagMs {
+		if l.config.MinCompactionLagMs > 0 && nowMs-s.LatestMs() < l.config.MinCompactionLagMs {
 			break
 		}
 		dirtyBytes, d.to = dirtyBytes+s.Size, s.EndOffset
@@ -67,4 +80,54 @@ func (l *Log) dirt() dirt {
 		d.due = overdue || d.ratio > l.config.MinCleanableDirtyRatio
 	}
 	return d
+}
+
+// compact runs one round if the log is due, and reports whether it did.
+func (c *cleaner) compact() bool {
+	l := c.log
+	if !l.upkeepMu.TryLock() {
+		return false
+	}
+	defer l.upkeepMu.Unlock()
+	r, target := c.beginRound()
+	if r == nil {
+		return false
+	}
+	done, err := r.Run()
+	if err == nil {
+		l.logger().Info().Int64("end_offset", done.EndOffset).Int64("bytes_before", done.BytesBefore).Int64("bytes_after", done.BytesAfter).Msg("compacted log")
+		err = target.finish(done.EndOffset)
+	}
+	switch {
+	case err == nil:
+		return true
+	case errors.Is(err, compaction.ErrUnreadable):
+		l.logger().Error().Err(err).Msg("the log is served, but not compacted until the next start")
+		l.mu.Lock()
+		c.uncompactable = true
+		l.mu.Unlock()
+	case target.proceed() == nil:
+		_ = l.ioError(err) // which has logged it
+	}
+	return false
+}
+
+func (c *cleaner) beginRound() (*compaction.Round, *cleaning) {
+	l := c.log
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	d := c.dirtyRange()
+	if !d.due || l.interrupted() != nil {
+		return nil, nil
+	}
+	work := compaction.Plan{
+		Dir: l.dir, DirtyFrom: d.from, DirtyTo: d.to, BufferBytes: l.store.options.Load().CleanerBufferBytes,
+		SegmentBytes: l.config.SegmentBytes, DeleteRetentionMs: l.config.DeleteRetentionMs,
+		SegmentIndexBytes: l.config.SegmentIndexBytes, IndexIntervalBytes: l.config.IndexIntervalBytes,
+	}
+	for _, s := range l.segments.All[:l.segments.NumberAt(d.to-1)+1] {
+		work.Segments = append(work.Segments, *s)
+	}
+	target := &cleaning{cleaner: c, version: l.segments.Version, logEndOffset: l.end(), fileDeleteDelayMs: l.config.FileDeleteDelayMs}
+	return compaction.NewRound(target, work, l.state.Producers.ByID), target
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 // lateErrors is a disk that, like NFS, reports a failed write when the file is closed.
@@ -24,7 +25,7 @@ func (d *lateErrors) Create(path string) (vfs.File, error) { return d.wrap(d.FS.
 
 func (d *lateErrors) wrap(open func(string) (vfs.File, error), path string) (vfs.File, error) {
 	file, err := open(path)
-	if err != nil || !strings.HasSuffix(path, logSuffix) {
+	if err != nil || !strings.HasSuffix(path, format.LogSuffix) {
 		return file, err
 	}
 	return lateErrorFile{file, d, path}, nil
@@ -67,8 +68,9 @@ func appendTo(t *testing.T, store *Store, id ID, pairs ...string) *Log {
 }
 
 func TestErrorFromClosingAnIdleFileTakesItsLogOffline(t *testing.T) {
+	t.Parallel()
 	disk, l, offline := logOnLateErrors(t, 2)
-	disk.under.Store(&l.dir.path)
+	disk.under.Store(&l.dir.Path)
 	for number := int32(1); disk.under.Load() != nil; number++ {
 		require.NoError(t, appendTo(t, l.store, partition(testID.Partition+number), "c=3").Sync(1))
 	}
@@ -79,14 +81,16 @@ func TestErrorFromClosingAnIdleFileTakesItsLogOffline(t *testing.T) {
 }
 
 func TestErrorFromClosingAFileDuringTruncationTakesItsLogOffline(t *testing.T) {
+	t.Parallel()
 	disk, l, offline := logOnLateErrors(t, 64)
-	disk.under.Store(&l.dir.path)
+	disk.under.Store(&l.dir.Path)
 	require.ErrorIs(t, l.Truncate(1), kerr.KafkaStorageError)
 	require.Equal(t, testID, <-offline)
 	require.Error(t, l.store.Close())
 }
 
 func TestErrorFromClosingACopyFailsTheMoveAndSparesTheLog(t *testing.T) {
+	t.Parallel()
 	disk, l, _ := logOnLateErrors(t, 64)
 	disk.under.Store(new("/other"))
 	require.ErrorIs(t, l.store.Move(testID, "/other"), syscall.ENOSPC)

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/compaction"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 func compacting() Config {
@@ -34,6 +36,7 @@ func (f *fixture) shapes() (shapes []string) {
 }
 
 func TestCompactionKeepsTheLatestValueAndSparesTheActiveSegment(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, compacting(), func(o *Options) { o.CleanerBackoff = time.Second })
 		f.commitBatch(records(nil, nowMs(), "a=1", "b=1", "c=1"))
@@ -46,17 +49,19 @@ func TestCompactionKeepsTheLatestValueAndSparesTheActiveSegment(t *testing.T) {
 }
 
 func TestCompactionMergesSegmentsAndKeepsTheLogSmall(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, compacting())
 	for range 10 {
 		f.put(slices.Repeat([]string{"k=v"}, 20)...)
 		f.clean()
 	}
 	assert.Equal(t, []entry{{199, "k=v"}}, f.consume())
-	assert.LessOrEqual(t, len(f.files(logSuffix)), 6)
+	assert.LessOrEqual(t, len(f.files(format.LogSuffix)), 6)
 	assert.Zero(t, f.Offsets().Start)
 }
 
 func TestTombstoneStaysForDeleteRetention(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, compacting())
 		f.put("a=1", "a", "b=1")
@@ -75,6 +80,7 @@ func TestTombstoneStaysForDeleteRetention(t *testing.T) {
 }
 
 func TestCompactionHeedsRatioAndLags(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		config := compacting()
 		config.MinCleanableDirtyRatio, config.MinCompactionLagMs, config.MaxCompactionLagMs = 0.5, 1000, 60_000
@@ -98,9 +104,10 @@ func TestCompactionHeedsRatioAndLags(t *testing.T) {
 }
 
 func TestCompactionWorksWithRoomForThreeKeys(t *testing.T) {
+	t.Parallel()
 	config := compacting()
 	config.SegmentBytes = 1 << 20
-	f := newFixture(t, config, func(o *Options) { o.CleanerBufferBytes = 3 * keyMapEntryBytes })
+	f := newFixture(t, config, func(o *Options) { o.CleanerBufferBytes = 3 * compaction.KeyMapEntryBytes })
 	var pairs []string
 	for i := range 40 {
 		pairs = append(pairs, fmt.Sprintf("k%d=%d", i%20, i))
@@ -111,6 +118,7 @@ func TestCompactionWorksWithRoomForThreeKeys(t *testing.T) {
 }
 
 func TestCompactionRespectsTransactions(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, compacting())
 	f.put("a=committed")
 	f.commitBatch(transactional(1, 0, 0, "a=aborted"))
@@ -126,6 +134,7 @@ func TestCompactionRespectsTransactions(t *testing.T) {
 }
 
 func TestMarkerOutlivesItsRecordsByAPassAndDeleteRetention(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, compacting())
 		f.commitBatch(transactional(1, 0, 0, "a=1"))
@@ -146,6 +155,7 @@ func TestMarkerOutlivesItsRecordsByAPassAndDeleteRetention(t *testing.T) {
 }
 
 func TestCompactionKeepsEachProducersLastBatchAndTheRoundsLast(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, compacting())
 		f.commitBatch(idempotent(1, 0, 0, "a=1"))
@@ -170,6 +180,7 @@ func TestCompactionKeepsEachProducersLastBatchAndTheRoundsLast(t *testing.T) {
 }
 
 func TestCompactionKeepsToItsBytesPerSecondAndYieldsToClose(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, compacting(), func(o *Options) { o.CleanerBytesPerSecond = 70 })
 		f.put("k=1", "k=2")

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/storage/internal/journal"
 )
 
 // promise is what the callers of a log have been told so far.
@@ -86,6 +87,7 @@ func (c crash) check(t *testing.T, options Options, topic Config, random *rand.R
 }
 
 func TestEveryPromiseSurvivesACrashAtEveryOperation(t *testing.T) {
+	t.Parallel()
 	eachSeed(t, 1, func(t *testing.T, random *rand.Rand) {
 		for _, compact := range []bool{false, true} {
 			f := newFixture(t, randomTopic(random, compact), func(o *Options) {
@@ -153,7 +155,7 @@ func runWorkload(f *fixture, r *crashRecorder, random *rand.Rand) {
 	}
 	move := func() { require.NoError(f.t, f.store.Move(testID, "/other")) }
 	wait := func() { time.Sleep(6 * time.Second) }
-	idle := func() { time.Sleep(journalLifetime) }
+	idle := func() { time.Sleep(journal.Lifetime) }
 	restart := func() {
 		f.restart()
 		r.update(func(p *promise) { p.synced = p.appended })
@@ -176,6 +178,7 @@ func runWorkload(f *fixture, r *crashRecorder, random *rand.Rand) {
 // A slow disk can fall several segments behind, and a power cut can then take
 // the end of any of them.
 func TestPowerCutWithSeveralUnsyncedSegmentsLeavesNoHole(t *testing.T) {
+	t.Parallel()
 	eachSeed(t, 3, func(t *testing.T, random *rand.Rand) {
 		f := newFixture(t, smallSegments())
 		f.diskMu.Lock()
@@ -196,6 +199,7 @@ func TestPowerCutWithSeveralUnsyncedSegmentsLeavesNoHole(t *testing.T) {
 }
 
 func TestSegmentsBelowTheStartMayVanishInAnyOrder(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.fillTo(12)
 	require.NoError(t, f.AdvanceStart(10))
@@ -206,6 +210,7 @@ func TestSegmentsBelowTheStartMayVanishInAnyOrder(t *testing.T) {
 }
 
 func TestCrashDuringResetLeavesAPrefixOrTheNewStart(t *testing.T) {
+	t.Parallel()
 	eachSeed(t, 2, func(t *testing.T, random *rand.Rand) {
 		f := newFixture(t, smallSegments())
 		recorder := crashRecorder{promise: promise{maxStart: 1000}}

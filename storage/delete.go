@@ -4,6 +4,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 // Delete closes a log and removes its files. A log that does not exist is no error.
@@ -34,7 +36,7 @@ func (s *Store) vacate(at *slot, keep bool) error {
 	if l := at.log; l != nil {
 		_ = l.close(keep) // a log that has failed can be removed all the same
 		l.mu.Lock()
-		l.deleted, dir, owned = true, l.dir, l.ownsDir
+		l.syncs.deleted, dir, owned = true, l.dir, l.ownsDir
 		l.mu.Unlock()
 	}
 	if owned {
@@ -49,7 +51,7 @@ func (s *Store) vacate(at *slot, keep bool) error {
 	return nil
 }
 
-func (s *Store) discard(dir directory) error {
+func (s *Store) discard(dir diskio.Dir) error {
 	// A successor that takes the same path cannot outlast this in a power cut.
-	return s.scrap(dir, len(s.dirs) > 1 || isNumbered(dir.name()))
+	return s.scrap(dir, len(s.dirs) > 1 || format.IsNumbered(dir.Name()))
 }

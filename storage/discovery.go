@@ -7,6 +7,10 @@ import (
 	"strings"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/checkpoint"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/format"
+	"github.com/klamm/klamm/storage/internal/journal"
 )
 
 // discover adds a log directory and the partitions in it, and replays its journal.
@@ -26,8 +30,11 @@ func (s *Store) discover(logDir string) error {
 	if err != nil {
 		return err
 	}
-	s.journals[logDir] = newJournal(s, logDir)
-	damage, err := s.journals[logDir].files.dir.replayJournal(entries)
+	dir, options := s.directory(logDir, ""), s.options.Load()
+	s.journals[logDir] = journal.New(journal.Options{
+		Dir: dir, Disabled: options.NoSync, FileBytes: options.journalBytes, Go: s.tasks.start, Logger: s.logger, Shortages: s.shortages,
+	})
+	damage, err := journal.Replay(dir, entries)
 	if err != nil {
 		return err
 	}
@@ -35,7 +42,7 @@ func (s *Store) discover(logDir string) error {
 		s.logger.Error().Err(damage).Msg("the journal is damaged; its sound parts have been replayed")
 	}
 	for _, entry := range entries {
-		partition, isPartition := parsePartitionDir(entry.Name)
+		partition, isPartition := format.ParsePartitionDir(entry.Name)
 		switch {
 		case isPartition && entry.IsDir:
 			if err := s.register(partition, logDir, entry.Name); err != nil {
@@ -53,7 +60,7 @@ func (s *Store) discover(logDir string) error {
 // makeLogDir creates a directory and its missing parents, durably.
 func (s *Store) makeLogDir(path string) error {
 	_, err := s.fs.Stat(path)
-	if parent := filepath.Dir(path); err != nil && ignoreMissing(err) == nil && parent != path {
+	if parent := filepath.Dir(path); err != nil && diskio.IgnoreMissing(err) == nil && parent != path {
 		if err = s.makeLogDir(parent); err == nil {
 			err = errors.Join(s.fs.MakeDir(path), s.fs.SyncDir(parent))
 		}
@@ -65,7 +72,7 @@ func (s *Store) register(partition protocol.TopicPartition, logDir, name string)
 	if twin := s.slots[partition]; twin != nil {
 		return s.finishMove(twin, logDir, name)
 	}
-	topicID, known, err := s.directory(logDir, name).topicID()
+	topicID, known, err := checkpoint.ReadTopicID(s.directory(logDir, name))
 	if err != nil {
 		return err
 	}

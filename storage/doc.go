@@ -16,9 +16,9 @@
 //
 // From time to time a log writes a
 // checkpoint: it syncs everything, and records what its segments hold. Opening
-// a log reads only what the checkpoint does not vouch for. A bad batch past the
-// synced offset is a torn write, and is cut; one below it is a [DamageError],
-// and the log stays offline and untouched until [Repair].
+// a log reads only what the checkpoint does not describe. A bad batch past the
+// synced offset is a torn write, and is cut; one below it is damage,
+// and the log stays offline and untouched until it is repaired (package inspect).
 //
 // A full disk fails the write and nothing else. Any other failed write, and any
 // failed sync, takes the log offline, since the kernel may have dropped the data.
@@ -26,7 +26,16 @@
 // # Concurrency
 //
 // Every method may be called from any goroutine. Readers do their I/O with no
-// lock held, and nothing ever waits for a reader.
+// lock held, and nothing ever waits for a reader. A read takes a context, and gives
+// up when that ends, before its next access to a file.
+//
+// # Parts
+//
+// File formats and the rules that need no open log are in the packages under internal,
+// each of which opens with its byte layouts. This package has the locks and the order of
+// events. A Log appends, reads, truncates and applies retention itself. The rest is done
+// by types that share its logCore: durability syncs, checkpointer takes checkpoints,
+// cleaner compacts, searcher uses the indexes, and move carries it to another directory.
 //
 // This package is not part of the Go API that Klamm promises, which is broker and
 // brokertest. It may change in any release.

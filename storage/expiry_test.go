@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kbin"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 const day = 24 * time.Hour
@@ -32,6 +34,7 @@ func (f *fixture) producerIDs() (ids []int64) {
 }
 
 func TestProducerExpiresByWhenItWroteAndNotByItsTimestamps(t *testing.T) {
+	t.Parallel()
 	for name, interrupt := range map[string]func(*fixture){
 		"running":   func(*fixture) {},
 		"restart":   (*fixture).restart,
@@ -71,6 +74,7 @@ func TestProducerExpiresByWhenItWroteAndNotByItsTimestamps(t *testing.T) {
 }
 
 func TestProducerExpiresOnABrokerThatNeverRunsUntilItsFirstCheck(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, Config{}, func(o *Options) { o.ProducerExpiration, o.ProducerCheckInterval = time.Hour, 10*time.Minute })
 		f.commitBatch(stampedBy(1, 0))
@@ -85,6 +89,7 @@ func TestProducerExpiresOnABrokerThatNeverRunsUntilItsFirstCheck(t *testing.T) {
 }
 
 func TestFollowerThatBecomesLeaderKnowsTheRetryOfABackfill(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := expiringAfterADay(t)
 		backfill, lost := stampedBy(1, -2*day), stampedBy(2, -2*day)
@@ -105,14 +110,16 @@ func TestFollowerThatBecomesLeaderKnowsTheRetryOfABackfill(t *testing.T) {
 }
 
 func TestSnapshotWithoutWriteTimesCountsFromTheTimeOnItsFile(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := expiringAfterADay(t)
 		backfill := stampedBy(1, -2*day)
 		f.commitBatch(backfill)
 		f.stop()
-		name := offsetFile(1, snapshotSuffix)
-		last := f.file(name)[snapshotHeaderBytes+snapshotEntryBytes:]
-		f.overwrite(name, addChecksum(snapshotVersion, append(appendInt32(nil, 1), last...)))
+		name := format.OffsetFile(1, format.SnapshotSuffix)
+		const version, headerBytes, entryBytes = 1, 10, 46
+		last := f.file(name)[headerBytes+entryBytes:]
+		f.overwrite(name, format.AddChecksum(version, append(kbin.AppendInt32(nil, 1), last...)))
 
 		time.Sleep(23 * time.Hour)
 		require.NoError(t, f.open())

@@ -170,7 +170,7 @@ func (f *fixture) rollNow() {
 func (f *fixture) checkpointNow() {
 	f.diskMu.Lock()
 	defer f.diskMu.Unlock()
-	require.NoError(f.t, f.checkpoint())
+	require.NoError(f.t, f.checkpoints.take())
 }
 
 // fetch returns the batches of one read.

@@ -16,9 +16,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 func TestFlushMessagesSaysWhichWriteMustWait(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{FlushMessages: 3, FlushMs: math.MaxInt64})
 	assert.False(t, f.commitBatch(idempotent(1, 0, 0, "a=1", "b=2")).MustSync)
 	assert.True(t, f.commitBatch(idempotent(1, 0, 2, "c=3")).MustSync)
@@ -30,6 +33,7 @@ func TestFlushMessagesSaysWhichWriteMustWait(t *testing.T) {
 }
 
 func TestFlushMsBoundsWhatAPowerCutTakes(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, Config{FlushMs: math.MaxInt64})
 		f.put("a=1")
@@ -45,12 +49,13 @@ func TestFlushMsBoundsWhatAPowerCutTakes(t *testing.T) {
 }
 
 func TestConcurrentWritersShareAnFsync(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{FlushMessages: 1, FlushMs: math.MaxInt64})
 	f.put("k=v")
 	var syncs atomic.Int32
 	syncing, finish := make(chan struct{}), make(chan struct{})
 	f.fs.Intercept(func(op vfs.Op, path string) error {
-		if op == vfs.OpSync && (strings.HasSuffix(path, logSuffix) || isJournal(path)) && syncs.Add(1) == 1 {
+		if op == vfs.OpSync && (strings.HasSuffix(path, format.LogSuffix) || isJournal(path)) && syncs.Add(1) == 1 {
 			close(syncing)
 			<-finish
 		}
@@ -71,6 +76,7 @@ func TestConcurrentWritersShareAnFsync(t *testing.T) {
 }
 
 func TestFailedFsyncTakesTheLogOfflineForGood(t *testing.T) {
+	t.Parallel()
 	offline := make(chan ID, 1)
 	f := newFixture(t, Config{FlushMs: math.MaxInt64}, func(o *Options) { o.OnOffline = func(id ID, _ error) { offline <- id } })
 	f.put("k=v")
@@ -89,6 +95,7 @@ func TestFailedFsyncTakesTheLogOfflineForGood(t *testing.T) {
 }
 
 func TestFullDiskFailsWritesLosesNothingAndPasses(t *testing.T) {
+	t.Parallel()
 	for free := int64(0); free < 1500; free += 37 {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFixture(t, smallSegments(), func(o *Options) { o.OnOffline = func(_ ID, err error) { t.Error(err) } })
@@ -126,6 +133,7 @@ func TestFullDiskFailsWritesLosesNothingAndPasses(t *testing.T) {
 }
 
 func TestRetentionFreesAFullDisk(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		config := smallSegments()
 		config.FileDeleteDelayMs = time.Hour.Milliseconds()
@@ -144,6 +152,7 @@ func TestRetentionFreesAFullDisk(t *testing.T) {
 // Whichever operation fails, and however, no acknowledged record is lost; and a
 // shortage never takes the log offline in the course of appends and reads.
 func TestAnyOneOperationMayFail(t *testing.T) {
+	t.Parallel()
 	for _, cause := range []error{syscall.ENOSPC, syscall.EMFILE, errors.New("bad sector")} {
 		for doomed, reached := int32(1), true; reached; doomed++ {
 			synctest.Test(t, func(t *testing.T) {
@@ -151,7 +160,7 @@ func TestAnyOneOperationMayFail(t *testing.T) {
 				var count atomic.Int32
 				f.fs.Intercept(func(op vfs.Op, _ string) error {
 					opens := op == vfs.OpOpen || op == vfs.OpCreate
-					possible := !isPassing(cause) || vfs.IsOutOfFiles(cause) && opens ||
+					possible := !diskio.IsTransient(cause) || vfs.IsOutOfFiles(cause) && opens ||
 						vfs.IsFull(cause) && (op == vfs.OpWrite || op == vfs.OpCreate || op == vfs.OpMakeDir || op == vfs.OpRename)
 					if possible && count.Add(1) == doomed {
 						return cause
@@ -168,7 +177,7 @@ func TestAnyOneOperationMayFail(t *testing.T) {
 				}
 				f.fs.Intercept(nil)
 				reached = count.Load() >= doomed
-				if isPassing(cause) {
+				if diskio.IsTransient(cause) {
 					require.NoError(t, f.usable(), "operation %d: %v", doomed, cause)
 				}
 				f.kill()

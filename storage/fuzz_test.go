@@ -4,63 +4,13 @@ import (
 	"bytes"
 	"math"
 	"slices"
-	"strings"
 	"testing"
-	"unicode"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/inspect"
 )
-
-// fuzzCodec demands that whatever decodes also encodes to a form that is stable.
-// With a version, the input is a body that gets a valid checksum.
-func fuzzCodec[T any](f *testing.F, version int16, seed T, decode func([]byte) (T, error), encode func(T) []byte) {
-	f.Add(encode(seed))
-	f.Add(encode(seed)[6:])
-	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, file := range [][]byte{data, addChecksum(version, data)} {
-			if value, err := decode(file); err == nil {
-				again, err := decode(encode(value))
-				require.NoError(t, err)
-				require.Equal(t, encode(value), encode(again))
-			}
-		}
-	})
-}
-
-func FuzzSnapshot(f *testing.F) {
-	var seed producers
-	seed.obtain(1).wrote(idempotent(1, 2, 3, "k=v"))
-	seed.obtain(2).ended(protocol.Marker{ProducerEpoch: 1}, 5)
-	fuzzCodec(f, snapshotVersion, seed, decodeSnapshot, producers.encode)
-}
-
-func FuzzCheckpoint(f *testing.F) {
-	seed := checkpoint{segments: make([]savedSegment, 2), decided: []decision{{1, 2}}}
-	fuzzCodec(f, checkpointVersion, seed, decodeCheckpoint, checkpoint.encode)
-}
-
-func FuzzWatermarks(f *testing.F) {
-	fuzzCodec(f, watermarksVersion, watermarks{1, 2, 3}, decodeWatermarks, watermarks.encode)
-}
-
-func FuzzEpochs(f *testing.F) {
-	fuzzCodec(f, 0, epochs{{0, 0}, {4, 17}}, decodeEpochs, epochs.encode)
-}
-
-func FuzzTopicID(f *testing.F) { fuzzCodec(f, 0, testID.TopicID, decodeTopicID, encodeTopicID) }
-
-func FuzzDump(f *testing.F) {
-	f.Add([]byte(records(nil, 1, "k=\x1b")))
-	f.Add([]byte(marker(1, 2, true)))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, suffix := range append(indexSuffixes[:], logSuffix, snapshotSuffix) {
-			text, _ := dumped(offsetFile(0, suffix), data)
-			require.False(t, strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }), "%q", text)
-		}
-	})
-}
 
 // FuzzOpen overwrites part of one file. The log must then refuse to open, or serve
 // and take appends; after a repair it must open, unless it holds an old format.
@@ -78,7 +28,7 @@ func FuzzOpen(f *testing.F) {
 		at := int(position) % (len(data) + 1)
 		log.overwrite(name, append(append(data[:at:at], patch...), data[min(len(data), at+len(patch)):]...))
 		if log.open() != nil {
-			if err := repairUnder(log.fs, testDir, func(Repaired) {}); err != nil {
+			if err := inspect.Repair(log.fs, testDir, func(inspect.Repaired) {}); err != nil {
 				require.ErrorContains(t, err, "Kafka 0.10")
 				return
 			}
@@ -110,21 +60,5 @@ func FuzzReplicate(f *testing.F) {
 		require.True(t, err == nil || len(held) == 0)
 		log.restart()
 		require.Equal(t, held, slices.Concat(log.batches()...))
-	})
-}
-
-func FuzzNames(f *testing.F) {
-	f.Add("00000000000000000042.log")
-	f.Add("99999999999999999999.index")
-	f.Add("orders-eu-07")
-	f.Add("orders-7")
-	f.Fuzz(func(t *testing.T, name string) {
-		if offset, suffix, ok := parseOffsetFile(name); ok {
-			require.Equal(t, name, offsetFile(offset, suffix))
-		}
-		if partition, ok := parsePartitionDir(name); ok {
-			require.Equal(t, name, partition.String())
-			require.NotContains(t, name, "/")
-		}
 	})
 }

@@ -2,9 +2,11 @@ package storage
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
+	"io"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,6 +22,10 @@ import (
 
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/inspect"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/format"
+	"github.com/klamm/klamm/storage/internal/journal"
 )
 
 func neverFlushed() Config { return Config{FlushMs: math.MaxInt64} }
@@ -35,9 +41,9 @@ func (f *fixture) putDurably(pairs ...string) {
 }
 
 func (f *fixture) journalPaths() (paths []string) {
-	listing, err := f.fs.List("/data")
+	infos, err := f.fs.List("/data")
 	require.NoError(f.t, err)
-	for _, name := range journalNames(listing) {
+	for _, name := range journal.FileNames(infos) {
 		paths = append(paths, "/data/"+name.String())
 	}
 	return paths
@@ -63,6 +69,7 @@ func (f *fixture) siblings(count int) (logs []*fixture) {
 }
 
 func TestLogsShareOneSync(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, neverFlushed())
 		logs := f.siblings(20)
@@ -99,6 +106,7 @@ func TestLogsShareOneSync(t *testing.T) {
 }
 
 func TestSlowDiskServesAllWritersInEachSyncAndALoneOneAtOnce(t *testing.T) {
+	t.Parallel()
 	const syncTime, writes = 5 * time.Millisecond, 40
 	for writers, atMost := range map[int]time.Duration{1: writes * syncTime, 16: (writes + 4) * syncTime} {
 		synctest.Test(t, func(t *testing.T) {
@@ -129,14 +137,16 @@ func TestSlowDiskServesAllWritersInEachSyncAndALoneOneAtOnce(t *testing.T) {
 }
 
 func TestLargeWriteIsNotWrittenTwice(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, neverFlushed())
-	f.putDurably("a=1", "b="+strings.Repeat("v", maxJournaledBytes))
+	f.putDurably("a=1", "b="+strings.Repeat("v", journal.MaxEntryBytes))
 	assert.Empty(t, f.journalPaths())
 	f.cutPower()
 	assert.EqualValues(t, 2, f.Offsets().End)
 }
 
 func TestSyncCoversEarlierWritesThatAskedForNone(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, neverFlushed())
 	f.putDurably("a=1")
 	f.put("b=2")
@@ -147,7 +157,8 @@ func TestSyncCoversEarlierWritesThatAskedForNone(t *testing.T) {
 }
 
 func TestSegmentsAreCompleteByThemselvesAfterAStopOrAnIdleMinute(t *testing.T) {
-	for name, end := range map[string]func(*fixture){"stop": (*fixture).stop, "idle": func(*fixture) { time.Sleep(journalLifetime + time.Second) }} {
+	t.Parallel()
+	for name, end := range map[string]func(*fixture){"stop": (*fixture).stop, "idle": func(*fixture) { time.Sleep(journal.Lifetime + time.Second) }} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFixture(t, neverFlushed())
 			f.putDurably("a=1", "b=2")
@@ -155,12 +166,13 @@ func TestSegmentsAreCompleteByThemselvesAfterAStopOrAnIdleMinute(t *testing.T) {
 			end(f)
 			f.become(f.fs.AfterPowerCut(nil))
 			assert.Empty(t, f.journalPaths(), name)
-			assert.Len(t, splitBatches(t, f.file(offsetFile(0, logSuffix))), 2, name)
+			assert.Len(t, splitBatches(t, f.file(format.OffsetFile(0, format.LogSuffix))), 2, name)
 		})
 	}
 }
 
 func TestJournalStaysWithinTwoFiles(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, neverFlushed(), func(o *Options) { o.journalBytes = 1000 })
 		for i := range 100 {
@@ -179,6 +191,7 @@ func TestJournalStaysWithinTwoFiles(t *testing.T) {
 }
 
 func TestReplayBringsBackNothingThatWasRemoved(t *testing.T) {
+	t.Parallel()
 	remake := func(f *fixture) {
 		var err error
 		f.Log, err = f.store.Log(testID, f.topic)
@@ -200,6 +213,7 @@ func TestReplayBringsBackNothingThatWasRemoved(t *testing.T) {
 }
 
 func TestReplayLeavesADirectoryThatWasRemovedByHandRemoved(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, neverFlushed())
 	f.putDurably("a=1", "b=2")
 	f.become(f.fs.AfterKill())
@@ -209,6 +223,7 @@ func TestReplayLeavesADirectoryThatWasRemovedByHandRemoved(t *testing.T) {
 }
 
 func TestReplaySparesASuccessorOfTheSameName(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, neverFlushed())
 	f.putDurably("a=1", "b=2")
 	successor := ID{testID.TopicPartition, protocol.UUID{9}}
@@ -226,6 +241,7 @@ func TestReplaySparesASuccessorOfTheSameName(t *testing.T) {
 }
 
 func TestFailedJournalLeavesLogsToSyncThemselves(t *testing.T) {
+	t.Parallel()
 	for _, doomed := range []vfs.Op{vfs.OpCreate, vfs.OpWrite, vfs.OpSync} {
 		for _, cause := range []error{syscall.ENOSPC, syscall.EIO} {
 			f := newFixture(t, neverFlushed())
@@ -243,16 +259,17 @@ func TestFailedJournalLeavesLogsToSyncThemselves(t *testing.T) {
 }
 
 func TestJournalOutlastsAStopWhileALogCannotSyncWhatItHolds(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, neverFlushed())
 		f.putDurably("a=1", "b=2")
 		f.fs.Intercept(func(op vfs.Op, path string) error {
-			if op == vfs.OpSync && strings.HasSuffix(path, logSuffix) {
+			if op == vfs.OpSync && strings.HasSuffix(path, format.LogSuffix) {
 				return syscall.EIO
 			}
 			return nil
 		})
-		time.Sleep(3 * journalLifetime)
+		time.Sleep(3 * journal.Lifetime)
 		require.ErrorIs(t, f.usable(), kerr.KafkaStorageError)
 		require.Error(t, f.store.Close())
 		f.cutPower()
@@ -261,6 +278,7 @@ func TestJournalOutlastsAStopWhileALogCannotSyncWhatItHolds(t *testing.T) {
 }
 
 func TestSyncIsTriedAgainOnceThereAreDescriptors(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, neverFlushed())
 		f.put("a=1")
@@ -273,6 +291,7 @@ func TestSyncIsTriedAgainOnceThereAreDescriptors(t *testing.T) {
 }
 
 func TestDamagedJournalIsReportedAndItsGapIsNotServed(t *testing.T) {
+	t.Parallel()
 	var logged bytes.Buffer
 	f := newFixture(t, neverFlushed(), func(o *Options) { o.Logger = zerolog.New(&logged) })
 	f.putDurably("a=1", "b=spoilt", "c=3")
@@ -281,27 +300,30 @@ func TestDamagedJournalIsReportedAndItsGapIsNotServed(t *testing.T) {
 	data, err := vfs.ReadFile(f.fs, path)
 	require.NoError(t, err)
 	require.NoError(t, vfs.WriteFile(f.fs, path, bytes.Replace(data, []byte("spoilt"), []byte("Spoilt"), 1)))
-	_, err = dumped(path, bytes.Replace(data, []byte("spoilt"), []byte("Spoilt"), 1))
-	require.True(t, isDamage(err))
+	copied := filepath.Join(t.TempDir(), filepath.Base(path))
+	require.NoError(t, os.WriteFile(copied, bytes.Replace(data, []byte("spoilt"), []byte("Spoilt"), 1), 0o600))
+	require.True(t, diskio.IsDamage(inspect.Dump(io.Discard, copied, inspect.DumpOptions{})))
 
-	require.True(t, isDamage(f.open()))
-	assert.Contains(t, logged.String(), path+damagedSuffix)
-	require.NoError(t, repairUnder(f.fs, testDir, func(Repaired) {}))
+	require.True(t, diskio.IsDamage(f.open()))
+	assert.Contains(t, logged.String(), path+format.DamagedSuffix)
+	require.NoError(t, inspect.Repair(f.fs, testDir, func(inspect.Repaired) {}))
 	require.NoError(t, f.open())
 	assert.Equal(t, []string{"a=1", "c=3"}, f.committedPairs())
 }
 
 func TestRepairAfterAPowerCutReplaysTheJournalFirst(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, neverFlushed())
 	f.putDurably("a=1", "b=2", "c=3")
 	f.become(f.fs.AfterPowerCut(nil))
-	f.flip(offsetFile(0, logSuffix), protocol.BatchHeaderSize+2)
-	require.NoError(t, repairUnder(f.fs, testDir, func(r Repaired) { assert.Len(t, r.Losses, 1) }))
+	f.flip(format.OffsetFile(0, format.LogSuffix), protocol.BatchHeaderSize+2)
+	require.NoError(t, inspect.Repair(f.fs, testDir, func(r inspect.Repaired) { assert.Len(t, r.Losses, 1) }))
 	require.NoError(t, f.open())
 	assert.Equal(t, []string{"b=2", "c=3"}, f.committedPairs())
 }
 
 func TestCrashDuringAReplayLosesNothing(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, neverFlushed(), func(o *Options) { o.journalBytes = 600 })
 	f.putDurably("a=1", "b=2", "x=gone", "y=gone")
 	require.NoError(t, f.Truncate(2))
@@ -325,32 +347,10 @@ func TestCrashDuringAReplayLosesNothing(t *testing.T) {
 	}
 }
 
-func FuzzJournal(f *testing.F) {
-	name := journalName{salt: 7}
-	frame, batches := journalEntry{dirName: "orders-3", endOffset: 1}.appendTo(beginFrame(nil), 5)
-	copy(batches, "batch")
-	f.Add(frame[frameHeaderBytes:])
-	f.Fuzz(func(t *testing.T, body []byte) {
-		frame := append(beginFrame(nil), body...)
-		name.finishFrame(frame)
-		entries, _, err := decodeFrame(frame)
-		if errors.Is(err, errNoFrame) {
-			_, _ = decodeJournal(name, frame)
-			return
-		}
-		again := beginFrame(nil)
-		for _, entry := range entries {
-			var room []byte
-			again, room = entry.appendTo(again, len(entry.batches))
-			copy(room, entry.batches)
-		}
-		require.Equal(t, body, again[frameHeaderBytes:])
-	})
-}
-
 // After a failed fsync the kernel reports success, though it has dropped the pages.
 func TestNoSyncIsTrustedAfterOneFailedInTheBackground(t *testing.T) {
-	for _, doomed := range []string{testDir + "/" + offsetFile(2, logSuffix), testDir} {
+	t.Parallel()
+	for _, doomed := range []string{testDir + "/" + format.OffsetFile(2, format.LogSuffix), testDir} {
 		synctest.Test(t, func(t *testing.T) {
 			topic := neverFlushed()
 			topic.Compact = true
@@ -367,12 +367,12 @@ func TestNoSyncIsTrustedAfterOneFailedInTheBackground(t *testing.T) {
 					return syscall.EIO
 				}
 				// Compaction tidies up, with no lock held, before it reports its failure.
-				if failed.Load() && strings.HasSuffix(path, cleanedSuffix) && asked.CompareAndSwap(false, true) {
+				if failed.Load() && strings.HasSuffix(path, format.CleanedSuffix) && asked.CompareAndSwap(false, true) {
 					answer = f.Sync(3)
 				}
 				return nil
 			})
-			require.False(t, f.compact())
+			require.False(t, f.cleaner.compact())
 			require.True(t, asked.Load(), doomed)
 			assert.ErrorIs(t, answer, kerr.KafkaStorageError, doomed)
 			assert.EqualValues(t, 2, f.DurableOffset(), doomed)
@@ -381,6 +381,7 @@ func TestNoSyncIsTrustedAfterOneFailedInTheBackground(t *testing.T) {
 }
 
 func TestJournalGrowsAgainOnceTheDiskHasRoom(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, neverFlushed())
 		write := func() {
@@ -408,6 +409,7 @@ func TestJournalGrowsAgainOnceTheDiskHasRoom(t *testing.T) {
 
 // A start after a kill sees names that are not yet durable, and removes files on their word.
 func TestKillDuringAMoveAndThenAPowerCutLoseNothing(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, neverFlushed(), twoDirs)
 	f.putDurably("a=1", "b=2")
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 func onDisk(t testing.TB) func(*Options) {
@@ -24,6 +25,7 @@ func onDisk(t testing.TB) func(*Options) {
 }
 
 func TestRecordsSurviveRestartOnTheRealFileSystem(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments(), onDisk(t))
 	f.fillTo(30)
 	written := f.consume()
@@ -34,6 +36,7 @@ func TestRecordsSurviveRestartOnTheRealFileSystem(t *testing.T) {
 }
 
 func TestFilesAppearAtTheFirstAppend(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	require.NoError(t, f.BeginEpoch(4))
 	require.NoError(t, f.Sync(0))
@@ -49,6 +52,7 @@ func TestFilesAppearAtTheFirstAppend(t *testing.T) {
 }
 
 func TestIndexesAreInKafkasFormat(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	for i := range int64(4) {
 		require.Len(t, records(nil, 1000+i, "k=v"), 70)
@@ -60,12 +64,13 @@ func TestIndexesAreInKafkasFormat(t *testing.T) {
 }
 
 func TestSegmentsRoll(t *testing.T) {
+	t.Parallel()
 	segmentsAfter := func(t *testing.T, config Config, timestamps ...int64) int {
 		f := newFixture(t, config)
 		for _, timestamp := range timestamps {
 			f.commitBatch(records(nil, timestamp, "k=v"))
 		}
-		return len(f.files(logSuffix))
+		return len(f.files(format.LogSuffix))
 	}
 	assert.Equal(t, 2, segmentsAfter(t, Config{SegmentBytes: 140}, 1, 1, 1, 1), "by size")
 	assert.Equal(t, 1, segmentsAfter(t, Config{SegmentMs: 100}, 1000, 1100, 5), "not before their age")
@@ -77,17 +82,19 @@ func TestSegmentsRoll(t *testing.T) {
 		f.commitBatch(records(nil, -1, "k=v"))
 		time.Sleep(101 * time.Millisecond)
 		f.commitBatch(records(nil, -1, "k=v"))
-		assert.Len(t, f.files(logSuffix), 2, "by the clock, if records have no time")
+		assert.Len(t, f.files(format.LogSuffix), 2, "by the clock, if records have no time")
 	})
 }
 
 func TestBatchLargerThanASegmentIsRefused(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{SegmentBytes: 69})
 	_, err := f.try(records(nil, 1, "k=v"))
 	assert.ErrorIs(t, err, kerr.RecordListTooLarge)
 }
 
 func TestReadStartsWithTheBatchThatHoldsTheOffset(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{})
 	f.commitBatch(records(nil, 1, "a=1", "b=2", "c=3"))
 	f.commitBatch(records(nil, 1, "d=4"))
@@ -109,6 +116,7 @@ func TestReadStartsWithTheBatchThatHoldsTheOffset(t *testing.T) {
 }
 
 func TestAppendIsOneWriteAndATailingReadIsOneRead(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, Config{IndexIntervalBytes: 4096, FlushMs: math.MaxInt64})
 		f.fillTo(100)
@@ -140,6 +148,7 @@ func TestAppendDoesNotAllocate(t *testing.T) {
 }
 
 func TestOnlyCommittedBytesAreOfferedForSendfile(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{}, onDisk(t))
 	f.put("a=1", "b=2")
 	_, err := f.try(records(nil, 1, "c=3"))
@@ -166,6 +175,7 @@ func TestOnlyCommittedBytesAreOfferedForSendfile(t *testing.T) {
 }
 
 func TestReaderNoticesTruncationUnderIt(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{})
 	f.put("a=1")
 	_, err := f.try(records(nil, 1, "b=2"))
@@ -186,6 +196,7 @@ func TestReaderNoticesTruncationUnderIt(t *testing.T) {
 }
 
 func TestLookupByTimeFindsTheFirstRecordAtOrAfter(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	_, ok, err := f.FindMaxTimestamp(t.Context())
 	require.NoError(t, err)
@@ -209,6 +220,7 @@ func TestLookupByTimeFindsTheFirstRecordAtOrAfter(t *testing.T) {
 }
 
 func TestEpochEndsWhereTheNextBegins(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	for _, f.epoch = range []int32{2, 2, 5} {
 		f.put("k=v")
@@ -232,6 +244,7 @@ func placed(batch protocol.Batch, offset int64, epoch int32) []byte {
 }
 
 func TestFollowerEndsWithTheLeadersFiles(t *testing.T) {
+	t.Parallel()
 	// A snapshot holds the time of each write, so the clock must stand still.
 	synctest.Test(t, func(t *testing.T) {
 		leader, follower := newFixture(t, smallSegments()), newFixture(t, smallSegments())
@@ -251,13 +264,14 @@ func TestFollowerEndsWithTheLeadersFiles(t *testing.T) {
 		leader.stop()
 		follower.stop()
 		require.Equal(t, leader.files(""), follower.files(""))
-		for _, name := range slices.DeleteFunc(leader.files(""), func(name string) bool { return name == checkpointFile }) {
+		for _, name := range slices.DeleteFunc(leader.files(""), func(name string) bool { return name == format.CheckpointFile }) {
 			assert.Equal(t, leader.file(name), follower.file(name), name)
 		}
 	})
 }
 
 func TestFollowerTakesOnlySoundBatchesOfItsEpoch(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	first, second := placed(records(nil, 1, "a=1"), 0, 1), placed(records(nil, 1, "b=2"), 1, 2)
 
@@ -280,6 +294,7 @@ func TestFollowerTakesOnlySoundBatchesOfItsEpoch(t *testing.T) {
 }
 
 func TestFollowerCrossesGapsThatCompactionLeft(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{SegmentBytes: 100})
 	offsets := []int64{5, 900, 1 << 40, 1<<40 + 7}
 	for _, offset := range offsets {
@@ -295,6 +310,7 @@ func TestFollowerCrossesGapsThatCompactionLeft(t *testing.T) {
 }
 
 func TestFollowerStartsInTheMiddleOfABatch(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.fillTo(12)
 	require.NoError(t, f.Reset(101))
@@ -309,6 +325,7 @@ func TestFollowerStartsInTheMiddleOfABatch(t *testing.T) {
 }
 
 func TestCanceledReadTouchesNoFileAndLeavesTheLogOnline(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.fillTo(12)
 	f.restart()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 // Move carries a log to another of the store's directories while it serves.
@@ -33,9 +36,12 @@ func (s *Store) Move(id ID, dir string) error {
 
 	l.upkeepMu.Lock()
 	defer l.upkeepMu.Unlock()
-	m := move{log: l, target: s.directory(logDir, id.String()), staging: directory{fs: s.fs, cache: s.files, path: scrapPath(logDir)}}
+	m := move{
+		log: &l.logCore, rewrite: l.rewrite, relocate: l.relocate,
+		target: s.directory(logDir, id.String()), staging: diskio.Dir{FS: s.fs, Cache: s.files, Path: scrapPath(logDir)},
+	}
 	if err := m.run(); err != nil {
-		s.trash.add(0, m.staging.path)
+		s.trash.add(0, m.staging.Path)
 		if refusal := l.interrupted(); refusal != nil {
 			return refusal
 		}
@@ -50,14 +56,18 @@ func (s *Store) Move(id ID, dir string) error {
 }
 
 // move copies a log into a staging directory, which takes the partition's name
-// once it is whole. For a moment there are then two; the new one holds movedFile,
+// once it is whole. For a moment there are then two; the new one holds klamm-moved,
 // by which the next start would tell them apart.
 type move struct {
-	log                     *Log
-	source, staging, target directory
-	// copied holds how much of each file is in staging, as of the log's layout.
-	copied map[string]int64
-	layout int64
+	log *logCore
+	// These are the log's methods of the same names.
+	rewrite  func(change func() error) error
+	relocate func(diskio.Dir)
+
+	source, staging, target diskio.Dir
+	// copied holds how much of each file is in staging, as of this version of the log's segments.
+	copied  map[string]int64
+	version int64
 	// failure is trouble with the copy, which is no reason to take the log offline.
 	failure error
 }
@@ -73,49 +83,44 @@ func (m *move) run() error {
 	l.mu.Lock()
 	m.source = l.dir
 	l.mu.Unlock()
-	if err := l.interrupted(); err != nil || filepath.Dir(m.source.path) == filepath.Dir(m.target.path) {
+	if err := l.interrupted(); err != nil || filepath.Dir(m.source.Path) == filepath.Dir(m.target.Path) {
 		return err
 	}
 	for range movePasses {
 		l.mu.Lock()
-		layout, onDisk := l.layout, l.onDisk
+		version, onDisk := l.segments.Version, l.onDisk
 		m.source = l.dir // the first write may have given it another name
 		sizes := map[string]int64{}
-		for _, s := range l.segments {
-			sizes[filepath.Base(s.data.path)] = s.Size
-			for kind := range s.indexes {
-				if x := &s.indexes[kind]; x.Stored > 0 {
-					sizes[filepath.Base(x.file.path)] = x.storedBytes()
-				}
-			}
+		for _, s := range l.segments.All {
+			maps.Insert(sizes, s.FileSizes)
 		}
 		l.mu.Unlock()
 		if !onDisk {
 			break
 		}
-		copiedBytes, err := m.copy(layout, sizes)
-		if err != nil && l.currentLayout() == layout {
+		copiedBytes, err := m.copy(version, sizes)
+		if err != nil && l.segmentsVersion() == version {
 			return err
 		}
 		if err == nil && copiedBytes <= moveLastBytes {
 			break
 		}
 	}
-	err := l.rewrite(m.switchOver)
+	err := m.rewrite(m.switchOver)
 	return cmp.Or(m.failure, err)
 }
 
 // copy brings the staged files up to sizes, starting over if the log was cut.
-func (m *move) copy(layout int64, sizes map[string]int64) (copiedBytes int64, err error) {
-	if m.copied == nil || layout != m.layout {
-		m.copied, m.layout = map[string]int64{}, layout
-		if err := errors.Join(m.staging.fs.Remove(m.staging.path), m.staging.fs.MakeDir(m.staging.path)); err != nil {
+func (m *move) copy(version int64, sizes map[string]int64) (copiedBytes int64, err error) {
+	if m.copied == nil || version != m.version {
+		m.copied, m.version = map[string]int64{}, version
+		if err := errors.Join(m.staging.FS.Remove(m.staging.Path), m.staging.FS.MakeDir(m.staging.Path)); err != nil {
 			return 0, err
 		}
 	}
 	for name, size := range sizes {
 		if done, begun := m.copied[name]; !begun || done < size {
-			if err := m.source.copyTo(m.staging, name, done, size, m.log.interrupted); err != nil {
+			if err := m.source.CopyTo(m.staging, name, done, size, m.log.interrupted); err != nil {
 				return 0, err
 			}
 			m.copied[name], copiedBytes = size, copiedBytes+size-done
@@ -126,26 +131,26 @@ func (m *move) copy(layout int64, sizes map[string]int64) (copiedBytes int64, er
 
 // stage completes the copy of a log that is standing still.
 func (m *move) stage() error {
-	files, err := m.source.fs.List(m.source.path)
+	files, err := m.source.FS.List(m.source.Path)
 	if err != nil {
 		return err
 	}
 	sizes := map[string]int64{}
 	for _, file := range files {
-		if !file.IsDir && !strings.HasSuffix(file.Name, deletedSuffix) {
+		if !file.IsDir && !strings.HasSuffix(file.Name, format.DeletedSuffix) {
 			sizes[file.Name] = file.Size
 		}
 	}
-	if _, err := m.copy(m.log.layout, sizes); err != nil {
+	if _, err := m.copy(m.log.segments.Version, sizes); err != nil {
 		return err
 	}
 	// The checkpoint knows its segments by their times too.
 	for _, file := range files {
-		if strings.HasSuffix(file.Name, logSuffix) {
-			err = errors.Join(err, m.staging.fs.SetModified(m.staging.join(file.Name), file.Modified))
+		if strings.HasSuffix(file.Name, format.LogSuffix) {
+			err = errors.Join(err, m.staging.FS.SetModified(m.staging.Join(file.Name), file.Modified))
 		}
 	}
-	return errors.Join(err, m.staging.write(movedFile, nil), m.staging.fs.SyncDir(m.staging.path))
+	return errors.Join(err, m.staging.Write(format.MovedFile, nil), m.staging.FS.SyncDir(m.staging.Path))
 }
 
 // switchOver runs with appends shut out.
@@ -153,7 +158,7 @@ func (m *move) switchOver() error {
 	l := m.log
 	if m.source = l.dir; l.onDisk {
 		// An earlier move's mark must be gone for good before another copy has one.
-		if err := errors.Join(m.source.remove(movedFile), m.source.sync()); err != nil {
+		if err := errors.Join(m.source.Remove(format.MovedFile), m.source.Sync()); err != nil {
 			return err
 		}
 		if m.failure = m.stage(); m.failure != nil {
@@ -163,19 +168,19 @@ func (m *move) switchOver() error {
 			return nil
 		}
 	}
-	l.relocate(m.target)
+	m.relocate(m.target)
 	if l.ownsDir = l.onDisk; !l.onDisk {
 		return nil
 	}
 	if err := l.store.supersede(m.source, m.target); err != nil {
 		return l.fail(err)
 	}
-	return m.target.remove(movedFile)
+	return m.target.Remove(format.MovedFile)
 }
 
 // supersede removes the source of a move, once no power cut can take the target's name.
-func (s *Store) supersede(source, target directory) error {
-	if err := target.syncParent(); err != nil {
+func (s *Store) supersede(source, target diskio.Dir) error {
+	if err := target.SyncParent(); err != nil {
 		return err
 	}
 	return s.scrap(source, true)
@@ -184,8 +189,8 @@ func (s *Store) supersede(source, target directory) error {
 // finishMove settles a partition that the start has found in a second directory.
 func (s *Store) finishMove(at *slot, otherDir, otherName string) error {
 	first, second := s.directory(at.logDir, at.foundAs), s.directory(otherDir, otherName)
-	_, notFirst := s.fs.Stat(first.join(movedFile))
-	_, notSecond := s.fs.Stat(second.join(movedFile))
+	_, notFirst := s.fs.Stat(first.Join(format.MovedFile))
+	_, notSecond := s.fs.Stat(second.Join(format.MovedFile))
 	switch {
 	case notFirst == nil && notSecond != nil:
 		return s.supersede(second, first)
@@ -195,5 +200,5 @@ func (s *Store) finishMove(at *slot, otherDir, otherName string) error {
 		at.logDir, at.foundAs = otherDir, otherName
 		return s.supersede(first, second)
 	}
-	return fmt.Errorf("%s is also at %s; remove the one that is out of date", second.path, first.path)
+	return fmt.Errorf("%s is also at %s; remove the one that is out of date", second.Path, first.Path)
 }

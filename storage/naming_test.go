@@ -12,6 +12,8 @@ import (
 
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/inspect"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 // caseBlind is a disk that keeps the case of a name and ignores it in a lookup,
@@ -115,7 +117,7 @@ func partitionDirs(t *testing.T, disk vfs.FS, logDir string) (names []string) {
 	entries, err := disk.List(logDir)
 	require.NoError(t, err)
 	for _, entry := range entries {
-		if _, ok := parsePartitionDir(entry.Name); ok {
+		if _, ok := format.ParsePartitionDir(entry.Name); ok {
 			names = append(names, entry.Name)
 		}
 	}
@@ -123,6 +125,7 @@ func partitionDirs(t *testing.T, disk vfs.FS, logDir string) (names []string) {
 }
 
 func TestTopicsThatDifferInCaseHaveKafkasNamesOnADiskThatTellsThemApart(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	appendTo(t, f.store, topicNamed("Orders"), "a=1")
 	appendTo(t, f.store, topicNamed("orders"), "b=1")
@@ -130,6 +133,7 @@ func TestTopicsThatDifferInCaseHaveKafkasNamesOnADiskThatTellsThemApart(t *testi
 }
 
 func TestTopicsThatDifferInCaseKeepTheirRecordsOnADiskThatIgnoresIt(t *testing.T) {
+	t.Parallel()
 	s := newBlindStore(t, "/data")
 	upper, lower, late := topicNamed("Orders"), topicNamed("orders"), topicNamed("ORDERS")
 	s.holds(late) // opened first, and written last
@@ -150,6 +154,7 @@ func TestTopicsThatDifferInCaseKeepTheirRecordsOnADiskThatIgnoresIt(t *testing.T
 }
 
 func TestFirstWritesThatRaceForANameGetADirectoryEach(t *testing.T) {
+	t.Parallel()
 	s := newBlindStore(t, "/data")
 	ids := []ID{topicNamed("ab"), topicNamed("aB"), topicNamed("Ab"), topicNamed("AB")}
 	var writers sync.WaitGroup
@@ -164,6 +169,7 @@ func TestFirstWritesThatRaceForANameGetADirectoryEach(t *testing.T) {
 }
 
 func TestRemovingATopicSparesTheOneThatDiffersInCase(t *testing.T) {
+	t.Parallel()
 	for name, remove := range map[string]func(*Store, ID) error{
 		"delete":    (*Store).Delete,
 		"set aside": (*Store).SetAside,
@@ -191,6 +197,7 @@ func TestRemovingATopicSparesTheOneThatDiffersInCase(t *testing.T) {
 }
 
 func TestSuccessorThatDiffersInCaseGetsNothingOfTheDeletedTopic(t *testing.T) {
+	t.Parallel()
 	s := newBlindStore(t, "/data")
 	deleted, successor := topicNamed("Orders"), topicNamed("orders")
 	s.put(deleted, "a=1", "a=2")
@@ -208,6 +215,7 @@ func TestSuccessorThatDiffersInCaseGetsNothingOfTheDeletedTopic(t *testing.T) {
 }
 
 func TestMoveFindsAFreeNameBesideATopicThatDiffersInCase(t *testing.T) {
+	t.Parallel()
 	s := newBlindStore(t, "/data", "/other")
 	upper, lower, unwritten := topicNamed("Orders"), topicNamed("orders"), topicNamed("ORDERS")
 	s.put(upper, "a=1")
@@ -226,18 +234,20 @@ func TestMoveFindsAFreeNameBesideATopicThatDiffersInCase(t *testing.T) {
 }
 
 func TestRepairExaminesANumberedDirectory(t *testing.T) {
+	t.Parallel()
 	s := newBlindStore(t, "/data")
 	s.put(topicNamed("Orders"), "a=1")
 	s.put(topicNamed("orders"), "b=1")
 	require.NoError(t, s.Close())
-	require.NoError(t, vfs.WriteFile(s.disk, "/data/orders-0+1/"+offsetFile(0, logSuffix), nil))
+	require.NoError(t, vfs.WriteFile(s.disk, "/data/orders-0+1/"+format.OffsetFile(0, format.LogSuffix), nil))
 	losses := map[string]int{}
-	require.NoError(t, repairUnder(&caseBlind{Memory: s.disk}, "/data", func(r Repaired) { losses[r.Partition.Topic] = len(r.Losses) }))
+	require.NoError(t, inspect.Repair(&caseBlind{Memory: s.disk}, "/data", func(r inspect.Repaired) { losses[r.Partition.Topic] = len(r.Losses) }))
 	require.Equal(t, map[string]int{"Orders": 0, "orders": 1}, losses)
 	s.openOn(s.disk)
 }
 
 func TestNameWithNoRoomForANumberIsRefusedByName(t *testing.T) {
+	t.Parallel()
 	s := newBlindStore(t, "/data")
 	first, second := topicNamed(strings.Repeat("A", 249)), topicNamed(strings.Repeat("a", 249))
 	first.Partition, second.Partition = 1000, 1000

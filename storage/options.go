@@ -27,7 +27,7 @@ type Options struct {
 	// maxOpenFiles bounds the files that the store keeps open. If it is zero, the
 	// stores of a process share a quarter of what the process may open.
 	maxOpenFiles int
-	// journalBytes, unless it is zero, replaces maxJournalBytes.
+	// journalBytes, unless it is zero, is the size at which a journal file is full.
 	journalBytes int64
 	// FS is the file system, or nil for the real one.
 	FS vfs.FS

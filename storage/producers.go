@@ -2,111 +2,32 @@ package storage
 
 import (
 	"cmp"
-	"maps"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/producers"
 )
 
-// rememberedBatches is how many batches a producer may have in flight, and so
-// how many it may send again.
-const rememberedBatches = 5
+// Guard shows that no marker for a producer has landed since it was taken.
+// The zero value shows nothing.
+//
+// Without it, a write that the coordinator approved could land after the abort
+// marker, and open a transaction that nobody will ever end.
+type Guard uint64
 
-// producer is what a log remembers of one producer id.
-type producer struct {
-	epoch            int16
-	coordinatorEpoch int32
-	// lastTimestamp is that of its latest records, which the producer chose.
-	lastTimestamp int64
-	// lastWriteMs is when this broker stored its latest batch or, where that is not
-	// known, the latest time at which it can have. It decides expiry.
-	lastWriteMs int64
-	// transactionStart is the first offset of the open transaction, or -1.
-	transactionStart int64
-	// batches holds the latest ones of this epoch, oldest first.
-	batches []writtenBatch
-}
-
-type writtenBatch struct {
-	lastSequence, offsetDelta int32
-	lastOffset, timestamp     int64
-}
-
-func (b writtenBatch) firstSequence() int32 { return (b.lastSequence - b.offsetDelta) & math.MaxInt32 }
-
-func (p *producer) inTransaction() bool { return p.transactionStart >= 0 }
-
-func (p *producer) lastSequence() int32 {
-	if len(p.batches) == 0 {
-		return -1
+// Guard reports whether a transactional batch needs its coordinator's word
+// first, and if so returns the guard to append it with.
+func (l *Log) Guard(batch protocol.Batch, transactionV2 bool) (guard Guard, needed bool, err error) {
+	if !batch.IsTransactional() || batch.IsControl() {
+		return 0, false, nil
 	}
-	return p.batches[len(p.batches)-1].lastSequence
-}
-
-func (p *producer) enterEpoch(epoch int16) {
-	if epoch != p.epoch {
-		p.epoch, p.batches = epoch, p.batches[:0]
-	}
-}
-
-func (p *producer) remember(batch writtenBatch) {
-	if len(p.batches) == rememberedBatches {
-		p.batches = slices.Delete(p.batches, 0, 1)
-	}
-	p.batches = append(p.batches, batch)
-}
-
-func (p *producer) wrote(batch protocol.Batch) {
-	p.enterEpoch(batch.ProducerEpoch())
-	p.lastTimestamp = batch.MaxTimestamp()
-	p.remember(writtenBatch{
-		lastSequence: batch.LastSequence(), offsetDelta: int32(batch.LastOffset() - batch.BaseOffset()),
-		lastOffset: batch.LastOffset(), timestamp: batch.MaxTimestamp(),
-	})
-}
-
-func (p *producer) ended(marker protocol.Marker, timestamp int64) {
-	p.enterEpoch(marker.ProducerEpoch)
-	p.coordinatorEpoch, p.lastTimestamp, p.transactionStart = marker.CoordinatorEpoch, timestamp, -1
-}
-
-// producers holds a log's producers by id.
-type producers map[int64]*producer
-
-func (ps *producers) obtain(id int64) *producer {
-	p := (*ps)[id]
-	if p == nil {
-		if *ps == nil {
-			*ps = producers{}
-		}
-		p = &producer{epoch: -1, coordinatorEpoch: -1, lastTimestamp: -1, transactionStart: -1}
-		(*ps)[id] = p
-	}
-	return p
-}
-
-// expire forgets the producers that have not written since a time. One with an
-// open transaction stays, or nothing could ever end it.
-func (ps producers) expire(since time.Time) {
-	maps.DeleteFunc(ps, func(_ int64, p *producer) bool {
-		return !p.inTransaction() && p.lastWriteMs <= since.UnixMilli()
-	})
-}
-
-// assumedWriteMs stands in for a time of writing that was not stored. It is the
-// time on the file, or the broker's if a file server's clock is ahead. It is never
-// before the records' timestamp, by which whoever wrote the file may have counted.
-func assumedWriteMs(modified time.Time, timestamp int64) int64 {
-	return max(min(modified.UnixMilli(), time.Now().UnixMilli()), timestamp)
-}
-
-func (l *Log) expireProducers(since time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.producers.expire(since)
-	maps.DeleteFunc(l.verifications, func(_ int64, v *verification) bool { return !v.begun.After(since) })
+	if err := l.usable(); err != nil {
+		return 0, false, err
+	}
+	number, err := l.state.Producers.BeginVerification(&producers.Write{Batch: batch, Partition: l.id.TopicPartition, TransactionV2: transactionV2})
+	return Guard(number), number != 0, err
 }
 
 // ProducerState is what a log remembers of one producer. LastSequence,
@@ -121,14 +42,61 @@ type ProducerState struct {
 // Producers returns the producers that the log remembers, in order of id.
 func (l *Log) Producers() []ProducerState {
 	l.mu.Lock()
-	states := make([]ProducerState, 0, len(l.producers))
-	for id, p := range l.producers {
+	states := make([]ProducerState, 0, len(l.state.Producers.ByID))
+	for id, p := range l.state.Producers.ByID {
 		states = append(states, ProducerState{
-			ID: id, Epoch: p.epoch, LastSequence: p.lastSequence(), CoordinatorEpoch: p.coordinatorEpoch,
-			LastTimestamp: p.lastTimestamp, TransactionStartOffset: p.transactionStart,
+			ID: id, Epoch: p.Epoch, LastSequence: p.LastSequence(), CoordinatorEpoch: p.CoordinatorEpoch,
+			LastTimestamp: p.LastTimestamp, TransactionStartOffset: p.TransactionStart,
 		})
 	}
 	l.mu.Unlock()
 	slices.SortFunc(states, func(a, b ProducerState) int { return cmp.Compare(a.ID, b.ID) })
 	return states
+}
+
+// OpenTransaction is one that a log has records of, and no marker.
+type OpenTransaction struct {
+	ProducerID    int64
+	ProducerEpoch int16
+	// CoordinatorEpoch is that of the producer's last marker, or -1.
+	CoordinatorEpoch int32
+	FirstOffset      int64
+	// Inherited says that it began before the latest leader epoch did.
+	Inherited bool
+	// Synced says that some of its records are known to be on disk.
+	Synced bool
+}
+
+// OpenTransaction returns a producer's open transaction, if it has one.
+func (l *Log) OpenTransaction(producerID int64) (OpenTransaction, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p := l.state.Producers.ByID[producerID]
+	if p == nil || !p.InTransaction() {
+		return OpenTransaction{}, false
+	}
+	return l.openTransaction(producerID, p), true
+}
+
+// OpenTransactions returns them all, in no order.
+func (l *Log) OpenTransactions() (open []OpenTransaction) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.state.Producers.Transactions.AnyOpen() {
+		return nil
+	}
+	for id, p := range l.state.Producers.ByID {
+		if p.InTransaction() {
+			open = append(open, l.openTransaction(id, p))
+		}
+	}
+	return open
+}
+
+func (l *Log) openTransaction(id int64, p *producers.Producer) OpenTransaction {
+	return OpenTransaction{
+		ProducerID: id, ProducerEpoch: p.Epoch, CoordinatorEpoch: p.CoordinatorEpoch, FirstOffset: p.TransactionStart,
+		Inherited: l.state.Epochs.StartedBy(p.TransactionStart) < len(l.state.Epochs),
+		Synced:    p.TransactionStart < l.syncs.durableOffset(),
+	}
 }

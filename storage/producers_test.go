@@ -21,6 +21,7 @@ func (f *fixture) refuses(code *kerr.Error, batch protocol.Batch) {
 }
 
 func TestLastFiveBatchesAreRecognisedEvenAfterARestart(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	batch := func(i int32) protocol.Batch {
 		return records(&protocol.Producer{ID: 1, BaseSequence: 2 * i}, 100+int64(i), "a=1", "b=2")
@@ -38,6 +39,7 @@ func TestLastFiveBatchesAreRecognisedEvenAfterARestart(t *testing.T) {
 }
 
 func TestSequencesAndEpochs(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.commitBatch(idempotent(1, 3, math.MaxInt32-1, "an unknown producer=may start anywhere"))
 	f.refuses(kerr.OutOfOrderSequenceNumber, idempotent(1, 3, 0, "k=v"))
@@ -50,6 +52,7 @@ func TestSequencesAndEpochs(t *testing.T) {
 }
 
 func TestTruncatedBatchIsNoLongerADuplicate(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	for i := range int32(12) {
 		f.commitBatch(idempotent(1, 0, i, "k=v"))
@@ -61,6 +64,7 @@ func TestTruncatedBatchIsNoLongerADuplicate(t *testing.T) {
 }
 
 func TestIdleProducerExpiresUnlessItsTransactionIsOpen(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, smallSegments())
 		f.store.Reconfigure(Options{ProducerExpiration: time.Hour, ProducerCheckInterval: time.Minute})
@@ -76,6 +80,7 @@ func TestIdleProducerExpiresUnlessItsTransactionIsOpen(t *testing.T) {
 }
 
 func TestWriteThatLandsAfterItsAbortIsRefused(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	late := transactional(1, 0, 0, "k=v")
 	_, err := f.Append(Append{Batch: late})
@@ -100,6 +105,7 @@ func TestWriteThatLandsAfterItsAbortIsRefused(t *testing.T) {
 }
 
 func TestCoordinatorsWriteCannotReopenTheTransactionThatItMeantToContinue(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.commitBatch(transactional(1, 0, 0, "k=v"))
 	late := transactional(1, 0, 0, "k=v")
@@ -114,6 +120,7 @@ func TestCoordinatorsWriteCannotReopenTheTransactionThatItMeantToContinue(t *tes
 }
 
 func TestBatchCannotOvertakeOneThatAwaitsItsCoordinator(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	_, _, err := f.Guard(transactional(1, 0, 5, "k=v"), false)
 	require.NoError(t, err)
@@ -122,6 +129,7 @@ func TestBatchCannotOvertakeOneThatAwaitsItsCoordinator(t *testing.T) {
 }
 
 func TestEveryTransactionHasItsOwnEpochUnderVersionTwo(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	write := func(batch protocol.Batch) error {
 		guard, _, err := f.Guard(batch, true)
@@ -146,6 +154,7 @@ func TestEveryTransactionHasItsOwnEpochUnderVersionTwo(t *testing.T) {
 }
 
 func TestMarkerFromAnOlderCoordinatorIsRefused(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.commitBatch(protocol.Marker{ProducerID: 1, CoordinatorEpoch: 5}.Batch(1))
 	f.restart()
@@ -153,6 +162,7 @@ func TestMarkerFromAnOlderCoordinatorIsRefused(t *testing.T) {
 }
 
 func TestLastStableOffsetWaitsForTheMarkerToBeReplicated(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.put("a=1")
 	f.commitBatch(transactional(1, 0, 0, "b=2"))
@@ -165,6 +175,7 @@ func TestLastStableOffsetWaitsForTheMarkerToBeReplicated(t *testing.T) {
 }
 
 func TestAbortsAreFoundInLaterSegmentsAndSorted(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.commitBatch(transactional(1, 0, 0, "k=v"))
 	f.commitBatch(transactional(2, 0, 0, "k=v"))

@@ -27,6 +27,7 @@ var (
 func eachSeed(t *testing.T, count uint64, test func(t *testing.T, random *rand.Rand)) {
 	for seed := *firstSeed; seed < *firstSeed+cmp.Or(*seedCount, count); seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
 			t.Cleanup(func() {
 				if t.Failed() {
 					fmt.Fprintf(os.Stderr, "replay with: go test ./storage -run %s -seed %d -seeds 1\n", t.Name(), seed)
@@ -47,6 +48,7 @@ func randomTopic(random *rand.Rand, compact bool) Config {
 }
 
 func TestLogAgreesWithASimpleModel(t *testing.T) {
+	t.Parallel()
 	eachSeed(t, 20, func(t *testing.T, random *rand.Rand) {
 		f := newFixture(t, randomTopic(random, random.IntN(2) == 0), func(o *Options) {
 			o.Dirs, o.maxOpenFiles, o.CleanerBufferBytes = []string{"/data", "/other"}, 1+random.IntN(8), 64*(1+random.Int64N(10))

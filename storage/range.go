@@ -10,12 +10,13 @@ import (
 
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/diskio"
 )
 
 // Range is a run of batches in a segment file, which stays open until Release
 // even if the segment is deleted. It belongs to one goroutine at a time.
 type Range struct {
-	log      *Log
+	log      *logCore
 	position int64
 	length   int
 	// committed says that the batches were below the high watermark.
@@ -24,20 +25,20 @@ type Range struct {
 	truncations int64
 
 	// The bytes are in file, or else in copied.
-	handle *handle
+	handle *diskio.Handle
 	file   vfs.File
 	copied []byte
 }
 
 // hold secures the bytes. One fetch can name more partitions than a process may
 // open files, so when too many are held already it copies them instead.
-func (r *Range) hold(data *handle) (err error) {
-	if !data.cache.lend() {
+func (r *Range) hold(data *diskio.Handle) (err error) {
+	if !data.Cache.Lend() {
 		r.copied = make([]byte, r.length)
-		return r.readFrom(data, data.path, r.copied)
+		return r.readFrom(data, data.Path, r.copied)
 	}
-	if r.file, err = data.acquire(); err != nil {
-		data.cache.takeBack()
+	if r.file, err = data.Acquire(); err != nil {
+		data.Cache.TakeBack()
 		return err
 	}
 	r.handle = data
@@ -45,9 +46,9 @@ func (r *Range) hold(data *handle) (err error) {
 }
 
 func (r *Range) readFrom(file io.ReaderAt, path string, buffer []byte) error {
-	err := readFull(file, buffer, r.position)
+	err := diskio.ReadFull(file, buffer, r.position)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return &DamageError{Path: path, Position: r.position, Reason: "the file ends before the batches that were written there"}
+		return &diskio.DamageError{Path: path, Position: r.position, Reason: "the file ends before the batches that were written there"}
 	}
 	return err
 }
@@ -62,7 +63,7 @@ func (r *Range) AppendTo(dst []byte) ([]byte, error) {
 		return append(dst, r.copied...), nil
 	}
 	grown := slices.Grow(dst, r.length)[:len(dst)+r.length]
-	err := r.readFrom(r.file, r.handle.path, grown[len(dst):])
+	err := r.readFrom(r.file, r.handle.Path, grown[len(dst):])
 	truncations := &r.log.truncations
 	if r.committed {
 		truncations = &r.log.committedTruncations
@@ -92,7 +93,7 @@ func (r *Range) Release() {
 	if r == nil || r.file == nil {
 		return
 	}
-	r.handle.release()
-	r.handle.cache.takeBack()
+	r.handle.Release()
+	r.handle.Cache.TakeBack()
 	r.file = nil
 }

@@ -1,12 +1,15 @@
 package storage
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/internal/poller"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/segment"
 )
 
 // Bound says how far a read may go.
@@ -52,7 +55,13 @@ type Fetched struct {
 	Aborted []AbortedTransaction
 }
 
+// AbortedTransaction tells a reader which of a producer's records to drop.
+type AbortedTransaction struct{ ProducerID, FirstOffset, LastOffset int64 }
+
 // Read locates records without reading them. Offsets is set even on an error.
+//
+// Whatever may have to wait for a file, other than copying the bytes out of it,
+// happens here, and ends with ctx. A read that finds nothing does not look at ctx.
 func (l *Log) Read(ctx context.Context, read Read) (Fetched, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -69,7 +78,7 @@ func (l *Log) Read(ctx context.Context, read Read) (Fetched, error) {
 		if read.Offset >= bound {
 			return fetched, nil
 		}
-		s := l.segmentFrom(read.Offset)
+		s := l.segments.Holding(read.Offset)
 		if s == nil {
 			return fetched, nil
 		}
@@ -78,23 +87,23 @@ func (l *Log) Read(ctx context.Context, read Read) (Fetched, error) {
 		}
 		reading := reading{
 			Read: read, log: l, segment: *s, bound: bound,
-			from: l.knownBoundary(s, read.Offset), to: l.knownBoundary(s, bound),
+			from: l.segments.KnownBoundary(s, read.Offset), to: l.segments.KnownBoundary(s, bound),
 			truncations: l.truncations.Load(), committedTruncations: l.committedTruncations.Load(),
 		}
-		layout := l.layout
+		version := l.segments.Version
 
 		l.mu.Unlock()
-		err := reading.run(&fetched)
+		err := reading.run(ctx, &fetched)
 		l.mu.Lock()
 
 		switch {
-		case layout != l.layout:
+		case version != l.segments.Version:
 			fetched.Records.Release()
 		case err != nil:
-			return Fetched{Offsets: fetched.Offsets}, l.ioError(err)
+			return Fetched{Offsets: fetched.Offsets}, l.readError(ctx, err)
 		default:
 			if fetched.Records != nil {
-				l.noteRead(reading.to)
+				l.segments.NoteRead(reading.to)
 			}
 			return fetched, nil
 		}
@@ -105,57 +114,61 @@ func (l *Log) Read(ctx context.Context, read Read) (Fetched, error) {
 type reading struct {
 	Read
 	log                               *Log
-	segment                           segment
+	segment                           segment.Segment
 	bound                             int64
-	from, to                          boundary
+	from, to                          segment.Boundary
 	truncations, committedTruncations int64
 }
 
-func (r *reading) run(fetched *Fetched) (err error) {
+func (r *reading) run(ctx context.Context, fetched *Fetched) (err error) {
 	s := &r.segment
-	if r.from.position == unknownPosition || r.to.position-r.from.position > int64(r.MaxBytes) && r.MaxBytes > 0 {
+	if r.from.Position == segment.UnknownPosition || r.to.Position-r.from.Position > int64(r.MaxBytes) && r.MaxBytes > 0 {
 		poller.Relieve() // a reader that is behind may have to wait for the disk
 	}
-	for _, at := range [...]*boundary{&r.from, &r.to} {
-		if at.position == unknownPosition {
-			if err := r.log.verify(s); err != nil {
+	for _, at := range [...]*segment.Boundary{&r.from, &r.to} {
+		if at.Position == segment.UnknownPosition {
+			if err := r.log.search.verify(ctx, s); err != nil {
 				return err
 			}
-			if *at, err = s.seek(at.offset); err != nil {
+			if *at, err = s.Seek(ctx, at.Offset); err != nil {
 				return err
 			}
 		}
 	}
 	fetched.More = r.bound > s.EndOffset
-	if maxBytes := int64(max(r.MaxBytes, 0)); r.to.position-r.from.position > maxBytes {
-		if err := r.log.verify(s); err != nil {
+	if maxBytes := int64(max(r.MaxBytes, 0)); r.to.Position-r.from.Position > maxBytes {
+		if err := r.log.search.verify(ctx, s); err != nil {
 			return err
 		}
 		whole := r.to
-		if r.to, err = s.fill(r.from, maxBytes, r.MinOneBatch); err != nil {
+		if r.to, err = s.Fill(ctx, r.from, maxBytes, r.MinOneBatch); err != nil {
 			return err
 		}
-		if r.to.position < whole.position {
+		if r.to.Position < whole.Position {
 			fetched.More, fetched.Filled = true, maxBytes > 0
 		} else {
 			r.to = whole
 		}
 	}
-	if r.to.position <= r.from.position {
+	if r.to.Position <= r.from.Position {
 		return nil
 	}
 	if r.Bound == ToLastStable {
-		if fetched.Aborted, err = r.log.abortedBetween(r.Offset, r.to.offset); err != nil {
+		err := r.log.search.eachAbort(ctx, r.Offset, r.to.Offset, func(abort segment.Abort) {
+			fetched.Aborted = append(fetched.Aborted, AbortedTransaction{abort.ProducerID, abort.FirstOffset, abort.LastOffset})
+		})
+		if err != nil {
 			return err
 		}
+		slices.SortFunc(fetched.Aborted, func(a, b AbortedTransaction) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
 	}
-	records := &Range{log: r.log, position: r.from.position, length: int(r.to.position - r.from.position)}
-	if records.committed = r.to.offset <= fetched.Offsets.HighWatermark; records.committed {
+	records := &Range{log: &r.log.logCore, position: r.from.Position, length: int(r.to.Position - r.from.Position)}
+	if records.committed = r.to.Offset <= fetched.Offsets.HighWatermark; records.committed {
 		records.truncations = r.committedTruncations
 	} else {
 		records.truncations = r.truncations
 	}
-	if err := records.hold(s.data); err != nil {
+	if err := records.hold(s.Data); err != nil {
 		return err
 	}
 	fetched.Records = records

@@ -15,14 +15,20 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/storage/inspect"
+	"github.com/klamm/klamm/storage/internal/checkpoint"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 const firstSegment = "00000000000000000000.log"
 
 func TestTornTailIsCut(t *testing.T) {
+	t.Parallel()
 	batch := placed(records(nil, 1, "k=v"), 3, 0)
 	for _, tail := range [][]byte{batch[:5], batch[:65], make([]byte, 200), slices.Concat(batch[:69], []byte{9}, batch)} {
 		f := newFixture(t, Config{})
@@ -37,12 +43,13 @@ func TestTornTailIsCut(t *testing.T) {
 }
 
 func TestCleanRestartOpensNoSegment(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.fillTo(100)
 	f.stop()
 	f.fs.Intercept(func(op vfs.Op, path string) error {
 		assert.NotContains(t, []vfs.Op{vfs.OpWrite, vfs.OpSync, vfs.OpCreate}, op, path)
-		assert.False(t, strings.HasSuffix(path, logSuffix) || strings.HasSuffix(path, "index"), "%s %s", op, path)
+		assert.False(t, strings.HasSuffix(path, format.LogSuffix) || strings.HasSuffix(path, "index"), "%s %s", op, path)
 		return nil
 	})
 	require.NoError(t, f.open())
@@ -51,6 +58,7 @@ func TestCleanRestartOpensNoSegment(t *testing.T) {
 }
 
 func TestRecoveryReadsOnlyPastTheCheckpoint(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{IndexIntervalBytes: 4096, FlushMs: math.MaxInt64})
 	f.put("large=" + strings.Repeat("x", 1<<20))
 	f.checkpointNow()
@@ -61,13 +69,14 @@ func TestRecoveryReadsOnlyPastTheCheckpoint(t *testing.T) {
 }
 
 func TestBusyLogSavesItsStateUnasked(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, Config{FlushMs: math.MaxInt64})
 		f.put("large=" + strings.Repeat("x", checkpointBytes))
 		time.Sleep(tidyDelay + time.Second)
-		marks, err := decodeWatermarks(f.file(watermarksFile))
+		marks, err := checkpoint.DecodeWatermarks(f.file(format.WatermarksFile))
 		require.NoError(t, err)
-		assert.Equal(t, watermarks{HighWatermark: 1}, marks)
+		assert.Equal(t, checkpoint.Watermarks{HighWatermark: 1}, marks)
 		time.Sleep(time.Minute + tidyDelay)
 		f.cutPower()
 		assert.Equal(t, Offsets{0, 1, 1, 1}, f.Offsets())
@@ -94,15 +103,16 @@ func (b *logBuffer) String() string {
 }
 
 func TestSlowRecoveryShowsProgress(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		var log logBuffer
 		f := newFixture(t, Config{FlushMs: math.MaxInt64}, func(o *Options) { o.Logger = zerolog.New(&log) })
 		for range 4 {
-			f.put("large=" + strings.Repeat("x", scanBytes))
+			f.put("large=" + strings.Repeat("x", diskio.ChunkBytes))
 		}
 		f.become(f.fs.AfterKill())
 		f.fs.Intercept(func(op vfs.Op, path string) error {
-			if op == vfs.OpRead && strings.HasSuffix(path, logSuffix) {
+			if op == vfs.OpRead && strings.HasSuffix(path, format.LogSuffix) {
 				time.Sleep(400 * time.Millisecond)
 			}
 			return nil
@@ -130,6 +140,7 @@ func busyLog(t *testing.T) (*fixture, history) {
 }
 
 func TestAnySideFileCanBeLostOrDamaged(t *testing.T) {
+	t.Parallel()
 	original, model := busyLog(t)
 	original.stop()
 	harms := map[string]func(f *fixture, name string){
@@ -143,7 +154,7 @@ func TestAnySideFileCanBeLostOrDamaged(t *testing.T) {
 		},
 	}
 	for _, name := range original.files("") {
-		if strings.HasSuffix(name, logSuffix) {
+		if strings.HasSuffix(name, format.LogSuffix) {
 			continue
 		}
 		for harm, do := range harms {
@@ -163,13 +174,14 @@ func TestAnySideFileCanBeLostOrDamaged(t *testing.T) {
 }
 
 func TestDirectoryWithoutKlammsFilesOpens(t *testing.T) {
+	t.Parallel()
 	f, model := busyLog(t)
 	f.stop()
-	for _, name := range []string{checkpointFile, watermarksFile} {
+	for _, name := range []string{format.CheckpointFile, format.WatermarksFile} {
 		require.NoError(t, f.fs.Remove(testDir+"/"+name))
 	}
 	// Kafka leaves the indexes of its active segment padded, if it is killed.
-	indexes := f.files(offsetIndexSuffix)
+	indexes := f.files(format.OffsetIndexSuffix)
 	f.overwrite(indexes[len(indexes)-1], make([]byte, 1<<16))
 	require.NoError(t, f.open())
 	f.SetHighWatermark(math.MaxInt64)
@@ -179,11 +191,12 @@ func TestDirectoryWithoutKlammsFilesOpens(t *testing.T) {
 }
 
 func TestOldMessageFormatIsRefusedAndNotCut(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{})
 	f.put("a=1")
 	f.stop()
 	body := slices.Concat([]byte{1, 0}, make([]byte, 8), bytes.Repeat([]byte{0xff}, 8))
-	message := binary.BigEndian.AppendUint32(appendInt32(appendInt64(nil, 1), int32(4+len(body))), crc32.ChecksumIEEE(body))
+	message := binary.BigEndian.AppendUint32(kbin.AppendInt32(kbin.AppendInt64(nil, 1), int32(4+len(body))), crc32.ChecksumIEEE(body))
 	data := slices.Concat(f.file(firstSegment), message, body)
 	f.overwrite(firstSegment, data)
 	assert.ErrorContains(t, f.open(), "Kafka 0.10 or earlier at position 70")
@@ -191,6 +204,7 @@ func TestOldMessageFormatIsRefusedAndNotCut(t *testing.T) {
 }
 
 func TestDamageToSyncedDataKeepsTheLogOfflineAndUntouched(t *testing.T) {
+	t.Parallel()
 	const second, last = "00000000000000000005.log", "00000000000000000010.log"
 	for name, test := range map[string]struct {
 		harm    func(f *fixture)
@@ -212,7 +226,7 @@ func TestDamageToSyncedDataKeepsTheLogOfflineAndUntouched(t *testing.T) {
 				time.Sleep(time.Second)
 				test.harm(f)
 				segments := func() (data [][]byte) {
-					for _, name := range f.files(logSuffix) {
+					for _, name := range f.files(format.LogSuffix) {
 						data = append(data, f.file(name))
 					}
 					return data
@@ -226,8 +240,8 @@ func TestDamageToSyncedDataKeepsTheLogOfflineAndUntouched(t *testing.T) {
 				assert.Equal(t, before, segments())
 				assert.Zero(t, f.fs.OpenFiles())
 
-				var repaired Repaired
-				require.NoError(t, repairUnder(f.fs, "/data", func(r Repaired) { repaired = r }))
+				var repaired inspect.Repaired
+				require.NoError(t, inspect.Repair(f.fs, "/data", func(r inspect.Repaired) { repaired = r }))
 				require.Len(t, repaired.Losses, 1)
 				loss := repaired.Losses[0]
 				assert.ErrorContains(t, &loss.DamageError, test.message)
@@ -248,6 +262,7 @@ func TestDamageToSyncedDataKeepsTheLogOfflineAndUntouched(t *testing.T) {
 }
 
 func TestDamageToFlushedDataIsNotTakenForATornTail(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, Config{FlushMs: math.MaxInt64})
 	f.put("k=v", "k=v")
 	require.NoError(t, f.Sync(2))
@@ -257,6 +272,7 @@ func TestDamageToFlushedDataIsNotTakenForATornTail(t *testing.T) {
 }
 
 func TestDamageMetWhileServingTakesOnlyThatLogOffline(t *testing.T) {
+	t.Parallel()
 	offline := make(chan error, 2)
 	f := newFixture(t, Config{IndexIntervalBytes: 4096}, func(o *Options) { o.OnOffline = func(_ ID, err error) { offline <- err } })
 	f.put(slices.Repeat([]string{"k=v"}, 50)...)
@@ -276,13 +292,14 @@ func TestDamageMetWhileServingTakesOnlyThatLogOffline(t *testing.T) {
 }
 
 func TestEpochsAreFoundInSegmentsSyncedBeforeAnyCheckpoint(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	require.NoError(t, f.BeginEpoch(0))
 	f.diskMu.Lock()
 	for f.epoch = 0; f.epoch < 12; f.epoch++ {
 		f.put("k=v")
 	}
-	err := f.syncData()
+	err := f.syncs.syncData()
 	disk := f.fs.AfterKill()
 	f.diskMu.Unlock()
 	require.NoError(t, err)

@@ -5,6 +5,9 @@ import (
 	"slices"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/format"
+	"github.com/klamm/klamm/storage/internal/segment"
 )
 
 // Remains returns how far a repair could bring back a log that does not open: the
@@ -22,24 +25,24 @@ func (s *Store) Remains(ctx context.Context, id ID) (endOffset int64, leaderEpoc
 	if !found {
 		return 0, -1, nil
 	}
-	files, err := dir.fs.List(dir.path)
+	files, err := dir.FS.List(dir.Path)
 	if err != nil {
-		return 0, -1, ignoreMissing(err)
+		return 0, -1, diskio.IgnoreMissing(err)
 	}
 	for _, info := range slices.Backward(files) {
-		baseOffset, suffix, ok := parseOffsetFile(info.Name)
-		if !ok || suffix != logSuffix {
+		baseOffset, suffix, ok := format.ParseOffsetFile(info.Name)
+		if !ok || suffix != format.LogSuffix {
 			continue
 		}
-		file, err := dir.fs.Open(dir.join(info.Name))
+		file, err := dir.FS.Open(dir.Join(info.Name))
 		if err != nil {
 			return 0, -1, err
 		}
-		batches := newScanner(file, dir.join(info.Name), baseOffset, info.Size, make([]byte, min(info.Size, scanBytes)))
-		err = batches.salvage(func(batch protocol.Batch, _ int64) error {
+		batches := segment.NewScanner(ctx, file, dir.Join(info.Name), baseOffset, info.Size, make([]byte, min(info.Size, diskio.ChunkBytes)))
+		err = batches.Salvage(func(batch protocol.Batch, _ int64) error {
 			endOffset, leaderEpoch = batch.LastOffset()+1, batch.LeaderEpoch()
-			return ctx.Err()
-		}, func(Loss) {})
+			return nil
+		}, func(segment.Loss) {})
 		_ = file.Close() // nothing was written
 		if err != nil || endOffset > 0 {
 			return endOffset, leaderEpoch, err

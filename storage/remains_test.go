@@ -7,6 +7,7 @@ import (
 )
 
 func TestRemainsEndAtTheLastSoundBatch(t *testing.T) {
+	t.Parallel()
 	const batchBytes = 70
 	for damaged, want := range map[int]int64{1: 3, 2: 2} {
 		f := newFixture(t, Config{})

@@ -1,6 +1,8 @@
 package storage
 
-import "github.com/klamm/klamm/protocol"
+import (
+	"github.com/klamm/klamm/protocol"
+)
 
 // Replicate writes whole batches as the leader stored them. It checks their
 // CRCs, ignores a partial last batch, and stops before a batch from a later

@@ -9,6 +9,10 @@ import (
 
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/checkpoint"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/format"
+	"github.com/klamm/klamm/storage/internal/segment"
 )
 
 // AdvanceStart durably hides the records below offset, which must not pass the
@@ -33,28 +37,22 @@ func (l *Log) AdvanceStart(offset int64) error {
 // watermarks file because overwriting that needs no room: deleting records is
 // how one gets out of a full disk. It needs diskMu.
 func (l *Log) advanceStart(offset int64) error {
-	if !l.isSynced(offset) {
-		if err := l.syncData(); err != nil {
+	if !l.syncs.isSynced(offset) {
+		if err := l.syncs.syncData(); err != nil {
 			return err
 		}
 	}
 	l.mu.Lock()
-	marks := l.watermarks().raisedTo(watermarks{StartOffset: offset})
+	marks := l.syncs.watermarks().RaisedTo(checkpoint.Watermarks{StartOffset: offset})
 	l.mu.Unlock()
-	if err := errors.Join(l.saveWatermarks(marks), l.dir.sync()); err != nil {
+	if err := errors.Join(l.saved.SaveWatermarks(marks), l.dir.Sync()); err != nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.setStart(offset)
-	l.checkpointSoon()
+	l.checkpoints.takeSoon()
 	return nil
-}
-
-func (l *Log) setStart(offset int64) {
-	l.startOffset = max(l.startOffset, offset)
-	l.transactions.setHighWatermark(max(l.highWatermark(), l.startOffset))
-	l.epochs.dropBefore(l.startOffset)
 }
 
 func (s *Store) applyRetention() {
@@ -78,15 +76,15 @@ func (l *Log) retain() {
 func (l *Log) expiredSegments() (count int) {
 	nowMs, excessBytes := time.Now().UnixMilli(), int64(-1)
 	if l.config.Delete && l.config.RetentionBytes >= 0 {
-		excessBytes = sizeOf(l.segments) - l.config.RetentionBytes
+		excessBytes = segment.SizeOf(l.segments.All) - l.config.RetentionBytes
 	}
-	for i, s := range l.segments {
+	for i, s := range l.segments.All {
 		isActive, nextOffset := s == l.active(), s.EndOffset
 		if !isActive {
-			nextOffset = l.segments[i+1].BaseOffset
+			nextOffset = l.segments.All[i+1].BaseOffset
 		}
 		hidden := nextOffset <= l.startOffset
-		tooOld := l.config.Delete && l.config.RetentionMs >= 0 && nowMs-s.latestMs() > l.config.RetentionMs
+		tooOld := l.config.Delete && l.config.RetentionMs >= 0 && nowMs-s.LatestMs() > l.config.RetentionMs
 		// The start offset must never pass the high watermark.
 		if isActive && s.Size == 0 || nextOffset > l.highWatermark() || !hidden && !tooOld && s.Size > excessBytes {
 			break
@@ -106,72 +104,54 @@ func (l *Log) deleteExpired() error {
 	}
 	l.mu.Lock()
 	count := l.expiredSegments()
-	if count == len(l.segments) {
+	if count == len(l.segments.All) {
 		err := l.roll(l.end())
-		if vfs.IsFull(err) && isPassing(err) && l.anchored {
+		if vfs.IsFull(err) && diskio.IsTransient(err) && l.syncs.anchored {
 			// This segment may be what fills the disk. An empty one needs no room, and
 			// the producers' snapshot follows as soon as there is some.
 			err = l.beginSegment(l.end())
 		}
-		if isPassing(err) {
+		if diskio.IsTransient(err) {
 			count--
 		} else if err != nil {
 			l.mu.Unlock()
 			return err
 		}
 	}
-	expired, delay := slices.Clone(l.segments[:count]), milliseconds(l.config.FileDeleteDelayMs)
-	start := l.segments[count].BaseOffset
+	expired, delay := slices.Clone(l.segments.All[:count]), milliseconds(l.config.FileDeleteDelayMs)
+	start := l.segments.All[count].BaseOffset
 	l.mu.Unlock()
 	if count == 0 {
 		return nil
 	}
 
 	// The producers' snapshot at the new start must outlive the batches behind it.
-	err := l.checkpoint()
+	err := l.checkpoints.take()
 	if err == nil {
 		err = l.advanceStart(start)
-	} else if isPassing(err) {
-		err = errors.Join(l.syncData(), l.dir.syncFile(offsetFile(start, snapshotSuffix)))
+	} else if diskio.IsTransient(err) {
+		err = errors.Join(l.syncs.syncData(), l.dir.SyncFile(format.OffsetFile(start, format.SnapshotSuffix)))
 		delay = 0
 	}
-	if ignoreFull(err) != nil {
+	if diskio.IgnoreFull(err) != nil {
 		return err
 	}
 
 	l.mu.Lock()
 	l.setStart(start)
-	l.setSegments(slices.Clone(l.segments[count:]))
+	l.segments.Replace(slices.Clone(l.segments.All[count:]))
 	l.mu.Unlock()
-	l.logger().Info().Int("segments", count).Int64("bytes", sizeOf(expired)).Int64("start_offset", start).Msg("deleting old segments")
+	l.logger().Info().Int("segments", count).Int64("bytes", segment.SizeOf(expired)).Int64("start_offset", start).Msg("deleting old segments")
 	for _, s := range expired {
 		if err := l.discard(s, delay); err != nil {
 			return err
 		}
 		// With the start unrecorded, only the order keeps a crash from leaving a hole.
-		if l.savedWatermarks.StartOffset < start || delay == 0 {
-			if err := l.dir.sync(); err != nil {
+		if l.saved.Watermarks.StartOffset < start || delay == 0 {
+			if err := l.dir.Sync(); err != nil {
 				return err
 			}
 		}
 	}
-	return l.checkpoint()
-}
-
-// discard deletes the files of a segment that has left the log. As in Kafka they
-// linger for file.delete.delay.ms under another name; readers do not need that.
-func (l *Log) discard(s *segment, delay time.Duration) error {
-	s.retire()
-	var lingering []string
-	for _, path := range s.paths() {
-		if delay > 0 && l.dir.fs.Rename(path, path+deletedSuffix) == nil {
-			lingering = append(lingering, path+deletedSuffix)
-		} else if err := l.dir.fs.Remove(path); err != nil {
-			return err
-		}
-	}
-	if len(lingering) > 0 {
-		l.store.trash.add(delay, lingering...)
-	}
-	return l.dir.remove(offsetFile(s.BaseOffset, snapshotSuffix))
+	return l.checkpoints.take()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 func retaining(ms, bytes int64) Config {
@@ -23,6 +24,7 @@ func retaining(ms, bytes int64) Config {
 }
 
 func TestRetentionByTimeEmptiesAnIdleLog(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		config := retaining(time.Hour.Milliseconds(), -1)
 		config.FileDeleteDelayMs = (10 * time.Minute).Milliseconds()
@@ -33,19 +35,20 @@ func TestRetentionByTimeEmptiesAnIdleLog(t *testing.T) {
 		f.fillTo(8)
 		time.Sleep(31 * time.Minute)
 		assert.Equal(t, Offsets{5, 8, 8, 8}, f.Offsets(), "a segment is as young as its latest record")
-		assert.Contains(t, f.files(deletedSuffix), firstSegment+deletedSuffix)
+		assert.Contains(t, f.files(format.DeletedSuffix), firstSegment+format.DeletedSuffix)
 		time.Sleep(10 * time.Minute)
-		assert.Empty(t, f.files(deletedSuffix))
+		assert.Empty(t, f.files(format.DeletedSuffix))
 
 		time.Sleep(20 * time.Minute)
 		f.cutPower()
 		assert.Equal(t, Offsets{8, 8, 8, 8}, f.Offsets())
-		assert.Equal(t, []string{"00000000000000000008.log"}, f.files(logSuffix))
+		assert.Equal(t, []string{"00000000000000000008.log"}, f.files(format.LogSuffix))
 		assert.True(t, f.commitBatch(idempotent(1, 0, 0, "k=v")).Duplicate, "producers outlive their records")
 	})
 }
 
 func TestRetentionBySizeKeepsAtLeastThatMuch(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, retaining(-1, 800))
 	f.fillTo(32)
 	f.store.applyRetention()
@@ -56,6 +59,7 @@ func TestRetentionBySizeKeepsAtLeastThatMuch(t *testing.T) {
 }
 
 func TestRetentionStopsAtTheHighWatermark(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, retaining(-1, 0))
 	f.fillTo(20)
 	f.SetHighWatermark(9)
@@ -64,6 +68,7 @@ func TestRetentionStopsAtTheHighWatermark(t *testing.T) {
 }
 
 func TestReaderFinishesADeletedSegment(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, retaining(-1, 0), onDisk(t))
 	f.fillTo(12)
 	fetched, err := f.Read(t.Context(), Read{MaxBytes: 1000})
@@ -77,6 +82,7 @@ func TestReaderFinishesADeletedSegment(t *testing.T) {
 }
 
 func TestDeletedRecordsStayHiddenAfterAPowerCut(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.fillTo(12)
 	f.SetHighWatermark(10)
@@ -91,10 +97,11 @@ func TestDeletedRecordsStayHiddenAfterAPowerCut(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, 7, found.Offset)
 	f.store.applyRetention()
-	assert.NotContains(t, f.files(logSuffix), firstSegment)
+	assert.NotContains(t, f.files(format.LogSuffix), firstSegment)
 }
 
 func TestDiskThatOneSegmentFillsCanBeFreed(t *testing.T) {
+	t.Parallel()
 	for name, free := range map[string]func(*fixture){
 		"by retention":        func(f *fixture) { f.Configure(retaining(-1, 0)) },
 		"by deleting records": func(f *fixture) { require.NoError(t, f.AdvanceStart(3)) },
@@ -109,14 +116,14 @@ func TestDiskThatOneSegmentFillsCanBeFreed(t *testing.T) {
 				if op == vfs.OpRemove && strings.HasSuffix(path, firstSegment) {
 					freed.Store(true)
 				}
-				if op == vfs.OpWrite && !freed.Load() && (strings.HasSuffix(path, snapshotSuffix) || strings.HasSuffix(path, temporarySuffix)) {
+				if op == vfs.OpWrite && !freed.Load() && (strings.HasSuffix(path, format.SnapshotSuffix) || strings.HasSuffix(path, format.TemporarySuffix)) {
 					return syscall.ENOSPC
 				}
 				return nil
 			})
 			free(f)
 			f.store.applyRetention()
-			assert.Equal(t, []string{"00000000000000000003.log"}, f.files(logSuffix))
+			assert.Equal(t, []string{"00000000000000000003.log"}, f.files(format.LogSuffix))
 			f.cutPower()
 			assert.Equal(t, Offsets{3, 3, 3, 3}, f.Offsets())
 			assert.True(t, f.commitBatch(idempotent(1, 0, 0, "k=v")).Duplicate)
@@ -125,6 +132,7 @@ func TestDiskThatOneSegmentFillsCanBeFreed(t *testing.T) {
 }
 
 func TestLossOfTheOldestSegmentIsNotSilent(t *testing.T) {
+	t.Parallel()
 	var log logBuffer
 	f := newFixture(t, retaining(-1, 800), func(o *Options) { o.Logger = zerolog.New(&log) })
 	f.fillTo(32)
@@ -132,7 +140,7 @@ func TestLossOfTheOldestSegmentIsNotSilent(t *testing.T) {
 	f.restart()
 	require.NotContains(t, log.String(), "missing")
 	f.stop()
-	require.NoError(t, f.fs.Remove(testDir+"/"+f.files(logSuffix)[0]))
+	require.NoError(t, f.fs.Remove(testDir+"/"+f.files(format.LogSuffix)[0]))
 	require.NoError(t, f.open())
 	assert.Contains(t, log.String(), `"from_offset":20,"start_offset":25,"message":"the oldest segments are missing`)
 }

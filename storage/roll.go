@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/segment"
 )
 
 // fitting returns the length of the leading batches that belong in the active segment.
 func (l *Log) fitting(batches []byte) (length int) {
 	s := l.active()
 	// Any batch may add an entry to each index.
-	room := s.indexRoom(l.config.SegmentIndexBytes)
+	room := s.IndexRoom(l.config.SegmentIndexBytes)
 	if s.Size == 0 {
 		room = max(room, 1)
 	}
@@ -21,7 +22,7 @@ func (l *Log) fitting(batches []byte) (length int) {
 		batch := protocol.Batch(batches[length:])
 		size := s.Size + int64(length)
 		tooLarge := size > 0 && size+int64(batch.Size()) > l.config.SegmentBytes
-		if tooLarge || !s.canIndex(batch.LastOffset()) || s.Size > 0 && l.tooOld(s, batch) {
+		if tooLarge || !s.CanIndex(batch.LastOffset()) || s.Size > 0 && l.tooOld(s, batch) {
 			break
 		}
 		length += batch.Size()
@@ -31,7 +32,7 @@ func (l *Log) fitting(batches []byte) (length int) {
 
 // tooOld measures a segment's age by its records' times where they have any, so
 // that replicas agree on it.
-func (l *Log) tooOld(s *segment, next protocol.Batch) bool {
+func (l *Log) tooOld(s *segment.Segment, next protocol.Batch) bool {
 	limitMs := l.config.rollMs()
 	if l.config.SegmentJitterMs > 0 {
 		limitMs -= int64(l.jitter * float64(min(l.config.SegmentJitterMs, limitMs)))
@@ -39,7 +40,7 @@ func (l *Log) tooOld(s *segment, next protocol.Batch) bool {
 	if s.FirstTimestamp >= 0 {
 		return next.MaxTimestamp() > s.FirstTimestamp && next.MaxTimestamp()-s.FirstTimestamp > limitMs
 	}
-	return time.Since(s.created).Milliseconds() > limitMs
+	return time.Since(s.Created).Milliseconds() > limitMs
 }
 
 // createFiles gives a new log its directory. Nothing is synced: until the first
@@ -48,21 +49,16 @@ func (l *Log) createFiles() error {
 	if err := l.makeDirectory(); err != nil {
 		return err
 	}
-	l.savedEpochs = l.epochs.encode()
-	err := errors.Join(
-		l.dir.write(topicIDFile, encodeTopicID(l.id.TopicID)),
-		l.dir.write(watermarksFile, watermarks{}.encode()),
-		l.dir.write(epochsFile, l.savedEpochs),
-	)
+	err := l.saved.Create(l.id.TopicID, l.state.Epochs.Encode())
 	if err == nil {
-		err = l.active().create()
+		err = l.active().Create()
 	}
 	if err != nil {
 		// What cannot be removed serves the next attempt, or opens as an empty log.
-		l.ownsDir = l.dir.fs.Remove(l.dir.path) != nil
+		l.ownsDir = l.dir.FS.Remove(l.dir.Path) != nil
 		return err
 	}
-	l.onDisk, l.namesUnsynced = true, true
+	l.onDisk, l.syncs.namesUnsynced = true, true
 	return nil
 }
 
@@ -75,12 +71,12 @@ func (l *Log) rollFor(batch protocol.Batch) error {
 	if batch.LastOffset()-l.end() <= math.MaxInt32 {
 		return l.roll(l.end())
 	}
-	for _, s := range l.segments[l.segmentAt(l.syncedOffset):] {
-		if err := s.data.sync(); err != nil {
+	for _, s := range l.segments.From(l.syncs.syncedOffset) {
+		if err := s.Data.Sync(); err != nil {
 			return err
 		}
 	}
-	if err := l.dir.sync(); err != nil {
+	if err := l.dir.Sync(); err != nil {
 		return err
 	}
 	return l.roll(batch.BaseOffset())
@@ -90,26 +86,25 @@ func (l *Log) rollFor(batch protocol.Batch) error {
 func (l *Log) roll(baseOffset int64) error {
 	// With several segments and none of Klamm's own files, the directory would
 	// pass for Kafka's, in which only the last segment may be torn.
-	if !l.anchored {
-		if err := l.anchor(); err != nil {
+	if !l.syncs.anchored {
+		if err := l.syncs.anchor(); err != nil {
 			return err
 		}
-		l.anchored = true
+		l.syncs.anchored = true
 	}
-	if err := errors.Join(l.active().seal(), l.snapshot()); err != nil {
+	if err := errors.Join(l.active().Seal(), l.checkpoints.snapshot()); err != nil {
 		return err
 	}
 	return l.beginSegment(baseOffset)
 }
 
 func (l *Log) beginSegment(baseOffset int64) error {
-	closed, next := l.active(), l.dir.segment(baseOffset, "")
-	if err := next.create(); err != nil {
+	next := segment.New(l.dir, baseOffset, "")
+	if err := next.Create(); err != nil {
 		return err
 	}
-	next.reachedTimestamp = closed.reachedTimestamp
-	l.segments = append(l.segments, next)
-	l.namesUnsynced, l.jitter = true, rand.Float64()
-	l.checkpointSoon()
+	l.segments.Add(next)
+	l.syncs.namesUnsynced, l.jitter = true, rand.Float64()
+	l.checkpoints.takeSoon()
 	return nil
 }

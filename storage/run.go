@@ -1,6 +1,8 @@
 package storage
 
-import "sync"
+import (
+	"sync"
+)
 
 // A run is batches that are written with one system call, which costs far more
 // than copying them together. The log learns of a batch only once it is written,
@@ -34,7 +36,7 @@ func (l *Log) follows(one, next *Append) bool {
 	if b.ProducerID() < 0 {
 		return true
 	}
-	if !b.IsTransactional() && l.verifications[b.ProducerID()] != nil {
+	if !b.IsTransactional() && l.state.Producers.IsVerifying(b.ProducerID()) {
 		return false // that verification outlasts the one, and bounds the next one's sequence
 	}
 	return !one.FromCoordinator && !next.FromCoordinator && !a.IsControl() && !b.IsControl() &&

@@ -14,6 +14,7 @@ import (
 
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 func attemptsOf(batches ...protocol.Batch) (attempts []Attempt) {
@@ -24,6 +25,7 @@ func attemptsOf(batches ...protocol.Batch) (attempts []Attempt) {
 }
 
 func TestAppendingTogetherEqualsAppendingInTurn(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		together, inTurn := newFixture(t, smallSegments()), newFixture(t, smallSegments())
@@ -62,14 +64,16 @@ func TestAppendingTogetherEqualsAppendingInTurn(t *testing.T) {
 }
 
 func TestARunRollsSegmentsWhereItsBatchesWouldAlone(t *testing.T) {
+	t.Parallel()
 	config := smallSegments()
 	config.SegmentMs = 1000
 	f := newFixture(t, config)
 	f.AppendAll(attemptsOf(records(nil, 0, "a=v"), records(nil, 2000, "b=v"), records(nil, 2500, "c=v"), records(nil, 4000, "d=v")))
-	assert.Equal(t, []string{offsetFile(0, logSuffix), offsetFile(1, logSuffix), offsetFile(3, logSuffix)}, f.files(logSuffix))
+	assert.Equal(t, []string{format.OffsetFile(0, format.LogSuffix), format.OffsetFile(1, format.LogSuffix), format.OffsetFile(3, format.LogSuffix)}, f.files(format.LogSuffix))
 }
 
 func TestARunFillsAnIndexNoFurtherThanItsBatchesWouldAlone(t *testing.T) {
+	t.Parallel()
 	config := Config{SegmentIndexBytes: 48}
 	together, inTurn := newFixture(t, config), newFixture(t, config)
 	var batches []protocol.Batch
@@ -78,11 +82,12 @@ func TestARunFillsAnIndexNoFurtherThanItsBatchesWouldAlone(t *testing.T) {
 		inTurn.commitBatch(records(nil, timestamp, "k=v"))
 	}
 	together.AppendAll(attemptsOf(batches...))
-	require.Greater(t, len(inTurn.files(logSuffix)), 2)
-	assert.Equal(t, inTurn.files(logSuffix), together.files(logSuffix))
+	require.Greater(t, len(inTurn.files(format.LogSuffix)), 2)
+	assert.Equal(t, inTurn.files(format.LogSuffix), together.files(format.LogSuffix))
 }
 
 func TestARunDoesNotOvertakeABatchThatWaitsForItsCoordinator(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	_, needed, err := f.Guard(transactional(1, 0, 0, "waiting=v"), false)
 	require.NoError(t, err)
@@ -94,11 +99,12 @@ func TestARunDoesNotOvertakeABatchThatWaitsForItsCoordinator(t *testing.T) {
 }
 
 func TestAProducersBatchesShareOneWrite(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.put("first=v")
 	writes := 0
 	f.fs.Intercept(func(op vfs.Op, path string) error {
-		if op == vfs.OpWrite && strings.HasSuffix(path, logSuffix) {
+		if op == vfs.OpWrite && strings.HasSuffix(path, format.LogSuffix) {
 			writes++
 		}
 		return nil
@@ -110,11 +116,12 @@ func TestAProducersBatchesShareOneWrite(t *testing.T) {
 }
 
 func TestARunThatMeetsAFullDiskReportsWhichBatchesAreIn(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.put("first=v")
-	first := offsetFile(0, logSuffix)
+	first := format.OffsetFile(0, format.LogSuffix)
 	f.fs.Intercept(func(op vfs.Op, path string) error {
-		if op == vfs.OpWrite && strings.HasSuffix(path, logSuffix) && !strings.HasSuffix(path, first) {
+		if op == vfs.OpWrite && strings.HasSuffix(path, format.LogSuffix) && !strings.HasSuffix(path, first) {
 			return syscall.ENOSPC
 		}
 		return nil

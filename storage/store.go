@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -17,6 +16,8 @@ import (
 
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/journal"
 )
 
 // Store holds the logs of one broker and runs their upkeep: timed flushes,
@@ -26,20 +27,17 @@ import (
 // side: no lock of the whole store is held while a log is recovered or deleted.
 type Store struct {
 	fs    vfs.FS
-	files *fileCache
+	files *diskio.Cache
 	// dirs holds the absolute paths of the log directories.
 	dirs []string
 	// journals holds the journal of each.
-	journals     map[string]*journal
-	journalBytes int64
-	noSync       bool
-	options      atomic.Pointer[Options]
-	logger       zerolog.Logger
+	journals map[string]*journal.Journal
+	options  atomic.Pointer[Options]
+	logger   zerolog.Logger
 	// shortages is a logger for trouble that every write may report.
 	shortages zerolog.Logger
 	tasks     *tasks
 	trash     trash
-	guards    atomic.Uint64
 	// naming is shared to make a log's directory, and held alone to rename one into place.
 	naming sync.RWMutex
 
@@ -72,17 +70,17 @@ func Open(options Options) (*Store, error) {
 		return nil, errors.New("a store needs at least one log directory")
 	}
 	s := &Store{
-		fs: cmp.Or(options.FS, vfs.OS), files: &fileCache{limit: options.maxOpenFiles},
+		fs: cmp.Or(options.FS, vfs.OS), files: &diskio.Cache{Limit: options.maxOpenFiles},
 		logger: options.Logger, shortages: options.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
-		journals: map[string]*journal{}, journalBytes: options.journalBytes, noSync: options.NoSync,
-		tasks: newTasks(), retuned: make(chan struct{}),
+		journals: map[string]*journal.Journal{},
+		tasks:    newTasks(), retuned: make(chan struct{}),
 		slots: map[protocol.TopicPartition]*slot{}, counts: map[string]int{},
 	}
 	if options.NoSync {
 		s.fs = vfs.WithoutSync(s.fs)
 	}
 	if options.maxOpenFiles <= 0 {
-		s.files = processFiles()
+		s.files = diskio.ProcessCache()
 	}
 	s.options.Store(options.withDefaults())
 	s.trash.store = s
@@ -96,9 +94,12 @@ func Open(options Options) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) directory(logDir, name string) directory {
-	return s.journals[logDir].files.dir.child(name)
+func (s *Store) directory(logDir, name string) diskio.Dir {
+	return diskio.Dir{FS: s.fs, Cache: s.files, Path: filepath.Join(logDir, name)}
 }
+
+// journalOf returns the journal of the log directory that holds a partition's.
+func (s *Store) journalOf(dir diskio.Dir) *journal.Journal { return s.journals[filepath.Dir(dir.Path)] }
 
 var errStoreClosed = protocol.Errorf(kerr.NotLeaderForPartition, "the broker's logs are closed")
 
@@ -182,13 +183,7 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 	s.mu.Lock()
 	dir, onDisk := s.directory(at.logDir, cmp.Or(at.foundAs, id.String())), at.foundAs != ""
 	s.mu.Unlock()
-	dir.closes = new(closeFailure)
-	l := &Log{
-		id: id, store: s, closing: make(chan struct{}), config: config.withDefaults(), dir: dir, ownsDir: onDisk, onDisk: onDisk,
-		watermarksFile: dir.handle(watermarksFile), snapshotOffset: -1, jitter: rand.Float64(), savedAt: time.Now(),
-	}
-	dir.closes.notify = func(err error) { _ = l.fail(err) } // which logs it
-	l.setSegments([]*segment{dir.segment(0, "")})
+	l := newLog(s, id, config, dir, onDisk)
 	if onDisk {
 		if err := l.open(); err != nil {
 			_ = l.close(false) // only lets go of the files
@@ -196,8 +191,8 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 		}
 	} else {
 		// A replica that was moved away and back must not get its earlier records from a replay.
-		for _, journal := range s.journals {
-			if err := journal.revoke(id); err != nil {
+		for _, j := range s.journals {
+			if err := j.Revoke(journal.ID(id)); err != nil {
 				return nil, l.offlineError(err)
 			}
 		}
@@ -206,27 +201,6 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 	defer s.mu.Unlock()
 	at.id, at.unclaimed, at.log = id, false, l
 	return l, nil
-}
-
-// open reads a log that is on disk.
-func (l *Log) open() error {
-	l.diskMu.Lock()
-	defer l.diskMu.Unlock()
-	if _, ok, _ := readSideFile(l.dir, topicIDFile, decodeTopicID); !ok {
-		if err := l.dir.replace(topicIDFile, encodeTopicID(l.id.TopicID)); ignoreFull(err) != nil {
-			return err
-		}
-	}
-	l.mu.Lock()
-	inherited, err := l.load()
-	if err == nil && !inherited && slices.ContainsFunc(l.segments, func(s *segment) bool { return s.changed }) {
-		l.checkpointSoon()
-	}
-	l.mu.Unlock()
-	if err == nil && inherited {
-		return l.checkpoint()
-	}
-	return err
 }
 
 // List returns every log that is open or on disk, in order of name. It leaves
@@ -278,8 +252,8 @@ func (s *Store) Close() error {
 	closers.Wait()
 	s.tasks.stop()
 	s.trash.close()
-	for _, journal := range s.journals {
-		failures = append(failures, journal.files.close())
+	for _, j := range s.journals {
+		failures = append(failures, j.Close())
 	}
 	return errors.Join(failures...)
 }

@@ -26,6 +26,7 @@ func partition(number int32) ID {
 func twoDirs(o *Options) { o.Dirs = []string{"/data", "/other"} }
 
 func TestTopicCreatedAgainNeverSeesTheOldData(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.fillTo(8)
 	successor := testID
@@ -45,6 +46,7 @@ func TestTopicCreatedAgainNeverSeesTheOldData(t *testing.T) {
 }
 
 func TestLongestTopicNameCanBeStoredMovedAndDeleted(t *testing.T) {
+	t.Parallel()
 	dirs := []string{t.TempDir(), t.TempDir()}
 	store, err := Open(Options{Dirs: dirs})
 	require.NoError(t, err)
@@ -65,6 +67,7 @@ func TestLongestTopicNameCanBeStoredMovedAndDeleted(t *testing.T) {
 }
 
 func TestStoreIgnoresWhatIsNotAPartition(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments())
 	f.put("k=v")
 	for _, name := range []string{"raft", "lost+found", "t-01", "t-0.abc-delete"} {
@@ -80,6 +83,7 @@ func TestStoreIgnoresWhatIsNotAPartition(t *testing.T) {
 }
 
 func TestLogsAreSpreadOverTheDirectories(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments(), twoDirs)
 	f.put("k=v")
 	for number := range int32(3) {
@@ -101,6 +105,7 @@ func TestLogsAreSpreadOverTheDirectories(t *testing.T) {
 }
 
 func TestFailedMoveLeavesTheLogServing(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments(), twoDirs)
 	f.fillTo(8)
 	f.fs.Intercept(func(op vfs.Op, path string) error {
@@ -117,6 +122,7 @@ func TestFailedMoveLeavesTheLogServing(t *testing.T) {
 }
 
 func TestOpenFilesStayBoundedEvenWhileOneFetchHoldsEveryPartition(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments(), func(o *Options) { o.maxOpenFiles = 16 })
 	var ranges []*Range
 	for number := range int32(200) {
@@ -140,6 +146,7 @@ func TestOpenFilesStayBoundedEvenWhileOneFetchHoldsEveryPartition(t *testing.T) 
 }
 
 func TestReadersAndUpkeepRunBesideAWriter(t *testing.T) {
+	t.Parallel()
 	config := compacting()
 	config.Delete, config.RetentionBytes = true, 3000
 	f := newFixture(t, config, twoDirs, func(o *Options) { o.maxOpenFiles = 4 })
@@ -204,6 +211,7 @@ func TestReadersAndUpkeepRunBesideAWriter(t *testing.T) {
 }
 
 func TestCordonedDirectoryGetsNoNewLogs(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, smallSegments(), twoDirs, func(o *Options) { o.CordonedDirs = []string{"/data/"} })
 	_, err := f.store.Log(partition(0), Config{})
 	require.NoError(t, err)
@@ -211,6 +219,7 @@ func TestCordonedDirectoryGetsNoNewLogs(t *testing.T) {
 }
 
 func TestSlowRecoveryOrDeletionDelaysNoOtherPartition(t *testing.T) {
+	t.Parallel()
 	for name, slow := range map[string]func(*Store) error{
 		"recovery": func(s *Store) error { _, err := s.Log(testID, Config{}); return err },
 		"deletion": func(s *Store) error { return s.Delete(testID) },

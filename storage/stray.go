@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/diskio"
 )
 
 const (
@@ -18,16 +19,16 @@ const (
 // -stray. The store never reads or removes those.
 func (s *Store) SetAside(id ID) error { return s.remove(id, true) }
 
-func (s *Store) renameAsStray(dir directory) error {
+func (s *Store) renameAsStray(dir diskio.Dir) error {
 	unique := protocol.NewUUID()
-	logDir, name := filepath.Split(dir.path)
+	logDir, name := filepath.Split(dir.Path)
 	suffix := "." + hex.EncodeToString(unique[:]) + straySuffix
 	path := filepath.Join(logDir, name[:min(len(name), maxNameBytes-len(suffix))]+suffix)
-	if err := s.fs.Rename(dir.path, path); err != nil {
-		return ignoreMissing(err)
+	if err := s.fs.Rename(dir.Path, path); err != nil {
+		return diskio.IgnoreMissing(err)
 	}
 	s.warnOfStray(path)
-	return dir.syncParent()
+	return dir.SyncParent()
 }
 
 func (s *Store) warnOfStray(path string) {

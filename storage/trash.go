@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/diskio"
 )
 
 // scrapSuffix marks a directory that is no partition's, or not yet. Whatever a
@@ -20,16 +21,16 @@ func scrapPath(logDir string) string {
 
 // scrap takes a partition's directory out of sight at once, and removes it in
 // the background.
-func (s *Store) scrap(dir directory, durably bool) error {
-	path := scrapPath(filepath.Dir(dir.path))
-	if err := s.fs.Rename(dir.path, path); err != nil {
-		return ignoreMissing(err)
+func (s *Store) scrap(dir diskio.Dir, durably bool) error {
+	path := scrapPath(filepath.Dir(dir.Path))
+	if err := s.fs.Rename(dir.Path, path); err != nil {
+		return diskio.IgnoreMissing(err)
 	}
 	// Were the files to go before the new name is durable, a power cut could leave
 	// a part of them under the old one.
 	s.trash.addAfterSync(path)
 	if durably {
-		return dir.syncParent()
+		return dir.SyncParent()
 	}
 	return nil
 }
@@ -38,47 +39,47 @@ func (s *Store) scrap(dir directory, durably bool) error {
 type trash struct {
 	store *Store
 
-	mu    sync.Mutex
-	heaps map[*heap]struct{}
+	mu      sync.Mutex
+	pending map[*removal]struct{}
 }
 
-type heap struct {
+type removal struct {
 	paths []string
 	// syncFirst is a directory to sync before the paths go, if any.
 	syncFirst string
 	timer     *time.Timer
 }
 
-func (t *trash) add(delay time.Duration, paths ...string) { t.schedule(&heap{paths: paths}, delay) }
+func (t *trash) add(delay time.Duration, paths ...string) { t.schedule(&removal{paths: paths}, delay) }
 
 func (t *trash) addAfterSync(path string) {
-	t.schedule(&heap{paths: []string{path}, syncFirst: filepath.Dir(path)}, 0)
+	t.schedule(&removal{paths: []string{path}, syncFirst: filepath.Dir(path)}, 0)
 }
 
-func (t *trash) schedule(h *heap, delay time.Duration) {
+func (t *trash) schedule(r *removal, delay time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.heaps == nil {
-		t.heaps = map[*heap]struct{}{}
+	if t.pending == nil {
+		t.pending = map[*removal]struct{}{}
 	}
-	t.heaps[h] = struct{}{}
-	h.timer = time.AfterFunc(delay, func() { t.store.tasks.runDiskWork(func() { t.remove(h) }) })
+	t.pending[r] = struct{}{}
+	r.timer = time.AfterFunc(delay, func() { t.store.tasks.runDiskWork(func() { t.remove(r) }) })
 }
 
-func (t *trash) remove(h *heap) {
+func (t *trash) remove(r *removal) {
 	t.mu.Lock()
-	_, waiting := t.heaps[h]
-	delete(t.heaps, h)
-	h.timer.Stop()
+	_, waiting := t.pending[r]
+	delete(t.pending, r)
+	r.timer.Stop()
 	t.mu.Unlock()
 	if !waiting {
 		return
 	}
 	var err error
-	if h.syncFirst != "" {
-		err = t.store.fs.SyncDir(h.syncFirst)
+	if r.syncFirst != "" {
+		err = t.store.fs.SyncDir(r.syncFirst)
 	}
-	for _, path := range h.paths {
+	for _, path := range r.paths {
 		if err == nil {
 			err = t.store.fs.Remove(path)
 		}
@@ -92,9 +93,9 @@ func (t *trash) remove(h *heap) {
 func (t *trash) hurry() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for h := range t.heaps {
-		if h.timer.Stop() {
-			h.timer.Reset(0)
+	for r := range t.pending {
+		if r.timer.Stop() {
+			r.timer.Reset(0)
 		}
 	}
 }
@@ -102,12 +103,12 @@ func (t *trash) hurry() {
 // close removes what is left. The store's tasks must have stopped.
 func (t *trash) close() {
 	t.mu.Lock()
-	heaps := make([]*heap, 0, len(t.heaps))
-	for h := range t.heaps {
-		heaps = append(heaps, h)
+	pending := make([]*removal, 0, len(t.pending))
+	for r := range t.pending {
+		pending = append(pending, r)
 	}
 	t.mu.Unlock()
-	for _, h := range heaps {
-		t.remove(h)
+	for _, r := range pending {
+		t.remove(r)
 	}
 }

@@ -108,6 +108,8 @@ func (s *Store) confirmConfig() bool {
 func (s *Store) expireProducers() {
 	since := time.Now().Add(-s.options.Load().ProducerExpiration)
 	for _, l := range s.openLogs() {
-		l.expireProducers(since)
+		l.mu.Lock()
+		l.state.Producers.Expire(since)
+		l.mu.Unlock()
 	}
 }

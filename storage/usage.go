@@ -3,6 +3,9 @@ package storage
 import (
 	"slices"
 	"strings"
+
+	"github.com/klamm/klamm/storage/internal/diskio"
+	"github.com/klamm/klamm/storage/internal/format"
 )
 
 // DirUsage describes one log directory.
@@ -38,7 +41,7 @@ func (s *Store) Dirs() []DirUsage {
 		if at.log != nil {
 			size, _ = at.log.Usage()
 		} else if at.foundAs != "" {
-			size = s.directory(at.logDir, at.foundAs).dataBytes()
+			size = dataBytes(s.directory(at.logDir, at.foundAs))
 		}
 		usages[slices.Index(s.dirs, at.logDir)].LogBytes[at.id] = size
 	}
@@ -46,10 +49,10 @@ func (s *Store) Dirs() []DirUsage {
 }
 
 // dataBytes measures a log that is not open.
-func (d directory) dataBytes() (size int64) {
-	files, _ := d.fs.List(d.path) // what cannot be listed counts as nothing
+func dataBytes(d diskio.Dir) (size int64) {
+	files, _ := d.FS.List(d.Path) // what cannot be listed counts as nothing
 	for _, file := range files {
-		if strings.HasSuffix(file.Name, logSuffix) {
+		if strings.HasSuffix(file.Name, format.LogSuffix) {
 			size += file.Size
 		}
 	}

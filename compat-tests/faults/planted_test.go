@@ -44,10 +44,10 @@ var plantedBugs = []planted{{
 	fault: fault{"depose", (*nemesis).depose}, anomaly: "divergent-replicas",
 }, {
 	name: "forgetting-producer-state", file: "storage/epochs.go",
-	sound: "l.epochs.begin(leaderEpoch, l.end())", broken: "l.epochs.begin(leaderEpoch, l.end()); l.producers.expire(l.savedAt.AddDate(3000, 0, 0))",
+	sound: "l.state.Epochs.Begin(leaderEpoch, l.end())", broken: "l.state.Epochs.Begin(leaderEpoch, l.end()); l.state.Producers.Expire(l.saved.SavedAt.AddDate(3000, 0, 0))",
 	fault: fault{"lose-replies-and-kill", (*nemesis).loseRepliesAndKill}, anomaly: "duplicate",
 }, {
-	name: "exposing-aborted-records", file: "storage/aborted.go",
+	name: "exposing-aborted-records", file: "storage/internal/segment/abort.go",
 	sound: "if abort.FirstOffset < to {", broken: "if false {",
 	fault: fault{"kill", (*nemesis).kill}, anomaly: "G1a",
 }}

@@ -23,6 +23,7 @@ func content(t *testing.T, disk vfs.FS, path string) string {
 }
 
 func TestMemoryBehavesLikeTheRealFileSystem(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "a", "b")
 	for _, disk := range []vfs.FS{vfs.OS, vfs.NewMemory(), vfs.WithoutSync(vfs.NewMemory())} {
 		first, second := filepath.Join(dir, "first"), filepath.Join(dir, "second")
@@ -54,6 +55,7 @@ func TestMemoryBehavesLikeTheRealFileSystem(t *testing.T) {
 }
 
 func TestPowerCutKeepsOnlyWhatWasSynced(t *testing.T) {
+	t.Parallel()
 	disk := vfs.NewMemory()
 	file, err := disk.Create("/file")
 	require.NoError(t, err)
@@ -76,6 +78,7 @@ func TestPowerCutKeepsOnlyWhatWasSynced(t *testing.T) {
 }
 
 func TestFullDiskStoresWhatFits(t *testing.T) {
+	t.Parallel()
 	disk := vfs.NewMemory()
 	disk.SetFree(3)
 	assert.True(t, vfs.IsFull(vfs.WriteFile(disk, "/file", []byte("hello"))))

@@ -1,0 +1,75 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/format"
+	"github.com/klamm/klamm/storage/internal/producers"
+	"github.com/klamm/klamm/storage/internal/segment"
+)
+
+// Checkpoint describes a log up to an offset: the segments that it lists are on
+// disk as described, and so are the epochs and a snapshot of the producers.
+//
+// A segment that it leaves out is read when the log opens. So whatever is about
+// to change a synced segment first saves a checkpoint without it.
+type Checkpoint struct {
+	Head
+	Segments []segment.Saved
+	Decided  []producers.Decision
+}
+
+// Head is the part of a checkpoint that has a fixed size.
+type Head struct {
+	TopicID protocol.UUID
+	Watermarks
+	DirtyOffset int64
+}
+
+const version = 0
+
+// Encode returns the content of the file.
+func (c Checkpoint) Encode() []byte {
+	var body []byte
+	for _, part := range []any{c.Head, [2]int32{int32(len(c.Segments)), int32(len(c.Decided))}, c.Segments, c.Decided} {
+		body, _ = binary.Append(body, binary.BigEndian, part) // fails only for types of no fixed size
+	}
+	return format.AddChecksum(version, body)
+}
+
+// Decode undoes [Checkpoint.Encode].
+func Decode(data []byte) (c Checkpoint, err error) {
+	body, err := format.StripChecksum(version, data)
+	if err != nil {
+		return c, err
+	}
+	var counts [2]uint32
+	reader := bytes.NewReader(body)
+	read := func(part any) error { return binary.Read(reader, binary.BigEndian, part) }
+	if err := errors.Join(read(&c.Head), read(&counts)); err != nil {
+		return c, err
+	}
+	if int64(counts[0])*int64(binary.Size(segment.Saved{}))+int64(counts[1])*int64(binary.Size(producers.Decision{})) != int64(reader.Len()) {
+		return c, errors.New("the number of entries does not match the size")
+	}
+	c.Segments, c.Decided = make([]segment.Saved, counts[0]), make([]producers.Decision, counts[1])
+	return c, errors.Join(read(c.Segments), read(c.Decided))
+}
+
+// Last returns the last segment that the checkpoint lists, if it lists any.
+func (c Checkpoint) Last() (segment.Saved, bool) {
+	if len(c.Segments) == 0 {
+		return segment.Saved{}, false
+	}
+	return c.Segments[len(c.Segments)-1], true
+}
+
+// Without leaves out the segments that begin from from up to to.
+func (c Checkpoint) Without(from, to int64) Checkpoint {
+	c.Segments = slices.DeleteFunc(slices.Clone(c.Segments), func(s segment.Saved) bool { return from <= s.BaseOffset && s.BaseOffset < to })
+	return c
+}
