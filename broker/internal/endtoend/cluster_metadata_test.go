@@ -1,6 +1,7 @@
 package endtoend
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,9 +45,9 @@ func churn(t *testing.T, addr string, count int) {
 
 func awaitSnapshot(t *testing.T, dataDir string) {
 	eventually(t, func(t *assert.CollectT) {
-		found, err := filepath.Glob(filepath.Join(dataDir, "raft", "snapshots", "*[0-9]", "state.bin"))
+		log, err := os.ReadFile(filepath.Join(dataDir, "raft", "raft.wal"))
 		require.NoError(t, err)
-		assert.NotEmpty(t, found)
+		assert.True(t, bytes.Contains(log, []byte("KLMS")), "a snapshot starts with these bytes")
 	})
 }
 
@@ -56,7 +57,7 @@ func TestVoterThatFellFarBehindCatchesUpFromASnapshot(t *testing.T) {
 	set, addrs := testhook.Of(cluster), cluster.Addrs()
 	require.NoError(t, set.Stop(3))
 	createTopic(t, addrs[0], "missed", 2, 2)
-	churn(t, addrs[0], 300)
+	churn(t, addrs[0], 550)
 	awaitSnapshot(t, cluster.DataDirs()[0])
 
 	require.NoError(t, set.Restart(bounded(t), 3))

@@ -129,12 +129,11 @@ func TestDamagedMetadataLogStopsTheStart(t *testing.T) {
 	t.Parallel()
 	p := newQuorum(t, 1, "broker,controller")[0]
 	runAlone(t, p, map[string]string{})
-	path := filepath.Join(p.dir, "raft", "raft.db")
+	path := filepath.Join(p.dir, "raft", "raft.wal")
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
-	// The first two pages say where the rest are.
-	clear(content[2*os.Getpagesize():])
+	content[len(content)-1] ^= 1
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 
-	require.ErrorContains(t, p.launch()(), "opening the metadata log in "+filepath.Dir(path))
+	require.ErrorContains(t, p.launch()(), "opening the metadata log in "+filepath.Dir(path)+": raft.wal is damaged")
 }

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// protocolVersion rises with a change that older nodes cannot ignore.
-	protocolVersion = 1
+	// protocolVersion rises with a change that older nodes cannot ignore. The first
+	// release spoke version 1, with another Raft library.
+	protocolVersion = 2
 	greetingTimeout = 10 * time.Second
 
 	// AnyNode is the ToNode of a caller that knows only an address.
@@ -53,6 +54,8 @@ type Hello struct {
 
 // Welcome answers a [Hello].
 type Welcome struct {
+	// Version is 0 from the first release, which did not send it.
+	Version int
 	From Identity
 	// Empty says that the node's Raft log has no entry.
 	Empty bool
@@ -77,7 +80,14 @@ func Greet(ctx context.Context, conn net.Conn, hello Hello) (Welcome, error) {
 		}
 		return readFrame(conn, maxGreetingBytes, &welcome)
 	})
+	if err == nil && welcome.Version == 0 {
+		welcome.Refusal = firstRelease(welcome.From.NodeID)
+	}
 	return welcome, err
+}
+
+func firstRelease(nodeID int32) string {
+	return fmt.Sprintf("node %d runs Klamm's first release, which cannot be in one cluster with a later one; stop every node, and then start them all on the new release", nodeID)
 }
 
 // Answer reads a [Hello] and sends what decide makes of it. A refusal is also
@@ -89,7 +99,10 @@ func Answer(conn net.Conn, decide func(Hello) Welcome) (Hello, error) {
 			return err
 		}
 		welcome := decide(hello)
-		if hello.Version != protocolVersion {
+		welcome.Version = protocolVersion
+		if hello.Version == 1 {
+			welcome.Refusal = firstRelease(hello.From.NodeID)
+		} else if hello.Version != protocolVersion {
 			welcome.Refusal = fmt.Sprintf("node %d speaks version %d of the controller protocol, but node %d speaks version %d",
 				hello.From.NodeID, hello.Version, welcome.From.NodeID, protocolVersion)
 		}

@@ -97,7 +97,7 @@ func TestOtherProtocolVersionIsRefused(t *testing.T) {
 	require.NoError(t, writeFrame(near, Hello{Version: protocolVersion + 1}))
 	var welcome Welcome
 	require.NoError(t, readFrame(near, maxGreetingBytes, &welcome))
-	assert.Contains(t, welcome.Refusal, "version 2 of the controller protocol")
+	assert.Contains(t, welcome.Refusal, "version 3 of the controller protocol")
 	assert.Error(t, <-answered)
 }
 

@@ -2,24 +2,22 @@ package quorum
 
 import (
 	"context"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 )
 
 // The timeouts here are an hour, and the clock is synctest's: it shows whether one was waited out.
 
 func TestInterruptionEndsALeadersWaitsWithoutATimeout(t *testing.T) {
-	calls := map[string]func(g *trio) error{
-		"Commit":   func(g *trio) error { return g.members[0].Commit(0, nil) },
-		"CatchUp":  func(g *trio) error { return g.members[0].CatchUp() },
-		"Verify":   func(g *trio) error { return g.members[0].Verify() },
-		"Remove":   func(g *trio) error { return g.members[0].Remove(g.members[2].Self()) },
-		"too late": func(g *trio) error { <-time.After(time.Second); return g.members[0].CatchUp() },
+	calls := map[string]func(g *group) error{
+		"Commit":   func(g *group) error { return g.members[0].Commit(0, nil) },
+		"CatchUp":  func(g *group) error { return g.members[0].CatchUp() },
+		"Verify":   func(g *group) error { return g.members[0].Verify() },
+		"Remove":   func(g *group) error { return g.members[0].Remove(g.members[2].Self()) },
+		"too late": func(g *group) error { <-time.After(time.Second); return g.members[0].CatchUp() },
 	}
 	for name, call := range calls {
 		t.Run(name, func(t *testing.T) {
@@ -53,8 +51,8 @@ func TestHandOverToASilentVoterEndsWithItsContext(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
 		require.ErrorIs(t, first.HandOver(ctx, silent.Self()), context.DeadlineExceeded)
-		first.Interrupt()
-		first.tasks.Wait()
+		require.Error(t, createTopic(first, "dropped"), "the library drops proposals meanwhile")
+		g.stop[0]()
 		require.Less(t, time.Since(began), time.Minute)
 	})
 }
@@ -62,22 +60,15 @@ func TestHandOverToASilentVoterEndsWithItsContext(t *testing.T) {
 func TestHandOverOutlastsAHeartbeatThatCrossesIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newTrio(t, time.Hour)
-		first, successor := g.members[0], g.members[1]
-		// Raft calls this between becoming a candidate and noting that it was asked to.
-		var crossed atomic.Bool
-		successor.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
-			if o.Data == raft.Candidate && !crossed.Swap(true) {
-				first.raft.VerifyLeader()
-				<-time.After(time.Millisecond)
+		first, began := g.members[0], time.Now()
+		go func() {
+			for first.Verify() == nil { //nolint:revive // each call sends heartbeats
 			}
-			return false
-		}))
-
-		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
-		defer cancel()
-		require.NoError(t, first.HandOver(ctx, successor.Self()))
-		first.AwaitSuccessor(ctx)
-		require.True(t, crossed.Load())
-		g.requireSuccessor(t)
+		}()
+		require.NoError(t, first.HandOver(t.Context(), g.members[2].Self()))
+		first.AwaitSuccessor(t.Context())
+		synctest.Wait()
+		require.Same(t, g.members[2], g.requireSuccessor(t))
+		require.Zero(t, time.Since(began))
 	})
 }

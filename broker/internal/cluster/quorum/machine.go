@@ -1,13 +1,14 @@
 package quorum
 
 import (
-	"context"
+	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
-	"github.com/hashicorp/raft"
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -18,81 +19,98 @@ const (
 	entriesPerSnapshot = 512
 	bytesPerSnapshot   = 8 << 20
 	// trailingEntries stay behind a snapshot for a member that was briefly away.
-	trailingEntries   = 256
-	retainedSnapshots = 2
+	trailingEntries = 256
 
-	// baseBytes is the size of the base index that precedes an entry's records.
+	// baseBytes is the size of the base index that precedes a command's records.
 	baseBytes = 8
 )
 
-// machine is Raft's view of the loader. Only Raft's own goroutine calls it.
+// machine is Raft's state machine: the loader and the membership.
 type machine struct {
-	loader *loader.Loader
-	fail   func(error)
-	// failed keeps a snapshot from covering an entry that was not applied.
-	failed error
+	loader               *loader.Loader
+	members              membership
+	applied, appliedTerm uint64
 
-	snapshotDue        chan struct{}
 	snapshotIndex      uint64
 	bytesSinceSnapshot int
 }
 
-func (m *machine) Apply(log *raft.Log) any {
-	if m.failed != nil {
-		return m.failed
-	}
-	err := m.apply(log)
-	if err != nil && !errors.Is(err, loader.ErrOvertaken) {
-		m.failed = err
-		m.fail(err)
-	}
-	m.bytesSinceSnapshot += len(log.Data)
-	if log.Index-m.snapshotIndex >= entriesPerSnapshot || m.bytesSinceSnapshot >= bytesPerSnapshot {
-		m.snapshotIndex, m.bytesSinceSnapshot = log.Index, 0
-		select {
-		case m.snapshotDue <- struct{}{}:
-		default:
+// apply returns the outcome for the entry's proposer, or else an error that the node cannot survive.
+func (m *machine) apply(entry *raftpb.Entry, library *raft.RawNode) (outcome, err error) {
+	if entry.GetType() == raftpb.EntryConfChange {
+		change, context, err := decodeChange(entry)
+		if err != nil {
+			return nil, err
+		}
+		library.ApplyConfChange(change)
+		m.members = context.Members
+	} else if len(entry.GetData()) > 0 {
+		if outcome = applyCommand(m.loader, entry.GetIndex(), entry.GetData()); outcome != nil && !errors.Is(outcome, loader.ErrOvertaken) {
+			return nil, outcome
 		}
 	}
-	return err
+	m.applied, m.appliedTerm = entry.GetIndex(), entry.GetTerm()
+	m.bytesSinceSnapshot += len(entry.GetData())
+	return outcome, nil
 }
 
-func (m *machine) apply(log *raft.Log) error {
-	if len(log.Data) < baseBytes {
-		return fmt.Errorf("metadata entry %d is cut short", log.Index)
+func applyCommand(to *loader.Loader, index uint64, command []byte) error {
+	if len(command) < baseBytes {
+		return fmt.Errorf("metadata entry %d is cut short", index)
 	}
-	return m.loader.Apply(loader.Entry{Base: binary.BigEndian.Uint64(log.Data), Index: log.Index, Records: log.Data[baseBytes:]})
+	return to.Apply(loader.Entry{Base: binary.BigEndian.Uint64(command), Index: index, Records: command[baseBytes:]})
 }
 
-func (m *machine) Snapshot() (raft.FSMSnapshot, error) { return snapshot{m.loader.Image()}, m.failed }
+// snapshot is the machine after an entry. Nothing in it changes.
+type snapshot struct {
+	index, term uint64
+	members     membership
+	image       *metadata.Image
+}
 
-func (m *machine) Restore(source io.ReadCloser) error {
-	image, err := metadata.ReadSnapshot(source)
-	if err != nil {
-		return err
+// encode makes Raft's form, whose data is the membership as a line of JSON and then the image.
+func (s snapshot) encode() (*raftpb.Snapshot, error) {
+	var data bytes.Buffer
+	if err := errors.Join(json.NewEncoder(&data).Encode(s.members), s.image.WriteSnapshot(&data)); err != nil {
+		return nil, err
+	}
+	return &raftpb.Snapshot{
+		Metadata: &raftpb.SnapshotMetadata{Index: &s.index, Term: &s.term, ConfState: s.members.confState()},
+		Data:     data.Bytes(),
+	}, nil
+}
+
+func (m *machine) restore(from *raftpb.Snapshot) error {
+	var members membership
+	line, rest, _ := bytes.Cut(from.GetData(), []byte("\n"))
+	image, err := metadata.ReadSnapshot(bytes.NewReader(rest))
+	if err = errors.Join(err, json.Unmarshal(line, &members)); err != nil {
+		return fmt.Errorf("reading a metadata snapshot: %w", err)
 	}
 	m.loader.Restore(image)
-	m.snapshotIndex, m.bytesSinceSnapshot = image.Index(), 0
+	index := from.GetMetadata().GetIndex()
+	*m = machine{loader: m.loader, members: members, applied: index, appliedTerm: from.GetMetadata().GetTerm(), snapshotIndex: index}
 	return nil
 }
 
-type snapshot struct{ image *metadata.Image }
-
-// Persist leaves it to Raft to close or cancel the sink.
-func (s snapshot) Persist(sink raft.SnapshotSink) error { return s.image.WriteSnapshot(sink) }
-
-func (snapshot) Release() {}
-
-// takeSnapshots follows the log's growth, where Raft alone would look only every few minutes.
-func (q *Quorum) takeSnapshots(ctx context.Context, due <-chan struct{}) {
-	for {
-		select {
-		case <-due:
-			if err := q.raft.Snapshot().Error(); err != nil && ctx.Err() == nil {
-				q.options.Logger.Warn().Err(err).Msg("cannot snapshot the metadata; its log grows until a later attempt succeeds")
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
+func (m *machine) current() snapshot {
+	return snapshot{m.applied, m.appliedTerm, m.members, m.loader.Image()}
 }
+
+func (m *machine) snapshotDue() bool {
+	return m.applied-m.snapshotIndex >= entriesPerSnapshot || m.bytesSinceSnapshot >= bytesPerSnapshot
+}
+
+func (m *machine) beginSnapshot() snapshot {
+	m.snapshotIndex, m.bytesSinceSnapshot = m.applied, 0
+	return m.current()
+}
+
+// currentSnapshots is the log, but makes a new snapshot when a follower needs one.
+// The stored one may be from before the follower was added, and it would refuse that.
+type currentSnapshots struct {
+	raft.Storage
+	machine *machine
+}
+
+func (s currentSnapshots) Snapshot() (*raftpb.Snapshot, error) { return s.machine.current().encode() }

@@ -1,12 +1,16 @@
 package quorum
 
 import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/raft"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/klamm/klamm/protocol"
 )
@@ -35,37 +39,22 @@ func (m Member) NodeID() int32 {
 	return int32(id)
 }
 
-func (m Member) raftID() raft.ServerID { return raft.ServerID(m.ID) }
-
-// raftAddress includes the id, since Raft tells candidates apart by address and
-// a replaced member shares its host and port with its successor.
-func (m Member) raftAddress() raft.ServerAddress { return raft.ServerAddress(m.ID + "@" + m.Address) }
-
-func memberAt(address raft.ServerAddress) Member {
-	id, hostPort, _ := strings.Cut(string(address), "@")
-	return Member{ID: id, Address: hostPort}
+// raftID is the library's number for the member. It is stored, so this function
+// must never change. It avoids 0 and the highest numbers, which the library reserves.
+func (m Member) raftID() uint64 {
+	sum := sha256.Sum256([]byte(m.ID))
+	return binary.BigEndian.Uint64(sum[:])>>1 + 1
 }
 
-// Members returns the latest membership that this node knows, by node id.
-func (q *Quorum) Members() []Member {
-	var members []Member
-	for _, server := range q.raft.GetConfiguration().Configuration().Servers {
-		member := memberAt(server.Address)
-		member.Voter = server.Suffrage == raft.Voter
-		members = append(members, member)
-	}
-	slices.SortFunc(members, func(a, b Member) int { return int(a.NodeID() - b.NodeID()) })
-	return members
-}
+// Members returns the membership as of the last entry that this node has applied, by node id.
+func (q *Quorum) Members() []Member { return slices.Clone(*q.members.Load()) }
 
 // Voters returns the members that vote.
-func (q *Quorum) Voters() []Member {
-	return slices.DeleteFunc(q.Members(), func(m Member) bool { return !m.Voter })
-}
+func (q *Quorum) Voters() []Member { return q.members.Load().voters() }
 
 // Member returns the member that a node is, if it is one.
 func (q *Quorum) Member(nodeID int32) (Member, bool) {
-	for _, member := range q.Members() {
+	for _, member := range *q.members.Load() {
 		if member.NodeID() == nodeID {
 			return member, true
 		}
@@ -73,19 +62,44 @@ func (q *Quorum) Member(nodeID int32) (Member, bool) {
 	return Member{}, false
 }
 
-// Add has the leader replicate to a member, which votes or not as it says.
+// Add has the leader replicate to a member, which votes or not as it says. One
+// that has a vote keeps it.
 func (q *Quorum) Add(member Member) error {
-	if !member.Voter {
-		return q.raft.AddNonvoter(member.raftID(), member.raftAddress(), 0, 0).Error()
-	}
-	promotion := q.raft.AddVoter(member.raftID(), member.raftAddress(), 0, 0)
-	// Raft sends the entry before it counts the new voter, and drops an acknowledgement
-	// that comes in between. It asks for no other until there is a further entry.
-	q.raft.Barrier(0)
-	return promotion.Error()
+	return q.change(func(members membership) membership {
+		member.Voter = member.Voter || members.voters().has(member.raftID())
+		return members.with(member)
+	})
 }
 
-// Remove has the leader drop a member.
+// Remove has the leader drop a member. The change needs a majority of the voters
+// that there were before it, so one of two cannot be removed once it has stopped.
 func (q *Quorum) Remove(member Member) error {
-	return q.raft.RemoveServer(member.raftID(), 0, 0).Error()
+	return q.change(func(members membership) membership { return members.without(member) })
+}
+
+// change returns once this node has applied a new membership.
+func (q *Quorum) change(edit func(membership) membership) error {
+	select {
+	case q.changing <- struct{}{}:
+		defer func() { <-q.changing }()
+	case <-q.ctx.Done():
+		return context.Cause(q.ctx)
+	}
+	// The library drops a change while an earlier entry might be another.
+	if err := q.CatchUp(); err != nil {
+		return err
+	}
+	return q.await(func(n *node, result chan<- error) {
+		n.propose(raftpb.EntryConfChange, result, func() error {
+			after := edit(n.members)
+			if len(after.voters()) == 0 {
+				return errors.New("the last voter cannot be removed")
+			}
+			change, err := newChange(n.members, changeContext{Members: after})
+			if err != nil {
+				return err
+			}
+			return n.raft.ProposeConfChange(change)
+		})
+	})
 }

@@ -1,202 +1,243 @@
-// Package quorum runs hashicorp/raft for one controller: its files, its
-// transport, and the nudges that make elections quick. What commits goes into a
-// [loader.Loader].
+// Package quorum runs go.etcd.io/raft for one controller. What commits goes into
+// a [loader.Loader].
 //
-// Any goroutine may call any method. Those that wait for Raft return within an
-// election timeout of losing the majority, or at once on Interrupt, and must all
+// One goroutine owns the library's RawNode (node.go), and never waits for a disk
+// or a socket. It uses the library's asynchronous storage writes: a second
+// goroutine writes the log (writer.go), so a slow disk delays no heartbeat. One
+// more for each other member sends its messages (transport.go).
+//
+// Any goroutine may call any method. Those that wait for Raft return within two
+// election timeouts of losing the majority, or at once on Interrupt, and must all
 // have returned before Close.
 package quorum
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/raft"
 	"github.com/rs/zerolog"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
+	"github.com/klamm/klamm/broker/internal/cluster/raftlog"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+)
+
+var (
+	errInterrupted = errors.New("the controller is stopping")
+	errNotLeader   = errors.New("this controller is not the leader")
 )
 
 // Options configure a [Quorum].
 type Options struct {
 	NodeID int32
 	Dir    string
+	// Disk holds Dir. Nil means the operating system's.
+	Disk   vfs.FS
 	NoSync bool
 	// Timeout is how long a leader and its followers bear each other's silence.
 	Timeout time.Duration
 	Loader  *loader.Loader
 	// Dial returns a connection whose other end is given to that member's Serve.
 	Dial func(context.Context, Member) (net.Conn, error)
-	// Fail is told of a committed entry that cannot be applied.
+	// Fail is told why Raft has stopped by itself, as on a committed entry that cannot be applied.
 	Fail   func(error)
 	Logger zerolog.Logger
 }
 
 // Quorum is one member of the controllers' Raft group.
 type Quorum struct {
-	options   Options
-	self      Member
-	raft      *raft.Raft
-	store     *store
-	transport *transport
+	options  Options
+	self     Member
+	identity atomic.Pointer[raftlog.Identity]
+	log      *raftlog.Log
+	writer   *writer
 
-	leaderMu   sync.Mutex
-	lastLeader Member
-	leader     *watch.Value[Member]
+	// events are run by the goroutine that owns the node, which publishes the rest of this group.
+	events                       chan func(*node)
+	term, commitIndex, lastIndex atomic.Uint64
+	members                      atomic.Pointer[membership]
+	leader                       *watch.Value[Member]
+	lastLeader                   atomic.Pointer[Member]
 
-	interrupt context.CancelFunc
-	tasks     sync.WaitGroup
-	// abdication outlasts the tasks, which may be waiting for it.
-	abdication sync.WaitGroup
-	closed     chan struct{}
+	// changing is held by the one change of membership under way.
+	changing chan struct{}
+
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	tasks sync.WaitGroup
 }
 
-// Open starts Raft on what the directory holds. With nothing there, the node
-// stays idle until it founds a log or a leader adds it.
+// Open starts Raft on what the directory holds, with the entries that are known
+// to have committed in the loader. With nothing there, the node stays idle until
+// it founds a log or a leader adds it.
 func Open(options Options) (_ *Quorum, err error) {
-	ctx, interrupt := context.WithCancel(context.Background())
-	q := &Quorum{options: options, leader: watch.New(Member{}), interrupt: interrupt, closed: make(chan struct{})}
+	q := &Quorum{options: options, events: make(chan func(*node)), leader: watch.New(Member{}), changing: make(chan struct{}, 1)}
+	q.lastLeader.Store(new(Member))
+	q.ctx, q.stop = context.WithCancelCause(context.Background())
 	defer func() {
-		// Both libraries panic on a damaged file.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("it is damaged: %v", cause)
-		}
 		if err != nil {
 			_ = q.Close()
 			err = fmt.Errorf("opening the metadata log in %s: %w", options.Dir, err)
 		}
 	}()
 
-	if q.store, err = openStore(ctx, options); err != nil {
+	disk := cmp.Or(options.Disk, vfs.OS)
+	if options.NoSync {
+		disk = vfs.WithoutSync(disk)
+	}
+	if err := disk.MakeDir(options.Dir); err != nil {
 		return nil, err
 	}
-	logger := newRaftLogger(options.Logger)
-	snapshots, err := openSnapshots(options, logger)
-	if err != nil {
+	if q.log, err = raftlog.Open(disk, options.Dir); err != nil {
 		return nil, err
 	}
-	q.self = Member{ID: memberID(options.NodeID, q.store.identity().Disk)}
-	q.transport = newTransport(ctx, q.self, options.Dial, q.store.stalled, logger)
+	if err := convertFormat1(disk, options.Dir, q.log, options.Logger); err != nil {
+		return nil, err
+	}
+	// No other node acts on a new identity before Adopt or Found has saved it.
+	identity := cmp.Or(q.log.Identity(), raftlog.Identity{Disk: protocol.NewUUID()})
+	q.identity.Store(&identity)
+	q.self = Member{ID: memberID(options.NodeID, identity.Disk)}
+	q.writer = newWriter(q)
 
-	config := raft.DefaultConfig()
-	config.LocalID = q.self.raftID()
-	config.Logger = logger
-	config.HeartbeatTimeout = options.Timeout + hurryMargin
-	config.ElectionTimeout = config.HeartbeatTimeout
-	config.LeaderLeaseTimeout = options.Timeout
-	// Commit spreads its own news, so this only paces an idle leader.
-	config.CommitTimeout = options.Timeout
-	config.ShutdownOnRemove = false
-	config.TrailingLogs = trailingEntries
-	config.SnapshotThreshold = entriesPerSnapshot
-	config.NoLegacyTelemetry = true
-
-	machine := &machine{loader: options.Loader, fail: options.Fail, snapshotDue: make(chan struct{}, 1)}
-	if q.raft, err = raft.NewRaft(config, machine, q.store, q.store, snapshots, q.transport); err != nil {
+	n := newNode(q)
+	if err := n.handle((*node).load); err != nil {
 		return nil, err
 	}
-	q.transport.raft.Store(q.raft)
-	q.observeLeader()
-	q.tasks.Go(func() { q.takeSnapshots(ctx, machine.snapshotDue) })
-	q.abdication.Go(func() {
-		<-ctx.Done()
-		q.abdicate()
-	})
+	q.tasks.Go(n.run)
+	q.tasks.Go(q.writer.run)
 	return q, nil
+}
+
+// post has the node's goroutine run an event, unless Raft has stopped.
+func (q *Quorum) post(event func(*node)) {
+	select {
+	case q.events <- event:
+	case <-q.ctx.Done():
+	}
+}
+
+// await posts an event, and waits for the one result that it sends, then or later.
+func (q *Quorum) await(event func(n *node, result chan<- error)) error {
+	if q.ctx.Err() != nil {
+		return context.Cause(q.ctx)
+	}
+	result := make(chan error, 1)
+	q.post(func(n *node) { event(n, result) })
+	select {
+	case err := <-result:
+		return err
+	case <-q.ctx.Done():
+		return context.Cause(q.ctx)
+	}
+}
+
+// query returns what the node's goroutine makes of the node, or zero if Raft has stopped.
+func query[T any](q *Quorum, ask func(*node) T) T {
+	var answer, none T
+	if q.await(func(n *node, result chan<- error) { answer = ask(n); result <- nil }) != nil {
+		return none
+	}
+	return answer
+}
+
+// fail stops Raft for good.
+func (q *Quorum) fail(err error) {
+	q.options.Fail(err)
+	q.stop(err)
 }
 
 // Self returns this node as a member with no address, whether or not it has been added.
 func (q *Quorum) Self() Member { return q.self }
 
 // Empty reports whether the log has no entry.
-func (q *Quorum) Empty() bool { return q.raft.LastIndex() == 0 }
+func (q *Quorum) Empty() bool { return q.lastIndex.Load() == 0 }
 
 // LogID returns the id of the log that the node has founded or adopted, or zero.
-func (q *Quorum) LogID() protocol.UUID { return q.store.identity().LogID }
+func (q *Quorum) LogID() protocol.UUID { return q.identity.Load().LogID }
 
 // Adopt durably binds the node to a log, before it asks to be added to it.
-func (q *Quorum) Adopt(logID protocol.UUID) error { return q.store.adopt(logID) }
+func (q *Quorum) Adopt(logID protocol.UUID) error {
+	if q.LogID() == logID {
+		return nil
+	}
+	return q.bind(logID, raftlog.Update{})
+}
+
+// bind saves a log's id, together with an update.
+func (q *Quorum) bind(logID protocol.UUID, update raftlog.Update) error {
+	update.Identity = &raftlog.Identity{Disk: q.identity.Load().Disk, LogID: logID}
+	if _, err := q.log.Append(update); err != nil {
+		return err
+	}
+	if err := q.log.Sync(); err != nil {
+		return err
+	}
+	q.identity.Store(update.Identity)
+	return nil
+}
 
 // Found starts a new log with this node as its only voter, at an address. The
 // caller has made sure that no other controller has one.
 func (q *Quorum) Found(address string) error {
-	if err := q.Adopt(protocol.NewUUID()); err != nil {
+	first, err := changeEntry(1, 1, nil, changeContext{Members: membership{{ID: q.self.ID, Address: address, Voter: true}}})
+	if err != nil {
 		return err
 	}
-	self := Member{ID: q.self.ID, Address: address}
-	founder := raft.Server{Suffrage: raft.Voter, ID: self.raftID(), Address: self.raftAddress()}
-	return q.raft.BootstrapCluster(raft.Configuration{Servers: []raft.Server{founder}}).Error()
-}
-
-// Serve gives Raft a connection from another member, and returns when it has ended.
-func (q *Quorum) Serve(conn net.Conn) {
-	// Each call would wait for the disk too, and hold its connection meanwhile.
-	// Only a leader must listen on, to hear that it has been replaced.
-	if q.store.stalled() && !q.Leading() {
-		_ = conn.Close()
-		return
+	state := &raftpb.HardState{Term: first.Term, Commit: first.Index}
+	if err := q.bind(protocol.NewUUID(), raftlog.Update{Entries: []*raftpb.Entry{first}, HardState: state}); err != nil {
+		return err
 	}
-	q.transport.streams.serve(conn)
+	return q.await(func(n *node, result chan<- error) { result <- n.handle((*node).load) })
 }
 
 // Commit has the leader commit records that were decided against the image at
 // index base. When it returns nil, the loader shows them.
 func (q *Quorum) Commit(base uint64, records []byte) error {
-	future := q.raft.Apply(append(binary.BigEndian.AppendUint64(nil, base), records...), 0)
-	if err := future.Error(); err != nil {
-		return err
-	}
-	q.spreadCommit()
-	err, _ := future.Response().(error)
-	return err
+	command := append(binary.BigEndian.AppendUint64(nil, base), records...)
+	return q.await(func(n *node, result chan<- error) {
+		n.propose(raftpb.EntryNormal, result, func() error { return n.raft.Propose(command) })
+	})
 }
 
-// CatchUp returns once a new leader's loader shows every earlier entry.
+// Verify returns nil if a majority followed this node at some time during the
+// call. The loader then shows all that had committed before the call. Concurrent
+// calls share a round of heartbeats, and none writes to a disk.
+func (q *Quorum) Verify() error {
+	return q.await(func(n *node, result chan<- error) { n.read(waiter{n.termStart, result}) })
+}
+
+// CatchUp is Verify, but also waits for every entry that is still being committed.
 func (q *Quorum) CatchUp() error {
-	defer q.spreadCommit()
-	return q.raft.Barrier(0).Error()
+	return q.await(func(n *node, result chan<- error) { n.read(waiter{q.lastIndex.Load(), result}) })
 }
-
-// spreadCommit sends followers an empty entry, since they hear of a commit only with the next.
-func (q *Quorum) spreadCommit() {
-	if len(q.Members()) > 1 {
-		q.raft.Barrier(0)
-	}
-}
-
-// Verify returns nil if a majority still follows this node.
-func (q *Quorum) Verify() error { return q.raft.VerifyLeader().Error() }
 
 // Term returns Raft's current term.
-func (q *Quorum) Term() uint64 { return q.raft.CurrentTerm() }
+func (q *Quorum) Term() uint64 { return q.term.Load() }
 
 // CommitIndex returns the index of the last committed entry.
-func (q *Quorum) CommitIndex() uint64 { return q.raft.CommitIndex() }
+func (q *Quorum) CommitIndex() uint64 { return q.commitIndex.Load() }
 
 // Interrupt cuts the node off from the others and from its disk, so that calls
 // that are waiting for Raft return.
-func (q *Quorum) Interrupt() { q.interrupt() }
+func (q *Quorum) Interrupt() { q.stop(errInterrupted) }
 
 // Close stops Raft and closes its files.
 func (q *Quorum) Close() error {
-	q.interrupt()
+	q.Interrupt()
 	q.tasks.Wait()
-	close(q.closed)
-	q.abdication.Wait()
-	if q.raft != nil {
-		_ = q.raft.Shutdown().Error() // always nil
-	}
-	if q.transport != nil {
-		q.transport.close()
-	}
-	if q.store == nil {
+	if q.log == nil {
 		return nil
 	}
-	return q.store.Close()
+	return q.log.Close()
 }

@@ -2,27 +2,17 @@ package quorum
 
 import (
 	"context"
-	"errors"
 	"net"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-	"github.com/hashicorp/raft"
-
-	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
+	"google.golang.org/protobuf/proto"
 )
 
-const (
-	// rpcTimeout bounds one exchange with another member, its syncs included.
-	rpcTimeout = 5 * time.Second
-	// maxPooled keeps one connection to a member for entries and one for heartbeats.
-	maxPooled = 2
-)
-
-var errStalled = errors.New("the metadata log cannot be written")
+// maxQueuedMessages bounds what waits for one member. Raft makes up for the rest.
+const maxQueuedMessages = 1024
 
 // Progress is what the leader knows of another member's log.
 type Progress struct {
@@ -32,173 +22,152 @@ type Progress struct {
 	Heard, CaughtUp time.Time
 }
 
-// transport is Raft's own network transport, made patient with members that
-// are down, and able to tell its own node to campaign.
+// transport is the node's view of the others, by Raft id.
 type transport struct {
-	*raft.NetworkTransport
-	ctx     context.Context
-	streams *streams
-	raft    atomic.Pointer[raft.Raft]
-	rpcs    chan raft.RPC
-	relay   sync.WaitGroup
-	// stalled reports whether the node is waiting to write its log.
-	stalled func() bool
-	// arrivals changes when a node shows that it is up.
-	arrivals *watch.Value[struct{}]
-	// newcomerCampaigns counts the requests for a vote from candidates that this
-	// node does not know as voters, and whose logs are ahead of its own.
-	newcomerCampaigns atomic.Int64
-
-	mu       sync.Mutex
-	progress map[raft.ServerID]Progress
+	queues map[uint64]chan<- outgoing
+	// callers have introduced themselves. A new member must answer a leader that its log does not name yet.
+	callers  map[uint64]Member
+	progress map[uint64]Progress
 }
 
-func newTransport(ctx context.Context, self Member, dial func(context.Context, Member) (net.Conn, error), stalled func() bool, logger hclog.Logger) *transport {
-	t := &transport{
-		ctx:      ctx,
-		streams:  &streams{ctx: ctx, self: self, dial: dial, accepted: make(chan net.Conn), closed: make(chan struct{})},
-		stalled:  stalled,
-		rpcs:     make(chan raft.RPC),
-		arrivals: watch.New(struct{}{}),
-		progress: map[raft.ServerID]Progress{},
+func newTransport() transport {
+	return transport{queues: map[uint64]chan<- outgoing{}, callers: map[uint64]Member{}, progress: map[uint64]Progress{}}
+}
+
+// outgoing is an encoded message.
+type outgoing struct {
+	from, to   Member
+	data       []byte
+	isSnapshot bool
+}
+
+// lookUp returns the member that has a Raft id, or no member.
+func (n *node) lookUp(id uint64) Member {
+	for _, member := range n.members {
+		if member.raftID() == id {
+			return member
+		}
 	}
-	t.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream:                  t.streams,
-		Logger:                  logger,
-		Timeout:                 rpcTimeout,
-		MaxPool:                 maxPooled,
-		MaxRPCsInFlight:         1, // no pipeline, which would bypass AppendEntries
-		MsgpackUseNewTimeFormat: true,
-	})
-	t.relay.Go(func() {
-		for {
-			select {
-			case rpc := <-t.NetworkTransport.Consumer():
-				t.vouchForCandidate(rpc)
-				t.deliver(rpc)
-			case <-ctx.Done():
+	return n.callers[id]
+}
+
+// send queues a message for another member. It encodes it here, as the library asks.
+func (n *node) send(message *raftpb.Message) {
+	id := message.GetTo()
+	out := outgoing{from: n.q.self, to: n.lookUp(id), isSnapshot: message.GetType() == raftpb.MsgSnap}
+	out.from.Address = n.lookUp(n.q.self.raftID()).Address
+	var err error
+	// A leader that cannot write falls silent. Its heartbeats need no disk, and
+	// would keep the others from electing one that can.
+	if out.data, err = proto.Marshal(message); err != nil || out.to.ID == "" || n.q.writer.stalled() {
+		n.report(id, out.isSnapshot, false)
+		return
+	}
+	if n.queues[id] == nil {
+		queue := make(chan outgoing, maxQueuedMessages)
+		n.queues[id] = queue
+		n.q.tasks.Go(func() { n.q.sendQueued(queue) })
+	}
+	select {
+	case n.queues[id] <- out:
+	default:
+		n.report(id, out.isSnapshot, false)
+	}
+}
+
+// report tells the library what became of messages. It sends a member nothing
+// more until it has heard of a snapshot.
+func (n *node) report(id uint64, hadSnapshot, delivered bool) {
+	status := raft.SnapshotFinish
+	if !delivered {
+		status = raft.SnapshotFailure
+		n.raft.ReportUnreachable(id)
+	}
+	if hadSnapshot {
+		n.raft.ReportSnapshot(id, status)
+	}
+}
+
+// dropFormerPeers ends the connections to those who are no longer members, once what is queued has been sent.
+func (n *node) dropFormerPeers() {
+	for id, queue := range n.queues {
+		if !n.members.has(id) {
+			close(queue)
+			delete(n.queues, id)
+			delete(n.progress, id)
+		}
+	}
+}
+
+// sendQueued carries one member's messages, all that are waiting at a time.
+func (q *Quorum) sendQueued(queue <-chan outgoing) {
+	out := sender{ctx: q.ctx, dial: q.options.Dial}
+	defer out.hangUp()
+	for {
+		select {
+		case first, open := <-queue:
+			if !open {
 				return
 			}
+			batch, hasSnapshot := [][]byte{first.data}, first.isSnapshot
+			for range len(queue) {
+				next := <-queue
+				batch, hasSnapshot = append(batch, next.data), hasSnapshot || next.isSnapshot
+			}
+			if err := out.send(first.from, first.to, batch); err != nil || hasSnapshot {
+				q.post(func(n *node) { n.report(first.to.raftID(), hasSnapshot, err == nil) })
+			}
+		case <-q.ctx.Done():
+			return
 		}
+	}
+}
+
+// Serve gives Raft a connection from another member, and returns when it has ended.
+func (q *Quorum) Serve(conn net.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(q.ctx, func() { _ = conn.Close() })()
+	err := receive(conn, func(from Member, message *raftpb.Message) {
+		// The library would take a message without a term for a call by this node itself.
+		if message.GetFrom() != from.raftID() || message.GetTo() != q.self.raftID() || message.GetTerm() == 0 {
+			return
+		}
+		q.post(func(n *node) {
+			n.callers[message.GetFrom()] = from
+			n.receive(message)
+		})
 	})
-	return t
+	q.options.Logger.Debug().Err(err).Msg("a connection from another controller has ended")
 }
 
-func (t *transport) Consumer() <-chan raft.RPC { return t.rpcs }
-
-func (t *transport) deliver(rpc raft.RPC) {
-	select {
-	case t.rpcs <- rpc:
-	case <-t.ctx.Done():
+func (n *node) noteContact(message *raftpb.Message) {
+	if !n.leading() || message.GetType() != raftpb.MsgAppResp && message.GetType() != raftpb.MsgHeartbeatResp {
+		return
 	}
-}
-
-// ownHeader heads the messages that this package makes up. It names no sender.
-var ownHeader = raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}
-
-// ownRPC wraps such a message for this node's Raft. Nobody reads the answer.
-func ownRPC(request any) raft.RPC {
-	return raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)}
-}
-
-// campaign hands Raft the message by which a departing leader names its successor.
-func (t *transport) campaign() {
-	if r := t.raft.Load(); r.State() == raft.Candidate {
-		// A candidate ignores it, even after a split vote. A rival in a later term
-		// makes it a follower again, and one with an empty log gets no vote.
-		t.deliver(ownRPC(&raft.RequestVoteRequest{RPCHeader: ownHeader, Term: r.CurrentTerm() + 1}))
-	}
-	t.deliver(ownRPC(&raft.TimeoutNowRequest{RPCHeader: ownHeader}))
-}
-
-// AppendEntries keeps trying for as long as the request is wanted. Raft would
-// answer each failure with a longer pause, and so leave a member that returns
-// waiting for up to ten seconds.
-func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
-	var backoff watch.Backoff
-	for {
-		_, arrived := t.arrivals.Watch()
-		// A leader that cannot write falls silent. Its heartbeats need no disk,
-		// and would keep the others from electing one that can.
-		err := errStalled
-		if !t.stalled() {
-			err = t.NetworkTransport.AppendEntries(id, target, request, response)
+	n.raft.WithProgress(func(id uint64, _ raft.ProgressType, tracked tracker.Progress) {
+		if id != message.GetFrom() {
+			return
 		}
-		if err == nil {
-			t.note(id, request, response)
-			return nil
+		progress := n.progress[id]
+		progress.Index, progress.Heard = tracked.Match, time.Now()
+		if progress.Index >= n.q.lastIndex.Load() {
+			progress.CaughtUp = progress.Heard
 		}
-		select {
-		case <-arrived:
-		case <-time.After(backoff.Next()):
-		case <-t.ctx.Done():
-			return err
-		}
-		if !t.replicatesTo(id, request.Term) {
-			return err
-		}
-	}
-}
-
-func (t *transport) RequestPreVote(id raft.ServerID, target raft.ServerAddress, request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse) error {
-	return pastStaleConnections(func() error { return t.NetworkTransport.RequestPreVote(id, target, request, response) })
-}
-
-func (t *transport) RequestVote(id raft.ServerID, target raft.ServerAddress, request *raft.RequestVoteRequest, response *raft.RequestVoteResponse) error {
-	return pastStaleConnections(func() error { return t.NetworkTransport.RequestVote(id, target, request, response) })
-}
-
-func (t *transport) TimeoutNow(id raft.ServerID, target raft.ServerAddress, request *raft.TimeoutNowRequest, response *raft.TimeoutNowResponse) error {
-	return pastStaleConnections(func() error { return t.NetworkTransport.TimeoutNow(id, target, request, response) })
-}
-
-// pastStaleConnections repeats a call until it has had a new connection. A pooled
-// one whose login has expired, or whose member has since restarted, is found dead
-// only by using it, and would cost a whole election.
-func pastStaleConnections(call func() error) error {
-	err := call()
-	for i := 0; i < maxPooled && err != nil && !errors.Is(err, errUnreachable); i++ {
-		err = call()
-	}
-	return err
-}
-
-func (t *transport) replicatesTo(id raft.ServerID, term uint64) bool {
-	r := t.raft.Load()
-	return r != nil && r.State() == raft.Leader && r.CurrentTerm() == term &&
-		slices.ContainsFunc(r.GetConfiguration().Configuration().Servers, func(s raft.Server) bool { return s.ID == id })
-}
-
-func (t *transport) note(id raft.ServerID, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	progress := t.progress[id]
-	progress.Heard = time.Now()
-	if index := request.PrevLogEntry + uint64(len(request.Entries)); response.Success && index > 0 {
-		progress.Index = index
-	}
-	if r := t.raft.Load(); r != nil && progress.Index >= r.LastIndex() {
-		progress.CaughtUp = progress.Heard
-	}
-	t.progress[id] = progress
+		n.progress[id] = progress
+	})
 }
 
 // Progress returns how far a member has followed this node.
 func (q *Quorum) Progress(member Member) Progress {
 	if member.ID == q.self.ID {
 		now := time.Now()
-		return Progress{Index: q.raft.LastIndex(), Heard: now, CaughtUp: now}
+		return Progress{Index: q.lastIndex.Load(), Heard: now, CaughtUp: now}
 	}
-	q.transport.mu.Lock()
-	defer q.transport.mu.Unlock()
-	return q.transport.progress[member.raftID()]
+	return query(q, func(n *node) Progress { return n.progress[member.raftID()] })
 }
 
-// Redial has the leader try its unreachable members now, because one may have just started.
-func (q *Quorum) Redial() { q.transport.arrivals.Store(struct{}{}) }
-
-func (t *transport) close() {
-	_ = t.Close() // always nil
-	t.CloseStreams()
-	t.relay.Wait()
+// Redial has the leader try its unreachable members now, because one may have
+// just started. It begins a read, for the heartbeats that a read sends.
+func (q *Quorum) Redial() {
+	q.post(func(n *node) { n.read(waiter{result: make(chan error, 1)}) })
 }

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -74,7 +77,8 @@ func (s *scribe) lowerFeature(name string) {
 
 // forceSnapshot writes until Raft has taken one, and so dropped the early entries from its log.
 func (s *scribe) forceSnapshot() {
-	for i := 0; !s.hasFile("raft/snapshots/*[0-9]/state.bin"); i++ {
+	log, snapshotMagic := filepath.Join(s.broker.DataDirs()[0], "raft", "raft.wal"), []byte("KLMS")
+	for i := 0; !bytes.Contains(must(os.ReadFile(log)), snapshotMagic); i++ {
 		s.configure(kmsg.ConfigResourceTypeTopic, "early", "flush.messages", strconv.Itoa(1000+i%2))
 	}
 	s.configure(kmsg.ConfigResourceTypeTopic, "early", "flush.messages", "5")

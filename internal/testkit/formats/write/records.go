@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -65,8 +64,4 @@ func (s *scribe) writeLaterRecords() {
 	start.AddOffset("orders", 0, 1, -1)
 	check(must(s.admin.DeleteRecords(s.ctx, start))["orders"][0].Err)
 	s.produce(s.newClient(), "retries", "d=4", "e=5")
-}
-
-func (s *scribe) hasFile(pattern string) bool {
-	return len(must(filepath.Glob(filepath.Join(s.broker.DataDirs()[0], pattern)))) > 0
 }
