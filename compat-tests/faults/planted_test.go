@@ -1,12 +1,7 @@
 package faults
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -73,7 +68,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	for _, bug := range plantedBugs {
 		t.Run(bug.name, func(t *testing.T) {
 			if !inHub() {
-				rerunInHub(t, bug.build(t))
+				rerunInHub(t, rig.BuildWith(t, rig.Edit{File: bug.file, Old: bug.sound, New: bug.broken}))
 				return
 			}
 			result := execute(t, plan{duration: 20 * time.Second, seed: 1, faults: []fault{bug.fault}, unreplicated: bug.unreplicated, replay: "compat-tests/run faults -run " + t.Name()})
@@ -85,27 +80,4 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			require.Contains(t, counts, bug.anomaly, "%s; %v", result.summary, result.err)
 		})
 	}
-}
-
-func (p planted) mutate(t *testing.T) (path, source string) {
-	path = filepath.Join(rig.Checkout(t), p.file)
-	text, err := os.ReadFile(path)
-	require.NoError(t, err)
-	require.Equal(t, 1, strings.Count(string(text), p.sound), "%s must hold %q once, or the bug %s needs planting anew", p.file, p.sound, p.name)
-	return path, strings.Replace(string(text), p.sound, p.broken, 1)
-}
-
-// build leaves the checkout as it is.
-func (p planted) build(t *testing.T) (binary string) {
-	dir := t.TempDir()
-	path, source := p.mutate(t)
-	mutant, overlay, binary := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "klamm")
-	replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{path: mutant}})
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(mutant, []byte(source), 0o644))
-	require.NoError(t, os.WriteFile(overlay, replacements, 0o644))
-	build := exec.Command("go", "build", "-overlay", overlay, "-o", binary, "./cmd/klamm")
-	build.Dir = rig.Checkout(t)
-	rig.Run(t, build)
-	return binary
 }

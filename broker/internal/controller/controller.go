@@ -100,9 +100,9 @@ func (d *decision) answer(request kmsg.Request) (kmsg.Response, error) {
 	return nil, protocol.Errorf(kerr.InvalidRequest, "the controller does not answer %s", kmsg.NameForKey(request.Key()))
 }
 
-// Bootstrap returns the first records of a cluster: its id and its features.
+// Bootstrap returns the first records of a cluster: its version, its id and its features.
 func (c Controller) Bootstrap(clusterID string) []metadata.Record {
-	records := []metadata.Record{&metadata.ClusterRecord{ID: clusterID}}
+	records := []metadata.Record{&metadata.ClusterVersionRecord{Version: metadata.OldestVersion}, &metadata.ClusterRecord{ID: clusterID}}
 	for _, feature := range metadata.SupportedFeatures() {
 		records = append(records, &metadata.FeatureRecord{Name: feature.Name, Level: feature.Max})
 	}

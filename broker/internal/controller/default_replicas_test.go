@@ -28,7 +28,7 @@ func TestDefaultsFollowTheNumberOfBrokers(t *testing.T) {
 		require.Len(t, c.state().Replicas, int(min(brokers, 3)))
 		require.Equal(t, want.minISR, c.shownMinISR("t"))
 		require.Equal(t, want.minISR, c.shownMinISR(protocol.ConsumerOffsetsTopic))
-		require.Equal(t, want.replicas, shown(DescribeBroker(c.Settings, c.Image), replicationFactorKey))
+		require.Equal(t, want.replicas, shown(DescribeBroker(c.Settings, c.Image), "default.replication.factor"))
 		require.Equal(t, want.minISR, shown(DescribeBroker(c.Settings, c.Image), minISRKey))
 	}
 }
@@ -50,7 +50,7 @@ func TestOnlyATopicWithTheDefaultGainsReplicasAsBrokersJoin(t *testing.T) {
 }
 
 func TestDefaultsThatWereSetStay(t *testing.T) {
-	c := newCluster(t, 1, replicationFactorKey, "1", minISRKey, "1")
+	c := newCluster(t, 1, "default.replication.factor", "1", minISRKey, "1")
 	require.NoError(t, c.create(newTopic("t", 1, -1)))
 	c.join(2, "")
 	c.join(3, "")

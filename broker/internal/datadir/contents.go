@@ -17,6 +17,12 @@ func Claimed(dir string) bool {
 	return err == nil
 }
 
+// HasCurrentFormat reports whether a directory is some node's, and in this release's format.
+func HasCurrentFormat(dir string) bool {
+	id, _ := readIdentity(dir)
+	return id != nil && id.Format == format
+}
+
 // Vacant reports whether a directory is known to hold no broker's data, Klamm's or Kafka's.
 func Vacant(dir string) bool {
 	id, err := readIdentity(dir)

@@ -171,13 +171,8 @@ func (s *Set) adopt(options Options) error {
 				dir.identity.Disk = protocol.NewUUID()
 			}
 		}
-		// What an older format holds is valid as it is. The number rises first, so
-		// that an older release refuses the directory before it can misread anything.
-		if dir.identity.Format < format {
-			dir.identity.Format = format
-			if err := s.writeIdentity(dir); err != nil {
-				return err
-			}
+		if err := s.raiseFormat(dir); err != nil {
+			return err
 		}
 		// The order of the directories must not matter.
 		for i, part := range dir.identity.Disk {

@@ -88,6 +88,16 @@ func wrongCluster(dir, has, wanted string) error {
 	return fmt.Errorf("data directory %s belongs to cluster %q, not %q; check the cluster id and the controllers, or serve from another --data-dir", dir, has, wanted)
 }
 
+// raiseFormat comes before any other write to a directory, so that an older release
+// refuses it before it can misread anything. What an older format holds stays valid.
+func (s *Set) raiseFormat(dir *directory) error {
+	if dir.identity.Format == format {
+		return nil
+	}
+	dir.identity.Format = format
+	return s.writeIdentity(dir)
+}
+
 func (s *Set) writeIdentity(dir *directory) error {
 	content, err := json.Marshal(dir.identity)
 	if err == nil {

@@ -1,6 +1,7 @@
 package datadir
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -42,18 +43,26 @@ func holder(lock *os.File) string {
 	return "process " + strconv.Itoa(pid)
 }
 
-// Lock keeps brokers out of a node's directory while a tool works on its logs.
-// It changes nothing there but the lock file. Closing the result unlocks.
+// Lock keeps brokers out of a node's directory while a tool works on its logs, and
+// raises its format, since the tool writes this release's. Closing the result unlocks.
 func Lock(dir string) (io.Closer, error) {
 	if err := checkNoImport(dir); err != nil {
 		return nil, err
 	}
+	// As in Open: look before locking, and again after.
 	if _, err := readIdentity(dir); err != nil {
 		return nil, err
 	}
 	lock, err := lockDirectory(dir)
 	if err != nil {
 		return nil, err
+	}
+	id, err := readIdentity(dir)
+	if id != nil {
+		err = new(Set).raiseFormat(&directory{path: dir, identity: id})
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
 }

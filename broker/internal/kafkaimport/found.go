@@ -39,6 +39,11 @@ func (j *job) found(ctx context.Context, target *datadir.Set, rest []metadata.Re
 		records = append(records, &metadata.PartitionRecord{TopicID: p.TopicID, Index: p.Partition, Partition: state})
 	}
 
+	entry, _, err := metadata.Empty().Propose(append(records, rest...))
+	if err != nil {
+		return fmt.Errorf("making the metadata: %w", err)
+	}
+
 	ctx, cancel := context.WithTimeoutCause(ctx, foundTimeout, errors.New("the disk takes no writes; it may be full"))
 	defer cancel()
 	sole, err := quorum.Open(quorum.Options{
@@ -50,7 +55,7 @@ func (j *job) found(ctx context.Context, target *datadir.Set, rest []metadata.Re
 		return err
 	}
 	defer context.AfterFunc(ctx, sole.Interrupt)()
-	err = commitFirst(ctx, sole, metadata.Encode(append(records, rest...)))
+	err = commitFirst(ctx, sole, entry)
 	logID := sole.LogID()
 	if err = errors.Join(err, sole.Close(), context.Cause(ctx)); err != nil {
 		return fmt.Errorf("writing the metadata: %w", err)

@@ -17,8 +17,8 @@ var errMalformed = errors.New("a field is cut short or out of range")
 // no field. Reading copies, and after an error it leaves every field zero.
 type codec struct {
 	written []byte
-	// version is that of the current record's layout.
-	version int8
+	// layout is the number of the current record's layout.
+	layout int8
 
 	reading bool
 	unread  []byte

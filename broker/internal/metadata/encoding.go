@@ -5,21 +5,18 @@ import (
 	"fmt"
 )
 
-// An entry is a sequence of records. Each is its kind, the version of its
-// layout, and its fields as records.go lists them, in the forms of codec.go.
+// An entry is a sequence of records. Each is the number of its kind, the number
+// of its layout, and its fields as the record lists them, in the forms of codec.go.
 //
-// A release that changes a layout gives it the next version and goes on reading
+// A release that changes a layout gives it the next number and goes on reading
 // the old ones. An older release refuses what it does not know, since a node
-// that skipped a record would differ from the others without a word.
-
-// formerISRVersion is the layout of a [PartitionRecord] that has a FormerISR. Every
-// other record has version 0.
-const formerISRVersion int8 = 1
+// that skipped a record would differ from the others without a word. The
+// [ClusterVersion] keeps it from meeting such a record.
 
 // ErrTooNew is wrapped by the error for metadata that a later release wrote.
 var ErrTooNew = errors.New("written by a newer release of Klamm; upgrade this node")
 
-// Encode returns the Raft entry for records.
+// Encode returns the Raft entry for records, unchecked. See [Image.Propose].
 func Encode(records []Record) []byte {
 	var c codec
 	for _, record := range records {
@@ -43,27 +40,29 @@ func Decode(entry []byte) ([]Record, error) {
 }
 
 func (c *codec) writeRecord(record Record) {
-	kind := record.kind()
-	c.version = 0
-	if partition, ok := record.(*PartitionRecord); ok && len(partition.FormerISR) > 0 {
-		c.version = formerISRVersion
-	}
-	integer(c, &kind)
-	integer(c, &c.version)
+	var k kind
+	k, c.layout = formOf(record)
+	integer(c, &k.number)
+	integer(c, &c.layout)
 	record.fields(c)
 }
 
 func (c *codec) readRecord() (Record, error) {
-	var kind recordKind
-	integer(c, &kind)
-	integer(c, &c.version)
+	var number uint8
+	integer(c, &number)
+	integer(c, &c.layout)
 	if c.err != nil {
 		return nil, c.err
 	}
-	record := newRecord(kind)
-	if record == nil || c.version != 0 && (kind != partitionKind || c.version != formerISRVersion) {
-		return nil, fmt.Errorf("kind %d, version %d: %w", kind, c.version, ErrTooNew)
+	k := kindsByNumber[number]
+	if c.layout < 0 || int(c.layout) >= len(k.layouts) {
+		return nil, fmt.Errorf("kind %d, layout %d: %w", number, c.layout, ErrTooNew)
 	}
+	record := k.empty()
 	record.fields(c)
+	// A node stops here, before the first record that it would not know.
+	if raised, ok := record.(*ClusterVersionRecord); ok && raised.Version > NewestVersion {
+		return nil, fmt.Errorf("the cluster is at version %d, and this node supports versions up to %d: %w", raised.Version, NewestVersion, ErrTooNew)
+	}
 	return record, c.err
 }

@@ -3,7 +3,7 @@
 //
 // An [Image] and everything reachable from it may be read from any goroutine
 // and must never be modified. The encoding of records is on users' disks, so
-// every later release reads it: see encoding.go.
+// every later release reads it: see kinds.go and encoding.go.
 package metadata
 
 import (
@@ -26,6 +26,9 @@ type Image struct {
 	partitionCount int
 	features       map[string]int16
 	brokers        []*Broker
+	// clusterVersion is 0 in the metadata of the first release.
+	clusterVersion ClusterVersion
+	nodeVersions   map[int32]VersionRange
 
 	topicsByName, topicsByID tree[*Topic]
 	configs                  tree[*ConfigRecord]

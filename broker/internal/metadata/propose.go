@@ -6,6 +6,7 @@ package metadata
 //
 // Whatever goes into the metadata log passes through here. A committed entry that does
 // not decode or apply would stop every node at every start, so both are tried first.
+// A record in a form that the cluster's version has not reached is refused.
 func (m *Image) Propose(records []Record) ([]byte, Change, error) {
 	entry := Encode(records)
 	records, err := Decode(entry)
@@ -15,6 +16,11 @@ func (m *Image) Propose(records []Record) ([]byte, Change, error) {
 	change, err := m.Apply(m.index, records)
 	if err != nil {
 		return nil, Change{}, err
+	}
+	for _, record := range records {
+		if err := checkForm(record, change.New.ClusterVersion()); err != nil {
+			return nil, Change{}, err
+		}
 	}
 	return entry, change, nil
 }

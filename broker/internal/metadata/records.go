@@ -6,78 +6,18 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// Record is one change to the metadata: a pointer to one of the types below.
+// Record is one change to the metadata: a pointer to a type that kinds.go lists.
 // The records of one Raft entry take effect together. An image keeps the slices
 // and maps of the records applied to it, so they must not be modified afterwards.
 type Record interface {
-	kind() recordKind
 	// fields is the record's layout, for writing and for reading.
 	fields(*codec)
 	apply(*edit) error
 }
 
-// recordKind numbers the records on disk. A number is never changed or reused.
-type recordKind uint8
-
-const (
-	clusterKind          recordKind = 1
-	featureKind          recordKind = 2
-	brokerKind           recordKind = 3
-	removeBrokerKind     recordKind = 4
-	topicKind            recordKind = 5
-	removeTopicKind      recordKind = 6
-	partitionKind        recordKind = 7
-	configKind           recordKind = 8
-	producerIDsKind      recordKind = 9
-	aclKind              recordKind = 10
-	removeACLKind        recordKind = 11
-	quotaKind            recordKind = 12
-	credentialKind       recordKind = 13
-	removeCredentialKind recordKind = 14
-	topicGrowthKind      recordKind = 15
-)
-
-// newRecord returns an empty record of a kind, or nil for an unknown kind.
-func newRecord(kind recordKind) Record {
-	switch kind {
-	case clusterKind:
-		return new(ClusterRecord)
-	case featureKind:
-		return new(FeatureRecord)
-	case brokerKind:
-		return new(BrokerRecord)
-	case removeBrokerKind:
-		return new(RemoveBrokerRecord)
-	case topicKind:
-		return new(TopicRecord)
-	case removeTopicKind:
-		return new(RemoveTopicRecord)
-	case partitionKind:
-		return new(PartitionRecord)
-	case configKind:
-		return new(ConfigRecord)
-	case producerIDsKind:
-		return new(ProducerIDsRecord)
-	case aclKind:
-		return new(ACLRecord)
-	case removeACLKind:
-		return new(RemoveACLRecord)
-	case quotaKind:
-		return new(QuotaRecord)
-	case credentialKind:
-		return new(CredentialRecord)
-	case removeCredentialKind:
-		return new(RemoveCredentialRecord)
-	case topicGrowthKind:
-		return new(TopicGrowthRecord)
-	}
-	return nil
-}
-
 // ClusterRecord gives the cluster its id, once.
 type ClusterRecord struct{ ID string }
 
-func (*ClusterRecord) kind() recordKind  { return clusterKind }
 func (r *ClusterRecord) fields(c *codec) { c.string(&r.ID) }
 
 // FeatureRecord finalizes a feature's level. Level 0 switches it off.
@@ -86,7 +26,6 @@ type FeatureRecord struct {
 	Level int16
 }
 
-func (*FeatureRecord) kind() recordKind { return featureKind }
 func (r *FeatureRecord) fields(c *codec) {
 	c.string(&r.Name)
 	integer(c, &r.Level)
@@ -95,7 +34,6 @@ func (r *FeatureRecord) fields(c *codec) {
 // BrokerRecord registers a broker, or replaces its registration.
 type BrokerRecord struct{ Broker }
 
-func (*BrokerRecord) kind() recordKind { return brokerKind }
 func (r *BrokerRecord) fields(c *codec) {
 	integer(c, &r.ID)
 	integer(c, &r.Epoch)
@@ -115,7 +53,6 @@ func (r *BrokerRecord) fields(c *codec) {
 // RemoveBrokerRecord forgets a broker.
 type RemoveBrokerRecord struct{ ID int32 }
 
-func (*RemoveBrokerRecord) kind() recordKind  { return removeBrokerKind }
 func (r *RemoveBrokerRecord) fields(c *codec) { integer(c, &r.ID) }
 
 // TopicRecord creates a topic. Its partitions follow in the same entry.
@@ -124,7 +61,6 @@ type TopicRecord struct {
 	ID   protocol.UUID
 }
 
-func (*TopicRecord) kind() recordKind { return topicKind }
 func (r *TopicRecord) fields(c *codec) {
 	c.string(&r.Name)
 	c.uuid(&r.ID)
@@ -136,7 +72,6 @@ type TopicGrowthRecord struct {
 	Grows bool
 }
 
-func (*TopicGrowthRecord) kind() recordKind { return topicGrowthKind }
 func (r *TopicGrowthRecord) fields(c *codec) {
 	c.uuid(&r.ID)
 	c.bool(&r.Grows)
@@ -145,7 +80,6 @@ func (r *TopicGrowthRecord) fields(c *codec) {
 // RemoveTopicRecord deletes a topic with its partitions and settings.
 type RemoveTopicRecord struct{ ID protocol.UUID }
 
-func (*RemoveTopicRecord) kind() recordKind  { return removeTopicKind }
 func (r *RemoveTopicRecord) fields(c *codec) { c.uuid(&r.ID) }
 
 // PartitionRecord replaces the state of a partition, or adds a topic's next one.
@@ -155,7 +89,6 @@ type PartitionRecord struct {
 	Partition
 }
 
-func (*PartitionRecord) kind() recordKind { return partitionKind }
 func (r *PartitionRecord) fields(c *codec) {
 	c.uuid(&r.TopicID)
 	integer(c, &r.Index)
@@ -165,12 +98,19 @@ func (r *PartitionRecord) fields(c *codec) {
 	for _, brokers := range [...]*[]int32{&r.Replicas, &r.ISR, &r.ELR, &r.LastKnownELR, &r.Adding, &r.Removing, &r.Offline} {
 		list(c, brokers, integer)
 	}
-	if c.version >= formerISRVersion {
+	if c.layout >= 1 {
 		list(c, &r.FormerISR, func(c *codec, member *FormerMember) {
 			integer(c, &member.Broker)
 			integer(c, &member.MaxOffset)
 		})
 	}
+}
+
+func (r *PartitionRecord) layout() int8 {
+	if len(r.FormerISR) > 0 {
+		return 1
+	}
+	return 0
 }
 
 // ConfigRecord replaces all the dynamic settings of a resource.
@@ -180,7 +120,6 @@ type ConfigRecord struct {
 	Values map[string]string
 }
 
-func (*ConfigRecord) kind() recordKind { return configKind }
 func (r *ConfigRecord) fields(c *codec) {
 	integer(c, &r.Kind)
 	c.string(&r.Name)
@@ -190,13 +129,11 @@ func (r *ConfigRecord) fields(c *codec) {
 // ProducerIDsRecord says that the producer ids below Next have been given out.
 type ProducerIDsRecord struct{ Next int64 }
 
-func (*ProducerIDsRecord) kind() recordKind  { return producerIDsKind }
 func (r *ProducerIDsRecord) fields(c *codec) { integer(c, &r.Next) }
 
 // ACLRecord adds an access rule.
 type ACLRecord struct{ ACL }
 
-func (*ACLRecord) kind() recordKind { return aclKind }
 func (r *ACLRecord) fields(c *codec) {
 	integer(c, &r.ResourceType)
 	integer(c, &r.PatternType)
@@ -210,13 +147,11 @@ func (r *ACLRecord) fields(c *codec) {
 // RemoveACLRecord removes an access rule.
 type RemoveACLRecord struct{ ACL }
 
-func (*RemoveACLRecord) kind() recordKind  { return removeACLKind }
 func (r *RemoveACLRecord) fields(c *codec) { (*ACLRecord)(r).fields(c) }
 
 // QuotaRecord replaces all the limits of an entity.
 type QuotaRecord struct{ Quota }
 
-func (*QuotaRecord) kind() recordKind { return quotaKind }
 func (r *QuotaRecord) fields(c *codec) {
 	dictionary(c, &r.Entity, (*codec).nullableString)
 	dictionary(c, &r.Values, (*codec).float)
@@ -225,7 +160,6 @@ func (r *QuotaRecord) fields(c *codec) {
 // CredentialRecord sets a user's SCRAM credential for one mechanism.
 type CredentialRecord struct{ Credential }
 
-func (*CredentialRecord) kind() recordKind { return credentialKind }
 func (r *CredentialRecord) fields(c *codec) {
 	c.string(&r.User)
 	integer(c, &r.Mechanism)
@@ -241,7 +175,6 @@ type RemoveCredentialRecord struct {
 	Mechanism int8
 }
 
-func (*RemoveCredentialRecord) kind() recordKind { return removeCredentialKind }
 func (r *RemoveCredentialRecord) fields(c *codec) {
 	c.string(&r.User)
 	integer(c, &r.Mechanism)

@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,13 +27,28 @@ const (
 func (m *Image) WriteSnapshot(w io.Writer) error {
 	c := codec{written: append([]byte(snapshotMagic), snapshotVersion)}
 	c.written = binary.BigEndian.AppendUint64(c.written, m.index)
-	m.eachRecord(c.writeRecord)
-	_, err := w.Write(binary.BigEndian.AppendUint32(c.written, crc32.ChecksumIEEE(c.written)))
+	var err error
+	m.eachRecord(func(record Record) {
+		// Any node of the cluster may be sent the snapshot.
+		err = cmp.Or(err, checkForm(record, max(m.clusterVersion, OldestVersion)))
+		c.writeRecord(record)
+	})
+	if err != nil {
+		return fmt.Errorf("writing a metadata snapshot: %w", err)
+	}
+	_, err = w.Write(binary.BigEndian.AppendUint32(c.written, crc32.ChecksumIEEE(c.written)))
 	return err
 }
 
 // eachRecord emits the records that lead from the empty image to m.
 func (m *Image) eachRecord(emit func(Record)) {
+	// The version comes first, so that a node that is too old says so in those words.
+	if m.clusterVersion > 0 {
+		emit(&ClusterVersionRecord{Version: m.clusterVersion})
+	}
+	for _, nodeID := range slices.Sorted(maps.Keys(m.nodeVersions)) {
+		emit(&NodeVersionsRecord{NodeID: nodeID, Supports: m.nodeVersions[nodeID]})
+	}
 	emit(&ClusterRecord{ID: m.clusterID})
 	emit(&ProducerIDsRecord{Next: m.nextProducerID})
 	for _, name := range slices.Sorted(maps.Keys(m.features)) {

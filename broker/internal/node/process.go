@@ -76,6 +76,11 @@ func Start(ctx context.Context, options Options) (_ *Process, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(layout) == 1 {
+		if err := checkReleases(ctx, layout[0]); err != nil {
+			return nil, err
+		}
+	}
 	p := &Process{options: options, failures: make(chan error, 1)}
 	p.closing, p.close = context.WithCancelCause(context.Background())
 	defer func() {

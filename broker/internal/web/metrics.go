@@ -94,6 +94,7 @@ func (s *scrape) collectTraffic(node Node) {
 	s.emit("replicated_bytes_total", "Bytes of records sent to followers.", float64(traffic.ReplicatedBytes.Load()), "node", id)
 	s.emit("connections", "Open connections to the Kafka listeners.", float64(node.Server.Connections()), "node", id)
 	s.emit("active_controller", "1 on the node that leads the controllers.", one(node.Cluster.ActiveController()), "node", id)
+	s.emit("cluster_version", "The version that the cluster has been upgraded to.", float64(node.Metadata.Image().ClusterVersion()), "node", id)
 }
 
 func (s *scrape) collectReplicas(node Node) {

@@ -6,13 +6,11 @@ import (
 	"net"
 	"time"
 
+	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
 
 const (
-	// protocolVersion rises with a change that older nodes cannot ignore. The first
-	// release spoke version 1, with another Raft library.
-	protocolVersion = 2
 	greetingTimeout = 10 * time.Second
 
 	// AnyNode is the ToNode of a caller that knows only an address.
@@ -43,8 +41,8 @@ func (i Identity) Admits(other Identity) error {
 
 // Hello opens a connection.
 type Hello struct {
-	Version int
-	From    Identity
+	Versions
+	From Identity
 	// ToNode is the node that the caller means to reach.
 	ToNode int32
 	// ToMember is the Raft id that the caller means to reach. If it is set, the
@@ -54,9 +52,11 @@ type Hello struct {
 
 // Welcome answers a [Hello].
 type Welcome struct {
-	// Version is 0 from the first release, which did not send it.
-	Version int
-	From Identity
+	Versions
+	// Agreed is the highest version that both ends support, and bounds what they say on
+	// this connection. It is 0 if their versions rule out one cluster.
+	Agreed metadata.ClusterVersion
+	From   Identity
 	// Empty says that the node's Raft log has no entry.
 	Empty bool
 	// Voters are the node ids that its settings list, or none while it is finding out.
@@ -71,7 +71,7 @@ type Welcome struct {
 
 // Greet sends hello and returns the answer, which may be a refusal.
 func Greet(ctx context.Context, conn net.Conn, hello Hello) (Welcome, error) {
-	hello.Version = protocolVersion
+	hello.Supports = metadata.SupportedVersions()
 	var welcome Welcome
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	err := promptly(conn, func() error {
@@ -80,14 +80,11 @@ func Greet(ctx context.Context, conn net.Conn, hello Hello) (Welcome, error) {
 		}
 		return readFrame(conn, maxGreetingBytes, &welcome)
 	})
-	if err == nil && welcome.Version == 0 {
-		welcome.Refusal = firstRelease(welcome.From.NodeID)
+	if err == nil {
+		// The first release refuses too, but in words that name no way out.
+		welcome.agreeWith(hello)
 	}
 	return welcome, err
-}
-
-func firstRelease(nodeID int32) string {
-	return fmt.Sprintf("node %d runs Klamm's first release, which cannot be in one cluster with a later one; stop every node, and then start them all on the new release", nodeID)
 }
 
 // Answer reads a [Hello] and sends what decide makes of it. A refusal is also
@@ -99,15 +96,13 @@ func Answer(conn net.Conn, decide func(Hello) Welcome) (Hello, error) {
 			return err
 		}
 		welcome := decide(hello)
-		welcome.Version = protocolVersion
-		if hello.Version == 1 {
-			welcome.Refusal = firstRelease(hello.From.NodeID)
-		} else if hello.Version != protocolVersion {
-			welcome.Refusal = fmt.Sprintf("node %d speaks version %d of the controller protocol, but node %d speaks version %d",
-				hello.From.NodeID, hello.Version, welcome.From.NodeID, protocolVersion)
-		}
-		if err := writeFrame(conn, welcome); err != nil || welcome.Refusal == "" {
+		welcome.Supports = metadata.SupportedVersions()
+		welcome.agreeWith(hello)
+		switch err := writeFrame(conn, welcome); {
+		case err != nil || welcome.Refusal == "":
 			return err
+		case welcome.Agreed == 0:
+			return fmt.Errorf("%w: %s", ErrIncompatible, welcome.Refusal)
 		}
 		return fmt.Errorf("refused: %s", welcome.Refusal)
 	})

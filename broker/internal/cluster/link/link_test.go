@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -86,21 +87,6 @@ func TestErrorKeepsItsCode(t *testing.T) {
 	assert.ErrorIs(t, err, kerr.UnsupportedVersion)
 }
 
-func TestOtherProtocolVersionIsRefused(t *testing.T) {
-	near, far := net.Pipe()
-	defer near.Close()
-	answered := make(chan error)
-	go func() {
-		_, err := Answer(far, func(Hello) Welcome { return Welcome{} })
-		answered <- err
-	}()
-	require.NoError(t, writeFrame(near, Hello{Version: protocolVersion + 1}))
-	var welcome Welcome
-	require.NoError(t, readFrame(near, maxGreetingBytes, &welcome))
-	assert.Contains(t, welcome.Refusal, "version 3 of the controller protocol")
-	assert.Error(t, <-answered)
-}
-
 func TestClosedAddressRefuses(t *testing.T) {
 	var memory Memory
 	memory.Listen("here", func(conn net.Conn) { _ = conn.Close() })()
@@ -110,7 +96,7 @@ func TestClosedAddressRefuses(t *testing.T) {
 
 func FuzzConnection(f *testing.F) {
 	var valid bytes.Buffer
-	require.NoError(f, writeFrame(&valid, Hello{Version: protocolVersion}))
+	require.NoError(f, writeFrame(&valid, Hello{Versions: Versions{Supports: metadata.SupportedVersions()}}))
 	greeted := valid.Len()
 	require.NoError(f, writeFrame(&valid, message{ID: 1, Method: string(double), Body: []byte("2")}))
 	require.NoError(f, writeFrame(&valid, message{ID: 2, Method: string(double), Body: []byte(`"two"`)}))
@@ -129,7 +115,7 @@ func FuzzConnection(f *testing.F) {
 			_ = near.Close()
 		})
 		if hello, err := Answer(far, func(Hello) Welcome { return Welcome{} }); err == nil {
-			assert.Equal(t, protocolVersion, hello.Version)
+			assert.GreaterOrEqual(t, hello.Supports.Newest, metadata.OldestVersion)
 			Serve(t.Context(), far, testHandlers(nil))
 		}
 		_ = far.Close()

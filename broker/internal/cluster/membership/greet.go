@@ -2,6 +2,7 @@ package membership
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -27,7 +28,9 @@ func (r *Refusal) Error() string {
 // Answer conducts the greeting on a connection from another node, and fails if it turns that node away.
 func (m *Membership) Answer(conn net.Conn) (link.Hello, error) {
 	hello, err := link.Answer(conn, m.welcome)
-	if err != nil {
+	if errors.Is(err, link.ErrIncompatible) {
+		m.warnings.Warn().Err(err).Stringer("from", conn.RemoteAddr()).Msg("turned away a node")
+	} else if err != nil {
 		m.options.Logger.Debug().Err(err).Stringer("from", conn.RemoteAddr()).Msg("turned away a connection to the controller")
 	}
 	return hello, err
@@ -35,6 +38,7 @@ func (m *Membership) Answer(conn net.Conn) (link.Hello, error) {
 
 func (m *Membership) welcome(hello link.Hello) link.Welcome {
 	welcome := link.Welcome{From: m.identity.Load(), Voters: m.voterIDs(), Members: m.Members()}
+	welcome.Cluster = m.options.Loader.Image().ClusterVersion()
 	if m.quorum != nil {
 		welcome.Empty, welcome.Leading = m.quorum.Empty(), m.quorum.Leading()
 	}
@@ -59,7 +63,7 @@ func (m *Membership) Greet(ctx context.Context, address string, hello link.Hello
 	if err != nil {
 		return nil, link.Welcome{}, err
 	}
-	hello.From = m.identity.Load()
+	hello.From, hello.Cluster = m.identity.Load(), m.options.Loader.Image().ClusterVersion()
 	welcome, err := link.Greet(ctx, conn, hello)
 	if err == nil && welcome.Refusal != "" {
 		err = &Refusal{welcome}

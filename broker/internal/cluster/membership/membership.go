@@ -53,12 +53,15 @@ type Membership struct {
 	// voters is Options.Voters, or what has been discovered in its place.
 	voters *watch.Value[map[int32]string]
 	quorum *quorum.Quorum
+	// warnings is the log for nodes that are turned away, which try again several times a second.
+	warnings zerolog.Logger
 }
 
 // Open reads the node's identity and, on a controller, opens its part of the
 // quorum, which the caller must close.
 func Open(options Options) (*Membership, error) {
 	m := &Membership{options: options, self: options.Settings.Node(), voters: watch.New(options.Voters)}
+	m.warnings = options.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: ReminderInterval})
 	if m.discovers() {
 		m.voters.Store(nil)
 	}

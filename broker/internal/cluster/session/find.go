@@ -15,6 +15,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/membership"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/controller/active"
+	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
 var errStandingBy = errors.New("it is up, but not elected")
@@ -68,7 +69,7 @@ func (s *Session) findActive(ctx context.Context, controllers map[int32]string) 
 				s.obstacles.Store(nil)
 				return result.attachment, nil
 			}
-			if errors.Is(result.err, kerr.DuplicateBrokerRegistration) || errors.Is(result.err, kerr.OffsetOutOfRange) {
+			if errors.Is(result.err, kerr.DuplicateBrokerRegistration) || errors.Is(result.err, kerr.OffsetOutOfRange) || errors.Is(result.err, kerr.UnsupportedVersion) {
 				return attachment{}, result.err
 			}
 			failures[result.nodeID] = result.err
@@ -135,6 +136,7 @@ func (s *Session) introduction() active.Attachment {
 		Incarnation:       s.options.Incarnation,
 		DirectoryID:       s.options.DirectoryID,
 		HeartbeatInterval: s.HeartbeatInterval(),
+		Supports:          metadata.SupportedVersions(),
 		Position:          loader.PositionOf(s.options.Loader.Image()),
 	}
 	if s.quorum != nil {

@@ -15,7 +15,8 @@ import (
 // fails with NOT_CONTROLLER once the callee has lost its leadership, and may
 // then be repeated elsewhere.
 const (
-	// Attach waits until the callee is the active controller, and opens a session.
+	// Attach waits until the callee is the active controller, opens a session, and
+	// registers the cluster versions that the node supports.
 	Attach link.Method[Attachment, Attached] = "attach"
 	// Heartbeat keeps the session alive, and reports the index that the node has applied.
 	Heartbeat link.Method[uint64, Outcome] = "heartbeat"
@@ -59,6 +60,7 @@ type Attachment struct {
 	// MemberID is empty unless the node is a controller.
 	MemberID          string
 	HeartbeatInterval time.Duration
+	Supports          metadata.VersionRange
 	// Position is that of the latest metadata that the node has.
 	loader.Position
 }

@@ -108,6 +108,10 @@ func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
 		if err != nil {
 			return Attached{}, err
 		}
+		if err := s.registerVersions(ctx); err != nil {
+			s.detach()
+			return Attached{}, err
+		}
 		attached.Store(s)
 		return s.introduce(), nil
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker/internal/cluster/link"
+	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -16,7 +17,7 @@ func TestBrokerWhoseMetadataStandsStillIsFenced(t *testing.T) {
 		const interval = 2 * time.Second
 		lone := startLoneController(t)
 		client, committed := lone.connect(), lone.options.Loader
-		_, err := Attach.Call(t.Context(), client, Attachment{Identity: link.Identity{NodeID: 2}, Incarnation: protocol.NewUUID(), HeartbeatInterval: interval})
+		_, err := Attach.Call(t.Context(), client, Attachment{Identity: link.Identity{NodeID: 2}, Incarnation: protocol.NewUUID(), HeartbeatInterval: interval, Supports: metadata.SupportedVersions()})
 		require.NoError(t, err)
 		registered, err := Register.Call(t.Context(), client, Registration{})
 		require.NoError(t, err)

@@ -67,7 +67,7 @@ func (c *loneController) connect() *link.Client {
 // attach opens a session for a new process.
 func (c *loneController) attach(nodeID int32) *link.Client {
 	client := c.connect()
-	_, err := Attach.Call(c.ctx, client, Attachment{Identity: link.Identity{NodeID: nodeID}, Incarnation: protocol.NewUUID()})
+	_, err := Attach.Call(c.ctx, client, Attachment{Identity: link.Identity{NodeID: nodeID}, Incarnation: protocol.NewUUID(), Supports: metadata.SupportedVersions()})
 	require.NoError(c.t, err)
 	return client
 }

@@ -52,6 +52,7 @@ func (t *term) retire(nodeID int32) {
 		}
 		member, _ := t.Quorum.Member(nodeID)
 		t.Logger.Info().Int32("controller", nodeID).Msg("removing a stopped controller that controller.quorum.voters does not list")
+		defer t.departures.Store(struct{}{})
 		return t.Quorum.Remove(member)
 	})
 	if err != nil {

@@ -175,6 +175,7 @@ func (s *session) introduce() Attached {
 func (s *session) detach() {
 	s.unbind()
 	s.note(func(p *presence) { p.connected, p.since = false, time.Now() })
+	s.departures.Store(struct{}{})
 }
 
 // note changes the node's presence, unless a later session has it.

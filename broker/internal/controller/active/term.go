@@ -1,6 +1,7 @@
 package active
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -38,6 +39,9 @@ type term struct {
 	logEnds     map[int32]controller.LogEnds
 	hasTimeline bool
 
+	// departures changes when a session ends or a member is removed.
+	departures *watch.Value[struct{}]
+
 	mu    sync.Mutex
 	nodes map[int32]*watch.Value[presence]
 }
@@ -45,7 +49,8 @@ type term struct {
 func newTerm(ctx context.Context, options Options) *term {
 	t := &term{
 		Options: options, proposals: make(chan *proposal), turn: make(chan struct{}, 1),
-		logEnds: map[int32]controller.LogEnds{}, nodes: map[int32]*watch.Value[presence]{},
+		departures: watch.New(struct{}{}),
+		logEnds:    map[int32]controller.LogEnds{}, nodes: map[int32]*watch.Value[presence]{},
 	}
 	t.ctx, t.end = context.WithCancel(ctx)
 	return t
@@ -57,12 +62,8 @@ func (t *term) begin() error {
 		return err
 	}
 	t.tasks.Go(t.commitRounds)
-	if t.Loader.Image().ClusterID() == "" {
-		clusterID := t.ClusterID()
-		if clusterID == "" {
-			clusterID = protocol.NewUUID().String()
-		}
-		if _, err := t.change(t.ctx, func(c controller.Controller) []metadata.Record { return c.Bootstrap(clusterID) }); err != nil {
+	if records := t.firstRecords(); records != nil {
+		if _, err := t.change(t.ctx, func(controller.Controller) []metadata.Record { return records }); err != nil {
 			return err
 		}
 	}
@@ -79,6 +80,7 @@ func (t *term) begin() error {
 	for _, member := range members {
 		t.presenceOf(member.NodeID())
 	}
+	t.tasks.Go(t.upgradeCluster)
 	if setting.AutoLeaderRebalanceEnable.Get(t.Settings) {
 		t.tasks.Go(t.restorePreferredLeaders)
 	}
@@ -86,6 +88,21 @@ func (t *term) begin() error {
 		t.Logger.Info().Uint64("term", t.Quorum.Term()).Msg("now the active controller")
 	}
 	return nil
+}
+
+// firstRecords makes a new cluster, or raises old metadata to a version that this
+// release can write. No node that supports less gets through a greeting with it.
+func (t *term) firstRecords() (records []metadata.Record) {
+	switch image := t.Loader.Image(); {
+	case image.ClusterID() == "":
+		records = controller.Controller{}.Bootstrap(cmp.Or(t.ClusterID(), protocol.NewUUID().String()))
+	case image.ClusterVersion() < metadata.OldestVersion:
+		records = []metadata.Record{&metadata.ClusterVersionRecord{Version: metadata.OldestVersion}}
+	default:
+		return nil
+	}
+	// This spares the node's own session a round, and a lone broker's start a sync.
+	return append(records, &metadata.NodeVersionsRecord{NodeID: t.NodeID, Supports: metadata.SupportedVersions()})
 }
 
 func (t *term) close() {
