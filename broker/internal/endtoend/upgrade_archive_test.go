@@ -1,18 +1,11 @@
 package endtoend
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
-	"errors"
-	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -20,29 +13,6 @@ import (
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
-
-// unpack returns the directory of a copy of an archive.
-func unpack(t *testing.T, name string) string {
-	packed, err := os.ReadFile(filepath.Join("../../../internal/testkit/formats/testdata", name))
-	require.NoError(t, err)
-	decompressor, err := zstd.NewReader(bytes.NewReader(packed))
-	require.NoError(t, err)
-	defer decompressor.Close()
-	dir, archive := t.TempDir(), tar.NewReader(decompressor)
-	for {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return dir
-		}
-		require.NoError(t, err)
-		content, err := io.ReadAll(archive)
-		require.NoError(t, err)
-		path := filepath.Join(dir, filepath.FromSlash(header.Name))
-		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		require.NoError(t, os.WriteFile(path, content, 0o600))
-		require.NoError(t, os.Chtimes(path, header.ModTime, header.ModTime))
-	}
-}
 
 // timeless puts off, past the end of a test, all that would rightly remove old data.
 var timeless = map[string]string{
@@ -70,11 +40,15 @@ type opened struct {
 }
 
 func open(t *testing.T, dir string, more map[string]string) *opened {
+	return openBrokers(t, dir, 1, more)
+}
+
+func openBrokers(t *testing.T, dir string, brokers int, more map[string]string) *opened {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	settings := maps.Clone(timeless)
 	maps.Copy(settings, more)
-	running, err := broker.Start(ctx, broker.Config{DataDir: dir, Settings: settings, Log: t.Output(), LogLevel: "warn"})
+	running, err := broker.Start(ctx, broker.Config{DataDir: dir, Brokers: brokers, Settings: settings, Log: t.Output(), LogLevel: "warn"})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, running.Close()) })
 	o := &opened{Broker: running, t: t, ctx: ctx}

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/klamm/klamm/internal/testkit/formats"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
@@ -25,7 +26,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	for _, ending := range []string{"stopped", "killed"} {
 		t.Run(ending, func(t *testing.T) {
 			t.Parallel()
-			dir := filepath.Join(unpack(t, "format-1.tar.zst"), ending)
+			dir := filepath.Join(formats.Unpack(t, "format-1.tar.zst"), ending)
 			o := open(t, dir, nil)
 			o.checkTopics()
 			o.checkSettings()

@@ -6,4 +6,11 @@
 // format, or a new kind of state, extend the script in write and add an archive:
 //
 //	go run ./internal/testkit/formats/write internal/testkit/formats/testdata/format-2.tar.zst
+//
+// format-1-cluster.tar.zst is from three processes of the first release. Between
+// creating the topics "early" and "late", with ten records each, they changed
+// flush.messages of "early" until each had a snapshot, last to 5. Then they were
+// stopped. They were started again, and node 3 was killed. The others took another
+// snapshot, set the value to 6 and created "missed". Node 1 was frozen, the leader,
+// node 2, appended the value 7, which could not commit, and both were killed.
 package formats

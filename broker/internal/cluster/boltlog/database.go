@@ -70,6 +70,9 @@ func readDatabase(path string) (state State, err error) {
 			}
 			return errors.New("a bucket is missing")
 		}
+		if !isTree(content, db.Info().PageSize, uint64(entries.Root())) {
+			return errors.New("its pages refer to each other in a circle")
+		}
 		return errors.Join(state.readValues(values), entries.ForEach(state.readEntry))
 	})
 	return state, err
@@ -82,6 +85,22 @@ func isMetaPage(page []byte) bool {
 	sum := fnv.New64a()
 	_, _ = sum.Write(page[start:end]) // never fails
 	return sum.Sum64() == binary.NativeEndian.Uint64(page[end:])
+}
+
+// isTree reports whether the walk from a page to its leaves ends. bbolt would follow a circle until memory runs out.
+func isTree(content []byte, pageBytes int, root uint64) bool {
+	const flagsAt, countAt, branchFlag, headerBytes, elementBytes, childAt = 8, 10, 1, 16, 16, 8
+	pages := []uint64{root}
+	for i := 0; i < len(pages) && len(pages) <= len(content)/pageBytes; i++ {
+		page := content[pages[i]*uint64(pageBytes):]
+		if binary.NativeEndian.Uint16(page[flagsAt:]) != branchFlag {
+			continue
+		}
+		for child := range int(binary.NativeEndian.Uint16(page[countAt:])) {
+			pages = append(pages, binary.NativeEndian.Uint64(page[headerBytes+child*elementBytes+childAt:]))
+		}
+	}
+	return len(pages) <= len(content)/pageBytes
 }
 
 func (s *State) readValues(values *bbolt.Bucket) error {
