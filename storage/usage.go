@@ -6,6 +6,7 @@ import (
 
 	"github.com/klamm/klamm/storage/internal/diskio"
 	"github.com/klamm/klamm/storage/internal/format"
+	"github.com/klamm/klamm/storage/internal/journal"
 )
 
 // DirUsage describes one log directory.
@@ -57,4 +58,21 @@ func dataBytes(d diskio.Dir) (size int64) {
 		}
 	}
 	return size
+}
+
+// Locate returns the log directory whose disk [Store.Log] or [Store.Delete] may wait
+// for: the one with a log of that name, or with this log's records in its journal.
+// If there is none, those calls touch no disk, and neither does Locate ever.
+func (s *Store) Locate(id ID) (logDir string, found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if at := s.slots[id.TopicPartition]; at != nil {
+		return at.logDir, true
+	}
+	for logDir, j := range s.journals {
+		if j.HasWritten(journal.ID(id)) {
+			return logDir, true
+		}
+	}
+	return "", false
 }

@@ -27,7 +27,7 @@ var plantedBugs = []planted{{
 }, {
 	// A follower's copy would hide this one.
 	name: "acknowledging-before-the-leaders-sync", file: "broker/internal/replica/commit.go",
-	sound: "p.leader.Synced(log.BeginSync(endOffset), now)", broken: "p.leader.Synced(max(log.BeginSync(endOffset), endOffset), now)",
+	sound: "p.leader.Synced(log.QueueSync(endOffset), now)", broken: "p.leader.Synced(max(log.QueueSync(endOffset), endOffset), now)",
 	fault: fault{"cut-all", (*nemesis).cutAll}, anomaly: "lost-write", unreplicated: true,
 }, {
 	name: "acknowledging-before-a-followers-sync", file: "broker/internal/replica/rules/follower.go",

@@ -93,9 +93,10 @@ func TestEveryFormatGivesTheSameKeyAndTrust(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "store")
 			require.NoError(t, os.WriteFile(path, c.content, 0o600))
 			settings := func(password string) Settings {
-				return func(key string) string {
-					return map[string]string{".location": path, ".password": password}[filepath.Ext(key)]
-				}
+				return FromProperties(map[string]string{
+					"ssl.keystore.location": path, "ssl.truststore.location": path,
+					"ssl.keystore.password": password, "ssl.key.password": password, "ssl.truststore.password": password,
+				})
 			}
 			store, err := KeyStore(settings(password)).Load()
 			require.NoError(t, err)

@@ -39,7 +39,7 @@ func (c *call) hostedPartition(operation kmsg.ACLOperation, name string, index i
 	if err != nil {
 		return nil, err
 	}
-	return c.Replicas.Lookup(topic.ID, index)
+	return c.Replicas.AwaitLookup(c, topic.ID, index)
 }
 
 // partitionCode returns the code for one partition's error. Those that come

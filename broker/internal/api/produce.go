@@ -180,7 +180,7 @@ func (c *call) producePartition(p *production, topic *metadata.Topic, asked *kms
 	case protocol.IsInternalTopic(topic.Name) && c.Header.ClientID != internalTopicClient:
 		return protocol.Errorf(kerr.InvalidTopicException, "only its coordinator writes to %s", topic.Name)
 	}
-	partition, err := c.Replicas.Lookup(topic.ID, asked.Partition)
+	partition, err := c.Replicas.AwaitLookup(c, topic.ID, asked.Partition)
 	if err != nil {
 		return err
 	}

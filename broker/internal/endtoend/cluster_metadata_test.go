@@ -109,9 +109,11 @@ func TestRunningBrokerThatFellFarBehindCatchesUpFromASnapshot(t *testing.T) {
 
 	eventually(t, func(t *assert.CollectT) { assert.Len(t, partitionsOf(t, behind.addr, "missed"), 2) })
 	// Had it been sent the entries, it would have seen the deletion and kept nothing.
-	strays, err := filepath.Glob(filepath.Join(behind.dir, "doomed-0.*-stray"))
-	require.NoError(t, err)
-	assert.Len(t, strays, 1)
+	eventually(t, func(t *assert.CollectT) {
+		strays, err := filepath.Glob(filepath.Join(behind.dir, "doomed-0.*-stray"))
+		require.NoError(t, err)
+		assert.Len(t, strays, 1)
+	})
 	awaitBrokers(t, behind.addr, 1, 2)
 	createTopic(t, behind.addr, "next", 1, 2)
 }

@@ -107,6 +107,8 @@ func (n *node) open(p *Process) (err error) {
 	if inMemory {
 		dial = p.memory.Dial
 	}
+	// The broker asks to be unfenced once it has first reported its log ends.
+	awaitRecovery := sync.OnceFunc(func() { n.replicas.AwaitRecovery(n.running) })
 	n.cluster, err = cluster.Open(cluster.Options{
 		Settings:  n.static,
 		Voters:    p.voters,
@@ -114,8 +116,11 @@ func (n *node) open(p *Process) (err error) {
 		Dirs:      n.dirs,
 		NoSync:    n.noSync,
 		Endpoints: p.endpoints(n),
-		LogEnds:   func() ([]metadata.LogEnd, bool) { return n.replicas.LogEnds() },
-		Logger:    n.logger,
+		LogEnds: func() ([]metadata.LogEnd, bool) {
+			awaitRecovery()
+			return n.replicas.LogEnds()
+		},
+		Logger: n.logger,
 	})
 	if err != nil {
 		return err
@@ -151,6 +156,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Peers:      n.peers,
 			Logger:     n.logger,
 			Held:       n.held(),
+			OnChange:   func(change metadata.Change) { n.host.Apply(change) },
 			OnLeadership: func(partition *replica.Partition, leaderEpoch int32, leading bool) {
 				n.host.Lead(partition, leaderEpoch, leading)
 			},
@@ -210,7 +216,6 @@ func (n *node) apply(change metadata.Change) {
 			change.New.Configs(kmsg.ConfigResourceTypeBroker, strconv.Itoa(int(n.self.ID)))))
 	}
 	if n.self.Broker {
-		n.host.Apply(change)
 		n.replicas.Apply(change)
 		if n.faults != nil && len(n.faults.Held()) > 0 {
 			// A new partition, or a change that was under way, may have put a held follower in an ISR.

@@ -13,9 +13,9 @@ import (
 	"github.com/klamm/klamm/storage"
 )
 
-// diskWorkers is how many logs are recovered, or begin an epoch, at a time.
-// Both mostly wait for the disk.
-const diskWorkers = 8
+// updateWorkers is how many partitions change their role at a time. Each may have
+// to wait for a write that is under way.
+const updateWorkers = 8
 
 // update is what one change of metadata asks of one partition.
 type update struct {
@@ -28,11 +28,17 @@ type update struct {
 // Apply brings the partitions in line with the metadata. Calls come one at a
 // time. The first leads from the empty image to one that holds this broker's
 // new registration.
+//
+// It leaves the recovery and removal of logs to the background. A partition whose
+// log is not yet open answers NOT_LEADER_OR_FOLLOWER, and takes its latest role once it is.
 func (s *Set) Apply(change metadata.Change) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	if s.running.Err() != nil {
 		return
+	}
+	if notify := s.options.OnChange; notify != nil {
+		notify(change)
 	}
 	s.image.Store(change.New)
 	if change.BrokerConfigs {
@@ -46,6 +52,11 @@ func (s *Set) Apply(change metadata.Change) {
 	s.removeUnassigned(change)
 	updates := s.plan(change)
 	inParallel(updates, func(u *update) { u.partition.update(u.state, u.settings) })
+	for _, u := range updates {
+		if u.before.state == nil {
+			s.open(u.partition)
+		}
+	}
 
 	s.mu.Lock()
 	for _, u := range updates {
@@ -72,9 +83,7 @@ func (s *Set) setStraysAside(image *metadata.Image) {
 		if s.assigned(image, id) && image.TopicByID(id.TopicID).Name == id.Topic {
 			continue
 		}
-		if err := s.store.SetAside(id); err != nil {
-			s.options.Logger.Error().Err(err).Stringer("partition", id.TopicPartition).Msg("cannot set a stray log aside")
-		}
+		s.removeLogSoon(id, s.store.SetAside)
 	}
 }
 
@@ -111,13 +120,19 @@ func (s *Set) remove(change metadata.Change, id storage.ID) {
 		}
 		s.announce(partition, before)
 	}
-	discard := s.store.Delete
 	if change.ViaSnapshot {
-		discard = s.store.SetAside
+		s.removeLogSoon(id, s.store.SetAside)
+	} else {
+		s.removeLogSoon(id, s.store.Delete)
 	}
-	if err := discard(id); err != nil {
-		s.options.Logger.Error().Err(err).Stringer("partition", id.TopicPartition).Msg("cannot remove a log")
-	}
+}
+
+func (s *Set) removeLogSoon(id storage.ID, remove func(storage.ID) error) {
+	s.disks.submit(id, func() {
+		if err := remove(id); err != nil {
+			s.options.Logger.Error().Err(err).Stringer("partition", id.TopicPartition).Msg("cannot remove a log")
+		}
+	})
 }
 
 // plan lists the hosted partitions whose state or settings have changed.
@@ -177,7 +192,7 @@ func (s *Set) announce(partition *Partition, before *role) {
 	if before.contests(s.options.NodeID) != after.contests(s.options.NodeID) {
 		s.noteContested(partition, after)
 	}
-	if after.postponed {
+	if after.postponed() {
 		s.reopenSoon()
 	}
 	if after.failed() && !before.failed() {
@@ -197,7 +212,7 @@ func inParallel(updates []update, apply func(*update)) {
 		}
 	}
 	var workers sync.WaitGroup
-	for range min(diskWorkers, len(updates)) - 1 {
+	for range min(updateWorkers, len(updates)) - 1 {
 		workers.Go(work)
 	}
 	work()

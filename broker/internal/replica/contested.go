@@ -22,7 +22,7 @@ func (s *Set) noteContested(partition *Partition, role *role) {
 
 // contests reports whether an election, now or later, depends on where this log ends.
 func (r *role) contests(self int32) bool {
-	return (r.err == nil || isOffline(r.err)) && r.state != nil && r.state.AwaitsLogEnd(self)
+	return (r.err == nil || r.unopened || isOffline(r.err)) && r.state != nil && r.state.AwaitsLogEnd(self)
 }
 
 // LogEnds returns where the logs end that the controller waits to hear of, to one
@@ -54,7 +54,7 @@ func (p *Partition) logEnd(role *role) (end metadata.LogEnd, ok bool) {
 	switch {
 	case role.log != nil:
 		return endOf(role.log), true
-	case role.postponed, role.state.Leader != metadata.NoLeader:
+	case role.unopened, role.state.Leader != metadata.NoLeader:
 		return end, false
 	case p.remains == nil:
 		offset, epoch, err := p.set.store.Remains(p.set.running, p.id)

@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
-	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -23,8 +21,17 @@ const AnyEpoch int32 = -1
 type Partition struct {
 	set *Set
 	id  storage.ID
-	// fetcher is nil unless this broker follows a leader. The set's changing lock guards it.
+	// assignedAt is when the set learnt that it hosts the partition.
+	assignedAt time.Time
+
+	// The set's changing lock guards these three.
+	// fetcher is nil unless this broker follows a leader.
 	fetcher *fetcher
+	// earlyFailure is what the store has said against a log that is still being opened.
+	earlyFailure error
+	// retrying says that another attempt at a postponed log is in the queue.
+	retrying bool
+
 	// remains caches what is left of a log that does not open. It belongs to [Set.LogEnds].
 	remains *metadata.LogEnd
 	// role is replaced under mu, and read without it by those who only read the log.
@@ -50,15 +57,21 @@ type role struct {
 	leading  bool
 	// throttle, if set, limits what this replica sends as a leader or copies as a follower.
 	throttle *throttle
-	// err, once set, is the answer to everything: the log has failed, or the
-	// partition is hosted no more.
+	// err, if set, is the answer to everything: the log is not yet open, or has
+	// failed, or the partition is hosted no more.
 	err error
-	// postponed says that err lasts only until there are descriptors to open the log.
-	postponed bool
+	// unopened says that err lasts only until the log is open.
+	unopened bool
 }
 
+// opening reports whether the first attempt to open the log has yet to end.
+func (r *role) opening() bool { return r.unopened && !isOffline(r.err) }
+
+// postponed reports whether the log waits for file descriptors.
+func (r *role) postponed() bool { return r.unopened && isOffline(r.err) }
+
 // failed reports whether the log is offline until the broker restarts.
-func (r *role) failed() bool { return isOffline(r.err) && !r.postponed }
+func (r *role) failed() bool { return isOffline(r.err) && !r.unopened }
 
 func (r *role) leaderEpoch() int32 {
 	if r.state == nil {
@@ -98,8 +111,8 @@ func (r *role) leads(leaderEpoch int32) error {
 }
 
 func newPartition(set *Set, id storage.ID) *Partition {
-	p := &Partition{set: set, id: id}
-	p.role.Store(&role{})
+	p := &Partition{set: set, id: id, assignedAt: time.Now()}
+	p.role.Store(&role{err: kerr.NotLeaderForPartition, unopened: true})
 	return p
 }
 
@@ -118,28 +131,26 @@ func (p *Partition) update(state *metadata.Partition, settings *topicSettings) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	before := p.role.Load()
-	after := &role{state: state, settings: settings, log: before.log, err: before.err}
-	if before.err == nil || before.postponed {
-		if after.err = p.assume(before, after); after.log == nil && vfs.IsOutOfFiles(after.err) {
-			after.err, after.postponed = p.postpone(before, after.err), true
-		} else if after.err != nil {
-			after.err = p.offline(after.err)
+	p.advance(before, &role{state: state, settings: settings, log: before.log, err: before.err, unopened: before.unopened})
+}
+
+// advance completes a role and puts it in place of another. The caller holds mu.
+func (p *Partition) advance(before, after *role) {
+	if after.err == nil {
+		if err := p.assume(before, after); err != nil {
+			after.err = p.offline(err)
 		}
 	}
-	if self := p.set.options.NodeID; after.leading && settings.throttledLeaders.includes(p.id.Partition, self) {
+	if self := p.set.options.NodeID; after.leading && after.settings.throttledLeaders.includes(p.id.Partition, self) {
 		after.throttle = &p.set.sending
-	} else if !after.leading && settings.throttledFollowers.includes(p.id.Partition, self) {
+	} else if !after.leading && after.settings.throttledFollowers.includes(p.id.Partition, self) {
 		after.throttle = &p.set.copying
 	}
 	p.become(after)
 }
 
-func (p *Partition) assume(before, after *role) (err error) {
-	if after.log == nil {
-		if after.log, err = p.openLog(after.settings.log); err != nil {
-			return err
-		}
-	} else if before.settings.log != after.settings.log {
+func (p *Partition) assume(before, after *role) error {
+	if before.log == nil || before.settings.log != after.settings.log {
 		after.log.Configure(after.settings.log)
 	}
 	if after.state.Leader != p.set.options.NodeID {
@@ -178,19 +189,6 @@ func (p *Partition) assume(before, after *role) (err error) {
 	return nil
 }
 
-func (p *Partition) openLog(config storage.Config) (*storage.Log, error) {
-	log, err := p.set.store.Log(p.id, config)
-	if err != nil || !p.set.syncAcks {
-		return log, err
-	}
-	// What a kill left unsynced was readable before it, and must be so again at once.
-	if err := log.Sync(math.MaxInt64); err != nil {
-		return nil, err
-	}
-	log.OnSynced(p.synced)
-	return log, nil
-}
-
 func (p *Partition) become(r *role) {
 	if !r.leading {
 		p.leader = nil
@@ -218,13 +216,16 @@ func (p *Partition) retire(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	retired := *p.role.Load()
-	retired.leading, retired.postponed, retired.err = false, false, err
+	retired.leading, retired.unopened, retired.err = false, false, err
 	p.become(&retired)
 }
 
+// fail needs the set's changing lock.
 func (p *Partition) fail(cause error) {
-	if p.role.Load().err == nil {
+	if role := p.role.Load(); role.err == nil {
 		p.retire(p.offline(cause))
+	} else if role.opening() || p.retrying {
+		p.earlyFailure = cause
 	}
 }
 

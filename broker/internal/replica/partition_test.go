@@ -221,6 +221,7 @@ func TestLogIsDeletedByAnEntryButSetAsideByASnapshot(t *testing.T) {
 			change := metadata.Diff(s.image, metadata.Empty())
 			change.ViaSnapshot = viaSnapshot
 			s.set.Apply(change)
+			synctest.Wait()
 
 			dir := filepath.Join(s.options.Dirs[0], "t-0")
 			require.NoDirExists(s, dir)

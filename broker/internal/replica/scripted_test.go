@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -35,8 +36,11 @@ type scripted struct {
 	proposals chan *kmsg.AlterPartitionRequest
 	answers   chan *kerr.Error
 	failed    chan int32
+	diskWork  atomic.Int32
 	cutOff    bool
 	onCatchUp func()
+	// release ends a hang of the disk.
+	release func()
 }
 
 func script(t *testing.T, play func(*scripted)) {
@@ -46,6 +50,7 @@ func script(t *testing.T, play func(*scripted)) {
 		s := &scripted{
 			T: t, topicID: protocol.NewUUID(), state: metadata.Partition{Replicas: []int32{1, 2, 3}},
 			proposals: make(chan *kmsg.AlterPartitionRequest, 1), answers: make(chan *kerr.Error), failed: make(chan int32, 1),
+			release: func() {},
 		}
 		peers, err := peer.NewDialer(peer.Options{
 			Settings: settings,
@@ -58,7 +63,10 @@ func script(t *testing.T, play func(*scripted)) {
 			NoSync: true, Controller: s, Peers: peers, Logger: zerolog.Nop(),
 		}
 		s.open()
-		defer func() { _ = s.set.Close() }()
+		defer func() {
+			s.release()
+			_ = s.set.Close()
+		}()
 
 		s.image = metadata.Empty()
 		records := []metadata.Record{&metadata.TopicRecord{Name: "t", ID: s.topicID}}
@@ -83,6 +91,7 @@ func (s *scripted) restart(meanwhile func()) {
 	meanwhile()
 	s.open()
 	s.set.Apply(metadata.Diff(metadata.Empty(), s.image))
+	s.set.AwaitRecovery(s.Context())
 	s.Partition = s.set.Partition(protocol.TopicPartition{Topic: "t"})
 }
 
@@ -118,6 +127,11 @@ func (s *scripted) CatchUp() <-chan struct{} {
 }
 
 func (s *scripted) ReplicaFailed(_ protocol.UUID, partition int32) { s.failed <- partition }
+
+func (s *scripted) WatchDisk() (done func()) {
+	s.diskWork.Add(1)
+	return func() { s.diskWork.Add(-1) }
+}
 
 func (s *scripted) Ask(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	select {

@@ -35,6 +35,8 @@ type Controller interface {
 	CatchUp() <-chan struct{}
 	Image() *metadata.Image
 	ReplicaFailed(topicID protocol.UUID, partition int32)
+	// WatchDisk is called before each recovery or removal of a log, and done after it.
+	WatchDisk() (done func())
 }
 
 // Options configure a [Set].
@@ -49,6 +51,9 @@ type Options struct {
 	Logger     zerolog.Logger
 	// FS is nil for the real file system.
 	FS vfs.FS
+	// OnChange is told of each change of metadata just before the partitions act on
+	// it. OnLeadership hears of no role from older metadata afterwards.
+	OnChange func(metadata.Change)
 	// OnLeadership is told, in order and with no lock of the partition held, when
 	// this broker begins a leader epoch of a partition or stops leading it. It must
 	// not block.
@@ -63,6 +68,7 @@ type Set struct {
 	// syncAcks says that acks=all writes commit only once they are on disk.
 	syncAcks bool
 	store    *storage.Store
+	disks    *diskQueue
 	proposer proposer
 	// peerRounds are the questions to other brokers that stand in for the controller's confirmation.
 	peerRounds peerRounds
@@ -108,6 +114,7 @@ func Open(options Options) (*Set, error) {
 		contested:  make(map[partitionKey]*Partition),
 	}
 	s.image.Store(metadata.Empty())
+	s.disks = newDiskQueue(s)
 	s.proposer = proposer{set: s, wake: make(chan struct{}, 1)}
 
 	storeOptions := s.storeOptions()
@@ -165,7 +172,8 @@ func (s *Set) hosted(key partitionKey) *Partition {
 // Store returns the logs, to describe or move them.
 func (s *Set) Store() *storage.Store { return s.store }
 
-// Close stops replication and closes the store. Nil means a clean shutdown.
+// Close stops replication, waits for the logs that are being recovered or removed,
+// and closes the store. Nil means a clean shutdown.
 func (s *Set) Close() error {
 	s.changing.Lock()
 	s.mu.Lock()

@@ -250,6 +250,12 @@ func (j *Journal) Holds(id ID) bool {
 	return held
 }
 
+// HasWritten is Holds for the rounds that have ended. It waits for no disk.
+func (j *Journal) HasWritten(id ID) bool {
+	_, held := j.files.find(id)
+	return held
+}
+
 // Revoke durably withdraws the entries that the journal holds for a log, if any.
 func (j *Journal) Revoke(id ID) error {
 	held, ok := j.files.find(id)

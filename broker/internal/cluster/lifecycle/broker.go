@@ -52,11 +52,13 @@ type Broker struct {
 	stopping atomic.Bool
 	// failures are the failed replicas that the controller has yet to hear of.
 	failures *watch.Value[[]active.FailedReplica]
+	// overdue counts the work on logs that has outlasted the broker's patience.
+	overdue *watch.Value[int]
 }
 
 // New returns a broker that is not registered.
 func New(options Options) *Broker {
-	b := &Broker{options: options, failures: watch.New[[]active.FailedReplica](nil)}
+	b := &Broker{options: options, failures: watch.New[[]active.FailedReplica](nil), overdue: watch.New(0)}
 	b.epoch.Store(-1)
 	return b
 }

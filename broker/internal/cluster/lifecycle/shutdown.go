@@ -46,6 +46,9 @@ func (b *Broker) Leave(ctx context.Context) error {
 func (b *Broker) hasSuccessors() bool {
 	image := b.options.Loader.Image()
 	self := image.Broker(b.options.NodeID)
-	return self != nil && self.Epoch == b.BrokerEpoch() && !self.Fenced &&
-		slices.ContainsFunc(image.Brokers(), func(other *metadata.Broker) bool { return other != self && !other.Fenced })
+	return self != nil && self.Epoch == b.BrokerEpoch() && !self.Fenced && b.othersInService(image)
+}
+
+func (b *Broker) othersInService(image *metadata.Image) bool {
+	return slices.ContainsFunc(image.Brokers(), func(other *metadata.Broker) bool { return other.ID != b.options.NodeID && !other.Fenced })
 }
