@@ -31,8 +31,8 @@ func apiVersions(c *call, request *kmsg.ApiVersionsRequest) kmsg.Response {
 
 	response := kmsg.NewPtrApiVersionsResponse()
 	response.ApiKeys = make([]kmsg.ApiVersionsResponseApiKey, 0, len(table))
-	for key := range table {
-		if r := rowFor(c.Conn, int16(key)); r != nil {
+	for r := range publicRows {
+		if r.isServedOn(c.Conn.Listener) {
 			response.ApiKeys = append(response.ApiKeys, r.advertised())
 		}
 	}
@@ -87,6 +87,6 @@ func refuseAPIVersions(_ *kmsg.ApiVersionsRequest, err error) kmsg.Response {
 func unsupportedAPIVersions() kmsg.Response {
 	response := kmsg.NewPtrApiVersionsResponse()
 	response.ErrorCode = kerr.UnsupportedVersion.Code
-	response.ApiKeys = append(response.ApiKeys, table[kmsg.ApiVersions].advertised())
+	response.ApiKeys = append(response.ApiKeys, table[place(kmsg.ApiVersions)].advertised())
 	return response
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/server/entrycount"
 )
 
@@ -21,11 +20,14 @@ const (
 // produceRequests are decoded into again, since their handler keeps none of their lists.
 var produceRequests = sync.Pool{New: func() any { return new(kmsg.ProduceRequest) }}
 
-func newRequest(key kmsg.Key) kmsg.Request {
-	if key == kmsg.Produce {
+func newRequest(r *row) kmsg.Request {
+	switch {
+	case r.key == kmsg.Produce:
 		return produceRequests.Get().(kmsg.Request)
+	case r.private != nil:
+		return r.private.request()
 	}
-	return key.Request()
+	return r.key.Request()
 }
 
 // recycle takes back a request whose handler has returned.
@@ -39,23 +41,11 @@ func recycle(request kmsg.Request) {
 
 // decode reads what follows a request's header. Byte slices in the result alias body.
 func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
-	switch r.key {
-	case peer.UpgradeKey:
-		return new(peer.UpgradeRequest), nil
-	case peer.ObserveKey:
-		return &peer.ObserveRequest{Question: body}, nil
-	case peer.RelayKey:
-		request := new(peer.RelayRequest)
-		return request, request.ReadFrom(body)
-	case peer.LeadershipsKey:
-		request := new(peer.LeadershipsRequest)
-		return request, request.ReadFrom(body)
-	case peer.ShareStateKey:
-		request := new(peer.ShareStateRequest)
+	request := newRequest(r)
+	request.SetVersion(version)
+	if r.private != nil {
 		return request, request.ReadFrom(body)
 	}
-	request := newRequest(r.key)
-	request.SetVersion(version)
 	if request.IsFlexible() {
 		body = skipTags(body)
 	}

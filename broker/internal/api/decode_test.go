@@ -16,7 +16,7 @@ func FuzzDecode(f *testing.F) {
 	earlierBody := earlier.AppendTo([]byte{0})
 	rows := slices.DeleteFunc(slices.Clone(table[:]), func(r *row) bool { return r == nil })
 	for i, r := range rows {
-		request := r.key.Request()
+		request := newRequest(r)
 		request.SetVersion(r.maxVersion)
 		var tags []byte
 		if request.IsFlexible() {

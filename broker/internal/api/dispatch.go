@@ -12,9 +12,6 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// maxPlainRequestBytes bounds a request that carries no records.
-const maxPlainRequestBytes = 8 << 20
-
 // Expect implements server.Handler. Like Kafka, it answers a request that it
 // cannot parse by closing the connection, since no reply could be parsed either.
 func (h *Handler) Expect(conn *server.Conn, key int16, size int) (overlaps bool, err error) {
@@ -26,8 +23,8 @@ func (h *Handler) Expect(conn *server.Conn, key int16, size int) (overlaps bool,
 		return false, fmt.Errorf("the client sent %s before it logged in; check its security.protocol", r.name())
 	case conn.Login.Expired() && (r.key != kmsg.SASLHandshake || !conn.Login.TakesHandshake()):
 		return false, fmt.Errorf("the login of %s has expired, and the client did not repeat it", conn.Session.Principal)
-	case !r.large && size > maxPlainRequestBytes:
-		return false, fmt.Errorf("a %s request of %d bytes exceeds the limit of %d", r.name(), size, maxPlainRequestBytes)
+	case size > r.maxBytes:
+		return false, fmt.Errorf("a %s request of %d bytes exceeds the limit of %d", r.name(), size, r.maxBytes)
 	}
 	return r.overlaps, nil
 }
@@ -56,7 +53,7 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 	if !c.Conn.Arrived {
 		c.watchArrival(request)
 	}
-	h.Traffic.count(r.key)
+	h.Traffic.count(r)
 	response := c.serve(r, request)
 	if response != nil {
 		response.SetVersion(version)
@@ -72,10 +69,12 @@ func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
 		c.Hangup(err)
 		return r.serve.refuse(request, err)
 	}
-	if operation := r.access.cluster; operation != 0 && !c.mayCluster(operation) {
-		err := protocol.Errorf(kerr.ClusterAuthorizationFailed, "%s may not %s on the cluster", c.Conn.Session.Principal, operation)
-		c.refused(err)
-		return r.serve.refuse(request, err)
+	for _, operation := range r.access.cluster {
+		if !c.mayCluster(operation) {
+			err := protocol.Errorf(kerr.ClusterAuthorizationFailed, "%s may not %s on the cluster", c.Conn.Session.Principal, operation)
+			c.refused(err)
+			return r.serve.refuse(request, err)
+		}
 	}
 	if c.Faults != nil {
 		return c.serveWithFaults(r, request)

@@ -13,7 +13,10 @@ import (
 )
 
 // Serves reports whether clients can call an API.
-func Serves(key kmsg.Key) bool { return key >= 0 && int(key) < len(table) && table[key] != nil }
+func Serves(key kmsg.Key) bool {
+	at := place(key)
+	return at >= 0 && table[at] != nil && table[at].private == nil
+}
 
 // serveWithFaults serves a request as the first rule that chooses it says. The
 // nodes' own requests are spared, or a rule meant for consumers would stop replication.

@@ -8,11 +8,14 @@ import (
 )
 
 // Leaderships tells a broker that cannot reach the controllers whether this one
-// has heard that it was replaced. It is Klamm's own, and is never advertised.
-var leadershipsRow = row{
-	key:    peer.LeadershipsKey,
-	access: onCluster(kmsg.ACLOperationClusterAction),
-	serve:  with((*call).leaderships, refuseLeaderships),
+// has heard that it was replaced.
+func init() {
+	enter(row{
+		key: peer.LeadershipsKey, maxVersion: 0, maxBytes: maxFixedRequestBytes,
+		private: &private{"Leaderships", func() kmsg.Request { return new(peer.LeadershipsRequest) }},
+		access:  onCluster(kmsg.ACLOperationClusterAction),
+		serve:   with((*call).leaderships, refuseLeaderships),
+	})
 }
 
 func (c *call) leaderships(request *peer.LeadershipsRequest) kmsg.Response {

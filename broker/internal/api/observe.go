@@ -7,12 +7,14 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// Observe tells another broker what this one has seen, for its doctor and its
-// console. Like Upgrade it is Klamm's own, and is never advertised.
-var observeRow = row{
-	key:    peer.ObserveKey,
-	access: onCluster(kmsg.ACLOperationClusterAction),
-	serve:  with((*call).observe, refuseObserve),
+// Observe tells another broker what this one has seen, for its doctor and its console.
+func init() {
+	enter(row{
+		key: peer.ObserveKey, maxVersion: 0,
+		private: &private{"Observe", func() kmsg.Request { return new(peer.ObserveRequest) }},
+		access:  onCluster(kmsg.ACLOperationClusterAction),
+		serve:   with((*call).observe, refuseObserve),
+	})
 }
 
 func (c *call) observe(request *peer.ObserveRequest) kmsg.Response {

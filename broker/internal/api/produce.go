@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"math"
 	"sync"
 	"time"
 
@@ -23,7 +24,7 @@ import (
 func init() {
 	enter(row{
 		key: kmsg.Produce, minVersion: 3, maxVersion: 13, advertisedFromZero: true,
-		large: true, overlaps: true,
+		maxBytes: math.MaxInt32, overlaps: true,
 		access: perResource, serve: with((*call).produce, refuseProduce),
 	})
 }

@@ -15,12 +15,15 @@ import (
 )
 
 // Relay serves a request that another broker's HTTP port has taken, with the
-// rights of whoever logged in there. It is Klamm's own, and is never advertised.
-var relayRow row
-
-// Its handler dispatches in turn, so the row cannot be its variable's initializer.
+// rights of whoever logged in there. The sender needs Alter too: acting as anyone
+// is nothing new only to one who can already grant itself any ACL.
 func init() {
-	relayRow = row{key: peer.RelayKey, access: onCluster(kmsg.ACLOperationClusterAction), serve: with((*call).relay, refuseRelay)}
+	enter(row{
+		key: peer.RelayKey, maxVersion: 0,
+		private: &private{"Relay", func() kmsg.Request { return new(peer.RelayRequest) }},
+		access:  onCluster(kmsg.ACLOperationClusterAction, kmsg.ACLOperationAlter),
+		serve:   with((*call).relay, refuseRelay),
+	})
 }
 
 // relayed lists what only one particular broker can answer.
@@ -57,13 +60,9 @@ func (h *Handler) deliver(ctx context.Context, session *auth.Session, brokerID i
 func (c *call) relay(request *peer.RelayRequest) kmsg.Response {
 	var body []byte
 	var err error
-	switch {
-	// Acting as anyone is nothing new only to one who can already grant itself any ACL.
-	case !c.mayCluster(kmsg.ACLOperationAlter):
-		err = protocol.Errorf(kerr.ClusterAuthorizationFailed, "%s may not act for others", c.Conn.Session.Principal)
-	case len(request.Frame) < 2 || !slices.Contains(relayed, kmsg.Key(binary.BigEndian.Uint16(request.Frame))):
+	if len(request.Frame) < 2 || !slices.Contains(relayed, kmsg.Key(binary.BigEndian.Uint16(request.Frame))) {
 		err = protocol.Errorf(kerr.InvalidRequest, "that API is not relayed")
-	default:
+	} else {
 		body, err = c.Server.Run(c, c.Handler, auth.Session{Principal: request.Principal, Host: request.Host}, request.Frame)
 	}
 	if err != nil {

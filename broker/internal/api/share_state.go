@@ -8,12 +8,15 @@ import (
 )
 
 // ShareState carries another broker's commands to the coordinator of their
-// share-partitions. It is Klamm's own and is never advertised: it does the work
-// of Kafka's five APIs for share state, which only brokers call.
-var shareStateRow = row{
-	key:    peer.ShareStateKey,
-	access: onCluster(kmsg.ACLOperationClusterAction),
-	serve:  with((*call).shareState, refuseShareState),
+// share-partitions. It does the work of Kafka's five APIs for share state, which
+// only brokers call.
+func init() {
+	enter(row{
+		key: peer.ShareStateKey, maxVersion: 0,
+		private: &private{"ShareState", func() kmsg.Request { return new(peer.ShareStateRequest) }},
+		access:  onCluster(kmsg.ACLOperationClusterAction),
+		serve:   with((*call).shareState, refuseShareState),
+	})
 }
 
 func (c *call) shareState(request *peer.ShareStateRequest) kmsg.Response {

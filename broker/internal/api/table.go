@@ -1,8 +1,11 @@
 package api
 
 import (
+	"cmp"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/server"
 )
@@ -11,31 +14,49 @@ import (
 // limits and the support page are derived from the rows and from nothing else.
 type row struct {
 	key kmsg.Key
+	// private is set for an API between Klamm's own nodes, which is never advertised.
+	private *private
 	// minVersion to maxVersion are served in full.
 	minVersion, maxVersion int16
 	// advertisedFromZero advertises versions below minVersion too, for an API
 	// whose range old clients read as a sign of other features.
 	advertisedFromZero bool
-	// large lets the frame reach socket.request.max.bytes, for an API that
-	// carries records. Other frames have a tighter limit.
-	large bool
+	// maxBytes limits the frame, in place of maxPlainRequestBytes. Every frame is
+	// also held to socket.request.max.bytes.
+	maxBytes int
 	// overlaps lets the request start while earlier replies are still deferred or
 	// unsent. Its handler must call Flush before it blocks.
 	overlaps bool
 	// onControllers serves the API on the controller listener too, where a
 	// handler has no Replicas and no Coordinator.
 	onControllers bool
-	access        access
-	serve         handlers
+	// controllersOnly serves it there and nowhere else.
+	controllersOnly bool
+	access          access
+	serve           handlers
 }
+
+// private is what kmsg would know of an API if it were Kafka's.
+type private struct {
+	name string
+	// request returns an empty request, whose ReadFrom bounds what it allocates.
+	request func() kmsg.Request
+}
+
+const (
+	// maxPlainRequestBytes bounds a request that carries no records.
+	maxPlainRequestBytes = 8 << 20
+	// maxFixedRequestBytes is room for a few fields and the longest client id.
+	maxFixedRequestBytes = 64 << 10
+)
 
 // access is a row's authorization rule.
 type access struct {
 	// beforeLogin admits a client that has not authenticated.
 	beforeLogin bool
-	// cluster, if set, is needed on the cluster resource, or the whole request
+	// cluster lists what is needed on the cluster resource, or the whole request
 	// is refused with CLUSTER_AUTHORIZATION_FAILED.
-	cluster kmsg.ACLOperation
+	cluster []kmsg.ACLOperation
 }
 
 var (
@@ -46,7 +67,7 @@ var (
 	perResource = access{}
 )
 
-func onCluster(operation kmsg.ACLOperation) access { return access{cluster: operation} }
+func onCluster(operations ...kmsg.ACLOperation) access { return access{cluster: operations} }
 
 // handlers are a row's two ways to answer, with the request's type erased.
 type handlers struct {
@@ -63,48 +84,54 @@ func with[Request kmsg.Request](handle func(*call, Request) kmsg.Response, refus
 	}
 }
 
-// table holds the rows by key. It is complete once the package is initialized.
-var table [kmsg.MaxKey + 1]*row
+// table holds the rows in the order of their keys, with gaps. It is complete once
+// the package is initialized.
+var table [kmsg.MaxKey + 1 + peer.KeyCount]*row
+
+// place returns where in the table a key belongs, or -1.
+func place(key kmsg.Key) int {
+	switch {
+	case 0 <= key && key <= kmsg.MaxKey:
+		return int(key)
+	case peer.FirstKey <= key && key < peer.FirstKey+peer.KeyCount:
+		return kmsg.MaxKey + 1 + int(key-peer.FirstKey)
+	}
+	return -1
+}
 
 // enter adds a row to the table. Each API's file calls it from init.
-func enter(r row) { table[r.key] = &r }
+func enter(r row) {
+	r.maxBytes = cmp.Or(r.maxBytes, maxPlainRequestBytes)
+	table[place(r.key)] = &r
+}
 
 // rowFor returns nil unless the connection's listener serves the API.
 func rowFor(conn *server.Conn, key int16) *row {
-	controller := conn.Listener.Controller
-	if key == peer.UpgradeKey && controller {
-		return &upgradeRow
+	if at := place(kmsg.Key(key)); at >= 0 && table[at] != nil && table[at].isServedOn(conn.Listener) {
+		return table[at]
 	}
-	if key == peer.ObserveKey && !controller {
-		return &observeRow
+	return nil
+}
+
+// publicRows yields the APIs that clients know of.
+func publicRows(yield func(*row) bool) {
+	for _, r := range table {
+		if r != nil && r.private == nil && !yield(r) {
+			return
+		}
 	}
-	if key == peer.ShareStateKey && !controller {
-		return &shareStateRow
+}
+
+func (r *row) isServedOn(listener *config.Listener) bool {
+	if listener.Controller {
+		return r.onControllers || r.controllersOnly
 	}
-	if key == peer.LeadershipsKey && !controller {
-		return &leadershipsRow
-	}
-	if key == peer.RelayKey && !controller {
-		return &relayRow
-	}
-	if key < 0 || int(key) >= len(table) || table[key] == nil || controller && !table[key].onControllers {
-		return nil
-	}
-	return table[key]
+	return !r.controllersOnly
 }
 
 func (r *row) name() string {
-	switch r.key {
-	case peer.UpgradeKey:
-		return "Upgrade"
-	case peer.ObserveKey:
-		return "Observe"
-	case peer.RelayKey:
-		return "Relay"
-	case peer.ShareStateKey:
-		return "ShareState"
-	case peer.LeadershipsKey:
-		return "Leaderships"
+	if r.private != nil {
+		return r.private.name
 	}
 	return r.key.Name()
 }

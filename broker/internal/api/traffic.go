@@ -3,23 +3,16 @@ package api
 import (
 	"iter"
 	"sync/atomic"
-
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Traffic counts what a handler has served.
 type Traffic struct {
-	requests [kmsg.MaxKey + 1]atomic.Int64
+	requests [len(table)]atomic.Int64
 	// ProducedBytes counts whole Produce requests; the others count the records in Fetch replies.
 	ProducedBytes, ConsumedBytes, ReplicatedBytes atomic.Int64
 }
 
-// count leaves out Klamm's own APIs, whose keys lie beyond the table.
-func (t *Traffic) count(key kmsg.Key) {
-	if int(key) < len(t.requests) {
-		t.requests[key].Add(1)
-	}
-}
+func (t *Traffic) count(r *row) { t.requests[place(r.key)].Add(1) }
 
 func (t *Traffic) countFetched(bytes int, byFollower bool) {
 	if byFollower {
@@ -29,11 +22,11 @@ func (t *Traffic) countFetched(bytes int, byFollower bool) {
 	}
 }
 
-// Requests yields the name of every API in the table, and how often it was called.
+// Requests yields the name of every public API, and how often it was called.
 func (t *Traffic) Requests() iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
-		for _, r := range table {
-			if r != nil && !yield(r.name(), t.requests[r.key].Load()) {
+		for r := range publicRows {
+			if !yield(r.name(), t.requests[place(r.key)].Load()) {
 				return
 			}
 		}

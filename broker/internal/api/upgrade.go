@@ -16,12 +16,14 @@ import (
 )
 
 // Upgrade turns a connection to the controller listener over to the cluster's
-// own traffic, once it has passed the listener's TLS and SASL. Its key is not
-// Kafka's, so it stays out of the table and is never advertised.
-var upgradeRow = row{
-	key:    peer.UpgradeKey,
-	access: onCluster(kmsg.ACLOperationClusterAction),
-	serve:  with(upgrade, refuseUpgrade),
+// own traffic, once it has passed the listener's TLS and SASL.
+func init() {
+	enter(row{
+		key: peer.UpgradeKey, maxVersion: 0, maxBytes: maxFixedRequestBytes, controllersOnly: true,
+		private: &private{"Upgrade", func() kmsg.Request { return new(peer.UpgradeRequest) }},
+		access:  onCluster(kmsg.ACLOperationClusterAction),
+		serve:   with(upgrade, refuseUpgrade),
+	})
 }
 
 func upgrade(c *call, _ *peer.UpgradeRequest) kmsg.Response {

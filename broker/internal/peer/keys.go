@@ -1,12 +1,18 @@
 package peer
 
-// The API keys that are Klamm's own, far above any of Kafka's.
+// FirstKey is the first of the API keys that are Klamm's own, far above any of Kafka's.
+const FirstKey = 32000
+
+// Klamm's own API keys. A new one goes last.
 const (
-	UpgradeKey = 32000 + iota
+	UpgradeKey = FirstKey + iota
 	ObserveKey
 	RelayKey
 	ShareStateKey
 	LeadershipsKey
+
+	// KeyCount is how many there are.
+	KeyCount = iota
 )
 
 // unversioned is what their messages share: one plain version.
