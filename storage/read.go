@@ -123,7 +123,7 @@ type reading struct {
 func (r *reading) run(ctx context.Context, fetched *Fetched) (err error) {
 	s := &r.segment
 	if r.from.Position == segment.UnknownPosition || r.to.Position-r.from.Position > int64(r.MaxBytes) && r.MaxBytes > 0 {
-		poller.Relieve() // a reader that is behind may have to wait for the disk
+		poller.HandOff() // a reader that is behind may have to wait for the disk
 	}
 	for _, at := range [...]*segment.Boundary{&r.from, &r.to} {
 		if at.Position == segment.UnknownPosition {

@@ -8,24 +8,24 @@ package poller
 
 import "sync/atomic"
 
-// reliefsPerNote is how many slow calls live traffic is expected to outlast.
-const reliefsPerNote = 32
+// handOffsPerNote is how many slow calls live traffic is expected to outlast.
+const handOffsPerNote = 32
 
-var reliefs atomic.Int32
+var handOffsLeft atomic.Int32
 
 // NoteLive records traffic that would suffer from a delay.
 func NoteLive() {
-	if reliefs.Load() != reliefsPerNote {
-		reliefs.Store(reliefsPerNote)
+	if handOffsLeft.Load() != handOffsPerNote {
+		handOffsLeft.Store(handOffsPerNote)
 	}
 }
 
-// Relieve has an idle thread take over the poller, ahead of a slow system call.
+// HandOff has an idle thread take over the poller, ahead of a slow system call.
 // The wake-up adds a seventh to the cost of sending a megabyte, so it is spared
 // while there is no live traffic.
-func Relieve() {
-	if reliefs.Load() > 0 {
-		reliefs.Add(-1)
+func HandOff() {
+	if handOffsLeft.Load() > 0 {
+		handOffsLeft.Add(-1)
 		// A new goroutine wakes a thread, which then has nothing to do but poll.
 		go func() {}()
 	}

@@ -86,7 +86,9 @@ func with[Request kmsg.Request](handle func(*call, Request) kmsg.Response, refus
 
 // table holds the rows in the order of their keys, with gaps. It is complete once
 // the package is initialized.
-var table [kmsg.MaxKey + 1 + peer.KeyCount]*row
+var table [tableSize]*row
+
+const tableSize = kmsg.MaxKey + 1 + peer.KeyCount
 
 // place returns where in the table a key belongs, or -1.
 func place(key kmsg.Key) int {

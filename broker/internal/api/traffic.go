@@ -7,7 +7,7 @@ import (
 
 // Traffic counts what a handler has served.
 type Traffic struct {
-	requests [len(table)]atomic.Int64
+	requests [tableSize]atomic.Int64
 	// ProducedBytes counts whole Produce requests; the others count the records in Fetch replies.
 	ProducedBytes, ConsumedBytes, ReplicatedBytes atomic.Int64
 }

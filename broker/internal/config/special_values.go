@@ -105,7 +105,7 @@ func ResetDuration(reset string) (time.Duration, bool) {
 	var seconds float64
 	for group, unit := range map[int]float64{1: 24 * 60 * 60, 3: 60 * 60, 4: 60, 5: 1} {
 		if part := parts[group]; part != "" {
-			number, _ := strconv.ParseFloat(strings.Replace(part[:len(part)-1], ",", ".", 1), 64) // the pattern vouches for it
+			number, _ := strconv.ParseFloat(strings.Replace(part[:len(part)-1], ",", ".", 1), 64) // the pattern admits only numbers
 			seconds += number * unit
 		}
 	}

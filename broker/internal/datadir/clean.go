@@ -19,7 +19,7 @@ func (s *Set) MarkClean(brokerEpoch int64) error {
 }
 
 // readCleanEpoch needs every directory to agree: one that was wiped or
-// replaced has lost what the others still vouch for.
+// replaced has lost records, though the others still say that the stop was clean.
 func (s *Set) readCleanEpoch() int64 {
 	agreed := int64(-1)
 	for i, dir := range s.dirs {

@@ -185,7 +185,7 @@ func TestLastLeaderThatLostItsTailDoesNotTakeItFromTheRest(t *testing.T) {
 	for _, id := range ids {
 		require.NoError(t, r.nodes.Kill(id))
 	}
-	// A kill in this process still syncs, so the files that vouch for the tail go with it.
+	// A kill in this process still syncs, so the files that record the tail as synced go with it.
 	dir := filepath.Join(r.cluster.DataDirs()[0], topic+"-0")
 	files, err := os.ReadDir(dir)
 	require.NoError(t, err)

@@ -36,7 +36,7 @@ func (n *node) disconnect() {
 	}
 }
 
-// close stops the node, and vouches for its logs if they were all synced.
+// close stops the node, and marks the shutdown as clean if its logs were all synced.
 func (n *node) close() error {
 	err := n.stopParts()
 	if n.replicas != nil {

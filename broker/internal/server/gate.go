@@ -67,7 +67,7 @@ func (g Gate) Admit(ctx context.Context, host string, certificates []*x509.Certi
 	case g.NeedsCertificate() && len(certificates) == 0:
 		err = errors.New("a client certificate is needed")
 	case g.NeedsLogin():
-		expires, err = g.realm.Vouch(ctx, session, secret, image)
+		expires, err = g.realm.LogIn(ctx, session, secret, image)
 	case len(certificates) > 0:
 		session.Principal, err = g.mapping.Principal(certificates[0])
 	}

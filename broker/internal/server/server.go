@@ -52,7 +52,7 @@ type Server struct {
 	complaints zerolog.Logger
 	stores     *trust.Stores
 	listeners  []*listener
-	census     census
+	counts     connectionCounts
 	budget     budget
 
 	clients, controllers side
@@ -105,7 +105,7 @@ func (s *Server) Listeners() []config.Listener {
 }
 
 // Connections returns the number of open connections.
-func (s *Server) Connections() int { return s.census.count() }
+func (s *Server) Connections() int { return s.counts.count() }
 
 // ServeControllers begins to accept on the controller listener. A cluster needs
 // it before it can be ready for clients.
@@ -170,14 +170,14 @@ func (s *Server) accept(l *listener, socket net.Listener, handler Handler) {
 
 		rules := l.currentRules(s.options)
 		host := hostOf(transport.RemoteAddr())
-		delay, err := s.census.enter(l, host, rules)
+		delay, err := s.counts.enter(l, host, rules)
 		if err != nil {
 			s.complaints.Warn().Err(err).Str("listener", l.Name).Stringer("address", transport.RemoteAddr()).Msg("refused a connection")
 			_ = transport.Close()
 			continue
 		}
 		l.side.running.Go(func() {
-			defer s.census.leave(l, host)
+			defer s.counts.leave(l, host)
 			newConnection(s, l, rules, transport, handler).run()
 		})
 		pause(l.side.ctx, delay)

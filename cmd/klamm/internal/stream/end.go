@@ -92,7 +92,7 @@ func (e *End) skipUnreadable(ctx context.Context, client *kgo.Client) error {
 		return nil
 	}
 	asked := time.Now()
-	logs, err := e.survey(ctx, client)
+	logs, err := e.remainingLogs(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -118,8 +118,8 @@ func (e *End) skipUnreadable(ctx context.Context, client *kgo.Client) error {
 	return nil
 }
 
-// survey moves on to the group's commits, and describes the logs that are then left.
-func (e *End) survey(ctx context.Context, client *kgo.Client) (admin.Logs, error) {
+// remainingLogs moves on to the group's commits, and describes the logs that are then left.
+func (e *End) remainingLogs(ctx context.Context, client *kgo.Client) (admin.Logs, error) {
 	ctx, cancel := context.WithTimeout(ctx, e.Patience)
 	defer cancel()
 	if e.Group != "" {

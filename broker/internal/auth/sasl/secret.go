@@ -33,10 +33,10 @@ func (s Secret) as(mechanism string) kgosasl.Mechanism {
 	return nil
 }
 
-// Vouch logs a session in by playing the client's side of each mechanism that
+// LogIn logs a session in by playing the client's side of each mechanism that
 // suits the secret, so that it passes exactly the checks that a client would.
 // expires is zero if the login lasts.
-func (r *Realm) Vouch(ctx context.Context, session *auth.Session, secret Secret, image *metadata.Image) (expires time.Time, err error) {
+func (r *Realm) LogIn(ctx context.Context, session *auth.Session, secret Secret, image *metadata.Image) (expires time.Time, err error) {
 	// Only failing them all is slowed down, not being unknown to the first.
 	prompt := *r
 	prompt.failureDelay = 0

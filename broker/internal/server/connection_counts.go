@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// census counts connections against their limits.
-type census struct {
+// connectionCounts holds the open connections against their limits.
+type connectionCounts struct {
 	mutex      sync.Mutex
 	all        tally
 	byListener map[*listener]*tally
@@ -21,7 +21,7 @@ type tally struct {
 }
 
 // enter admits a connection, and says how long to wait before accepting another.
-func (c *census) enter(l *listener, host string, rules *rules) (time.Duration, error) {
+func (c *connectionCounts) enter(l *listener, host string, rules *rules) (time.Duration, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.byHost == nil {
@@ -67,7 +67,7 @@ func (t *tally) charge(perSecond int) (delay time.Duration) {
 	return t.paidUntil.Sub(now) - time.Second
 }
 
-func (c *census) leave(l *listener, host string) {
+func (c *connectionCounts) leave(l *listener, host string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.all.open--
@@ -80,7 +80,7 @@ func (c *census) leave(l *listener, host string) {
 	}
 }
 
-func (c *census) count() int {
+func (c *connectionCounts) count() int {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	return c.all.open
