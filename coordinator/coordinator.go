@@ -46,7 +46,7 @@ type Coordinator struct {
 	disks        txn.Disks
 	shareStates  *shard.Set[*sharestate.State]
 	shareCluster ShareCluster
-	shareTurns   turns
+	shareLocks   groupLocks
 	// sets holds the shards of each internal topic, by its name.
 	sets map[string]shardSet
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func newGroupSet(options Options) *shard.Set[*groups.State] {
-	broker, census := options.Broker, new(groups.Census)
+	broker, usage := options.Broker, new(groups.Usage)
 	return shard.NewSet(shard.Options{
 		Topic:         protocol.ConsumerOffsetsTopic,
 		Logger:        options.Logger,
@@ -26,7 +26,7 @@ func newGroupSet(options Options) *shard.Set[*groups.State] {
 		Codec: func() protocol.Codec {
 			return protocol.Codec(setting.OffsetsTopicCompressionCodec.Get(broker.Settings()))
 		},
-	}, func(s *shard.Shard) *groups.State { return groups.New(s, broker, census) })
+	}, func(s *shard.Shard) *groups.State { return groups.New(s, broker, usage) })
 }
 
 // ListGroups returns the groups of every protocol that this broker coordinates, by id.

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/groups"
+	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/internal/share"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
@@ -26,12 +27,12 @@ func (c *Coordinator) ShareGroupHeartbeat(ctx context.Context, client view.Clien
 	var lacksState bool
 	_, err := c.beginOnGroup(ctx, id, func(state *groups.State) error {
 		find := state.Share
-		if request.MemberEpoch == share.JoinEpoch {
+		if request.MemberEpoch == modern.JoinEpoch {
 			find = state.ShareOrNew
 		}
 		group, err := find(id)
 		if err == nil {
-			lacksState, err = group.Enrol(client, request)
+			lacksState, err = group.UpdateMember(client, request)
 		}
 		return err
 	})
@@ -50,7 +51,7 @@ func (c *Coordinator) ShareGroupHeartbeat(ctx context.Context, client view.Clien
 	_, err = c.beginOnGroup(ctx, id, func(state *groups.State) error {
 		group, err := state.Share(id)
 		if err == nil {
-			response, pending, err = group.Answer(request)
+			response, pending, err = group.Reconcile(request)
 		}
 		return err
 	})

@@ -86,32 +86,32 @@ func (c *Coordinator) deleteShareTopics(ctx context.Context, id string, wanted f
 
 // changeShareState commits a group's plan, sends its commands, and commits what came of them.
 func (c *Coordinator) changeShareState(ctx context.Context, id string, find shareGroupFinder, plan func(*share.Group) ([]sharestate.Command, error)) ([]sharestate.Command, []sharestate.Result, error) {
-	done, err := c.shareTurns.take(ctx, id)
+	unlock, err := c.shareLocks.lock(ctx, id)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer done()
+	defer unlock()
 	commands, err := onShareGroup(ctx, c, id, find, plan)
 	if err != nil || len(commands) == 0 {
 		return nil, nil, err
 	}
 	results := c.shareCluster.Do(ctx, commands)
 	_, err = onShareGroup(ctx, c, id, (*groups.State).Share, func(group *share.Group) (struct{}, error) {
-		return struct{}{}, group.Settle(commands, results)
+		return struct{}{}, group.RecordResults(commands, results)
 	})
 	return commands, results, err
 }
 
-// turns lets one change of each group's state be under way at a time, so that a
+// groupLocks lets one change of each group's state be under way at a time, so that a
 // deletion cannot overtake the creation that follows it.
-type turns struct{ taken sync.Map }
+type groupLocks struct{ held sync.Map }
 
-func (t *turns) take(ctx context.Context, id string) (done func(), err error) {
+func (l *groupLocks) lock(ctx context.Context, id string) (unlock func(), err error) {
 	over := make(chan struct{})
 	for {
-		other, busy := t.taken.LoadOrStore(id, over)
+		other, busy := l.held.LoadOrStore(id, over)
 		if !busy {
-			return func() { t.taken.Delete(id); close(over) }, nil
+			return func() { l.held.Delete(id); close(over) }, nil
 		}
 		select {
 		case <-other.(chan struct{}):

@@ -52,16 +52,26 @@ func (s *Store) Apply(r *protocol.Record, producerID int64) error {
 		s.remove(key.Group, key.Topic, key.Partition)
 		return nil
 	}
-	if record.Version(r.Value) > latestVersion {
-		return nil // from a later Kafka
+	entry, known, err := DecodeEntry(r.Value)
+	if known {
+		entry.position = r.Offset
+		s.put(key.Group, key.Topic, key.Partition, entry, producerID)
+	}
+	return err
+}
+
+// DecodeEntry reads the value of an offset commit. A version from a later Kafka is not known, and no error.
+func DecodeEntry(encoded []byte) (entry Entry, known bool, err error) {
+	if record.Version(encoded) > latestVersion {
+		return Entry{}, false, nil
 	}
 	var value kmsg.OffsetCommitValue
-	if err := value.UnsafeReadFrom(r.Value); err != nil {
-		return fmt.Errorf("decoding an offset commit: %w", err)
+	if err := value.UnsafeReadFrom(encoded); err != nil {
+		return Entry{}, false, fmt.Errorf("decoding an offset commit: %w", err)
 	}
-	entry := Entry{
+	entry = Entry{
 		Offset: value.Offset, LeaderEpoch: -1, Metadata: strings.Clone(value.Metadata), TopicID: value.TopicID,
-		CommitMs: value.CommitTimestamp, ExpireMs: -1, position: r.Offset,
+		CommitMs: value.CommitTimestamp, ExpireMs: -1,
 	}
 	if value.Version >= versionWithLeaderEpoch {
 		entry.LeaderEpoch = value.LeaderEpoch
@@ -69,6 +79,5 @@ func (s *Store) Apply(r *protocol.Record, producerID int64) error {
 	if value.Version == versionWithExpiry {
 		entry.ExpireMs = value.ExpireTimestamp
 	}
-	s.put(key.Group, key.Topic, key.Partition, entry, producerID)
-	return nil
+	return entry, true, nil
 }

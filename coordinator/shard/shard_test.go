@@ -86,6 +86,7 @@ func background(work func() error) <-chan error {
 }
 
 func TestWritesAndReadsWaitForTheHighWatermark(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.log.Hold()
 		write := background(func() error { return f.put("k", "v") })
@@ -99,6 +100,7 @@ func TestWritesAndReadsWaitForTheHighWatermark(t *testing.T) {
 }
 
 func TestTimeoutFailsOnlyTheReply(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.log.Hold()
 		fired := make(chan struct{}, 1)
@@ -119,6 +121,7 @@ func TestTimeoutFailsOnlyTheReply(t *testing.T) {
 }
 
 func TestRefusedAppendChangesNothing(t *testing.T) {
+	t.Parallel()
 	for refusal, want := range map[error]error{
 		kerr.NotEnoughReplicas: kerr.CoordinatorNotAvailable, kerr.KafkaStorageError: kerr.NotCoordinator,
 		kerr.MessageTooLarge: kerr.UnknownServerError, kerr.InvalidProducerEpoch: kerr.InvalidProducerEpoch,
@@ -134,6 +137,7 @@ func TestRefusedAppendChangesNothing(t *testing.T) {
 }
 
 func TestAppendThatFailsButLandsReloadsTheShard(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.log.FailAppends(kerr.KafkaStorageError, true)
 		assert.ErrorIs(f, f.put("k", "v"), kerr.NotCoordinator)
@@ -142,6 +146,7 @@ func TestAppendThatFailsButLandsReloadsTheShard(t *testing.T) {
 }
 
 func TestRecordsThatAreNotFlushedAreDiscarded(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.Error(f, f.do(func(s *table) error {
 			s.Add([]byte("abandoned"), []byte("v"))
@@ -168,6 +173,7 @@ func TestHugeBatchIsRefusedWithoutBeingBuilt(t *testing.T) {
 }
 
 func TestResigningFailsWaitersAndStopsTimers(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		var reply *shard.Reply[int]
 		require.NoError(f, f.do(func(s *table) error {
@@ -188,6 +194,7 @@ func TestResigningFailsWaitersAndStopsTimers(t *testing.T) {
 }
 
 func TestLoadingReplaysPastTheHighWatermark(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.log.Hold()
 		f.log.Write([]byte("k"), []byte("v"))
@@ -201,6 +208,7 @@ func TestLoadingReplaysPastTheHighWatermark(t *testing.T) {
 }
 
 func TestRequestWaitsBrieflyForALoadingShard(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.put("k", "v"))
 		resume := f.log.StallReads()
@@ -215,6 +223,7 @@ func TestRequestWaitsBrieflyForALoadingShard(t *testing.T) {
 }
 
 func TestFailedLoadServesNothingAndIsTriedAgain(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.put("k", "v"))
 		f.log.FailReads(kerr.KafkaStorageError)
@@ -229,6 +238,7 @@ func TestFailedLoadServesNothingAndIsTriedAgain(t *testing.T) {
 }
 
 func TestEmptyShardIsReadyWithoutReading(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		defer f.log.StallReads()()
 		f.set.Lead(0, 1, f.log)
@@ -237,6 +247,7 @@ func TestEmptyShardIsReadyWithoutReading(t *testing.T) {
 }
 
 func TestTimerFiresOnceAtItsLastDeadline(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		start, fired := time.Now(), make(chan time.Duration, 4)
 		var timer *shard.Timer
@@ -260,6 +271,7 @@ func TestTimerFiresOnceAtItsLastDeadline(t *testing.T) {
 }
 
 func TestCloseJoinsSpawnedWork(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		var err error
 		require.NoError(f, f.do(func(s *table) error {
@@ -275,6 +287,7 @@ func TestCloseJoinsSpawnedWork(t *testing.T) {
 }
 
 func TestKeysHashAsJavaStringsDo(t *testing.T) {
+	t.Parallel()
 	for key, want := range map[string]int32{
 		"":                   0,
 		"hello":              99162322 % 50,
@@ -288,6 +301,7 @@ func TestKeysHashAsJavaStringsDo(t *testing.T) {
 }
 
 func TestSupersededRecordsGoOnceTheirReplacementHasCommitted(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.put("k", "old"))
 		f.log.Hold()

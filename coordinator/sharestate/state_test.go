@@ -41,6 +41,7 @@ func byOffset(startOffset int64, lists ...[]Batch) map[int64]Batch {
 }
 
 func TestWritesMergeAlikeInEitherOrder(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		a, b, start := drawBatches(t), drawBatches(t), rapid.Int64Range(Unset, 20).Draw(t, "start")
 		merged := merge(a, b, start)
@@ -51,6 +52,7 @@ func TestWritesMergeAlikeInEitherOrder(t *testing.T) {
 }
 
 func TestEarlierLeadersAndStatesAreFenced(t *testing.T) {
+	t.Parallel()
 	e := &entry{Progress: Progress{StateEpoch: 3, LeaderEpoch: 5}}
 	write := func(stateEpoch, leaderEpoch int32) error {
 		return e.admit(Command{Operation: Write, Progress: Progress{StateEpoch: stateEpoch, LeaderEpoch: leaderEpoch}})
@@ -62,6 +64,7 @@ func TestEarlierLeadersAndStatesAreFenced(t *testing.T) {
 }
 
 func TestAnUpdateIsLaidOutAsKafkasSchemaSays(t *testing.T) {
+	t.Parallel()
 	key := Key{Group: "g", TopicID: protocol.UUID{15: 1}, Partition: 2}
 	assert.Equal(t, "0001"+"000167"+"00000000000000000000000000000001"+"00000002", hex.EncodeToString(key.encodeKey(updateType)))
 	update := Progress{LeaderEpoch: 4, StartOffset: 5, DeliveryCompleteCount: 2, Batches: []Batch{{6, 7, 2, 1}}}

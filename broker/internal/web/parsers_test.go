@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker/internal/config"
-	"github.com/klamm/klamm/broker/internal/web/offsetlog"
+	"github.com/klamm/klamm/coordinator/offsetlog"
 )
 
 func TestContainersNamesWorkOnlyWhereContainersCanReach(t *testing.T) {

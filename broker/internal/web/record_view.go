@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/klamm/klamm/broker/internal/web/offsetlog"
+	"github.com/klamm/klamm/coordinator/offsetlog"
 	"github.com/klamm/klamm/protocol"
 )
 

@@ -51,6 +51,7 @@ func subscribes(m Member, p Partition) bool {
 }
 
 func TestEveryPartitionGoesToExactlyOneSubscriber(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		members := drawMembers(t)
 		var wanted []Partition
@@ -77,6 +78,7 @@ func TestEveryPartitionGoesToExactlyOneSubscriber(t *testing.T) {
 }
 
 func TestUniformLeavesNoMoveThatWouldEvenTheLoadAndThenRests(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		members := drawMembers(t)
 		targets := Uniform(members)
@@ -93,6 +95,7 @@ func TestUniformLeavesNoMoveThatWouldEvenTheLoadAndThenRests(t *testing.T) {
 }
 
 func TestUniformMovesOnlyWhatAJoinerTakesOrALeaverHad(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		topics := drawTopics(t)
 		var members []Member
@@ -117,6 +120,7 @@ func TestUniformMovesOnlyWhatAJoinerTakesOrALeaverHad(t *testing.T) {
 }
 
 func TestRangeCopartitionsAndOrdersStaticMembersByInstance(t *testing.T) {
+	t.Parallel()
 	topics := []view.Topic{topic(0, 7), topic(1, 7)}
 	runs := func(indexes ...int32) Set { return Append(Append(nil, topics[0].ID, indexes), topics[1].ID, indexes) }
 	assert.Equal(t, []Set{runs(5, 6), runs(3, 4), runs(0, 1, 2)}, Range([]Member{

@@ -9,6 +9,7 @@ import (
 )
 
 func TestSimpleLeavesNoPartitionUnreadAndNoMemberIdle(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		members := drawMembers(t)
 		var ready []Partition

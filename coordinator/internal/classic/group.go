@@ -25,6 +25,7 @@ import (
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/internal/setting"
+	"github.com/klamm/klamm/protocol"
 )
 
 // ConsumerProtocol is the protocol type of consumers, as against that of
@@ -95,7 +96,7 @@ func (g *Group) enter(next state) { g.state, g.stateSinceMs = next, time.Now().U
 
 // Listing returns the group as ListGroups shows it.
 func (g *Group) Listing() kmsg.ListGroupsResponseGroup {
-	return kmsg.ListGroupsResponseGroup{Group: g.id, ProtocolType: g.protocolType, GroupState: string(g.state), GroupType: "classic"}
+	return kmsg.ListGroupsResponseGroup{Group: g.id, ProtocolType: g.protocolType, GroupState: string(g.state), GroupType: string(protocol.ClassicGroup)}
 }
 
 // History returns the causes of the group's latest rebalances.

@@ -3,37 +3,21 @@ package consumer
 import (
 	"fmt"
 
+	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/memory"
+	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/internal/record"
 )
 
-// add adds one of the group's records to the shard's batch. name is the member
-// id or the regular expression, for the types that have one.
-func (g *Group) add(kind record.Type, value []byte, name ...string) {
-	g.shard.Add(record.Key(kind, append([]string{g.id}, name...)...), value)
-}
-
-// AddCreation adds the record that makes an empty group exist.
-func (g *Group) AddCreation() { g.add(record.ConsumerGroupMetadata, encodeEpoch(g.epoch, 0)) }
-
-// addMemberTombstones keeps to the order in which Kafka insists on reading them.
-func (g *Group) addMemberTombstones(id string) {
-	g.add(record.ConsumerGroupCurrentAssignment, nil, id)
-	g.add(record.ConsumerGroupTargetAssignment, nil, id)
-	g.add(record.ConsumerGroupMemberMetadata, nil, id)
-}
-
 // AddTombstones adds the records that delete the group to the shard's batch.
 func (g *Group) AddTombstones() {
-	for id := range g.members {
-		g.addMemberTombstones(id)
+	for id := range g.Members {
+		g.AddMemberTombstones(id)
 	}
 	for regex := range g.matches {
-		g.add(record.ConsumerGroupRegularExpression, nil, regex)
+		g.Add(record.ConsumerGroupRegularExpression, nil, regex)
 	}
-	g.add(record.ConsumerGroupTargetMetadata, nil)
-	g.add(record.ConsumerGroupPartitionMetadata, nil) // written by Kafka until 4.1
-	g.add(record.ConsumerGroupMetadata, nil)
+	g.AddGroupTombstones(record.ConsumerGroupPartitionMetadata) // written by Kafka until 4.1
 }
 
 // Apply takes in one of the group's records; name is the rest of its key. The
@@ -46,73 +30,71 @@ func (g *Group) Apply(kind record.Type, name string, value []byte) error {
 	r := record.NewReader(value)
 	switch kind {
 	case record.ConsumerGroupMetadata:
-		g.epoch, g.fingerprint = decodeEpoch(r)
+		g.ApplyEpoch(DecodeEpoch(r))
 	case record.ConsumerGroupTargetMetadata:
-		g.targetEpoch, g.targetMs = decodeEpoch(r)
+		g.ApplyTargetEpoch(modern.DecodeTargetEpoch(r))
 	case record.ConsumerGroupTargetAssignment:
-		target := decodeTarget(r)
-		g.memory.Add(weighTarget(target) - weighTarget(g.targets[name]))
-		g.targets[name] = target
+		g.ApplyTarget(name, assign.DecodeTarget(r))
 	case record.ConsumerGroupRegularExpression:
-		matches := decodeMatches(r)
-		g.memory.Add(memory.Names(matches) - memory.Names(g.matches[name]))
+		// The version and the time are of no use: after loading, the first heartbeat matches every expression again.
+		matches, _, _ := DecodeMatches(r)
+		g.Memory().Add(memory.Names(matches) - memory.Names(g.matches[name]))
 		g.matches[name] = matches
 	case record.ConsumerGroupMemberMetadata:
-		g.setProfile(g.memberOrNew(name), decodeProfile(r))
+		g.setMetadata(g.memberOrNew(name), DecodeMemberMetadata(r))
 	case record.ConsumerGroupCurrentAssignment:
-		g.setProgress(g.memberOrNew(name), decodeProgress(r))
+		g.setAssignment(g.memberOrNew(name), DecodeCurrentAssignment(r))
 	}
 	if err := r.Complete(); err != nil {
-		return fmt.Errorf("decoding a record of type %d of group %q: %w", kind, g.id, err)
+		return fmt.Errorf("decoding a record of type %d of group %q: %w", kind, g.ID, err)
 	}
 	return nil
 }
 
 func (g *Group) applyTombstone(kind record.Type, name string) {
-	switch m := g.members[name]; {
+	switch m := g.Members[name]; {
 	case kind == record.ConsumerGroupTargetAssignment:
-		g.memory.Add(-weighTarget(g.targets[name]))
-		delete(g.targets, name)
+		g.ApplyTargetTombstone(name)
 	case kind == record.ConsumerGroupRegularExpression:
-		g.memory.Add(-memory.Names(g.matches[name]))
+		g.Memory().Add(-memory.Names(g.matches[name]))
 		delete(g.matches, name)
 	case kind == record.ConsumerGroupCurrentAssignment && m != nil:
-		g.setProgress(m, progress{epoch: leaveEpoch, previousEpoch: leaveEpoch})
+		g.setAssignment(m, currentAssignment{Epoch: modern.LeaveEpoch, PreviousEpoch: modern.LeaveEpoch})
 	case kind == record.ConsumerGroupMemberMetadata && m != nil:
-		g.setProgress(m, progress{})
-		g.setProfile(m, profile{})
-		m.stopTimers()
-		g.memory.Add(-weighMember(name))
-		delete(g.members, name)
+		g.setAssignment(m, currentAssignment{})
+		g.setMetadata(m, MemberMetadata{})
+		g.ApplyLeave(m)
 	}
 }
 
-// setProfile and setProgress release only what is still the member's: in a
-// log that is being compacted, a successor's claim can come first.
-func (g *Group) setProfile(m *member, next profile) {
-	if g.holder(m.instanceID) == m {
-		delete(g.static, *m.instanceID)
+func (g *Group) memberOrNew(id string) *member {
+	if g.Members[id] == nil {
+		g.ApplyJoin(id, &member{currentAssignment: currentAssignment{PreviousEpoch: -1}})
 	}
-	g.census.count(&m.profile, -1)
-	g.memory.Add(next.weight() - m.profile.weight())
-	m.profile = next
-	g.census.count(&m.profile, +1)
-	if m.instanceID != nil {
-		g.static[*m.instanceID] = m
-	}
+	return g.Members[id]
 }
 
-func (g *Group) setProgress(m *member, next progress) {
-	for _, held := range []holdings{m.assigned, m.revoking} {
+func (g *Group) setMetadata(m *member, next MemberMetadata) {
+	g.ApplyInstanceID(m, m.InstanceID, next.InstanceID)
+	g.subscriptions.count(&m.MemberMetadata, -1)
+	g.Memory().Add(next.weight() - m.MemberMetadata.weight())
+	m.MemberMetadata = next
+	g.subscriptions.count(&m.MemberMetadata, +1)
+}
+
+// setAssignment releases only what is still the member's: in a log that is being
+// compacted, a successor's record can come first.
+func (g *Group) setAssignment(m *member, next currentAssignment) {
+	for _, held := range []assignmentEpochs{m.Assigned, m.Revoking} {
 		for p := range held {
 			if g.owners[p] == m {
 				delete(g.owners, p)
 			}
 		}
 	}
-	g.memory.Add(next.weight() - m.progress.weight())
-	m.progress = next
-	for _, held := range []holdings{m.assigned, m.revoking} {
+	g.Memory().Add(weighAssignment(&next) - weighAssignment(&m.currentAssignment))
+	m.currentAssignment = next
+	for _, held := range []assignmentEpochs{m.Assigned, m.Revoking} {
 		for p := range held {
 			g.owners[p] = m
 		}

@@ -8,6 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/classic"
+	"github.com/klamm/klamm/coordinator/internal/modern"
+	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
@@ -23,15 +25,15 @@ func (g *Group) Join(client view.Client, request *kmsg.JoinGroupRequest) *classi
 	if err != nil {
 		response = classic.JoinError("", err)
 	}
-	return shard.Resolved(g.shard, response)
+	return shard.Resolved(g.Shard, response)
 }
 
 func (g *Group) join(client view.Client, request *kmsg.JoinGroupRequest) (*kmsg.JoinGroupResponse, error) {
-	if policy(g.broker) == "disabled" {
+	if policy(g.Broker) == "disabled" {
 		return nil, kerr.InconsistentGroupProtocol
 	}
 	id, protocols := cmp.Or(request.MemberID, protocol.NewUUID().String()), classic.CopyProtocols(request.Protocols)
-	if err := g.checkRoom(id, request.InstanceID); err != nil {
+	if err := g.CheckRoom(id, request.InstanceID); err != nil {
 		return nil, err
 	}
 	if request.ProtocolType != classic.ConsumerProtocol || !g.sharesProtocol(protocols) {
@@ -40,11 +42,11 @@ func (g *Group) join(client view.Client, request *kmsg.JoinGroupRequest) (*kmsg.
 	var predecessor *member
 	switch {
 	case request.MemberID == "" && request.InstanceID != nil:
-		predecessor = g.holder(request.InstanceID)
+		predecessor = g.StaticMember(request.InstanceID)
 	case request.MemberID == "" && request.Version >= classic.VersionRequiringMemberID:
 		return classic.JoinError(id, kerr.MemberIDRequired), nil
 	case request.InstanceID != nil:
-		if _, err := g.find(id, request.InstanceID); err != nil {
+		if _, err := g.Find(id, request.InstanceID); err != nil {
 			return nil, err
 		}
 	}
@@ -52,23 +54,23 @@ func (g *Group) join(client view.Client, request *kmsg.JoinGroupRequest) (*kmsg.
 	next, owned, err := translateMember(&classic.Member{
 		InstanceID: request.InstanceID, ClientID: client.ID, ClientHost: client.Host,
 		SessionTimeoutMs: request.SessionTimeoutMillis, RebalanceTimeoutMs: request.RebalanceTimeoutMillis, Protocols: protocols,
-	}, protocols[0].Metadata, g.broker.Metadata())
+	}, protocols[0].Metadata, g.Broker.Metadata())
 	if err != nil {
 		return nil, err
 	}
 	replacesModern := predecessor != nil && predecessor.classic == nil
-	m, err := g.step(client, id, next, predecessor, owned, g.broker.GroupSettings(g.id))
+	m, err := g.step(client, id, next, predecessor, owned, g.Settings())
 	if err != nil {
 		return nil, err
 	}
-	m.startDeadline()
+	m.startRebalanceTimer()
 
 	response := kmsg.NewPtrJoinGroupResponse()
-	response.MemberID, response.Generation = id, m.epoch
+	response.MemberID, response.Generation = id, m.Epoch
 	response.ProtocolType, response.Protocol = new(classic.ConsumerProtocol), &protocols[0].Name
-	if replacesModern && g.mayDowngradeTo(g.members) {
-		settled := g.epoch == g.targetEpoch && g.isReconciled()
-		successor, err := g.downgrade(g.classicSnapshot(g.members))
+	if replacesModern && g.mayDowngradeTo(g.Members) {
+		settled := g.Epoch() == g.TargetEpoch() && g.isReconciled()
+		successor, err := g.downgrade(g.classicSnapshot(g.Members))
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +84,7 @@ func (g *Group) join(client view.Client, request *kmsg.JoinGroupRequest) (*kmsg.
 // sharesProtocol keeps the classic members able to form a classic group again.
 func (g *Group) sharesProtocol(offered []classic.Protocol) bool {
 	supporters, members := map[string]int{}, 0
-	for _, m := range g.members {
+	for _, m := range g.Members {
 		if m.classic != nil {
 			members++
 			for _, p := range m.classic.protocols {
@@ -104,16 +106,16 @@ func (g *Group) Sync(request *kmsg.SyncGroupRequest) (*classic.SyncReply, error)
 		return nil, kerr.InconsistentGroupProtocol
 	}
 	// One that is revoking must hear what, however far the target has moved on.
-	if m.epoch < g.targetEpoch && m.state != unrevoked {
+	if m.Epoch < g.TargetEpoch() && m.State != modern.Unrevoked {
 		return nil, m.askToRejoin()
 	}
-	m.deadline.Stop()
-	m.keepAlive(0)
+	m.RebalanceTimer.Stop()
+	g.KeepAlive(m, g.Settings())
 
 	response := kmsg.NewPtrSyncGroupResponse()
 	response.ProtocolType, response.Protocol = request.ProtocolType, request.Protocol
-	response.MemberAssignment = encodeClassicAssignment(m.assigned.set(), chosen.Metadata, g.broker.Metadata())
-	return shard.Resolved(g.shard, response), nil
+	response.MemberAssignment = encodeClassicAssignment(partitionsOf(m.Assigned), chosen.Metadata, g.Broker.Metadata())
+	return shard.Resolved(g.Shard, response), nil
 }
 
 // Heartbeat serves Heartbeat.
@@ -122,34 +124,32 @@ func (g *Group) Heartbeat(request *kmsg.HeartbeatRequest) error {
 	if err != nil {
 		return err
 	}
-	m.keepAlive(0)
+	g.KeepAlive(m, g.Settings())
 	// If no modern member is left, nobody else would run the assignor.
-	if g.epoch > g.targetEpoch {
-		if err := g.retarget(g.broker.GroupSettings(g.id)); err != nil {
-			return err
-		}
+	if err := g.UpdateTarget(g.Settings()); err != nil {
+		return err
 	}
-	if m.epoch < g.targetEpoch || m.state == unrevoked || m.state == unreleased && !g.isBlocked(m) {
+	if m.Epoch < g.TargetEpoch() || m.State == modern.Unrevoked || m.State == modern.Unreleased && !g.isBlocked(m) {
 		return m.askToRejoin()
 	}
 	return nil
 }
 
 func (m *member) askToRejoin() error {
-	if !m.deadline.Armed() {
-		m.startDeadline()
+	if !m.RebalanceTimer.Armed() {
+		m.startRebalanceTimer()
 	}
 	return kerr.RebalanceInProgress
 }
 
 func (g *Group) findClassic(memberID string, instanceID *string, generation int32) (*member, error) {
-	m, err := g.find(memberID, instanceID)
+	m, err := g.Find(memberID, instanceID)
 	switch {
 	case err != nil:
 		return nil, err
 	case m.classic == nil:
 		return nil, kerr.UnknownMemberID
-	case m.epoch != generation:
+	case m.Epoch != generation:
 		return nil, kerr.IllegalGeneration
 	}
 	return m, nil
@@ -158,15 +158,15 @@ func (g *Group) findClassic(memberID string, instanceID *string, generation int3
 // Leave serves LeaveGroup, with which an administrator can remove modern members too.
 func (g *Group) Leave(leaving []kmsg.LeaveGroupRequestMember) ([]error, error) {
 	outcomes := make([]error, len(leaving))
-	var departures []departure
+	var departures []rebalance.Event
 	for i, leaver := range leaving {
-		if holder := g.holder(leaver.InstanceID); holder != nil && leaver.MemberID == "" {
-			leaver.MemberID = holder.id
+		if holder := g.StaticMember(leaver.InstanceID); holder != nil && leaver.MemberID == "" {
+			leaver.MemberID = holder.ID
 		}
-		m, err := g.find(leaver.MemberID, leaver.InstanceID)
+		m, err := g.Find(leaver.MemberID, leaver.InstanceID)
 		if outcomes[i] = err; err == nil {
-			departures = append(departures, departure{m, classic.CauseOfLeaving(leaver.Reason), *cmp.Or(leaver.Reason, new(""))})
+			departures = append(departures, m.departure(classic.CauseOfLeaving(leaver.Reason), *cmp.Or(leaver.Reason, new(""))))
 		}
 	}
-	return outcomes, g.remove(departures)
+	return outcomes, g.remove(departures...)
 }

@@ -7,172 +7,106 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
+	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/view"
-	"github.com/klamm/klamm/internal/setting"
 )
 
-// enrol records what a member says of itself, and begins a new epoch if that
+// updateMember records what a member says of itself, and begins a new epoch if that
 // or the cluster's topics call for one. A static member takes over the
 // partitions of predecessor, if there is one, with no new epoch.
-func (g *Group) enrol(client view.Client, id string, next profile, predecessor *member) (*member, error) {
-	m, metadata := g.members[id], g.broker.Metadata()
+func (g *Group) updateMember(client view.Client, id string, next MemberMetadata, predecessor *member) (*member, error) {
+	m, metadata := g.Members[id], g.Broker.Metadata()
 	stale := g.isStale(metadata)
-	if m != nil && predecessor == nil && !stale && m.profile.equal(&next) {
+	if m != nil && predecessor == nil && !stale && m.MemberMetadata.equal(&next) {
 		return m, nil
 	}
 	if err := g.checkMemoryFor(id, cmp.Or(predecessor, m), &next); err != nil {
 		return nil, err
 	}
 
-	census, former, cause := g.census.clone(), &profile{}, rebalance.Join
+	wanted, former, cause := g.subscriptions.clone(), &MemberMetadata{}, rebalance.Join
 	if m != nil && m != predecessor {
-		former, cause = &m.profile, rebalance.Subscription
-		census.count(former, -1)
+		former, cause = &m.MemberMetadata, rebalance.Subscription
+		wanted.count(former, -1)
 	}
 	if predecessor != nil {
-		former, cause = &predecessor.profile, rebalance.Subscription
-		census.count(former, -1)
-		g.addMemberTombstones(predecessor.id)
+		former, cause = &predecessor.MemberMetadata, rebalance.Subscription
+		wanted.count(former, -1)
+		g.AddMemberTombstones(predecessor.ID)
 	}
-	census.count(&next, +1)
+	wanted.count(&next, +1)
 	if m == nil || predecessor != nil || !former.equal(&next) {
-		g.add(record.ConsumerGroupMemberMetadata, next.encode(), id)
+		g.Add(record.ConsumerGroupMemberMetadata, next.encode(), id)
 	}
 	if predecessor != nil {
-		inherited := predecessor.progress
-		inherited.epoch, inherited.previousEpoch = joinEpoch, joinEpoch
-		g.add(record.ConsumerGroupTargetAssignment, encodeTarget(g.targets[predecessor.id]), id)
-		g.add(record.ConsumerGroupCurrentAssignment, inherited.encode(), id)
+		inherited := predecessor.currentAssignment
+		inherited.Epoch, inherited.PreviousEpoch = modern.JoinEpoch, modern.JoinEpoch
+		g.AddTarget(id, g.Target(predecessor.ID))
+		g.addAssignment(id, inherited)
 	}
 
-	matches, rematched := g.rematch(census, stale, metadata, client)
-	fingerprint := g.settle(census, matches, metadata)
-	settings := g.broker.Settings()
-	changed := !former.sameSubscription(&next) || census.assignor(settings) != g.census.assignor(settings)
-	event := rebalance.Event{Generation: g.epoch, Cause: cause, MemberID: id, ClientID: next.clientID}
+	matches, rematched := g.rematch(wanted, stale, metadata, client)
+	hash := g.pruneAndHash(wanted, matches, metadata)
+	settings := g.Broker.Settings()
+	changed := !former.sameSubscription(&next) || wanted.assignor(settings) != g.subscriptions.assignor(settings)
+	event := rebalance.Event{Cause: cause, MemberID: id, ClientID: next.ClientID}
 	if !changed {
-		event = rebalance.Event{Generation: g.epoch, Cause: rebalance.Partitions}
+		event = rebalance.Event{Cause: rebalance.Partitions}
 	}
-	if changed || rematched || fingerprint != g.fingerprint {
-		g.add(record.ConsumerGroupMetadata, encodeEpoch(g.epoch+1, fingerprint))
+	if changed || rematched || hash != g.MetadataHash() {
+		g.AddNextEpoch(hash)
 	}
-	if err := g.flush(); err != nil {
+	if err := g.Flush(event); err != nil {
 		return nil, err
 	}
-	if g.epoch > event.Generation {
-		g.history.Add(g.shard.Logger(), g.id, event)
-	}
 	if stale {
-		g.checkedVersion, g.checkedAt = metadata.Version(), time.Now()
+		g.MarkChecked(metadata)
+		g.matchedAt = time.Now()
 	}
-	return g.members[id], nil
+	return g.Members[id], nil
 }
 
 // rematch adds records for the regular expressions that are new or, if the
 // metadata is stale, that match other topics than before. Like Kafka, it asks
 // with the rights of whichever member happens to call.
-func (g *Group) rematch(census census, stale bool, metadata view.Metadata, client view.Client) (matches map[string][]string, changed bool) {
+func (g *Group) rematch(wanted subscriptions, stale bool, metadata view.Metadata, client view.Client) (matches map[string][]string, changed bool) {
 	matches = maps.Clone(g.matches)
-	for regex := range census.regexes {
+	for regex := range wanted.regexes {
 		before, known := matches[regex]
 		if known && !stale {
 			continue
 		}
 		if matches[regex] = matchTopics(regex, metadata, client); !known || !slices.Equal(before, matches[regex]) {
-			g.add(record.ConsumerGroupRegularExpression, encodeMatches(matches[regex], metadata.Version()), regex)
+			g.Add(record.ConsumerGroupRegularExpression, encodeMatches(matches[regex], metadata.Version()), regex)
 			changed = true
 		}
 	}
 	return matches, changed
 }
 
-// settle adds tombstones for the regular expressions that nobody will want any
-// more, and returns the fingerprint of the topics that somebody will. It uses up census.
-func (g *Group) settle(census census, matches map[string][]string, metadata view.Metadata) int64 {
+// pruneAndHash adds tombstones for the regular expressions that nobody will want any
+// more, and returns the metadata hash of the topics that somebody will. It uses up wanted.
+func (g *Group) pruneAndHash(wanted subscriptions, matches map[string][]string, metadata view.Metadata) int64 {
 	for regex, topics := range matches {
-		if census.regexes[regex] == 0 {
-			g.add(record.ConsumerGroupRegularExpression, nil, regex)
+		if wanted.regexes[regex] == 0 {
+			g.Add(record.ConsumerGroupRegularExpression, nil, regex)
 			continue
 		}
-		for _, topic := range topics {
-			census.topics[topic]++
-		}
+		wanted.topics.Add(+1, topics...)
 	}
-	return assign.Fingerprint(metadata, census.topics)
+	return modern.HashTopics(metadata, wanted.topics)
 }
 
-type departure struct {
-	*member
-	cause  rebalance.Cause
-	reason string
-}
-
-// remove takes members out of the group, which frees their partitions at once.
-// If only classic members stay, the group may become a classic one.
-func (g *Group) remove(departures []departure) error {
-	if len(departures) == 0 {
-		return nil
+// Assign implements modern.Protocol, with the assignor that most members want.
+func (g *Group) Assign(members []*member) (targets [][]assign.Partition) {
+	metadata, inputs := g.Broker.Metadata(), make([]assign.Member, len(members))
+	for i, m := range members {
+		inputs[i] = assign.Member{ID: m.ID, InstanceID: m.InstanceID, Topics: g.subscribedTopics(m, metadata), Target: g.Target(m.ID)}
 	}
-	staying, events := maps.Clone(g.members), make([]rebalance.Event, len(departures))
-	for i, d := range departures {
-		delete(staying, d.id)
-		events[i] = rebalance.Event{Generation: g.epoch, Cause: d.cause, MemberID: d.id, ClientID: d.clientID, Reason: d.reason}
+	for _, target := range assign.Named(g.subscriptions.assignor(g.Broker.Settings()))(inputs) {
+		targets = append(targets, target)
 	}
-	log := &g.history
-	if g.mayDowngradeTo(staying) {
-		successor, err := g.downgrade(g.classicSnapshot(staying))
-		if err != nil {
-			return err
-		}
-		successor.Rebalance()
-		log = successor.History()
-	} else if err := g.shrinkTo(staying); err != nil {
-		return err
-	}
-	for _, event := range events {
-		log.Add(g.shard.Logger(), g.id, event)
-	}
-	return nil
-}
-
-func (g *Group) shrinkTo(staying map[string]*member) error {
-	census := g.census.clone()
-	for id, m := range g.members {
-		if staying[id] == nil {
-			census.count(&m.profile, -1)
-			g.addMemberTombstones(id)
-		}
-	}
-	g.add(record.ConsumerGroupMetadata, encodeEpoch(g.epoch+1, g.settle(census, g.matches, g.broker.Metadata())))
-	if len(staying) == 0 {
-		// There is nothing to assign, and the next member need not wait for the assignor.
-		g.add(record.ConsumerGroupTargetMetadata, encodeEpoch(g.epoch+1, 0))
-	}
-	return g.flush()
-}
-
-// retarget runs the assignor if the group has changed, unless it has only just run.
-func (g *Group) retarget(settings view.GroupSettings) error {
-	if g.targetEpoch >= g.epoch {
-		return nil
-	}
-	nowMs := time.Now().UnixMilli()
-	if assign.RanWithin(g.targetMs, nowMs, setting.ConsumerAssignmentIntervalMs.Get(settings)) {
-		return nil
-	}
-
-	metadata := g.broker.Metadata()
-	members := make([]assign.Member, 0, len(g.members))
-	for _, m := range g.ordered() {
-		members = append(members, assign.Member{ID: m.id, InstanceID: m.instanceID, Topics: g.subscribedTopics(m, metadata), Target: g.targets[m.id]})
-	}
-	for i, target := range assign.Named(g.census.assignor(g.broker.Settings()))(members) {
-		if before, ok := g.targets[members[i].ID]; !ok || !slices.Equal(before, target) {
-			g.add(record.ConsumerGroupTargetAssignment, encodeTarget(target), members[i].ID)
-		}
-	}
-	g.add(record.ConsumerGroupTargetMetadata, encodeEpoch(g.epoch, nowMs))
-	return g.flush()
+	return targets
 }

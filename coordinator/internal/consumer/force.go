@@ -3,7 +3,7 @@ package consumer
 import (
 	"maps"
 
-	"github.com/klamm/klamm/coordinator/internal/record"
+	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/rebalance"
 )
 
@@ -11,32 +11,25 @@ import (
 // holds before it gets its target. The assignors are sticky, so an epoch alone
 // would change nothing that an application can see.
 func (g *Group) ForceRebalance() error {
-	event := rebalance.Event{Generation: g.epoch, Cause: rebalance.Forced}
-	g.add(record.ConsumerGroupMetadata, encodeEpoch(g.epoch+1, g.fingerprint))
-	if err := g.flush(); err != nil {
+	g.AddNextEpoch(g.MetadataHash())
+	if err := g.Flush(rebalance.Event{Cause: rebalance.Forced}); err != nil {
 		return err
 	}
-	for _, m := range g.members {
+	for _, m := range g.Members {
 		m.mustRevoke = true
 	}
-	g.history.Add(g.shard.Logger(), g.id, event)
 	return nil
 }
 
 // revokeIfForced takes everything from a member that owes a forced rebalance
 // its partitions, once it has finished giving up any others.
-func (g *Group) revokeIfForced(m *member, owned claim) (revoked bool, err error) {
-	if !m.mustRevoke || m.state == unrevoked {
+func (g *Group) revokeIfForced(m *member, owned ownedPartitions) (revoked bool, err error) {
+	if !m.mustRevoke || m.State == modern.Unrevoked {
 		return false, nil
 	}
-	if m.mustRevoke = false; !owned.includesAnyOf(m.assigned) {
+	if m.mustRevoke = false; !owned.IncludesAnyOf(m.Assigned) {
 		return false, nil
 	}
-	next := progress{epoch: m.epoch, previousEpoch: m.epoch, state: unrevoked, assigned: holdings{}, revoking: maps.Clone(m.assigned)}
-	g.add(record.ConsumerGroupCurrentAssignment, next.encode(), m.id)
-	if err := g.flush(); err != nil {
-		return false, err
-	}
-	m.startDeadline()
-	return true, nil
+	next := currentAssignment{Epoch: m.Epoch, PreviousEpoch: m.Epoch, State: modern.Unrevoked, Assigned: assignmentEpochs{}, Revoking: maps.Clone(m.Assigned)}
+	return true, g.writeAssignment(m, next)
 }

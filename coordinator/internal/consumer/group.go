@@ -1,10 +1,9 @@
 // Package consumer runs the groups of KIP-848, in which the broker computes
 // the assignment and each member moves towards it on its own.
 //
-// Three epochs drive it. The group epoch rises when the members or their topics
-// change. The target epoch catches up when the assignor has run. A member's
-// epoch catches up when it has given up what it must; it is then handed its new
-// partitions as their former owners let go. What does not move is never touched.
+// The epochs, the target and the sessions are package modern's. A member's epoch
+// catches up with the target's when it has given up what it must; it is then handed
+// its new partitions as their former owners let go. What does not move is never touched.
 //
 // Every change is a record: a heartbeat takes up to three steps (subscription,
 // target, progress), each one atomic batch that leaves the group consistent.
@@ -15,8 +14,6 @@
 package consumer
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -24,75 +21,58 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/classic"
-	"github.com/klamm/klamm/coordinator/internal/memory"
-	"github.com/klamm/klamm/coordinator/rebalance"
+	"github.com/klamm/klamm/coordinator/internal/modern"
+	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/internal/setting"
+	"github.com/klamm/klamm/protocol"
 )
-
-// firstEpoch is the epoch of a new group, so that no member is ever at 0,
-// which on the wire means joining.
-const firstEpoch = 1
 
 // Downgrade replaces the group with a stable classic one, atomically.
 type Downgrade func(*classic.Snapshot) (*classic.Group, error)
 
+var consumerType = modern.Type{
+	GroupMetadata: record.ConsumerGroupMetadata, MemberMetadata: record.ConsumerGroupMemberMetadata,
+	TargetMetadata: record.ConsumerGroupTargetMetadata, TargetAssignment: record.ConsumerGroupTargetAssignment,
+	CurrentAssignment: record.ConsumerGroupCurrentAssignment,
+
+	MaxSize: setting.GroupConsumerMaxSize, HeartbeatIntervalMs: setting.ConsumerHeartbeatIntervalMs,
+	SessionTimeout: setting.ConsumerSessionTimeoutMs, AssignmentInterval: setting.ConsumerAssignmentIntervalMs,
+}
+
 // Group is one consumer group.
 type Group struct {
-	id        string
-	shard     *shard.Shard
-	broker    view.Broker
+	*modern.Group[*member, assign.Partition]
 	downgrade Downgrade
-	history   rebalance.Log
-	memory    memory.Account
-	// written is the group's last write, which its heartbeats must not outrun.
-	written shard.Commit
 
-	epoch int32
-	// fingerprint is that of the subscribed topics when the epoch began.
-	fingerprint int64
-
-	targetEpoch int32
-	// targetMs is when the assignor last ran, or zero.
-	targetMs int64
-	targets  map[string]assign.Set
-
-	members map[string]*member
-	// static holds the static members by instance id.
-	static map[string]*member
 	// owners holds the member that has each partition, or has yet to give it up.
-	owners map[assign.Partition]*member
-	census census
+	owners        map[assign.Partition]*member
+	subscriptions subscriptions
 	// matches holds the topics, in order, that each regular expression stands for.
 	matches map[string][]string
-
-	// checkedVersion and checkedAt say which metadata the fingerprint and the
-	// matches were last held against, and when.
-	checkedVersion int64
-	checkedAt      time.Time
+	// matchedAt is when they were all last held against the metadata.
+	matchedAt time.Time
 }
 
 // New returns a group to which no record has been applied.
 func New(id string, s *shard.Shard, broker view.Broker, downgrade Downgrade) *Group {
-	return &Group{
-		id: id, shard: s, broker: broker, downgrade: downgrade,
-		epoch: firstEpoch, targetEpoch: firstEpoch, checkedVersion: -1,
-		targets: map[string]assign.Set{}, members: map[string]*member{}, static: map[string]*member{},
-		owners: map[assign.Partition]*member{}, census: newCensus(), matches: map[string][]string{},
-	}
+	g := &Group{downgrade: downgrade, owners: map[assign.Partition]*member{}, matches: map[string][]string{}}
+	g.Group = modern.New(id, s, broker, &consumerType, g)
+	g.subscriptions = newSubscriptions(g.Topics)
+	return g
 }
 
 // Listing returns the group as ListGroups shows it.
 func (g *Group) Listing() kmsg.ListGroupsResponseGroup {
-	return kmsg.ListGroupsResponseGroup{Group: g.id, ProtocolType: classic.ConsumerProtocol, GroupState: g.state(), GroupType: "consumer"}
+	return kmsg.ListGroupsResponseGroup{Group: g.ID, ProtocolType: classic.ConsumerProtocol, GroupState: g.state(), GroupType: string(protocol.ConsumerGroup)}
 }
 
 func (g *Group) state() string {
 	if g.IsEmpty() {
 		return "Empty"
 	}
-	if g.epoch > g.targetEpoch {
+	if g.IsAssigning() {
 		return "Assigning"
 	}
 	if !g.isReconciled() {
@@ -102,57 +82,27 @@ func (g *Group) state() string {
 }
 
 func (g *Group) isReconciled() bool {
-	for _, m := range g.members {
-		if m.state != stable || m.epoch != g.targetEpoch {
+	for _, m := range g.Members {
+		if !m.IsReconciledTo(g.TargetEpoch()) {
 			return false
 		}
 	}
 	return true
 }
 
-// History returns the causes of the group's latest rebalances.
-func (g *Group) History() *rebalance.Log { return &g.history }
-
-// IsEmpty reports whether the group has no members.
-func (g *Group) IsEmpty() bool { return len(g.members) == 0 }
-
 // Resume starts the timers of a group that was built from records.
 func (g *Group) Resume() {
-	g.written = g.shard.Written()
-	sessionTimeout := setting.ConsumerSessionTimeoutMs.Get(g.broker.GroupSettings(g.id))
-	for _, m := range g.members {
-		m.keepAlive(sessionTimeout)
-		if m.state == unrevoked {
-			m.startDeadline()
+	g.Group.Resume()
+	for _, m := range g.Members {
+		if m.State == modern.Unrevoked {
+			m.startRebalanceTimer()
 		}
 	}
 }
 
-// Close stops the group's timers.
-func (g *Group) Close() {
-	for _, m := range g.members {
-		m.stopTimers()
-	}
-}
-
-// flush writes the added records, which come back through Apply.
-func (g *Group) flush() error {
-	before := g.shard.Written()
-	err := g.shard.Flush()
-	if after := g.shard.Written(); after != before {
-		g.written = after
-	}
-	return err
-}
-
-// ordered returns the members by id.
-func (g *Group) ordered() []*member {
-	return slices.SortedFunc(maps.Values(g.members), func(a, b *member) int { return cmp.Compare(a.id, b.id) })
-}
-
 // Describe returns the group as ConsumerGroupDescribe shows it.
 func (g *Group) Describe() kmsg.ConsumerGroupDescribeResponseGroup {
-	metadata := g.broker.Metadata()
+	metadata := g.Broker.Metadata()
 	describe := func(partitions assign.Set) (assignment kmsg.Assignment) {
 		for id, indexes := range partitions.Topics() {
 			if topic, ok := metadata.TopicByID(id); ok {
@@ -163,15 +113,15 @@ func (g *Group) Describe() kmsg.ConsumerGroupDescribeResponseGroup {
 	}
 
 	described := kmsg.NewConsumerGroupDescribeResponseGroup()
-	described.Group, described.State, described.AssignorName = g.id, g.state(), g.census.assignor(g.broker.Settings())
-	described.Epoch, described.AssignmentEpoch = g.epoch, g.targetEpoch
-	for _, m := range g.ordered() {
+	described.Group, described.State, described.AssignorName = g.ID, g.state(), g.subscriptions.assignor(g.Broker.Settings())
+	described.Epoch, described.AssignmentEpoch = g.Epoch(), g.TargetEpoch()
+	for _, m := range g.SortedMembers() {
 		entry := kmsg.NewConsumerGroupDescribeResponseGroupMember()
-		entry.MemberID, entry.InstanceID, entry.RackID, entry.MemberEpoch = m.id, m.instanceID, m.rackID, m.epoch
-		entry.ClientID, entry.ClientHost = m.clientID, m.clientHost
-		entry.SubscribedTopics, entry.SubscribedTopicRegex = m.topics, new(m.regex)
-		entry.Assignment = describe(assign.NewSet(slices.Concat(m.assigned.set(), m.revoking.set())))
-		entry.TargetAssignment = describe(g.targets[m.id])
+		entry.MemberID, entry.InstanceID, entry.RackID, entry.MemberEpoch = m.ID, m.InstanceID, m.RackID, m.Epoch
+		entry.ClientID, entry.ClientHost = m.ClientID, m.ClientHost
+		entry.SubscribedTopics, entry.SubscribedTopicRegex = m.Topics, new(m.Regex)
+		entry.Assignment = describe(assign.NewSet(slices.Concat(partitionsOf(m.Assigned), partitionsOf(m.Revoking))))
+		entry.TargetAssignment = describe(g.Target(m.ID))
 		if entry.MemberType = 1; m.classic != nil {
 			entry.MemberType = 0
 		}

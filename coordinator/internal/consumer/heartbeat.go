@@ -10,11 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
+	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/internal/record"
-	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
-	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -34,7 +33,7 @@ func CheckHeartbeat(request *kmsg.ConsumerGroupHeartbeatRequest, settings view.S
 	if name := request.ServerAssignor; name != nil && !slices.Contains(enabledAssignors(settings), *name) {
 		return protocol.Errorf(kerr.UnsupportedAssignor, "there is no assignor %q; choose from %s", *name, strings.Join(enabledAssignors(settings), ", "))
 	}
-	if regex := request.SubscribedTopicRegex; regex != nil && request.MemberEpoch >= joinEpoch {
+	if regex := request.SubscribedTopicRegex; regex != nil && request.MemberEpoch >= modern.JoinEpoch {
 		_, err := compileRegex(*regex)
 		return err
 	}
@@ -45,7 +44,7 @@ func problemWith(request *kmsg.ConsumerGroupHeartbeatRequest) string {
 	blank := func(text *string) bool { return text != nil && strings.TrimSpace(*text) == "" }
 	epoch := request.MemberEpoch
 	switch {
-	case blank(&request.MemberID) && (request.Version >= 1 || epoch > joinEpoch || epoch == leaveEpoch):
+	case blank(&request.MemberID) && (request.Version >= 1 || epoch > modern.JoinEpoch || epoch == modern.LeaveEpoch):
 		return "the member id is empty"
 	case blank(&request.Group):
 		return "the group id is empty"
@@ -53,15 +52,15 @@ func problemWith(request *kmsg.ConsumerGroupHeartbeatRequest) string {
 		return "the instance id is empty; send null for none"
 	case blank(request.RackID):
 		return "the rack id is empty; send null for none"
-	case epoch == joinEpoch && request.RebalanceTimeoutMillis == -1:
+	case epoch == modern.JoinEpoch && request.RebalanceTimeoutMillis == -1:
 		return "a joining member must give its rebalance timeout"
-	case epoch == joinEpoch && (request.Topics == nil || len(request.Topics) > 0):
+	case epoch == modern.JoinEpoch && (request.Topics == nil || len(request.Topics) > 0):
 		return "a joining member must give an empty list of partitions"
-	case epoch == joinEpoch && request.SubscribedTopicNames == nil && request.SubscribedTopicRegex == nil:
+	case epoch == modern.JoinEpoch && request.SubscribedTopicNames == nil && request.SubscribedTopicRegex == nil:
 		return "a joining member must give its topics or a regular expression"
-	case epoch == awayEpoch && request.InstanceID == nil:
+	case epoch == modern.StaticLeaveEpoch && request.InstanceID == nil:
 		return "only a static member can leave for a while"
-	case epoch < awayEpoch:
+	case epoch < modern.StaticLeaveEpoch:
 		return "the member epoch is below -2"
 	}
 	return ""
@@ -69,22 +68,22 @@ func problemWith(request *kmsg.ConsumerGroupHeartbeatRequest) string {
 
 // IsJoin reports whether a heartbeat may create its member, and its group.
 func IsJoin(request *kmsg.ConsumerGroupHeartbeatRequest) bool {
-	return request.MemberEpoch == joinEpoch
+	return request.MemberEpoch == modern.JoinEpoch
 }
 
 // MemberHeartbeat serves ConsumerGroupHeartbeat. The response may be sent once
 // the commit is done, which it is already if the group has been at rest.
 func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupHeartbeatRequest) (*kmsg.ConsumerGroupHeartbeatResponse, shard.Commit, error) {
 	response := kmsg.NewPtrConsumerGroupHeartbeatResponse()
-	if request.MemberEpoch < joinEpoch {
+	if request.MemberEpoch < modern.JoinEpoch {
 		response.MemberID, response.MemberEpoch = &request.MemberID, request.MemberEpoch
 		err := g.leave(request)
-		return response, g.shard.Written(), err
+		return response, g.Shard.Written(), err
 	}
 
-	var owned claim
+	var owned ownedPartitions
 	if request.Topics != nil {
-		owned = claim{}
+		owned = ownedPartitions{}
 	}
 	for _, topic := range request.Topics {
 		owned = assign.Append(owned, topic.TopicID, topic.Partitions)
@@ -98,102 +97,77 @@ func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupH
 		return nil, shard.Commit{}, err
 	}
 	var before member
-	if known := cmp.Or(predecessor, g.members[id]); known != nil {
+	if known := cmp.Or(predecessor, g.Members[id]); known != nil {
 		before = *known
 	}
 
-	settings := g.broker.GroupSettings(g.id)
-	m, err := g.step(client, id, before.revisedBy(client, request), predecessor, owned, settings)
+	settings := g.Settings()
+	m, err := g.step(client, id, before.updatedBy(client, request), predecessor, owned, settings)
 	if err != nil {
 		return nil, shard.Commit{}, err
 	}
-	response.MemberID, response.MemberEpoch = &m.id, m.epoch
-	response.HeartbeatIntervalMillis = int32(setting.ConsumerHeartbeatIntervalMs.Get(settings))
+	response.MemberID, response.MemberEpoch = &m.ID, m.Epoch
+	response.HeartbeatIntervalMillis = g.HeartbeatIntervalMs(settings)
 	// A member says everything again when it may have missed a response.
 	complete := request.RebalanceTimeoutMillis != -1 && owned != nil && (request.SubscribedTopicNames != nil || request.SubscribedTopicRegex != nil)
-	if complete || !maps.Equal(before.assigned, m.assigned) {
+	if complete || !maps.Equal(before.Assigned, m.Assigned) {
 		response.Assignment = &kmsg.ConsumerGroupHeartbeatResponseAssignment{}
-		for topic, indexes := range m.assigned.set().Topics() {
+		for topic, indexes := range partitionsOf(m.Assigned).Topics() {
 			response.Assignment.Topics = append(response.Assignment.Topics, kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: topic, Partitions: indexes})
 		}
 	}
-	return response, g.written, nil
+	return response, g.Written(), nil
 }
 
 // identify checks that a heartbeat's sender may speak as the member, and
 // returns the static member whose place it takes, if any.
-func (g *Group) identify(id string, request *kmsg.ConsumerGroupHeartbeatRequest, owned claim) (predecessor *member, err error) {
-	if err := g.checkRoom(id, request.InstanceID); err != nil {
+func (g *Group) identify(id string, request *kmsg.ConsumerGroupHeartbeatRequest, owned ownedPartitions) (predecessor *member, err error) {
+	if err := g.CheckRoom(id, request.InstanceID); err != nil {
 		return nil, err
 	}
 	if IsJoin(request) {
-		predecessor = g.holder(request.InstanceID)
-		if predecessor != nil && predecessor.classic == nil && predecessor.epoch != awayEpoch {
-			return nil, protocol.Errorf(kerr.UnreleasedInstanceID, "member %q still holds instance id %q", predecessor.id, *request.InstanceID)
+		predecessor = g.StaticMember(request.InstanceID)
+		if predecessor != nil && predecessor.classic == nil && predecessor.Epoch != modern.StaticLeaveEpoch {
+			return nil, protocol.Errorf(kerr.UnreleasedInstanceID, "member %q still holds instance id %q", predecessor.ID, *request.InstanceID)
 		}
 		return predecessor, nil
 	}
 
-	m, err := g.find(id, request.InstanceID)
+	m, err := g.Find(id, request.InstanceID)
 	if err != nil {
 		return nil, err
 	}
-	// The response that raised the epoch may have been lost, which is harmless
-	// if the member owns nothing that it should not.
-	if epoch := request.MemberEpoch; epoch != m.epoch && (epoch > m.epoch || epoch != m.previousEpoch || !owned.isWithin(m.assigned)) {
-		return nil, protocol.Errorf(kerr.FencedMemberEpoch, "the member is at epoch %d, not %d; it must give up its partitions and join again", m.epoch, epoch)
-	}
-	return nil, nil
+	return nil, m.CheckEpoch(request.MemberEpoch, owned)
 }
 
-// revisedBy returns the profile after a heartbeat, which leaves out what has not changed.
-func (p profile) revisedBy(client view.Client, request *kmsg.ConsumerGroupHeartbeatRequest) profile {
-	p.clientID, p.clientHost, p.classic = client.ID, client.Host, nil
-	p.instanceID, p.rackID = cmp.Or(request.InstanceID, p.instanceID), cmp.Or(request.RackID, p.rackID)
-	p.assignor = cmp.Or(request.ServerAssignor, p.assignor)
+// updatedBy returns the metadata after a heartbeat, which leaves out what has not changed.
+func (p MemberMetadata) updatedBy(client view.Client, request *kmsg.ConsumerGroupHeartbeatRequest) MemberMetadata {
+	p.ClientID, p.ClientHost, p.classic = client.ID, client.Host, nil
+	p.InstanceID, p.RackID = cmp.Or(request.InstanceID, p.InstanceID), cmp.Or(request.RackID, p.RackID)
+	p.Assignor = cmp.Or(request.ServerAssignor, p.Assignor)
 	if request.RebalanceTimeoutMillis != -1 {
-		p.rebalanceTimeoutMs = request.RebalanceTimeoutMillis
+		p.RebalanceTimeoutMs = request.RebalanceTimeoutMillis
 	}
 	if request.SubscribedTopicNames != nil {
-		p.topics = sortedNames(request.SubscribedTopicNames)
+		p.Topics = modern.SortedNames(request.SubscribedTopicNames)
 	}
 	if request.SubscribedTopicRegex != nil {
-		p.regex = *request.SubscribedTopicRegex
+		p.Regex = *request.SubscribedTopicRegex
 	}
 	return p
 }
 
 // step brings the group, its target and then the member up to date.
-func (g *Group) step(client view.Client, id string, next profile, predecessor *member, owned claim, settings view.GroupSettings) (*member, error) {
-	known := cmp.Or(predecessor, g.members[id])
+func (g *Group) step(client view.Client, id string, next MemberMetadata, predecessor *member, owned ownedPartitions, settings view.GroupSettings) (*member, error) {
+	known := cmp.Or(predecessor, g.Members[id])
 	resubscribed := known != nil && !known.sameSubscription(&next)
-	m, err := g.enrol(client, id, next, predecessor)
+	m, err := g.updateMember(client, id, next, predecessor)
 	if err != nil {
 		return nil, err
 	}
-	m.keepAlive(setting.ConsumerSessionTimeoutMs.Get(settings))
-	if err := g.retarget(settings); err != nil {
+	g.KeepAlive(m, settings)
+	if err := g.UpdateTarget(settings); err != nil {
 		return nil, err
 	}
 	return m, g.reconcile(m, owned, resubscribed)
-}
-
-func (g *Group) leave(request *kmsg.ConsumerGroupHeartbeatRequest) error {
-	m, err := g.find(request.MemberID, request.InstanceID)
-	if err != nil {
-		return err
-	}
-	if request.MemberEpoch == leaveEpoch {
-		return g.remove([]departure{{member: m, cause: rebalance.Leave}})
-	}
-
-	// Its partitions wait for it until its session ends. Whoever returns starts
-	// from epoch 0, and must be able to commit for them.
-	away := progress{epoch: awayEpoch, previousEpoch: m.previousEpoch, state: m.state, assigned: heldSince(m.assigned.set(), joinEpoch)}
-	g.add(record.ConsumerGroupCurrentAssignment, away.encode(), m.id)
-	if err := g.flush(); err != nil {
-		return err
-	}
-	m.deadline.Stop()
-	return nil
 }

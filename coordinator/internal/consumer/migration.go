@@ -12,6 +12,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/classic"
+	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/internal/setting"
@@ -32,10 +33,10 @@ func policy(broker view.Broker) string {
 // Afterwards g, which is blank, has the weight that the new group will have.
 func (g *Group) AddUpgrade(from *classic.Snapshot, joiner *string) error {
 	refuse := func(why string) error {
-		return protocol.Errorf(kerr.GroupIDNotFound, "classic group %q has members and cannot become a consumer group: %s", g.id, why)
+		return protocol.Errorf(kerr.GroupIDNotFound, "classic group %q has members and cannot become a consumer group: %s", g.ID, why)
 	}
-	limit := setting.GroupConsumerMaxSize.Get(g.broker.Settings())
-	switch p := policy(g.broker); {
+	limit := setting.GroupConsumerMaxSize.Get(g.Broker.Settings())
+	switch p := policy(g.Broker); {
 	case p != "upgrade" && p != "bidirectional":
 		return refuse("group.consumer.migration.policy is " + p)
 	case from.ProtocolType != classic.ConsumerProtocol:
@@ -44,19 +45,19 @@ func (g *Group) AddUpgrade(from *classic.Snapshot, joiner *string) error {
 		return refuse("they are more than group.consumer.max.size")
 	}
 	if joiner == nil || !slices.ContainsFunc(from.Members, func(m classic.Member) bool { return sameText(m.InstanceID, joiner) }) {
-		if err := checkSize(limit, g.id, len(from.Members)); err != nil {
+		if err := g.CheckRoomBeside(len(from.Members)); err != nil {
 			return err
 		}
 	}
 
 	// A group in its first rebalance is still at generation 0.
-	metadata, census, epoch := g.broker.Metadata(), newCensus(), max(from.Generation, firstEpoch)
+	metadata, wanted, epoch := g.Broker.Metadata(), newSubscriptions(modern.Counts{}), max(from.Generation, modern.FirstEpoch)
 	for _, m := range from.Members {
 		subscription := m.Metadata(from.Protocol)
 		if subscription == nil {
 			subscription = m.Protocols[0].Metadata
 		}
-		profile, _, err := translateMember(&m, subscription, metadata)
+		described, _, err := translateMember(&m, subscription, metadata)
 		if err != nil {
 			return refuse("a member's subscription cannot be read")
 		}
@@ -72,42 +73,42 @@ func (g *Group) AddUpgrade(from *classic.Snapshot, joiner *string) error {
 			partitions = appendNamed(partitions, metadata, topic.Topic, topic.Partitions)
 		}
 		target := assign.NewSet(partitions)
-		progress := progress{epoch: epoch, previousEpoch: epoch, assigned: heldSince(target, epoch)}
+		current := currentAssignment{Epoch: epoch, PreviousEpoch: epoch, Assigned: modern.AssignedIn(epoch, target)}
 
-		census.count(&profile, +1)
-		g.memory.Add(weighMember(m.ID) + profile.weight() + weighTarget(target) + progress.weight())
-		g.add(record.ConsumerGroupMemberMetadata, profile.encode(), m.ID)
-		g.add(record.ConsumerGroupTargetAssignment, encodeTarget(target), m.ID)
-		g.add(record.ConsumerGroupCurrentAssignment, progress.encode(), m.ID)
+		wanted.count(&described, +1)
+		g.Memory().Add(modern.WeighMember(m.ID) + described.weight() + modern.WeighTarget(target) + weighAssignment(&current))
+		g.Add(record.ConsumerGroupMemberMetadata, described.encode(), m.ID)
+		g.AddTarget(m.ID, target)
+		g.addAssignment(m.ID, current)
 	}
 	// A rebalance that the upgrade cuts short is owed to the members still.
 	groupEpoch := epoch
 	if from.Rebalancing {
 		groupEpoch++
 	}
-	g.add(record.ConsumerGroupMetadata, encodeEpoch(groupEpoch, assign.Fingerprint(metadata, census.topics)))
-	g.add(record.ConsumerGroupTargetMetadata, encodeEpoch(epoch, 0))
+	g.AddEpoch(groupEpoch, modern.HashTopics(metadata, wanted.topics))
+	g.AddTargetEpoch(epoch, 0)
 	return nil
 }
 
-// translateMember reads a classic member's profile, and what it says it owns,
+// translateMember reads a classic member's metadata, and what it says it owns,
 // out of its subscription.
-func translateMember(m *classic.Member, encoded []byte, metadata view.Metadata) (profile, claim, error) {
+func translateMember(m *classic.Member, encoded []byte, metadata view.Metadata) (MemberMetadata, ownedPartitions, error) {
 	subscription, ok := classic.ReadSubscription(encoded)
 	if !ok {
-		return profile{}, nil, protocol.Errorf(kerr.InconsistentGroupProtocol, "the member's metadata is not a consumer's subscription")
+		return MemberMetadata{}, nil, protocol.Errorf(kerr.InconsistentGroupProtocol, "the member's metadata is not a consumer's subscription")
 	}
-	owned := claim{}
+	owned := ownedPartitions{}
 	for _, topic := range subscription.OwnedPartitions {
 		owned = appendNamed(owned, metadata, topic.Topic, topic.Partitions)
 	}
 	if sameText(subscription.Rack, new("")) {
 		subscription.Rack = nil
 	}
-	return profile{
-		instanceID: m.InstanceID, rackID: subscription.Rack, clientID: m.ClientID, clientHost: m.ClientHost,
-		topics: sortedNames(subscription.Topics), rebalanceTimeoutMs: m.RebalanceTimeoutMs,
-		classic: &classicProfile{sessionTimeoutMs: m.SessionTimeoutMs, protocols: m.Protocols},
+	return MemberMetadata{
+		InstanceID: m.InstanceID, RackID: subscription.Rack, ClientID: m.ClientID, ClientHost: m.ClientHost,
+		Topics: modern.SortedNames(subscription.Topics), RebalanceTimeoutMs: m.RebalanceTimeoutMs,
+		classic: &classicMetadata{sessionTimeoutMs: m.SessionTimeoutMs, protocols: m.Protocols},
 	}, owned, nil
 }
 
@@ -135,21 +136,21 @@ func (g *Group) mayDowngradeTo(members map[string]*member) bool {
 			return false
 		}
 	}
-	p := policy(g.broker)
-	return len(members) > 0 && len(members) <= setting.GroupMaxSize.Get(g.broker.Settings()) && (p == "downgrade" || p == "bidirectional")
+	p := policy(g.Broker)
+	return len(members) > 0 && len(members) <= setting.GroupMaxSize.Get(g.Broker.Settings()) && (p == "downgrade" || p == "bidirectional")
 }
 
 // classicSnapshot returns a stable classic group of members, each with its target.
 func (g *Group) classicSnapshot(members map[string]*member) *classic.Snapshot {
-	snapshot := &classic.Snapshot{ProtocolType: classic.ConsumerProtocol, Generation: g.epoch, StateSinceMs: time.Now().UnixMilli()}
-	metadata := g.broker.Metadata()
+	snapshot := &classic.Snapshot{ProtocolType: classic.ConsumerProtocol, Generation: g.Epoch(), StateSinceMs: time.Now().UnixMilli()}
+	metadata := g.Broker.Metadata()
 	for _, id := range slices.Sorted(maps.Keys(members)) {
 		m := members[id]
 		snapshot.Leader = cmp.Or(snapshot.Leader, id)
 		snapshot.Members = append(snapshot.Members, classic.Member{
-			ID: id, InstanceID: m.instanceID, ClientID: m.clientID, ClientHost: m.clientHost,
-			SessionTimeoutMs: m.classic.sessionTimeoutMs, RebalanceTimeoutMs: m.rebalanceTimeoutMs, Protocols: m.classic.protocols,
-			Assignment: encodeClassicAssignment(g.targets[id], m.classic.protocols[0].Metadata, metadata),
+			ID: id, InstanceID: m.InstanceID, ClientID: m.ClientID, ClientHost: m.ClientHost,
+			SessionTimeoutMs: m.classic.sessionTimeoutMs, RebalanceTimeoutMs: m.RebalanceTimeoutMs, Protocols: m.classic.protocols,
+			Assignment: encodeClassicAssignment(g.Target(id), m.classic.protocols[0].Metadata, metadata),
 		})
 	}
 	snapshot.Protocol = snapshot.ElectProtocol()

@@ -15,7 +15,7 @@ func (g *Group) CheckCommit(commit *offsets.Commit) error {
 	if commit.Generation < 0 && g.IsEmpty() || commit.Transaction != nil && commit.NamesNoMember() {
 		return nil
 	}
-	m, err := g.find(commit.MemberID, nil)
+	m, err := g.Find(commit.MemberID, nil)
 	if err != nil {
 		return err
 	}
@@ -26,13 +26,13 @@ func (g *Group) CheckCommit(commit *offsets.Commit) error {
 	// partitions that the member has held without a break since the epoch it names.
 	lapsed := func(p offsets.Partition) bool {
 		at := assign.Partition{Topic: p.TopicID, Index: p.Partition}
-		since, ok := m.assigned[at]
+		since, ok := m.Assigned[at]
 		if !ok {
-			since, ok = m.revoking[at]
+			since, ok = m.Revoking[at]
 		}
 		return !ok || since > commit.Generation
 	}
-	if commit.Generation == m.epoch || commit.Generation < m.epoch && !slices.ContainsFunc(commit.Partitions, lapsed) {
+	if commit.Generation == m.Epoch || commit.Generation < m.Epoch && !slices.ContainsFunc(commit.Partitions, lapsed) {
 		return nil
 	}
 	if m.classic != nil || !commit.KnowsConsumerGroups() {
@@ -49,9 +49,9 @@ func (g *Group) CheckFetch(memberID *string, memberEpoch int32) error {
 		}
 		return kerr.UnknownMemberID
 	}
-	m, err := g.find(*memberID, nil)
+	m, err := g.Find(*memberID, nil)
 	switch {
-	case err != nil || memberEpoch == m.epoch:
+	case err != nil || memberEpoch == m.Epoch:
 		return err
 	case m.classic != nil:
 		return kerr.IllegalGeneration
@@ -69,7 +69,7 @@ func (g *Group) IsSubscribedTo(topic string) bool {
 			return true
 		}
 	}
-	return g.census.topics[topic] > 0
+	return g.subscriptions.topics[topic] > 0
 }
 
 // RetainedSince counts the retention of an offset that nobody subscribes to from its commit.

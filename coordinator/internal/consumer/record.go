@@ -8,74 +8,67 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/classic"
+	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/internal/record"
 )
 
 // The values of a consumer group's records, in Kafka's layout.
 
-// encodeEpoch serves two records: the group's epoch with its fingerprint, and
-// the target's epoch with its time.
-func encodeEpoch(epoch int32, tagged int64) []byte {
-	return record.AppendTags(kbin.AppendInt32(record.NewValue(), epoch), record.OptionalInt64(tagged))
+// EncodeEpoch implements modern.Protocol.
+func (*Group) EncodeEpoch(epoch int32, metadataHash int64) []byte {
+	return record.AppendTags(kbin.AppendInt32(record.NewValue(), epoch), record.OptionalInt64(metadataHash))
 }
 
-func decodeEpoch(r *record.Reader) (epoch int32, tagged int64) {
+// DecodeEpoch reads the group's metadata record.
+func DecodeEpoch(r *record.Reader) (epoch int32, metadataHash int64) {
 	epoch = r.Int32()
-	r.Tags(func(r *record.Reader) { tagged = r.Int64() })
-	return epoch, tagged
+	r.Tags(func(r *record.Reader) { metadataHash = r.Int64() })
+	return epoch, metadataHash
 }
 
-func encodeTarget(target assign.Set) []byte {
-	return record.AppendTags(target.AppendTo(record.NewValue()))
-}
-
-func decodeTarget(r *record.Reader) assign.Set {
-	target := assign.ReadSet(r)
-	r.Tags()
-	return target
-}
+// EncodeTarget implements modern.Protocol.
+func (*Group) EncodeTarget(target []assign.Partition) []byte { return assign.EncodeTarget(target) }
 
 func encodeMatches(topics []string, metadataVersion int64) []byte {
 	value := record.AppendStrings(record.NewValue(), topics)
 	return record.AppendTags(kbin.AppendInt64(kbin.AppendInt64(value, metadataVersion), time.Now().UnixMilli()))
 }
 
-// decodeMatches drops the version and the time: after loading, the first
-// heartbeat matches every expression again.
-func decodeMatches(r *record.Reader) []string {
-	topics := sortedNames(r.Strings())
-	r.Int64()
-	r.Int64()
+// DecodeMatches reads the topics that a regular expression matched, in which
+// version of the metadata, and when.
+func DecodeMatches(r *record.Reader) (topics []string, metadataVersion, timeMs int64) {
+	topics, metadataVersion, timeMs = modern.SortedNames(r.Strings()), r.Int64(), r.Int64()
 	r.Tags()
-	return topics
+	return topics, metadataVersion, timeMs
 }
 
-func (p *profile) encode() []byte {
-	value := kbin.AppendCompactNullableString(record.NewValue(), p.instanceID)
-	value = kbin.AppendCompactNullableString(value, p.rackID)
-	value = kbin.AppendCompactString(value, p.clientID)
-	value = kbin.AppendCompactString(value, p.clientHost)
-	value = record.AppendStrings(value, p.topics)
-	value = kbin.AppendCompactString(value, p.regex)
-	value = kbin.AppendInt32(value, p.rebalanceTimeoutMs)
-	value = kbin.AppendCompactNullableString(value, p.assignor)
+func (p *MemberMetadata) encode() []byte {
+	value := kbin.AppendCompactNullableString(record.NewValue(), p.InstanceID)
+	value = kbin.AppendCompactNullableString(value, p.RackID)
+	value = kbin.AppendCompactString(value, p.ClientID)
+	value = kbin.AppendCompactString(value, p.ClientHost)
+	value = record.AppendStrings(value, p.Topics)
+	value = kbin.AppendCompactString(value, p.Regex)
+	value = kbin.AppendInt32(value, p.RebalanceTimeoutMs)
+	value = kbin.AppendCompactNullableString(value, p.Assignor)
 	return record.AppendTags(value, p.classic.encode())
 }
 
-func decodeProfile(r *record.Reader) (p profile) {
-	p.instanceID, p.rackID = r.CompactNullableString(), r.CompactNullableString()
-	p.clientID, p.clientHost = r.CompactString(), r.CompactString()
-	p.topics = sortedNames(r.Strings())
+// DecodeMemberMetadata reads a member's metadata record.
+func DecodeMemberMetadata(r *record.Reader) (p MemberMetadata) {
+	p.InstanceID, p.RackID = r.CompactNullableString(), r.CompactNullableString()
+	p.ClientID, p.ClientHost = r.CompactString(), r.CompactString()
+	p.Topics = modern.SortedNames(r.Strings())
 	if regex := r.CompactNullableString(); regex != nil {
-		p.regex = *regex
+		p.Regex = *regex
 	}
-	p.rebalanceTimeoutMs, p.assignor = r.Int32(), r.CompactNullableString()
-	r.Tags(func(r *record.Reader) { p.classic = decodeClassicProfile(r) })
+	p.RebalanceTimeoutMs, p.Assignor = r.Int32(), r.CompactNullableString()
+	r.Tags(func(r *record.Reader) { p.classic = decodeClassicMetadata(r) })
 	return p
 }
 
 // encode writes null out, since Kafka reads a missing field as an empty struct.
-func (p *classicProfile) encode() []byte {
+func (p *classicMetadata) encode() []byte {
 	if p == nil {
 		return []byte{0}
 	}
@@ -86,11 +79,11 @@ func (p *classicProfile) encode() []byte {
 	return record.AppendTags(field)
 }
 
-func decodeClassicProfile(r *record.Reader) *classicProfile {
+func decodeClassicMetadata(r *record.Reader) *classicMetadata {
 	if r.Uvarint() == 0 {
 		return nil
 	}
-	p := &classicProfile{sessionTimeoutMs: r.Int32()}
+	p := &classicMetadata{sessionTimeoutMs: r.Int32()}
 	r.Each(func() {
 		p.protocols = append(p.protocols, classic.Protocol{Name: r.CompactString(), Metadata: bytes.Clone(r.CompactBytes())})
 		r.Tags()
@@ -101,21 +94,23 @@ func decodeClassicProfile(r *record.Reader) *classicProfile {
 	return p
 }
 
-func (p *progress) encode() []byte {
-	value := kbin.AppendInt32(kbin.AppendInt32(record.NewValue(), p.epoch), p.previousEpoch)
-	value = kbin.AppendInt8(value, int8(p.state))
-	return record.AppendTags(p.revoking.appendTo(p.assigned.appendTo(value)))
+func (g *Group) addAssignment(memberID string, p currentAssignment) {
+	value := kbin.AppendInt32(kbin.AppendInt32(record.NewValue(), p.Epoch), p.PreviousEpoch)
+	value = kbin.AppendInt8(value, int8(p.State))
+	value = appendAssignmentEpochs(appendAssignmentEpochs(value, p.Assigned), p.Revoking)
+	g.Add(record.ConsumerGroupCurrentAssignment, record.AppendTags(value), memberID)
 }
 
-func decodeProgress(r *record.Reader) (p progress) {
-	p.epoch, p.previousEpoch, p.state = r.Int32(), r.Int32(), memberState(r.Int8())
-	p.assigned, p.revoking = readHoldings(r, p.epoch), readHoldings(r, p.epoch)
+// DecodeCurrentAssignment reads a member's current assignment record.
+func DecodeCurrentAssignment(r *record.Reader) (p modern.CurrentAssignment[assign.Partition]) {
+	p.Epoch, p.PreviousEpoch, p.State = r.Int32(), r.Int32(), modern.MemberState(r.Int8())
+	p.Assigned, p.Revoking = readAssignmentEpochs(r, p.Epoch), readAssignmentEpochs(r, p.Epoch)
 	r.Tags()
 	return p
 }
 
-func (h holdings) appendTo(dst []byte) []byte {
-	set := h.set()
+func appendAssignmentEpochs(dst []byte, h assignmentEpochs) []byte {
+	set := partitionsOf(h)
 	dst = kbin.AppendCompactArrayLen(dst, set.CountTopics())
 	for topic, indexes := range set.Topics() {
 		epochs := make([]int32, len(indexes))
@@ -127,15 +122,15 @@ func (h holdings) appendTo(dst []byte) []byte {
 	return dst
 }
 
-// readHoldings dates from memberEpoch what an older Kafka wrote without epochs.
-func readHoldings(r *record.Reader, memberEpoch int32) holdings {
-	held := holdings{}
+// readAssignmentEpochs dates from memberEpoch what an older Kafka wrote without epochs.
+func readAssignmentEpochs(r *record.Reader, memberEpoch int32) assignmentEpochs {
+	held := assignmentEpochs{}
 	r.Each(func() {
 		topic, indexes := r.Uuid(), r.Int32s()
 		var epochs []int32
 		r.Tags(func(r *record.Reader) { epochs = r.Int32s() })
 		for i, index := range indexes {
-			since := max(memberEpoch, joinEpoch)
+			since := max(memberEpoch, modern.JoinEpoch)
 			if len(epochs) == len(indexes) {
 				since = epochs[i]
 			}

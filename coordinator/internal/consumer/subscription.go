@@ -10,43 +10,38 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
+	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
-// census counts the members that want each topic, regular expression and
-// assignor, so that one member's change costs nothing for the others.
-type census struct {
-	topics, regexes, assignors map[string]int
+// subscriptions counts the members that want each topic, regular expression and assignor.
+type subscriptions struct {
+	topics, regexes, assignors modern.Counts
 }
 
-func newCensus() census { return census{map[string]int{}, map[string]int{}, map[string]int{}} }
-
-func (c census) clone() census {
-	return census{maps.Clone(c.topics), maps.Clone(c.regexes), maps.Clone(c.assignors)}
+func newSubscriptions(topics modern.Counts) subscriptions {
+	return subscriptions{topics, modern.Counts{}, modern.Counts{}}
 }
 
-func (c census) count(p *profile, delta int) {
-	add := func(counts map[string]int, key string) {
-		if counts[key] += delta; counts[key] == 0 {
-			delete(counts, key)
-		}
+func (c subscriptions) clone() subscriptions {
+	return subscriptions{maps.Clone(c.topics), maps.Clone(c.regexes), maps.Clone(c.assignors)}
+}
+
+func (c subscriptions) count(p *MemberMetadata, delta int) {
+	c.topics.Add(delta, p.Topics...)
+	if p.Regex != "" {
+		c.regexes.Add(delta, p.Regex)
 	}
-	for _, topic := range p.topics {
-		add(c.topics, topic)
-	}
-	if p.regex != "" {
-		add(c.regexes, p.regex)
-	}
-	if p.assignor != nil {
-		add(c.assignors, *p.assignor)
+	if p.Assignor != nil {
+		c.assignors.Add(delta, *p.Assignor)
 	}
 }
 
 // assignor returns the name of the enabled assignor that most members want. A
 // tie goes to the one listed first, which is also the default.
-func (c census) assignor(settings view.Settings) string {
+func (c subscriptions) assignor(settings view.Settings) string {
 	return slices.MaxFunc(enabledAssignors(settings), func(a, b string) int { return c.assignors[a] - c.assignors[b] })
 }
 
@@ -93,21 +88,15 @@ func matchTopics(expression string, metadata view.Metadata, client view.Client) 
 
 // isStale reports whether the subscribed topics must be looked at again.
 func (g *Group) isStale(metadata view.Metadata) bool {
-	return metadata.Version() != g.checkedVersion ||
-		len(g.census.regexes) > 0 && time.Since(g.checkedAt) >= setting.GroupConsumerRegexRefreshIntervalMs.Get(g.broker.Settings())
+	return !g.IsChecked(metadata) ||
+		len(g.subscriptions.regexes) > 0 && time.Since(g.matchedAt) >= setting.GroupConsumerRegexRefreshIntervalMs.Get(g.Broker.Settings())
 }
 
 // subscribedTopics returns the topics that a member wants and that exist.
 func (g *Group) subscribedTopics(m *member, metadata view.Metadata) []view.Topic {
-	names := m.topics
-	if matches := g.matches[m.regex]; len(matches) > 0 {
-		names = sortedNames(slices.Concat(names, matches))
+	names := m.Topics
+	if matches := g.matches[m.Regex]; len(matches) > 0 {
+		names = modern.SortedNames(slices.Concat(names, matches))
 	}
-	topics := make([]view.Topic, 0, len(names))
-	for _, name := range names {
-		if topic, ok := metadata.Topic(name); ok {
-			topics = append(topics, topic)
-		}
-	}
-	return topics
+	return modern.ExistingTopics(metadata, names)
 }

@@ -61,7 +61,7 @@ func (s *State) Join(client view.Client, request *kmsg.JoinGroupRequest) (*class
 func (s *State) DescribeClassic(id string) (kmsg.DescribeGroupsResponseGroup, error) {
 	g, ok := s.groups[id].(*classic.Group)
 	if !ok {
-		return kmsg.DescribeGroupsResponseGroup{}, s.errNotOfType(id, "classic")
+		return kmsg.DescribeGroupsResponseGroup{}, s.errNotOfType(id, protocol.ClassicGroup)
 	}
 	return g.Describe(), nil
 }

@@ -14,6 +14,7 @@ import (
 )
 
 func TestFollowersWaitUntilTheLeadersAssignmentHasCommitted(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		leader, follower := joinPair(f.classic(), f.classic())
 		early := follower.sync()
@@ -35,6 +36,7 @@ func TestFollowersWaitUntilTheLeadersAssignmentHasCommitted(t *testing.T) {
 }
 
 func TestJoinBetweenThePhasesVoidsTheLeadersAssignment(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		leader, follower := joinPair(f.classic(), f.classic())
 		waiting := follower.sync()
@@ -50,6 +52,7 @@ func TestJoinBetweenThePhasesVoidsTheLeadersAssignment(t *testing.T) {
 }
 
 func TestNewMemberIsAskedToComeBackWithItsID(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		first := f.classic().alone()
 		second := f.classic()
@@ -69,6 +72,7 @@ func TestNewMemberIsAskedToComeBackWithItsID(t *testing.T) {
 }
 
 func TestFollowerRebalancesTheGroupOnlyIfItsMetadataChanged(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		leader, follower := stablePair(f.classic(), f.classic())
 		assert.Equal(f, leader.generation, follower.admitted(follower.join()).Generation)
@@ -81,6 +85,7 @@ func TestFollowerRebalancesTheGroupOnlyIfItsMetadataChanged(t *testing.T) {
 }
 
 func TestLeadersRejoinIsPutDownToPartitionsOnlyIfATopicGrew(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		m := f.classic().alone()
 		m.subscribing([]int32{0, 1}, "t").alone()
@@ -91,6 +96,7 @@ func TestLeadersRejoinIsPutDownToPartitionsOnlyIfATopicGrew(t *testing.T) {
 }
 
 func TestMembersVoteAmongTheProtocolsThatAllSupport(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a, b := stablePair(f.classic().supporting("x", "y", "z"), f.classic().supporting("w", "z", "y"))
 		f.isCode(kerr.InconsistentGroupProtocol, now(f, f.classic().supporting("x", "w").join()).ErrorCode)
@@ -105,6 +111,7 @@ func TestMembersVoteAmongTheProtocolsThatAllSupport(t *testing.T) {
 }
 
 func TestSilentMemberLosesItsPartitionsAfterItsSession(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		leader, follower := stablePair(f.classic(), f.classic())
 		follower.beatFor(sessionTimeout - time.Second)
@@ -118,6 +125,7 @@ func TestSilentMemberLosesItsPartitionsAfterItsSession(t *testing.T) {
 }
 
 func TestCommitCountsAsAHeartbeat(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		m := f.classic().alone()
 		for range 3 {
@@ -128,6 +136,7 @@ func TestCommitCountsAsAHeartbeat(t *testing.T) {
 }
 
 func TestMemberThatBeatsButDoesNotRejoinIsDropped(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		stuck, newcomer := f.classic().alone(), f.classic()
 		join := newcomer.join()
@@ -140,6 +149,7 @@ func TestMemberThatBeatsButDoesNotRejoinIsDropped(t *testing.T) {
 }
 
 func TestLeaderThatBeatsButDoesNotSyncIsDropped(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		leader, follower := joinPair(f.classic(), f.classic())
 		sync := follower.sync()
@@ -150,6 +160,7 @@ func TestLeaderThatBeatsButDoesNotSyncIsDropped(t *testing.T) {
 }
 
 func TestLeavingIsToldApartFromNotPolling(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a, b := stablePair(f.classic(), f.classic())
 		a.leave("consumer poll timeout has expired.")
@@ -161,6 +172,7 @@ func TestLeavingIsToldApartFromNotPolling(t *testing.T) {
 }
 
 func TestHistoryIsBounded(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		for range 100 {
 			f.classic().alone().leave(strings.Repeat("x", 30000))
@@ -174,6 +186,7 @@ func TestHistoryIsBounded(t *testing.T) {
 }
 
 func TestFirstRebalanceWaitsWhileMembersKeepArriving(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.Set("group.initial.rebalance.delay.ms", "3000")
 		first := f.classic().join()
@@ -187,6 +200,7 @@ func TestFirstRebalanceWaitsWhileMembersKeepArriving(t *testing.T) {
 }
 
 func TestStaticMemberReturnsWithoutARebalance(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		former, other := stablePair(f.static("i"), f.classic())
 		restarted := f.static("i")
@@ -204,6 +218,7 @@ func TestStaticMemberReturnsWithoutARebalance(t *testing.T) {
 }
 
 func TestOldStaticLeaderIsNotToldThatItLeads(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		former, restarted := f.static("i").alone(), f.static("i")
 		restarted.request.Version = 5
@@ -214,6 +229,7 @@ func TestOldStaticLeaderIsNotToldThatItLeads(t *testing.T) {
 }
 
 func TestStaticMemberIsNotReplacedUnlessTheLogTakesIt(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		former := f.static("i").alone()
 		f.log.FailAppends(kerr.NotEnoughReplicas, false)
@@ -223,6 +239,7 @@ func TestStaticMemberIsNotReplacedUnlessTheLogTakesIt(t *testing.T) {
 }
 
 func TestAbsentStaticMemberKeepsItsPlaceThroughARebalance(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		absent := f.static("i")
 		absent.request.SessionTimeoutMillis = 10 * int32(rebalanceTimeout.Milliseconds())
@@ -239,6 +256,7 @@ func TestAbsentStaticMemberKeepsItsPlaceThroughARebalance(t *testing.T) {
 }
 
 func TestAssignmentThatTheLogRefusesStartsAnotherRebalance(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		leader, follower := joinPair(f.classic(), f.classic())
 		waiting := follower.sync()
@@ -250,6 +268,7 @@ func TestAssignmentThatTheLogRefusesStartsAnotherRebalance(t *testing.T) {
 }
 
 func TestStableGroupGoesOnUnderANewCoordinator(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		leader, follower := stablePair(f.classic(), f.classic())
 		interrupted := f.classic().join()
@@ -264,6 +283,7 @@ func TestStableGroupGoesOnUnderANewCoordinator(t *testing.T) {
 }
 
 func TestHeartbeatHidesThatTheShardIsLoading(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		m := f.classic().alone()
 		defer f.log.StallReads()()
@@ -274,6 +294,7 @@ func TestHeartbeatHidesThatTheShardIsLoading(t *testing.T) {
 }
 
 func TestFullGroupRefusesAnotherMember(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.Set("group.max.size", "2")
 		a, b := stablePair(f.classic(), f.classic())
@@ -288,6 +309,7 @@ func TestFullGroupRefusesAnotherMember(t *testing.T) {
 }
 
 func TestBadJoinIsRefusedAndLeavesNoGroup(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		long := strings.Repeat("x", 40000)
 		for _, bad := range []struct {

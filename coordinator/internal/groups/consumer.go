@@ -13,7 +13,7 @@ import (
 func (s *State) Consumer(id string) (*consumer.Group, error) {
 	g, ok := s.groups[id].(*consumer.Group)
 	if !ok {
-		return nil, s.errNotOfType(id, "consumer")
+		return nil, s.errNotOfType(id, protocol.ConsumerGroup)
 	}
 	return g, nil
 }
@@ -56,23 +56,4 @@ func (s *State) newConsumer(id string) *consumer.Group {
 		g.RecallProtocols(snapshot)
 		return g, nil
 	})
-}
-
-func (s *State) applyConsumer(kind record.Type, r *protocol.Record) error {
-	id, name, err := record.ParseKey(r.Key)
-	if err != nil || record.Version(r.Value) > 0 { // the latter from a later Kafka
-		return err
-	}
-	g, ok := s.groups[id].(*consumer.Group)
-	switch {
-	case r.Value == nil && !ok:
-		return nil
-	case r.Value == nil && kind == record.ConsumerGroupMetadata:
-		s.remove(id)
-		return nil
-	case !ok:
-		g = s.newConsumer(id)
-		s.put(id, g)
-	}
-	return g.Apply(kind, name, r.Value)
 }

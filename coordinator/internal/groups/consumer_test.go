@@ -16,6 +16,7 @@ import (
 )
 
 func TestPartitionMovesOnlyAfterItsOwnerHasLetGo(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a, b := f.modern("a"), f.modern("b")
 		assert.Equal(f, []int32{0, 1, 2, 3}, a.mustBeat())
@@ -32,6 +33,7 @@ func TestPartitionMovesOnlyAfterItsOwnerHasLetGo(t *testing.T) {
 }
 
 func TestMemberThatIsRevokingIsLeftAloneWhileTheTargetMoves(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a := f.modern("a")
 		a.mustBeat()
@@ -49,6 +51,7 @@ func TestMemberThatIsRevokingIsLeftAloneWhileTheTargetMoves(t *testing.T) {
 }
 
 func TestMemberThatDoesNotRevokeInTimeIsFenced(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a, b := f.modern("a"), f.modern("b")
 		a.mustBeat()
@@ -65,6 +68,7 @@ func TestMemberThatDoesNotRevokeInTimeIsFenced(t *testing.T) {
 }
 
 func TestSilentMemberIsRemovedOnceTheLogTakesIt(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		_, b := f.modernPair()
 		f.log.FailAppends(kerr.NotEnoughReplicas, false)
@@ -79,6 +83,7 @@ func TestSilentMemberIsRemovedOnceTheLogTakesIt(t *testing.T) {
 }
 
 func TestPreviousEpochIsForgivenOnlyForALostResponse(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a, b := f.modernPair()
 		b.leave(-1)
@@ -95,6 +100,7 @@ func TestPreviousEpochIsForgivenOnlyForALostResponse(t *testing.T) {
 }
 
 func TestQuietHeartbeatNeitherWritesNorWaitsForOtherWrites(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a, _ := f.modernPair()
 		f.log.Hold()
@@ -111,6 +117,7 @@ func TestQuietHeartbeatNeitherWritesNorWaitsForOtherWrites(t *testing.T) {
 }
 
 func TestRetryIsNotShownAnAssignmentThatHasNotCommitted(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a := f.modern("a")
 		f.log.Hold()
@@ -123,6 +130,7 @@ func TestRetryIsNotShownAnAssignmentThatHasNotCommitted(t *testing.T) {
 }
 
 func TestJoinersWithinTheIntervalShareOneAssignment(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.Set("consumer.assignment.interval.ms", "1000")
 		a, b, c := f.modern("a"), f.modern("b"), f.modern("c")
@@ -137,6 +145,7 @@ func TestJoinersWithinTheIntervalShareOneAssignment(t *testing.T) {
 }
 
 func TestAssignmentFollowsTheTopics(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a := f.modern("a")
 		a.request.SubscribedTopicNames = []string{"t", "later"}
@@ -158,6 +167,7 @@ func TestAssignmentFollowsTheTopics(t *testing.T) {
 }
 
 func TestRegularExpressionMatchesWholeNamesThatTheClientMayDescribe(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		for _, name := range []string{"t-1", "t-secret", "xt-1"} {
 			f.broker.SetTopic(name, 1)
@@ -179,6 +189,7 @@ func TestRegularExpressionMatchesWholeNamesThatTheClientMayDescribe(t *testing.T
 }
 
 func TestMajorityChoosesTheAssignor(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.SetTopic("t", 3)
 		f.broker.SetTopic("u", 3)
@@ -195,6 +206,7 @@ func TestMajorityChoosesTheAssignor(t *testing.T) {
 }
 
 func TestStaticMembersPartitionsWaitForIt(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a, b := f.modern("a").static("i"), f.modern("b")
 		f.settle(a, b)
@@ -216,6 +228,7 @@ func TestStaticMembersPartitionsWaitForIt(t *testing.T) {
 }
 
 func TestCommitFromAnEarlierEpochIsGoodOnlyForPartitionsHeldSince(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		a, b := f.modernPair()
 		before := a.request.MemberEpoch
@@ -233,6 +246,7 @@ func TestCommitFromAnEarlierEpochIsGoodOnlyForPartitionsHeldSince(t *testing.T) 
 }
 
 func TestFullConsumerGroupRefusesAnotherMember(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.Set("group.consumer.max.size", "2")
 		f.modernPair()
@@ -241,6 +255,7 @@ func TestFullConsumerGroupRefusesAnotherMember(t *testing.T) {
 }
 
 func TestBadHeartbeatIsRefusedAndLeavesNoGroup(t *testing.T) {
+	t.Parallel()
 	type request = kmsg.ConsumerGroupHeartbeatRequest
 	run(t, func(f *fixture) {
 		for _, bad := range []struct {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestMembersOfAllClassicGroupsShareOneBoundOnMemory(t *testing.T) {
+	t.Parallel()
 	// The coordinator keeps a name without copying it, so the test needs little memory itself.
 	name := string(make([]byte, 32_000))
 	protocols := []kmsg.JoinGroupRequestProtocol{{Name: "range"}}
@@ -85,6 +86,7 @@ func longNames(count int) (names []string) {
 }
 
 func TestClassicAssignmentsCountTowardsTheBound(t *testing.T) {
+	t.Parallel()
 	runTight(t, func(f *fixture) {
 		m := f.classic()
 		assign := func(size int) int16 {
@@ -101,6 +103,7 @@ func TestClassicAssignmentsCountTowardsTheBound(t *testing.T) {
 }
 
 func TestUnansweredInvitationsCountTowardsTheBound(t *testing.T) {
+	t.Parallel()
 	runTight(t, func(f *fixture) {
 		var code int16
 		for range smallMemory / 500 {
@@ -113,6 +116,7 @@ func TestUnansweredInvitationsCountTowardsTheBound(t *testing.T) {
 }
 
 func TestConsumerSubscriptionsCountTowardsTheBound(t *testing.T) {
+	t.Parallel()
 	runTight(t, func(f *fixture) {
 		a, b := f.modern("a"), f.modern("b")
 		a.request.SubscribedTopicNames, b.request.SubscribedTopicNames, b.request.Group = longNames(6), longNames(6), "other"
@@ -130,6 +134,7 @@ func TestConsumerSubscriptionsCountTowardsTheBound(t *testing.T) {
 }
 
 func TestBrokerThatAssignmentsHaveFilledServesOnlyTheMembersItHas(t *testing.T) {
+	t.Parallel()
 	runTight(t, func(f *fixture) {
 		f.broker.SetTopic("wide", 1000)
 		a, b := f.modern("a"), f.modern("b")
@@ -147,6 +152,7 @@ func TestBrokerThatAssignmentsHaveFilledServesOnlyTheMembersItHas(t *testing.T) 
 }
 
 func TestUpgradeThatWouldNotFitLeavesTheClassicGroup(t *testing.T) {
+	t.Parallel()
 	runTight(t, func(f *fixture) {
 		partitions := make([]int32, 1000)
 		for i := range partitions {
@@ -161,6 +167,7 @@ func TestUpgradeThatWouldNotFitLeavesTheClassicGroup(t *testing.T) {
 }
 
 func TestShareSubscriptionsCountTowardsTheBound(t *testing.T) {
+	t.Parallel()
 	runTight(t, func(f *fixture) {
 		join := func(id string) error {
 			_, err := f.ShareGroupHeartbeat(f.Context(), client, &kmsg.ShareGroupHeartbeatRequest{GroupID: id, MemberID: "m", SubscribedTopicNames: longNames(6)})
@@ -173,6 +180,7 @@ func TestShareSubscriptionsCountTowardsTheBound(t *testing.T) {
 }
 
 func TestListsInsideASubscriptionAreBounded(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.modern("a").mustBeat()
 		for _, subscription := range []kmsg.ConsumerMemberMetadata{

@@ -19,6 +19,7 @@ func (m *classicMember) round(owned ...int32) []int32 {
 }
 
 func TestLiveGroupMovesToTheConsumerProtocolAndBack(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		old := f.classic().supporting("cooperative-sticky", "range").alone()
 		require.NoError(f, f.commitAs(old.id(), old.generation, 0))
@@ -51,6 +52,7 @@ func TestLiveGroupMovesToTheConsumerProtocolAndBack(t *testing.T) {
 }
 
 func TestUpgradeSendsWaitingClassicMembersBackToRejoin(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		first, second := f.classic().alone(), f.classic()
 		join := second.join()
@@ -67,6 +69,7 @@ func TestUpgradeSendsWaitingClassicMembersBackToRejoin(t *testing.T) {
 }
 
 func TestClassicMemberOfAConsumerGroupMustRejoinInTime(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		old, modern := f.classic().alone(), f.modern("m")
 		for range rebalanceTimeout / (sessionTimeout / 2) {
@@ -79,6 +82,7 @@ func TestClassicMemberOfAConsumerGroupMustRejoinInTime(t *testing.T) {
 }
 
 func TestClassicMemberIsCalledBackWhenItsPartitionsAreFree(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		modern, old := f.modern("m").static("i"), f.classic()
 		modern.mustBeat()
@@ -97,6 +101,7 @@ func TestClassicMemberIsCalledBackWhenItsPartitionsAreFree(t *testing.T) {
 }
 
 func TestStaticMemberChangesProtocolWithoutARebalance(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		_, other := stablePair(f.static("i"), f.static("j"))
 		modern := f.modern("m").static("i")
@@ -112,6 +117,7 @@ func TestStaticMemberChangesProtocolWithoutARebalance(t *testing.T) {
 }
 
 func TestEmptyGroupTakesTheProtocolOfItsNextMemberAndKeepsItsOffsets(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.Set("group.consumer.migration.policy", "disabled")
 		require.NoError(f, f.commitAs("", -1, 0))
@@ -129,6 +135,7 @@ func TestEmptyGroupTakesTheProtocolOfItsNextMemberAndKeepsItsOffsets(t *testing.
 }
 
 func TestGroupThatMayNotDowngradeStillServesItsClassicMembers(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.Set("group.consumer.migration.policy", "upgrade")
 		old, modern := f.classic().alone(), f.modern("m")
@@ -142,6 +149,7 @@ func TestGroupThatMayNotDowngradeStillServesItsClassicMembers(t *testing.T) {
 }
 
 func TestGroupThatCannotBeUnderstoodIsNotUpgraded(t *testing.T) {
+	t.Parallel()
 	withUserData := (&kmsg.ConsumerMemberAssignment{UserData: []byte("tasks")}).AppendTo(nil)
 	for _, assignment := range [][]byte{withUserData, []byte("garbage")} {
 		run(t, func(f *fixture) {

@@ -17,6 +17,7 @@ import (
 )
 
 func TestAcknowledgedCommitSurvivesFailoverAndAnUnacknowledgedOneIsNeverShown(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 1)))
 		f.log.Hold()
@@ -33,6 +34,7 @@ func TestAcknowledgedCommitSurvivesFailoverAndAnUnacknowledgedOneIsNeverShown(t 
 }
 
 func TestCommitDuringARebalanceDependsOnThePhase(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		assert.ErrorIs(f, f.commitAs("m", 1, 0), kerr.GroupIDNotFound)
 		m := f.classic().alone()
@@ -47,6 +49,7 @@ func TestCommitDuringARebalanceDependsOnThePhase(t *testing.T) {
 }
 
 func TestOffsetsAreCompressedAsConfigured(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.Set("offsets.topic.compression.codec", "1")
 		f.failOver()
@@ -60,6 +63,7 @@ func TestOffsetsAreCompressedAsConfigured(t *testing.T) {
 }
 
 func TestDeletedGroupStaysDeleted(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		m := f.classic().alone()
 		require.NoError(f, f.commitAs(m.id(), m.generation, 0))
@@ -76,6 +80,7 @@ func TestDeletedGroupStaysDeleted(t *testing.T) {
 }
 
 func TestGroupWithVeryManyOffsetsIsDeletedInSeveralBatches(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		commit := offsetCommit(f.topic, 0, 1)
 		for index := range int32(10000) {
@@ -91,6 +96,7 @@ func TestGroupWithVeryManyOffsetsIsDeletedInSeveralBatches(t *testing.T) {
 }
 
 func TestOnlyOffsetsOfUnsubscribedTopicsCanBeDeleted(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 1)))
 		require.NoError(f, f.commit(offsetCommit(f.broker.SetTopic("u", 1), 0, 1)))
@@ -103,6 +109,7 @@ func TestOnlyOffsetsOfUnsubscribedTopicsCanBeDeleted(t *testing.T) {
 }
 
 func TestOffsetsOfAGroupWithoutMembersExpireOneByOne(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 1)))
 		pass(retention / 2)
@@ -117,6 +124,7 @@ func TestOffsetsOfAGroupWithoutMembersExpireOneByOne(t *testing.T) {
 }
 
 func TestSubscribedOffsetsAreKeptUntilLongAfterTheGroupEmpties(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 1)))
 		require.NoError(f, f.commit(offsetCommit(f.broker.SetTopic("u", 1), 0, 1)))
@@ -134,6 +142,7 @@ func TestSubscribedOffsetsAreKeptUntilLongAfterTheGroupEmpties(t *testing.T) {
 }
 
 func TestOffsetsOfLiveWorkersThatAreNotConsumersNeverExpire(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 1)))
 		worker := f.classic()
@@ -146,6 +155,7 @@ func TestOffsetsOfLiveWorkersThatAreNotConsumersNeverExpire(t *testing.T) {
 }
 
 func TestOldClientsOwnRetentionWins(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		commit := offsetCommit(f.topic, 0, 1)
 		commit.Partitions[0].ExpireMs = time.Now().Add(3 * retention).UnixMilli()
@@ -159,6 +169,7 @@ func TestOldClientsOwnRetentionWins(t *testing.T) {
 }
 
 func TestTopicThatIsCreatedAgainStartsWithNoOffsets(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 1)))
 		require.NoError(f, f.commit(offsetCommit(view.Topic{Name: "t"}, 1, 1)))
@@ -175,6 +186,7 @@ func TestTopicThatIsCreatedAgainStartsWithNoOffsets(t *testing.T) {
 }
 
 func TestNewCoordinatorDeletesOffsetsOfATopicDeletedMeanwhile(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 1)))
 		f.Resign(partition)
@@ -185,6 +197,7 @@ func TestNewCoordinatorDeletesOffsetsOfATopicDeletedMeanwhile(t *testing.T) {
 }
 
 func TestBrokerRefusesOneGroupTooMany(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.Set("klamm.max.groups", "3")
 		commit := offsetCommit(f.topic, 0, 1)
@@ -217,6 +230,7 @@ func (f *fixture) end(producerID int64, commit bool) {
 }
 
 func TestTransactionalOffsetCountsOnlyOnceItsTransactionCommits(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commit(offsetCommit(f.topic, 0, 1)))
 		f.commitIn(7, 2)
@@ -235,6 +249,7 @@ func TestTransactionalOffsetCountsOnlyOnceItsTransactionCommits(t *testing.T) {
 }
 
 func TestLaterRecordWinsWhateverTheOrderOfMarkers(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.commitIn(7, 1)
 		f.commitIn(8, 2)
@@ -250,6 +265,7 @@ func TestLaterRecordWinsWhateverTheOrderOfMarkers(t *testing.T) {
 }
 
 func TestOpenTransactionHoldsOffExpiry(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.commitIn(7, 1)
 		pass(2 * retention)

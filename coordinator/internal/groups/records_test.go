@@ -28,6 +28,7 @@ func unhex(format string, args ...any) []byte {
 
 // The expected bytes are spelled out from Kafka's schemas, not by our encoders.
 func TestRecordsHaveKafkasLayout(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		id, nowMs := f.broker.SetTopic("t", 1).ID, time.Now().UnixMilli()
 		m := f.modern("m").static("i")
@@ -54,6 +55,7 @@ func TestRecordsHaveKafkasLayout(t *testing.T) {
 }
 
 func TestLoadingReadsEveryVersionOfAnOffset(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		log := shardtest.NewLog()
 		for version := range int16(5) {
@@ -70,6 +72,7 @@ func TestLoadingReadsEveryVersionOfAnOffset(t *testing.T) {
 }
 
 func TestLoadingReadsEveryVersionOfAClassicGroup(t *testing.T) {
+	t.Parallel()
 	for version := range int16(5) {
 		run(t, func(f *fixture) {
 			m := f.classic()
@@ -87,6 +90,7 @@ func TestLoadingReadsEveryVersionOfAClassicGroup(t *testing.T) {
 }
 
 func TestLoadingPassesOverWhatIsNotServed(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		const streamsGroupMetadata, futureType = 17, 999
 		require.NoError(f, f.commitAs("", -1, 0))
@@ -102,6 +106,7 @@ func TestLoadingPassesOverWhatIsNotServed(t *testing.T) {
 }
 
 func TestMemberFromAnOlderKafkaHoldsItsPartitionsSinceItsEpoch(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		log := shardtest.NewLog()
 		log.Write(record.Key(record.ConsumerGroupCurrentAssignment, group, "m"), unhex("0000 00000005 00000004 00 02 %x 02 00000000 00 01 00", f.topic.ID[:]))
@@ -112,6 +117,7 @@ func TestMemberFromAnOlderKafkaHoldsItsPartitionsSinceItsEpoch(t *testing.T) {
 }
 
 func TestDamagedRecordStopsTheShardRatherThanLoseAnOffset(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		require.NoError(f, f.commitAs("", -1, 0))
 		good := f.log.Records()[0]

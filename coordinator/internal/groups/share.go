@@ -3,7 +3,6 @@ package groups
 import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/internal/share"
 	"github.com/klamm/klamm/protocol"
 )
@@ -15,7 +14,7 @@ var ErrHasShareState = protocol.Errorf(kerr.NonEmptyGroup, "the share group is i
 func (s *State) Share(id string) (*share.Group, error) {
 	g, ok := s.groups[id].(*share.Group)
 	if !ok {
-		return nil, s.errNotOfType(id, "share")
+		return nil, s.errNotOfType(id, protocol.ShareGroup)
 	}
 	return g, nil
 }
@@ -26,7 +25,7 @@ func (s *State) ShareOrNew(id string) (*share.Group, error) {
 		if err := s.checkRoom(); err != nil {
 			return nil, err
 		}
-		share.New(id, s.shard, s.broker).AddCreation()
+		s.newShare(id).AddCreation()
 		if err := s.convert(id); err != nil {
 			return nil, err
 		}
@@ -34,21 +33,4 @@ func (s *State) ShareOrNew(id string) (*share.Group, error) {
 	return s.Share(id)
 }
 
-func (s *State) applyShare(kind record.Type, r *protocol.Record) error {
-	id, memberID, err := record.ParseKey(r.Key)
-	if err != nil || record.Version(r.Value) > 0 { // the latter from a later Kafka
-		return err
-	}
-	g, ok := s.groups[id].(*share.Group)
-	switch {
-	case r.Value == nil && !ok:
-		return nil
-	case r.Value == nil && kind == record.ShareGroupMetadata:
-		s.remove(id)
-		return nil
-	case !ok:
-		g = share.New(id, s.shard, s.broker)
-		s.put(id, g)
-	}
-	return g.Apply(kind, memberID, r.Value)
-}
+func (s *State) newShare(id string) *share.Group { return share.New(id, s.shard, s.broker) }

@@ -28,6 +28,7 @@ func (s flakyStates) Do(_ context.Context, commands []sharestate.Command) []shar
 }
 
 func TestOnlyAddedPartitionsStartAtZeroWhateverFailsOnTheWay(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		states := flakyStates{}
 		f.Coordinator = coordinator.New(coordinator.Options{Broker: f.broker, Shares: states})

@@ -16,6 +16,7 @@ import (
 )
 
 func TestPartitionsThatDoNotMoveStayAssignedWhileOneOfTenComesAndGoes(t *testing.T) {
+	t.Parallel()
 	run(t, func(f *fixture) {
 		f.broker.SetTopic("t", 110)
 		var members []*modernMember
@@ -47,6 +48,7 @@ func TestPartitionsThatDoNotMoveStayAssignedWhileOneOfTenComesAndGoes(t *testing
 // TestNoPartitionHasTwoOwnersWhateverGoesWrong plays seeded histories of joins,
 // leaves, lost responses, failed writes, failovers and changing topics.
 func TestNoPartitionHasTwoOwnersWhateverGoesWrong(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(40) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			run(t, func(f *fixture) {

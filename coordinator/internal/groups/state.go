@@ -50,19 +50,19 @@ type State struct {
 	broker  view.Broker
 	groups  map[string]group
 	offsets *offsets.Store
-	census  *Census
+	usage   *Usage
 	expiry  *shard.Timer
 }
 
-// Census counts what all of a broker's shards hold.
-type Census struct {
+// Usage counts what all of a broker's shards hold.
+type Usage struct {
 	groups atomic.Int64
 	memory memory.Pool
 }
 
-// New returns the state of an empty partition. The shards of a broker share census.
-func New(s *shard.Shard, broker view.Broker, census *Census) *State {
-	state := &State{shard: s, broker: broker, groups: map[string]group{}, offsets: offsets.NewStore(s), census: census}
+// New returns the state of an empty partition. The shards of a broker share usage.
+func New(s *shard.Shard, broker view.Broker, usage *Usage) *State {
+	state := &State{shard: s, broker: broker, groups: map[string]group{}, offsets: offsets.NewStore(s), usage: usage}
 	state.expiry = s.NewTimer(state.expire)
 	return state
 }
@@ -70,19 +70,47 @@ func New(s *shard.Shard, broker view.Broker, census *Census) *State {
 // Apply implements shard.State. It passes over the types of record that are
 // not served, such as those of streams groups.
 func (s *State) Apply(r *protocol.Record, producerID int64) error {
-	switch kind := record.TypeOf(r.Key); kind {
+	switch record.TypeOf(r.Key) {
 	case record.OffsetCommit, record.LegacyOffsetCommit:
 		return s.offsets.Apply(r, producerID)
 	case record.GroupMetadata:
 		return s.applyClassic(r)
 	case record.ConsumerGroupMetadata, record.ConsumerGroupMemberMetadata, record.ConsumerGroupTargetMetadata,
 		record.ConsumerGroupTargetAssignment, record.ConsumerGroupCurrentAssignment, record.ConsumerGroupRegularExpression:
-		return s.applyConsumer(kind, r)
+		return applyModern(s, r, record.ConsumerGroupMetadata, s.newConsumer)
 	case record.ShareGroupMetadata, record.ShareGroupMemberMetadata, record.ShareGroupTargetMetadata,
 		record.ShareGroupTargetAssignment, record.ShareGroupCurrentAssignment, record.ShareGroupStatePartitions:
-		return s.applyShare(kind, r)
+		return applyModern(s, r, record.ShareGroupMetadata, s.newShare)
 	}
 	return nil
+}
+
+// modernGroup is a group that is folded from records of several types.
+type modernGroup interface {
+	group
+	Apply(kind record.Type, name string, value []byte) error
+}
+
+// applyModern gives a record to its group, which any record but a tombstone creates.
+// The tombstone of the record of type groupMetadata deletes the group.
+func applyModern[G modernGroup](s *State, r *protocol.Record, groupMetadata record.Type, newGroup func(id string) G) error {
+	id, name, err := record.ParseKey(r.Key)
+	if err != nil || record.Version(r.Value) > 0 { // the latter from a later Kafka
+		return err
+	}
+	kind := record.TypeOf(r.Key)
+	g, ok := s.groups[id].(G)
+	switch {
+	case r.Value == nil && !ok:
+		return nil
+	case r.Value == nil && kind == groupMetadata:
+		s.remove(id)
+		return nil
+	case !ok:
+		g = newGroup(id)
+		s.put(id, g)
+	}
+	return g.Apply(kind, name, r.Value)
 }
 
 // EndTransaction implements shard.State.
@@ -109,7 +137,7 @@ func (s *State) Loaded() {
 
 // Dropped implements shard.State.
 func (s *State) Dropped() {
-	s.census.groups.Add(-int64(len(s.groups)))
+	s.usage.groups.Add(-int64(len(s.groups)))
 	for _, g := range s.groups {
 		g.Memory().MoveTo(nil)
 	}
@@ -119,8 +147,8 @@ func (s *State) Dropped() {
 func (s *State) put(id string, g group) {
 	s.remove(id)
 	s.groups[id] = g
-	s.census.groups.Add(1)
-	g.Memory().MoveTo(&s.census.memory)
+	s.usage.groups.Add(1)
+	g.Memory().MoveTo(&s.usage.memory)
 	if !s.expiry.Armed() {
 		s.scheduleExpiry()
 	}
@@ -130,14 +158,14 @@ func (s *State) remove(id string) {
 	if g := s.groups[id]; g != nil {
 		g.Close()
 		delete(s.groups, id)
-		s.census.groups.Add(-1)
+		s.usage.groups.Add(-1)
 		g.Memory().MoveTo(nil)
 	}
 }
 
 // checkRoom refuses a request that would create one group too many.
 func (s *State) checkRoom() error {
-	if limit := setting.KlammMaxGroups.Get(s.broker.Settings()); s.census.groups.Load() >= int64(limit) {
+	if limit := setting.KlammMaxGroups.Get(s.broker.Settings()); s.usage.groups.Load() >= int64(limit) {
 		return protocol.Errorf(kerr.GroupMaxSizeReached, "this broker already coordinates %d groups; delete some or raise klamm.max.groups", limit)
 	}
 	return nil
@@ -147,7 +175,7 @@ func errNotFound(id string) error {
 	return protocol.Errorf(kerr.GroupIDNotFound, "there is no group %q", id)
 }
 
-func (s *State) errNotOfType(id, wanted string) error {
+func (s *State) errNotOfType(id string, wanted protocol.GroupType) error {
 	g := s.groups[id]
 	if g == nil {
 		return errNotFound(id)
