@@ -114,3 +114,17 @@ func TestErrorsSayHowToConnect(t *testing.T) {
 	require.NoError(t, vacant.Close())
 	shell{t, vacant.Addr().String()}.fails("", "topics", "klamm serve")
 }
+
+func TestJSONHasTheFieldsThatScriptsRead(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, brokertest.Setting("offsets.topic.num.partitions", "1"))
+	prints := func(line, want string) { t.Helper(); require.JSONEq(t, want, s.run(line+" --json"), line) }
+	prints("topics create t", `[{"name": "t", "result": "created"}]`)
+	s.pipe(`{"timestamp": 1769860800000, "key": "k", "value": "v", "headers": [{"key": "h", "value": "1"}]}`, "produce t --json")
+	prints("consume t -e -g g", `{"topic": "t", "partition": 0, "offset": 0, "timestamp": 1769860800000, "key": "k", "value": "v",
+		"headers": [{"key": "h", "value": "1"}], "partitionCount": 1}`)
+	prints("topics list", `[{"topic": "t", "partitions": 1, "replicas": 1, "underReplicated": 0, "records": 1}]`)
+	prints("topics describe t", `{"topic": "t", "settings": {}, "partitions": [{"partition": 0, "leader": 1, "replicas": [1], "isr": [1], "start": 0, "end": 1}]}`)
+	prints("groups list", `[{"group": "g", "type": "classic", "state": "Empty", "members": 0, "topics": ["t"], "lag": 0}]`)
+	prints("groups lag g", `[{"group": "g", "topic": "t", "partition": 0, "committed": 1, "end": 1, "lag": 0, "member": ""}]`)
+}

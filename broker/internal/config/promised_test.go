@@ -7,20 +7,20 @@ import (
 	"github.com/klamm/klamm/internal/testkit/promised"
 )
 
-// A key that gains an effect adds a line, and one that loses it takes a line away.
+// A key that gains an effect gains a word, and one that loses it loses the word.
 func TestPromisedKeysExist(t *testing.T) {
-	var lines []string
+	offer := promised.Offer{}
 	for _, s := range []*scope{brokerScope, topicScope, groupScope, clientMetricsScope} {
 		for name, k := range s.keys() {
-			line := s.noun + " " + name
-			lines = append(lines, line)
+			var words []string
 			if !k.is(setting.Inert | setting.Refused) {
-				lines = append(lines, line+" has an effect")
+				words = append(words, "effective")
 			}
 			if k.is(setting.Dynamic) && !k.is(setting.Refused) {
-				lines = append(lines, line+" is dynamic")
+				words = append(words, "dynamic")
 			}
+			offer[s.noun+" "+name] = words
 		}
 	}
-	promised.Hold(t, "settings", lines)
+	promised.Hold(t, "settings.txt", offer)
 }

@@ -1,59 +1,65 @@
-// Package promised lets tests hold the code to what releases have offered. Each
-// text file here lists one kind of thing, a line for each. A line may be added
-// and never removed. `.ci/promises renew` adds what is new.
+// Package promised lists what programs may rely on, and lets a test fail when
+// any of it is gone. A line of a list is a subject, and after a colon the words
+// that hold for it, such as a command and its flags.
+//
+// go generate adds to the lists what is new.
 package promised
 
+//go:generate go test -count=1 -run ^TestPromised ../../../cmd/klamm ../../../broker/internal/config ../../../broker/internal/web ../../../broker/internal/endtoend -renew $PWD
+
 import (
-	"errors"
-	"io/fs"
+	"embed"
+	"flag"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
-// Hold fails the test for each line of a list that is not among those present.
-// The test's name must begin with TestPromised, for .ci/promises to find it.
-func Hold(t testing.TB, list string, present []string) {
+//go:embed *.txt
+var lists embed.FS
+
+var renewIn = flag.String("renew", "", "rewrite the promised lists in this `directory`, unless something is gone")
+
+// Offer maps each subject that exists today to its words.
+type Offer map[string][]string
+
+// Hold fails the test if a list has a subject or a word that the offer lacks.
+func Hold(t testing.TB, list string, offer Offer) {
 	t.Helper()
-	dir, err := directory()
-	if err != nil {
-		t.Fatal(err)
-	}
-	gone, err := hold(filepath.Join(dir, list+".txt"), present, os.Getenv("KLAMM_RENEW_PROMISES") != "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, line := range gone {
-		t.Errorf("%q is gone, and internal/testkit/promised/%s.txt promises it", line, list)
+	text, err := lists.ReadFile(list)
+	require.NoError(t, err)
+	require.Empty(t, offer.lacks(string(text)), "internal/testkit/promised/%s promises what is gone", list)
+	if *renewIn != "" {
+		require.NoError(t, os.WriteFile(filepath.Join(*renewIn, list), []byte(offer.text()), 0o644))
 	}
 }
 
-func hold(path string, present []string, renew bool) (gone []string, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil && (!renew || !errors.Is(err, fs.ErrNotExist)) {
-		return nil, err
-	}
-	present = slices.Compact(slices.Sorted(slices.Values(present)))
-	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && !slices.Contains(present, line) {
-			gone = append(gone, line)
+func (o Offer) lacks(list string) (gone []string) {
+	for line := range strings.Lines(list) {
+		subject, words, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		offered, exists := o[subject]
+		if !exists {
+			gone = append(gone, subject)
+			continue
+		}
+		for word := range strings.FieldsSeq(words) {
+			if !slices.Contains(offered, word) {
+				gone = append(gone, subject+": "+word)
+			}
 		}
 	}
-	if !renew || len(gone) > 0 {
-		return gone, nil
-	}
-	return nil, os.WriteFile(path, []byte(strings.Join(present, "\n")+"\n"), 0o644)
+	return gone
 }
 
-// directory finds this package's from that of any other, where its tests run.
-func directory() (string, error) {
-	dir, err := os.Getwd()
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return filepath.Join(dir, "internal", "testkit", "promised"), nil
-		}
+func (o Offer) text() string {
+	var list strings.Builder
+	for _, subject := range slices.Sorted(maps.Keys(o)) {
+		list.WriteString(strings.TrimSuffix(subject+": "+strings.Join(o[subject], " "), ": ") + "\n")
 	}
-	return "", errors.Join(err, errors.New("the test does not run inside the module"))
+	return list.String()
 }

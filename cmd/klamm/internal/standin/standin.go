@@ -36,6 +36,9 @@ var tools = map[string]func() *cobra.Command{
 	"ub":                        newBeltCommand,
 }
 
+// Names returns the programs that have a stand-in.
+func Names() []string { return slices.Sorted(maps.Keys(tools)) }
+
 // Command returns the tool that a program's path names, or nil if it names none.
 func Command(path string) *cobra.Command {
 	name := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), ".sh"), ".exe")
