@@ -24,9 +24,7 @@ func TestLogIsMeasuredAndMovedBetweenDirectories(t *testing.T) {
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, running.Close()) })
-	client, err := kgo.NewClient(kgo.SeedBrokers(running.Addrs()...), kgo.DefaultProduceTopic("t"), kgo.ConsumeTopics("t"))
-	require.NoError(t, err)
-	defer client.Close()
+	client := connect(t, running.Addrs(), kgo.DefaultProduceTopic("t"), kgo.ConsumeTopics("t"))
 	conn := wiretest.Dial(t, running.Addrs()[0])
 
 	describe := func(topics []kmsg.DescribeLogDirsRequestTopic) []kmsg.DescribeLogDirsResponseDir {

@@ -214,15 +214,11 @@ func idsOf(states []kmsg.DescribeQuorumResponseTopicPartitionReplicaState) (ids 
 }
 
 func newClient(t *testing.T, addrs []string, options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options,
-		kgo.SeedBrokers(addrs...),
+	return connect(t, addrs, append(options,
 		kgo.MetadataMinAge(10*time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }),
 		kgo.ProducerLinger(0),
 		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))...)
-	require.NoError(t, err)
-	t.Cleanup(client.Close)
-	return client
 }
 
 // produce writes count values that start with prefix, and returns them once they are acknowledged.

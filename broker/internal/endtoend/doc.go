@@ -9,6 +9,7 @@
 //	faults    the faults that users can inject, and a random workload under them
 //	groups    consumer groups and their offsets
 //	import    importing a Kafka's data directory
+//	observe   what the history for the doctor costs
 //	peer      connections between nodes
 //	replica   Produce, Fetch, ListOffsets and replication
 //	sasl, tls logins and certificates

@@ -34,14 +34,11 @@ func startFaultRig(t *testing.T, brokers int, options ...brokertest.Option) faul
 }
 
 func (r faultRig) client(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(r.cluster.Addrs()...), kgo.DefaultProduceTopic("t"), kgo.ProducerLinger(0), kgo.DisableClientMetrics(),
+	return connect(r.t, r.cluster.Addrs(), append([]kgo.Opt{
+		kgo.DefaultProduceTopic("t"), kgo.ProducerLinger(0), kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(10 * time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 10 * time.Millisecond }),
 		kgo.FetchMaxWait(50 * time.Millisecond), kgo.HeartbeatInterval(50 * time.Millisecond),
 	}, options...)...)
-	require.NoError(r.t, err)
-	r.t.Cleanup(client.Close)
-	return client
 }
 
 func (r faultRig) send(client *kgo.Client, topic string) error {

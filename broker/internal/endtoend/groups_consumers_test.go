@@ -66,7 +66,7 @@ func (c *crowd) join(name string, modern bool, options ...kgo.Opt) *kgo.Client {
 	if modern {
 		options = append(options, kgo.ServerSideBalancer())
 	}
-	return clientOf(c.t, c.cluster, options...)
+	return connect(c.t, c.cluster.Addrs(), options...)
 }
 
 // await returns the owners once so many consumers have so many partitions each,
@@ -96,7 +96,7 @@ func (c *crowd) await(consumers, each int) (owners map[int32]string, pauses map[
 }
 
 func (c *crowd) groupsOfType(kind string) []string {
-	listed, err := kadm.NewClient(clientOf(c.t, c.cluster)).ListGroupsByType(c.t.Context(), []string{kind})
+	listed, err := kadm.NewClient(connect(c.t, c.cluster.Addrs())).ListGroupsByType(c.t.Context(), []string{kind})
 	require.NoError(c.t, err)
 	return listed.Groups()
 }

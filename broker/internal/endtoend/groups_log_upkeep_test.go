@@ -23,9 +23,7 @@ func TestRetentionAndCompactionKeepLogsSmallAndOffsetsSafe(t *testing.T) {
 		"log.initial.task.delay.ms": "0", "log.retention.check.interval.ms": "10", "log.cleaner.backoff.ms": "10",
 		"offsets.topic.num.partitions": "1", "offsets.topic.segment.bytes": "1048576",
 	}))
-	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.Addrs()...))
-	require.NoError(t, err)
-	defer client.Close()
+	client := connect(t, cluster.Addrs())
 	admin := kadm.NewClient(client)
 	shrinksTo := func(topic string, limitBytes int64) {
 		require.Eventually(t, func() bool {

@@ -35,13 +35,6 @@ func startGroupRig(t testing.TB, options ...brokertest.Option) *groupRig {
 	return &groupRig{conn, cluster, topics[0].TopicID}
 }
 
-func clientOf(t testing.TB, cluster *brokertest.Cluster, options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(cluster.Addrs()...))...)
-	require.NoError(t, err)
-	t.Cleanup(client.Close)
-	return client
-}
-
 func (l *groupRig) commitRequest(group string, offset int64, partitions ...int32) *kmsg.OffsetCommitRequest {
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Group, request.Topics = group, []kmsg.OffsetCommitRequestTopic{{Topic: "t", TopicID: l.topicID}}
@@ -295,7 +288,7 @@ func TestCommitIsARecordAtThePartitionThatKafkaWouldChoose(t *testing.T) {
 	t.Parallel()
 	l := startGroupRig(t)
 	wiretest.Ask[*kmsg.OffsetCommitResponse](t, l.Conn, 9, l.commitRequest("my-group", 42, 2))
-	record := nextRecord(t, clientOf(t, l.cluster, kgo.ConsumeTopics(protocol.ConsumerOffsetsTopic)))
+	record := nextRecord(t, connect(t, l.cluster.Addrs(), kgo.ConsumeTopics(protocol.ConsumerOffsetsTopic)))
 
 	var key kmsg.OffsetCommitKey
 	var value kmsg.OffsetCommitValue
@@ -310,7 +303,7 @@ func TestDeletingATopicDeletesItsOffsets(t *testing.T) {
 	t.Parallel()
 	l := startGroupRig(t)
 	wiretest.Ask[*kmsg.OffsetCommitResponse](t, l.Conn, 9, l.commitRequest("g", 1, 0))
-	client := clientOf(t, l.cluster, kgo.ConsumeTopics(protocol.ConsumerOffsetsTopic))
+	client := connect(t, l.cluster.Addrs(), kgo.ConsumeTopics(protocol.ConsumerOffsetsTopic))
 	_, err := kadm.NewClient(client).DeleteTopic(t.Context(), "t")
 	require.NoError(t, err)
 	assert.Empty(t, l.fetch(t, 9, "g"))
@@ -325,7 +318,7 @@ func TestGroupShowsNothingOfATopicThatItsCallerMayNotSee(t *testing.T) {
 	}))
 	wiretest.Ask[*kmsg.OffsetCommitResponse](t, l.Conn, 9, l.commitRequest("g", 1, 0))
 	require.Zero(t, l.joinModern(t, "reader", "t").ErrorCode)
-	_, err := kadm.NewClient(clientOf(t, l.cluster)).CreateACLs(t.Context(), kadm.NewACLs().
+	_, err := kadm.NewClient(connect(t, l.cluster.Addrs())).CreateACLs(t.Context(), kadm.NewACLs().
 		Deny("User:ANONYMOUS").Topics("t").ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpAll))
 	require.NoError(t, err)
 

@@ -43,8 +43,8 @@ func settingsOf(t *testing.T, client *kgo.Client, topic string) map[string]strin
 func TestImportedBrokerCarriesOnWhereKafkaStopped(t *testing.T) {
 	t.Parallel()
 	k := newKafkaDir(t)
-	k.segment("orders-0", 2, plainBatch("c"), plainBatch("d"))
-	k.segment("orders-0", 9, plainBatch("e"))
+	k.segment("orders-0", 2, batchOf("c"), batchOf("d"))
+	k.segment("orders-0", 9, batchOf("e"))
 	k.write("log-start-offset-checkpoint", []byte("0\n1\norders 0 3\n"))
 	k.log(kraftlog.NewLeader(ordersID), kraftlog.NewLeader(ordersID), kraftlog.Record(15, int32(1), int64(1), int64(5000)))
 	k.log(kraftlog.TopicSetting("orders", "retention.ms", "-1"), kraftlog.TopicSetting("orders", "segment.ms", "5"), kraftlog.TopicSetting("orders", "segment.ms", nil))
@@ -80,7 +80,7 @@ func TestEveryImportedTransactionEnds(t *testing.T) {
 	k := newKafkaDir(t)
 	k.segment("orders-0", 0, inTransaction(committed, "committed"), inTransaction(aborted, "aborted"), inTransaction(hanging, "hanging"))
 	k.segment("orders-0", 3, marker(committed, true), marker(aborted, false))
-	k.segment("orders-0", 5, inTransaction(timedOut, "timed out"), inTransaction(decided, "decided"), plainBatch("last"))
+	k.segment("orders-0", 5, inTransaction(timedOut, "timed out"), inTransaction(decided, "decided"), batchOf("last"))
 	state := func(producerID int64, state kmsg.TransactionState) protocol.Batch {
 		return keyed((&kmsg.TxnMetadataKey{TransactionalID: fmt.Sprint(producerID)}).AppendTo(nil), (&kmsg.TxnMetadataValue{
 			ProducerID: producerID, TimeoutMillis: 1000, State: state, StartTimestamp: 1, LastUpdateTimestamp: time.Now().UnixMilli(),
@@ -110,7 +110,7 @@ func TestMetadataIsTheSnapshotAndTheFinishedChangesAfterIt(t *testing.T) {
 	k.log(kraftlog.Record(23), kraftlog.TopicSetting("orders", "retention.ms", "-1"), kraftlog.Record(24))
 	k.log(kraftlog.Record(23), kraftlog.TopicSetting("orders", "flush.ms", "1"), kraftlog.Record(25))
 	k.log(kraftlog.Record(23), kraftlog.Record(9, ordersID))
-	k.edit(metadataLog, func(content []byte) []byte { return append(content, plainBatch("torn")[:65]...) })
+	k.edit(metadataLog, func(content []byte) []byte { return append(content, batchOf("torn")[:65]...) })
 
 	imported, client := k.serve()
 	assert.Equal(t, map[string]string{"retention.ms": "-1"}, settingsOf(t, client, "orders"))
@@ -125,8 +125,8 @@ func TestWhatIsNotCarriedIsNamed(t *testing.T) {
 	t.Parallel()
 	k := newKafkaDir(t)
 	k.log(kraftlog.Access()...)
-	k.segment("stray-0", 0, plainBatch("x"))
-	k.edit(ordersLog, func(content []byte) []byte { return append(content, plainBatch("torn")[:65]...) })
+	k.segment("stray-0", 0, batchOf("x"))
+	k.edit(ordersLog, func(content []byte) []byte { return append(content, batchOf("torn")[:65]...) })
 
 	imported, client := k.serve()
 	assert.Equal(t, []int{1, 1, 1}, []int{imported.ACLs, imported.Credentials, imported.Quotas})

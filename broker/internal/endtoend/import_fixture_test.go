@@ -18,8 +18,6 @@ import (
 
 var ordersID, oldOrdersID, otherID = protocol.UUID{1: 1}, protocol.UUID{1: 2}, protocol.UUID{1: 3}
 
-func plainBatch(value string) protocol.Batch { return kraftlog.Batch(nil, []byte(value)) }
-
 func inTransaction(producerID int64, value string) protocol.Batch {
 	return kraftlog.Batch(&protocol.Producer{ID: producerID, Transactional: true}, []byte(value))
 }
@@ -46,7 +44,7 @@ func newKafkaDir(t *testing.T) *kafkaDir {
 	k.log(kraftlog.Record(0, int32(1)))
 	k.log(kraftlog.Topic("orders", ordersID, 3)...)
 	k.write("orders-0/partition.metadata", []byte("version: 0\ntopic_id: "+ordersID.String()))
-	k.segment("orders-0", 0, plainBatch("a"), plainBatch("b"))
+	k.segment("orders-0", 0, batchOf("a"), batchOf("b"))
 	return k
 }
 
@@ -89,9 +87,7 @@ func (k *kafkaDir) serve(options ...kgo.Opt) (broker.Imported, *kgo.Client) {
 	running, err := broker.Start(bounded(k.t), broker.Config{DataDir: k.target, Listen: "127.0.0.1:0"})
 	require.NoError(k.t, err)
 	k.t.Cleanup(func() { require.NoError(k.t, running.Close()) })
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(running.Addrs()...), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
-	require.NoError(k.t, err)
-	k.t.Cleanup(client.Close)
+	client := connect(k.t, running.Addrs(), append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
 	return imported, client
 }
 

@@ -55,7 +55,7 @@ func TestWhatCannotBeImportedIsRefusedAndLeavesNothing(t *testing.T) {
 		"format of Kafka 0.10 or earlier": func(k *kafkaDir) { k.write(ordersLog, oldMessage()) },
 		"001.orders-0.0+.log is damaged at": func(k *kafkaDir) {
 			k.edit(ordersLog, flipLastByte)
-			k.segment("orders-0", 2, plainBatch("c"))
+			k.segment("orders-0", 2, batchOf("c"))
 		},
 		"end at offset 1, but Kafka had synced it up to 2": func(k *kafkaDir) {
 			k.edit(ordersLog, flipLastByte)

@@ -38,10 +38,7 @@ func startOnDisks(t *testing.T, settings map[string]string) *onDisks {
 }
 
 func (c *onDisks) producer(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(c.Addrs()...), kgo.DefaultProduceTopic("orders"), kgo.ProducerLinger(0))...)
-	require.NoError(c, err)
-	c.Cleanup(client.Close)
-	return client
+	return connect(c, c.Addrs(), append(options, kgo.DefaultProduceTopic("orders"), kgo.ProducerLinger(0))...)
 }
 
 // endOn returns where broker i's replica would end if it started on a disk.

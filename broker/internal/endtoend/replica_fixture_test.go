@@ -1,35 +1,21 @@
 package endtoend
 
 import (
-	"math"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/testhook"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
 
-const (
-	topic = "t"
-	// forever is a wait that only a wake-up can end before the test fails.
-	forever = math.MaxInt32
-
-	pollInterval = 2 * time.Millisecond
-)
-
 // replicaRig is a cluster with one topic, and a way to talk to its brokers.
 type replicaRig struct {
-	*testing.T
-	cluster *brokertest.Cluster
-	nodes   testhook.Set
+	rig
 	topicID protocol.UUID
 	// conn leads to the broker that was last chosen, at first partition 0's leader.
 	conn *wiretest.Conn
@@ -39,16 +25,11 @@ func startReplicaRig(t *testing.T, brokers int, partitions int32, topicSettings 
 	t.Helper()
 	options = append(options, brokertest.Brokers(brokers),
 		brokertest.Topics(broker.Topic{Name: topic, Partitions: partitions, Replicas: int16(brokers), Settings: topicSettings}))
-	r := &replicaRig{T: t, cluster: brokertest.Start(t, options...)}
-	r.nodes = testhook.Of(r.cluster)
+	r := &replicaRig{rig: newRig(t, brokertest.Start(t, options...))}
 	r.conn = r.dial(r.nodes.IDs()[0])
 	r.topicID = r.describe().TopicID
 	r.conn = r.dial(r.state().Leader)
 	return r
-}
-
-func (r *replicaRig) dial(id int32) *wiretest.Conn {
-	return wiretest.Dial(r, r.cluster.Addrs()[slices.Index(r.nodes.IDs(), id)])
 }
 
 // at returns the rig with a new connection to a broker.
@@ -71,16 +52,6 @@ func (r *replicaRig) followers() []int32 {
 	return slices.DeleteFunc(state.Replicas, func(id int32) bool { return id == state.Leader })
 }
 
-// until waits for something that no request can wait for.
-func (r *replicaRig) until(what string, holds func() bool) {
-	r.Helper()
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	for deadline := time.Now().Add(patience); !holds(); <-ticker.C {
-		require.True(r, time.Now().Before(deadline), "still waiting until %s", what)
-	}
-}
-
 func (r *replicaRig) awaitISR(size int) {
 	r.Helper()
 	r.until("the ISR has the expected size", func() bool { return len(r.state().ISR) == size })
@@ -94,11 +65,6 @@ func (r *replicaRig) configure(kind kmsg.ConfigResourceType, name string, values
 	}
 	request := &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{resource}}
 	r.code(nil, wiretest.Ask[*kmsg.IncrementalAlterConfigsResponse](r, r.conn, 1, request).Resources[0].ErrorCode)
-}
-
-func (r *replicaRig) code(expected *kerr.Error, actual int16) {
-	r.Helper()
-	require.Equal(r, expected, kerr.TypedErrorForCode(actual))
 }
 
 func (r *replicaRig) produceRequest(acks int16, partition int32, records []byte) *kmsg.ProduceRequest {

@@ -2,7 +2,6 @@ package endtoend
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/testhook"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
@@ -42,11 +40,8 @@ func startQueue(t *testing.T, options ...brokertest.Option) *queue {
 }
 
 func (q *queue) newClient(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(q.cluster.Addrs()...), kgo.DefaultProduceTopic("t"),
+	return connect(q.t, q.cluster.Addrs(), append(options, kgo.DefaultProduceTopic("t"),
 		kgo.MetadataMinAge(10*time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }), kgo.RequestRetries(3000))...)
-	require.NoError(q.t, err)
-	q.t.Cleanup(client.Close)
-	return client
 }
 
 func askQueue[Response kmsg.Response](q *queue, request kmsg.Request) Response {
@@ -58,9 +53,7 @@ func askQueue[Response kmsg.Response](q *queue, request kmsg.Request) Response {
 
 func (q *queue) eventually(condition func() bool) {
 	q.t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); <-time.After(10 * time.Millisecond) {
-		require.True(q.t, time.Now().Before(deadline), "the condition never held")
-	}
+	newRig(q.t, q.cluster).until("the condition holds", condition)
 }
 
 // configure returns once every broker would apply the group's setting.
@@ -101,7 +94,7 @@ func (q *queue) standing(node int32) [2]int64 {
 }
 
 func (q *queue) dial(node int32) *wiretest.Conn {
-	return wiretest.Dial(q.t, q.cluster.Addrs()[slices.Index(testhook.Of(q.cluster).IDs(), node)])
+	return newRig(q.t, q.cluster).dial(node)
 }
 
 func (q *queue) leader(topic string) int32 {

@@ -60,7 +60,7 @@ func TestAlterToTheSamePathReadsTheStoreEveryTime(t *testing.T) {
 	t.Parallel()
 	for _, format := range keytest.Formats {
 		authority := keytest.Issue(nil, "authority")
-		keys, trusted := file(t, format.KeyStore(keytest.Issue(authority, "first"))), file(t, format.TrustStore(authority))
+		keys, trusted := storeFile(t, format.KeyStore(keytest.Issue(authority, "first"))), storeFile(t, format.TrustStore(authority))
 		address := brokertest.Start(t, withStores(keys, trusted)).Addrs()[0]
 		admin := wiretest.New(tls.Client(wiretest.Dial(t, address).Conn, keytest.Issue(authority, "admin").Client()))
 		require.True(t, servedOverTLS(admin))
@@ -92,8 +92,8 @@ func TestRunningBrokerTakesUpARenewedFile(t *testing.T) {
 	t.Parallel()
 	const format keytest.Format = "PEM"
 	authority, log := keytest.Issue(nil, "authority"), sight("the store has changed")
-	keys := file(t, format.KeyStore(keytest.Issue(authority, "first")))
-	address := brokertest.Start(t, withStores(keys, file(t, format.TrustStore(authority))), brokertest.Log(log, "info")).Addrs()[0]
+	keys := storeFile(t, format.KeyStore(keytest.Issue(authority, "first")))
+	address := brokertest.Start(t, withStores(keys, storeFile(t, format.TrustStore(authority))), brokertest.Log(log, "info")).Addrs()[0]
 	require.NoError(t, os.WriteFile(keys, format.KeyStore(keytest.Issue(authority, "renewed")), 0o600))
 	log.await(t)
 	require.Equal(t, "renewed", shownTo(t, address, keytest.Issue(authority, "client")))
@@ -103,7 +103,7 @@ func TestClientThatJavaWouldAdmitIsRefusedWithTheReason(t *testing.T) {
 	t.Parallel()
 	const format keytest.Format = "PEM"
 	authority, lapsed := keytest.Issue(nil, "authority"), keytest.Issue(nil, "lapsed", keytest.Expired)
-	stores := withStores(file(t, format.KeyStore(keytest.Issue(authority, "node"))), file(t, format.TrustStore(authority, lapsed)))
+	stores := withStores(storeFile(t, format.KeyStore(keytest.Issue(authority, "node"))), storeFile(t, format.TrustStore(authority, lapsed)))
 	for reason, client := range map[string]*keytest.Party{
 		"SHA-1 and MD5 are refused":              keytest.Issue(authority, "client", keytest.SHA1),
 		`the authority \"CN=lapsed\" expired on`: keytest.Issue(lapsed, "client"),

@@ -2,7 +2,6 @@ package endtoend
 
 import (
 	"errors"
-	"slices"
 	"testing"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
-	"github.com/klamm/klamm/internal/testhook"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
@@ -46,11 +44,9 @@ func eachFlow(t *testing.T, test func(*testing.T, flow)) {
 // txnRig is a cluster whose topic has one partition for each broker, and one
 // transactional producer that speaks to it request by request.
 type txnRig struct {
-	*testing.T
+	rig
 	flow
-	cluster *brokertest.Cluster
-	nodes   testhook.Set
-	conns   map[int32]*wiretest.Conn
+	conns map[int32]*wiretest.Conn
 	// up is a broker that stays up, to ask for metadata.
 	up int32
 
@@ -67,8 +63,7 @@ func startTxnRig(t *testing.T, f flow, brokers int, options ...brokertest.Option
 }
 
 func attach(t *testing.T, f flow, cluster *brokertest.Cluster) *txnRig {
-	r := &txnRig{T: t, flow: f, cluster: cluster, conns: map[int32]*wiretest.Conn{}, up: 1}
-	r.nodes = testhook.Of(r.cluster)
+	r := &txnRig{rig: newRig(t, cluster), flow: f, conns: map[int32]*wiretest.Conn{}, up: 1}
 	for kind, key := range []string{group, transactionalID} {
 		request := &kmsg.FindCoordinatorRequest{CoordinatorKey: key, CoordinatorType: int8(kind)}
 		r.code(nil, wiretest.Ask[*kmsg.FindCoordinatorResponse](t, r.conn(1), 3, request).ErrorCode)
@@ -79,7 +74,7 @@ func attach(t *testing.T, f flow, cluster *brokertest.Cluster) *txnRig {
 
 func (r *txnRig) conn(broker int32) *wiretest.Conn {
 	if r.conns[broker] == nil {
-		r.conns[broker] = wiretest.Dial(r, r.cluster.Addrs()[slices.Index(r.nodes.IDs(), broker)])
+		r.conns[broker] = r.dial(broker)
 	}
 	return r.conns[broker]
 }
@@ -100,16 +95,6 @@ func (r *txnRig) leader(name string, partition int32) *wiretest.Conn {
 
 func (r *txnRig) coordinator() *wiretest.Conn { return r.leader(protocol.TransactionStateTopic, 0) }
 
-// until waits for something that no request can wait for.
-func (r *txnRig) until(what string, holds func() bool) {
-	r.Helper()
-	ticker := time.NewTicker(2 * time.Millisecond)
-	defer ticker.Stop()
-	for deadline := time.Now().Add(time.Minute); !holds(); <-ticker.C {
-		require.True(r, time.Now().Before(deadline), "still waiting until %s", what)
-	}
-}
-
 // settled repeats a request while the last transaction's markers are still on their way.
 func (r *txnRig) settled(ask func() int16) (err error) {
 	r.until("the coordinator is done", func() bool {
@@ -117,11 +102,6 @@ func (r *txnRig) settled(ask func() int16) (err error) {
 		return !errors.Is(err, kerr.ConcurrentTransactions) && !errors.Is(err, kerr.CoordinatorLoadInProgress)
 	})
 	return err
-}
-
-func (r *txnRig) code(expected *kerr.Error, actual int16) {
-	r.Helper()
-	require.Equal(r, expected, kerr.TypedErrorForCode(actual))
 }
 
 func (r *txnRig) become(producerID int64, epoch int16) {

@@ -57,11 +57,8 @@ func openBrokers(t *testing.T, dir string, brokers int, more map[string]string) 
 }
 
 func (o *opened) newClient(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(o.Addrs()...), kgo.MetadataMinAge(10*time.Millisecond),
+	return connect(o.t, o.Addrs(), append(options, kgo.MetadataMinAge(10*time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }), kgo.RequestRetries(3000))...)
-	require.NoError(o.t, err)
-	o.t.Cleanup(client.Close)
-	return client
 }
 
 func (o *opened) dial() *wiretest.Conn { return wiretest.Dial(o.t, o.Addrs()[0]) }

@@ -71,10 +71,7 @@ func fetchJSON[T any](s site, line string) (answer T) {
 }
 
 func (s site) kafka(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(s.Addrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner())}, options...)...)
-	require.NoError(s.t, err)
-	s.t.Cleanup(client.Close)
-	return client
+	return connect(s.t, s.Addrs(), append([]kgo.Opt{kgo.RecordPartitioner(kgo.ManualPartitioner())}, options...)...)
 }
 
 type shownBytes struct {

@@ -55,7 +55,7 @@ func Start(options Options) *Observer {
 		ticker := time.NewTicker(sampleInterval)
 		defer ticker.Stop()
 		for {
-			o.sample(o.now())
+			o.Sample(o.now())
 			select {
 			case <-ticker.C:
 			case <-ctx.Done():
@@ -66,7 +66,8 @@ func Start(options Options) *Observer {
 	return o
 }
 
-func (o *Observer) sample(now time.Duration) {
+// Sample takes the sample for a time since the observer began. Others may call it only after Close.
+func (o *Observer) Sample(now time.Duration) {
 	o.sampleReplicas(now)
 	o.sampleCommits(now)
 	o.past.forget(now)

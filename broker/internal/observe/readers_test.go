@@ -62,14 +62,6 @@ func (f *fetcher) fetch(offset int64, wait time.Duration) {
 	f.NoteAnswer(trail, f.response)
 }
 
-// NoteOneFetch and Sample are for the benchmarks, which also need a whole broker.
-func NoteOneFetch(b *testing.B, partitions int32) func(offset int64) {
-	f := newFetcher(b, partitions)
-	return func(offset int64) { f.fetch(offset, 0) }
-}
-
-func (o *Observer) Sample(now time.Duration) { o.sample(now) }
-
 func TestWaitingForRecordsIsNotBeingBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFetcher(t, 1)

@@ -1,4 +1,4 @@
-package observe_test
+package endtoend
 
 import (
 	"fmt"
@@ -11,24 +11,40 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/node"
-	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/internal/testhook"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
+	"github.com/klamm/klamm/protocol"
 )
 
 // startBusy returns a broker with a topic, and what adds a record to each of its partitions.
 func startBusy(b *testing.B, partitions int32) (*brokertest.Cluster, *kgo.Client, func()) {
 	cluster := brokertest.Start(b, brokertest.Topic("t", partitions))
-	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.Addrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	require.NoError(b, err)
-	b.Cleanup(client.Close)
+	client := connect(b, cluster.Addrs(), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	return cluster, client, func() {
 		var records []*kgo.Record
 		for partition := range partitions {
 			records = append(records, &kgo.Record{Topic: "t", Partition: partition, Value: make([]byte, 100)})
 		}
 		require.NoError(b, client.ProduceSync(b.Context(), records...).FirstErr())
+	}
+}
+
+// noteFetches returns what the observer does for a consumer's Fetch of every partition of "t".
+func noteFetches(cluster *brokertest.Cluster, partitions int32) func(offset int64) {
+	serving := testhook.Of(cluster).(*node.Process).Serving()[0]
+	image, asked := serving.Metadata.Image(), make([]kmsg.FetchRequestTopicPartition, partitions)
+	id := image.Topic("t").ID
+	call := &server.Call{Conn: &server.Conn{Session: &auth.Session{Host: "h"}}, Header: protocol.RequestHeader{ClientID: "app"}}
+	request := &kmsg.FetchRequest{Topics: []kmsg.FetchRequestTopic{{TopicID: id, Partitions: asked}}}
+	response := &kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{TopicID: id, Partitions: make([]kmsg.FetchResponseTopicPartition, partitions)}}}
+	return func(offset int64) {
+		for index := range partitions {
+			asked[index].Partition, asked[index].FetchOffset = index, offset
+		}
+		serving.Observer.NoteAnswer(serving.Observer.NoteFetch(call, request, image), response)
 	}
 }
 
@@ -46,7 +62,7 @@ func BenchmarkHistoryOfFetch(b *testing.B) {
 				partition.Partition, partition.PartitionMaxBytes = index, 1<<20
 				request.Topics[0].Partitions = append(request.Topics[0].Partitions, partition)
 			}
-			conn, note := wiretest.Dial(b, cluster.Addrs()[0]), observe.NoteOneFetch(b, partitions)
+			conn, note := wiretest.Dial(b, cluster.Addrs()[0]), noteFetches(cluster, partitions)
 			require.NotEmpty(b, wiretest.Ask[*kmsg.FetchResponse](b, conn, 12, request).Topics[0].Partitions[partitions-1].RecordBatches)
 
 			const turn = 100
