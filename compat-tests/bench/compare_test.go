@@ -24,7 +24,14 @@ var (
 	rivals   = []string{klamm, kafka}
 )
 
-func chosen(name string) bool { return slices.Contains(strings.Split(*only, ","), name) }
+func chosen(name string) bool {
+	if name == before {
+		return *earlierBinary != ""
+	}
+	return isListed(name)
+}
+
+func isListed(name string) bool { return slices.Contains(strings.Split(*only, ","), name) }
 
 type workload struct {
 	name    string
@@ -99,7 +106,7 @@ func TestCompare(t *testing.T) {
 			for _, w := range workloads {
 				outer.Run(w.name, func(t *testing.T) {
 					var servers []*server
-					for _, name := range w.servers {
+					for _, name := range slices.Concat(w.servers, []string{before}) {
 						switch {
 						case !chosen(name):
 							continue
@@ -123,6 +130,7 @@ func TestCompare(t *testing.T) {
 	group("fresh", fresh, 1, false)
 
 	fmt.Print("\nEqual durability: Klamm has klamm.sync.acks=false, so neither it nor Kafka syncs unless a row says so.\n", table(results))
+	holdAgainstBefore(t, results)
 	if *chart != "" {
 		writeChart(t, *chart, results)
 	}
@@ -146,6 +154,9 @@ func (w workload) compare(t *testing.T, servers []*server) []result {
 	if w.maxRounds > 0 {
 		count = min(count, w.maxRounds)
 	}
+	if chosen(before) {
+		count = max(count, leastRounds)
+	}
 	compiling, cpu := map[*server]time.Duration{}, map[*server]time.Duration{}
 	for _, s := range servers {
 		if !w.cold {
@@ -161,9 +172,9 @@ func (w workload) compare(t *testing.T, servers []*server) []result {
 			}
 		}
 	}
-	for s, before := range cpu {
+	for s, atStart := range cpu {
 		if s.name == kafka {
-			t.Logf("Kafka's compiler took %.0f%% of its CPU in the rounds", 100*float64(s.compiling()-compiling[s])/float64(s.cpu(t)-before))
+			t.Logf("Kafka's compiler took %.0f%% of its CPU in the rounds", 100*float64(s.compiling()-compiling[s])/float64(s.cpu(t)-atStart))
 		}
 	}
 	return results

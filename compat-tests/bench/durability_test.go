@@ -64,19 +64,27 @@ func besideDefaultKafka(t *testing.T) {
 			options.Args = []string{"--http", *profile, "--pprof"}
 		}
 		servers = append(servers, fromCluster(klamm, rig.StartKlamm(t, options)))
-
-		options = defaultOptions()
+	}
+	if chosen(klamm) && chosen(kafka) {
+		options := defaultOptions()
 		options.Settings["klamm.sync.acks"] = "false"
 		servers = append(servers, fromCluster(unsynced, rig.StartKlamm(t, options)))
+	}
+	if chosen(before) {
+		options := defaultOptions()
+		options.Binary = binaryOf(before)
+		servers = append(servers, fromCluster(before, rig.StartKlamm(t, options)))
 	}
 	if chosen(kafka) {
 		servers = append(servers, fromCluster(kafka, rig.StartKafka(t, defaultOptions())))
 	}
 
+	var results []result
 	text := "\nDefault settings: Klamm syncs before it acknowledges, and Kafka does not.\n\n| Load | Klamm, records/s | Kafka, records/s | Klamm / Kafka | The same with `klamm.sync.acks=false` |\n|---|--:|--:|--:|--:|\n"
 	for _, load := range durableLoads {
 		t.Run(load.name(), func(t *testing.T) {
-			measured := workload{turn: load.turn, maxWarmUps: 20, rows: []row{{unit: "records/s"}}}.compare(t, servers)[0]
+			measured := workload{turn: load.turn, maxWarmUps: 20, rows: []row{{label: load.String(), unit: "records/s"}}}.compare(t, servers)[0]
+			results = append(results, measured)
 			t.Logf("records/s in each round: Klamm %.0f, Kafka %.0f", measured.samples[klamm], measured.samples[kafka])
 			withoutSyncs := result{samples: map[string][]float64{klamm: measured.samples[unsynced], kafka: measured.samples[kafka]}}
 			text += fmt.Sprintf("| %s | %s | %s | %s | %s |\n", load, figure(measured.samples[klamm]), figure(measured.samples[kafka]),
@@ -87,6 +95,7 @@ func besideDefaultKafka(t *testing.T) {
 		})
 	}
 	fmt.Println(text)
+	holdAgainstBefore(t, results)
 }
 
 func onSlowDisk(t *testing.T) {

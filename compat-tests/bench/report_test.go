@@ -48,15 +48,21 @@ func threeDigits(value float64) string {
 
 // ratio returns the median of Klamm's figure over another server's in the same round, or 0.
 func (r result) ratio(other string) float64 {
-	ours, theirs := r.samples[klamm], r.samples[other]
-	if len(ours) == 0 || len(theirs) == 0 {
+	if len(r.samples[klamm]) == 0 || len(r.samples[other]) == 0 {
 		return 0
 	}
-	ratios := make([]float64, len(ours))
-	for i := range ratios {
-		ratios[i] = ours[i] / theirs[i]
+	return median(r.ratios(other))
+}
+
+func (r result) ratios(other string) (ratios []float64) {
+	for round, ours := range r.samples[klamm] {
+		if theirs := r.samples[other][round]; ours == theirs {
+			ratios = append(ratios, 1) // also where both are 0, as idle CPU can be
+		} else {
+			ratios = append(ratios, ours/theirs)
+		}
 	}
-	return median(ratios)
+	return ratios
 }
 
 func (r result) verdict(other string, target float64) string {

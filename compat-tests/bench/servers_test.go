@@ -62,8 +62,10 @@ func fromCluster(name string, cluster *rig.Cluster) *server {
 // syncs every write; the others take that from the topic.
 func start(t *testing.T, name string, nodes int, durable bool) *server {
 	switch name {
-	case klamm:
-		return fromCluster(name, rig.StartKlamm(t, unsyncedOptions(nodes)))
+	case klamm, before:
+		options := unsyncedOptions(nodes)
+		options.Binary = binaryOf(name)
+		return fromCluster(name, rig.StartKlamm(t, options))
 	case kafka:
 		return fromCluster(name, rig.StartKafka(t, brokerOptions(nodes)))
 	}

@@ -16,10 +16,10 @@ import (
 // formatted. It gives the milliseconds from exec to an acknowledged produce, the
 // memory and share of a core when idle, and the peak memory after 1.3 GB of load.
 func weigh(t *testing.T, contender *server) []float64 {
-	prepare := map[string]func(testing.TB, rig.Options) *rig.Cluster{klamm: rig.NewKlamm, kafka: rig.NewKafka}[contender.name]
-	options := brokerOptions(1)
-	if contender.name == klamm {
-		options = unsyncedOptions(1)
+	prepare, options := rig.NewKafka, brokerOptions(1)
+	if contender.name != kafka {
+		prepare, options = rig.NewKlamm, unsyncedOptions(1)
+		options.Binary = binaryOf(contender.name)
 		options.Args = []string{"--http", rig.FreeAddress(t)} // it ships with the console on
 	}
 	cluster := prepare(t, options)

@@ -32,6 +32,8 @@ type Options struct {
 	Prepare func(*Node)
 	// Args follow `klamm serve FILE`, or Kafka's `StorageTool format`.
 	Args []string
+	// Binary is the path of a klamm command to run in place of the checkout's.
+	Binary string
 	// JVMFlags replace the flags that make Kafka start cheaply.
 	JVMFlags []string
 	// KafkaVersion names a release of Kafka other than [KafkaVersion].
@@ -69,7 +71,10 @@ func StartKlamm(t testing.TB, options Options) *Cluster {
 // NewKlamm returns a cluster of Klamm whose nodes have not been started.
 func NewKlamm(t testing.TB, options Options) *Cluster {
 	t.Helper()
-	path := Binary(t)
+	path := options.Binary
+	if path == "" {
+		path = Binary(t)
+	}
 	return newCluster(t, options, options.Nodes > 1, func(node *Node) {
 		node.Command = func(properties string) *exec.Cmd {
 			return exec.Command(path, append([]string{"serve", properties, "--http", "off"}, options.Args...)...)
