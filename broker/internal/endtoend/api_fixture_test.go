@@ -3,6 +3,7 @@ package endtoend
 import (
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -52,7 +53,7 @@ func openVault(t *testing.T) *vault {
 	v := &vault{t: t, address: cluster.Addrs()[0], dataDir: cluster.DataDirs()[0]}
 	ctx := t.Context()
 
-	producer := v.client("admin", kgo.TransactionalID(secretTransaction))
+	producer := v.client("admin", kgo.TransactionalID(secretTransaction), kgo.TransactionTimeout(15*time.Minute))
 	require.NoError(t, producer.BeginTransaction())
 	require.NoError(t, producer.ProduceSync(ctx, &kgo.Record{Topic: secretTopic, Value: []byte(secretRecord)}).FirstErr())
 
@@ -78,11 +79,8 @@ func (v *vault) secrets() []string {
 }
 
 func (v *vault) client(user string, options ...kgo.Opt) *kgo.Client {
-	options = append(options, kgo.SeedBrokers(v.address), kgo.SASL(plain.Auth{User: user, Pass: user}.AsMechanism()), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	client, err := kgo.NewClient(options...)
-	require.NoError(v.t, err)
-	v.t.Cleanup(client.Close)
-	return client
+	login := kgo.SASL(plain.Auth{User: user, Pass: user}.AsMechanism())
+	return connect(v.t, []string{v.address}, append(options, login, kgo.ProducerBatchCompression(kgo.NoCompression()))...)
 }
 
 func (v *vault) logIn(t *testing.T, user string) *wiretest.Conn {

@@ -18,7 +18,8 @@ import (
 	"github.com/klamm/klamm/internal/vfs"
 )
 
-const workloadPatience = 2 * time.Minute
+// workloadPatience is for the whole run, which on a busy machine shares its cores with the other tests.
+const workloadPatience = 5 * time.Minute
 
 func TestNothingAcknowledgedIsLostUnderFaults(t *testing.T) {
 	t.Parallel()

@@ -109,7 +109,7 @@ func build(builder protocol.Builder, values ...string) protocol.Batch {
 
 // connect returns a client that lasts as long as the test.
 func connect(t testing.TB, addrs []string, options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(addrs...))...)
+	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(addrs...)}, options...)...)
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	return client
