@@ -15,6 +15,7 @@ import (
 	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/internal/testhook"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
 func TestEveryBrokerShowsAtOnceWhatWasCreatedThroughIt(t *testing.T) {
@@ -30,6 +31,7 @@ func TestEveryBrokerShowsAtOnceWhatWasCreatedThroughIt(t *testing.T) {
 
 // churn commits count changes to the settings of "orders".
 func churn(t *testing.T, addr string, count int) {
+	conn := wiretest.Dial(t, addr)
 	for i := range count {
 		config := kmsg.NewIncrementalAlterConfigsRequestResourceConfig()
 		config.Name, config.Value = "retention.bytes", new(fmt.Sprint(1<<30+i))
@@ -39,7 +41,7 @@ func churn(t *testing.T, addr string, count int) {
 			ResourceName: "orders",
 			Configs:      []kmsg.IncrementalAlterConfigsRequestResourceConfig{config},
 		}}
-		require.Zero(t, ask[*kmsg.IncrementalAlterConfigsResponse](t, addr, request).Resources[0].ErrorCode)
+		require.Zero(t, wiretest.Ask[*kmsg.IncrementalAlterConfigsResponse](t, conn, 1, request).Resources[0].ErrorCode)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/broker"
+	"github.com/klamm/klamm/internal/testkit/formats"
 )
 
 // listenAsFirstRelease answers on a node's controller port as the first release does:
@@ -48,7 +49,7 @@ func listenAsFirstRelease(t *testing.T, p *process) {
 
 func TestNodeThatMeetsTheFirstReleaseSaysSoAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	for _, dir := range []string{filepath.Join(unpack(t, "format-1.tar.zst"), "stopped"), t.TempDir()} {
+	for _, dir := range []string{filepath.Join(formats.Unpack(t, "format-1.tar.zst"), "stopped"), t.TempDir()} {
 		voters := newQuorum(t, 3, "broker,controller")
 		listenAsFirstRelease(t, voters[1])
 		voters[0].dir = dir
@@ -63,7 +64,7 @@ func TestNodeThatMeetsTheFirstReleaseSaysSoAndChangesNothing(t *testing.T) {
 
 func TestNothingIsWrittenToADirectoryWhoseFormatCannotBeRaised(t *testing.T) {
 	t.Parallel()
-	dir := filepath.Join(unpack(t, "format-1.tar.zst"), "killed")
+	dir := filepath.Join(formats.Unpack(t, "format-1.tar.zst"), "killed")
 	// The new klamm.json is written under this name first.
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "klamm.json.tmp"), 0o700))
 	stored := func() map[string]string {
