@@ -192,11 +192,16 @@ func openAlone(disk vfs.FS, dir string) (summary, error) {
 
 var unsynced = vfs.WithoutSync(vfs.OS)
 
-func TestArchivedLogsKeepTheirUnequalLengths(t *testing.T) {
+func TestArchivedLogsKeepTheirTermsVotesAndUnequalLengths(t *testing.T) {
 	var ends []uint64
-	for _, dir := range archivedLogs(t) {
+	dirs := archivedLogs(t)
+	leader, err := boltlog.Read(dirs[1])
+	require.NoError(t, err)
+	require.Equal(t, memberID(2, leader.Disk), leader.Vote)
+	for _, dir := range dirs {
 		opened, err := openAlone(unsynced, dir)
 		require.NoError(t, err)
+		require.EqualValues(t, 4, opened.term)
 		require.Equal(t, 3, opened.voters)
 		require.False(t, boltlog.Present(dir))
 		ends = append(ends, opened.lastIndex)
