@@ -6,6 +6,8 @@ go 1.26.0
 godebug x509negativeserial=1
 
 require (
+	github.com/bufbuild/protocompile v0.14.1
+	github.com/dlclark/regexp2/v2 v2.18.0
 	github.com/go-jose/go-jose/v4 v4.1.9
 	github.com/hashicorp/go-msgpack/v2 v2.1.2
 	github.com/klauspost/compress v1.20.5
