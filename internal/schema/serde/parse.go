@@ -7,6 +7,8 @@ import (
 
 	"github.com/klamm/klamm/internal/schema"
 	"github.com/klamm/klamm/internal/schema/avro"
+	"github.com/klamm/klamm/internal/schema/jsonschema"
+	"github.com/klamm/klamm/internal/schema/protobuf"
 )
 
 // Parse reads a schema of any language.
@@ -14,6 +16,10 @@ func Parse(language schema.Type, source schema.Source) (schema.Schema, error) {
 	switch language {
 	case schema.Avro:
 		return avro.Parse(source)
+	case schema.Protobuf:
+		return protobuf.Parse(source)
+	case schema.JSON:
+		return jsonschema.Parse(source)
 	}
 	return nil, fmt.Errorf("%.50q is not a type of schema; use AVRO, PROTOBUF or JSON", language)
 }
