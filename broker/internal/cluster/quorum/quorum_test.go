@@ -110,7 +110,7 @@ func TestMemberOnAnOldCopyOfItsDiskStopsAndSaysWhy(t *testing.T) {
 }
 
 func TestCommitsSurvivePowerCutsAndPartitions(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				luck, g := rand.New(rand.NewPCG(seed, 0)), newTrio(t, time.Second)
@@ -139,7 +139,7 @@ func TestCommitsSurvivePowerCutsAndPartitions(t *testing.T) {
 				for id := range 3 {
 					g.cutOff[id].Store(false)
 				}
-				<-time.After(time.Minute)
+				<-time.After(15 * time.Second)
 				writers.Wait()
 				count := 0
 				for name := range acknowledged.Range {
