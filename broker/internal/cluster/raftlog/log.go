@@ -53,7 +53,7 @@ const (
 	checkpointFile = "raft.checkpoint"
 
 	// reservedBytes are allocated past the end of the log, so that a topic can
-	// still be deleted once partitions have filled the disk.
+	// still be deleted once partitions have filled the disk. Only Linux can do that.
 	reservedBytes = 1 << 20
 )
 
