@@ -32,6 +32,11 @@ const (
 type Journal struct {
 	files fileSet
 
+	// entered and nextQueue are empty between rounds, and keep their memory for the next.
+	// They belong to the goroutine that has the round in hand.
+	entered   []framed
+	nextQueue []Log
+
 	// mu guards the rest. No other lock is taken under it.
 	mu    sync.Mutex
 	queue []Log
@@ -124,7 +129,7 @@ func (j *Journal) take() (logs []Log, requests int) {
 		j.mu.Lock()
 		j.gathered = nil
 	}
-	logs, requests, j.queue, j.requests = j.queue, j.requests, nil, 0
+	logs, requests, j.queue, j.requests = j.queue, j.requests, j.nextQueue, 0
 	return logs, requests
 }
 
@@ -163,9 +168,12 @@ func (j *Journal) round() (served observers, more bool) {
 	j.writers = [2]int{requests + j.requests, j.writers[0]}
 	j.lastEnd, j.lastTook = ended, ended.Sub(began)
 	j.queue = slices.Insert(j.queue, 0, rest...)
-	j.running = len(j.queue) > 0
+	j.nextQueue, j.running = emptied(logs), len(j.queue) > 0
 	return served, j.running
 }
+
+// emptied returns list with no elements, so that its memory keeps no log alive.
+func emptied[T any](list []T) []T { return slices.Delete(list, 0, len(list)) }
 
 // observers are the functions that logs have returned from Journaled.
 type observers []func()
@@ -190,7 +198,8 @@ var frames = sync.Pool{New: func() any { return new([]byte) }}
 func (j *Journal) sync(logs []Log) (served observers, rest []Log) {
 	buffer := frames.Get().(*[]byte)
 	defer frames.Put(buffer)
-	frame, entered := beginFrame(*buffer), make([]framed, 0, len(logs))
+	frame, entered := beginFrame(*buffer), j.entered
+	defer func() { j.entered = emptied(entered) }()
 
 	// While this is held, no log that is in the frame can begin to cut its files.
 	j.files.mu.Lock()
