@@ -16,6 +16,6 @@ ENV PATH=/usr/bin:/opt/kafka/bin KAFKA_HOME=/opt/kafka KLAMM_IMAGE=true
 USER 1000:0
 WORKDIR /home/appuser
 VOLUME /var/lib/kafka/data
-EXPOSE 9092 9080
+EXPOSE 9092 9080 8081
 HEALTHCHECK --interval=2s --timeout=5s --start-period=60s CMD ["/etc/kafka/docker/healthcheck"]
 CMD ["/etc/kafka/docker/run"]

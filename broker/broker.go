@@ -102,6 +102,10 @@ func (b *Broker) Addrs() []string { return b.process.Addrs() }
 // HTTPAddr returns the HOST:PORT that serves HTTP, or "" if none does.
 func (b *Broker) HTTPAddr() string { return b.process.HTTPAddr() }
 
+// RegistryURL returns the base URL of the schema registry: its own port if the setting
+// klamm.registry gives it one, or else /registry on the HTTP port, or else "".
+func (b *Broker) RegistryURL() string { return b.process.RegistryURL() }
+
 // DataDirs returns the directories that hold the data.
 func (b *Broker) DataDirs() []string { return b.process.DataDirs() }
 

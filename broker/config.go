@@ -33,8 +33,8 @@ type Config struct {
 	// after the first adds 1 to node.id and to every port but 0, and each keeps its
 	// data in a subdirectory broker-<id>.
 	Brokers int
-	// HTTP is the HOST:PORT of the console, the HTTP API and the metrics; empty
-	// serves none. Port 0 picks a free one. A cluster in one process has just one.
+	// HTTP is the HOST:PORT of the console, the HTTP API, the schema registry and the metrics;
+	// empty serves none. Port 0 picks a free one. A cluster in one process has just one.
 	HTTP string
 	// HTTPOptional makes an HTTP address that is in use a warning, not an error.
 	HTTPOptional bool

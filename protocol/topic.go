@@ -14,6 +14,9 @@ const (
 	ShareGroupStateTopic  = "__share_group_state"
 )
 
+// SchemasTopic holds a schema registry's state. To clients it is a topic like any other.
+const SchemasTopic = "_schemas"
+
 // maxTopicNameLength leaves room for a partition number in a 255-byte file name.
 const maxTopicNameLength = 249
 

@@ -41,6 +41,9 @@ func HTTP() Option {
 	return Option{func(c *broker.Config) { c.HTTP = "127.0.0.1:0" }}
 }
 
+// Registry serves the schema registry on a free loopback port, whose URL RegistryURL returns.
+func Registry() Option { return Setting("klamm.registry", "127.0.0.1:0") }
+
 // Faults allows the test to stop brokers, move leaders and fail requests,
 // through the cluster's Faults method. See [broker.Faults].
 func Faults() Option {

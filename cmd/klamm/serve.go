@@ -21,6 +21,7 @@ type serveFlags struct {
 	log       logFlags
 	ephemeral bool
 	http      string
+	registry  string
 	pprof     bool
 	faults    bool
 	brokers   int
@@ -45,6 +46,7 @@ standard output is bootstrap.servers=HOST:PORT.`,
 	flags := command.Flags()
 	flags.BoolVar(&f.ephemeral, "ephemeral", false, "keep the data in a temporary directory that is removed at exit")
 	flags.StringVar(&f.http, "http", "127.0.0.1"+defaultHTTPPort, "serve the console and metrics on `HOST:PORT`, or off")
+	flags.StringVar(&f.registry, "registry", "", "serve the schema registry on `HOST:PORT` too, beside /registry on the HTTP port")
 	flags.BoolVar(&f.pprof, "pprof", false, "serve Go's profiles at the HTTP address, under /debug/pprof/")
 	flags.BoolVar(&f.faults, "faults", false, "allow klamm fault to stop brokers and fail requests; for tests")
 	flags.IntVar(&f.brokers, "brokers", 1, "run a cluster of `N` brokers in this process")
@@ -97,6 +99,12 @@ func (f *serveFlags) config(command *cobra.Command, args []string) (broker.Confi
 		}
 		config.HTTP, config.HTTPOptional = f.http, !f.faults && strings.HasSuffix(f.http, defaultHTTPPort)
 	}
+	if f.registry != "" {
+		if err := checkAddress("--registry", f.registry); err != nil && f.registry != "off" {
+			return config, err
+		}
+		config.Settings["klamm.registry"] = f.registry
+	}
 	for _, text := range f.topics {
 		topic, err := parseTopic(text)
 		if err != nil {
@@ -134,6 +142,9 @@ func announce(out io.Writer, running *broker.Broker) {
 		addrs, terminal.Escape(strings.Join(running.DataDirs(), ", ")))
 	if address := running.HTTPAddr(); address != "" {
 		text += fmt.Sprintf("The console is at http://%s\n", strings.Replace(address, "[::]", "localhost", 1))
+	}
+	if url := running.RegistryURL(); url != "" {
+		text += fmt.Sprintf("The schema registry is at %s\n", strings.Replace(url, "[::]", "localhost", 1))
 	}
 	_, _ = io.WriteString(out, text) // nobody need be reading
 }

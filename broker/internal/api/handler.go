@@ -21,6 +21,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/fetch"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/registry"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/broker/internal/sharefetch"
@@ -28,7 +29,7 @@ import (
 )
 
 // Node is the parts of a node that handlers work with. On a node that is only
-// a controller, Replicas, Coordinator, Observer and Shares are nil.
+// a controller, Replicas, Coordinator, Observer, Shares and Registry are nil.
 type Node struct {
 	NodeID int32
 	// Settings returns the broker's current settings, dynamic ones included.
@@ -43,6 +44,7 @@ type Node struct {
 	Reconciler  *coordinators.Reconciler
 	Observer    *observe.Observer
 	Shares      *sharefetch.Service
+	Registry    *registry.Registry
 	Peers       *peer.Dialer
 	Guard       *auth.Guard
 	Server      *server.Server

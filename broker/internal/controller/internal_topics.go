@@ -71,6 +71,12 @@ func AutomaticTopic(name string, settings *config.Settings, image *metadata.Imag
 	if !ok {
 		topic.NumPartitions = int32(setOr(setting.NumPartitions, useDefault))
 		topic.ReplicationFactor = int16(setOr(setting.DefaultReplicationFactor, useDefault))
+		if name == protocol.SchemasTopic {
+			// Whoever names it first, the registry must be able to use it.
+			topic.NumPartitions, topic.Configs = 1, []kmsg.CreateTopicsRequestTopicConfig{
+				{Name: setting.TopicCleanupPolicy.Name, Value: new("compact")}, {Name: uncleanElectionKey, Value: new("false")},
+			}
+		}
 		return topic
 	}
 

@@ -23,6 +23,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/broker/internal/registry"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/broker/internal/sharefetch"
@@ -54,6 +55,7 @@ type node struct {
 	replicas *replica.Set
 	host     *coordinators.Host
 	shares   *sharefetch.Service
+	registry *registry.Registry
 	observer *observe.Observer
 	// handler is nil until the node serves clients.
 	handler atomic.Pointer[api.Handler]
@@ -183,6 +185,16 @@ func (n *node) start(ctx context.Context) (err error) {
 			Peers:     n.peers,
 			Logger:    n.logger,
 		})
+		n.registry = registry.New(n.running, registry.Options{
+			NodeID:      n.self.ID,
+			Settings:    n.settings,
+			Cluster:     n.cluster,
+			Replicas:    n.replicas,
+			Coordinator: n.host.Coordinator,
+			Guard:       n.guard,
+			Peers:       n.peers,
+			Logger:      n.logger,
+		})
 		n.observer = observe.Start(observe.Options{
 			NodeID:      n.self.ID,
 			Settings:    n.settings,
@@ -239,6 +251,7 @@ func (n *node) parts() api.Node {
 		ProducerIDs: n.cluster.ProducerIDs,
 		Cluster:     n.cluster,
 		Replicas:    n.replicas,
+		Registry:    n.registry,
 		Peers:       n.peers,
 		Guard:       n.guard,
 		Server:      n.server,

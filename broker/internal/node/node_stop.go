@@ -74,6 +74,7 @@ func (n *node) stopParts() error {
 	n.tasks.Wait()
 	if n.host != nil {
 		n.observer.Close()
+		n.registry.Close()
 		n.shares.Close()
 		n.host.Close()
 	}

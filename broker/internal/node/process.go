@@ -46,8 +46,8 @@ type Process struct {
 	failures chan error
 	// reserved holds the ports that were chosen for the nodes, also while they are stopped.
 	reserved []*os.File
-	// web is nil without HTTP.
-	web *web.Server
+	// web is nil without HTTP, and registryPort unless the schema registry has a port of its own.
+	web, registryPort *web.Server
 	// faults is nil unless they were asked for.
 	faults *fault.Injector
 
@@ -107,6 +107,9 @@ func Start(ctx context.Context, options Options) (_ *Process, err error) {
 	}
 	p.voters = findVoters(p.slots)
 	if err := p.serveHTTP(); err != nil {
+		return nil, err
+	}
+	if err := p.serveRegistry(); err != nil {
 		return nil, err
 	}
 	if err := p.launch(ctx, all); err != nil {
@@ -211,6 +214,9 @@ func (p *Process) Close() error {
 	if p.web != nil {
 		// It goes last, so that a node that is handing over is seen to be alive and not ready.
 		defer p.web.Close()
+	}
+	if p.registryPort != nil {
+		defer p.registryPort.Close()
 	}
 	var running []*node
 	for _, s := range p.slots {

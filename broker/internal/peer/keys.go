@@ -10,6 +10,7 @@ const (
 	RelayKey
 	ShareStateKey
 	LeadershipsKey
+	RegistryKey
 
 	// KeyCount is how many there are.
 	KeyCount = iota

@@ -18,6 +18,8 @@ type Write struct {
 	AcksAll bool
 	// LeaderEpoch, unless it is -1, must be the current one.
 	LeaderEpoch int32
+	// ExpectedEnd, if set, must be the log's end offset, or [Partition.Append] fails with OFFSET_OUT_OF_RANGE.
+	ExpectedEnd *int64
 	// Inflation, if set, is shared by the writes of one request.
 	Inflation *Inflation
 	// These are as in storage.Append.
@@ -153,6 +155,9 @@ func (p *Partition) queueSyncs(log *storage.Log, attempts []Attempt, writes []st
 func (p *Partition) checkRole(role *role, write *Write) error {
 	if err := role.leads(write.LeaderEpoch); err != nil {
 		return err
+	}
+	if write.ExpectedEnd != nil && *write.ExpectedEnd != role.log.Offsets().End {
+		return protocol.Errorf(kerr.OffsetOutOfRange, "%s does not end at offset %d", p.id.TopicPartition, *write.ExpectedEnd)
 	}
 	if write.AcksAll && p.leader.UnderMinISR() {
 		return protocol.Errorf(kerr.NotEnoughReplicas, "%s has %d replicas in sync, fewer than min.insync.replicas (%d)",

@@ -57,10 +57,15 @@ type errorBody struct {
 
 func writeError(w http.ResponseWriter, err error) {
 	status := statusOf(err)
+	challenge(w, status)
+	writeJSON(w, status, errorBody{err.Error()})
+}
+
+// challenge says how to log in, if the status is that of a request that has not.
+func challenge(w http.ResponseWriter, status int) {
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Basic realm="Klamm", charset="UTF-8"`)
 	}
-	writeJSON(w, status, errorBody{err.Error()})
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {

@@ -47,6 +47,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
 	}
 	extendWriteDeadline(w)
+	if path, ok := s.registryPath(r); ok {
+		s.serveRegistry(w, r, path)
+		return
+	}
 	if err := s.checkBrowser(r); err != nil {
 		writeError(w, err)
 		return

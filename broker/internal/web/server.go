@@ -1,6 +1,6 @@
-// Package web serves HTTP: the console, the JSON API, and the routes for operators.
+// Package web serves HTTP: the console, the JSON API, the schema registry, and the routes for operators.
 //
-// A process has one [Server], which works through whichever of its nodes is
+// A process has a [Server] for each HTTP port, which works through whichever of its nodes is
 // running. It gives no more access than a Kafka port: a request is
 // authenticated as one of the listeners would do it, what it reads from or does
 // to a log or a group goes through the ordinary Kafka handlers as that
@@ -45,6 +45,8 @@ type Options struct {
 	Address string
 	// Pprof serves Go's profiles.
 	Pprof bool
+	// RegistryOnly serves the schema registry at the root, and nothing else.
+	RegistryOnly bool
 	// Settings are those that the first node starts with.
 	Settings *config.Settings
 	// Nodes returns the nodes of this process that serve clients now.
@@ -64,7 +66,7 @@ func (n Node) ready() bool {
 	return n.Running.Err() == nil && (n.Replicas == nil || n.Metadata.Image().Broker(n.NodeID).Active())
 }
 
-// Server is the HTTP port of a process. Its methods may be called from any goroutine.
+// Server is an HTTP port of a process. Its methods may be called from any goroutine.
 type Server struct {
 	options  Options
 	listener net.Listener
@@ -96,11 +98,15 @@ func Listen(options Options) (*Server, error) {
 		return nil, fmt.Errorf("klamm.http.listener is %q, which is not among listeners", s.gateName)
 	}
 	socket, err := net.Listen("tcp", options.Address)
+	what, flag := "HTTP", "--http"
+	if options.RegistryOnly {
+		what, flag = "the schema registry's port (klamm.registry)", "--registry"
+	}
 	if server.IsTaken(err) {
-		return nil, fmt.Errorf("%s %w, so HTTP cannot start; choose another port with --http, or pass --http off", options.Address, ErrPortTaken)
+		return nil, fmt.Errorf("%s %w, so %s cannot start; choose another port with %s, or pass %[4]s off", options.Address, ErrPortTaken, what, flag)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("HTTP cannot bind %s: %w", options.Address, err)
+		return nil, fmt.Errorf("%s cannot bind %s: %w", what, options.Address, err)
 	}
 	s.listener = newListener(socket, s.tlsConfig, func(client net.Addr, err error) {
 		s.complaints.Warn().Err(err).Stringer("address", client).Msg("refused an HTTP client's certificate")
