@@ -1,6 +1,9 @@
 package protocol
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // GroupType is the protocol that a group's members speak, spelled as in ListGroups.
 // A later broker may name one that is not listed here, so a switch on it needs a default.
@@ -21,4 +24,9 @@ func ListedGroupType(listed string) GroupType {
 		return ClassicGroup
 	}
 	return GroupType(strings.ToLower(listed))
+}
+
+// Unsupported returns the error for a group of a type that the caller cannot handle.
+func (t GroupType) Unsupported() error {
+	return fmt.Errorf("this version of klamm cannot work with a group of type %.50q", string(t))
 }

@@ -67,7 +67,7 @@ func (g *group) findPlaces(partitions map[protocol.TopicPartition]*observe.Parti
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(places), compareNames) {
 		p := places[name]
-		if p.Partition = partitions[name]; p.Partition == nil || g.Type == "share" && !p.committed {
+		if p.Partition = partitions[name]; p.Partition == nil || g.Type == protocol.ShareGroup && !p.committed {
 			continue
 		}
 		p.reader = p.findReader(readers[name], g.settled())
@@ -91,7 +91,7 @@ func (g *group) settled() time.Duration {
 }
 
 func (g *group) summary() Group {
-	s := Group{Group: g.ID, Type: g.Type, State: g.State, Members: len(g.Members), Partitions: []Partition{}, places: g.places}
+	s := Group{Group: g.ID, Type: cmp.Or(g.ProtocolType, string(g.Type)), State: g.State, Members: len(g.Members), Partitions: []Partition{}, places: g.places}
 	var produced, consumed float64
 	for _, p := range g.places {
 		partition := p.summary()

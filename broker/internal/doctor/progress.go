@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/protocol"
 )
 
 const (
@@ -76,7 +77,7 @@ func (p *place) progress(g *group) progress {
 	still, r := p.done.Still(), p.reader
 	owned := p.member != nil && g.settled() >= settleTime
 	switch {
-	case g.Type == "share": // its members share partitions, and commit nothing
+	case g.Type == protocol.ShareGroup: // its members share partitions, and commit nothing
 		return unclear
 	case len(g.Members) == 0 && (g.Quiet > overdue || g.settled() < settleTime), p.heldByTransaction():
 		return unclear

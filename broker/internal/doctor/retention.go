@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/protocol"
 )
 
 // A backlog is about to go once it has used nearRetention of its retention, or has lastMinute left.
@@ -62,7 +63,7 @@ func (e *examination) pastLoss(g *group, p *place) (observe.Loss, bool) {
 			return loss, true
 		}
 	}
-	for i := len(p.done) - 2; g.Type != "share" && i >= 0 && p.done[i].Age < observe.Memory && len(p.LogStart) > 0; i-- {
+	for i := len(p.done) - 2; g.Type != protocol.ShareGroup && i >= 0 && p.done[i].Age < observe.Memory && len(p.LogStart) > 0; i-- {
 		at := p.done[i]
 		start := p.LogStart.At(at.Age)
 		if start <= at.Value || p.done[i+1].Value < start {

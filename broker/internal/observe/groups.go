@@ -54,7 +54,7 @@ func (o *Observer) surveyGroups(ctx context.Context, survey *Survey) {
 		survey.Gaps = append(survey.Gaps, fmt.Sprintf("broker %d cannot list its groups: %v", o.options.NodeID, err))
 	}
 	for _, listed := range listing {
-		group := Group{ID: listed.Group, Type: strings.ToLower(listed.GroupType), State: listed.GroupState, Coordinator: o.options.NodeID}
+		group := Group{ID: listed.Group, Type: protocol.ListedGroupType(listed.GroupType), State: listed.GroupState, Coordinator: o.options.NodeID}
 		ctx, cancel := context.WithTimeout(ctx, groupPatience)
 		err := errors.Join(o.describe(ctx, &group), o.addCommits(ctx, &group), o.addRebalances(ctx, &group))
 		cancel()
@@ -69,7 +69,7 @@ func (o *Observer) surveyGroups(ctx context.Context, survey *Survey) {
 }
 
 func (o *Observer) addCommits(ctx context.Context, group *Group) error {
-	if group.Type == "share" {
+	if group.Type == protocol.ShareGroup {
 		return o.addStartOffsets(ctx, group)
 	}
 	topics, err := o.options.Coordinator.FetchOffsets(ctx, &kmsg.OffsetFetchRequestGroup{Group: group.ID, MemberEpoch: -1}, false)

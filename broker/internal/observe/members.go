@@ -12,16 +12,23 @@ import (
 
 // describe adds a group's members, whatever its protocol.
 func (o *Observer) describe(ctx context.Context, group *Group) error {
-	if group.Type == "consumer" {
+	switch group.Type {
+	case protocol.ClassicGroup:
+		return o.describeClassicGroup(ctx, group)
+	case protocol.ConsumerGroup:
 		return o.describeConsumerGroup(ctx, group)
-	}
-	if group.Type == "share" {
+	case protocol.ShareGroup:
 		return o.describeShareGroup(ctx, group)
+	default:
+		return group.Type.Unsupported()
 	}
+}
+
+func (o *Observer) describeClassicGroup(ctx context.Context, group *Group) error {
 	described, err := o.options.Coordinator.DescribeGroup(ctx, group.ID)
-	if described.ProtocolType != "consumer" && described.ProtocolType != "" {
-		// Its assignments, such as those of Kafka Connect, are not partitions.
-		group.Type = described.ProtocolType
+	if described.ProtocolType != "consumer" {
+		// Its assignments are not partitions.
+		group.ProtocolType = described.ProtocolType
 	}
 	for _, m := range described.Members {
 		member := newMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)

@@ -73,11 +73,14 @@ type Partition struct {
 
 // Group is a group as its coordinator sees it.
 type Group struct {
-	ID, Type, State string
-	Coordinator     int32
-	Members         []Member
-	Commits         []Commit
-	Rebalances      []Rebalance
+	ID, State string
+	Type      protocol.GroupType
+	// ProtocolType is set for a classic group whose members are not consumers, such as those of Kafka Connect.
+	ProtocolType string
+	Coordinator  int32
+	Members      []Member
+	Commits      []Commit
+	Rebalances   []Rebalance
 	// Quiet is how long ago the group last committed, as far as this coordinator has seen.
 	Quiet time.Duration
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 func init() { enter("DELETE /api/v1/groups/{group}/members/{member}", (*visit).evictMember) }
@@ -20,9 +22,14 @@ func (v *visit) evictMember() (any, error) {
 	if err := v.need(kmsg.ACLOperationRead, kmsg.ACLResourceTypeGroup, group); err != nil {
 		return nil, err
 	}
-	leave := v.leaveGroup
-	if groupIn(v.node.Observer.Survey(v), group).Type == "share" {
+	var leave func(coordinator int32, group, member string) error
+	switch kind := groupIn(v.node.Observer.Survey(v), group).Type; kind {
+	case protocol.ClassicGroup, protocol.ConsumerGroup:
+		leave = v.leaveGroup
+	case protocol.ShareGroup:
 		leave = v.leaveShareGroup
+	default:
+		return nil, kind.Unsupported()
 	}
 	err := v.atCoordinator(group, func(coordinator int32) error { return leave(coordinator, group, member) })
 	if errors.Is(err, kerr.UnknownMemberID) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/doctor"
 	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/protocol"
 )
 
 func init() {
@@ -112,5 +113,5 @@ func groupIn(survey *observe.Survey, id string) *observe.Group {
 	if i := slices.IndexFunc(survey.Groups, func(g observe.Group) bool { return g.ID == id }); i >= 0 {
 		return &survey.Groups[i]
 	}
-	return &observe.Group{ID: id}
+	return &observe.Group{ID: id, Type: protocol.ClassicGroup} // as a first commit would create it
 }

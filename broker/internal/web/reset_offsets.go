@@ -1,13 +1,15 @@
 package web
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/internal/offsetreset"
+	"github.com/klamm/klamm/protocol"
 )
 
 func init() { enter("POST /api/v1/groups/{group}/offsets", (*visit).resetOffsets) }
@@ -21,6 +23,10 @@ type offsetReset struct {
 	Offset *int64 `json:"offset"`
 	Time   string `json:"time"`
 	DryRun bool   `json:"dryRun"`
+}
+
+var resetOrigins = map[string]offsetreset.Origin{
+	"earliest": offsetreset.FromStart, "latest": offsetreset.FromEnd, "offset": offsetreset.FromZero, "time": offsetreset.FromTime,
 }
 
 type resetView struct {
@@ -46,112 +52,57 @@ func (v *visit) resetOffsets() (any, error) {
 	if err := v.need(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeGroup, id); err != nil {
 		return nil, err
 	}
-	offsets, err := v.planReset(reset)
-	if err != nil {
-		return nil, err
-	}
-	group := groupIn(v.node.Observer.Survey(v), id)
-	committed := map[int32]*int64{}
-	for _, commit := range group.Commits {
-		if commit.Topic == reset.Topic {
-			committed[commit.Partition] = new(commit.Offset.Now())
-		}
-	}
-	for i := range offsets {
-		offsets[i].From = committed[offsets[i].Partition]
-	}
-	switch {
-	case reset.DryRun:
-	case group.Type == "share":
-		err = v.startShareGroup(id, reset.Topic, offsets)
-	default:
-		err = v.commit(id, reset.Topic, offsets)
-	}
-	if errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.NonEmptyGroup) {
-		return nil, errorf(http.StatusConflict, "group %.300q has members, which would overwrite the offsets; stop or evict them first", id)
-	}
-	return resetView{reset.Topic, len(group.Members), offsets}, err
-}
-
-func (v *visit) planReset(reset offsetReset) (offsets []newOffset, err error) {
 	topic, err := v.topic(reset.Topic)
 	if err != nil {
 		return nil, err
 	}
-	timestamp, timed := parseTime(reset.Time)
+	position, err := reset.position()
+	if err != nil {
+		return nil, err
+	}
+	group := groupIn(v.node.Observer.Survey(v), id)
+	cluster := resetCluster{v, group}
+	plan, err := offsetreset.NewPlan(v, cluster, offsetreset.Group{ID: id, Type: group.Type}, reset.partitions(len(topic.Partitions)), position)
+	if err == nil && !reset.DryRun {
+		err = plan.Execute(v, cluster)
+	}
+	if errors.Is(err, offsetreset.ErrHasMembers) {
+		return nil, errorf(http.StatusConflict, "group %.300q has members, which would overwrite the offsets; stop or evict them first", id)
+	}
+	shown := resetView{Topic: reset.Topic, Members: len(group.Members)}
+	for _, move := range plan.Moves {
+		shown.Offsets = append(shown.Offsets, newOffset{move.Partition, move.From, move.To, move.HighWatermark})
+	}
+	return shown, err
+}
+
+func (r offsetReset) position() (position offsetreset.Position, err error) {
+	origin, known := resetOrigins[r.To]
+	timestamp, timed := parseTime(r.Time)
 	switch {
-	case !slices.Contains([]string{"earliest", "latest", "offset", "time"}, reset.To):
-		return nil, errorf(http.StatusBadRequest, "to must be earliest, latest, offset or time, not %.50q", reset.To)
-	case (reset.To == "offset") != (reset.Offset != nil), reset.Offset != nil && *reset.Offset < 0:
-		return nil, errorf(http.StatusBadRequest, `an offset of 0 or more goes with "to": "offset", and only with that`)
-	case (reset.To == "time") != timed, !timed && reset.Time != "":
-		return nil, errorf(http.StatusBadRequest, `a time, in RFC 3339 or milliseconds, goes with "to": "time", and only with that`)
+	case !known:
+		return position, errorf(http.StatusBadRequest, "to must be earliest, latest, offset or time, not %.50q", r.To)
+	case (r.To == "offset") != (r.Offset != nil), r.Offset != nil && *r.Offset < 0:
+		return position, errorf(http.StatusBadRequest, `an offset of 0 or more goes with "to": "offset", and only with that`)
+	case (r.To == "time") != timed, !timed && r.Time != "":
+		return position, errorf(http.StatusBadRequest, `a time, in RFC 3339 or milliseconds, goes with "to": "time", and only with that`)
+	case r.Offset != nil:
+		position.Distance = *r.Offset
 	}
-	partitions := slices.Compact(slices.Sorted(slices.Values(reset.Partitions)))
-	if len(partitions) == 0 {
-		for partition := range int32(len(topic.Partitions)) {
-			partitions = append(partitions, partition)
-		}
-	}
-	for _, partition := range partitions {
-		start, end, err := v.bounds(topic.Name, partition)
-		offset := end
-		switch {
-		case err != nil:
-		case reset.To == "earliest":
-			offset = start
-		case reset.To == "offset":
-			offset = min(max(*reset.Offset, start), end)
-		case reset.To == "time":
-			offset, err = v.offsetAt(topic.Name, partition, timestamp)
-		}
-		if err != nil {
-			return nil, err
-		}
-		offsets = append(offsets, newOffset{Partition: partition, Offset: offset, End: end})
-	}
-	return offsets, nil
+	position.Origin, position.Time = origin, time.UnixMilli(timestamp)
+	return position, nil
 }
 
-// commit acts from outside the group, which a coordinator allows only while it has no members.
-func (v *visit) commit(group, topic string, offsets []newOffset) error {
-	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group, request.Topics = group, []kmsg.OffsetCommitRequestTopic{{Topic: topic}}
-	for _, o := range offsets {
-		partition := kmsg.NewOffsetCommitRequestTopicPartition()
-		partition.Partition, partition.Offset = o.Partition, o.Offset
-		request.Topics[0].Partitions = append(request.Topics[0].Partitions, partition)
+// partitions returns those that are named, or else all of a topic that has count.
+func (r offsetReset) partitions(count int) (partitions []protocol.TopicPartition) {
+	indexes := slices.Compact(slices.Sorted(slices.Values(r.Partitions)))
+	if len(indexes) == 0 {
+		for index := range int32(count) {
+			indexes = append(indexes, index)
+		}
 	}
-	return v.atCoordinator(group, func(coordinator int32) error {
-		response, err := ask[*kmsg.OffsetCommitResponse](v, coordinator, 9, request)
-		if err != nil {
-			return err
-		}
-		for _, partition := range response.Topics[0].Partitions {
-			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
-		}
-		return err
-	})
-}
-
-// startShareGroup is commit for a share group, which forgets what it has delivered from there on.
-func (v *visit) startShareGroup(group, topic string, offsets []newOffset) error {
-	request := kmsg.NewPtrAlterShareGroupOffsetsRequest()
-	request.GroupID, request.Topics = group, []kmsg.AlterShareGroupOffsetsRequestTopic{{Topic: topic}}
-	for _, o := range offsets {
-		request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.AlterShareGroupOffsetsRequestTopicPartition{Partition: o.Partition, StartOffset: o.Offset})
+	for _, index := range indexes {
+		partitions = append(partitions, protocol.TopicPartition{Topic: r.Topic, Partition: index})
 	}
-	return v.atCoordinator(group, func(coordinator int32) error {
-		response, err := ask[*kmsg.AlterShareGroupOffsetsResponse](v, coordinator, 0, request)
-		if err != nil {
-			return err
-		}
-		err = kafkaError(response.ErrorCode, response.ErrorMessage)
-		for _, topic := range response.Topics {
-			for _, partition := range topic.Partitions {
-				err = cmp.Or(err, kafkaError(partition.ErrorCode, partition.ErrorMessage))
-			}
-		}
-		return err
-	})
+	return partitions
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -31,8 +30,10 @@ type Member struct {
 	Assigned           kadm.TopicsSet
 }
 
-// IsShare reports whether a group is a share group, whose offsets have requests of their own.
-func IsShare(listed kadm.ListedGroup) bool { return strings.EqualFold(listed.GroupType, "share") }
+// TypeOf returns a group's type. One that does not exist yet becomes a classic one by its first commit.
+func TypeOf(listed kadm.ListedGroup) protocol.GroupType {
+	return protocol.ListedGroupType(listed.GroupType)
+}
 
 // HasMembers reports whether a group is in use. The zero value, for one that does not exist, is not.
 func HasMembers(listed kadm.ListedGroup) bool {
@@ -60,8 +61,10 @@ func ListGroups(ctx context.Context, client *kadm.Client) (kadm.ListedGroups, er
 // DescribeGroup asks about a group with the request that suits its type.
 func DescribeGroup(ctx context.Context, connection *kgo.Client, listed kadm.ListedGroup) (Group, error) {
 	client, group := kadm.NewClient(connection), Group{ListedGroup: listed}
-	switch strings.ToLower(listed.GroupType) {
-	case "consumer":
+	switch TypeOf(listed) {
+	case protocol.ClassicGroup:
+		return describeClassicGroup(ctx, client, listed)
+	case protocol.ConsumerGroup:
 		all, err := client.DescribeConsumerGroups(ctx, listed.Group)
 		d := all[listed.Group]
 		group.Broker, group.State, group.Assignor = d.Coordinator, d.State, d.AssignorName
@@ -69,7 +72,7 @@ func DescribeGroup(ctx context.Context, connection *kgo.Client, listed kadm.List
 			group.Members = append(group.Members, Member{m.MemberID, m.ClientHost, m.ClientID, m.InstanceID, m.Assignment})
 		}
 		return group, errors.Join(err, d.Err)
-	case "share":
+	case protocol.ShareGroup:
 		all, err := client.DescribeShareGroups(ctx, listed.Group)
 		d := all[listed.Group]
 		group.Broker, group.State, group.Assignor = d.Coordinator, d.GroupState, d.Assignor
@@ -77,9 +80,15 @@ func DescribeGroup(ctx context.Context, connection *kgo.Client, listed kadm.List
 			group.Members = append(group.Members, Member{m.MemberID, m.ClientHost, m.ClientID, nil, m.Assignment})
 		}
 		return group, errors.Join(err, d.Err)
-	case "streams":
+	case protocol.StreamsGroup:
 		return describeStreamsGroup(ctx, connection, listed)
+	default:
+		return group, TypeOf(listed).Unsupported()
 	}
+}
+
+func describeClassicGroup(ctx context.Context, client *kadm.Client, listed kadm.ListedGroup) (Group, error) {
+	group := Group{ListedGroup: listed}
 	all, err := client.DescribeGroups(ctx, listed.Group)
 	d := all[listed.Group]
 	group.Broker, group.State, group.Assignor = d.Coordinator, d.State, d.Protocol
@@ -97,7 +106,7 @@ func DescribeGroup(ctx context.Context, connection *kgo.Client, listed kadm.List
 
 // Committed returns a group's offsets; of a share group, its start offsets.
 func Committed(ctx context.Context, client *kadm.Client, listed kadm.ListedGroup) (offsets kadm.Offsets, err error) {
-	if IsShare(listed) {
+	if TypeOf(listed) == protocol.ShareGroup {
 		all, err := client.DescribeShareGroupOffsets(ctx, listed.Group)
 		for topic, partitions := range all[listed.Group].Offsets {
 			for partition, offset := range partitions {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/offsetreset"
 )
 
 func FuzzPosition(f *testing.F) {
@@ -12,11 +14,11 @@ func FuzzPosition(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		position, err := ParsePosition(text, FromCommit)
+		position, err := ParsePosition(text, offsetreset.FromCommit)
 		switch {
 		case err != nil:
 			require.ErrorContains(t, err, strconv.Quote(text))
-		case position.Origin == FromCommit:
+		case position.Origin == offsetreset.FromCommit:
 			require.Contains(t, "+-", text[:1])
 		default:
 			require.GreaterOrEqual(t, position.Distance, int64(0))

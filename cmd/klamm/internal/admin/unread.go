@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/internal/lag"
+	"github.com/klamm/klamm/protocol"
 )
 
 // parallelSearches bounds the partitions that are read at one time.
@@ -76,7 +77,7 @@ func (g Group) Lags(ctx context.Context, client *kgo.Client) ([]Lag, error) {
 	var searching sync.WaitGroup
 	for i, place := range places {
 		// A share group has no claim on a partition's records until it has a start offset.
-		if lags[i].Place = place; place.End == nil || place.Committed == nil && IsShare(g.ListedGroup) {
+		if lags[i].Place = place; place.End == nil || place.Committed == nil && TypeOf(g.ListedGroup) == protocol.ShareGroup {
 			continue
 		}
 		slots <- struct{}{}

@@ -14,6 +14,7 @@ import (
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/internal/offsetreset"
 )
 
 type consumer struct {
@@ -56,7 +57,7 @@ func (c *consumer) run(s *session, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	position, err := admin.ParsePosition(c.from, admin.FromEnd)
+	position, err := admin.ParsePosition(c.from, offsetreset.FromEnd)
 	if err != nil {
 		return fmt.Errorf("--from %w", err)
 	}
@@ -99,12 +100,12 @@ func (c *consumer) run(s *session, args []string) (err error) {
 }
 
 // starts returns where reading begins in each partition.
-func (c *consumer) starts(s *session, args []string, position admin.Position) (kadm.Offsets, error) {
+func (c *consumer) starts(s *session, args []string, position offsetreset.Position) (kadm.Offsets, error) {
 	partitions, err := admin.Partitions(s.ctx, s.admin, args)
 	if err != nil {
 		return nil, err
 	}
-	starts, err := position.Resolve(s.ctx, s.client, partitions, nil)
+	starts, err := admin.Resolve(s.ctx, s.client, position, partitions)
 	if err != nil || c.group == "" || !c.exit {
 		return starts, err
 	}
@@ -117,13 +118,13 @@ func (c *consumer) starts(s *session, args []string, position admin.Position) (k
 	return starts, err
 }
 
-func startOffset(position admin.Position) kgo.Offset {
+func startOffset(position offsetreset.Position) kgo.Offset {
 	switch position.Origin {
-	case admin.FromEnd:
+	case offsetreset.FromEnd:
 		return kgo.NewOffset().AtEnd().Relative(position.Distance)
-	case admin.FromZero:
+	case offsetreset.FromZero:
 		return kgo.NewOffset().At(position.Distance)
-	case admin.FromTime:
+	case offsetreset.FromTime:
 		return kgo.NewOffset().AfterMilli(max(position.Time.UnixMilli(), 0))
 	default:
 		return kgo.NewOffset().AtStart()

@@ -103,7 +103,7 @@ func listGroups(s *session, _ []string) error {
 	table := terminal.NewTable("GROUP", "TYPE", "STATE", ">MEMBERS", ">LAG", "TOPICS")
 	err := s.eachGroup(nil, func(ctx context.Context, group admin.Group) error {
 		places, err := s.lags(ctx, group)
-		g := groupSummary{group.Group, strings.ToLower(cmp.Or(group.GroupType, "classic")), group.State, len(group.Members), nil, []string{}}
+		g := groupSummary{group.Group, string(admin.TypeOf(group.ListedGroup)), group.State, len(group.Members), nil, []string{}}
 		for i, place := range places {
 			if place.Count != nil && err == nil { // a sum of some partitions would pass for the whole
 				g.Lag = cmp.Or(g.Lag, new(int64))

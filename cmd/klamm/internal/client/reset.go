@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/internal/offsetreset"
 )
 
 type resetter struct {
@@ -48,7 +48,7 @@ type move struct {
 }
 
 func (r *resetter) run(s *session, args []string) error {
-	position, err := admin.ParsePosition(r.to, admin.FromCommit)
+	position, err := admin.ParsePosition(r.to, offsetreset.FromCommit)
 	if err != nil {
 		return fmt.Errorf("--to %w", err)
 	}
@@ -59,36 +59,27 @@ func (r *resetter) run(s *session, args []string) error {
 	group := listed[args[0]] // one that does not exist yet can be given a place to start
 	group.Group = args[0]
 	active := admin.HasMembers(group)
+	errActive := fmt.Errorf("group %s has members, which would overwrite the offsets\nstop them first; klamm groups members shows them", group.Group)
 	if active && r.execute {
-		return fmt.Errorf("group %s has members, which would overwrite the offsets\nstop them first; klamm groups members shows them", group.Group)
+		return errActive
 	}
-	committed, err := admin.Committed(s.ctx, s.admin, group)
-	partitions := committed.TopicsSet()
-	if err == nil && len(r.topics) > 0 {
-		partitions, err = admin.Partitions(s.ctx, s.admin, r.topics)
-	}
-	if err != nil {
-		return err
-	}
-	if len(partitions) == 0 {
-		return fmt.Errorf("group %s has committed nothing\ncheck its name with klamm groups, or say what to reset with --topic", group.Group)
-	}
-	offsets, err := position.Resolve(s.ctx, s.client, partitions, committed)
+	plan, err := admin.PlanReset(s.ctx, s.client, group, r.topics, position)
 	if err == nil && r.execute {
-		err = commit(s, group, offsets)
+		err = admin.ExecuteReset(s.ctx, s.client, plan)
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, offsetreset.ErrHasMembers): // one has joined since the listing
+		return errActive
+	case errors.Is(err, offsetreset.ErrNothingCommitted):
+		return fmt.Errorf("group %s has committed nothing\ncheck its name with klamm groups, or say what to reset with --topic", group.Group)
+	case err != nil:
 		return err
 	}
 
 	var moves []move
 	table := terminal.NewTable("TOPIC", ">PARTITION", ">FROM", ">TO")
-	for _, offset := range offsets.Sorted() {
-		m := move{Topic: offset.Topic, Partition: offset.Partition, To: offset.At}
-		if old, ok := committed.Lookup(m.Topic, m.Partition); ok {
-			m.From = &old.At
-		}
-		moves = append(moves, m)
+	for _, m := range plan.Moves {
+		moves = append(moves, move{m.Topic, m.Partition, m.From, m.To})
 		table.Add(m.Topic, m.Partition, terminal.Figure(m.From), m.To)
 	}
 	err = s.show(resetOutcome{group.Group, r.execute, moves}, table)
@@ -99,12 +90,4 @@ func (r *resetter) run(s *session, args []string) error {
 		s.note("Nothing has changed. Add --execute to commit these offsets.")
 	}
 	return err
-}
-
-func commit(s *session, group kadm.ListedGroup, offsets kadm.Offsets) error {
-	if !admin.IsShare(group) {
-		return s.admin.CommitAllOffsets(s.ctx, group.Group, offsets)
-	}
-	results, err := s.admin.AlterShareGroupOffsets(s.ctx, group.Group, offsets)
-	return errors.Join(err, results.Error())
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
 	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/internal/offsetreset"
 )
 
 type consumerTool struct {
@@ -117,9 +117,9 @@ func (c *consumerTool) options(settings *reader) (options []kgo.Opt, member *str
 		options = append(options, stream.GroupOptions(group)...)
 	}
 	if group != "" && autoCommit {
-		member = &stream.Member{Start: admin.Position{Origin: admin.FromEnd, Committed: committed}}
+		member = &stream.Member{Start: offsetreset.Position{Origin: offsetreset.FromEnd, Committed: committed}}
 		if start == edges["earliest"] {
-			member.Start.Origin = admin.FromStart
+			member.Start.Origin = offsetreset.FromStart
 		}
 		options = append(options, member.Options()...)
 	}

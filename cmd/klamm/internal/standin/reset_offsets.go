@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
+	"github.com/klamm/klamm/internal/offsetreset"
 )
 
 // resetFlags are the flags of kafka-consumer-groups --reset-offsets.
@@ -53,48 +54,44 @@ func (r *resetFlags) apply(command *cobra.Command, s *session, group string, lis
 	if err != nil {
 		return err
 	}
-	committed, err := admin.Committed(s.ctx, s.admin, kadm.ListedGroup{Group: group})
-	partitions := committed.TopicsSet()
-	if err == nil && !r.allTopics {
-		partitions, err = admin.Partitions(s.ctx, s.admin, r.topics)
+	// The type is left out, so that this tool never alters a share group.
+	plan, err := admin.PlanReset(s.ctx, s.client, kadm.ListedGroup{Group: group}, r.topics, position)
+	if errors.Is(err, offsetreset.ErrNothingCommitted) {
+		return nil
 	}
-	if err != nil || len(partitions) == 0 {
-		return err
-	}
-	offsets, err := position.Resolve(s.ctx, s.client, partitions, committed)
 	if err != nil {
 		return err
 	}
 	if r.execute {
-		if err := s.admin.CommitAllOffsets(s.ctx, group, offsets); err != nil {
+		if err := admin.ExecuteReset(s.ctx, s.client, plan); err != nil {
 			return err
 		}
 	} else if !command.Flags().Changed("dry-run") {
 		fmt.Fprintln(s.errOut, "warning: nothing is changed without --execute")
 	}
 	rows := [][]string{{"GROUP", "TOPIC", "PARTITION", "NEW-OFFSET"}}
-	for _, offset := range offsets.Sorted() {
-		rows = append(rows, []string{group, offset.Topic, fmt.Sprint(offset.Partition), fmt.Sprint(offset.At)})
+	for _, move := range plan.Moves {
+		rows = append(rows, []string{group, move.Topic, fmt.Sprint(move.Partition), fmt.Sprint(move.To)})
 	}
 	fmt.Fprintln(s.out)
 	printTable(s.out, []int{15, 15, 10, 0}, rows)
 	return nil
 }
 
-func (r *resetFlags) position(target string) (admin.Position, error) {
+func (r *resetFlags) position(target string) (offsetreset.Position, error) {
 	switch target {
 	case "to-earliest":
-		return admin.Position{Origin: admin.FromStart}, nil
+		return offsetreset.Position{Origin: offsetreset.FromStart}, nil
 	case "to-latest":
-		return admin.Position{Origin: admin.FromEnd}, nil
+		return offsetreset.Position{Origin: offsetreset.FromEnd}, nil
 	case "to-offset":
-		return admin.Position{Origin: admin.FromZero, Distance: r.offset}, nil
+		return offsetreset.Position{Origin: offsetreset.FromZero, Distance: r.offset}, nil
 	case "to-datetime":
 		at, ok := admin.ParseTime(r.datetime)
 		if !ok {
-			return admin.Position{}, fmt.Errorf("--to-datetime %q is not YYYY-MM-DDThh:mm:ss.sss", r.datetime)
+			return offsetreset.Position{}, fmt.Errorf("--to-datetime %q is not YYYY-MM-DDThh:mm:ss.sss", r.datetime)
 		}
-		return admin.Position{Origin: admin.FromTime, Time: at}, nil
+		return offsetreset.Position{Origin: offsetreset.FromTime, Time: at}, nil
 	}
-	return admin.Position{Origin: admin.FromCommit, Distance: r.shift}, nil
+	return offsetreset.Position{Origin: offsetreset.FromCommit, Distance: r.shift}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
+	"github.com/klamm/klamm/internal/offsetreset"
 )
 
 // GroupOptions make a client a member that commits nothing by itself.
@@ -25,7 +26,7 @@ func GroupOptions(group string) []kgo.Opt {
 // that starts at the end would miss whatever arrives there before its next run.
 type Member struct {
 	// Start is where to begin in a partition that has no commit.
-	Start admin.Position
+	Start offsetreset.Position
 
 	// starts passes from one of the client's callbacks to the next.
 	starts kadm.Offsets
@@ -60,7 +61,7 @@ func (m *Member) commitStarts(ctx context.Context, client *kgo.Client, fetched *
 	if m.starts = nil; len(fresh) == 0 {
 		return nil
 	}
-	starts, unknown := m.Start.Resolve(ctx, client, fresh, nil)
+	starts, unknown := admin.Resolve(ctx, client, m.Start, fresh)
 	if unknown != nil {
 		// A partition with no leader must not hold the others up, so the client finds their starts itself.
 		return ctx.Err()

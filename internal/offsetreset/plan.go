@@ -1,0 +1,80 @@
+// Package offsetreset moves a group's offsets, for the command line and the HTTP
+// API alike. A reset has two steps: [NewPlan] works out the new offsets and changes
+// nothing, and [Plan.Execute] stores exactly those. The package has no state, and
+// reaches a cluster only through [Cluster].
+package offsetreset
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+var (
+	// ErrHasMembers refuses to reset a group that is in use.
+	ErrHasMembers = errors.New("the group has members, which would overwrite the offsets")
+	// ErrNothingCommitted refuses to reset all of a group's offsets when it has none.
+	ErrNothingCommitted = errors.New("the group has committed nothing")
+)
+
+// Group is the group to reset. One that does not exist yet is a classic one, which a commit creates.
+type Group struct {
+	ID   string
+	Type protocol.GroupType
+}
+
+// Cluster is what a reset needs of a cluster.
+type Cluster interface {
+	LogLister
+	// GroupOffsets returns a group's commits; of a share group, its start offsets.
+	GroupOffsets(context.Context, Group) (Offsets, error)
+	// CommitOffsets sends OffsetCommit from outside the group.
+	CommitOffsets(ctx context.Context, group string, moves []Move) error
+	// AlterShareOffsets sends AlterShareGroupOffsets.
+	AlterShareOffsets(ctx context.Context, group string, moves []Move) error
+}
+
+// Plan is a reset that is yet to be carried out.
+type Plan struct {
+	Group Group
+	// Moves are in order of topic and partition.
+	Moves []Move
+}
+
+// NewPlan plans to move a group to a position in some partitions, or with none
+// given, in all for which it has an offset.
+func NewPlan(ctx context.Context, cluster Cluster, group Group, partitions []protocol.TopicPartition, to Position) (Plan, error) {
+	committed, err := cluster.GroupOffsets(ctx, group)
+	if err != nil {
+		return Plan{}, err
+	}
+	if len(partitions) == 0 {
+		if partitions = slices.Collect(maps.Keys(committed)); len(partitions) == 0 {
+			return Plan{}, ErrNothingCommitted
+		}
+	}
+	moves, err := to.Resolve(ctx, cluster, partitions, committed)
+	return Plan{group, moves}, err
+}
+
+// Execute stores the plan's offsets. Whether the group has members is left to its
+// coordinator, since one may have joined after any earlier look.
+func (p Plan) Execute(ctx context.Context, cluster Cluster) (err error) {
+	switch p.Group.Type {
+	case protocol.ClassicGroup, protocol.ConsumerGroup, protocol.StreamsGroup:
+		err = cluster.CommitOffsets(ctx, p.Group.ID, p.Moves)
+	case protocol.ShareGroup:
+		err = cluster.AlterShareOffsets(ctx, p.Group.ID, p.Moves)
+	default:
+		return p.Group.Type.Unsupported()
+	}
+	if errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.NonEmptyGroup) {
+		return ErrHasMembers
+	}
+	return err
+}
