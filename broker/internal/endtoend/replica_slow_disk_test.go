@@ -26,7 +26,7 @@ func startOnMemory(t *testing.T, brokers int) (*replicaRig, map[int32]*vfs.Memor
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, running.Close()) })
-	r := &replicaRig{T: t, cluster: &brokertest.Cluster{Broker: running}, nodes: testhook.Of(running)}
+	r := &replicaRig{rig: newRig(t, &brokertest.Cluster{Broker: running})}
 	r.conn = r.dial(1)
 	r.topicID = r.describe().TopicID
 	return r.at(r.state().Leader), disks
