@@ -32,12 +32,12 @@ func (l *loader) deriveListeners() {
 	for i, e := range endpoints {
 		listeners[i] = e.name + "://" + net.JoinHostPort(l.hostToReach(e.host), strconv.Itoa(cmp.Or(e.port, 9092)))
 	}
-	l.setDefault("listeners", strings.Join(listeners, ","), advertised.origin)
+	l.SetDefault("listeners", strings.Join(listeners, ","), advertised.origin)
 }
 
 // hostToReach returns the least to listen on so that an advertised host can be reached.
 func (l *loader) hostToReach(advertised string) string {
-	if !l.inImage() && (advertised == "" || isLoopback(advertised)) {
+	if !l.container.InImage() && (advertised == "" || isLoopback(advertised)) {
 		return cmp.Or(advertised, "localhost")
 	}
 	return ""
@@ -62,13 +62,13 @@ func (l *loader) readOldAddress() {
 	if !hasAdvertised && advertisedHost+advertisedPort != "" {
 		address := net.JoinHostPort(cmp.Or(advertisedHost, host), cmp.Or(advertisedPort, port, "0"))
 		if !hasListeners || strings.Contains(strings.ToUpper(","+l.values["listeners"].raw), ",PLAINTEXT://") {
-			l.setDefault("advertised.listeners", "PLAINTEXT://"+address, origin)
+			l.SetDefault("advertised.listeners", "PLAINTEXT://"+address, origin)
 		}
 	}
 	if origin != "" && !hasAdvertised {
-		l.setDefault("listeners", "PLAINTEXT://"+net.JoinHostPort(cmp.Or(host, l.hostToReach(advertisedHost)), cmp.Or(port, "9092")), origin)
+		l.SetDefault("listeners", "PLAINTEXT://"+net.JoinHostPort(cmp.Or(host, l.hostToReach(advertisedHost)), cmp.Or(port, "9092")), origin)
 	}
 	if v, set := l.values["zookeeper.connect"]; set && l.values["controller.quorum.voters"].raw == "" {
-		l.warn(v.origin, "Klamm uses no ZooKeeper, so this broker is a cluster of its own; to join several, set controller.quorum.voters")
+		l.Warn(v.origin, "Klamm uses no ZooKeeper, so this broker is a cluster of its own; to join several, set controller.quorum.voters")
 	}
 }

@@ -37,7 +37,7 @@ func TestBitnamiTLSVariablesHoldWhereverTheKeyStoreIs(t *testing.T) {
 }
 
 func TestBitnamiStoresAreFoundByName(t *testing.T) {
-	c := container{files: map[string]string{"/conf/certs/kafka.keystore.jks": "", "/opt/bitnami/kafka/config/certs/kafka.truststore.jks": ""}}
+	c := containerFiles{files: map[string]string{"/conf/certs/kafka.keystore.jks": "", "/opt/bitnami/kafka/config/certs/kafka.truststore.jks": ""}}
 	settings, _, err := c.load(t, "KAFKA_CFG_LISTENERS=SSL://:1", "KAFKA_MOUNTED_CONF_DIR=/conf")
 	require.NoError(t, err)
 	require.Equal(t, "/conf/certs/kafka.keystore.jks", settings.text("ssl.keystore.location"))
@@ -49,7 +49,7 @@ func TestBitnamiStoresAreFoundByName(t *testing.T) {
 }
 
 func TestBitnamiVariablesMayBeInFiles(t *testing.T) {
-	c := container{files: map[string]string{"/run/id": "abc\r\n", "/run/auth": "required\n", "/run/passwords": "1,2\n"}}
+	c := containerFiles{files: map[string]string{"/run/id": "abc\r\n", "/run/auth": "required\n", "/run/passwords": "1,2\n"}}
 	for _, variable := range []string{"KAFKA_CLUSTER_ID", "KAFKA_KRAFT_CLUSTER_ID"} {
 		settings, warnings, err := c.load(t, variable+"_FILE=/run/id", variable+"=overruled", "KAFKA_LISTENERS=SASL_SSL://:1",
 			"KAFKA_TLS_CLIENT_AUTH_FILE=/run/auth", "KAFKA_CLIENT_USERS=a,b", "KAFKA_CLIENT_PASSWORDS_FILE=/run/passwords")

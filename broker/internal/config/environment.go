@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klamm/klamm/broker/internal/config/container"
 	"github.com/klamm/klamm/internal/properties"
 )
 
@@ -13,7 +14,7 @@ type environment map[string]string
 
 const (
 	apachePrefix  = "KAFKA_"
-	bitnamiPrefix = "KAFKA_CFG_"
+	bitnamiPrefix = container.BitnamiPrefix
 	klammPrefix   = "KLAMM_"
 )
 
@@ -59,7 +60,7 @@ func (l *loader) readEnvironment(env environment) {
 		}
 	}
 	l.readJVMOptions(env)
-	l.readImageVariables(env)
+	l.container.ReadScriptVariables()
 }
 
 var variableNames = strings.NewReplacer("___", "-", "__", "_", "_", ".")
@@ -74,7 +75,7 @@ func (l *loader) readVariable(variable, name, text string) {
 	case k == nil:
 		// The environment is shared with other programs, so an unknown name is not kept.
 		if !isRetired(name) && !isUnrelated(name) {
-			l.warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
+			l.Warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
 		}
 		return
 	case k.isLeftOut(text):
@@ -86,11 +87,11 @@ func (l *loader) readVariable(variable, name, text string) {
 	}
 	for _, placeholder := range []string{"_{HOSTNAME_COMMAND}", "_{PORT_COMMAND}"} {
 		if strings.Contains(text, placeholder) && name == "advertised.listeners" {
-			l.warn(origin, "Klamm runs no command for %s; each connection is told an address that it can reach", placeholder)
+			l.Warn(origin, "Klamm runs no command for %s; each connection is told an address that it can reach", placeholder)
 			text = strings.ReplaceAll(text, placeholder, placeholders[placeholder])
 		}
 	}
-	l.set(name, text, origin)
+	l.Set(name, text, origin)
 }
 
 // isLeftOut reports whether a variable is empty, as a compose file's way to leave it out.

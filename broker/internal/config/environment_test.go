@@ -87,7 +87,7 @@ func TestImageVariables(t *testing.T) {
 	require.Equal(t, "abc", settings.Node().ClusterID)
 	require.EqualValues(t, 1, settings.Node().ID)
 	require.Equal(t, "/etc/jaas.conf", settings.text("java.security.auth.login.config"))
-	require.Equal(t, filepath.Join(secretsDir, "server.jks"), settings.text("ssl.keystore.location"))
+	require.Equal(t, filepath.Join("/etc/kafka/secrets", "server.jks"), settings.text("ssl.keystore.location"))
 	require.Equal(t, "open sesame", settings.text("ssl.key.password"))
 	require.Equal(t, []InitialTopic{{"a", 1, 1, nil}, {"b", 2, 1, map[string]string{"cleanup.policy": "compact,delete"}}, {Name: "c"}}, settings.InitialTopics())
 	require.Len(t, warnings, 1)

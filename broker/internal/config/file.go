@@ -25,22 +25,22 @@ func (l *loader) readProperties(path, text string) {
 		origin := fmt.Sprintf("%s:%d", path, entry.Line)
 		switch {
 		case entry.Severity >= properties.Ambiguous:
-			l.fail(origin, "%s", entry.Problem)
+			l.Fail(origin, "%s", entry.Problem)
 			continue
 		case entry.Severity == properties.Doubtful:
-			l.warn(origin, "%s", entry.Problem)
+			l.Warn(origin, "%s", entry.Problem)
 		case mayBeSecret(entry):
-			l.warn(origin, "this line sets no key, and is ignored; if it belongs to a value above, end the line before it with a backslash")
+			l.Warn(origin, "this line sets no key, and is ignored; if it belongs to a value above, end the line before it with a backslash")
 			continue
 		}
 		if earlier, repeated := seen[entry.Key]; repeated && earlier.Value != entry.Value {
-			l.warn(origin, "%s was already set on line %d; the later value is used", entry.Key, earlier.Line)
+			l.Warn(origin, "%s was already set on line %d; the later value is used", entry.Key, earlier.Line)
 		}
 		seen[entry.Key] = entry
-		l.set(entry.Key, entry.Value, origin)
+		l.Set(entry.Key, entry.Value, origin)
 	}
 	if trim(text) == "" {
-		l.warn(path, "the file is empty, so it sets nothing")
+		l.Warn(path, "the file is empty, so it sets nothing")
 	}
 }
 

@@ -176,7 +176,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add("log.dirs=C:\\u12\n=\n\\", "KAFKA_ADVERTISED_LISTENERS", "PLAINTEXT://_{HOSTNAME_COMMAND}:1")
 	f.Add("controller.quorum.voters=1@a:1,2@b:2\nbroker.id=-1", "KAFKA_LISTENER_NAME_A_B_PLAIN_SASL_JAAS_CONFIG", "x")
 	f.Fuzz(func(t *testing.T, file, variable, text string) {
-		l := &loader{values: map[string]value{}}
+		l := newLoader(map[string]value{})
 		l.readProperties("server.properties", file)
 		env := environment{}
 		namesOptionsFile := strings.Contains(variable, "_OPT") && strings.ContainsAny(text, "@:") || variable == "EXTRA_ARGS"

@@ -18,9 +18,9 @@ func (l *loader) readJVMOptions(env environment) {
 		l.errs = append(l.errs, err)
 	}
 	if path, variable, err := l.system.LoginConfig(); err != nil {
-		l.fail("$"+variable, "%v", err)
+		l.Fail("$"+variable, "%v", err)
 	} else if variable != "" {
-		l.set(loginConfigKey, path, "$"+variable)
+		l.Set(loginConfigKey, path, "$"+variable)
 	}
 }
 
@@ -40,8 +40,8 @@ func (l *loader) applyJVMTrustStore() {
 	case path != "":
 		for _, listener := range l.listenerNames() {
 			if prefix := listenerPrefix + listener + "."; !hasStore(prefix) {
-				l.set(prefix+"ssl.truststore.location", path, "$"+variable)
-				l.set(prefix+"ssl.truststore.password", password, "$"+variable)
+				l.Set(prefix+"ssl.truststore.location", path, "$"+variable)
+				l.Set(prefix+"ssl.truststore.password", password, "$"+variable)
 			}
 		}
 	}

@@ -127,9 +127,9 @@ func (s *Settings) judge(stray strayKey) (problem string, fatal bool) {
 func (l *loader) checkListenerKeys(s *Settings) error {
 	for _, stray := range s.strayKeys(s.static) {
 		if problem, fatal := s.judge(stray); fatal {
-			l.fail(stray.origin, "%s", problem)
+			l.Fail(stray.origin, "%s", problem)
 		} else {
-			l.warn(stray.origin, "%s", problem)
+			l.Warn(stray.origin, "%s", problem)
 		}
 	}
 	return errors.Join(l.errs...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klamm/klamm/broker/internal/config/container"
 	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/internal/jvm"
 )
@@ -21,20 +22,24 @@ type Sources struct {
 }
 
 // loader gathers static values, with the warnings and errors that they earn.
+// It implements [container.Settings].
 type loader struct {
-	values   map[string]value
-	warnings []string
-	errs     []error
-	system   jvm.Properties
-	// root goes before the paths at which the images keep things. Only tests set it.
-	root string
-	// writable is [datadir.Writable], except in tests, which may run as root.
-	writable func(dir string) bool
+	values    map[string]value
+	warnings  []string
+	errs      []error
+	system    jvm.Properties
+	container container.Container
+}
+
+func newLoader(values map[string]value) *loader {
+	l := &loader{values: values}
+	l.container = container.Container{Settings: l, Writable: datadir.Writable}
+	return l
 }
 
 // Load reads and checks a node's static settings. The error names every bad value.
 func Load(sources Sources) (settings *Settings, warnings []string, err error) {
-	l := &loader{values: map[string]value{}, writable: datadir.Writable}
+	l := newLoader(map[string]value{})
 	if sources.File != "" {
 		l.readFile(sources.File)
 	}
@@ -44,20 +49,22 @@ func Load(sources Sources) (settings *Settings, warnings []string, err error) {
 
 // complete adds the later sources, and then what follows from all of them.
 func (l *loader) complete(env environment, overrides map[string]string) (*Settings, error) {
-	l.readVariablesFromFiles(env)
+	l.container.Env = env
+	l.container.ReadVariablesFromFiles()
 	l.readEnvironment(env)
 	l.readOverrides(overrides)
 	l.mendListenerKeys()
 	l.deriveListeners()
-	l.applyImageDefaults()
-	l.readBitnamiSecurity(env)
+	l.container.ApplyImageDefaults()
+	l.container.ReadBitnamiSecurity()
 	l.applyJVMTrustStore()
 	return l.finish()
 }
 
 // With returns broker settings with more static overrides.
 func (s *Settings) With(overrides map[string]string) (*Settings, error) {
-	l := &loader{values: maps.Clone(s.static), system: s.system}
+	l := newLoader(maps.Clone(s.static))
+	l.system = s.system
 	l.readOverrides(overrides)
 	next, err := l.finish()
 	if err != nil {
@@ -71,33 +78,45 @@ const overrideOrigin = "override"
 
 func (l *loader) readOverrides(overrides map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		l.set(name, overrides[name], overrideOrigin)
+		l.Set(name, overrides[name], overrideOrigin)
 	}
 }
 
-func (l *loader) warn(origin, format string, args ...any) {
+func (l *loader) Warn(origin, format string, args ...any) {
 	l.warnings = append(l.warnings, origin+": "+fmt.Sprintf(format, args...))
 }
 
-func (l *loader) fail(origin, format string, args ...any) {
+func (l *loader) Fail(origin, format string, args ...any) {
 	l.errs = append(l.errs, errors.New(origin+": "+fmt.Sprintf(format, args...)))
 }
 
-// set records a value over any earlier one. It is checked only at the end, so
+// Set records a value over any earlier one. It is checked only at the end, so
 // that a later source can mend it.
-func (l *loader) set(name, raw, origin string) {
+func (l *loader) Set(name, raw, origin string) {
 	// Kafka passes over listener.name.SSL.ssl.client.auth, and leaves the listener open.
 	if k := brokerScope.find(name); k != nil {
 		name = strings.ToLower(strings.TrimSuffix(name, k.Name)) + k.Name
 	}
 	if brokerScope.find(name) == nil && !isRetired(name) {
-		l.warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
+		l.Warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
 	}
 	// The two names for one thing must not outvote each other across sources.
 	if twin := twins[name]; twin != "" && sourceOf(l.values[twin].origin) != sourceOf(origin) {
 		delete(l.values, twin)
 	}
 	l.values[name] = value{raw: raw, origin: origin}
+}
+
+// SetDefault sets a key that nobody else has.
+func (l *loader) SetDefault(name, raw, origin string) {
+	if _, set := l.values[name]; !set {
+		l.values[name] = value{raw: raw, origin: origin}
+	}
+}
+
+// Given returns a key's unchecked text and its origin.
+func (l *loader) Given(name string) (text, origin string) {
+	return l.values[name].raw, l.values[name].origin
 }
 
 var twins = map[string]string{"node.id": "broker.id", "broker.id": "node.id"}
@@ -141,7 +160,7 @@ func (l *loader) parse(name string) {
 	if k != nil {
 		var err error
 		if v.text, err = k.parse(v.raw); err != nil {
-			l.fail(v.origin, "%s %v", name, err)
+			l.Fail(v.origin, "%s %v", name, err)
 		}
 	}
 	l.values[name] = v
@@ -155,7 +174,7 @@ func (l *loader) reconcileIDs() {
 	hasBroker = hasBroker && broker.text[0] != '-'
 	switch {
 	case hasNode && hasBroker && node.text != broker.text:
-		l.fail(broker.origin, "broker.id is %s, but node.id is %s (%s); keep one of them", broker.text, node.text, node.origin)
+		l.Fail(broker.origin, "broker.id is %s, but node.id is %s (%s); keep one of them", broker.text, node.text, node.origin)
 	case hasNode && !hasBroker:
 		l.values["broker.id"] = node
 	case hasBroker && !hasNode:

@@ -63,15 +63,15 @@ func (l *loader) readPasted(v variable) {
 		}
 		switch entry.Severity {
 		case properties.Invalid:
-			l.fail(origin, "%s", entry.Problem)
+			l.Fail(origin, "%s", entry.Problem)
 			continue
 		case properties.Doubtful, properties.Ambiguous:
 			// A variable has no comments, and its quotes have been through a shell or YAML already.
-			l.warn(origin, "%s", entry.Problem)
+			l.Warn(origin, "%s", entry.Problem)
 		}
 		l.readVariable(v.name, entry.Key, entry.Value)
 	}
 	if ignored {
-		l.warn(origin, "the value ends with its line, as in Kafka's images, and the further lines are ignored; to continue a line, end it with a backslash")
+		l.Warn(origin, "the value ends with its line, as in Kafka's images, and the further lines are ignored; to continue a line, end it with a backslash")
 	}
 }

@@ -29,9 +29,9 @@ func (l *loader) withoutOutvoted(apache, bitnami []variable) (kept []variable) {
 		case !ok || !claimed || rival.value == value:
 			kept = append(kept, v)
 		case tie:
-			l.fail("$"+v.name, "disagrees with %s, and as many settings start with %s as with %s alone; remove one of the two", rival.variable, bitnamiPrefix, apachePrefix)
+			l.Fail("$"+v.name, "disagrees with %s, and as many settings start with %s as with %s alone; remove one of the two", rival.variable, bitnamiPrefix, apachePrefix)
 		default:
-			l.warn("$"+v.name, "is ignored: it disagrees with %s, whose spelling most of the variables use; remove one of the two", rival.variable)
+			l.Warn("$"+v.name, "is ignored: it disagrees with %s, whose spelling most of the variables use; remove one of the two", rival.variable)
 		}
 	}
 	return append(kept, most...)

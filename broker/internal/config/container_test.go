@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// container is a file system for the loader to look at.
-type container struct {
+// containerFiles is a file system for the loader to look at.
+type containerFiles struct {
 	// mounts are each "SOURCE TARGET OPTIONS", over the image's own nameless volume.
 	mounts []string
 	files  map[string]string
@@ -18,12 +18,13 @@ type container struct {
 	denied string
 }
 
-func (c container) load(t *testing.T, environ ...string) (*Settings, string, error) {
-	l := &loader{values: map[string]value{}, root: t.TempDir()}
-	l.writable = func(dir string) bool { return dir != l.root+c.denied }
+func (c containerFiles) load(t *testing.T, environ ...string) (*Settings, string, error) {
+	l, root := newLoader(map[string]value{}), t.TempDir()
+	l.container.Root = root
+	l.container.Writable = func(dir string) bool { return dir != root+c.denied }
 	write := func(path, content string) {
-		require.NoError(t, os.MkdirAll(filepath.Dir(l.root+path), 0o755))
-		require.NoError(t, os.WriteFile(l.root+path, []byte(content), 0o600))
+		require.NoError(t, os.MkdirAll(filepath.Dir(root+path), 0o755))
+		require.NoError(t, os.WriteFile(root+path, []byte(content), 0o600))
 	}
 	var table string
 	for _, mount := range append([]string{"/docker/volumes/" + strings.Repeat("5e", 32) + "/_data /var/lib/kafka/data rw"}, c.mounts...) {
@@ -71,7 +72,7 @@ func TestDataGoesWhereItIsOrElseOnTheMountedVolume(t *testing.T) {
 		"root's scripts, and a volume": {mounts: []string{"/scripts /bitnami rw", "/v /kafka rw"}, denied: "/bitnami/kafka/data", want: "/kafka/kafka-logs"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := container{test.mounts, map[string]string{}, test.denied}
+			c := containerFiles{test.mounts, map[string]string{}, test.denied}
 			for _, path := range test.files {
 				c.files[path] = ""
 			}
@@ -85,6 +86,6 @@ func TestDataGoesWhereItIsOrElseOnTheMountedVolume(t *testing.T) {
 }
 
 func TestDataInTwoPlacesMustBeChosenBetween(t *testing.T) {
-	_, _, err := container{files: map[string]string{"/tmp/kafka-logs/klamm.json": "", "/bitnami/kafka/data/klamm.json": ""}}.load(t)
+	_, _, err := containerFiles{files: map[string]string{"/tmp/kafka-logs/klamm.json": "", "/bitnami/kafka/data/klamm.json": ""}}.load(t)
 	require.ErrorContains(t, err, "/bitnami/kafka/data and /tmp/kafka-logs each hold a broker's data")
 }

@@ -1,10 +1,15 @@
-package config
+package container
 
 import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/klamm/klamm/internal/setting"
 )
+
+// BitnamiPrefix begins the variables that spell a key for Bitnami's image.
+const BitnamiPrefix = "KAFKA_CFG_"
 
 // bitnamiSecurityVariables are read by the scripts of Bitnami's image, and by no other's.
 var bitnamiSecurityVariables = []string{
@@ -13,74 +18,74 @@ var bitnamiSecurityVariables = []string{
 	"KAFKA_TLS_TYPE", "KAFKA_TLS_CLIENT_AUTH", "KAFKA_TLS_TRUSTSTORE_FILE", "KAFKA_CERTIFICATE_PASSWORD",
 }
 
-// readVariablesFromFiles gives a variable the content of the file that its _FILE twin names.
-func (l *loader) readVariablesFromFiles(env environment) {
+// ReadVariablesFromFiles gives a variable the content of the file that its _FILE twin names.
+func (c *Container) ReadVariablesFromFiles() {
 	for _, variable := range append([]string{"KAFKA_CLUSTER_ID", "KAFKA_KRAFT_CLUSTER_ID", "KAFKA_INITIAL_CONTROLLERS"}, bitnamiSecurityVariables...) {
 		twin := variable + "_FILE"
-		if env[twin] != "" {
-			env[variable] = l.readSecretFile(twin, env[twin])
+		if c.Env[twin] != "" {
+			c.Env[variable] = c.readSecretFile(twin, c.Env[twin])
 		}
-		delete(env, twin)
+		delete(c.Env, twin)
 	}
 }
 
-func (env environment) isBitnami() bool {
-	for name := range env {
-		if strings.HasPrefix(name, bitnamiPrefix) || strings.HasPrefix(name, "KAFKA_TLS_") || slices.Contains(bitnamiSecurityVariables, name) {
+func (c *Container) isBitnami() bool {
+	for name := range c.Env {
+		if strings.HasPrefix(name, BitnamiPrefix) || strings.HasPrefix(name, "KAFKA_TLS_") || slices.Contains(bitnamiSecurityVariables, name) {
 			return true
 		}
 	}
 	return false
 }
 
-// readBitnamiSecurity turns the variables for users and certificates of
+// ReadBitnamiSecurity turns the variables for users and certificates of
 // Bitnami's image into Kafka's keys, where those are not set already.
-func (l *loader) readBitnamiSecurity(env environment) {
-	if !env.isBitnami() {
+func (c *Container) ReadBitnamiSecurity() {
+	if !c.isBitnami() {
 		return
 	}
-	protocols := strings.ToUpper(l.values["listener.security.protocol.map"].raw + l.values["listeners"].raw)
+	protocols := strings.ToUpper(c.given("listener.security.protocol.map") + c.given("listeners"))
 	if strings.Contains(protocols, "SASL_") {
-		l.readBitnamiUsers(env)
+		c.readBitnamiUsers()
 	}
 	if strings.Contains(protocols, "SSL") {
-		l.readBitnamiCertificates(env)
+		c.readBitnamiCertificates()
 	}
 }
 
-func (l *loader) readBitnamiUsers(env environment) {
+func (c *Container) readBitnamiUsers() {
 	list := func(variable string) []string {
-		return strings.FieldsFunc(env[variable], func(r rune) bool { return strings.ContainsRune(",; ", r) })
+		return strings.FieldsFunc(c.Env[variable], func(r rune) bool { return strings.ContainsRune(",; ", r) })
 	}
 	users, passwords := list("KAFKA_CLIENT_USERS"), list("KAFKA_CLIENT_PASSWORDS")
 	if len(users) == 0 && len(passwords) == 1 {
 		users = []string{"user"}
 	}
 	if len(users) != len(passwords) {
-		l.fail(usersOrigin, "names %d users, but KAFKA_CLIENT_PASSWORDS has %d passwords", len(users), len(passwords))
+		c.Settings.Fail(usersOrigin, "names %d users, but KAFKA_CLIENT_PASSWORDS has %d passwords", len(users), len(passwords))
 		return
 	}
 	var clients []login
 	for i, user := range users {
 		clients = append(clients, login{user, passwords[i]})
 	}
-	broker := login{cmp.Or(env["KAFKA_INTER_BROKER_USER"], "user"), env["KAFKA_INTER_BROKER_PASSWORD"]}
-	controller := login{cmp.Or(env["KAFKA_CONTROLLER_USER"], "controller_user"), env["KAFKA_CONTROLLER_PASSWORD"]}
+	broker := login{cmp.Or(c.Env["KAFKA_INTER_BROKER_USER"], "user"), c.Env["KAFKA_INTER_BROKER_PASSWORD"]}
+	controller := login{cmp.Or(c.Env["KAFKA_CONTROLLER_USER"], "controller_user"), c.Env["KAFKA_CONTROLLER_PASSWORD"]}
 
-	l.setDefault("sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512", usersOrigin)
+	c.Settings.SetDefault("sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512", usersOrigin)
 	if scram := jaasUsers("", append(clients, broker)); scram != "" {
-		l.setDefault("klamm.scram.users", scram, usersOrigin)
+		c.Settings.SetDefault("klamm.scram.users", scram, usersOrigin)
 	}
-	controllers := split(strings.ToLower(l.values["controller.listener.names"].raw))
+	controllers := setting.Items(strings.ToLower(c.given("controller.listener.names")))
 	for _, listener := range controllers {
-		l.setLogins(listener, controller, nil)
+		c.setLogins(listener, controller, nil)
 	}
-	interBroker := strings.ToLower(trim(cmp.Or(l.values["inter.broker.listener.name"].raw, l.values["security.inter.broker.protocol"].raw)))
-	for _, item := range split(strings.ToLower(l.values["listeners"].raw)) {
+	interBroker := strings.ToLower(strings.TrimSpace(cmp.Or(c.given("inter.broker.listener.name"), c.given("security.inter.broker.protocol"))))
+	for _, item := range setting.Items(strings.ToLower(c.given("listeners"))) {
 		if listener, _, _ := strings.Cut(item, "://"); listener == interBroker {
-			l.setLogins(listener, broker, clients)
+			c.setLogins(listener, broker, clients)
 		} else if !slices.Contains(controllers, listener) {
-			l.setLogins(listener, login{}, clients)
+			c.setLogins(listener, login{}, clients)
 		}
 	}
 }
@@ -92,10 +97,10 @@ type login struct{ user, password string }
 
 // setLogins gives a listener its PLAIN users, and the user with which this
 // node logs in to the same listener of others.
-func (l *loader) setLogins(listener string, node login, clients []login) {
+func (c *Container) setLogins(listener string, node login, clients []login) {
 	set := func(mechanism, module, options string) {
 		if options != "" {
-			l.setDefault(listenerPrefix+listener+"."+mechanism+".sasl.jaas.config", javaSecurity+module+" required"+options+";", usersOrigin)
+			c.Settings.SetDefault(listenerPrefix+listener+"."+mechanism+".sasl.jaas.config", "org.apache.kafka.common.security."+module+" required"+options+";", usersOrigin)
 		}
 	}
 	var own string
