@@ -81,3 +81,17 @@ func TestKeyWithNoValueReadsAsZero(t *testing.T) {
 	assert.Empty(t, LogDirs.Get(always("")))
 	assert.Equal(t, []string{"a", "b"}, LogDirs.Get(always("a,,b")))
 }
+
+// A key with no name takes effect through another, or package config acts on it as it loads.
+func TestKeyWithNoNameIsInertOrRefusedOrUsed(t *testing.T) {
+	declarations, loading := source(t, "."), source(t, "../../broker/internal/config")
+	bound := regexp.MustCompile(`^(group\.\w+)\.(?:min|max)(\..+)$`)
+	unnamed := regexp.MustCompile(`(?m)^\t_ += \w+\.add\(Row\{Name: "([^"]+)"(.*), Doc: `).FindAllStringSubmatch(declarations, -1)
+	require.NotEmpty(t, unnamed)
+	for _, d := range unnamed {
+		if name, rest := d[1], d[2]; !strings.Contains(rest, "Inert") && !strings.Contains(rest, "Refused") {
+			inherited := strings.Contains(declarations, `Inherits: "`+bound.ReplaceAllString(name, "$1$2")+`"`)
+			assert.True(t, inherited || strings.Contains(loading, `"`+name+`"`), "%s is accepted and then ignored", name)
+		}
+	}
+}

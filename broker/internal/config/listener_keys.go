@@ -19,7 +19,7 @@ var flatten = strings.NewReplacer("_", ".", "-", ".").Replace
 // strayKey is a key under a prefix that no listener reads, as after a misspelling.
 type strayKey struct {
 	name string
-	*key
+	key  *key
 	value
 }
 
@@ -92,9 +92,9 @@ func (s *Settings) leavesOpen(stray strayKey, listener Listener) bool {
 		return !own.isSetForListener(stray.key.Name) && (inherited != stray.text || listener.SASL && stray.key.Name == "ssl.client.auth")
 	}
 	switch {
-	case !stray.narrows(listener, own), stray.key.Name == "ssl.client.auth" && strings.EqualFold(stray.text, "none"):
+	case !stray.key.narrows(listener, own), stray.key.Name == "ssl.client.auth" && strings.EqualFold(stray.text, "none"):
 		return false
-	case !stray.variesByMechanism():
+	case !stray.key.variesByMechanism():
 		return lacks(own)
 	}
 	meant := "" // for any mechanism, unless it names one

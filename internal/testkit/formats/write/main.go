@@ -121,7 +121,7 @@ func (s *scribe) await(done func() bool) {
 	}
 }
 
-// add keeps modification times to the nanosecond, since checkpoints vouch for segments by them.
+// add keeps modification times to the nanosecond, since checkpoints recognize unchanged segments by them.
 func add(archive *tar.Writer, name, dir string) {
 	check(fs.WalkDir(os.DirFS(dir), ".", func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
