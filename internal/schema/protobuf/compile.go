@@ -25,6 +25,8 @@ type compiler struct {
 	// extensionNames holds every way to write the name of an extension that has been seen.
 	extensionNames map[string]bool
 	tokens         int
+	// registered spares the file the check of its standard options, which Confluent's registry does not make.
+	registered bool
 }
 
 func newCompiler(source schema.Source) (*compiler, error) {
@@ -34,6 +36,7 @@ func newCompiler(source schema.Source) (*compiler, error) {
 		registry:       &protoregistry.Files{},
 		symbols:        &linker.Symbols{},
 		extensionNames: map[string]bool{},
+		registered:     source.Registered,
 	}
 	size := len(source.Text)
 	for _, imported := range source.Imports {

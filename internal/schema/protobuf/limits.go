@@ -24,6 +24,8 @@ const (
 	maxVisibleFiles = 2000
 	// maxLinkWork bounds those paths times a file's tokens.
 	maxLinkWork = 20_000_000
+	// maxPairs bounds the pairs that the libraries try, of a field or a constant with a oneof or a range.
+	maxPairs = 25_000_000
 	// maxRecordWork bounds the fields in a record's JSON, which lists those with default values too.
 	maxRecordWork = 16 << 20
 )
@@ -79,8 +81,8 @@ func isWordByte(c byte) bool {
 	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
 }
 
-// checkNames refuses scopes that are too deep or have too long a full name.
-func checkNames(file *descriptorpb.FileDescriptorProto) error {
+// checkDeclarations refuses scopes that are too deep, too large, or have too long a full name.
+func checkDeclarations(file *descriptorpb.FileDescriptorProto) error {
 	longest, deepest := 0, 0
 	var visit func(prefix, depth int, messages []*descriptorpb.DescriptorProto, enums []*descriptorpb.EnumDescriptorProto)
 	visit = func(prefix, depth int, messages []*descriptorpb.DescriptorProto, enums []*descriptorpb.EnumDescriptorProto) {
@@ -101,6 +103,23 @@ func checkNames(file *descriptorpb.FileDescriptorProto) error {
 		return errMessageNesting()
 	case longest > maxNameBytes:
 		return tooComplex("a full name may have %d bytes", maxNameBytes)
+	}
+	return checkPairs(file)
+}
+
+func checkPairs(file *descriptorpb.FileDescriptorProto) error {
+	pairs := 0
+	for element := range elements(file) {
+		switch e := element.(type) {
+		case *descriptorpb.DescriptorProto:
+			ranges := len(e.ReservedRange) + len(e.ExtensionRange)
+			pairs += (len(e.Field) + ranges) * (len(e.OneofDecl) + ranges)
+		case *descriptorpb.EnumDescriptorProto:
+			pairs += len(e.Value) * len(e.ReservedRange)
+		}
+	}
+	if pairs > maxPairs {
+		return tooComplex("its messages have too many oneofs, optional fields or ranges")
 	}
 	return nil
 }

@@ -159,7 +159,7 @@ func (c *compiler) takeUnknownOptions(source *sourceFile) map[proto.Message][]op
 			isUnknown := slices.ContainsFunc(written.Name, func(part *descriptorpb.UninterpretedOption_NamePart) bool {
 				return part.GetIsExtension() && !c.extensionNames[part.GetNamePart()]
 			})
-			if isUnknown {
+			if isUnknown || c.registered && !isDeclared(element, written.Name[0]) {
 				unknown[element] = append(unknown[element], source.option(written))
 			} else {
 				known = append(known, written)
@@ -170,6 +170,12 @@ func (c *compiler) takeUnknownOptions(source *sourceFile) map[proto.Message][]op
 		}
 	}
 	return unknown
+}
+
+// isDeclared is false for a name without parentheses that Protobuf does not have for this element.
+func isDeclared(element proto.Message, part *descriptorpb.UninterpretedOption_NamePart) bool {
+	name := protoreflect.Name(part.GetNamePart())
+	return part.GetIsExtension() || name == "default" || name == "json_name" || optionsOf(element).Descriptor().Fields().ByName(name) != nil
 }
 
 // impliedJSONNames lists the fields whose json_name the parser filled in. It is removed

@@ -175,6 +175,16 @@ func TestConfluentsDialect(t *testing.T) {
 	}
 }
 
+func TestRegisteredSchemaMayHaveAnOptionThatProtobufLacks(t *testing.T) {
+	source := schema.Source{Text: `option java_pakage = "a"; message M { optional int32 n = 1 [default = 3]; }`}
+	_, err := Parse(source)
+	require.ErrorContains(t, err, "java_pakage")
+	source.Registered = true
+	s, err := Parse(source)
+	require.NoError(t, err)
+	assert.Contains(t, s.Normalized(), `option java_pakage = "a";`)
+}
+
 func TestIgnoreExtensions(t *testing.T) {
 	text := format(t, parse(t, samples["proto2"]), "ignore_extensions")
 	assert.NotRegexp(t, `extend|extensions|\(range\)`, text)
@@ -238,7 +248,12 @@ func TestSchemaPastALimitIsRefused(t *testing.T) {
 	for i := range 300 {
 		chain = append(chain, schema.Import{Name: fmt.Sprint("a", i), Text: fmt.Sprintf(`import "a%d";`, i+1)})
 	}
+	var oneofs strings.Builder
+	for i := 1; i < 6000; i++ {
+		fmt.Fprintf(&oneofs, "optional M f%d = %[1]d;", i)
+	}
 	for name, source := range map[string]schema.Source{
+		"oneofs":      {Text: proto3 + "message M {" + oneofs.String() + "}"},
 		"bytes":       {Text: strings.Repeat(" ", schema.MaxBytes+1)},
 		"tokens":      {Text: strings.Repeat(";", maxTokens+1)},
 		"messages":    {Text: strings.Repeat("message M {", 40) + strings.Repeat("}", 40)},

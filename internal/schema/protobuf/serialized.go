@@ -28,7 +28,7 @@ func decodeSerialized(text string) (*descriptorpb.FileDescriptorProto, error) {
 		return nil, fmt.Errorf("neither Protobuf text nor a FileDescriptorProto in base64: %w", libraryError(err))
 	}
 	file.SourceCodeInfo = nil
-	return file, checkNames(file)
+	return file, checkDeclarations(file)
 }
 
 // printSerialized turns a descriptor into the text that Confluent's Java serializer would send for it.

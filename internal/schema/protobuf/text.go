@@ -45,7 +45,7 @@ func parseText(name, text string) (*sourceFile, error) {
 			}
 		}
 	}
-	return source, checkNames(file)
+	return source, checkDeclarations(file)
 }
 
 func parseTree(name, text string) (tree *ast.FileNode, tokens int, err error) {
