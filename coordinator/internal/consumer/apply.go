@@ -77,7 +77,7 @@ func (g *Group) memberOrNew(id string) *member {
 func (g *Group) setMetadata(m *member, next MemberMetadata) {
 	g.ApplyInstanceID(m, m.InstanceID, next.InstanceID)
 	g.subscriptions.count(&m.MemberMetadata, -1)
-	g.Memory().Add(next.weight() - m.MemberMetadata.weight())
+	g.Memory().Add(next.weight() - m.weight())
 	m.MemberMetadata = next
 	g.subscriptions.count(&m.MemberMetadata, +1)
 }

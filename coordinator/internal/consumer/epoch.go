@@ -19,7 +19,7 @@ import (
 func (g *Group) updateMember(client view.Client, id string, next MemberMetadata, predecessor *member) (*member, error) {
 	m, metadata := g.Members[id], g.Broker.Metadata()
 	stale := g.isStale(metadata)
-	if m != nil && predecessor == nil && !stale && m.MemberMetadata.equal(&next) {
+	if m != nil && predecessor == nil && !stale && m.equal(&next) {
 		return m, nil
 	}
 	if err := g.checkMemoryFor(id, cmp.Or(predecessor, m), &next); err != nil {

@@ -22,7 +22,7 @@ func weighAssignment(c *currentAssignment) int {
 func (g *Group) checkMemoryFor(id string, former *member, next *MemberMetadata) error {
 	growth := modern.WeighMember(id) + next.weight()
 	if former != nil {
-		growth -= modern.WeighMember(former.ID) + former.MemberMetadata.weight()
+		growth -= modern.WeighMember(former.ID) + former.weight()
 	}
 	return g.CheckMemory(growth, former != nil && !former.sameSubscription(next))
 }
