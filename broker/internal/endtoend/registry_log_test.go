@@ -2,6 +2,7 @@ package endtoend
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -104,4 +105,21 @@ func TestRegistryLeavesChangesToAnotherThatIsRunning(t *testing.T) {
 	_, err := leave.RequestWith(ctx, other)
 	require.NoError(t, err)
 	require.Equal(t, 2, r.register("b", `"long"`).ID)
+}
+
+func TestRegistryTakesNoIDThatAMirrorHasJustWritten(t *testing.T) {
+	t.Parallel()
+	cluster, r := openRegistry(t, schemasTopic("compact"))
+	mirror, ctx := newClient(t, cluster.Addrs()), bounded(t)
+	for i, next := 0, 1; i < 100; i++ {
+		var racing sync.WaitGroup
+		racing.Go(func() {
+			assert.NoError(t, mirror.ProduceSync(ctx, foreignSchema(fmt.Sprint("theirs", i), next)).FirstErr())
+		})
+		subject := fmt.Sprint("ours", i)
+		own := r.register(subject, avroRecord(subject))
+		racing.Wait()
+		r.gives(avroRecord(subject), "GET /subjects/"+subject+"/versions/1/schema")
+		next = own.ID + 1
+	}
 }

@@ -32,7 +32,7 @@ type Change struct {
 
 // Idempotent reports whether making the change again gives the same state and the same answer.
 func (c Change) Idempotent() bool {
-	return c.Action == SetConfig || c.Action == SetMode || c.Action == Register && c.Submission.Version == 0
+	return c.Action == SetConfig || c.Action == SetMode || c.Action == Register && (c.Submission.Version == 0 || c.Submission.ID != nil && c.Submission.Version > 0)
 }
 
 // Result is the answer to a change.

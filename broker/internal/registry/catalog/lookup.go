@@ -39,10 +39,10 @@ func (s *State) fingerprintsOf(v *Version) *fingerprints {
 	return computed
 }
 
-// find returns the first of some versions that holds a prepared schema, or nil.
+// find returns the first of some versions that holds a prepared schema, or nil. An exact match comes before any other.
 func (s *State) find(ctx context.Context, versions iter.Seq[*Version], wanted Schema) (*Version, error) {
 	for v := range versions {
-		if v.Text == wanted.Text && v.Type == wanted.Type && slices.Equal(v.References, wanted.References) && v.hasContract(wanted) {
+		if v.equal(wanted) {
 			return v, nil
 		}
 	}
@@ -51,6 +51,9 @@ func (s *State) find(ctx context.Context, versions iter.Seq[*Version], wanted Sc
 		sameReferences := slices.Equal(v.References, wanted.References)
 		if v.Type != wanted.Type || !sameReferences && len(wanted.References) > 0 {
 			continue
+		}
+		if sameReferences && v.Text == wanted.Text && v.hasContract(wanted) {
+			return v, nil
 		}
 		if v.fingerprints.Load() == nil && ctx.Err() != nil {
 			return nil, context.Cause(ctx)

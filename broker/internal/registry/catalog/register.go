@@ -32,11 +32,14 @@ func (d *Decision) register(ctx context.Context, s *State) (Plan, error) {
 		forms = append(forms, c.Schema)
 	}
 	if inherited := inherit(c.Schema, previous, config); !importing && (len(forms) == 0 || !inherited.equal(c.Schema)) {
-		c.Schema, forms = inherited, append(forms, inherited)
+		if c.Schema = inherited; submitted.Version == 0 {
+			forms = append(forms, inherited)
+		}
 	}
+	// A number without an id is a claim to be the one who writes that version, so it fails if the version exists.
 	suitable := where(s.newestFirst(subject, false), func(v *Version) bool {
 		return (submitted.ID == nil || *submitted.ID == v.ID) &&
-			(submitted.Version == 0 || submitted.Version == v.Number || submitted.Version == Latest && v == previous)
+			(submitted.Version == 0 || submitted.Version == Latest && v == previous || submitted.Version == v.Number && submitted.ID != nil)
 	})
 	for _, form := range forms {
 		if v, err := s.find(ctx, suitable, form); err != nil {

@@ -105,6 +105,8 @@ func TestChosenVersionMustBeTheNextAndIsRecorded(t *testing.T) {
 	require.Equal(t, map[string]string{versionProperty: "2"}, second.Schema.Metadata.Properties)
 	require.EqualValues(t, 2, second.ID)
 	require.EqualValues(t, 2, r.do(numbered(Latest)).Version)
+	r.refuses(InvalidSchema, numbered(2))
+	require.EqualValues(t, 1, r.do(register("s", avro("R"))).Version, "the exact match comes first")
 	require.Equal(t, map[string]string{versionProperty: "3"}, r.do(register("s", avro("R", "x?"))).Schema.Metadata.Properties)
 	require.EqualValues(t, 3, r.do(register("s", avro("R", "x?"))).Version)
 }

@@ -56,6 +56,7 @@ var endpoints = []endpoint{
 	{"DELETE", "contexts/{subject}", (*call).deleteContext},
 	{"GET", "v1/metadata/id", (*call).clusterID},
 	{"GET", "v1/metadata/version", (*call).serverVersion},
+	{"GET", "v1/metadata/deployment", (*call).deployment},
 	{"GET", "", (*call).root},
 	{"POST", "", (*call).root},
 }

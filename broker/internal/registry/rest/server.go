@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/klamm/klamm/broker/internal/registry"
@@ -15,6 +16,8 @@ func (c *call) root() (any, error) { return struct{}{}, nil }
 func (c *call) serverVersion() (any, error) {
 	return map[string]string{"version": apiVersion, "commitId": "klamm"}, nil
 }
+
+func (c *call) deployment() (any, error) { return map[string][]string{"attributes": {}}, nil }
 
 func (c *call) clusterID() (any, error) {
 	clusters := map[string]string{"kafka-cluster": c.ClusterID, "schema-registry-cluster": c.Group}
@@ -34,6 +37,7 @@ func (c *call) listContexts() (any, error) {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	return page(c, names)
 }
 
