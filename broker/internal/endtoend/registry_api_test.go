@@ -5,9 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
 )
 
@@ -64,7 +67,7 @@ func TestRegistryRoutesFollowASubjectThroughItsLife(t *testing.T) {
 	r.refuses(42202, "GET /subjects/other/versions/0")
 
 	unfit := schemaBody(`{"type":"record","name":"A","fields":[{"name":"needed","type":"int"}]}`)
-	require.Contains(t, r.refuses(40901, "POST /subjects/other/versions "+unfit), "needed")
+	require.Contains(t, r.refuses(409, "POST /subjects/other/versions "+unfit), "needed")
 	r.gives(`{"is_compatible":false}`, "POST /compatibility/subjects/other/versions/latest "+unfit)
 	require.Contains(t, r.ok("POST /compatibility/subjects/other/versions?verbose=true "+unfit), "needed")
 	r.refuses(40408, "GET /config/other")
@@ -162,6 +165,15 @@ func TestRegistryRefusesOtherSitesOnBothPorts(t *testing.T) {
 	require.NotContains(t, s.expect(http.StatusNotFound, "GET /registryx"), "error_code")
 }
 
+func TestRegistryURLIsItsOwnPortOrElseTheHTTPPort(t *testing.T) {
+	t.Parallel()
+	require.Empty(t, brokertest.Start(t).RegistryURL())
+	s := openSite(t, brokertest.Setting("klamm.registry", "off"))
+	require.Equal(t, s.base+"/registry", s.RegistryURL())
+	_, err := broker.Start(bounded(t), broker.Config{Ephemeral: true, Listen: "127.0.0.1:0", Settings: settings{"klamm.registry": s.HTTPAddr()}})
+	require.ErrorContains(t, err, "choose another port with --registry")
+}
+
 func TestRegistrySubjectsFollowTheirTopicsACLs(t *testing.T) {
 	t.Parallel()
 	cluster, stranger := openRegistry(t, secured, brokertest.Brokers(2))
@@ -178,8 +190,14 @@ func TestRegistrySubjectsFollowTheirTopicsACLs(t *testing.T) {
 	acls := kadm.NewACLs().Topics("orders", "nick").ResourcePatternType(kadm.ACLPatternLiteral).Allow("User:mallory").Operations(kadm.OpWrite)
 	_, err := kadm.NewClient(newClient(t, cluster.Addrs())).CreateACLs(bounded(t), acls)
 	require.NoError(t, err)
-	// A registry read waits for the metadata, and with it for the ACLs.
-	mallory.ok("GET /subjects")
+	for _, addr := range cluster.Addrs() {
+		eventually(t, func(t *assert.CollectT) {
+			filter := kmsg.NewPtrDescribeACLsRequest()
+			filter.ResourceType, filter.ResourcePatternType = kmsg.ACLResourceTypeAny, kmsg.ACLResourcePatternTypeAny
+			filter.Operation, filter.PermissionType = kmsg.ACLOperationAny, kmsg.ACLPermissionTypeAny
+			assert.Len(t, ask[*kmsg.DescribeACLsResponse](t, addr, filter).Resources, 2)
+		})
+	}
 
 	mallory.gives(`["orders-key","orders-value"]`, "GET /subjects")
 	mallory.gives(`[]`, "GET /subjects/orders-value/versions/1/referencedby")
@@ -203,6 +221,6 @@ func TestRegistrySubjectsFollowTheirTopicsACLs(t *testing.T) {
 	require.Equal(t,
 		strings.ReplaceAll(mallory.refuses(42201, registering("nick-key", avroHolding("Spy", "Secret"), referringTo("Secret", "absent-value"))), "absent", "secret"),
 		mallory.refuses(42201, registering("nick-key", avroHolding("Spy", "Secret"), referringTo("Secret", "secret-value"))))
-	require.NotContains(t, mallory.refuses(40901, registering("orders-key", avroHolding("Key", "int"))), "Secret")
+	require.NotContains(t, mallory.refuses(409, registering("orders-key", avroHolding("Key", "int"))), "Secret")
 	require.Equal(t, 2, mallory.register("orders-value", avroRecord("Order", "more")).Version)
 }

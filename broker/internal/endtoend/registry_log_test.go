@@ -21,11 +21,11 @@ func schemasTopic(policy string) brokertest.Option {
 }
 
 // foreignSchema is the first version of a subject, as another registry would write it.
-func foreignSchema(subject string, id int) *kgo.Record {
+func foreignSchema(subject string, id int, fields ...string) *kgo.Record {
 	return &kgo.Record{
 		Topic: "_schemas",
 		Key:   fmt.Appendf(nil, `{"keytype":"SCHEMA","subject":%q,"version":1,"magic":1}`, subject),
-		Value: fmt.Appendf(nil, `{"subject":%q,"version":1,"id":%d,"schema":%q,"deleted":false}`, subject, id, avroRecord(subject)),
+		Value: fmt.Appendf(nil, `{"subject":%q,"version":1,"id":%d,"schema":%q,"deleted":false}`, subject, id, avroRecord(subject, fields...)),
 	}
 }
 

@@ -19,7 +19,8 @@ const (
 	ConfigNotSet          Code = 40408
 	ModeNotSet            Code = 40409
 
-	IncompatibleSchema Code = 40901
+	// IncompatibleSchema is what Confluent's clients expect. Its registry's latest source says 40901.
+	IncompatibleSchema Code = 409
 
 	InvalidSchema        Code = 42201
 	InvalidVersion       Code = 42202
