@@ -1,5 +1,5 @@
-// Package client holds the commands that talk to a cluster through Kafka's own
-// protocol, and so work against any Kafka: topics, groups, produce and consume.
+// Package client holds the commands that work against any Kafka and any schema
+// registry, since they use only those protocols: topics, groups, produce, consume and schemas.
 package client
 
 import (
@@ -18,7 +18,7 @@ import (
 
 // Commands returns the client's commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newTopicsCommand(), newGroupsCommand(), newProduceCommand(), newConsumeCommand()}
+	return []*cobra.Command{newTopicsCommand(), newGroupsCommand(), newProduceCommand(), newConsumeCommand(), newSchemasCommand()}
 }
 
 // cluster is the flags that say which cluster to reach, and how.
@@ -33,12 +33,17 @@ func newCluster(command *cobra.Command, jsonUsage string) *cluster {
 	c, flags := &cluster{}, command.PersistentFlags()
 	c.Register(flags)
 	flags.Lookup("bootstrap-server").Usage += " (default $KLAMM_BOOTSTRAP_SERVER, or 127.0.0.1:9092)"
-	c.login.Register(command)
+	c.registerLogin(command, "cluster", jsonUsage)
 	flags.StringVar(&c.login.Mechanism, "sasl", "", "log in with `MECHANISM`: PLAIN (the default with --user), SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER")
 	completeFlag(command, "sasl", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
-	flags.DurationVar(&c.timeout, "timeout", 0, "how long to wait for the cluster (default 30s)")
-	flags.BoolVar(&c.json, "json", false, jsonUsage)
 	return c
+}
+
+// registerLogin adds the flags that a cluster and a registry have in common.
+func (c *cluster) registerLogin(command *cobra.Command, peer, jsonUsage string) {
+	c.login.Register(command)
+	command.PersistentFlags().DurationVar(&c.timeout, "timeout", 0, "how long to wait for the "+peer+" (default 30s)")
+	command.PersistentFlags().BoolVar(&c.json, "json", false, jsonUsage)
 }
 
 // properties lays the short flags over the properties.
@@ -63,9 +68,7 @@ func (c *cluster) run(body func(s *session, args []string) error) func(*cobra.Co
 		if err != nil {
 			return err
 		}
-		for _, ignored := range properties.Ignored() {
-			command.PrintErrln("warning: klamm ignores", ignored)
-		}
+		warnOfIgnored(command, properties)
 		client, err := properties.DialOnce(command.Context())
 		if err != nil {
 			return advise(err)
@@ -74,7 +77,13 @@ func (c *cluster) run(body func(s *session, args []string) error) func(*cobra.Co
 		timeout, _ := properties.Timeout() // DialOnce has checked it
 		ctx, cancel := context.WithTimeout(command.Context(), timeout)
 		defer cancel()
-		return advise(body(&session{command, properties, ctx, timeout, client, kadm.NewClient(client), c.json}, args))
+		return advise(body(&session{output{command, c.json}, properties, ctx, timeout, client, kadm.NewClient(client)}, args))
+	}
+}
+
+func warnOfIgnored(command *cobra.Command, properties connect.Properties) {
+	for _, ignored := range properties.Ignored() {
+		command.PrintErrln("warning: klamm ignores", ignored)
 	}
 }
 

@@ -39,8 +39,13 @@ func (c *cluster) complete(list func(*session) ([]string, error)) cobra.Completi
 			names, err = list(s)
 			return err
 		})(command, args)
-		return slices.DeleteFunc(names, func(name string) bool {
-			return !strings.HasPrefix(name, prefix) || slices.Contains(args, name) || terminal.Escape(name) != name
-		}), cobra.ShellCompDirectiveNoFileComp
+		return offer(names, args, prefix), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// offer keeps the names that begin with prefix, are not among args yet, and are safe to print.
+func offer(names, args []string, prefix string) []string {
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !strings.HasPrefix(name, prefix) || slices.Contains(args, name) || terminal.Escape(name) != name
+	})
 }

@@ -21,13 +21,15 @@ type consumer struct {
 	from, group, format string
 	count               uint32
 	exit, uncommitted   bool
+	decode              string
+	registry            *registryFlags
 }
 
 func newConsumeCommand() *cobra.Command {
 	var c consumer
 	command := &cobra.Command{
 		Use: "consume TOPIC[:PARTITION,...]...", Short: "Print records, and wait for more", Args: needs(1, -1),
-		Example: "  klamm consume orders --from -10\n  klamm consume orders:3 --from 4121 -n 1 --json\n  klamm consume orders -e -f '%o %k %v\\n'",
+		Example: "  klamm consume orders --from -10\n  klamm consume orders:3 --from 4121 -n 1 --json\n  klamm consume orders -e -f '%o %k %v\\n'\n  klamm consume orders --decode",
 	}
 	cluster := newCluster(command, "print each record as a line of JSON")
 	command.RunE, command.ValidArgsFunction = cluster.run(c.run), cluster.completeTopics()
@@ -38,6 +40,10 @@ func newConsumeCommand() *cobra.Command {
 	flags.BoolVarP(&c.exit, "exit", "e", false, "stop where the partitions end now, waiting up to --timeout for an open transaction")
 	flags.BoolVar(&c.uncommitted, "uncommitted", false, "print the records of open and aborted transactions too")
 	flags.StringVarP(&c.format, "format", "f", `%v\n`, "print each record by `LAYOUT`: %t topic, %p partition, %o offset, %d timestamp, %k key, %v value, %h{%k=%v } headers")
+	flags.StringVar(&c.decode, "decode", "", "print keys and values that name a schema as JSON; --decode=key or --decode=value decodes only that `PART`")
+	flags.Lookup("decode").NoOptDefVal = "both"
+	c.registry = newRegistryFlags(command, cluster)
+	completeFlag(command, "decode", "key", "value", "both")
 	command.MarkFlagsMutuallyExclusive("format", "json")
 	completeFlag(command, "from", "earliest", "latest")
 	_ = command.RegisterFlagCompletionFunc("group", cluster.completeGroups()) // it fails only for a flag that does not exist
@@ -49,10 +55,19 @@ func (c *consumer) run(s *session, args []string) (err error) {
 	if s.command.Flags().Changed("count") {
 		output.Count = int(c.count)
 	}
+	var decoding *decoding
+	if flags := s.command.Flags(); flags.Changed("decode") {
+		decoding, err = newDecoding(s, c.registry, c.decode)
+	} else if flags.Changed("registry") || flags.Changed("http") {
+		err = errors.New("a registry is of use only with --decode")
+	}
+	if err != nil {
+		return err
+	}
 	if s.json {
-		output.Print, err = s.newJSONPrinter(args)
-	} else {
-		output.Print, err = newPrinter(c.format, terminal.Is(output.Writer))
+		output.Print, err = s.newJSONPrinter(args, decoding)
+	} else if output.Print, err = newPrinter(c.format, terminal.Is(output.Writer)); decoding != nil {
+		output.Print = decoding.before(output.Print)
 	}
 	if err != nil {
 		return err
@@ -96,7 +111,7 @@ func (c *consumer) run(s *session, args []string) (err error) {
 	}
 	defer client.Close()
 	_, err = stream.Consume(s.command.Context(), client, output)
-	return err
+	return errors.Join(err, decoding.err())
 }
 
 // starts returns where reading begins in each partition.
@@ -131,7 +146,7 @@ func startOffset(position offsetreset.Position) kgo.Offset {
 	}
 }
 
-func (s *session) newJSONPrinter(args []string) (func(io.Writer, *kgo.Record) error, error) {
+func (s *session) newJSONPrinter(args []string, decoding *decoding) (func(io.Writer, *kgo.Record) error, error) {
 	partitionCounts := map[string]int32{}
 	for _, arg := range args {
 		name, _, _ := strings.Cut(arg, ":")
@@ -142,7 +157,11 @@ func (s *session) newJSONPrinter(args []string) (func(io.Writer, *kgo.Record) er
 		partitionCounts[name] = int32(len(topic.Partitions))
 	}
 	return func(out io.Writer, record *kgo.Record) error {
-		return printJSONRecord(out, record, partitionCounts[record.Topic])
+		decoded, err := decoding.decode(record)
+		if err != nil {
+			return err
+		}
+		return printJSONRecord(out, record, partitionCounts[record.Topic], decoded)
 	}, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
+	"github.com/klamm/klamm/cmd/klamm/internal/schemas"
 	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
@@ -24,13 +25,15 @@ type producer struct {
 	headers                     []string
 	partition                   int32
 	whole, tombstones           bool
+	keySchema, valueSchema      schemaFlags
+	registry                    *registryFlags
 }
 
 func newProduceCommand() *cobra.Command {
 	var p producer
 	command := &cobra.Command{
 		Use: "produce TOPIC", Short: "Produce each line of standard input as a record", Args: needs(1, 1),
-		Example: "  echo hello | klamm produce greetings\n  klamm produce orders -K : < orders.txt",
+		Example: "  echo hello | klamm produce greetings\n  klamm produce orders -K : < orders.txt\n  klamm produce orders --schema orders-value < orders.jsonl",
 	}
 	c := newCluster(command, "read each line as a record in JSON, as consume --json writes them")
 	command.RunE, command.ValidArgsFunction = c.run(p.run), c.completeTopics()
@@ -43,6 +46,9 @@ func newProduceCommand() *cobra.Command {
 	flags.BoolVar(&p.tombstones, "tombstones", false, "send an empty value as null, which deletes its key from a compacted topic")
 	flags.StringVarP(&p.codec, "compression", "z", "none", "none, gzip, snappy, lz4 or zstd")
 	flags.StringVar(&p.acks, "acks", "all", "the replicas to wait for: 0, 1 or all")
+	p.registry = newRegistryFlags(command, c)
+	p.keySchema.register(command, p.registry, schemas.Key, "key-")
+	p.valueSchema.register(command, p.registry, schemas.Value, "")
 	command.MarkFlagsMutuallyExclusive("key", "key-separator", "json")
 	completeFlag(command, "compression", "none", "gzip", "snappy", "lz4", "zstd")
 	completeFlag(command, "acks", "0", "1", "all")
@@ -52,7 +58,14 @@ func newProduceCommand() *cobra.Command {
 func (p *producer) run(s *session, args []string) error {
 	topic := args[0]
 	target := &copyTarget{session: s, topic: topic}
-	parse, err := p.parser(s, target)
+	if flags := s.command.Flags(); flags.Changed("key-schema") && !s.json && !flags.Changed("key") && p.separator == "" {
+		return errors.New("--key-schema needs keys: pass --key, --key-separator or --json")
+	}
+	encoding, err := newEncoding(s, p.registry, p.keySchema, p.valueSchema)
+	if err != nil {
+		return err
+	}
+	parse, err := p.parser(s, target, encoding)
 	if err != nil {
 		return err
 	}
@@ -72,15 +85,16 @@ func (p *producer) run(s *session, args []string) error {
 		Reader: s.command.InOrStdin(), Parse: parse, MaxBytes: maxBytes,
 		Limit: fmt.Sprintf("the topic's max.message.bytes, %d\nklamm topics alter %s --config max.message.bytes=BYTES raises that", maxBytes, topic),
 	}
+	readsJSON := s.json || encoding.chosen[schemas.Value] != nil
 	switch {
-	case p.whole && s.json:
+	case p.whole && readsJSON:
 		input.Framing = stream.WholeText
 	case p.whole:
 		input.Framing = stream.WholeBytes
-	case !s.json:
+	case !readsJSON:
 		input.Warn = func(message string) { s.note("%s", message) }
 	}
-	if s.json {
+	if readsJSON {
 		input.MaxBytes *= len(`\u0000`)
 	}
 	if terminal.Is(input.Reader) && !p.whole {
@@ -128,7 +142,7 @@ func (p *producer) options(s *session, topic string) ([]kgo.Opt, error) {
 	return options, nil
 }
 
-func (p *producer) parser(s *session, target *copyTarget) (func([]byte) (*kgo.Record, error), error) {
+func (p *producer) parser(s *session, target *copyTarget, encoding *encoding) (func([]byte) (*kgo.Record, error), error) {
 	var headers []kgo.RecordHeader
 	for _, pair := range p.headers {
 		key, value, ok := strings.Cut(pair, "=")
@@ -144,32 +158,52 @@ func (p *producer) parser(s *session, target *copyTarget) (func([]byte) (*kgo.Re
 	separator := []byte(strings.ReplaceAll(p.separator, `\t`, "\t"))
 	overridesPartition := s.command.Flags().Changed("partition")
 	warnOfUndecoded := sync.OnceFunc(func() { s.note("warning: the input %s", stream.HasUndecoded) })
+	encodesValues := encoding.chosen[schemas.Value] != nil
 
-	return func(line []byte) (record *kgo.Record, err error) {
-		record = &kgo.Record{Key: key, Value: line, Partition: p.partition}
-		if s.json {
-			var sourceCount int32
-			if record, sourceCount, err = parseJSONRecord(line); record == nil {
-				return nil, err
-			}
-			if bytes.ContainsRune(line, utf8.RuneError) {
-				warnOfUndecoded()
-			}
-			if overridesPartition {
-				record.Partition = p.partition
-			} else if record.Partition != anyPartition {
-				if err := target.admit(record.Partition, sourceCount); err != nil {
-					return nil, err
-				}
-			}
-		} else if len(separator) > 0 {
+	parseJSON := func(line []byte) (*kgo.Record, error) {
+		parsed, err := parseJSONRecord(line)
+		if parsed == nil {
+			return nil, err
+		}
+		record := parsed.record()
+		if err := encoding.encodeJSON(record, parsed, p.tombstones); err != nil {
+			return nil, err
+		}
+		if overridesPartition {
+			record.Partition = p.partition
+		} else if record.Partition != anyPartition {
+			err = target.admit(record.Partition, parsed.PartitionCount)
+		}
+		return record, err
+	}
+	parseText := func(line []byte) (*kgo.Record, error) {
+		if encodesValues {
+			line = bytes.TrimPrefix(line, []byte(stream.ByteOrderMark))
+		}
+		record, blank := &kgo.Record{Key: key, Value: line, Partition: p.partition}, !p.whole && len(bytes.TrimSpace(line)) == 0
+		if len(separator) > 0 {
 			var found bool
-			record.Key, record.Value, found = bytes.Cut(line, separator)
-			if !found && !p.whole && len(bytes.TrimSpace(line)) == 0 {
+			if record.Key, record.Value, found = encoding.cut(line, separator); !found && blank {
 				return nil, nil // a blank line has no key, so it cannot be meant as a record
 			} else if !found {
 				return nil, fmt.Errorf("lacks the key separator %q", separator)
 			}
+		} else if blank && encodesValues && !p.tombstones {
+			return nil, nil
+		}
+		return record, encoding.encodeText(record, p.tombstones)
+	}
+	parse := parseText
+	if s.json {
+		parse = parseJSON
+	}
+	return func(line []byte) (*kgo.Record, error) {
+		record, err := parse(line)
+		if record == nil || err != nil {
+			return nil, err
+		}
+		if (s.json || encodesValues) && bytes.ContainsRune(line, utf8.RuneError) {
+			warnOfUndecoded()
 		}
 		if p.tombstones && len(record.Value) == 0 {
 			record.Value = nil

@@ -20,15 +20,17 @@ func FuzzParseJSONRecord(f *testing.F) {
 	f.Add([]byte(`{"key":"k","valueBase64":"/w==","headers":[{"key":"h","value":[1]}],"timestamp":5}`))
 	f.Add([]byte(`{"value":null} x`))
 	f.Fuzz(func(t *testing.T, line []byte) {
-		record, _, err := parseJSONRecord(line)
-		if err != nil || record == nil {
+		parsed, err := parseJSONRecord(line)
+		if err != nil || parsed == nil {
 			return
 		}
 		var out strings.Builder
+		record := parsed.record()
 		record.Partition = 0
-		require.NoError(t, printJSONRecord(&out, record, 1))
-		again, _, err := parseJSONRecord([]byte(out.String()))
+		require.NoError(t, printJSONRecord(&out, record, 1, nil))
+		parsed, err = parseJSONRecord([]byte(out.String()))
 		require.NoError(t, err)
+		again := parsed.record()
 		require.Equal(t, []any{record.Key, record.Value, record.Headers}, []any{again.Key, again.Value, again.Headers})
 	})
 }

@@ -16,13 +16,18 @@ import (
 
 // session is one command's connection and output.
 type session struct {
-	command    *cobra.Command
+	output
 	properties connect.Properties
 	// ctx ends after timeout; the command's own ends only with a signal.
 	ctx     context.Context
 	timeout time.Duration
 	client  *kgo.Client
 	admin   *kadm.Client
+}
+
+// output is where a command's results and notes go.
+type output struct {
+	command *cobra.Command
 	json    bool
 }
 
@@ -32,9 +37,9 @@ func (s *session) dial(options ...kgo.Opt) (*kgo.Client, error) {
 }
 
 // show prints a result: value with --json, and otherwise the tables.
-func (s *session) show(value any, tables ...*terminal.Table) (err error) {
-	out := s.command.OutOrStdout()
-	if s.json {
+func (o output) show(value any, tables ...*terminal.Table) (err error) {
+	out := o.command.OutOrStdout()
+	if o.json {
 		return terminal.PrintJSON(out, value, "  ")
 	}
 	for i := 0; i < len(tables) && err == nil; i++ {
@@ -47,18 +52,18 @@ func (s *session) show(value any, tables ...*terminal.Table) (err error) {
 }
 
 // note tells the user something on standard error, which keeps the output clean.
-func (s *session) note(format string, args ...any) {
-	s.command.PrintErrln(terminal.Escape(fmt.Sprintf(format, args...)))
+func (o output) note(format string, args ...any) {
+	o.command.PrintErrln(terminal.Escape(fmt.Sprintf(format, args...)))
 }
 
-// outcome is what a change did to a topic or a group.
+// outcome is what a change did to a topic, a group or a subject.
 type outcome struct {
 	Name   string `json:"name"`
 	Result string `json:"result"`
 }
 
 // change applies a change to each name, and goes on after one that fails.
-func (s *session) change(noun string, names []string, apply func(name string) (result string, err error)) (err error) {
+func (o output) change(noun string, names []string, apply func(name string) (result string, err error)) (err error) {
 	outcomes := []outcome{}
 	for _, name := range names {
 		result, failure := apply(name)
@@ -66,11 +71,11 @@ func (s *session) change(noun string, names []string, apply func(name string) (r
 			err = errors.Join(err, fmt.Errorf("%s %s: %w", noun, name, failure))
 			continue
 		}
-		if outcomes = append(outcomes, outcome{name, result}); !s.json {
-			fmt.Fprintf(s.command.OutOrStdout(), "%s %s: %s\n", noun, terminal.Escape(name), result)
+		if outcomes = append(outcomes, outcome{name, result}); !o.json {
+			fmt.Fprintf(o.command.OutOrStdout(), "%s %s: %s\n", noun, terminal.Escape(name), result)
 		}
 	}
-	if failure := s.show(outcomes); err == nil {
+	if failure := o.show(outcomes); err == nil {
 		return failure
 	}
 	return err

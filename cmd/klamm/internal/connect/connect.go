@@ -161,6 +161,6 @@ func (p Properties) Ignored() (ignored []string) {
 }
 
 func reads(key string) bool {
-	return strings.HasPrefix(key, "ssl.") || strings.HasPrefix(key, "sasl.") ||
+	return strings.HasPrefix(key, "ssl.") || strings.HasPrefix(key, "sasl.") || isRegistryKey(key) ||
 		key == "bootstrap.servers" || key == "client.id" || key == "security.protocol" || key == "default.api.timeout.ms"
 }

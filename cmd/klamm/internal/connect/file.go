@@ -61,7 +61,7 @@ func syntaxOf(key string) properties.Syntax {
 		return properties.Unknown
 	case endsIn("location"):
 		return properties.Path
-	case endsIn("password", "config", "token", "key", "chain", "certificates"):
+	case endsIn("password", "config", "token", "key", "chain", "certificates", "info", "url"):
 		return properties.Secret
 	}
 	return properties.Unused

@@ -15,6 +15,11 @@ type Flags struct {
 // Register adds the flags, under the names that Kafka's tools use.
 func (f *Flags) Register(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.servers, "bootstrap-server", "b", "", "connect to the brokers at `HOST:PORT[,...]`")
+	f.RegisterSettings(flags)
+}
+
+// RegisterSettings adds the flags for a command that talks to no broker.
+func (f *Flags) RegisterSettings(flags *pflag.FlagSet) {
 	flags.StringVar(&f.file, "command-config", "", "read client settings, such as TLS and SASL, from the properties `FILE`")
 	flags.StringArrayVar(&f.pairs, "command-property", nil, "set a client setting, as `KEY=VALUE`; may be repeated")
 }

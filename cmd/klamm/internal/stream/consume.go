@@ -86,6 +86,7 @@ func (o Output) print(out *bufio.Writer, records []*kgo.Record) (count int, err 
 			continue
 		}
 		if err := o.Print(out, record); err != nil {
+			_ = out.Flush() // the records before it are whole, and the first error is the one to report
 			return 0, err
 		}
 		count++

@@ -53,10 +53,33 @@ func Produce(ctx context.Context, client *kgo.Client, in Input) (err error) {
 	}
 	// The lines before a failed one are still on their way.
 	_ = client.Flush(context.WithoutCancel(ctx)) // it fails only with its context
+	if bad, ok := errors.AsType[*badLine](err); ok && context.Cause(failed) == nil {
+		return fmt.Errorf("%w\n%s", err, bad.consequence())
+	}
 	return errors.Join(err, context.Cause(failed))
 }
 
+// badLine is the error for a line that cannot be made a record.
+type badLine struct {
+	error
+	// sent counts the records before it.
+	sent int
+}
+
+func (b *badLine) Unwrap() error { return b.error }
+
+func (b *badLine) consequence() string {
+	switch b.sent {
+	case 0:
+		return "nothing was sent"
+	case 1:
+		return "the 1 record before that line was sent, and nothing from it on"
+	}
+	return fmt.Sprintf("the %d records before that line were sent, and nothing from it on", b.sent)
+}
+
 func (in Input) produceLines(stop, failed context.Context, client *kgo.Client, fail func(error)) error {
+	sent := 0
 	for lines := (&lineReader{Input: in}); stop.Err() == nil && failed.Err() == nil; {
 		if in.Prompt != nil {
 			in.Prompt()
@@ -65,7 +88,7 @@ func (in Input) produceLines(stop, failed context.Context, client *kgo.Client, f
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
+			return &badLine{err, sent}
 		}
 		number := lines.number
 		if in.Warn != nil {
@@ -76,11 +99,12 @@ func (in Input) produceLines(stop, failed context.Context, client *kgo.Client, f
 		}
 		record, err := in.Parse(line)
 		if err != nil {
-			return fmt.Errorf("line %d %w", number, err)
+			return &badLine{fmt.Errorf("line %d %w", number, err), sent}
 		}
 		if record == nil {
 			continue
 		}
+		sent++
 		client.Produce(context.WithoutCancel(failed), record, func(_ *kgo.Record, err error) {
 			if err != nil {
 				fail(fmt.Errorf("line %d was not stored: %w", number, err))
