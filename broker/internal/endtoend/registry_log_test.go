@@ -1,9 +1,10 @@
 package endtoend
 
 import (
+	"context"
 	"fmt"
-	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -107,19 +108,22 @@ func TestRegistryLeavesChangesToAnotherThatIsRunning(t *testing.T) {
 	require.Equal(t, 2, r.register("b", `"long"`).ID)
 }
 
-func TestRegistryTakesNoIDThatAMirrorHasJustWritten(t *testing.T) {
+func TestRegistryAppendsNothingAfterRecordsThatItHasNotSeen(t *testing.T) {
 	t.Parallel()
-	cluster, r := openRegistry(t, schemasTopic("compact"))
-	mirror, ctx := newClient(t, cluster.Addrs()), bounded(t)
-	for i, next := 0, 1; i < 100; i++ {
-		var racing sync.WaitGroup
-		racing.Go(func() {
-			assert.NoError(t, mirror.ProduceSync(ctx, foreignSchema(fmt.Sprint("theirs", i), next)).FirstErr())
-		})
-		subject := fmt.Sprint("ours", i)
-		own := r.register(subject, avroRecord(subject))
-		racing.Wait()
-		r.gives(avroRecord(subject), "GET /subjects/"+subject+"/versions/1/schema")
-		next = own.ID + 1
-	}
+	cluster, r := openRegistry(t, schemasTopic("compact"), brokertest.Setting("transaction.state.log.num.partitions", "1"))
+	mirror, ctx := newClient(t, cluster.Addrs(), kgo.TransactionalID("mirror")), bounded(t)
+	require.NoError(t, mirror.BeginTransaction())
+	require.NoError(t, mirror.ProduceSync(ctx, foreignSchema("theirs", 1)).FirstErr())
+
+	// While the transaction is open, id 1 looks free.
+	impatient, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+	defer cancel()
+	_, _, err := r.try(impatient, registering("ours", `"int"`))
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	ends, err := kadm.NewClient(mirror).ListEndOffsets(ctx, "_schemas")
+	require.NoError(t, err)
+	require.EqualValues(t, 1, ends["_schemas"][0].Offset)
+
+	require.NoError(t, mirror.EndTransaction(ctx, kgo.TryCommit))
+	require.Equal(t, 2, r.register("ours", `"int"`).ID)
 }
