@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/klamm/klamm/cmd/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/schemas"
 )
 
 // decodedParts holds what came of a record's key and value. A part that was not decoded has the zero value.

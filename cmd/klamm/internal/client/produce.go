@@ -15,9 +15,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
-	"github.com/klamm/klamm/cmd/klamm/internal/schemas"
 	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/internal/schemas"
 )
 
 type producer struct {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/klamm/klamm/cmd/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/schemas"
 )
 
 // schemaFlags are the flags of produce that choose the schema for one part of a record.

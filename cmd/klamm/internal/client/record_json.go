@@ -11,10 +11,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/klamm/klamm/cmd/klamm/internal/schemas"
 	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 	"github.com/klamm/klamm/internal/exactjson"
+	"github.com/klamm/klamm/internal/schemas"
 )
 
 // jsonRecord is a line that consume --json writes and produce --json reads.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
-	"github.com/klamm/klamm/cmd/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/schemas"
 )
 
 // registryFlags say which schema registry to reach. The login and the settings are the cluster's flags.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/klamm/klamm/cmd/klamm/internal/schemas"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/internal/schemas"
 )
 
 func newSchemasCommand() *cobra.Command {

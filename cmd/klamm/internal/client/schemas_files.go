@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/klamm/klamm/cmd/klamm/internal/schemas"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 	"github.com/klamm/klamm/internal/schema"
+	"github.com/klamm/klamm/internal/schemas"
 )
 
 // schemaFiles is the flags that say how to read a schema's file.
