@@ -115,13 +115,17 @@ func TestCommitsSurvivePowerCutsAndPartitions(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				luck, g := rand.New(rand.NewPCG(seed, 0)), newTrio(t, time.Second)
 				var acknowledged sync.Map
+				var commits atomic.Int32
 				var writers sync.WaitGroup
-				for step := range 150 {
+				// Raft draws its own timeouts, so some runs need more steps before enough has committed.
+				for step := 0; step < 150 || commits.Load() < 20; step++ {
+					require.Less(t, step, 10_000, "the members hardly commit")
 					for id, q := range g.members[:3] {
 						beforeSyncs(g.disks[id], slowly(time.Duration(luck.IntN(20))*time.Millisecond))
 						writers.Go(func() {
 							if name := fmt.Sprint(step, "-", id); createTopic(q, name) == nil {
 								acknowledged.Store(name, true)
+								commits.Add(1)
 							}
 						})
 					}
@@ -141,14 +145,11 @@ func TestCommitsSurvivePowerCutsAndPartitions(t *testing.T) {
 				}
 				<-time.After(15 * time.Second)
 				writers.Wait()
-				count := 0
 				for name := range acknowledged.Range {
-					count++
 					for _, q := range g.members[:3] {
 						require.True(t, hasTopic(q, name.(string)), name)
 					}
 				}
-				require.Greater(t, count, 5)
 			})
 		})
 	}
