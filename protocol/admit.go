@@ -41,6 +41,8 @@ type Policy struct {
 	Codec      Codec
 	// Levels holds the compression level for each codec; 0 is its default.
 	Levels [Zstd + 1]int
+	// Inspection, unless nil, must pass every record too.
+	Inspection *Inspection
 }
 
 // Admit checks a producer's batch as Kafka does (size, CRC, every record) and
@@ -142,7 +144,11 @@ func (p *Policy) inflatedLimit() int {
 func (p *Policy) checkRecords(batch Batch, nowMs int64, inflated *int64) (maxTimestamp int64, regular bool, err error) {
 	var refused *RecordErrors
 	maxTimestamp, regular = noTimestamp, true
-	records := batch.read(inflation{limit: p.inflatedLimit(), strict: true}, noBytes)
+	held := noBytes
+	if p.Inspection != nil {
+		held = allBytes
+	}
+	records := batch.read(inflation{limit: p.inflatedLimit(), strict: true}, held)
 	if batch.Codec() != Uncompressed && p.MaxDecompressedRecordBytes > 0 {
 		records.maxRecordBytes = p.MaxDecompressedRecordBytes
 	}
@@ -163,14 +169,24 @@ func (p *Policy) checkRecords(batch Batch, nowMs int64, inflated *int64) (maxTim
 		switch {
 		case p.RequireKeys && record.Key == nil && !batch.IsControl():
 			refused = refused.add(index, kerr.InvalidRecord, "a compacted topic takes no record without a key")
+			continue
 		case !p.LogAppendTime && record.Timestamp != noTimestamp:
 			if age > p.MaxPastMs || -age > p.MaxFutureMs {
 				refused = refused.add(index, kerr.InvalidTimestamp,
 					"timestamp %d is too far from the broker's clock, %d: the topic allows %d ms before and %d ms after",
 					record.Timestamp, nowMs, p.MaxPastMs, p.MaxFutureMs)
+				continue
 			}
 		case batch.HasLogAppendTime():
 			refused = refused.add(index, kerr.InvalidTimestamp, "only the broker may give a batch log-append time")
+			continue
+		}
+		if p.Inspection != nil && !refused.full() {
+			if refusal, err := p.Inspection.Inspect(record); err != nil {
+				records.window.fail(err)
+			} else if refusal != "" {
+				refused = refused.add(index, kerr.InvalidRecord, "%s", refusal)
+			}
 		}
 	}
 	if inflated != nil && batch.Codec() != Uncompressed {
@@ -191,7 +207,7 @@ func (p *Policy) checkRecords(batch Batch, nowMs int64, inflated *int64) (maxTim
 
 // wholesomeAt describes records that are sure to pass checkRecords.
 func (p *Policy) wholesomeAt(nowMs int64) (want wholesome, ok bool) {
-	want = wholesome{span: math.MaxUint64, needsKey: p.RequireKeys}
+	want = wholesome{span: math.MaxUint64, needsKey: p.RequireKeys, inspection: p.Inspection}
 	if p.LogAppendTime {
 		return want, true
 	}
@@ -235,11 +251,13 @@ func (e *RecordErrors) add(index int32, code *kerr.Error, format string, args ..
 		e = new(RecordErrors)
 	}
 	e.badTimestamp = e.badTimestamp || code == kerr.InvalidTimestamp
-	if len(e.Records) < maxRecordErrors {
+	if !e.full() {
 		e.Records = append(e.Records, RecordError{index, fmt.Sprintf(format, args...)})
 	}
 	return e
 }
+
+func (e *RecordErrors) full() bool { return e != nil && len(e.Records) >= maxRecordErrors }
 
 func (e *RecordErrors) Error() string {
 	if len(e.Records) == 0 {

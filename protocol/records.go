@@ -33,6 +33,16 @@ type Header struct {
 	Value []byte
 }
 
+// LastHeader returns the value of the record's last header with a key, or nil.
+func (r *Record) LastHeader(key string) (value []byte) {
+	for _, header := range r.Headers {
+		if string(header.Key) == key {
+			value = header.Value
+		}
+	}
+	return value
+}
+
 // RecordReader walks the records of a batch, decompressing as it goes.
 //
 //	length varint, attributes int8, timestampDelta varlong, offsetDelta varint,

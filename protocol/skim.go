@@ -9,6 +9,8 @@ type wholesome struct {
 	earliest int64
 	span     uint64
 	needsKey bool
+	// inspection, unless nil, must be known to pass the record.
+	inspection *Inspection
 }
 
 // skipWholesome passes over records for as long as they are wholly at hand,
@@ -38,18 +40,25 @@ func (r *RecordReader) skipWholesome(want wholesome) (maxTimestamp int64) {
 		if offsetDelta != index<<1 {
 			break
 		}
+		fieldsAt := at
 		keySize, at := shortUvarint(data, at)
+		keyAt := at
 		if keySize&1 == 0 {
 			at += keySize >> 1
 		} else if want.needsKey {
 			break
 		}
 		valueSize, at := shortUvarint(data, at)
+		valueAt := at
 		if valueSize&1 == 0 {
 			at += valueSize >> 1
 		}
 		if at != end-1 || data[at] != 0 {
-			if skipHeaders(data, at, end) != end {
+			if skipHeaders(data, at, end) != end || want.inspection != nil && !want.inspection.knownToPass(data, fieldsAt) {
+				break
+			}
+		} else if i := want.inspection; i != nil {
+			if (!i.Value.passAtOnce(data, valueAt, valueSize) || !i.Key.passAtOnce(data, keyAt, keySize)) && !i.knownToPass(data, fieldsAt) {
 				break
 			}
 		}

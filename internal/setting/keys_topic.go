@@ -1,5 +1,12 @@
 package setting
 
+// The strategies by which Confluent's serializers name a subject.
+const (
+	strategyPackage   = "io.confluent.kafka.serializers.subject."
+	topicNameStrategy = strategyPackage + "TopicNameStrategy"
+	nameStrategies    = topicNameStrategy + "|" + strategyPackage + "RecordNameStrategy|" + strategyPackage + "TopicRecordNameStrategy"
+)
+
 // These are the keys of a topic.
 var (
 	TopicCleanupPolicy                        = topic.list(Row{Name: "cleanup.policy", Default: "delete", Valid: "compact|delete", Inherits: "log.cleanup.policy", Doc: "Whether old records are deleted, compacted by key, both or neither."})
@@ -7,6 +14,10 @@ var (
 	TopicCompressionLZ4Level                  = topic.integer(Row{Name: "compression.lz4.level", Default: "9", Valid: "1..17", Inherits: "compression.lz4.level", Doc: "The level at which the broker compresses with LZ4."})
 	TopicCompressionType                      = topic.text(Row{Name: "compression.type", Default: "producer", Valid: "uncompressed|zstd|lz4|snappy|gzip|producer", Inherits: "compression.type", Doc: "The codec of stored batches; producer keeps the one that they came in."})
 	TopicCompressionZstdLevel                 = topic.integer(Row{Name: "compression.zstd.level", Default: "3", Valid: "-131072..22", Inherits: "compression.zstd.level", Doc: "The level at which the broker compresses with Zstandard."})
+	TopicKeySchemaValidation                  = topic.boolean(Row{Name: "confluent.key.schema.validation", Default: "false", Traits: Hidden, Doc: "Whether a key must have the id of a schema that is registered under its subject."})
+	TopicKeySubjectNameStrategy               = topic.text(Row{Name: "confluent.key.subject.name.strategy", Default: topicNameStrategy, Valid: nameStrategies, Traits: Hidden, Doc: "How validation names the subject of a key."})
+	TopicValueSchemaValidation                = topic.boolean(Row{Name: "confluent.value.schema.validation", Default: "false", Traits: Hidden, Doc: "Whether a value must have the id of a schema that is registered under its subject."})
+	TopicValueSubjectNameStrategy             = topic.text(Row{Name: "confluent.value.subject.name.strategy", Default: topicNameStrategy, Valid: nameStrategies, Traits: Hidden, Doc: "How validation names the subject of a value."})
 	TopicDeleteRetentionMs                    = topic.long(Row{Name: "delete.retention.ms", Default: "86400000", Valid: "0..", Inherits: "log.cleaner.delete.retention.ms", Doc: "How long compaction keeps a tombstone."})
 	TopicErrorsDeadLetterQueueGroupEnable     = topic.boolean(Row{Name: "errors.deadletterqueue.group.enable", Default: "false", Doc: "Whether share groups may use this topic for dead letters."})
 	TopicFileDeleteDelayMs                    = topic.long(Row{Name: "file.delete.delay.ms", Default: "60000", Valid: "0..", Inherits: "log.segment.delete.delay.ms", Doc: "How long a deleted segment stays on disk."})
@@ -15,6 +26,7 @@ var (
 	TopicFollowerReplicationThrottledReplicas = topic.list(Row{Name: "follower.replication.throttled.replicas", Doc: "Followers whose copying is throttled, each as PARTITION:BROKER, or *."})
 	TopicIndexIntervalBytes                   = topic.integer(Row{Name: "index.interval.bytes", Default: "4096", Valid: "0..", Inherits: "log.index.interval.bytes", Doc: "Bytes of log between two index entries."})
 	TopicInternalSegmentBytes                 = topic.integer(Row{Name: "internal.segment.bytes", Valid: "1..", Traits: Nullable | Hidden, Doc: "Stands for segment.bytes, without its lower limit."})
+	TopicKlammSchemaValidation                = topic.text(Row{Name: "klamm.schema.validation", Valid: "id|full", Traits: Nullable | Hidden, Doc: "Whether validation checks only the schema id, or that the bytes decode too. If neither keys nor values are validated, setting it validates values."})
 	TopicLeaderReplicationThrottledReplicas   = topic.list(Row{Name: "leader.replication.throttled.replicas", Doc: "Leaders whose serving of followers is throttled, each as PARTITION:BROKER, or *."})
 	_                                         = topic.add(Row{Name: "local.retention.bytes", Kind: Long, Default: "-2", Valid: "-2..", Inherits: "log.local.retention.bytes", Traits: Inert, Doc: forTieredStorage})
 	_                                         = topic.add(Row{Name: "local.retention.ms", Kind: Long, Default: "-2", Valid: "-2..", Inherits: "log.local.retention.ms", Traits: Inert, Doc: forTieredStorage})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/registry/validation"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/protocol"
 )
@@ -66,6 +67,9 @@ type production struct {
 	// listedRecords counts the bad records in the response.
 	listedRecords int
 	inflation     replica.Inflation
+	validation    validation.Request
+	// registryFailure is why the schema registry could not be asked, if it could not.
+	registryFailure error
 
 	// Most requests name one partition, and then need no memory beyond the production.
 	oneTopic     [1]kmsg.ProduceResponseTopic
@@ -187,21 +191,29 @@ func (c *call) producePartition(p *production, topic *metadata.Topic, asked *kms
 	}
 
 	write := replica.Write{Batch: batch, AcksAll: p.acks == acksAll, LeaderEpoch: replica.AnyEpoch, Inflation: &p.inflation}
+	var unverified bool
 	if batch.IsTransactional() && batch.ProducerID() >= 0 {
 		if p.unsettled != nil && c.Reconciler.Doubts(partition, batch.ProducerID(), batch.ProducerEpoch()) {
 			return p.unsettled
 		}
 		write.TransactionV2 = p.response.Version >= 12
-		var needed bool
-		if write.Guard, needed, err = partition.Guard(batch, write.TransactionV2); err != nil {
+		if write.Guard, unverified, err = partition.Guard(batch, write.TransactionV2); err != nil {
 			return err
 		}
-		if needed {
-			p.unverified = append(p.unverified, unverifiedWrite{partition, write, reply})
-			return nil
-		}
 	}
-	p.appends.add(partition, write, p, reply)
+	rules, err := partition.SchemaRules()
+	if rules != nil {
+		err = p.validate(partition, rules, &write)
+		reply.ErrorMessage = protocol.ErrorMessage(err)
+	}
+	switch {
+	case err != nil:
+		p.record(partition, replica.Written{}, err, reply)
+	case unverified:
+		p.unverified = append(p.unverified, unverifiedWrite{partition, write, reply})
+	default:
+		p.appends.add(partition, write, p, reply)
+	}
 	return nil
 }
 

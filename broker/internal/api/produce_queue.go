@@ -50,6 +50,13 @@ func (p *production) runAppends() {
 	p.appends, p.ownsAppends = nil, false
 }
 
+// drainAppends appends what is queued, for earlier requests too, and begins a new queue.
+func (p *production) drainAppends() {
+	p.call.CatchUp()
+	p.runAppends()
+	p.joinAppends()
+}
+
 func (q *appendQueue) add(partition *replica.Partition, write replica.Write, p *production, reply *kmsg.ProduceResponseTopicPartition) {
 	queued := q.find(partition)
 	queued.attempts = append(queued.attempts, replica.Attempt{Write: write})

@@ -17,7 +17,8 @@ import (
 func (s *Settings) checkTogether(scope *scope, name string, values map[string]string) error {
 	switch scope {
 	case topicScope:
-		return s.resource(topicScope, values).atMost("min.compaction.lag.ms", "max.compaction.lag.ms")
+		topic := s.Topic(values)
+		return errors.Join(topic.values.atMost("min.compaction.lag.ms", "max.compaction.lag.ms"), topic.checkSchemaValidation())
 	case groupScope:
 		return s.checkGroup(s.resource(groupScope, values))
 	case brokerScope:
@@ -28,6 +29,18 @@ func (s *Settings) checkTogether(scope *scope, name string, values map[string]st
 			delete(next.own, "cordoned.log.dirs")
 		}
 		return next.checkBroker()
+	}
+	return nil
+}
+
+func (t TopicSettings) checkSchemaValidation() error {
+	keys, values, depth := setting.TopicKeySchemaValidation, setting.TopicValueSchemaValidation, setting.TopicKlammSchemaValidation
+	asked := keys.Get(t) || values.Get(t)
+	switch {
+	case !asked && depth.IsSet(t) && values.IsSet(t):
+		return fmt.Errorf("%s has nothing to validate while %s is false; delete one of them", depth, values)
+	case (asked || depth.IsSet(t)) && setting.TopicErrorsDeadLetterQueueGroupEnable.Get(t):
+		return fmt.Errorf("a topic with %s=true must take any record, so it cannot validate schemas", setting.TopicErrorsDeadLetterQueueGroupEnable)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/broker/internal/registry/validation"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -25,6 +26,8 @@ type Write struct {
 	// These are as in storage.Append.
 	FromCoordinator, TransactionV2 bool
 	Guard                          storage.Guard
+	// admitted is set by [Partition.Admit].
+	admitted bool
 }
 
 // Inflation bounds the work of decompressing. No batch is begun once more than
@@ -71,7 +74,7 @@ func (p *Partition) AppendAll(attempts []Attempt) {
 		role, count := p.role.Load(), 0
 		for size := 0; count < min(len(attempts), roundBatches) && size < roundBytes; count++ {
 			attempt := &attempts[count]
-			if attempt.Err = role.leads(attempt.LeaderEpoch); attempt.Err == nil {
+			if attempt.Err = role.leads(attempt.LeaderEpoch); attempt.Err == nil && !attempt.admitted {
 				attempt.Batch, attempt.Err = admit(&role.settings.policy, &attempt.Write, now)
 			}
 			size += len(attempt.Batch)
@@ -178,6 +181,32 @@ func (p *Partition) written(role *role, appended storage.Appended, startOffset i
 		written.LogAppendTime = appended.MaxTimestamp
 	}
 	return written
+}
+
+// SchemaRules returns what the topic demands of producers' schemas, or nil if that is nothing.
+// It fails unless this broker leads, since it may not know the topic's settings yet.
+func (p *Partition) SchemaRules() (*validation.Rules, error) {
+	role := p.role.Load()
+	if err := role.leads(AnyEpoch); err != nil || !role.settings.schemas.On() {
+		return nil, err
+	}
+	return &role.settings.schemas, nil
+}
+
+// Admit checks a write as appending it would, and with an inspection on top. Appending
+// does not check it again. If it fails, it leaves the write as it was.
+func (p *Partition) Admit(write *Write, inspection *protocol.Inspection) error {
+	role := p.role.Load()
+	if err := role.leads(write.LeaderEpoch); err != nil {
+		return err
+	}
+	policy := role.settings.policy
+	policy.Inspection = inspection
+	batch, err := admit(&policy, write, time.Now())
+	if err == nil {
+		write.Batch, write.admitted = batch, true
+	}
+	return err
 }
 
 func admit(policy *protocol.Policy, write *Write, now time.Time) (protocol.Batch, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/registry/validation"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
 	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
@@ -16,9 +17,10 @@ import (
 // topicSettings are a topic's settings in the forms that the hot paths use.
 // They are never modified, and compare with ==.
 type topicSettings struct {
-	log    storage.Config
-	policy protocol.Policy
-	limits rules.Limits
+	log     storage.Config
+	policy  protocol.Policy
+	limits  rules.Limits
+	schemas validation.Rules
 	// defaultMinISR says that min.insync.replicas is not set, and so depends on the partition.
 	defaultMinISR bool
 
@@ -78,6 +80,7 @@ func readTopicSettings(broker *config.Settings, overrides map[string]string) *to
 			MinISR: setting.TopicMinInSyncReplicas.Get(topic),
 			MaxLag: setting.ReplicaLagTimeMaxMs.Get(broker),
 		},
+		schemas:            validation.ReadRules(topic),
 		defaultMinISR:      !setting.TopicMinInSyncReplicas.IsSet(topic),
 		throttledLeaders:   throttledReplicas(strings.Join(setting.TopicLeaderReplicationThrottledReplicas.Get(topic), ",")),
 		throttledFollowers: throttledReplicas(strings.Join(setting.TopicFollowerReplicationThrottledReplicas.Get(topic), ",")),

@@ -43,6 +43,8 @@ func (id ID) String() string {
 // Framed is a key or a value that names its schema.
 type Framed struct {
 	ID ID
+	// opening is the data, or else its header, from the magic byte on.
+	opening []byte
 	// rest follows the id. It opens with Protobuf's message indexes, which only the schema's type reveals.
 	rest []byte
 	// data is the whole payload, if the id is in a header.
@@ -57,6 +59,7 @@ func Unframe(data, header []byte) (Framed, error) {
 	if header != nil {
 		f = Framed{rest: header, data: data, inHeader: true}
 	}
+	f.opening = f.rest
 	switch b := f.rest; {
 	case len(b) >= 5 && b[0] == magicID:
 		f.ID.Number, f.rest = int32(binary.BigEndian.Uint32(b[1:])), b[5:]
