@@ -145,7 +145,7 @@ func TestValidationAsksTheRegistryOfAnotherBroker(t *testing.T) {
 	t.Parallel()
 	nodes, registries := startRegistries(t)
 	create := kmsg.NewPtrCreateTopicsRequest()
-	create.Version, create.TimeoutMillis = 5, int32(patience.Milliseconds())
+	create.TimeoutMillis = int32(patience.Milliseconds())
 	for name, leader := range map[string]int32{"orders": 1, "_schemas": 3} {
 		topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: -1, ReplicationFactor: -1,
 			ReplicaAssignment: []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Replicas: []int32{leader}}},
@@ -155,14 +155,16 @@ func TestValidationAsksTheRegistryOfAnotherBroker(t *testing.T) {
 		}
 		create.Topics = append(create.Topics, topic)
 	}
+	ids := map[string][16]byte{}
 	for _, topic := range ask[*kmsg.CreateTopicsResponse](t, nodes[0].addr, create).Topics {
 		require.Zero(t, topic.ErrorCode)
+		ids[topic.Topic] = topic.TopicID
 	}
 	produce := func(id int, timeout time.Duration) error {
 		var batch protocol.Builder
 		batch.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Value: []byte(framed(id, ""))})
-		request := &kmsg.ProduceRequest{Version: 9, Acks: 1, TimeoutMillis: int32(timeout.Milliseconds()), Topics: []kmsg.ProduceRequestTopic{
-			{Topic: "orders", Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch.Finish()}}},
+		request := &kmsg.ProduceRequest{Acks: 1, TimeoutMillis: int32(timeout.Milliseconds()), Topics: []kmsg.ProduceRequestTopic{
+			{TopicID: ids["orders"], Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch.Finish()}}},
 		}}
 		return kerr.ErrorForCode(ask[*kmsg.ProduceResponse](t, nodes[0].addr, request).Topics[0].Partitions[0].ErrorCode)
 	}
