@@ -93,6 +93,13 @@ func (c cluster) addrs() (addrs []string) {
 	return addrs
 }
 
+func (c cluster) registries() (urls []string) {
+	for _, node := range c {
+		urls = append(urls, "http://"+node.httpAddr()+"/registry")
+	}
+	return urls
+}
+
 func (c cluster) without(nodes ...*node) cluster {
 	return slices.DeleteFunc(slices.Clone(c), func(n *node) bool { return slices.Contains(nodes, n) })
 }
@@ -116,6 +123,8 @@ func (c cluster) journalReuses() (count int) {
 
 func (n *node) String() string { return fmt.Sprint(n.id) }
 
+func (n *node) httpAddr() string { return fmt.Sprint(n.host(), ":", httpPort) }
+
 // start does not wait for the broker to serve, which it may be unable to.
 func (n *node) start() {
 	log, err := os.OpenFile(n.files+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
@@ -123,7 +132,7 @@ func (n *node) start() {
 	defer log.Close()
 	n.logStart, err = log.Seek(0, io.SeekEnd)
 	require.NoError(n.t, err)
-	cmd := exec.Command(os.Getenv(hubVariable), "serve", n.files+".properties", "--http", "off")
+	cmd := exec.Command(os.Getenv(hubVariable), "serve", n.files+".properties", "--http", n.httpAddr())
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	require.NoError(n.t, n.machine.do(cmd.Start))

@@ -16,7 +16,7 @@ import (
 // Broker N is 10.0.N.2, in a network namespace whose only link leads to the hub.
 // The hub routes between them, and its clients are 10.0.N.1 to broker N.
 
-const clientPort, controllerPort = 9092, 9093
+const clientPort, controllerPort, httpPort = 9092, 9093, 9080
 
 func (n *node) host() string    { return fmt.Sprintf("10.0.%d.2", n.id) }
 func (n *node) gateway() string { return fmt.Sprintf("10.0.%d.1", n.id) }

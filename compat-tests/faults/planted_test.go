@@ -45,6 +45,14 @@ var plantedBugs = []planted{{
 	name: "exposing-aborted-records", file: "storage/internal/segment/abort.go",
 	sound: "if abort.FirstOffset < to {", broken: "if false {",
 	fault: fault{"kill", (*nemesis).kill}, anomaly: "G1a",
+}, {
+	name: "storing-a-schema-as-decided-on-an-older-state", file: "broker/internal/registry/leader_write.go",
+	sound: "decision.Decide(review, latest.State)", broken: "decision.Decide(review, decidedOn.State)",
+	fault: fault{"kill", (*nemesis).kill}, anomaly: "reused-id",
+}, {
+	name: "listing-schemas-without-asking-the-leader", file: "broker/internal/registry/current.go",
+	sound: "(state *catalog.State, err error) {", broken: "(state *catalog.State, err error) { if r.latest.Load() != nil { return r.Cached(), nil }",
+	fault: fault{"depose", (*nemesis).depose}, anomaly: "lost-schema",
 }}
 
 // depose cuts a broker off until others have replaced it as leader, and written past it.

@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/klamm/klamm/internal/testkit/workload"
 	"github.com/klamm/klamm/protocol"
 )
+
+var compactedInternally = []string{"__consumer_offsets", "__transaction_state", protocol.SchemasTopic}
 
 // collectReplicas stops the cluster, and reads every replica's segments, those of internal topics too.
 func collectReplicas(nodes cluster, load *workload.Workload, h *history.History) error {
@@ -45,7 +48,7 @@ func collectReplicas(nodes cluster, load *workload.Workload, h *history.History)
 		for _, partition := range topic.Partitions.Sorted() {
 			set := history.ReplicaSet{
 				Partition:     history.Partition{Topic: topic.Topic, Partition: partition.Partition},
-				Compacted:     h.Topics[topic.Topic].Compacted || topic.Topic == "__consumer_offsets" || topic.Topic == "__transaction_state",
+				Compacted:     h.Topics[topic.Topic].Compacted || slices.Contains(compactedInternally, topic.Topic),
 				HighWatermark: ends[topic.Topic][partition.Partition].Offset,
 			}
 			for _, id := range partition.Replicas {

@@ -60,6 +60,7 @@ func execute(t *testing.T, p plan) result {
 	require.NoError(t, err)
 	brokers, options := p.layout()
 	cluster := newCluster(t, evidence, brokers, diskBytes(p.duration), options.Settings())
+	options.Registries = cluster.registries()
 	var outcome result
 	t.Cleanup(func() {
 		for _, node := range cluster {

@@ -24,6 +24,7 @@ func Check(h *History) []Anomaly {
 	c.checkCommits()
 	c.checkGroups()
 	c.checkAccepts()
+	c.checkRegistry()
 	c.checkLiveness()
 	for _, set := range h.Replicas {
 		c.checkReplicas(set)

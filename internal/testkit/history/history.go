@@ -37,6 +37,7 @@ type History struct {
 	Commits      []Commit
 	OffsetReads  []OffsetRead
 	Accepts      []Accept
+	Registry     Registry
 
 	// The rest is found once every fault is healed.
 	Logs     []Log
@@ -172,6 +173,8 @@ func (h *History) Summary() string {
 	for _, accept := range h.Accepts {
 		accepts += len(accept.Values)
 	}
-	return fmt.Sprintf("%d acknowledged writes, %d transactions committed (%d aborted, %d unknown), %d offset commits, %d share accepts, %d reads",
-		writes, transactions[OK], transactions[Failed], transactions[Unknown], commits, accepts, reads)
+	return fmt.Sprintf("%d acknowledged writes, %d transactions committed (%d aborted, %d unknown), %d offset commits, %d share accepts, %d reads, "+
+		"%d schemas registered, %d deleted, %d registry reads",
+		writes, transactions[OK], transactions[Failed], transactions[Unknown], commits, accepts, reads,
+		answered(h.Registry.Registrations), answered(h.Registry.Deletions), len(h.Registry.Listings)+len(h.Registry.Lookups))
 }

@@ -22,7 +22,7 @@ func (w *Workload) Finish(ctx context.Context, patience time.Duration) (*history
 	for _, partition := range Partitions() {
 		w.history.Logs = append(w.history.Logs, history.Log{Partition: partition})
 	}
-	for _, step := range []func(context.Context) error{w.writeEverywhere, w.awaitTransactions, w.readLogs, w.readGroups, w.drainShareGroup} {
+	for _, step := range []func(context.Context) error{w.writeEverywhere, w.awaitTransactions, w.readLogs, w.readGroups, w.drainShareGroup, w.readRegistries} {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		errs = append(errs, step(ctx))
 		cancel()

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/internal/testkit/history"
+	"github.com/klamm/klamm/protocol"
 )
 
 // Producers write to the first three topics, and groups read the first.
@@ -38,8 +39,15 @@ var (
 	partitionCounts = map[string]int32{keptTopic: 3, compactedTopic: 2, expiringTopic: 2, copiesTopic: 2}
 	inputs          = partitionsOf(keptTopic, compactedTopic, expiringTopic)
 	allTopics       = []string{keptTopic, compactedTopic, expiringTopic, copiesTopic}
-	internalTopics  = []string{offsetsTopic, "__transaction_state", "__share_group_state"}
 )
+
+func (w *Workload) internalTopics() []string {
+	topics := []string{offsetsTopic, "__transaction_state", "__share_group_state"}
+	if len(w.Registries) > 0 {
+		topics = append(topics, protocol.SchemasTopic)
+	}
+	return topics
+}
 
 // Partitions returns the partitions that a workload writes to.
 func Partitions() []history.Partition { return partitionsOf(allTopics...) }
@@ -75,7 +83,7 @@ func (w *Workload) createTopics(ctx context.Context) error {
 // shrinkInternalSegments needs the internal topics to exist. No broker setting goes as low.
 func (w *Workload) shrinkInternalSegments(ctx context.Context) error {
 	configs := []kadm.AlterConfig{{Name: "internal.segment.bytes", Value: new(segmentBytes)}}
-	results, err := w.admin.AlterTopicConfigs(ctx, configs, internalTopics...)
+	results, err := w.admin.AlterTopicConfigs(ctx, configs, w.internalTopics()...)
 	for _, result := range results {
 		err = errors.Join(err, result.Err)
 	}
@@ -85,7 +93,7 @@ func (w *Workload) shrinkInternalSegments(ctx context.Context) error {
 // checkMinISR makes sure that the topics have the minimum that the faults count on.
 // AwaitInSync does the same for their replicas.
 func (w *Workload) checkMinISR(ctx context.Context) error {
-	topics, err := w.admin.DescribeTopicConfigs(ctx, slices.Concat(allTopics, internalTopics)...)
+	topics, err := w.admin.DescribeTopicConfigs(ctx, slices.Concat(allTopics, w.internalTopics())...)
 	for _, topic := range topics {
 		if !slices.ContainsFunc(topic.Configs, func(c kadm.Config) bool {
 			return c.Key == "min.insync.replicas" && c.MaybeValue() == strconv.Itoa(w.MinISR)

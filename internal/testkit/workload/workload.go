@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,6 +35,8 @@ type Options struct {
 	// Retention is that of the topic that expires. A broker may forget a producer
 	// whose records are all deleted, so it must outlast any retry.
 	Retention time.Duration
+	// Registries has the URL of each broker's schema registry. With none, the registry is left alone.
+	Registries []string
 }
 
 // Settings returns what the brokers must be started with.
@@ -83,6 +86,7 @@ type Workload struct {
 	addrs   []string
 	client  *kgo.Client
 	admin   *kadm.Client
+	web     *http.Client
 	workers []*worker
 	stop    context.CancelFunc
 	stopped sync.WaitGroup
@@ -92,7 +96,9 @@ type Workload struct {
 type worker struct {
 	*Workload
 	role string
-	luck *rand.Rand
+	// number is unique among the workers.
+	number int
+	luck   *rand.Rand
 	// name is that of the current client, which started at born.
 	name string
 	born time.Duration
@@ -103,6 +109,7 @@ type worker struct {
 // Start creates the topics, and returns once the clients are at work. The caller must call Close.
 func Start(ctx context.Context, addrs []string, options Options) (*Workload, error) {
 	w := &Workload{Options: options, recorder: newRecorder(), addrs: addrs}
+	w.web = &http.Client{Transport: &http.Transport{}, Timeout: options.Timeout}
 	client, err := kgo.NewClient(w.clientOptions("admin")...)
 	if err != nil {
 		return nil, err
@@ -131,6 +138,7 @@ func Start(ctx context.Context, addrs []string, options Options) (*Workload, err
 		{"committed", 1, (*worker).readCommitted},
 		{"uncommitted", 1, (*worker).readUncommitted},
 		{"committer", 2, (*worker).commit},
+		{"registry", min(len(options.Registries), 3), (*worker).register},
 	} {
 		for i := range role.count {
 			worker := w.newWorker(fmt.Sprintf("%s-%d", role.name, i+1))
@@ -151,7 +159,7 @@ func Start(ctx context.Context, addrs []string, options Options) (*Workload, err
 }
 
 func (w *Workload) newWorker(role string) *worker {
-	made := &worker{Workload: w, role: role, luck: rand.New(rand.NewPCG(w.Seed, uint64(len(w.workers))))}
+	made := &worker{Workload: w, role: role, number: len(w.workers), luck: rand.New(rand.NewPCG(w.Seed, uint64(len(w.workers))))}
 	w.workers = append(w.workers, made)
 	return made
 }
@@ -221,4 +229,5 @@ func (w *Workload) Close() {
 	w.stop()
 	w.stopped.Wait()
 	w.admin.Close()
+	w.web.CloseIdleConnections()
 }
