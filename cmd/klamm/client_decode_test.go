@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -60,6 +62,9 @@ func TestALineThatDoesNotFitIsNamed(t *testing.T) {
 	w := newWorkspace(t)
 	w.add("s", "order.avsc", avroRecord("Order", idField))
 	w.fails("{\"id\":1}\n\n{\"id\":2}\n{\"id\":\"x\"}\n{\"id\":4}\n", w.at("produce t --schema s"), "line 4 has a value that does not fit s:1", "field id", "the 2 records before that line were sent")
+	w.fails("{\n\"id\":1}", w.at("produce t --schema s"), "line 1 has a value that is not JSON", "--whole")
+	w.fails("{\x00}\x00\n\x00", w.at("produce t --schema s"), "line 1 has NUL bytes, as UTF-16")
+	w.fails("\"caf\xe9\"", w.at("produce t --schema s"), "line 1 has a value that is not UTF-8")
 	w.fails("k:\n", w.at("produce t --schema s -K :"), "line 1 has no value", "--tombstones", "nothing was sent")
 	w.fails(`{"valueBase64":"/w=="}`, w.at("produce t --schema s --json"), "is bytes")
 	w.fails("{}", w.at("produce t --schema s:2"), "--schema s:2", "not found")
@@ -108,6 +113,25 @@ func TestWhatDoesNotDecodeIsKeptAndSaysWhy(t *testing.T) {
 	printed, err := w.try("", "consume t -e --decode --registry "+w.http)
 	require.ErrorContains(t, err, "not as a schema registry does")
 	require.Empty(t, printed)
+}
+
+func TestARegistryThatFailsStopsConsumeAndLosesNoRecord(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	failing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/schemas/types" {
+			http.Error(w, `{"error_code":50001,"message":"out of order"}`, http.StatusInternalServerError)
+			return
+		}
+		fmt.Fprint(w, "[]")
+	}))
+	defer failing.Close()
+	const framed = "\x00\x00\x00\x00\x01x\n"
+	s.pipe("before\n"+framed, "produce t")
+	printed, err := s.try("", "consume t -e -g g --decode --registry "+failing.URL)
+	require.ErrorContains(t, err, "stopped at offset 1 of t:0: out of order")
+	require.Equal(t, "before\n", printed)
+	require.Contains(t, s.run("consume t -e -g g"), framed)
 }
 
 func TestTheRegistryOfAnotherClusterIsNotUsedUnasked(t *testing.T) {

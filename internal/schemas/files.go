@@ -73,6 +73,9 @@ func (l *loader) load(path string) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.TrimSpace(text) == "" { // Protobuf would take it for a schema with no messages
+		return nil, fmt.Errorf("%s is empty", path)
+	}
 	d := &Document{Origin: path, language: l.language, text: text}
 	if err := l.spend(d, len(l.open)); err != nil {
 		return nil, err

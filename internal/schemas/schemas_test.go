@@ -75,6 +75,7 @@ func TestAFileThatCannotBeRegisteredSaysWhy(t *testing.T) {
 		"cycle":                    {"a.avsc", record("A", `"B"`), "b.avsc", record("B", `"A"`)},
 		"b.proto is not a valid":   {"a.proto", `import "b.proto";`, "b.proto", "message {"},
 		"means both":               {"a.json", `{"allOf":[{"$ref":"c.json"},{"$ref":"x/b.json"}]}`, "c.json", "{}", "x/b.json", `{"$ref":"c.json"}`, "x/c.json", "{}"},
+		"a.proto is empty":         {"a.proto", "\ufeff\r\n"},
 		"--type avro":              {"a.json", record("A", `"int"`)},
 		"does not end in":          {"a.txt", "{}"},
 		":2 has bytes that are no": {"a.json", "{\n\"const\":\"caf\xe9\"}"},

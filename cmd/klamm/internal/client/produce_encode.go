@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/klamm/klamm/internal/exactjson"
 	"github.com/klamm/klamm/internal/schemas"
 )
 
@@ -129,8 +130,19 @@ func (e *encoding) encodeJSON(record *kgo.Record, line *jsonRecord, tombstones b
 }
 
 func encode(encoder *schemas.Encoder, record *kgo.Record, part schemas.Part) error {
-	if err := encoder.Encode(record, part); err != nil {
-		return fmt.Errorf("has a %s that does not fit %s: %s", part, encoder.Version, err.Error()) // not wrapped: a short line is no broken connection
+	text := *part.Of(record)
+	err := encoder.Encode(record, part)
+	if err == nil {
+		return nil
 	}
-	return nil
+	// The causes are not wrapped, since an early end of the text would be taken for a broken connection.
+	switch syntax := exactjson.Decode(text, new(json.RawMessage)); {
+	case errors.Is(syntax, exactjson.ErrNotUTF8):
+		return fmt.Errorf("has a %s that is %s", part, syntax.Error())
+	case bytes.IndexByte(text, 0) >= 0:
+		return errNULBytes
+	case syntax != nil:
+		return fmt.Errorf("has a %s that is not JSON: %s\nwrite each on one line, with strings in double quotes; for one record that spans lines, pass --whole", part, syntax.Error())
+	}
+	return fmt.Errorf("has a %s that does not fit %s: %s", part, encoder.Version, err.Error())
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/klamm/klamm/internal/schemas"
 )
 
+var errNULBytes = errors.New("has NUL bytes, as UTF-16 with no byte-order mark does\nsave the file as UTF-8")
+
 // jsonRecord is a line that consume --json writes and produce --json reads.
 // Bytes that are not UTF-8 go in a Base64 field, so that a copy is exact.
 type jsonRecord struct {
@@ -118,7 +120,7 @@ func parseJSONRecord(line []byte) (*jsonRecord, error) {
 		return nil, fmt.Errorf("is %w\nconvert the input, or put such bytes in keyBase64 or valueBase64", err)
 	}
 	if err != nil && bytes.IndexByte(line, 0) >= 0 {
-		return nil, errors.New("has NUL bytes, as UTF-16 with no byte-order mark does\nsave the file as UTF-8")
+		return nil, errNULBytes
 	}
 	if err == nil && line[0] != '{' {
 		err = errors.New("it must be an object")
