@@ -153,6 +153,25 @@ func TestCheckNeedsNoCompatibilityRoute(t *testing.T) {
 	require.ErrorContains(t, Incompatibility(outcomes), "compared with version 1")
 }
 
+func TestPermanentDeletionWhereThereIsNoSoftOne(t *testing.T) {
+	var gone atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if gone.Swap(true) {
+			http.Error(w, `{"error_code":40401,"message":"no such subject"}`, http.StatusNotFound)
+			return
+		}
+		fmt.Fprint(w, "[1,2]")
+	}))
+	defer server.Close()
+	client, err := sr.NewClient(sr.URLs(server.URL))
+	require.NoError(t, err)
+	numbers, err := New(client).Delete(t.Context(), Version{Subject: "s"}, true)
+	require.NoError(t, err)
+	require.Equal(t, []int{1, 2}, numbers)
+	_, err = New(client).Delete(t.Context(), Version{Subject: "s"}, true)
+	require.ErrorContains(t, err, "no such subject")
+}
+
 func TestASchemaThatEncryptsIsNotEncodedInTheClear(t *testing.T) {
 	for _, rules := range []string{"domainRules", "encodingRules"} {
 		answer := `{"id":1,"subject":"s","schema":"\"string\"","ruleSet":{"` + rules + `":[{"name":"pii","kind":"TRANSFORM","mode":"WRITEREAD","type":"ENCRYPT"}]}}`

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -75,8 +76,14 @@ func (r *Registry) Delete(ctx context.Context, v Version, permanent bool) ([]int
 		return []int{v.Number}, r.client.DeleteSchema(ctx, v.Subject, v.Number, how)
 	}
 	numbers, err := remove(sr.SoftDelete)
-	if permanent && (err == nil || isNotFound(err)) {
-		numbers, err = remove(sr.HardDelete)
+	if !permanent || err != nil && !isNotFound(err) {
+		return numbers, explain(ctx, err)
 	}
-	return numbers, explain(ctx, err)
+	all, failure := remove(sr.HardDelete)
+	// Apicurio has no soft deletion, so there the first request leaves nothing to find.
+	if answer, ok := errors.AsType[*sr.ResponseError](failure); ok && err == nil &&
+		(answer.ErrorCode == sr.ErrSubjectNotFound.Code || answer.ErrorCode == sr.ErrVersionNotFound.Code) {
+		return numbers, nil
+	}
+	return all, explain(ctx, failure)
 }
