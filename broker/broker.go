@@ -34,7 +34,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		if config.DataDir != "" {
 			return nil, errors.New("an ephemeral broker takes no data directory")
 		}
-		dir, err := os.MkdirTemp("", "klamm-")
+		dir, err := os.MkdirTemp(config.TempDir, "klamm-")
 		if err != nil {
 			return nil, fmt.Errorf("making a temporary data directory: %w", err)
 		}

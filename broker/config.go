@@ -26,6 +26,8 @@ type Config struct {
 	// Ephemeral keeps the data in a temporary directory that Close removes, and
 	// syncs nothing to disk.
 	Ephemeral bool
+	// TempDir is where Ephemeral makes its directory; empty means the system's.
+	TempDir string
 	// Listen is the HOST:PORT of a plaintext listener, and stands for listeners.
 	// Port 0 picks a free one.
 	Listen string

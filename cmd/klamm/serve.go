@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/klamm/klamm/broker"
+	"github.com/klamm/klamm/cmd/klamm/internal/tempdir"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
 
@@ -20,6 +22,7 @@ type serveFlags struct {
 	settings  settingsFlags
 	log       logFlags
 	ephemeral bool
+	managed   bool
 	http      string
 	registry  string
 	pprof     bool
@@ -41,6 +44,13 @@ standard output is bootstrap.servers=HOST:PORT.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.serve,
 	}
+	f.register(command)
+	command.Flags().BoolVar(&f.managed, "managed", false, "run a throwaway broker for a parent process: on free ports, until standard input ends")
+	return command
+}
+
+// register adds the flags that serve and run share.
+func (f *serveFlags) register(command *cobra.Command) {
 	f.settings.register(command)
 	f.log.register(command)
 	flags := command.Flags()
@@ -51,17 +61,19 @@ standard output is bootstrap.servers=HOST:PORT.`,
 	flags.BoolVar(&f.faults, "faults", false, "allow klamm fault to stop brokers and fail requests; for tests")
 	flags.IntVar(&f.brokers, "brokers", 1, "run a cluster of `N` brokers in this process")
 	flags.StringArrayVar(&f.topics, "topic", nil, "create the topic `NAME[:PARTITIONS[:REPLICAS]]` unless it exists; may be repeated")
-	return command
 }
 
 func (f *serveFlags) serve(command *cobra.Command, args []string) error {
+	if f.managed {
+		return f.serveManaged(command, args)
+	}
 	config, err := f.config(command, args)
 	if err != nil {
 		return err
 	}
 
 	ctx := command.Context()
-	running, err := broker.Start(ctx, config)
+	running, stop, err := f.start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			return nil
@@ -75,7 +87,23 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) error {
 	case <-running.Done():
 	}
 	retract()
-	return running.Close()
+	return stop()
+}
+
+// start returns a broker that is ready, and what stops it. An ephemeral one's data goes even if the process is killed.
+func (f *serveFlags) start(ctx context.Context, config broker.Config) (running *broker.Broker, stop func() error, err error) {
+	cleanUp := func() error { return nil }
+	if f.ephemeral {
+		dir, err := tempdir.Make()
+		if err != nil {
+			return nil, nil, err
+		}
+		config.TempDir, cleanUp = dir.Path, dir.Remove
+	}
+	if running, err = broker.Start(ctx, config); err != nil {
+		return nil, nil, errors.Join(err, cleanUp())
+	}
+	return running, func() error { return errors.Join(running.Close(), cleanUp()) }, nil
 }
 
 func (f *serveFlags) config(command *cobra.Command, args []string) (broker.Config, error) {

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"github.com/rs/zerolog"
+
 	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/fault"
 )
@@ -9,7 +11,11 @@ import (
 func (p *Process) Faults() *fault.Injector { return p.faults }
 
 func (p *Process) allowFaults() {
-	p.options.Logger.Warn().Msg("faults are on: whoever may alter the cluster can stop brokers and fail requests")
+	level := zerolog.WarnLevel
+	if p.options.NoSync { // a throwaway broker is what faults are for
+		level = zerolog.InfoLevel
+	}
+	p.options.Logger.WithLevel(level).Msg("faults are on: whoever may alter the cluster can stop brokers and fail requests")
 	p.faults = fault.New(fault.Options{Process: p, Nodes: p.faultTargets, Serves: api.Serves, Logger: p.options.Logger})
 }
 
