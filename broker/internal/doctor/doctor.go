@@ -23,6 +23,8 @@ type Case struct {
 	Image  *metadata.Image
 	// Probe is observe.Observer.Probe.
 	Probe func(context.Context, []observe.Probe) []observe.Reading
+	// Excerpt, if set, returns the records from one offset up to another. It is asked only about stuck partitions.
+	Excerpt func(ctx context.Context, at protocol.TopicPartition, from, to int64) Excerpt
 	// Group, if set, keeps the report to that group and what it reads.
 	Group string
 	// May says what the asker may do. The report holds nothing that Kafka's own
@@ -51,6 +53,7 @@ type examination struct {
 	readBy   map[string][]*group
 	readings map[observe.Probe]observe.Reading
 	findings []Finding
+	stuck    []stuckAt
 }
 
 // Examine returns the report on a case.
@@ -69,6 +72,7 @@ func Examine(ctx context.Context, c Case) Report {
 	for _, check := range checks {
 		check(e)
 	}
+	e.checkStuckRecords(ctx)
 
 	report := Report{Groups: []Group{}, Findings: e.findings, Gaps: c.Survey.Gaps}
 	for _, g := range e.groups {

@@ -23,7 +23,7 @@ func (v *visit) examine(survey *observe.Survey, group string) (doctor.Report, er
 			return doctor.Report{}, err
 		}
 	}
-	report := doctor.Examine(v, doctor.Case{Survey: survey, Image: v.image, Probe: v.node.Observer.Probe, Group: group, May: v.may})
+	report := doctor.Examine(v, doctor.Case{Survey: survey, Image: v.image, Probe: v.node.Observer.Probe, Excerpt: v.excerpt, Group: group, May: v.may})
 	switch {
 	case group == "" || len(report.Groups) > 0:
 		return report, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/registry/decoding"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -74,6 +75,10 @@ func (v *visit) beginReading(q *query) (*reading, error) {
 		r.next[partition] = min(max(offset, r.starts[partition]), r.ends[partition])
 	}
 	return r, nil
+}
+
+func (r *reading) newDecoder() *decoding.Decoder {
+	return decoding.New(r.node.Registry, r.node.Registry.VisibleTo(r.session), r.lens.topic)
 }
 
 // fetch returns the partitions' batches from their offsets on.

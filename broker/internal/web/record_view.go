@@ -2,13 +2,17 @@ package web
 
 import (
 	"bytes"
+	"context"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/klamm/klamm/broker/internal/registry/decoding"
 	"github.com/klamm/klamm/coordinator/offsetlog"
+	"github.com/klamm/klamm/internal/schema"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -39,6 +43,18 @@ type bytesView struct {
 	// Size is that of the whole, of which Text is only the start if Truncated.
 	Size      int  `json:"size"`
 	Truncated bool `json:"truncated,omitempty"`
+
+	// Schema is the one that a key or a value names. Decoded is the JSON that it makes of the bytes.
+	Schema      *schemaView `json:"schema,omitempty"`
+	Decoded     *bytesView  `json:"decoded,omitempty"`
+	DecodeError string      `json:"decodeError,omitempty"`
+}
+
+type schemaView struct {
+	Subject string      `json:"subject"`
+	Version int32       `json:"version"`
+	ID      int32       `json:"id"`
+	Type    schema.Type `json:"type"`
 }
 
 // lens picks the records of a topic that match a filter, and shows them.
@@ -51,12 +67,18 @@ type lens struct {
 }
 
 // view returns nil for a record that does not match.
-func (l lens) view(partition int32, batch protocol.Batch, record *protocol.Record) *recordView {
+func (l lens) view(ctx context.Context, decoder *decoding.Decoder, partition int32, batch protocol.Batch, record *protocol.Record) *recordView {
 	key, value := record.Key, record.Value
 	if l.topic == protocol.ConsumerOffsetsTopic {
 		key, value = offsetlog.Decode(key, value)
 	}
-	if !l.matches(key) && !l.matches(value) && !slices.ContainsFunc(record.Headers, func(h protocol.Header) bool { return l.matches(h.Key) || l.matches(h.Value) }) {
+	var decodedKey, decodedValue decoding.Result
+	// The coordinators' keys begin with a zero byte too.
+	if !protocol.IsInternalTopic(l.topic) {
+		decodedKey, decodedValue = decoder.Decode(ctx, record, decoding.Key), decoder.Decode(ctx, record, decoding.Value)
+	}
+	if !slices.ContainsFunc([][]byte{decodedKey.JSON, decodedValue.JSON, key, value}, l.matches) &&
+		!slices.ContainsFunc(record.Headers, func(h protocol.Header) bool { return l.matches(h.Key) || l.matches(h.Value) }) {
 		return nil
 	}
 	shown := record.Headers[:min(len(record.Headers), maxShownHeaders)]
@@ -64,6 +86,8 @@ func (l lens) view(partition int32, batch protocol.Batch, record *protocol.Recor
 		Partition: partition, Offset: record.Offset, Timestamp: record.Timestamp, Transactional: batch.IsTransactional(),
 		Key: viewBytes(key, l.fieldBytes), Value: viewBytes(value, l.fieldBytes), Headers: []headerView{}, HiddenHeaders: len(record.Headers) - len(shown),
 	}
+	view.Key.addDecoded(decodedKey, l.fieldBytes)
+	view.Value.addDecoded(decodedValue, l.fieldBytes)
 	for _, h := range shown {
 		each := l.fieldBytes / (2 * len(shown))
 		view.Headers = append(view.Headers, headerView{viewBytes(h.Key, each), viewBytes(h.Value, each)})
@@ -73,6 +97,21 @@ func (l lens) view(partition int32, batch protocol.Batch, record *protocol.Recor
 
 func (l lens) matches(data []byte) bool {
 	return len(l.filter) == 0 || bytes.Contains(bytes.ToLower(data), l.filter)
+}
+
+// addDecoded leaves a null one, for which nothing is decoded, alone.
+func (b *bytesView) addDecoded(result decoding.Result, limit int) {
+	if v := result.Version; v != nil {
+		b.Schema = &schemaView{v.Subject, v.Number, v.ID, v.Type}
+	}
+	switch text := result.JSON; {
+	case result.Err != nil:
+		b.DecodeError = fmt.Sprintf("%.500v", result.Err)
+	case len(text) > limit:
+		b.Decoded = &bytesView{Format: "text", Text: string(bytes.ToValidUTF8(text[:limit], nil)), Size: len(text), Truncated: true}
+	case text != nil:
+		b.Decoded = &bytesView{Format: "json", Text: string(text), Size: len(text)}
+	}
 }
 
 func viewBytes(data []byte, limit int) *bytesView {

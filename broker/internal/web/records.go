@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/registry/decoding"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -29,6 +30,7 @@ const (
 // It reads one partition after another, and holds no more than it will show.
 type page struct {
 	*reading
+	decoder  *decoding.Decoder
 	limit    int
 	deadline time.Time
 	kept     []rankedRecord
@@ -57,7 +59,7 @@ func (v *visit) records() (any, error) {
 		return nil, err
 	}
 	r.fieldBytes = pageBytes / limit
-	p := &page{reading: r, limit: limit, deadline: time.Now().Add(searchTime)}
+	p := &page{reading: r, decoder: r.newDecoder(), limit: limit, deadline: time.Now().Add(searchTime)}
 	for _, partition := range r.next.partitions() {
 		if err := p.read(partition); err != nil {
 			return nil, err
@@ -90,9 +92,13 @@ func (p *page) read(partition int32) error {
 		if record.Offset >= end || p.placed && full && rank >= p.kept[p.limit-1].rank {
 			return false
 		}
+		// A search decodes every record, and one batch can hold more than there is time for.
+		if len(p.filter) > 0 && p.scanned > 0 && time.Now().After(p.deadline) {
+			return false
+		}
 		p.scanned++
 		if p.placed || !full || rank >= p.kept[0].rank {
-			p.keep(p.view(partition, batch, record), rank)
+			p.keep(p.view(p, p.decoder, partition, batch, record), rank)
 		}
 		return true
 	}

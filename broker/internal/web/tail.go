@@ -84,11 +84,12 @@ func (t *tail) follow(leader int32, from cursor) (failure error) {
 			failure = errors.New("a bug in the broker; its log has more")
 		}
 	}()
-	for {
+	for decoder := t.newDecoder(); ; {
 		fetched, err := t.fetch(leader, from, tailWait)
 		if err != nil {
 			return err
 		}
+		decoder.Renew()
 		views, quiet := []*recordView{}, true
 		for _, p := range fetched {
 			quiet = quiet && len(p.RecordBatches) == 0
@@ -96,7 +97,7 @@ func (t *tail) follow(leader int32, from cursor) (failure error) {
 				if len(views) == eventRecords {
 					return false
 				}
-				if view := t.view(p.Partition, batch, record); view != nil {
+				if view := t.view(t, decoder, p.Partition, batch, record); view != nil {
 					views = append(views, view)
 				}
 				return true

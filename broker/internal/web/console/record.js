@@ -1,11 +1,13 @@
-// One record: a line that opens to show its JSON laid out, or its bytes as hex.
-/** @import {Bytes, LogRecord} from './types.js' */
+// One record: a line that opens to show its JSON laid out, decoded by its schema if it has one, or its bytes as hex.
+/** @import {Bytes, LogRecord, Shown} from './types.js' */
 import { h } from './dom.js';
 import { size, time } from './format.js';
 
 const previewCharacters = 200;
 const longKeyCharacters = 48;
 const maxIndent = 40;
+/** @type {Record<string, string>} */
+const languages = { AVRO: 'Avro', PROTOBUF: 'Protobuf', JSON: 'JSON Schema' };
 
 export function recordTitles() {
   return h('div', { className: 'record-line faint' }, ...['Partition', 'Offset', 'Time', 'Key', 'Value'].map((title) => h('span', {}, title)));
@@ -13,7 +15,7 @@ export function recordTitles() {
 
 /** @param {LogRecord} record */
 export function recordLine(record) {
-  const line = h('details', { className: (record.key?.text.length ?? 0) > longKeyCharacters ? 'long-key' : '' }, h('summary', { className: 'record-line' },
+  const line = h('details', { className: ((record.key?.decoded ?? record.key)?.text.length ?? 0) > longKeyCharacters ? 'long-key' : '' }, h('summary', { className: 'record-line' },
     h('span', {}, record.partition), h('span', {}, record.offset), h('span', { className: 'faint' }, time(record.timestamp)),
     preview(record.key), preview(record.value)));
   line.addEventListener('toggle', () => line.append(contents(record)), { once: true });
@@ -22,9 +24,19 @@ export function recordLine(record) {
 
 /** @param {Bytes} bytes */
 function preview(bytes) {
-  if (!bytes?.size) return h('code', { className: 'faint' }, bytes ? 'empty' : 'null');
-  const start = bytes.text.slice(0, previewCharacters);
-  return h('code', {}, bytes.format === 'hex' ? `0x${start}` : start);
+  const shown = bytes?.decoded ?? bytes;
+  if (!shown?.size) return h('code', { className: 'faint' }, shown ? 'empty' : 'null');
+  const start = shown.text.slice(0, previewCharacters);
+  return h('code', {}, bytes?.decodeError && h('span', { className: 'critical' }, 'Not decoded: '), shown.format === 'hex' ? `0x${start}` : start);
+}
+
+/** @param {Bytes} bytes */
+function schemaNotes(bytes) {
+  const { schema, decodeError } = bytes ?? {};
+  return [
+    schema && h('div', { className: 'schema faint' }, `${languages[schema.type]} · ${schema.subject} · version ${schema.version} · id ${schema.id}`),
+    decodeError && h('div', { className: 'schema critical' }, `Not decoded: ${decodeError}`),
+  ];
 }
 
 /** @param {LogRecord} record */
@@ -33,10 +45,13 @@ function contents({ key, value, headers, hiddenHeaders, transactional }) {
    * @param {string} name
    * @param {Bytes} bytes
    */
-  const entry = (name, bytes) => [
-    h('dt', {}, name, bytes && ` · ${size(bytes.size)}`, bytes?.truncated && ', only the start is shown'),
-    h('dd', {}, bytes?.size ? h('pre', {}, layOut(bytes)) : preview(bytes)),
-  ];
+  const entry = (name, bytes) => {
+    const shown = bytes?.decoded ?? bytes;
+    return [
+      h('dt', {}, name, bytes && ` · ${size(bytes.size)}`, shown?.truncated && ', only the start is shown'),
+      h('dd', {}, ...schemaNotes(bytes), shown?.size ? h('pre', {}, layOut(shown)) : preview(bytes)),
+    ];
+  };
   /** @param {string} text */
   const note = (text) => [h('dt', {}, 'Note'), h('dd', {}, text)];
   return h('dl', {}, ...entry('Key', key), ...entry('Value', value),
@@ -45,7 +60,7 @@ function contents({ key, value, headers, hiddenHeaders, transactional }) {
     ...(transactional ? note('Written in a transaction, which may be open or aborted.') : []));
 }
 
-/** @param {NonNullable<Bytes>} bytes */
+/** @param {Shown} shown */
 function layOut({ format, text }) {
   return format === 'json' ? layOutJSON(text) : format === 'hex' ? hexDump(text) : text;
 }

@@ -5,7 +5,9 @@
 /** @typedef {{name: string, id: string, internal: boolean, partitionCount: number, replicas: number, underReplicated: number, offline: number, records: number, produceRate: number, sizeBytes: ?number, partitions: Partition[], settings?: Setting[]}} Topic */
 /** @typedef {{partition: number, leader: number, replicas: number[], isr: number[], start: ?number, end: ?number, segments: ?number, sizeBytes: ?number}} Partition */
 /** @typedef {{name: string, value: ?string, own: boolean}} Setting */
-/** @typedef {{format: 'json' | 'text' | 'hex', text: string, size: number, truncated?: boolean} | null} Bytes */
+/** @typedef {{format: 'json' | 'text' | 'hex', text: string, size: number, truncated?: boolean}} Shown */
+/** @typedef {{subject: string, version: number, id: number, type: string}} Schema */
+/** @typedef {(Shown & {schema?: Schema, decoded?: Shown, decodeError?: string}) | null} Bytes */
 /** @typedef {{partition: number, offset: number, timestamp: number, transactional?: boolean, key: Bytes, value: Bytes, headers: {key: Bytes, value: Bytes}[], hiddenHeaders?: number}} LogRecord */
 /** @typedef {{group: string, type: string, state: string, members: number, lag: number, lagSeconds: number, produceRate: number, consumeRate: number, catchUpSeconds: number | 'never', partitions: Place[]}} Group */
 /** @typedef {{topic: string, partition: number, member: string, committed: number, fetched: number, end: number, lag: number, lagSeconds: number}} Place */
