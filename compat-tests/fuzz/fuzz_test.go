@@ -23,7 +23,7 @@ func TestFuzz(t *testing.T) {
 		*duration = 2 * time.Second
 	}
 	checkout := rig.Checkout(t)
-	declarations := rig.Run(t, exec.Command("git", "-C", checkout, "grep", "--only-matching", `^func Fuzz\w*`))
+	declarations := rig.Run(t, exec.Command("git", "-C", checkout, "grep", "--only-matching", `^func Fuzz\w*`, "--", "*_test.go"))
 	for line := range strings.Lines(declarations) {
 		file, target, _ := strings.Cut(strings.TrimSpace(line), ":func ")
 		t.Run(path.Base(path.Dir(file))+"."+target, func(t *testing.T) {
