@@ -1,7 +1,9 @@
 package api
 
 import (
+	"context"
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -64,8 +66,29 @@ func (c *call) deleteTopics(request *kmsg.DeleteTopicsRequest) kmsg.Response {
 			return refuseDeleteTopics(request, err)
 		}
 		response.Topics = append(response.Topics, decided.Topics...)
+		c.awaitRemoval(decided.Topics)
 	}
 	return response
+}
+
+// removalWait is how long the reply to a deletion waits for a slow disk.
+const removalWait = 5 * time.Second
+
+// awaitRemoval waits for this broker's logs of the deleted topics to go. If it were
+// killed before that, its next start would keep them on disk as strays.
+func (c *call) awaitRemoval(topics []kmsg.DeleteTopicsResponseTopic) {
+	if c.Replicas == nil {
+		return
+	}
+	deleted := make(map[string]bool)
+	for _, topic := range topics {
+		if topic.ErrorCode == 0 && topic.Topic != nil {
+			deleted[*topic.Topic] = true
+		}
+	}
+	ctx, cancel := context.WithTimeout(c, removalWait)
+	defer cancel()
+	_ = c.Replicas.AwaitRemoval(ctx, deleted) // the topics are deleted all the same
 }
 
 // checkDeleteTopic says why a topic must stay. It completes the entry with what

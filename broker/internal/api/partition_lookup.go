@@ -39,7 +39,11 @@ func (c *call) hostedPartition(operation kmsg.ACLOperation, name string, index i
 	if err != nil {
 		return nil, err
 	}
-	return c.Replicas.AwaitLookup(c, topic.ID, index)
+	partition, err := c.Replicas.Lookup(topic.ID, index)
+	if err == nil {
+		partition.AwaitLog(c)
+	}
+	return partition, err
 }
 
 // partitionCode returns the code for one partition's error. Those that come

@@ -185,9 +185,17 @@ func (c *call) producePartition(p *production, topic *metadata.Topic, asked *kms
 	case protocol.IsInternalTopic(topic.Name) && c.Header.ClientID != internalTopicClient:
 		return protocol.Errorf(kerr.InvalidTopicException, "only its coordinator writes to %s", topic.Name)
 	}
-	partition, err := c.Replicas.AwaitLookup(c, topic.ID, asked.Partition)
+	partition, err := c.Replicas.Lookup(topic.ID, asked.Partition)
 	if err != nil {
 		return err
+	}
+	if partition.AboutToLead() {
+		// The requests before this one are appended and answered first.
+		c.CatchUp()
+		p.runAppends()
+		p.joinAppends()
+		c.Flush()
+		partition.AwaitLog(c)
 	}
 
 	write := replica.Write{Batch: batch, AcksAll: p.acks == acksAll, LeaderEpoch: replica.AnyEpoch, Inflation: &p.inflation}

@@ -59,6 +59,8 @@ type node struct {
 	observer *observe.Observer
 	// handler is nil until the node serves clients.
 	handler atomic.Pointer[api.Handler]
+	// recovered says that the logs that the start found have all been opened, or have failed.
+	recovered atomic.Bool
 
 	// running ends when the node begins to stop, which then waits for tasks.
 	running context.Context
@@ -110,7 +112,7 @@ func (n *node) open(p *Process) (err error) {
 		dial = p.memory.Dial
 	}
 	// The broker asks to be unfenced once it has first reported its log ends.
-	awaitRecovery := sync.OnceFunc(func() { n.replicas.AwaitRecovery(n.running) })
+	awaitRecovery := sync.OnceFunc(n.delayUnfencing)
 	n.cluster, err = cluster.Open(cluster.Options{
 		Settings:  n.static,
 		Voters:    p.voters,

@@ -70,7 +70,7 @@ type slot struct {
 
 var errClosed = errors.New("the broker has been closed")
 
-// Start returns once every node serves clients and the topics exist.
+// Start returns once every node serves clients and has recovered its logs, and the topics exist.
 func Start(ctx context.Context, options Options) (_ *Process, err error) {
 	layout, err := layOut(options.Settings, options.Size)
 	if err != nil {
@@ -123,6 +123,9 @@ func Start(ctx context.Context, options Options) (_ *Process, err error) {
 	}
 	for _, n := range all {
 		n.serveClients()
+	}
+	if err := awaitRecovery(ctx, all); err != nil {
+		return nil, err
 	}
 	spreadLeaders(ctx, all)
 	return p, nil

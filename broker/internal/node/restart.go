@@ -52,13 +52,14 @@ func (p *Process) end(id int32, how func(*node) error) error {
 }
 
 // Restart starts stopped nodes together, on their old ports and directories,
-// and returns once they all serve clients. If it fails they all stay stopped.
+// and returns once they all serve clients and have recovered their logs. If it
+// fails they all stay stopped.
 func (p *Process) Restart(ctx context.Context, ids ...int32) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(p.closing, func() { cancel(errClosed) })()
 
-	// Seats are always locked in the order of their ids.
+	// Slots are always locked in the order of their ids.
 	var slots []*slot
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		s, err := p.slot(id)
@@ -94,8 +95,13 @@ func (p *Process) Restart(ctx context.Context, ids ...int32) (err error) {
 	if err := p.launch(ctx, nodes); err != nil {
 		return err
 	}
-	for i, n := range nodes {
+	for _, n := range nodes {
 		n.serveClients()
+	}
+	if err := awaitRecovery(ctx, nodes); err != nil {
+		return err
+	}
+	for i, n := range nodes {
 		slots[i].node.Store(n)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"context"
 	"sync"
 
 	"github.com/klamm/klamm/protocol"
@@ -26,8 +27,6 @@ type diskQueue struct {
 	// jobs holds the unfinished jobs of each name, the running one first.
 	jobs map[protocol.TopicPartition][]func()
 	dirs map[string]*dirQueue
-	// drained is closed while there are no jobs.
-	drained chan struct{}
 }
 
 // dirQueue holds the names whose jobs wait for a worker of one log directory.
@@ -37,9 +36,7 @@ type dirQueue struct {
 }
 
 func newDiskQueue(set *Set) *diskQueue {
-	q := &diskQueue{set: set, jobs: map[protocol.TopicPartition][]func(){}, dirs: map[string]*dirQueue{}, drained: make(chan struct{})}
-	close(q.drained)
-	return q
+	return &diskQueue{set: set, jobs: map[protocol.TopicPartition][]func(){}, dirs: map[string]*dirQueue{}}
 }
 
 // needed reports whether to open a log may take a disk's time, or must follow an earlier job.
@@ -54,9 +51,6 @@ func (q *diskQueue) needed(id storage.ID) bool {
 func (q *diskQueue) submit(id storage.ID, job func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.jobs) == 0 {
-		q.drained = make(chan struct{})
-	}
 	name := id.TopicPartition
 	if q.jobs[name] = append(q.jobs[name], job); len(q.jobs[name]) > 1 {
 		return // the worker that has the name runs this too
@@ -88,17 +82,30 @@ func (q *diskQueue) work(dir *dirQueue) {
 			done()
 			q.mu.Lock()
 		}
-		if delete(q.jobs, name); len(q.jobs) == 0 {
-			close(q.drained)
-		}
+		delete(q.jobs, name)
 	}
 	dir.names = nil
 	dir.workers--
 }
 
-// idle returns a channel that is closed once there are no jobs.
-func (q *diskQueue) idle() <-chan struct{} {
+// await returns once the jobs that are now queued for the chosen topics have run,
+// or with the cause of ctx's end. Jobs that are submitted later do not prolong it.
+func (q *diskQueue) await(ctx context.Context, chosen func(topic string) bool) error {
 	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.drained
+	passed, pending := make(chan struct{}, len(q.jobs)), 0
+	for name, jobs := range q.jobs {
+		if chosen(name.Topic) {
+			q.jobs[name] = append(jobs, func() { passed <- struct{}{} })
+			pending++
+		}
+	}
+	q.mu.Unlock()
+	for range pending {
+		select {
+		case <-passed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
 }

@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// recoveryWait is how long a starting broker waits for its logs before it
-	// serves those that are open.
-	recoveryWait = 3 * time.Second
 	// openWait is how long after a partition's assignment requests wait for its log.
 	// It is counted from then, so that a log that hangs holds up a connection only once.
 	openWait = time.Second
@@ -23,33 +20,33 @@ const (
 	reopenInterval = time.Second
 )
 
-// AwaitRecovery returns once the logs that the first Apply found on disk are
-// open, or when the others have waited long enough for them.
-func (s *Set) AwaitRecovery(ctx context.Context) {
-	select {
-	case <-s.disks.idle():
-	case <-ctx.Done():
-	case <-time.After(recoveryWait):
-		s.options.Logger.Warn().Msg("some logs are still being recovered; the other partitions are served meanwhile")
-	}
+// AwaitRecovery returns once every log that is now waiting to be opened, such as
+// those that the first Apply found on disk, is open or has failed. It fails only if ctx ends.
+func (s *Set) AwaitRecovery(ctx context.Context) error {
+	return s.disks.await(ctx, func(string) bool { return true })
 }
 
-// AwaitLookup is Lookup, but waits briefly for a log that this broker is about to
-// lead. A topic that is created again has to wait for the removal of the old logs.
-func (s *Set) AwaitLookup(ctx context.Context, topicID protocol.UUID, index int32) (*Partition, error) {
-	p, err := s.Lookup(topicID, index)
-	if err != nil || !p.aboutToLead() || time.Since(p.assignedAt) >= openWait {
-		return p, err
-	}
-	ctx, cancel := context.WithDeadline(ctx, p.assignedAt.Add(openWait))
-	defer cancel()
-	_ = p.await(ctx, func() (bool, error) { return !p.aboutToLead(), nil }) // the partition answers for itself
-	return p, nil
+// AwaitRemoval returns once the logs of deleted topics are out of their directories,
+// so that a start would not find them and keep them as strays. It fails only if ctx ends.
+func (s *Set) AwaitRemoval(ctx context.Context, topics map[string]bool) error {
+	return s.disks.await(ctx, func(topic string) bool { return topics[topic] })
 }
 
-func (p *Partition) aboutToLead() bool {
+// AboutToLead reports whether this broker has just been made the partition's leader and
+// is still opening the log. A topic that is created again waits so for the old logs to go.
+func (p *Partition) AboutToLead() bool {
 	role := p.role.Load()
-	return role.opening() && role.state.Leader == p.set.options.NodeID
+	return role.opening() && role.state.Leader == p.set.options.NodeID && time.Since(p.assignedAt) < openWait
+}
+
+// AwaitLog waits for as long as AboutToLead holds. If the log is still not open then,
+// the partition answers NOT_LEADER_OR_FOLLOWER.
+func (p *Partition) AwaitLog(ctx context.Context) {
+	if p.AboutToLead() {
+		ctx, cancel := context.WithDeadline(ctx, p.assignedAt.Add(openWait))
+		defer cancel()
+		_ = p.await(ctx, func() (bool, error) { return !p.AboutToLead(), nil }) // the caller's next call tells
+	}
 }
 
 // open gives a partition that is new to the set its log. A log with no past has no

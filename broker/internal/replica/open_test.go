@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -110,18 +111,33 @@ func TestRecoveryThatHangsDelaysNoOtherLeadership(t *testing.T) {
 	})
 }
 
-func TestStartWaitsForRecoveryButNotForEver(t *testing.T) {
+func TestRecoveryIsAwaitedUntilTheContextEnds(t *testing.T) {
 	script(t, func(s *scripted) {
-		_, release := s.restartHanging()
-		began := time.Now()
-		s.set.AwaitRecovery(s.Context())
-		require.Equal(s, recoveryWait, time.Since(began))
+		s.restartHanging()
+		limited, cancel := context.WithTimeout(s.Context(), time.Minute)
+		defer cancel()
+		require.ErrorIs(s, s.set.AwaitRecovery(limited), context.DeadlineExceeded)
 
-		time.AfterFunc(time.Second, s.release)
-		s.set.AwaitRecovery(s.Context())
-		require.Equal(s, recoveryWait+time.Second, time.Since(began))
+		time.AfterFunc(time.Hour, s.release)
+		require.NoError(s, s.set.AwaitRecovery(s.Context()))
 		require.NoError(s, s.Status().Err)
-		release()
+	})
+}
+
+func TestRemovalIsAwaitedOnlyForItsOwnTopic(t *testing.T) {
+	script(t, func(s *scripted) {
+		disk := s.inMemory()
+		s.write()
+		id, other := s.create("other")
+		s.requireAppendAt(other, 0)
+		s.hang(disk, "t-0")
+		s.apply(&metadata.RemoveTopicRecord{ID: s.topicID}, &metadata.RemoveTopicRecord{ID: id})
+
+		require.NoError(s, s.set.AwaitRemoval(s.Context(), map[string]bool{"other": true}))
+		require.NotContains(s, s.dirNames(disk), "other-0")
+		time.AfterFunc(time.Hour, s.release)
+		require.NoError(s, s.set.AwaitRemoval(s.Context(), map[string]bool{"t": true}))
+		require.NotContains(s, s.dirNames(disk), "t-0")
 	})
 }
 
@@ -180,11 +196,10 @@ func TestDeletionThatHangsDelaysOnlyItsSuccessor(t *testing.T) {
 		s.apply(&metadata.RemoveTopicRecord{ID: s.topicID}, ledBy(id, 1, 2))
 		s.requireAppendAt(other, 0)
 
-		again, _ := s.create("t")
+		_, p := s.create("t")
 		began := time.Now()
 		for range 2 {
-			p, err := s.set.AwaitLookup(s.Context(), again, 0)
-			require.NoError(s, err)
+			p.AwaitLog(s.Context())
 			require.ErrorIs(s, p.Status().Err, kerr.NotLeaderForPartition)
 			require.Equal(s, openWait, time.Since(began), "only the first request waits")
 		}
@@ -199,12 +214,11 @@ func TestWriteToATopicCreatedAgainWaitsForTheOldLogToGo(t *testing.T) {
 		s.write()
 		s.hang(disk, "t-0")
 		s.apply(&metadata.RemoveTopicRecord{ID: s.topicID})
-		again, _ := s.create("t")
+		_, p := s.create("t")
 
 		began := time.Now()
 		time.AfterFunc(openWait/10, s.release)
-		p, err := s.set.AwaitLookup(s.Context(), again, 0)
-		require.NoError(s, err)
+		p.AwaitLog(s.Context())
 		s.requireAppendAt(p, 0)
 		require.Equal(s, openWait/10, time.Since(began))
 	})

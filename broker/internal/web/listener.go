@@ -25,14 +25,14 @@ type listener struct {
 	tlsConfig func() *tls.Config
 	// refused is told why a client's certificate failed, which net/http would not log.
 	refused func(net.Addr, error)
-	seats   chan struct{}
+	slots   chan struct{}
 }
 
 func newListener(socket net.Listener, tlsConfig func() *tls.Config, refused func(net.Addr, error)) *listener {
 	return &listener{socket, tlsConfig, refused, make(chan struct{}, maxConnections)}
 }
 
-// Accept implements net.Listener. It closes the connections that it has no seat for.
+// Accept implements net.Listener. It closes the connections that it has no room for.
 func (l *listener) Accept() (net.Conn, error) {
 	for {
 		transport, err := l.Listener.Accept()
@@ -40,8 +40,8 @@ func (l *listener) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		select {
-		case l.seats <- struct{}{}:
-			return &conn{Conn: transport, listener: l, leave: sync.OnceFunc(func() { <-l.seats })}, nil
+		case l.slots <- struct{}{}:
+			return &conn{Conn: transport, listener: l, leave: sync.OnceFunc(func() { <-l.slots })}, nil
 		default:
 			_ = transport.Close()
 		}

@@ -59,11 +59,13 @@ type Node struct {
 	*api.Handler
 	// Running ends when the node begins to stop.
 	Running context.Context
+	// Recovering says that the node is still opening the logs that it found at its start.
+	Recovering bool
 }
 
-// ready reports whether the cluster would send clients to the node.
+// ready reports whether the cluster would send clients to the node, and it has opened its logs.
 func (n Node) ready() bool {
-	return n.Running.Err() == nil && (n.Replicas == nil || n.Metadata.Image().Broker(n.NodeID).Active())
+	return n.Running.Err() == nil && !n.Recovering && (n.Replicas == nil || n.Metadata.Image().Broker(n.NodeID).Active())
 }
 
 // Server is an HTTP port of a process. Its methods may be called from any goroutine.
