@@ -2,20 +2,26 @@ package quorum
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"path/filepath"
+	"slices"
 
 	"github.com/rs/zerolog"
+	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/klamm/klamm/broker/internal/cluster/boltlog"
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/raftlog"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/protocol"
 )
 
 // Each node converts its own log of format 1, which hashicorp/raft wrote, without
@@ -45,6 +51,9 @@ import (
 // by the new rule, and so is as safe from here on as any leader whose log ends in an
 // uncommitted change. If B never committed, another leader overwrites it like any entry.
 
+var errTwoLogs = errors.New("raft.db and raft.wal hold different logs, as when a copy from before the upgrade is restored over a converted directory; " +
+	"keep the one that the node last ran on, and move away either raft.wal and raft.checkpoint, or raft.db and snapshots")
+
 // convertFormat1 fills a log that has never been written from the old files, if
 // there are any, and then removes them. The new file appears whole or not at all,
 // so after a kill the next start either converts again or only removes.
@@ -52,30 +61,52 @@ func convertFormat1(disk vfs.FS, dir string, log *raftlog.Log, logger zerolog.Lo
 	if !boltlog.Present(dir) {
 		return nil
 	}
-	if log.Identity() == (raftlog.Identity{}) {
+	written := log.Identity() != raftlog.Identity{}
+	if _, err := disk.Stat(filepath.Join(dir, boltlog.File)); !written || !errors.Is(err, fs.ErrNotExist) {
 		old, err := boltlog.Read(dir)
 		if err != nil {
 			return err
 		}
 		update, err := convert(old)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
+		case written && !holdsOnly(log.Storage(), update):
+			return errTwoLogs
+		case !written:
+			if _, err := log.Append(update); err != nil {
+				return err
+			}
+			if err := log.Sync(); err != nil {
+				return fmt.Errorf("converting %s: %w", boltlog.File, err)
+			}
+			logger.Info().Msg("converted the metadata log to format 2")
 		}
-		if _, err := log.Append(update); err != nil {
-			return err
-		}
-		if err := log.Sync(); err != nil {
-			return fmt.Errorf("converting %s: %w", boltlog.File, err)
-		}
-		logger.Info().Msg("converted the metadata log to format 2")
 	}
 	// The snapshots go last. Without raft.db they are refused, where raft.db alone could pass for a whole log.
 	for _, name := range []string{boltlog.File, boltlog.SnapshotsDir} {
 		if err := disk.Remove(filepath.Join(dir, name)); err != nil {
 			return err
 		}
+		if err := disk.SyncDir(dir); err != nil {
+			return err
+		}
 	}
-	return disk.SyncDir(dir)
+	return nil
+}
+
+// holdsOnly reports whether a log is as a conversion left it, so that neither it nor the old one has been used since.
+func holdsOnly(log raft.Storage, converted raftlog.Update) bool {
+	// None of these fails on a log in memory, within its bounds.
+	state, _, _ := log.InitialState()
+	first, _ := log.FirstIndex()
+	last, _ := log.LastIndex()
+	var entries []*raftpb.Entry
+	if first <= last {
+		entries, _ = log.Entries(first, last+1, math.MaxUint64)
+	}
+	return proto.Equal(state, converted.HardState) && first == converted.Snapshot.GetMetadata().GetIndex()+1 &&
+		slices.EqualFunc(entries, converted.Entries, func(a, b *raftpb.Entry) bool { return proto.Equal(a, b) })
 }
 
 // convert also applies every command to an image of its own. The old entries have
@@ -118,7 +149,8 @@ func convert(old boltlog.State) (update raftlog.Update, err error) {
 		update.Entries = append(update.Entries, entry)
 	}
 
-	update.Identity = &raftlog.Identity{Disk: old.Disk, LogID: old.LogID}
+	// A node that never joined has no identity. It gets one, which marks the new log as written.
+	update.Identity = &raftlog.Identity{Disk: cmp.Or(old.Disk, protocol.NewUUID()), LogID: old.LogID}
 	update.HardState = &raftpb.HardState{Term: &old.Term, Commit: &committed}
 	if old.Vote != "" {
 		update.HardState.Vote = new(Member{ID: old.Vote}.raftID())

@@ -14,6 +14,8 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/bbolt"
+	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/klamm/klamm/broker/internal/cluster/boltlog"
@@ -312,5 +314,39 @@ func TestRefusedConversionLeavesTheOldFiles(t *testing.T) {
 		after, err := fs.Glob(os.DirFS(dir), "*")
 		require.NoError(t, err)
 		require.Equal(t, before, after)
+	}
+}
+
+func TestFormat1BesideALogThatHasMovedOnIsRefused(t *testing.T) {
+	original := archivedLogs(t)[1]
+	dir := copyDir(t, original)
+	_, err := openAlone(unsynced, dir)
+	require.NoError(t, err)
+	log, err := raftlog.Open(unsynced, dir)
+	require.NoError(t, err)
+	state, _, err := log.Storage().InitialState()
+	require.NoError(t, err)
+	_, err = log.Append(raftlog.Update{HardState: &raftpb.HardState{Term: new(state.GetTerm() + 1), Commit: state.Commit}})
+	require.NoError(t, errors.Join(err, log.Sync(), log.Close()))
+
+	// The operator goes back by copying the old directory over the converted one.
+	require.NoError(t, os.CopyFS(dir, os.DirFS(original)))
+	_, err = openAlone(unsynced, dir)
+	require.ErrorIs(t, err, errTwoLogs)
+	_, err = boltlog.Read(dir)
+	require.NoError(t, err, "the old log is still whole")
+}
+
+func TestConversionOfANodeThatNeverJoinedSurvivesAKill(t *testing.T) {
+	for changes, finished := 0, false; !finished; changes++ {
+		dir := t.TempDir()
+		db, err := bbolt.Open(filepath.Join(dir, boltlog.File), 0o600, &bbolt.Options{NoSync: true})
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(db.Close(), os.Mkdir(filepath.Join(dir, boltlog.SnapshotsDir), 0o700)))
+
+		_, err = openAlone(dyingDisk{unsynced, new(changes)}, dir)
+		finished = err == nil
+		_, err = openAlone(unsynced, dir)
+		require.NoError(t, err, "killed after %d changes", changes)
 	}
 }
