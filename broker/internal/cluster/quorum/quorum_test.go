@@ -83,6 +83,18 @@ func TestOnlyTheLeaderTakesRequests(t *testing.T) {
 	})
 }
 
+func TestFollowerSavesTheCommitIndexBeforeItAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newTrio(t, time.Hour)
+		g.stop[2]() // so that the entry cannot commit before the follower has written it
+		require.NoError(t, createTopic(g.members[0], "committed"))
+		synctest.Wait()
+		g.cutOff[1].Store(true)
+		g.stop[1]()
+		require.True(t, hasTopic(g.open(t, 1, g.disks[1].AfterPowerCut(nil)), "committed"))
+	})
+}
+
 func TestCommitWaitsForAFullDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newLone(t, time.Second)

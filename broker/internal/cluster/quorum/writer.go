@@ -77,11 +77,14 @@ func (w *writer) perform(batch []write) error {
 	for _, task := range batch {
 		switch {
 		case task.message != nil:
-			must, err := w.q.log.Append(updateFor(task.message))
+			update := updateFor(task.message)
+			must, err := w.q.log.Append(update)
 			if err != nil {
 				return err
 			}
-			mustSync, messages = mustSync || must, append(messages, task.message)
+			// The library wants all of a message durable before its responses go out, even a commit index alone.
+			answered := update.HardState != nil && len(task.message.GetResponses()) > 0
+			mustSync, messages = mustSync || must || answered, append(messages, task.message)
 		case task.compact != nil:
 			compact = task.compact
 		case task.sync:
