@@ -69,9 +69,8 @@ func (l *Loader) Since(image *metadata.Image) (metadata.Change, <-chan struct{},
 	change, replaced := l.latest.Watch()
 	switch {
 	case change.New.Index() < image.Index():
-		// Raft installs a snapshot even if it is older than what has been applied,
-		// and then replays the rest. A broker that went back would delete logs.
-		change = metadata.Change{Old: image, New: image}
+		// Only a snapshot of another history goes back. A broker that followed it would delete logs.
+		return metadata.Change{}, nil, ErrDiverged
 	case change.Old != image:
 		change = metadata.Diff(image, change.New)
 		change.ViaSnapshot = image.Index() < l.snapshotIndex.Load()

@@ -49,24 +49,16 @@ func TestFollowerGetsEntriesUnlessItIsFarBehind(t *testing.T) {
 	}
 }
 
-func TestOlderSnapshotUndoesNothingThatWasActedOn(t *testing.T) {
+func TestOlderSnapshotIsOfAnotherHistory(t *testing.T) {
 	l := New()
 	require.NoError(t, l.Apply(next(l)))
-	older, replayed := l.Image(), next(l)
-	require.NoError(t, l.Apply(replayed))
+	older := l.Image()
+	require.NoError(t, l.Apply(next(l)))
 	actedOn := l.Image()
 
 	l.Restore(older)
-	change, _, err := l.Since(actedOn)
-	require.NoError(t, err)
-	assert.Same(t, actedOn, change.New)
-	assert.Empty(t, change.Topics, "the broker would delete the later topic's logs")
-
-	require.NoError(t, l.Apply(replayed))
-	require.NoError(t, l.Apply(next(l)))
-	change, _, err = l.Since(actedOn)
-	require.NoError(t, err)
-	assert.Len(t, change.Topics, 1)
+	_, _, err := l.Since(actedOn)
+	assert.ErrorIs(t, err, ErrDiverged, "the broker would delete the later topic's logs")
 }
 
 func TestChangeSaysWhetherASnapshotLiesWithinIt(t *testing.T) {
