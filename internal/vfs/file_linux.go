@@ -9,8 +9,9 @@ import (
 
 // Reserve allocates blocks ahead, which spares each large write the work. If it
 // fails, the write finds out for itself whether there is room.
-func (f osFile) Reserve(position, length int64) {
-	_ = f.call("fallocate", func(fd int) error { return unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, position, length) })
+func (f osFile) Reserve(position, length int64) bool {
+	err := f.call("fallocate", func(fd int) error { return unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, position, length) })
+	return !errors.Is(err, errors.ErrUnsupported)
 }
 
 func (f osFile) SyncData() error { return f.call("fdatasync", unix.Fdatasync) }

@@ -92,5 +92,5 @@ func (f *memoryFile) Close() error {
 	return nil
 }
 
-func (*memoryFile) Reserve(int64, int64) {}
-func (*memoryFile) OS() *os.File         { return nil }
+func (*memoryFile) Reserve(int64, int64) bool { return true }
+func (*memoryFile) OS() *os.File              { return nil }

@@ -50,8 +50,9 @@ type File interface {
 	// SyncData is Sync, but may leave the time on the file unsynced.
 	SyncData() error
 	// Reserve hints that a span past the end is about to be written. It leaves
-	// the size alone; Truncate gives back what was not used.
-	Reserve(position, length int64)
+	// the size alone; Truncate gives back what was not used. It reports whether
+	// the file system has such a call, and not whether there was room.
+	Reserve(position, length int64) (supported bool)
 	// OS returns the operating system's file, or nil if there is none.
 	OS() *os.File
 }

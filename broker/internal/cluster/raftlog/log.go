@@ -14,6 +14,7 @@
 // (3) or the hard state (4). An entry replaces any with the same or a higher index.
 // The first frame holds the whole state as it was when the file was made: such a
 // file is synced as raft.wal.tmp and then renamed. Each later frame is one [Log.Sync].
+// Zeros follow the last frame on a file system that cannot allocate ahead.
 //
 // raft.checkpoint says how much of raft.wal has been synced:
 //
@@ -53,7 +54,7 @@ const (
 	checkpointFile = "raft.checkpoint"
 
 	// reservedBytes are allocated past the end of the log, so that a topic can
-	// still be deleted once partitions have filled the disk. Only Linux can do that.
+	// still be deleted once partitions have filled the disk.
 	reservedBytes = 1 << 20
 )
 
@@ -90,6 +91,8 @@ type Log struct {
 	checkpoint vfs.File
 	salt       salt
 	size       int64
+	// paddedTo is where the zeros end that stand in for an allocation.
+	paddedTo int64
 }
 
 // Storage returns the log as Raft reads it. It shows an update before it is synced.
@@ -102,8 +105,8 @@ func (l *Log) Identity() Identity {
 	return l.identity
 }
 
-// Append takes an update into memory, and reports whether Raft needs it synced
-// before it acts on it. A new commit index alone can wait for the next sync.
+// Append takes an update into memory, and reports whether it has more than a new
+// commit index, which Raft can do without after a crash.
 func (l *Log) Append(update Update) (mustSync bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -213,7 +216,7 @@ func (l *Log) replaceFile() error {
 	if file, err = l.disk.Open(l.path(logFile)); err != nil {
 		return err
 	}
-	l.file, l.salt = file, fresh
+	l.file, l.salt, l.paddedTo = file, fresh, 0
 	l.noteSynced(int64(len(frame)))
 	return nil
 }
@@ -247,7 +250,16 @@ func (l *Log) noteSynced(size int64) {
 	if l.checkpoint != nil {
 		_, _ = l.checkpoint.WriteAt(encodeCheckpoint(l.salt, size), 0)
 	}
-	l.file.Reserve(size, reservedBytes)
+	if !l.file.Reserve(size, reservedBytes) {
+		l.pad()
+	}
+}
+
+// pad reserves space by writing zeros after the last frame, as many as there is room for.
+func (l *Log) pad() {
+	l.paddedTo = max(l.paddedTo, l.size)
+	written, _ := l.file.WriteAt(make([]byte, l.size+reservedBytes-l.paddedTo), l.paddedTo)
+	l.paddedTo += int64(written)
 }
 
 func writeAndSync(file vfs.File, data []byte, position int64) error {

@@ -260,3 +260,33 @@ func TestOnlyItsOwnerCanReadTheLog(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, runtime.GOOS == "windows" || info.Mode().Perm() == 0o600, info.Mode())
 }
+
+// withoutReserve is a disk that cannot allocate ahead, like any outside Linux.
+type withoutReserve struct{ vfs.FS }
+
+type unreservingFile struct{ vfs.File }
+
+func (d withoutReserve) Open(path string) (vfs.File, error) {
+	file, err := d.FS.Open(path)
+	return unreservingFile{file}, err
+}
+
+func (unreservingFile) Reserve(int64, int64) bool { return false }
+
+func TestFullDiskThatCannotAllocateAheadStillTakesEntries(t *testing.T) {
+	_, states := written(t)
+	disk := newDisk(t)
+	l := open(t, withoutReserve{disk})
+	for _, s := range script {
+		require.NoError(t, s.run(t, l))
+	}
+	disk.SetFree(0)
+	require.NoError(t, step{update: Update{HardState: hardState(4, 9, 23), Entries: entries(4, 26, 26)}}.run(t, l))
+	require.NoError(t, l.Close())
+
+	l = open(t, withoutReserve{disk})
+	require.Equal(t, states[len(script)], stateOf(t, l))
+	disk.SetFree(0)
+	require.NoError(t, step{update: Update{Entries: entries(4, 27, 1000)}}.run(t, l), "also after a restart")
+	require.EqualValues(t, 1000, open(t, disk.AfterPowerCut(nil)).lastIndex())
+}
