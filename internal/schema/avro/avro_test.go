@@ -39,6 +39,23 @@ func TestCanonicalTextIsJavas(t *testing.T) {
 	}
 }
 
+func TestRepeatedAliasCountsOnce(t *testing.T) {
+	reader := parse(t, `{"type":"record","name":"a.R","aliases":["Old","a.Old"],"fields":[{"name":"y","type":"int","aliases":["x","x"]}]}`)
+	require.Equal(t, `{"type":"record","name":"R","namespace":"a","fields":[{"name":"y","type":"int","aliases":["x"]}],"aliases":["Old"]}`, reader.Canonical())
+	reasons, err := reader.Incompatibilities(t.Context(), parse(t, recordOf(`{"name":"x","type":"int"}`)))
+	require.NoError(t, err)
+	require.Empty(t, reasons)
+}
+
+func TestAliasThatTheStoredTextLosesMatchesNothing(t *testing.T) {
+	reader := parse(t, `{"type":"record","name":"a.New","aliases":[".R"],"fields":[]}`)
+	for _, form := range []schema.Schema{reader, parse(t, reader.Canonical())} {
+		reasons, err := form.Incompatibilities(t.Context(), parse(t, recordOf()))
+		require.NoError(t, err)
+		require.Len(t, reasons, 1)
+	}
+}
+
 func TestNormalizedTextIgnoresTheOrderOfProperties(t *testing.T) {
 	a, b := parse(t, `{"type":"int","x":1,"logicalType":"date","a":2}`), parse(t, `{"a":2,"x":1,"type":"int","logicalType":"date"}`)
 	require.NotEqual(t, a.Canonical(), b.Canonical())

@@ -109,7 +109,9 @@ func mayRead(reader, writer *node) bool {
 	if reader.kind != writer.kind {
 		return slices.Contains(promotions[reader.kind], writer.kind)
 	}
-	return reader.simple == writer.simple || slices.Contains(reader.aliases, writer.name)
+	// An alias such as ".Old" is stored as "Old", which inside a namespace means another type. Java does not match it either.
+	aliasHolds := writer.namespace != "" || reader.namespace == ""
+	return reader.simple == writer.simple || aliasHolds && slices.Contains(reader.aliases, writer.name)
 }
 
 func (c *comparison) fields(reader, writer *node, depth int) (found []mismatch) {

@@ -106,6 +106,7 @@ func (p *parser) define(n *node, o object, namespace string) error {
 	for _, alias := range aliases {
 		n.aliases = append(n.aliases, parseName(alias, n.namespace))
 	}
+	n.aliases = distinct(n.aliases)
 	if err == nil {
 		err = p.body(n, o)
 	}
@@ -170,6 +171,7 @@ func (p *parser) field(value any, namespace string) (_ *field, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("field %.200s: %w", f.name, err)
 	}
+	f.aliases = distinct(f.aliases)
 	f.defaultValue, f.hasDefault = o.lookup("default")
 	// Java reads the default of a float from a string too.
 	if quoted, ok := f.defaultValue.(string); ok && (f.typ.kind == float || f.typ.kind == double) {
@@ -192,6 +194,16 @@ func texts(o object, key string) (all []string, err error) {
 		return nil, fmt.Errorf("%q must be an array of strings", key)
 	}
 	return all, nil
+}
+
+// distinct keeps the first of each alias, as Java does.
+func distinct[T comparable](aliases []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(aliases, func(alias T) bool {
+		repeated := seen[alias]
+		seen[alias] = true
+		return repeated
+	})
 }
 
 // resolve finds what a use means. A bare name may also be of a type with no namespace.
