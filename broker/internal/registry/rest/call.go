@@ -123,7 +123,8 @@ func (c *call) show(state *catalog.State, v *catalog.Version) (shown entity, err
 		return shown, err
 	}
 	shown = entityOf(v)
-	if c.query.Get("referenceFormat") == "qualified" {
+	// The second spelling is that of Confluent's Python client.
+	if c.query.Get("referenceFormat") == "qualified" || c.query.Get("reference_format") == "qualified" {
 		shown.References = nil
 		for _, reference := range v.References {
 			reference.Subject = catalog.Beside(v.Subject, reference.Subject)

@@ -32,7 +32,8 @@ func (c *call) listSubjects() (any, error) {
 
 // deletionFilter returns whether the parameters ask for what is soft-deleted, and for what is not.
 func (c *call) deletionFilter() func(deleted bool) bool {
-	only, also := c.flag("deletedOnly"), c.flag("deleted")
+	// The second spelling is that of Confluent's Python client.
+	only, also := c.flag("deletedOnly") || c.flag("deleted_only"), c.flag("deleted")
 	return func(deleted bool) bool { return deleted == only || also && !only }
 }
 
