@@ -81,24 +81,10 @@ func installJava(t *testing.T, version string) driver {
 
 func installPython(script string) func(*testing.T, string) driver {
 	return func(t *testing.T, _ string) driver {
-		requirements, err := os.ReadFile("python/requirements.txt")
-		require.NoError(t, err)
-		dir := rig.Cached(t, "python", string(requirements), func(dir string) {
-			rig.Run(t, exec.Command("python3", "-m", "venv", dir))
-			rig.Run(t, exec.Command(filepath.Join(dir, "bin", "pip"), "install", "--quiet", "-r", "python/requirements.txt"))
-		})
-		return program(exec.Command(filepath.Join(dir, "bin", "python"), "-B", filepath.Join("python", script)))
+		return program(exec.Command(rig.Python(t, "python/requirements.txt"), "-B", filepath.Join("python", script)))
 	}
 }
 
 func installNode(t *testing.T, _ string) driver {
-	manifest, err := os.ReadFile("node/package.json")
-	require.NoError(t, err)
-	dir := rig.Cached(t, "node", string(manifest), func(dir string) {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o644))
-		rig.Run(t, exec.Command("npm", "install", "--prefix", dir, "--no-audit", "--no-fund", "--ignore-scripts"))
-	})
-	node := exec.Command("node", "node/driver.cjs")
-	node.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(dir, "node_modules"))
-	return program(node)
+	return program(rig.NodeJS(t, "node/package.json", "node/driver.cjs"))
 }
