@@ -15,7 +15,13 @@ import (
 	"github.com/klamm/klamm/internal/testkit/parallel"
 )
 
+// asKlamm makes the test binary the command, for tests that need a process of its own.
+const asKlamm = "KLAMM_TEST_AS_COMMAND"
+
 func TestMain(m *testing.M) {
+	if os.Getenv(asKlamm) != "" {
+		main()
+	}
 	parallel.MostlyWaiting()
 	m.Run()
 }

@@ -20,6 +20,8 @@ var (
 	ErrHasMembers = errors.New("the group has members, which would overwrite the offsets")
 	// ErrNothingCommitted refuses to reset all of a group's offsets when it has none.
 	ErrNothingCommitted = errors.New("the group has committed nothing")
+	// ErrNothingToCopy refuses to copy from a group that has no offset in the partitions.
+	ErrNothingToCopy = errors.New("the group to copy from has no offsets there")
 )
 
 // Group is the group to reset. One that does not exist yet is a classic one, which a commit creates.
@@ -60,6 +62,30 @@ func NewPlan(ctx context.Context, cluster Cluster, group Group, partitions []pro
 	}
 	moves, err := to.Resolve(ctx, cluster, partitions, committed)
 	return Plan{group, moves}, err
+}
+
+// NewCopyPlan plans to give a group the offsets of another: in those of some partitions
+// where the source has one, or with none given, in all. An offset is kept within its log.
+func NewCopyPlan(ctx context.Context, cluster Cluster, group Group, partitions []protocol.TopicPartition, source Group) (Plan, error) {
+	wanted, err := cluster.GroupOffsets(ctx, source)
+	if err != nil {
+		return Plan{}, err
+	}
+	copied := slices.Collect(maps.Keys(wanted))
+	if len(partitions) > 0 {
+		copied = slices.DeleteFunc(slices.Clone(partitions), func(name protocol.TopicPartition) bool {
+			_, has := wanted[name]
+			return !has
+		})
+	}
+	if len(copied) == 0 {
+		return Plan{}, ErrNothingToCopy
+	}
+	plan, err := NewPlan(ctx, cluster, group, copied, Position{Origin: FromStart})
+	for i, move := range plan.Moves {
+		plan.Moves[i].To = min(max(wanted[move.TopicPartition], move.To), move.HighWatermark)
+	}
+	return plan, err
 }
 
 // Execute stores the plan's offsets. Whether the group has members is left to its

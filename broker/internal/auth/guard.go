@@ -48,6 +48,7 @@ func NewGuard(settings *config.Settings, logger zerolog.Logger) (*Guard, error) 
 	if len(g.superUsers) == 0 && !g.openWithoutACLs {
 		logger.Warn().Msg("ACLs are on and super.users is empty: unless an ACL already allows it, nobody can create one")
 	}
+	g.superUsers[Owner] = true
 	return g, nil
 }
 

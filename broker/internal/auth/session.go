@@ -6,6 +6,10 @@ package auth
 // Anonymous is the principal of a client on a listener that asks for no identity.
 const Anonymous = "User:ANONYMOUS"
 
+// Owner is the principal of the Go program that runs the broker, which may do anything.
+// No client can have it, since a login always gives the type User.
+const Owner = "Klamm:owner"
+
 // Session is the identity of one connection.
 type Session struct {
 	// Principal is as in an ACL, such as User:ANONYMOUS. It is empty until login.

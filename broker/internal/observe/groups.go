@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -102,8 +103,15 @@ func (o *Observer) addCommits(ctx context.Context, group *Group) error {
 
 func (o *Observer) addRebalances(ctx context.Context, group *Group) error {
 	events, err := o.options.Coordinator.Rebalances(ctx, group.ID)
+	joined := map[string]time.Time{}
 	for _, e := range events {
+		if e.Cause == rebalance.Join && joined[e.MemberID].IsZero() {
+			joined[e.MemberID] = e.Time
+		}
 		group.Rebalances = append(group.Rebalances, Rebalance{time.Since(e.Time), e.Generation, string(e.Cause), e.MemberID, e.ClientID, e.Reason})
+	}
+	for i := range group.Members {
+		group.Members[i].Joined = joined[group.Members[i].ID]
 	}
 	return err
 }

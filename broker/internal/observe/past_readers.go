@@ -42,7 +42,9 @@ func (r *pastReaders) keep(positions []position, now time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, p := range positions {
-		put(&r.closed, readerKey{p.TopicPartition, p.ClientID, p.Host}, closedReader{p, now}, maxPastReaders)
+		key := readerKey{p.TopicPartition, p.ClientID, p.Host}
+		p.Starts = joinStarts(r.closed[key].Starts, p.Starts...)
+		put(&r.closed, key, closedReader{p, now}, maxPastReaders)
 	}
 }
 

@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -29,6 +30,9 @@ func (o *Observer) NoteFetch(call *server.Call, request *kmsg.FetchRequest, imag
 		for j := range topic.Partitions {
 			asked := &topic.Partitions[j]
 			if p := known.of(asked.Partition); p != nil {
+				if asked.FetchOffset < p.Offset {
+					p.noteStart(key.find(image), asked.FetchOffset)
+				}
 				p.move(asked.FetchOffset, now, now-t.answered)
 			} else {
 				o.begin(t, key, asked.Partition, image, asked.FetchOffset)
@@ -94,9 +98,16 @@ func (o *Observer) begin(t *Trail, key topicKey, partition int32, image *metadat
 	if resumed {
 		p.move(offset, now, 0)
 	} else {
-		p = position{TopicPartition: name, ClientID: t.clientID, Host: t.host, First: offset, Offset: offset, Began: now, Advanced: now, Rewound: now}
+		p = position{TopicPartition: name, ClientID: t.clientID, Host: t.host, First: offset, Offset: offset, Began: now, Advanced: now, Rewound: now, Starts: p.Starts}
 	}
+	p.noteStart(topic, offset)
 	t.put(key, len(topic.Partitions), &p)
+}
+
+func (p *position) noteStart(topic *metadata.Topic, offset int64) {
+	if topic != nil {
+		p.Starts = joinStarts(p.Starts, FetchStart{time.Now(), offset, topic.ID})
+	}
 }
 
 func (o *Observer) surveyReaders() (readers []Reader) {

@@ -69,10 +69,12 @@ func TestWaitingForRecordsIsNotBeingBusy(t *testing.T) {
 		f.fetch(15, 4*second)
 		time.Sleep(2 * second)
 		f.fetch(115, second)
+		readers := f.surveyReaders()
 		require.Equal(t, []Reader{{
+			Starts:         []FetchStart{{time.Now().Add(-7 * second), 10, f.image.Topic("t").ID}},
 			TopicPartition: protocol.TopicPartition{Topic: "t"}, ClientID: "app", Host: "h", First: 10, Offset: 115,
 			Began: 7 * second, Advanced: second, Fetched: second, Step: 100, Prior: Poll{5, 2 * second}, FirstRewound: 7 * second, Rewound: 7 * second,
-		}}, f.surveyReaders())
+		}}, readers)
 	})
 }
 

@@ -11,6 +11,7 @@ package observe
 
 import (
 	"iter"
+	"maps"
 	"time"
 
 	"github.com/klamm/klamm/protocol"
@@ -18,6 +19,8 @@ import (
 
 // Survey is what one broker, or several together, know at one moment.
 type Survey struct {
+	// Started says since when each broker that answered has been watching.
+	Started      map[int32]time.Time
 	Partitions   []Partition
 	Groups       []Group
 	Readers      []Reader
@@ -30,6 +33,10 @@ type Survey struct {
 }
 
 func (s *Survey) merge(other *Survey) {
+	if s.Started == nil {
+		s.Started = map[int32]time.Time{}
+	}
+	maps.Copy(s.Started, other.Started)
 	s.Partitions = append(s.Partitions, other.Partitions...)
 	s.Groups = append(s.Groups, other.Groups...)
 	s.Readers = append(s.Readers, other.Readers...)
@@ -89,6 +96,8 @@ type Group struct {
 type Member struct {
 	ID, InstanceID, ClientID, Host string
 	Assigned                       []protocol.TopicPartition
+	// Joined is zero if the coordinator no longer knows.
+	Joined time.Time
 }
 
 // Commit is the course of a group's committed offset in one partition.
@@ -122,6 +131,8 @@ type Reader struct {
 	RewoundTo             int64
 	Rewinds               int
 	FirstRewound, Rewound time.Duration
+	// Starts are its latest, with those of earlier connections that had its client id and host.
+	Starts []FetchStart
 	// Closed says that its connection has ended, as an idle one does.
 	Closed bool
 }

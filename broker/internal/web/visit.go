@@ -19,6 +19,8 @@ import (
 // maxBodyBytes has room for a record of the default largest size, as hex.
 const maxBodyBytes = 4 << 20
 
+var errLoginExpired = errorf(http.StatusUnauthorized, "the login has expired")
+
 // visit is one request by someone who has logged in, and the context for its waits.
 type visit struct {
 	context.Context
@@ -26,8 +28,10 @@ type visit struct {
 	// node is the one that the request works through.
 	node Node
 	// image is the metadata as of the request's arrival.
-	image    *metadata.Image
-	session  *auth.Session
+	image   *metadata.Image
+	session *auth.Session
+	// expires is when the login ends, or zero.
+	expires  time.Time
 	request  *http.Request
 	response http.ResponseWriter
 }
@@ -99,10 +103,10 @@ func (s *Server) visit(w http.ResponseWriter, r *http.Request, h handler) error 
 	defer cancel(nil)
 	defer context.AfterFunc(node.Running, func() { cancel(fmt.Errorf("node %d has stopped", node.NodeID)) })()
 	if !expires.IsZero() {
-		defer time.AfterFunc(time.Until(expires), func() { cancel(errorf(http.StatusUnauthorized, "the login has expired")) }).Stop()
+		defer time.AfterFunc(time.Until(expires), func() { cancel(errLoginExpired) }).Stop()
 	}
 
-	answer, err := h(&visit{Context: ctx, server: s, node: node, image: node.Metadata.Image(), session: session, request: r, response: w})
+	answer, err := h(&visit{Context: ctx, server: s, node: node, image: node.Metadata.Image(), session: session, expires: expires, request: r, response: w})
 	if answer != nil && err == nil {
 		writeJSON(w, http.StatusOK, answer)
 	}

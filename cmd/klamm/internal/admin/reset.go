@@ -28,6 +28,17 @@ func PlanReset(ctx context.Context, client *kgo.Client, listed kadm.ListedGroup,
 	return plan, shortened(err)
 }
 
+// PlanCopy is PlanReset with the offsets of another group for a position.
+func PlanCopy(ctx context.Context, client *kgo.Client, listed kadm.ListedGroup, topics []string, source kadm.ListedGroup) (offsetreset.Plan, error) {
+	partitions, err := Partitions(ctx, kadm.NewClient(client), topics)
+	if err != nil {
+		return offsetreset.Plan{}, err
+	}
+	plan, err := offsetreset.NewCopyPlan(ctx, cluster{client}, offsetreset.Group{ID: listed.Group, Type: TypeOf(listed)},
+		listPartitions(partitions), offsetreset.Group{ID: source.Group, Type: TypeOf(source)})
+	return plan, shortened(err)
+}
+
 // ExecuteReset carries a plan out.
 func ExecuteReset(ctx context.Context, client *kgo.Client, plan offsetreset.Plan) error {
 	return plan.Execute(ctx, cluster{client})

@@ -3,6 +3,7 @@
 package child
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -18,18 +19,19 @@ func forward(signals <-chan os.Signal, process *os.Process) (stop func()) {
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
-		probe := startGroupProbe()
+		probe, sentToGroup := startGroupProbe(), map[os.Signal]bool{}
 		for {
 			select {
 			case <-stopping:
 				probe.close()
 				return
 			case sig := <-signals:
-				toGroup := probe.wasSignalled()
-				if toGroup {
-					probe.close()
+				if probe.hasEnded() {
+					sentToGroup[probe.close()] = true
 					probe = startGroupProbe()
 				}
+				toGroup := sentToGroup[sig]
+				delete(sentToGroup, sig)
 				if group, _ := syscall.Getpgid(process.Pid); !toGroup || group != syscall.Getpgrp() {
 					_ = process.Signal(sig) // it may have just ended
 				}
@@ -49,8 +51,11 @@ type groupProbe struct {
 }
 
 func startGroupProbe() *groupProbe {
-	// The trap keeps SIGQUIT from dumping a core.
-	shell := exec.Command("/bin/sh", "-c", "trap exit QUIT; while read -r line; do echo; done")
+	script := ""
+	for _, sig := range forwardedSignals {
+		script += fmt.Sprintf("trap 'exit %d' %[1]d; ", sig)
+	}
+	shell := exec.Command("/bin/sh", "-c", script+"while read -r line; do echo; done")
 	in, err := shell.StdinPipe()
 	if err != nil {
 		return nil
@@ -62,8 +67,8 @@ func startGroupProbe() *groupProbe {
 	return &groupProbe{shell, in, out}
 }
 
-// wasSignalled needs no delay: a process takes a pending signal before it can answer.
-func (p *groupProbe) wasSignalled() bool {
+// hasEnded needs no delay: a process takes a pending signal before it can answer.
+func (p *groupProbe) hasEnded() bool {
 	if p == nil {
 		return false
 	}
@@ -74,9 +79,18 @@ func (p *groupProbe) wasSignalled() bool {
 	return err != nil
 }
 
-func (p *groupProbe) close() {
-	if p != nil {
-		_ = p.shell.Process.Kill() // it may have ended already
-		_ = p.shell.Wait()
+// close returns the signal that ended the probe.
+func (p *groupProbe) close() os.Signal {
+	if p == nil {
+		return nil
 	}
+	_ = p.shell.Process.Kill() // if it has ended already, its status stays
+	if _ = p.shell.Wait(); p.shell.ProcessState == nil {
+		return nil
+	}
+	status, _ := p.shell.ProcessState.Sys().(syscall.WaitStatus)
+	if status.Signaled() { // before it had set its traps
+		return status.Signal()
+	}
+	return syscall.Signal(status.ExitStatus())
 }

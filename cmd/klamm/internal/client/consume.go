@@ -3,9 +3,9 @@ package client
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -13,12 +13,16 @@ import (
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/stream"
-	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 	"github.com/klamm/klamm/internal/offsetreset"
 )
 
+// newTopicInterval is how often a consumer with a pattern looks for new topics.
+const newTopicInterval = 2 * time.Second
+
 type consumer struct {
 	from, group, format string
+	until, pattern      string
+	key, value          string
 	count               uint32
 	exit, uncommitted   bool
 	decode              string
@@ -28,13 +32,24 @@ type consumer struct {
 func newConsumeCommand() *cobra.Command {
 	var c consumer
 	command := &cobra.Command{
-		Use: "consume TOPIC[:PARTITION,...]...", Short: "Print records, and wait for more", Args: needs(1, -1),
-		Example: "  klamm consume orders --from -10\n  klamm consume orders:3 --from 4121 -n 1 --json\n  klamm consume orders -e -f '%o %k %v\\n'\n  klamm consume orders --decode",
+		Use: "consume TOPIC[:PARTITION,...]...", Short: "Print records, and wait for more", Args: needs(0, -1),
+		Example: "  klamm consume orders --from -10\n  klamm consume orders:3 --from 4121 -n 1 --json\n  klamm consume orders -e -f '%o %k %v\\n'\n  klamm consume orders --decode --value '\"total\":0'\n" +
+			"  klamm consume --pattern 'orders-.*' --from 2h --until 1h",
 	}
 	cluster := newCluster(command, "print each record as a line of JSON")
+	command.PreRunE = func(command *cobra.Command, args []string) error {
+		if (len(args) == 0) == (c.pattern == "") {
+			return fmt.Errorf("usage: %s\nname the topics, or else give --pattern", command.UseLine())
+		}
+		return nil
+	}
 	command.RunE, command.ValidArgsFunction = cluster.run(c.run), cluster.completeTopics()
 	flags := command.Flags()
 	flags.StringVarP(&c.from, "from", "o", "earliest", "start at `POSITION`: -N for each partition's last N, "+admin.PositionForms)
+	flags.StringVar(&c.until, "until", "", "stop before `POSITION`, which is written as for --from, or else where the partitions end now")
+	flags.StringVar(&c.pattern, "pattern", "", "read the topics whose whole names match `REGEXP`, in place of named ones")
+	flags.StringVar(&c.key, "key", "", "print only records with a match for `REGEXP` in the key; with --decode, in its JSON")
+	flags.StringVar(&c.value, "value", "", "print only records with a match for `REGEXP` in the value; with --decode, in its JSON")
 	flags.StringVarP(&c.group, "group", "g", "", "join this group, start from its commits, and commit what is printed")
 	flags.Uint32VarP(&c.count, "count", "n", 0, "stop after this many records")
 	flags.BoolVarP(&c.exit, "exit", "e", false, "stop where the partitions end now, waiting up to --timeout for an open transaction")
@@ -51,6 +66,17 @@ func newConsumeCommand() *cobra.Command {
 }
 
 func (c *consumer) run(s *session, args []string) (err error) {
+	c.exit = c.exit || s.command.Flags().Changed("until")
+	if c.pattern != "" {
+		switch args, err = s.topicsMatching(c.pattern); {
+		case err != nil:
+			return err
+		case len(args) == 0 && c.exit:
+			return fmt.Errorf("no topic's whole name matches %q\nklamm topics lists the topics", c.pattern)
+		case len(args) == 0:
+			s.note("No topic's whole name matches %q yet.", c.pattern)
+		}
+	}
 	output := stream.Output{Writer: s.command.OutOrStdout(), Count: -1, Idle: -1}
 	if s.command.Flags().Changed("count") {
 		output.Count = int(c.count)
@@ -64,12 +90,7 @@ func (c *consumer) run(s *session, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.json {
-		output.Print, err = s.newJSONPrinter(args, decoding)
-	} else if output.Print, err = newPrinter(c.format, terminal.Is(output.Writer)); decoding != nil {
-		output.Print = decoding.before(output.Print)
-	}
-	if err != nil {
+	if output.Print, err = c.newSelectivePrinter(s, decoding); err != nil {
 		return err
 	}
 	position, err := admin.ParsePosition(c.from, offsetreset.FromEnd)
@@ -86,7 +107,9 @@ func (c *consumer) run(s *session, args []string) (err error) {
 		output.End = &stream.End{Group: c.group, Committed: !c.uncommitted, Patience: s.timeout, Waiting: func(obstacle error) {
 			s.note("Waiting up to %v: %v", s.timeout, obstacle)
 		}}
-		err = output.End.Find(s.ctx, s.client, starts)
+		if output.End.Until, err = c.stops(s, starts); err == nil {
+			err = output.End.Find(s.ctx, s.client, starts)
+		}
 	}
 	if err != nil {
 		return err
@@ -95,6 +118,9 @@ func (c *consumer) run(s *session, args []string) (err error) {
 	options := append(stream.ConsumerOptions(), kgo.KeepControlRecords(), kgo.ConsumeStartOffset(startOffset(position)))
 	if !c.uncommitted {
 		options = append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	}
+	if c.pattern != "" && !c.exit { // which also reads topics that are created later
+		args, options = []string{wholeName(c.pattern)}, append(options, kgo.ConsumeRegex(), kgo.MetadataMaxAge(newTopicInterval))
 	}
 	switch {
 	case c.group != "":
@@ -133,6 +159,20 @@ func (c *consumer) starts(s *session, args []string, position offsetreset.Positi
 	return starts, err
 }
 
+// stops returns the offsets that --until names, if it is given.
+func (c *consumer) stops(s *session, starts kadm.Offsets) (kadm.Offsets, error) {
+	if !s.command.Flags().Changed("until") {
+		return nil, nil
+	}
+	position, err := admin.ParsePosition(c.until, offsetreset.FromEnd)
+	if err != nil {
+		return nil, fmt.Errorf("--until %w", err)
+	}
+	// -N counts from the same end as for --from, and latest is the end that --exit stops at.
+	position.Committed = !c.uncommitted && position.Distance != 0
+	return admin.Resolve(s.ctx, s.client, position, starts.TopicsSet())
+}
+
 func startOffset(position offsetreset.Position) kgo.Offset {
 	switch position.Origin {
 	case offsetreset.FromEnd:
@@ -144,50 +184,4 @@ func startOffset(position offsetreset.Position) kgo.Offset {
 	default:
 		return kgo.NewOffset().AtStart()
 	}
-}
-
-func (s *session) newJSONPrinter(args []string, decoding *decoding) (func(io.Writer, *kgo.Record) error, error) {
-	partitionCounts := map[string]int32{}
-	for _, arg := range args {
-		name, _, _ := strings.Cut(arg, ":")
-		topic, err := admin.Topic(s.ctx, s.admin, name)
-		if err != nil {
-			return nil, err
-		}
-		partitionCounts[name] = int32(len(topic.Partitions))
-	}
-	return func(out io.Writer, record *kgo.Record) error {
-		decoded, err := decoding.decode(record)
-		if err != nil {
-			return err
-		}
-		return printJSONRecord(out, record, partitionCounts[record.Topic], decoded)
-	}, nil
-}
-
-// newPrinter returns what lays a record out. A terminal gets the record's bytes
-// escaped, and a pipe gets them as they are.
-func newPrinter(layout string, escape bool) (func(io.Writer, *kgo.Record) error, error) {
-	formatter, err := kgo.NewRecordFormatter(layout)
-	if err != nil {
-		return nil, fmt.Errorf("--format %q: %w", layout, err)
-	}
-	var line []byte
-	return func(out io.Writer, record *kgo.Record) error {
-		if escape {
-			record = escaped(*record)
-		}
-		line = formatter.AppendRecord(line[:0], record)
-		_, err := out.Write(line)
-		return err
-	}, nil
-}
-
-func escaped(record kgo.Record) *kgo.Record {
-	escape := func(data []byte) []byte { return []byte(terminal.Escape(string(data))) }
-	record.Key, record.Value, record.Headers = escape(record.Key), escape(record.Value), slices.Clone(record.Headers)
-	for i, header := range record.Headers {
-		record.Headers[i] = kgo.RecordHeader{Key: terminal.Escape(header.Key), Value: escape(header.Value)}
-	}
-	return &record
 }

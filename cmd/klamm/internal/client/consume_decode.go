@@ -2,7 +2,6 @@ package client
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -19,6 +18,8 @@ type decoding struct {
 	parts   []schemas.Part
 	// problems counts the keys and values that name a schema, and were printed as they are.
 	problems int
+	// hidden counts those of them in records that did not pass the filter, and might have if decoded.
+	hidden int
 }
 
 func newDecoding(s *session, flags *registryFlags, which string) (*decoding, error) {
@@ -52,22 +53,28 @@ func (d *decoding) decode(record *kgo.Record) (decodedParts, error) {
 	return results, nil
 }
 
-// before decodes records for a layout. That has no room for a problem, which goes to standard error.
-func (d *decoding) before(layOut func(io.Writer, *kgo.Record) error) func(io.Writer, *kgo.Record) error {
-	return func(out io.Writer, record *kgo.Record) error {
-		results, err := d.decode(record)
-		if err != nil {
-			return err
+// forLayout returns a record with its decoded parts in place. A layout has no room for a problem, which goes to standard error.
+func (d *decoding) forLayout(record *kgo.Record, results decodedParts) *kgo.Record {
+	if d == nil {
+		return record
+	}
+	shown := *record
+	for _, part := range d.parts {
+		if result := results[part]; result.Label != nil {
+			*part.Of(&shown) = result.JSON
+		} else if result.Problem != nil {
+			d.session.note("warning: the %s at offset %d of %s:%d is printed as it is: %v", part, record.Offset, record.Topic, record.Partition, result.Problem)
 		}
-		shown := *record
-		for _, part := range d.parts {
-			if result := results[part]; result.Label != nil {
-				*part.Of(&shown) = result.JSON
-			} else if result.Problem != nil {
-				d.session.note("warning: the %s at offset %d of %s:%d is printed as it is: %v", part, record.Offset, record.Topic, record.Partition, result.Problem)
-			}
+	}
+	return &shown
+}
+
+// countHidden takes in a record that the filter has left out.
+func (d *decoding) countHidden(results decodedParts) {
+	for _, result := range results {
+		if result.Problem != nil {
+			d.hidden++
 		}
-		return layOut(out, &shown)
 	}
 }
 
@@ -75,6 +82,9 @@ func (d *decoding) before(layOut func(io.Writer, *kgo.Record) error) func(io.Wri
 func (d *decoding) err() error {
 	if d == nil || d.problems == 0 {
 		return nil
+	}
+	if d.hidden > 0 {
+		return fmt.Errorf("%d of the keys and values did not decode, so the filter saw their bytes, and left out %d of them", d.problems, d.hidden)
 	}
 	return fmt.Errorf("%d of the keys and values did not decode, and were printed as they are", d.problems)
 }

@@ -17,10 +17,10 @@ import (
 )
 
 func newGroupsCommand() *cobra.Command {
-	command := &cobra.Command{Use: "groups", Aliases: []string{"group"}, Short: "Show groups' lag and members, and reset their offsets", Args: needs(0, 0)}
+	command := &cobra.Command{Use: "groups", Aliases: []string{"group"}, Short: "Show groups' lag and members, reset their offsets, and wait for them", Args: needs(0, 0)}
 	c := newCluster(command, "print JSON")
 	command.RunE = c.run(listGroups)
-	command.AddCommand(newResetCommand(c), &cobra.Command{
+	command.AddCommand(newResetCommand(c), newWaitCommand(c), &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List groups, which is the default", Args: needs(0, 0), RunE: command.RunE,
 	}, &cobra.Command{
 		Use: "lag [GROUP...]", Aliases: []string{"describe"}, Short: "Show the committed offset, lag and owner of each partition",

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
@@ -12,23 +14,27 @@ import (
 )
 
 type resetter struct {
-	to      string
-	topics  []string
-	execute bool
+	to, source string
+	topics     []string
+	execute    bool
 }
 
 func newResetCommand(c *cluster) *cobra.Command {
 	var r resetter
 	command := &cobra.Command{
-		Use: "reset GROUP --to POSITION", Short: "Move the offsets of a group that has no members",
-		Example: "  klamm groups reset billing --to 2h --execute\n  klamm groups reset billing --topic orders:3 --to +1 --execute",
-		Args:    needs(1, 1), ValidArgsFunction: c.completeGroups(), RunE: c.run(r.run),
+		Use: "reset GROUP {--to POSITION | --from-group GROUP}", Short: "Move the offsets of a group that has no members",
+		Example: "  klamm groups reset billing --to 2h --execute\n  klamm groups reset billing --topic orders:3 --to +1 --execute\n" +
+			"  klamm groups reset billing-v2 --from-group billing --execute",
+		Args: needs(1, 1), ValidArgsFunction: c.completeGroups(), RunE: c.run(r.run),
 	}
 	flags := command.Flags()
 	flags.StringVar(&r.to, "to", "", "the `POSITION`: +N or -N from the commit, "+admin.PositionForms)
 	flags.StringArrayVarP(&r.topics, "topic", "t", nil, "reset `TOPIC[:PARTITION,...]`, not all that the group has committed; may be repeated")
 	flags.BoolVar(&r.execute, "execute", false, "commit the new offsets, rather than only show them")
-	_ = command.MarkFlagRequired("to") // these fail only for a flag that does not exist
+	flags.StringVar(&r.source, "from-group", "", "copy the offsets that this other `GROUP` has")
+	command.MarkFlagsOneRequired("to", "from-group")
+	command.MarkFlagsMutuallyExclusive("to", "from-group")
+	_ = command.RegisterFlagCompletionFunc("from-group", c.completeGroups()) // these fail only for a flag that does not exist
 	_ = command.RegisterFlagCompletionFunc("topic", c.completeTopics())
 	completeFlag(command, "to", "earliest", "latest")
 	return command
@@ -47,11 +53,22 @@ type move struct {
 	To        int64  `json:"to"`
 }
 
-func (r *resetter) run(s *session, args []string) error {
-	position, err := admin.ParsePosition(r.to, offsetreset.FromCommit)
-	if err != nil {
-		return fmt.Errorf("--to %w", err)
+func (r *resetter) plan(s *session, group kadm.ListedGroup, listed kadm.ListedGroups) (offsetreset.Plan, error) {
+	if !s.command.Flags().Changed("from-group") {
+		position, err := admin.ParsePosition(r.to, offsetreset.FromCommit)
+		if err != nil {
+			return offsetreset.Plan{}, fmt.Errorf("--to %w", err)
+		}
+		return admin.PlanReset(s.ctx, s.client, group, r.topics, position)
 	}
+	source, exists := listed[r.source]
+	if !exists {
+		return offsetreset.Plan{}, fmt.Errorf("--from-group %s: %w", r.source, kerr.GroupIDNotFound)
+	}
+	return admin.PlanCopy(s.ctx, s.client, group, r.topics, source)
+}
+
+func (r *resetter) run(s *session, args []string) error {
 	listed, err := s.admin.ListGroups(s.ctx)
 	if err != nil {
 		return err
@@ -63,7 +80,7 @@ func (r *resetter) run(s *session, args []string) error {
 	if active && r.execute {
 		return errActive
 	}
-	plan, err := admin.PlanReset(s.ctx, s.client, group, r.topics, position)
+	plan, err := r.plan(s, group, listed)
 	if err == nil && r.execute {
 		err = admin.ExecuteReset(s.ctx, s.client, plan)
 	}
@@ -72,6 +89,8 @@ func (r *resetter) run(s *session, args []string) error {
 		return errActive
 	case errors.Is(err, offsetreset.ErrNothingCommitted):
 		return fmt.Errorf("group %s has committed nothing\ncheck its name with klamm groups, or say what to reset with --topic", group.Group)
+	case errors.Is(err, offsetreset.ErrNothingToCopy):
+		return fmt.Errorf("group %s has no offsets to copy there\nklamm groups lag shows those that it has", r.source)
 	case err != nil:
 		return err
 	}

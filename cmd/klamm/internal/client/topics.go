@@ -3,20 +3,16 @@ package client
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
 
 func newTopicsCommand() *cobra.Command {
-	command := &cobra.Command{Use: "topics", Aliases: []string{"topic"}, Short: "List, describe, create, alter and delete topics", Args: needs(0, 0)}
+	command := &cobra.Command{Use: "topics", Aliases: []string{"topic"}, Short: "List, describe, create, alter, purge and delete topics", Args: needs(0, 0)}
 	c := newCluster(command, "print JSON")
 	var internal bool
 	list := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List topics, which is the default", Args: needs(0, 0)}
@@ -24,9 +20,9 @@ func newTopicsCommand() *cobra.Command {
 		lister.Flags().BoolVar(&internal, "internal", false, "list the cluster's own topics too")
 		lister.RunE = c.run(func(s *session, _ []string) error { return listTopics(s, internal) })
 	}
-	command.AddCommand(list, newCreateTopicsCommand(c), newAlterTopicsCommand(c), &cobra.Command{
-		Use: "describe TOPIC", Short: "Show a topic's partitions and settings",
-		Args: needs(1, 1), ValidArgsFunction: c.completeTopics(), RunE: c.run(describeTopic),
+	command.AddCommand(list, newCreateTopicsCommand(c), newAlterTopicsCommand(c), newDescribeTopicsCommand(c), &cobra.Command{
+		Use: "purge TOPIC[:PARTITION,...]...", Short: "Delete the records of topics, and keep the topics",
+		Args: needs(1, -1), ValidArgsFunction: c.completeTopics(), RunE: c.run(purgeTopics),
 	}, &cobra.Command{
 		Use: "delete TOPIC...", Short: "Delete topics with all their records",
 		Args: needs(1, -1), ValidArgsFunction: c.completeTopics(), RunE: c.run(deleteTopics),
@@ -40,21 +36,6 @@ type topicSummary struct {
 	Replicas        int    `json:"replicas"`
 	UnderReplicated int    `json:"underReplicated"`
 	Records         *int64 `json:"records"`
-}
-
-type topicDetail struct {
-	Topic      string            `json:"topic"`
-	Partitions []partitionDetail `json:"partitions"`
-	Settings   map[string]string `json:"settings"`
-}
-
-type partitionDetail struct {
-	Partition int32   `json:"partition"`
-	Leader    int32   `json:"leader"`
-	Replicas  []int32 `json:"replicas"`
-	ISR       []int32 `json:"isr"`
-	Start     *int64  `json:"start"`
-	End       *int64  `json:"end"`
 }
 
 // logs describes all the partitions of some topics. One that is offline is no reason not to show the rest.
@@ -99,43 +80,6 @@ func listTopics(s *session, internal bool) error {
 		table.Add(t.Topic, t.Partitions, t.Replicas, t.UnderReplicated, terminal.Figure(t.Records))
 	}
 	return cmp.Or(logs.Err(), s.show(summaries, table))
-}
-
-func describeTopic(s *session, args []string) error {
-	topic, err := admin.Topic(s.ctx, s.admin, args[0])
-	if err != nil {
-		return err
-	}
-	configs, configsErr := s.topicConfigs(topic.Topic)
-	if configsErr != nil {
-		configsErr = fmt.Errorf("the settings cannot be shown: %w", configsErr)
-	}
-	logs := s.logs(topic)
-	var partitions []partitionDetail
-	tables := []*terminal.Table{terminal.NewTable(">PARTITION", ">LEADER", "REPLICAS", "ISR", ">START", ">END")}
-	for _, p := range topic.Partitions.Sorted() {
-		start, end := bounds(logs, p)
-		partitions = append(partitions, partitionDetail{p.Partition, p.Leader, p.Replicas, p.ISR, start, end})
-		var leader any = p.Leader
-		if p.Leader < 0 {
-			leader = "none"
-		}
-		tables[0].Add(p.Partition, leader, terminal.IDs(p.Replicas), terminal.IDs(p.ISR), terminal.Figure(start), terminal.Figure(end))
-	}
-
-	settings := map[string]string{}
-	for _, config := range configs {
-		if config.Source != kmsg.ConfigSourceDefaultConfig {
-			settings[config.Key] = config.MaybeValue()
-		}
-	}
-	if len(settings) > 0 {
-		tables = append(tables, terminal.NewTable("SETTING", "VALUE"))
-	}
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		tables[1].Add(key, settings[key])
-	}
-	return cmp.Or(errors.Join(logs.Err(), configsErr), s.show(topicDetail{topic.Topic, partitions, settings}, tables...))
 }
 
 func (s *session) topicConfigs(topic string) ([]kadm.Config, error) {

@@ -1,7 +1,10 @@
 package client
 
 import (
+	"cmp"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -80,5 +83,24 @@ func deleteTopics(s *session, topics []string) error {
 	return s.change("topic", topics, func(topic string) (string, error) {
 		deleted, err := s.admin.DeleteTopic(s.ctx, topic)
 		return "deleted", admin.Explained(err, deleted.ErrMessage)
+	})
+}
+
+// purgeTopics checks every name first, so that a mistake in one deletes nothing.
+func purgeTopics(s *session, args []string) error {
+	partitions, err := admin.Partitions(s.ctx, s.admin, args)
+	if err != nil {
+		return err
+	}
+	return s.change("topic", slices.Sorted(maps.Keys(partitions)), func(topic string) (string, error) {
+		var ends kadm.Offsets
+		for partition := range partitions[topic] {
+			ends.AddOffset(topic, partition, -1, -1) // the high watermark
+		}
+		deleted, err := s.admin.DeleteRecords(s.ctx, ends)
+		if err = cmp.Or(err, deleted.Error()); errors.Is(err, kerr.PolicyViolation) {
+			return "", errors.New("its cleanup.policy does not include delete\nadd that with klamm topics alter -c cleanup.policy=compact,delete, or delete the topic and create it again")
+		}
+		return "purged", err
 	})
 }

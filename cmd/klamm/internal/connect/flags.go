@@ -24,6 +24,9 @@ func (f *Flags) RegisterSettings(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.pairs, "command-property", nil, "set a client setting, as `KEY=VALUE`; may be repeated")
 }
 
+// Given reports whether any of the flags was given, so that the cluster may not be the one that the environment names.
+func (f *Flags) Given() bool { return f.servers != "" || f.file != "" || len(f.pairs) > 0 }
+
 // Properties returns defaults, with the file and then the flags laid over them.
 func (f *Flags) Properties(defaults Properties) (Properties, error) {
 	file, err := ReadFile(f.file)

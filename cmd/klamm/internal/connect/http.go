@@ -26,6 +26,13 @@ type HTTP struct {
 
 	address, file string
 	login         Login
+	// properties, if there are any, stand for file and login.
+	properties Properties
+}
+
+// NewHTTP is for a command with flags of its own, whose properties Login.Apply has been through.
+func NewHTTP(address string, properties Properties, timeout time.Duration) *HTTP {
+	return &HTTP{Timeout: timeout, address: address, properties: properties}
 }
 
 // Register adds the flags to a command.
@@ -83,9 +90,11 @@ func (h *HTTP) roundTrip(ctx context.Context, method, path string, body []byte) 
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	properties, err := ReadFile(h.file)
-	if err == nil {
-		err = h.login.Apply(properties)
+	properties := h.properties
+	if properties == nil {
+		if properties, err = ReadFile(h.file); err == nil {
+			err = h.login.Apply(properties)
+		}
 	}
 	transport := &http.Transport{DisableKeepAlives: true}
 	if err == nil {

@@ -12,6 +12,9 @@ import (
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
 
+// ErrFilteredOut is what Print returns for a record that it passes over. That is committed, but not counted.
+var ErrFilteredOut = errors.New("the record does not pass the filter")
+
 // Output says how to print records, and when to stop.
 type Output struct {
 	Writer io.Writer
@@ -85,7 +88,9 @@ func (o Output) print(out *bufio.Writer, records []*kgo.Record) (count int, err 
 		if record.Attrs.IsControl() {
 			continue
 		}
-		if err := o.Print(out, record); err != nil {
+		if err := o.Print(out, record); errors.Is(err, ErrFilteredOut) {
+			continue
+		} else if err != nil {
 			_ = out.Flush() // the records before it are whole, and the first error is the one to report
 			return 0, err
 		}

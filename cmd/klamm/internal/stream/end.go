@@ -29,6 +29,8 @@ type End struct {
 	// transaction or an offline partition. Waiting is told when that wait begins.
 	Patience time.Duration
 	Waiting  func(obstacle error)
+	// Until, where it has a partition, is an earlier end.
+	Until kadm.Offsets
 
 	left map[protocol.TopicPartition]*stretch
 	// heldSince is zero while the consumer can get on.
@@ -43,6 +45,9 @@ func (e *End) Find(ctx context.Context, client *kgo.Client, starts kadm.Offsets)
 	e.left = map[protocol.TopicPartition]*stretch{}
 	for name, log := range logs {
 		e.left[name] = &stretch{end: log.HighWatermark}
+		if until, ok := e.Until.Lookup(name.Topic, name.Partition); ok {
+			e.left[name].end = min(log.HighWatermark, until.At)
+		}
 		e.advance(name, starts[name.Topic][name.Partition].At)
 	}
 	return logs.Err()
