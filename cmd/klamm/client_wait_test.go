@@ -184,11 +184,11 @@ func TestAGroupWhoseTopicIsMissingIsNotStable(t *testing.T) {
 }
 
 func TestWaitCountsARecordThatIsAcknowledgedAndNotYetReplicated(t *testing.T) {
-	w := newWaiting(t, brokertest.Brokers(2), brokertest.Faults(), brokertest.Setting("default.replication.factor", "2"))
+	w := newWaiting(t, brokertest.Brokers(2), brokertest.Faults(), brokertest.Settings(map[string]string{"default.replication.factor": "2", "min.insync.replicas": "2"}))
 	w.commit(0, 0)
 	topics, err := kadm.NewClient(w.client()).ListTopics(t.Context(), "t")
 	require.NoError(t, err)
-	require.NoError(t, w.cluster.Faults().Hold(t.Context(), broker.Follower{Broker: 3 - topics["t"].Partitions[0].Leader}))
+	require.NoError(t, w.cluster.Faults().Hold(t.Context(), broker.Follower{Topic: "t", Broker: 3 - topics["t"].Partitions[0].Leader}))
 	producer := w.client(kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite(), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "t"}).FirstErr())
 	w.timesOut("", "a backlog of 1 record in partition t-0")
