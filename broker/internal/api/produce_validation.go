@@ -30,6 +30,11 @@ func (p *production) validate(partition *replica.Partition, rules *validation.Ru
 			err = p.admit(partition, rules, write)
 		}
 	}
+	// A log takes any sequence from a producer that it does not know yet, so a batch that is
+	// already in flight could overtake this one's retry. With the connection gone, all are sent again in order.
+	if write.Batch.ProducerID() >= 0 && (errors.Is(err, kerr.NotEnoughReplicas) || errors.Is(err, kerr.RequestTimedOut)) {
+		p.call.Hangup(err)
+	}
 	// Batches that the topic's compression has made larger must not pile up in the queue.
 	if len(write.Batch) > size {
 		p.drainAppends()

@@ -34,12 +34,13 @@ func cpuOfOtherThreads(b *testing.B) time.Duration {
 func BenchmarkSchemaValidation(b *testing.B) {
 	for _, size := range []int{100, 1000} {
 		for _, codec := range []protocol.Codec{protocol.Uncompressed, protocol.LZ4, protocol.Zstd} {
-			b.Run(fmt.Sprintf("%dB/%s", size, codec), func(b *testing.B) { benchmarkValidation(b, size, codec) })
+			b.Run(fmt.Sprintf("%dB/%s", size, codec), func(b *testing.B) { benchmarkValidation(b, size, codec, false) })
 		}
+		b.Run(fmt.Sprintf("%dB/header", size), func(b *testing.B) { benchmarkValidation(b, size, protocol.Uncompressed, true) })
 	}
 }
 
-func benchmarkValidation(b *testing.B, size int, codec protocol.Codec) {
+func benchmarkValidation(b *testing.B, size int, codec protocol.Codec, inHeader bool) {
 	// A batch is as large as Java's producer makes it by default.
 	const batchBytes, requests = 16 << 10, 64
 	cluster := brokertest.Start(b, brokertest.Registry(),
@@ -52,7 +53,11 @@ func benchmarkValidation(b *testing.B, size int, codec protocol.Codec) {
 		for len(value) < size {
 			value = fmt.Appendf(value, "field %d;", random.IntN(1000))
 		}
-		builder.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Value: value[:size]})
+		record := protocol.Record{Timestamp: time.Now().UnixMilli(), Value: value[:size]}
+		if inHeader {
+			record.Headers = []protocol.Header{{Key: []byte("__value_schema_id"), Value: value[:5]}}
+		}
+		builder.Add(record)
 	}
 	batch, streams := builder.Finish(), map[string][]byte{}
 	for _, name := range []string{"plain", "valid"} {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -160,13 +162,18 @@ func TestValidationAsksTheRegistryOfAnotherBroker(t *testing.T) {
 		require.Zero(t, topic.ErrorCode)
 		ids[topic.Topic] = topic.TopicID
 	}
-	produce := func(id int, timeout time.Duration) error {
-		var batch protocol.Builder
+	requestFor := func(id int, timeout time.Duration, producer *protocol.Producer) *kmsg.ProduceRequest {
+		batch := protocol.Builder{Producer: producer}
 		batch.Add(protocol.Record{Timestamp: time.Now().UnixMilli(), Value: []byte(framed(id, ""))})
-		request := &kmsg.ProduceRequest{Acks: 1, TimeoutMillis: int32(timeout.Milliseconds()), Topics: []kmsg.ProduceRequestTopic{
+		return &kmsg.ProduceRequest{Version: 13, Acks: 1, TimeoutMillis: int32(timeout.Milliseconds()), Topics: []kmsg.ProduceRequestTopic{
 			{TopicID: ids["orders"], Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch.Finish()}}},
 		}}
-		return kerr.ErrorForCode(ask[*kmsg.ProduceResponse](t, nodes[0].addr, request).Topics[0].Partitions[0].ErrorCode)
+	}
+	send := func(id int, timeout time.Duration) kmsg.ProduceResponseTopicPartition {
+		return ask[*kmsg.ProduceResponse](t, nodes[0].addr, requestFor(id, timeout, nil)).Topics[0].Partitions[0]
+	}
+	produce := func(id int, timeout time.Duration) error {
+		return kerr.ErrorForCode(send(id, timeout).ErrorCode)
 	}
 	for i := range 10 {
 		require.NoError(t, produce(registries[1+i%2].register("orders-value", avroRecord("R", fmt.Sprint("f", i))).ID, patience))
@@ -176,4 +183,17 @@ func TestValidationAsksTheRegistryOfAnotherBroker(t *testing.T) {
 	nodes[2].kill()
 	require.ErrorIs(t, produce(99, time.Second), kerr.NotEnoughReplicas)
 	require.NoError(t, produce(1, time.Second))
+
+	// A new producer's second batch must not overtake its first, which has to be sent again.
+	var stream []byte
+	for sequence, id := range []int{99, 1, 1} {
+		stream = append(stream, kmsg.NewRequestFormatter().AppendRequest(nil, requestFor(id, time.Second, &protocol.Producer{ID: 7, BaseSequence: int32(sequence)}), 0)...)
+	}
+	conn := wiretest.Dial(t, nodes[0].addr)
+	require.NoError(t, conn.SetDeadline(time.Now().Add(patience)))
+	_, err := conn.Write(stream)
+	require.NoError(t, err)
+	_, err = io.ReadAll(conn)
+	require.NoError(t, err)
+	require.EqualValues(t, 11, send(1, time.Second).BaseOffset)
 }
