@@ -59,39 +59,46 @@ func (p *Prefixes) Pass(data, header []byte) bool {
 	return false
 }
 
-// passAtOnce is a shortcut of Pass, for a record with no headers. size is as [shortUvarint] gives it.
-func (p *Prefixes) passAtOnce(data []byte, at, size int) bool {
-	return size&1 != 0 || size>>1 >= p.size && at+8 <= len(data) && binary.LittleEndian.Uint64(data[at:])&p.mask == p.word
+// field is where some bytes of a record lie. size is as [shortUvarint] gives it, so it is odd for null.
+type field struct{ at, size int }
+
+// passAtOnce is a shortcut of passField, which finds only the latest short prefix.
+func (p *Prefixes) passAtOnce(data []byte, f field) bool {
+	return f.size&1 != 0 || f.size>>1 >= p.size && f.at+8 <= len(data) && binary.LittleEndian.Uint64(data[f.at:])&p.mask == p.word
 }
 
-// knownToPass takes a record that [RecordReader.skipWholesome] has found well formed,
-// and the position of its key's length.
-func (i *Inspection) knownToPass(data []byte, at int) bool {
-	key, at := shortField(data, at)
-	value, at := shortField(data, at)
-	var keyHeader, valueHeader []byte
-	var count int
-	if data[at] != 0 {
-		count, at = shortUvarint(data, at)
+func (p *Prefixes) passField(data []byte, f field) bool {
+	return f.size&1 != 0 || p.Pass(data[f.at:f.at+f.size>>1], nil)
+}
+
+// passHeaders does the work of [skipHeaders] in the same walk, and reports whether
+// the headers end the record and that is known to pass.
+func (i *Inspection) passHeaders(data []byte, at, end int, key, value field) bool {
+	count, at := shortUvarint(data, at)
+	if count&1 != 0 || count>>1 > maxHeaders {
+		return false
 	}
+	keyHeader, valueHeader := field{size: 1}, field{size: 1}
 	for count >>= 1; count > 0; count-- {
-		var name, header []byte
-		name, at = shortField(data, at)
-		header, at = shortField(data, at)
-		switch string(name) {
-		case i.Key.header:
-			keyHeader = header
-		case i.Value.header:
+		nameSize, nameAt := shortUvarint(data, at)
+		var header field
+		if header.size, header.at = shortUvarint(data, nameAt+nameSize>>1); nameSize&1 != 0 || header.at > end {
+			return false
+		}
+		if at = header.at; header.size&1 == 0 {
+			at += header.size >> 1
+		}
+		if name := data[nameAt : nameAt+nameSize>>1]; string(name) == i.Value.header {
 			valueHeader = header
+		} else if string(name) == i.Key.header {
+			keyHeader = header
 		}
 	}
-	return i.Key.Pass(key, keyHeader) && i.Value.Pass(value, valueHeader)
-}
-
-func shortField(data []byte, at int) (field []byte, next int) {
-	size, at := shortUvarint(data, at)
-	if size&1 != 0 {
-		return nil, at
+	if key.size&1 == 0 && keyHeader.size&1 == 0 {
+		key = keyHeader
 	}
-	return data[at : at+size>>1], at + size>>1
+	if value.size&1 == 0 && valueHeader.size&1 == 0 {
+		value = valueHeader
+	}
+	return at == end && (i.Key.passAtOnce(data, key) || i.Key.passField(data, key)) && (i.Value.passAtOnce(data, value) || i.Value.passField(data, value))
 }

@@ -40,27 +40,25 @@ func (r *RecordReader) skipWholesome(want wholesome) (maxTimestamp int64) {
 		if offsetDelta != index<<1 {
 			break
 		}
-		fieldsAt := at
 		keySize, at := shortUvarint(data, at)
-		keyAt := at
+		key := field{at, keySize}
 		if keySize&1 == 0 {
 			at += keySize >> 1
 		} else if want.needsKey {
 			break
 		}
 		valueSize, at := shortUvarint(data, at)
-		valueAt := at
+		value := field{at, valueSize}
 		if valueSize&1 == 0 {
 			at += valueSize >> 1
 		}
-		if at != end-1 || data[at] != 0 {
-			if skipHeaders(data, at, end) != end || want.inspection != nil && !want.inspection.knownToPass(data, fieldsAt) {
+		bare := at == end-1 && data[at] == 0
+		if i := want.inspection; i == nil {
+			if !bare && skipHeaders(data, at, end) != end {
 				break
 			}
-		} else if i := want.inspection; i != nil {
-			if (!i.Value.passAtOnce(data, valueAt, valueSize) || !i.Key.passAtOnce(data, keyAt, keySize)) && !i.knownToPass(data, fieldsAt) {
-				break
-			}
+		} else if (!bare || !i.Value.passAtOnce(data, value) || !i.Key.passAtOnce(data, key)) && !i.passHeaders(data, at, end, key, value) {
+			break
 		}
 		maxTimestamp = max(maxTimestamp, timestamp)
 		data = data[end:]

@@ -3,6 +3,7 @@ package endtoend
 import (
 	"bufio"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -45,8 +46,10 @@ func benchmarkValidation(b *testing.B, size int, codec protocol.Codec, inHeader 
 	const batchBytes, requests = 16 << 10, 64
 	cluster := brokertest.Start(b, brokertest.Registry(),
 		brokertest.Topics(broker.Topic{Name: "plain"}, broker.Topic{Name: "valid", Settings: settings{validateValues: "true"}}))
-	_, _, err := registryClient{base: cluster.RegistryURL()}.try(b.Context(), registering("valid-value", `"bytes"`))
+	_, answer, err := registryClient{base: cluster.RegistryURL()}.try(b.Context(), registering("valid-value", `"bytes"`))
 	require.NoError(b, err)
+	var schema shownSchema
+	require.NoError(b, json.Unmarshal([]byte(answer), &schema))
 	builder, random, count := protocol.Builder{Codec: codec}, rand.New(rand.NewPCG(1, 2)), batchBytes/size
 	for range count {
 		value := []byte(framed(1, ""))
@@ -55,7 +58,7 @@ func benchmarkValidation(b *testing.B, size int, codec protocol.Codec, inHeader 
 		}
 		record := protocol.Record{Timestamp: time.Now().UnixMilli(), Value: value[:size]}
 		if inHeader {
-			record.Headers = []protocol.Header{{Key: []byte("__value_schema_id"), Value: value[:5]}}
+			record.Headers = []protocol.Header{{Key: []byte("__value_schema_id"), Value: guidHeader(b, schema.GUID)}}
 		}
 		builder.Add(record)
 	}

@@ -28,7 +28,7 @@ func framed(id int, payload string) string {
 	return string(binary.BigEndian.AppendUint32([]byte{0}, uint32(id))) + payload
 }
 
-func guidHeader(t *testing.T, guid string) []byte {
+func guidHeader(t testing.TB, guid string) []byte {
 	header, err := hex.DecodeString("01" + strings.ReplaceAll(guid, "-", ""))
 	require.NoError(t, err)
 	return header
