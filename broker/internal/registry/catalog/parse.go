@@ -61,6 +61,7 @@ func (s *State) Parse(v *Version) (schema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	source.Registered = true
 	parsed, err := s.parser.parse(v.Type, source)
 	if err != nil {
 		return nil, err

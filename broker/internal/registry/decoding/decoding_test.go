@@ -3,6 +3,7 @@ package decoding
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -51,4 +52,16 @@ func TestTheRegistryIsAskedOnceForAnyNumberOfIDs(t *testing.T) {
 		require.Equal(t, NotTried, decode(2).Outcome)
 	}
 	require.Equal(t, 2, registry.questions)
+}
+
+func TestAStoredSchemaDecodesThoughItWouldNotBeRegisteredToday(t *testing.T) {
+	registry := &trailing{current: catalog.New(serde.Parse)}
+	const badDefault = `{"type":"record","name":"R","fields":[{"name":"n","type":"int","default":null}]}`
+	require.NoError(t, registry.current.Apply(catalog.Record{
+		Key:   []byte(`{"keytype":"SCHEMA","subject":"old","version":1,"magic":1}`),
+		Value: fmt.Appendf(nil, `{"subject":"old","version":1,"id":1,"schema":%q}`, badDefault),
+	}, 0))
+	result := New(registry, catalog.Everything, "orders").Decode(t.Context(), &protocol.Record{Value: serde.Frame(1, schema.Avro, nil, []byte{14})}, Value)
+	require.NoError(t, result.Err)
+	require.JSONEq(t, `{"n":7}`, string(result.JSON))
 }
