@@ -14,6 +14,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/node"
+	"github.com/klamm/klamm/internal/seed"
 	"github.com/klamm/klamm/internal/testhook"
 )
 
@@ -83,15 +84,23 @@ func startProcess(ctx context.Context, c Config) (*node.Process, error) {
 	for _, topic := range c.Topics {
 		topics = append(topics, config.InitialTopic(topic))
 	}
+	var file *seed.File
+	if c.Apply != "" {
+		if file, err = seed.Read(c.Apply); err != nil {
+			return nil, err
+		}
+	}
 	return node.Start(ctx, node.Options{
-		Settings: settings,
-		Size:     max(c.Brokers, 1),
-		Topics:   topics,
-		NoSync:   c.Ephemeral,
-		Disks:    testhook.DisksIn(ctx),
-		Faults:   c.Faults,
-		HTTP:     node.HTTP{Address: c.HTTP, Optional: c.HTTPOptional, Pprof: c.Pprof},
-		Logger:   logger,
+		Settings:  settings,
+		Size:      max(c.Brokers, 1),
+		Topics:    topics,
+		Seed:      file,
+		Throwaway: c.Ephemeral,
+		NoSync:    c.Ephemeral,
+		Disks:     testhook.DisksIn(ctx),
+		Faults:    c.Faults,
+		HTTP:      node.HTTP{Address: c.HTTP, Optional: c.HTTPOptional, Pprof: c.Pprof},
+		Logger:    logger,
 	})
 }
 

@@ -24,7 +24,7 @@ type Config struct {
 	// DataDir stands for log.dirs.
 	DataDir string
 	// Ephemeral keeps the data in a temporary directory that Close removes, and
-	// syncs nothing to disk.
+	// syncs nothing to disk. It allows [Broker.Reset].
 	Ephemeral bool
 	// TempDir is where Ephemeral makes its directory; empty means the system's.
 	TempDir string
@@ -47,6 +47,9 @@ type Config struct {
 	// Topics are created unless they exist. In a cluster of several processes, one
 	// that needs more brokers than have started is created once they have.
 	Topics []Topic
+	// Apply is the path of a seed file, whose topics, settings, schemas, users, ACLs
+	// and records the cluster has once Start returns. See docs/seeding.md.
+	Apply string
 	// Log receives the broker's log, one JSON object a line; nil discards it.
 	Log io.Writer
 	// LogLevel is trace, debug, info, warn or error; empty means info.

@@ -25,6 +25,11 @@ func Topics(topics ...broker.Topic) Option {
 	return Option{func(c *broker.Config) { c.Topics = append(c.Topics, topics...) }}
 }
 
+// Apply seeds the cluster from a YAML file, to which the cluster's Reset method also returns it.
+func Apply(file string) Option {
+	return Option{func(c *broker.Config) { c.Apply = file }}
+}
+
 // Setting gives every broker one of Kafka's broker settings.
 func Setting(key, value string) Option {
 	return Settings(map[string]string{key: value})

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,6 +28,7 @@ type serveFlags struct {
 	faults    bool
 	brokers   int
 	topics    []string
+	apply     string
 }
 
 func newServeCommand() *cobra.Command {
@@ -60,7 +60,8 @@ func (f *serveFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.pprof, "pprof", false, "serve Go's profiles at the HTTP address, under /debug/pprof/")
 	flags.BoolVar(&f.faults, "faults", false, "allow klamm fault to stop brokers and fail requests; for tests")
 	flags.IntVar(&f.brokers, "brokers", 1, "run a cluster of `N` brokers in this process")
-	flags.StringArrayVar(&f.topics, "topic", nil, "create the topic `NAME[:PARTITIONS[:REPLICAS]]` unless it exists; may be repeated")
+	flags.StringArrayVar(&f.topics, "topic", nil, "create the topic `NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]]` unless it exists; may be repeated")
+	flags.StringVar(&f.apply, "apply", "", "apply the seed `FILE` before the broker is ready")
 }
 
 func (f *serveFlags) serve(command *cobra.Command, args []string) error {
@@ -134,33 +135,18 @@ func (f *serveFlags) config(command *cobra.Command, args []string) (broker.Confi
 		config.Settings["klamm.registry"] = f.registry
 	}
 	for _, text := range f.topics {
-		topic, err := parseTopic(text)
+		topics, err := broker.ParseTopics(text)
 		if err != nil {
-			return config, err
+			return config, fmt.Errorf("--topic %w", err)
+		} else if len(topics) == 0 {
+			return config, errors.New("--topic needs a name")
 		}
-		config.Topics = append(config.Topics, topic)
+		config.Topics = append(config.Topics, topics...)
 	}
+	config.Apply = f.apply
 	config.Ephemeral, config.Brokers, config.Pprof, config.LogLevel = f.ephemeral, f.brokers, f.pprof, f.log.level
 	config.Log, err = f.log.writer(command.ErrOrStderr())
 	return config, err
-}
-
-func parseTopic(text string) (broker.Topic, error) {
-	parts := strings.Split(text, ":")
-	valid := len(parts) <= 3 && parts[0] != ""
-	count := func(at, bits int) int64 {
-		if at >= len(parts) {
-			return 0
-		}
-		number, err := strconv.ParseInt(parts[at], 10, bits)
-		valid = valid && err == nil && number > 0
-		return number
-	}
-	topic := broker.Topic{Name: parts[0], Partitions: int32(count(1, 32)), Replicas: int16(count(2, 16))}
-	if !valid {
-		return topic, fmt.Errorf("--topic %q is not NAME[:PARTITIONS[:REPLICAS]], with counts of 1 or more", text)
-	}
-	return topic, nil
 }
 
 // announce says where the broker is, first for scripts and then for people.

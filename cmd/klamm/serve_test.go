@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/internal/testkit/parallel"
+
+	"github.com/klamm/klamm/broker"
 )
 
 // asKlamm makes the test binary the command, for tests that need a process of its own.
@@ -84,7 +86,7 @@ func TestServeSaysWhatIsWrong(t *testing.T) {
 		"--ephemeral --data-dir " + dir:           "exclude each other",
 		"--ephemeral --listen 9092":               "is not HOST:PORT",
 		"--ephemeral --http on":                   "is not HOST:PORT",
-		"--ephemeral --topic t:0":                 "NAME[:PARTITIONS[:REPLICAS]]",
+		"--ephemeral --topic t:0":                 "NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]]",
 		"--ephemeral --brokers 0":                 "at least 1",
 		"--ephemeral --override num.partitions":   "is not KEY=VALUE",
 		"--ephemeral --override num.partitions=x": "num.partitions must be a whole number",
@@ -128,7 +130,8 @@ func FuzzTopicFlag(f *testing.F) {
 	f.Add("orders:3:2")
 	f.Add(":0:99999:")
 	f.Fuzz(func(t *testing.T, text string) {
-		if topic, err := parseTopic(text); err == nil {
+		if topics, err := broker.ParseTopics(text); err == nil && len(topics) == 1 {
+			topic := topics[0]
 			require.NotEmpty(t, topic.Name)
 			require.Equal(t, strings.Count(text, ":") > 0, topic.Partitions > 0)
 			require.Equal(t, strings.Count(text, ":") > 1, topic.Replicas > 0)

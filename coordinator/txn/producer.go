@@ -135,7 +135,7 @@ func (s *State) owned(id string, producer Producer) (*transaction, error) {
 	case t.Epoch != producer.Epoch || t.Epoch > exhaustedEpoch:
 		return nil, t.errFenced(producer)
 	}
-	return t, nil
+	return t, s.resume(t)
 }
 
 // settled returns the state of an id that is not in the midst of completing a transaction.

@@ -87,6 +87,8 @@ type transaction struct {
 	connections []uint64
 	// endedByProducer says that this coordinator has the decision from an EndTxn.
 	endedByProducer bool
+	// interrupted is the transaction that a reset has aborted, until its producer goes on.
+	interrupted *Partitions
 }
 
 // New returns the state of an empty log.

@@ -72,16 +72,25 @@ func (e *Encoders) For(ctx context.Context, label Label) (*Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	encoder := &Encoder{Version: Version{found.Subject, found.Version}, language: document.language, id: int32(found.ID)}
-	if encoder.schema, err = document.parse(); err != nil {
-		return nil, fmt.Errorf("%s cannot be read: %w", encoder.Version, err)
-	}
-	if label.Message != "" {
-		if encoder.message, err = findMessage(protobuf.Messages(encoder.schema), label.Message); err != nil {
-			return nil, fmt.Errorf("%s %w", encoder.Version, err)
-		}
+	encoder, err := document.Encoder(Version{found.Subject, found.Version}, found.ID, label.Message)
+	if err != nil {
+		return nil, err
 	}
 	e.cache.put(label, encoder, fetcher.bytes)
+	return encoder, nil
+}
+
+// Encoder returns the encoder for a schema that has, or is to have, a version and an id.
+func (d *Document) Encoder(version Version, id int, message string) (_ *Encoder, err error) {
+	encoder := &Encoder{Version: version, language: d.language, id: int32(id)}
+	if encoder.schema, err = d.parse(); err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w", version, err)
+	}
+	if message != "" {
+		if encoder.message, err = findMessage(protobuf.Messages(encoder.schema), message); err != nil {
+			return nil, fmt.Errorf("%s %w", version, err)
+		}
+	}
 	return encoder, nil
 }
 

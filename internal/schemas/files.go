@@ -26,6 +26,15 @@ var (
 // Load reads a schema's file and those that it imports, and checks that each is valid.
 // Without a language it goes by the file's extension.
 func Load(path string, language schema.Type, importPaths []string) (*Document, error) {
+	return load(path, "", language, importPaths)
+}
+
+// LoadInline is [Load] for a schema whose text stands inside another file, from whose directory it imports.
+func LoadInline(path, text string, language schema.Type, importPaths []string) (*Document, error) {
+	return load(path, text, language, importPaths)
+}
+
+func load(path, inline string, language schema.Type, importPaths []string) (*Document, error) {
 	guessed := language == ""
 	if language = cmp.Or(language, typeByExtension[strings.ToLower(filepath.Ext(path))]); importsOf[language] == nil {
 		if guessed {
@@ -40,7 +49,7 @@ func Load(path string, language schema.Type, importPaths []string) (*Document, e
 	}
 	l := loader{
 		finder: finder{language: language, root: path, importPaths: importPaths, definitions: map[string]map[string][]definition{}},
-		loaded: map[string]*Document{}, names: map[string]*Document{}, subjects: map[string]*Document{},
+		inline: inline, loaded: map[string]*Document{}, names: map[string]*Document{}, subjects: map[string]*Document{},
 	}
 	d, err := l.load(path)
 	if err != nil && guessed && language == schema.JSON {
@@ -55,6 +64,8 @@ func Load(path string, language schema.Type, importPaths []string) (*Document, e
 type loader struct {
 	finder
 	budget
+	// inline, if set, stands for the text of the root.
+	inline string
 	// loaded goes by absolute path. The other two keep a name, or a subject, from meaning two files.
 	loaded, names, subjects map[string]*Document
 	// open holds the files whose imports are being read, the outermost first.
@@ -69,9 +80,12 @@ func (l *loader) load(path string) (*Document, error) {
 	if at := slices.IndexFunc(l.open, func(open string) bool { return absolute(open) == key }); at >= 0 {
 		return nil, fmt.Errorf("%s imports %s, and a registry's references cannot form a cycle\nmove what they share into one file", strings.Join(l.open[at:], " imports "), path)
 	}
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
+	text := l.inline
+	if text == "" || path != l.root {
+		var err error
+		if text, err = textfile.Read(path); err != nil {
+			return nil, err
+		}
 	}
 	if strings.TrimSpace(text) == "" { // Protobuf would take it for a schema with no messages
 		return nil, fmt.Errorf("%s is empty", path)

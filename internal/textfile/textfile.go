@@ -20,13 +20,16 @@ const maxBytes = 4 << 20
 // Read returns a file's text, with \n for each line end. A byte-order mark
 // decides the encoding, which is otherwise UTF-8. Bytes that do not decode are
 // no error here, since they do no harm in a comment; [Valid] finds them.
-func Read(path string) (string, error) {
+func Read(path string) (string, error) { return ReadUpTo(path, maxBytes) }
+
+// ReadUpTo is [Read] with another limit on the file's size.
+func ReadUpTo(path string, maxBytes int) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	content, err := io.ReadAll(io.LimitReader(file, int64(maxBytes)+1))
 	if err != nil {
 		return "", err
 	}

@@ -36,7 +36,10 @@ func (c *call) createAutomatically(names []string) (reason string) {
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.Version = request.MaxVersion()
 	for _, name := range names {
-		request.Topics = append(request.Topics, controller.AutomaticTopic(name, c.Settings(), c.image))
+		topic := controller.AutomaticTopic(name, c.Settings(), c.image)
+		if _, done := c.createHidden(topic, false); !done {
+			request.Topics = append(request.Topics, topic)
+		}
 	}
 	ctx, cancel := context.WithTimeout(c, automaticTopicWait)
 	defer cancel()

@@ -22,7 +22,7 @@ func init() {
 func (c *call) createTopics(request *kmsg.CreateTopicsRequest) kmsg.Response {
 	allowed := *request
 	allowed.Topics = nil
-	var refused []kmsg.CreateTopicsResponseTopic
+	var answered []kmsg.CreateTopicsResponseTopic
 	unanswered := occurrences(request.Topics, func(topic kmsg.CreateTopicsRequestTopic) string { return topic.Topic })
 	for _, topic := range request.Topics {
 		times := unanswered[topic.Topic]
@@ -31,7 +31,9 @@ func (c *call) createTopics(request *kmsg.CreateTopicsRequest) kmsg.Response {
 			continue
 		}
 		if err := c.checkCreateTopic(topic.Topic, times); err != nil {
-			refused = append(refused, uncreatedTopic(topic.Topic, err))
+			answered = append(answered, uncreatedTopic(topic.Topic, err))
+		} else if result, done := c.createHidden(topic, request.ValidateOnly); done {
+			answered = append(answered, result)
 		} else {
 			allowed.Topics = append(allowed.Topics, topic)
 		}
@@ -44,7 +46,7 @@ func (c *call) createTopics(request *kmsg.CreateTopicsRequest) kmsg.Response {
 			return refuseCreateTopics(request, err)
 		}
 	}
-	response.Topics = append(response.Topics, refused...)
+	response.Topics = append(response.Topics, answered...)
 	for i := range response.Topics {
 		result := &response.Topics[i]
 		c.noteRefusal(result.ErrorCode, result.ErrorMessage)

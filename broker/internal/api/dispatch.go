@@ -76,6 +76,9 @@ func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
 			return r.serve.refuse(request, err)
 		}
 	}
+	if len(c.Hidden.load()) > 0 {
+		c.hideTopics(request)
+	}
 	if c.Faults != nil {
 		return c.serveWithFaults(r, request)
 	}

@@ -51,6 +51,8 @@ type Node struct {
 	Logger      zerolog.Logger
 	// Faults is nil unless the process was started with them.
 	Faults *fault.Injector
+	// Hidden is nil unless the cluster is a throwaway one.
+	Hidden *HiddenTopics
 }
 
 // Handler serves one node's requests. It implements server.Handler.

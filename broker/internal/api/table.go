@@ -107,6 +107,9 @@ func enter(r row) {
 	table[place(r.key)] = &r
 }
 
+// MaxVersion returns the newest version of an API that is served.
+func MaxVersion(key kmsg.Key) int16 { return table[place(key)].maxVersion }
+
 // rowFor returns nil unless the connection's listener serves the API.
 func rowFor(conn *server.Conn, key int16) *row {
 	if at := place(kmsg.Key(key)); at >= 0 && table[at] != nil && table[at].isServedOn(conn.Listener) {

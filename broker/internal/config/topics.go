@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,16 +21,17 @@ type InitialTopic struct {
 
 // InitialTopics returns the topics that klamm.topics names.
 func (s *Settings) InitialTopics() []InitialTopic {
-	topics, _ := parseTopics(setting.KlammTopics.Get(s)) // checked when it was loaded
+	topics, _ := ParseTopics(setting.KlammTopics.Get(s)) // checked when it was loaded
 	return topics
 }
 
 func checkTopics(text string) error {
-	_, err := parseTopics(text)
+	_, err := ParseTopics(text)
 	return err
 }
 
-func parseTopics(text string) ([]InitialTopic, error) {
+// ParseTopics reads the value of klamm.topics.
+func ParseTopics(text string) ([]InitialTopic, error) {
 	var topics []InitialTopic
 	for item := range strings.FieldsSeq(text) {
 		parts := strings.Split(item, ":")
@@ -58,4 +61,33 @@ func parseTopics(text string) ([]InitialTopic, error) {
 		topics = append(topics, topic)
 	}
 	return topics, nil
+}
+
+// Differences words what an entry asks for and a topic does not have.
+func (t InitialTopic) Differences(held InitialTopic, settings *Settings) (differences []string) {
+	if t.Partitions > 0 && t.Partitions != held.Partitions {
+		differences = append(differences, fmt.Sprintf("a partition count of %s, not %d", countOrDefault(int(held.Partitions)), t.Partitions))
+	}
+	if t.Replicas > 0 && t.Replicas != held.Replicas {
+		differences = append(differences, fmt.Sprintf("a replication factor of %s, not %d", countOrDefault(int(held.Replicas)), t.Replicas))
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.Settings)) {
+		value, own := held.Settings[key]
+		if key == "cleanup.policy" {
+			value = strings.Join(setting.TopicCleanupPolicy.Get(settings.Topic(held.Settings)), ",")
+		} else if !own {
+			value = "its default"
+		}
+		if value != t.Settings[key] {
+			differences = append(differences, fmt.Sprintf("%s at %s, not %s", key, value, t.Settings[key]))
+		}
+	}
+	return differences
+}
+
+func countOrDefault(count int) string {
+	if count == 0 {
+		return "the default"
+	}
+	return strconv.Itoa(count)
 }

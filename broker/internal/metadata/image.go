@@ -35,6 +35,9 @@ type Image struct {
 	acls                     tree[*ACL]
 	quotas                   tree[*Quota]
 	credentials              tree[*Credential]
+
+	// omits is nil except in what [Image.Without] returns.
+	omits func(*Topic) bool
 }
 
 // Empty returns the image before the first record.
@@ -65,13 +68,34 @@ func (m *Image) findBroker(id int32) (at int, found bool) {
 func (m *Image) Brokers() []*Broker { return slices.Clip(m.brokers) }
 
 // Topic returns a topic, or nil.
-func (m *Image) Topic(name string) *Topic { return m.topicsByName.get(name) }
+func (m *Image) Topic(name string) *Topic { return m.shown(m.topicsByName.get(name)) }
 
 // TopicByID returns a topic, or nil.
-func (m *Image) TopicByID(id protocol.UUID) *Topic { return m.topicsByID.get(string(id[:])) }
+func (m *Image) TopicByID(id protocol.UUID) *Topic { return m.shown(m.topicsByID.get(string(id[:]))) }
 
 // Topics yields every topic, by name.
-func (m *Image) Topics() iter.Seq[*Topic] { return m.topicsByName.values() }
+func (m *Image) Topics() iter.Seq[*Topic] {
+	if m.omits == nil {
+		return m.topicsByName.values()
+	}
+	return func(yield func(*Topic) bool) {
+		m.topicsByName.values()(func(topic *Topic) bool { return m.omits(topic) || yield(topic) })
+	}
+}
+
+// Without returns a view that lacks some topics, though it still counts them. It is only for reading.
+func (m *Image) Without(omits func(*Topic) bool) *Image {
+	view := *m
+	view.omits = omits
+	return &view
+}
+
+func (m *Image) shown(topic *Topic) *Topic {
+	if m.omits != nil && topic != nil && m.omits(topic) {
+		return nil
+	}
+	return topic
+}
 
 // TopicCount returns the number of topics.
 func (m *Image) TopicCount() int { return m.topicsByName.len() }

@@ -20,7 +20,10 @@ func (p *Process) serveHTTP() (err error) {
 	if asked.Address == "" {
 		return nil
 	}
-	p.web, err = web.Listen(web.Options{Address: asked.Address, Pprof: asked.Pprof, Settings: p.options.Settings, Nodes: p.Serving, Logger: logger})
+	p.web, err = web.Listen(web.Options{
+		Address: asked.Address, Pprof: asked.Pprof, Settings: p.options.Settings,
+		Nodes: p.Serving, Started: p.started.Load, Reset: p.Reset, Logger: logger,
+	})
 	if asked.Optional && errors.Is(err, web.ErrPortTaken) {
 		logger.Warn().Err(err).Msg("running without the console, the HTTP API and metrics")
 		return nil

@@ -43,6 +43,7 @@ type node struct {
 	// fail reports what a node that serves clients cannot survive.
 	fail   func(nodeID int32, err error)
 	faults *fault.Injector
+	hidden *api.HiddenTopics
 
 	guard  *auth.Guard
 	server *server.Server
@@ -72,7 +73,7 @@ func (n *node) settings() *config.Settings { return n.current.Load() }
 
 // bind claims a node's ports and directories.
 func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
-	n := &node{static: settings, self: settings.Node(), noSync: p.options.NoSync, logger: p.options.Logger, fail: p.fail, faults: p.faults}
+	n := &node{static: settings, self: settings.Node(), noSync: p.options.NoSync, logger: p.options.Logger, fail: p.fail, faults: p.faults, hidden: p.hidden}
 	n.current.Store(settings)
 	n.disk = p.options.Disks(n.self.ID)
 	if p.options.Size > 1 {
@@ -258,6 +259,7 @@ func (n *node) parts() api.Node {
 		Guard:       n.guard,
 		Server:      n.server,
 		Faults:      n.faults,
+		Hidden:      n.hidden,
 		Logger:      n.logger,
 	}
 	if n.host != nil {

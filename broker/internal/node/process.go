@@ -14,11 +14,14 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/seeding"
 	"github.com/klamm/klamm/broker/internal/web"
+	"github.com/klamm/klamm/internal/seed"
 	"github.com/klamm/klamm/internal/testhook"
 )
 
@@ -28,11 +31,15 @@ type Options struct {
 	Settings *config.Settings
 	Size     int
 	Topics   []config.InitialTopic
-	NoSync   bool
-	Disks    testhook.Disks
-	Faults   bool
-	HTTP     HTTP
-	Logger   zerolog.Logger
+	// Seed is nil without a seed file.
+	Seed *seed.File
+	// Throwaway says that the data goes with the process, and allows a reset.
+	Throwaway bool
+	NoSync    bool
+	Disks     testhook.Disks
+	Faults    bool
+	HTTP      HTTP
+	Logger    zerolog.Logger
 }
 
 // Process is the nodes of one process.
@@ -50,6 +57,10 @@ type Process struct {
 	web, registryPort *web.Server
 	// faults is nil unless they were asked for.
 	faults *fault.Injector
+	// hidden and seeded are nil unless the cluster is a throwaway one. seeded is set before started.
+	hidden  *api.HiddenTopics
+	seeded  *seeding.Seeded
+	started atomic.Bool
 
 	// closing ends restarts that are under way.
 	closing context.Context
@@ -70,7 +81,7 @@ type slot struct {
 
 var errClosed = errors.New("the broker has been closed")
 
-// Start returns once every node serves clients and has recovered its logs, and the topics exist.
+// Start returns once every node serves clients and has recovered its logs, the topics exist, and the seed file is applied.
 func Start(ctx context.Context, options Options) (_ *Process, err error) {
 	layout, err := layOut(options.Settings, options.Size)
 	if err != nil {
@@ -91,6 +102,9 @@ func Start(ctx context.Context, options Options) (_ *Process, err error) {
 
 	if options.Faults {
 		p.allowFaults()
+	}
+	if options.Throwaway {
+		p.hidden = new(api.HiddenTopics)
 	}
 	var all []*node
 	for _, settings := range layout {
@@ -121,13 +135,11 @@ func Start(ctx context.Context, options Options) (_ *Process, err error) {
 	if err := createTopics(ctx, all, options.Topics); err != nil {
 		return nil, err
 	}
-	for _, n := range all {
-		n.serveClients()
-	}
-	if err := awaitRecovery(ctx, all); err != nil {
+	if err := p.seedAndServe(ctx, all); err != nil {
 		return nil, err
 	}
 	spreadLeaders(ctx, all)
+	p.started.Store(true)
 	return p, nil
 }
 

@@ -25,7 +25,7 @@ func (n *node) delayUnfencing() {
 	}
 }
 
-// awaitRecovery returns once the nodes, which serve clients already, have opened all their logs.
+// awaitRecovery returns once the nodes have opened all their logs.
 func awaitRecovery(ctx context.Context, nodes []*node) error {
 	for _, n := range nodes {
 		if n.self.Broker && !n.recovered.Load() {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -35,11 +36,12 @@ func createTopics(ctx context.Context, nodes []*node, required []config.InitialT
 		return nil
 	}
 	image := first.cluster.Publisher.Image()
+	reportDifferences(first, image, topics)
 	waiting, err := askForTopics(ctx, first, image, topics)
 	if err != nil {
 		return err
 	}
-	whole := len(nodes) > 1 || first.self.Controller && len(first.self.Voters) <= 1 && len(first.self.BootstrapServers) <= 1
+	whole := foundsCluster(first, len(nodes))
 	for _, topic := range waiting {
 		if whole && slices.ContainsFunc(required, func(r config.InitialTopic) bool { return r.Name == topic.Name }) {
 			return fmt.Errorf("cannot create topic %q: %w", topic.Name, topic.cause)
@@ -54,6 +56,31 @@ func createTopics(ctx context.Context, nodes []*node, required []config.InitialT
 		})
 	}
 	return awaitAgreement(ctx, nodes)
+}
+
+// foundsCluster reports whether the process of a node, with so many nodes, has all the controllers.
+func foundsCluster(n *node, size int) bool {
+	return size > 1 || n.self.Controller && len(n.self.Voters) <= 1 && len(n.self.BootstrapServers) <= 1
+}
+
+// reportDifferences warns of each entry that an existing topic, or an earlier entry, keeps from taking effect.
+func reportDifferences(n *node, image *metadata.Image, topics []config.InitialTopic) {
+	first := map[string]config.InitialTopic{}
+	for _, asked := range topics {
+		held, repeated := first[asked.Name]
+		if existing := image.Topic(asked.Name); existing != nil {
+			held = config.InitialTopic{
+				Partitions: int32(len(existing.Partitions)), Replicas: int16(len(existing.Partitions[0].Replicas)),
+				Settings: image.Configs(kmsg.ConfigResourceTypeTopic, asked.Name),
+			}
+		} else if !repeated {
+			first[asked.Name] = asked
+			continue
+		}
+		if differences := asked.Differences(held, n.settings()); len(differences) > 0 {
+			n.logger.Warn().Str("topic", asked.Name).Msgf("the topic stays as it is, with %s; klamm apply can add partitions and change settings", strings.Join(differences, ", and "))
+		}
+	}
 }
 
 // createPostponed asks again whenever the brokers differ from those last seen.

@@ -36,6 +36,8 @@ type Partition struct {
 	remains *metadata.LogEnd
 	// role is replaced under mu, and read without it by those who only read the log.
 	role atomic.Pointer[role]
+	// purgedBelow is 0 unless a reset has moved the start of the log.
+	purgedBelow atomic.Int64
 
 	// mu makes each write to the log one step with the check of the role that allows it.
 	mu sync.Mutex

@@ -63,6 +63,9 @@ func (p *Partition) Fetch(ctx context.Context, fetch Fetch) (Fetched, error) {
 	if fetch.Follower.ID >= 0 {
 		return p.fetchForFollower(ctx, fetch)
 	}
+	if purged := p.purgedBelow.Load(); 0 <= fetch.Offset && fetch.Offset < purged {
+		fetch.Offset, fetch.LastEpoch = purged, -1
+	}
 	fetched, err := p.fetchForConsumer(ctx, fetch)
 	if pastEnd := errors.Is(err, kerr.OffsetOutOfRange) && fetch.Offset >= fetched.Offsets.Start; !pastEnd && !fetched.Diverged {
 		return fetched, err

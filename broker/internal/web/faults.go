@@ -30,11 +30,7 @@ func (s *Server) routeFaults(mux router) {
 		"DELETE /api/v1/faults/requests/{id}":  endDisturbance,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			// With every node stopped, the last one seen still decides who may restart them.
-			if node, ok := s.node(); ok {
-				s.faultNode.Store(&node)
-			}
-			if answer, err := s.visitFaults(w, r, s.faultNode.Load(), h); err != nil {
+			if answer, err := s.visitFaults(w, r, h); err != nil {
 				writeError(w, err)
 			} else {
 				writeJSON(w, http.StatusOK, answer)
@@ -43,7 +39,13 @@ func (s *Server) routeFaults(mux router) {
 	}
 }
 
-func (s *Server) visitFaults(w http.ResponseWriter, r *http.Request, node *Node, h faultHandler) (any, error) {
+// visitAsAdministrator admits whoever may alter the cluster.
+func (s *Server) visitAsAdministrator(w http.ResponseWriter, r *http.Request) (*visit, error) {
+	// With every node stopped, the last one seen still decides who may restart them.
+	if node, ok := s.node(); ok {
+		s.faultNode.Store(&node)
+	}
+	node := s.faultNode.Load()
 	if node == nil {
 		return nil, errorf(http.StatusServiceUnavailable, "no node of this process is serving clients")
 	}
@@ -52,9 +54,15 @@ func (s *Server) visitFaults(w http.ResponseWriter, r *http.Request, node *Node,
 		return nil, err
 	}
 	v := &visit{Context: r.Context(), server: s, node: *node, image: node.Metadata.Image(), session: session, request: r, response: w}
-	if err := v.needCluster(kmsg.ACLOperationAlter); err != nil {
+	return v, v.needCluster(kmsg.ACLOperationAlter)
+}
+
+func (s *Server) visitFaults(w http.ResponseWriter, r *http.Request, h faultHandler) (any, error) {
+	v, err := s.visitAsAdministrator(w, r)
+	if err != nil {
 		return nil, err
 	}
+	node := v.node
 	if node.Faults == nil {
 		return nil, errorf(http.StatusForbidden, "%v", fault.ErrOff)
 	}

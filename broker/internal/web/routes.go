@@ -38,6 +38,7 @@ func (s *Server) route(mux router) {
 		})
 	}
 	s.routeFaults(mux)
+	mux.HandleFunc("POST /api/v1/reset", s.reset)
 }
 
 const anyRoute = "/"
@@ -59,7 +60,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) readiness(w http.ResponseWriter, _ *http.Request) {
-	if node, ok := s.node(); ok && node.ready() {
+	if node, ok := s.node(); ok && node.ready() && s.options.Started() {
 		writeText(w, http.StatusOK, "ready")
 	} else {
 		writeText(w, http.StatusServiceUnavailable, "not ready")

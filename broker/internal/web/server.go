@@ -50,7 +50,11 @@ type Options struct {
 	// Settings are those that the first node starts with.
 	Settings *config.Settings
 	// Nodes returns the nodes of this process that serve clients now.
-	Nodes  func() []Node
+	Nodes func() []Node
+	// Started reports whether the process has finished its start, which includes the seed file.
+	Started func() bool
+	// Reset returns the cluster to its state at that moment.
+	Reset  func(context.Context) error
 	Logger zerolog.Logger
 }
 

@@ -80,7 +80,8 @@ func (v *visit) topic(name string) (*metadata.Topic, error) {
 }
 
 func (v *visit) seesTopic(name string) bool {
-	return v.may(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name)
+	hidden := v.image.Topic(name) == nil && v.node.Hidden.Has(v.node.Metadata.Image().Topic(name))
+	return !hidden && v.may(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name)
 }
 
 func (v *visit) seesCluster() bool { return v.needCluster(kmsg.ACLOperationDescribe) == nil }
@@ -106,7 +107,8 @@ func (s *Server) visit(w http.ResponseWriter, r *http.Request, h handler) error 
 		defer time.AfterFunc(time.Until(expires), func() { cancel(errLoginExpired) }).Stop()
 	}
 
-	answer, err := h(&visit{Context: ctx, server: s, node: node, image: node.Metadata.Image(), session: session, expires: expires, request: r, response: w})
+	image := node.Hidden.From(node.Metadata.Image(), time.Time{})
+	answer, err := h(&visit{Context: ctx, server: s, node: node, image: image, session: session, expires: expires, request: r, response: w})
 	if answer != nil && err == nil {
 		writeJSON(w, http.StatusOK, answer)
 	}

@@ -57,3 +57,11 @@ func (s *State) Delete(id string) error {
 	g.AddTombstones()
 	return s.shard.Flush()
 }
+
+// ClearOffsets deletes a group's offsets, even if it has members.
+func (s *State) ClearOffsets(id string) error {
+	if err := s.offsets.DeleteIf(id, func(protocol.TopicPartition, offsets.Entry) bool { return true }); err != nil {
+		return err
+	}
+	return s.shard.Flush()
+}

@@ -15,6 +15,7 @@ const (
 	SetMode       Action = "set mode"    // Mode, Force
 	DeleteMode    Action = "delete mode" // Recursive
 	DeleteContext Action = "delete context"
+	Restore       Action = "restore" // Earlier
 )
 
 // Change is a request to change the registry. It is plain data, which can be sent to another broker.
@@ -26,13 +27,15 @@ type Change struct {
 	Version    int32
 	Config     ConfigPatch
 	Mode       string
+	// Earlier is not sent to other brokers, so only the leader can restore it.
+	Earlier *State `json:"-"`
 
 	Force, Permanent, Recursive bool
 }
 
 // Idempotent reports whether making the change again gives the same state and the same answer.
 func (c Change) Idempotent() bool {
-	return c.Action == SetConfig || c.Action == SetMode || c.Action == Register && (c.Submission.Version == 0 || c.Submission.ID != nil && c.Submission.Version > 0)
+	return c.Action == Restore || c.Action == SetConfig || c.Action == SetMode || c.Action == Register && (c.Submission.Version == 0 || c.Submission.ID != nil && c.Submission.Version > 0)
 }
 
 // Result is the answer to a change.
@@ -85,6 +88,8 @@ func (d *Decision) Decide(ctx context.Context, s *State) (Plan, error) {
 		return s.setMode(d.Subject, d.Mode, d.Force)
 	case DeleteMode:
 		return s.deleteMode(d.Subject, d.Recursive)
+	case Restore:
+		return s.restore(d.Earlier)
 	case DeleteContext:
 		return s.deleteContext(d.Subject)
 	}

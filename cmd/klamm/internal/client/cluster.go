@@ -18,7 +18,7 @@ import (
 
 // Commands returns the client's commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newTopicsCommand(), newGroupsCommand(), newProduceCommand(), newConsumeCommand(), newSchemasCommand()}
+	return []*cobra.Command{newTopicsCommand(), newGroupsCommand(), newProduceCommand(), newConsumeCommand(), newSchemasCommand(), newApplyCommand(), newClusterResetCommand()}
 }
 
 // cluster is the flags that say which cluster to reach, and how.

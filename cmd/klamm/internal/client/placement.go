@@ -9,10 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
+	"github.com/klamm/klamm/internal/jsonrecord"
 )
 
 // anyPartition leaves a record's partition to the partitioner.
-const anyPartition = -1
+const anyPartition = jsonrecord.AnyPartition
 
 const orByKey = "or pass --partition -1 to place the records by key"
 

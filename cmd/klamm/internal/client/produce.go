@@ -165,7 +165,7 @@ func (p *producer) parser(s *session, target *copyTarget, encoding *encoding) (f
 		if parsed == nil {
 			return nil, err
 		}
-		record := parsed.record()
+		record := parsed.Record()
 		if err := encoding.encodeJSON(record, parsed, p.tombstones); err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/internal/exactjson"
+	"github.com/klamm/klamm/internal/jsonrecord"
 	"github.com/klamm/klamm/internal/schemas"
 )
 
@@ -102,26 +103,26 @@ func (e *encoding) encodeText(record *kgo.Record, tombstones bool) error {
 }
 
 // encodeJSON encodes a record from a line of --json, where a flag or the line names a schema.
-func (e *encoding) encodeJSON(record *kgo.Record, line *jsonRecord, tombstones bool) error {
+func (e *encoding) encodeJSON(record *kgo.Record, line *jsonrecord.Line, tombstones bool) error {
 	for _, part := range []schemas.Part{schemas.Key, schemas.Value} {
-		encoder, given := e.chosen[part], line.part(part)
+		encoder, given := e.chosen[part], line.Part(part)
 		switch {
-		case encoder == nil && *given.label == nil:
+		case encoder == nil && *given.Label == nil:
 			continue
-		case *given.base64 != nil || *given.problem != "":
+		case *given.Base64 != nil || *given.Problem != "":
 			return fmt.Errorf("has a %s that is bytes, and not JSON to encode\nwith --json alone, each record keeps its own schema, and bytes are sent as they are", part)
-		case *given.label == nil && (*part.Of(record) == nil || tombstones && part == schemas.Value && len(record.Value) == 0):
+		case *given.Label == nil && (*part.Of(record) == nil || tombstones && part == schemas.Value && len(record.Value) == 0):
 			continue
 		case encoder == nil:
 			encoders, err := e.encoders()
 			if err == nil {
-				encoder, err = encoders.For(schemas.WithDeleted(e.session.command.Context()), **given.label)
+				encoder, err = encoders.For(schemas.WithDeleted(e.session.command.Context()), **given.Label)
 			}
 			if err != nil {
 				return fmt.Errorf("has a %sSchema that cannot be used: %w", part, err)
 			}
 		}
-		*part.Of(record) = *given.json
+		*part.Of(record) = *given.JSON
 		if err := encode(encoder, record, part); err != nil {
 			return err
 		}
@@ -140,7 +141,7 @@ func encode(encoder *schemas.Encoder, record *kgo.Record, part schemas.Part) err
 	case errors.Is(syntax, exactjson.ErrNotUTF8):
 		return fmt.Errorf("has a %s that is %s", part, syntax.Error())
 	case bytes.IndexByte(text, 0) >= 0:
-		return errNULBytes
+		return jsonrecord.ErrNULBytes
 	case syntax != nil:
 		return fmt.Errorf("has a %s that is not JSON: %s\nwrite each on one line, with strings in double quotes; for one record that spans lines, pass --whole", part, syntax.Error())
 	}

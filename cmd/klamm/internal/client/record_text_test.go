@@ -25,12 +25,12 @@ func FuzzParseJSONRecord(f *testing.F) {
 			return
 		}
 		var out strings.Builder
-		record := parsed.record()
+		record := parsed.Record()
 		record.Partition = 0
 		require.NoError(t, printJSONRecord(&out, record, 1, nil))
 		parsed, err = parseJSONRecord([]byte(out.String()))
 		require.NoError(t, err)
-		again := parsed.record()
+		again := parsed.Record()
 		require.Equal(t, []any{record.Key, record.Value, record.Headers}, []any{again.Key, again.Value, again.Headers})
 	})
 }

@@ -1,0 +1,87 @@
+package seeding
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/klamm/klamm/broker/internal/api"
+	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/registry/rest"
+	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/seed"
+)
+
+// client reaches the ordinary handlers with no socket, and so needs no listener, certificate or login.
+type client struct{ brokers func() []*api.Handler }
+
+func ownSession() *auth.Session { return &auth.Session{Principal: auth.Owner, Host: "127.0.0.1"} }
+
+func (c client) any() (*api.Handler, error) {
+	if brokers := c.brokers(); len(brokers) > 0 {
+		return brokers[0], nil
+	}
+	return nil, errors.New("no broker of this process is running")
+}
+
+// preferring returns the broker with an id if it is in this process, and otherwise any that is.
+func (c client) preferring(id int32) (*api.Handler, error) {
+	for _, broker := range c.brokers() {
+		if broker.NodeID == id {
+			return broker, nil
+		}
+	}
+	return c.any()
+}
+
+// Request implements seed.Kafka.
+func (c client) Request(ctx context.Context, brokerID int32, request kmsg.Request) (kmsg.Response, error) {
+	broker, err := c.preferring(brokerID)
+	if err != nil {
+		return nil, err
+	}
+	if brokerID == seed.AnyBroker {
+		brokerID = broker.NodeID
+	}
+	request.SetVersion(api.MaxVersion(kmsg.Key(request.Key())))
+	return broker.Perform(ctx, ownSession(), brokerID, request)
+}
+
+func (c client) registry() (*schemas.Registry, error) {
+	registry, err := sr.NewClient(sr.URLs("http://klamm"), sr.HTTPClient(&http.Client{Transport: c}))
+	return schemas.New(registry), err
+}
+
+// RoundTrip has the schema registry answer a request.
+func (c client) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	if request.Body == nil {
+		request.Body = http.NoBody
+	}
+	defer request.Body.Close()
+	broker, err := c.any()
+	if err != nil {
+		return nil, err
+	}
+	answer := &recorder{header: http.Header{}, status: http.StatusOK}
+	rest.Serve(rest.Call{
+		Context: request.Context(), Registry: broker.Registry, Session: ownSession(),
+		Request: request, Response: answer, Path: request.URL.EscapedPath(),
+	})
+	return &http.Response{StatusCode: answer.status, Header: answer.header, Body: io.NopCloser(&answer.Buffer), Request: request}, nil
+}
+
+// recorder is an http.ResponseWriter. That of httptest would link package testing into the broker.
+type recorder struct {
+	bytes.Buffer
+	header http.Header
+	status int
+}
+
+func (r *recorder) Header() http.Header    { return r.header }
+func (r *recorder) WriteHeader(status int) { r.status = status }
