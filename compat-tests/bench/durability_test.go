@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	turnTime = flag.Duration("turn", time.Second, "how long each turn of TestDurability writes")
+	turnTime = flag.Duration("turn", time.Second, "how long each turn of TestDurability writes; one of TestRegistry takes a quarter of that")
 	profile  = flag.String("pprof", "", "in TestDurability/default, have Klamm serve Go's profiles at this HOST:PORT")
 )
 
