@@ -7,7 +7,7 @@ const parsesMarkup = ['innerHTML', 'outerHTML', 'insertAdjacentHTML', 'setHTMLUn
 module.exports = [
   js.configs.recommended,
   { rules: { eqeqeq: 'error', 'no-eval': 'error', 'no-var': 'error', 'prefer-const': 'error' } },
-  { files: ['**/*.cjs'], languageOptions: { globals: globals.node } },
+  { files: ['**/*.cjs', '**/*.mjs'], languageOptions: { globals: globals.node } },
   {
     files: ['broker/internal/web/console/**'],
     languageOptions: { globals: globals.browser },

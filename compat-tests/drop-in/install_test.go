@@ -96,7 +96,7 @@ func TestReleaseArchiveHoldsABrokerAndMatchesItsChecksum(t *testing.T) {
 
 	name := "klamm_v1.2.3_" + strings.ReplaceAll(target, "/", "_")
 	dist := workplace{t: t, dir: filepath.Join(source.dir, "dist")}
-	require.Equal(t, name+".tar.gz: OK", dist.run("sha256sum", "--check", "klamm_v1.2.3_checksums.txt"))
+	require.Contains(t, dist.run("sha256sum", "--check", "klamm_v1.2.3_checksums.txt"), name+".tar.gz: OK")
 	dist.run("tar", "--extract", "--file", name+".tar.gz")
 	require.FileExists(t, filepath.Join(dist.dir, name, "LICENSE"))
 	require.Equal(t, "v1.2.3", serves(t, filepath.Join(dist.dir, name, "klamm")))

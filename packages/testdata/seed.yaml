@@ -1,0 +1,4 @@
+topics:
+  - name: greetings
+    records:
+      - value: hello
