@@ -40,6 +40,15 @@ type Source struct {
 	Registered bool
 }
 
+// Size is the number of bytes in the text and its imports.
+func (s Source) Size() int {
+	size := len(s.Text)
+	for _, imported := range s.Imports {
+		size += len(imported.Text)
+	}
+	return size
+}
+
 // Import is a schema that another refers to.
 type Import struct {
 	// Name is what the referring schema calls it: an Avro type, a Protobuf file or a JSON Schema's $ref.
@@ -69,4 +78,17 @@ type Schema interface {
 	Check(payload []byte, message []int) error
 	// Encode is the reverse of Decode. Its error names the field that does not fit.
 	Encode(json []byte, message []int) ([]byte, error)
+}
+
+// Compiled is a [Schema] of a language whose serializers may send a compiler's output in place of the text.
+type Compiled interface {
+	// StandsForText reports whether it came in that form, and its records mean
+	// the same under any text that has the same [Schema.Normalized].
+	StandsForText() bool
+}
+
+// Expanding is a [Schema] that can take far more memory than its text suggests.
+type Expanding interface {
+	// Expansion is the number of bytes of ordinary text that would take the additional memory.
+	Expansion() int
 }

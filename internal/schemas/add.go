@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -155,5 +156,6 @@ func (r *Registry) incompatibilities(ctx context.Context, subject string, d *Doc
 	case len(verdict.Messages) == 0:
 		return []string{"the registry gives no reason"}, nil
 	}
-	return verdict.Messages, nil
+	// The old schema's whole text would bury the reasons, and diff shows it better.
+	return slices.DeleteFunc(verdict.Messages, func(m string) bool { return strings.HasPrefix(m, "{oldSchema:") }), nil
 }

@@ -35,6 +35,9 @@ import (
 // requestTimeout outlasts the replacement of a leader that has died, and ends before clients give up.
 const requestTimeout = 25 * time.Second
 
+// maxAdmitted bounds the requests whose bodies are in memory and being worked on.
+const maxAdmitted = 8
+
 // Options are the parts of a broker that its registry works with.
 type Options struct {
 	NodeID      int32
@@ -60,6 +63,7 @@ type Registry struct {
 	ends *watch.Rounds[endOrError]
 	// appending is held, on the leader, from a final decision until its records have been applied.
 	appending chan struct{}
+	admitted  chan struct{}
 
 	running context.Context
 	mu      sync.Mutex
@@ -86,6 +90,7 @@ type snapshot struct {
 // New returns a registry that works until running ends.
 func New(running context.Context, options Options) *Registry {
 	r := &Registry{options: options, empty: catalog.New(serde.Parse), appending: make(chan struct{}, 1), running: running}
+	r.admitted = make(chan struct{}, maxAdmitted)
 	r.ends = watch.NewRounds(r.spawn, r.askEnd)
 	return r
 }
@@ -96,6 +101,18 @@ func (r *Registry) Close() {
 	r.closed = true
 	r.mu.Unlock()
 	r.tasks.Wait()
+}
+
+// Admit waits until few enough requests with a body are being served. The caller must call release when it is done.
+func (r *Registry) Admit(ctx context.Context) (release func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	select {
+	case r.admitted <- struct{}{}:
+		return func() { <-r.admitted }, nil
+	case <-ctx.Done():
+		return nil, catalog.Errorf(catalog.TimedOut, "The registry is busy with other requests, and has not begun this one")
+	}
 }
 
 func (r *Registry) spawn(work func()) {

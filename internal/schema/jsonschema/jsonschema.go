@@ -20,19 +20,16 @@ import (
 )
 
 type parsed struct {
-	root       *node
-	name       string
-	canonical  string
-	normalized func() string
+	root        *node
+	name        string
+	canonical   string
+	normalized  func() string
+	patternSize int
 }
 
 // Parse compiles a schema with its imports. Without $schema it is taken as draft 7, and an import as its importer's draft.
 func Parse(source schema.Source) (schema.Schema, error) {
-	size := len(source.Text)
-	for _, imported := range source.Imports {
-		size += len(imported.Text)
-	}
-	if size > schema.MaxBytes {
+	if source.Size() > schema.MaxBytes {
 		return nil, errTooLong()
 	}
 	c := newCompiler()
@@ -51,10 +48,11 @@ func Parse(source schema.Source) (schema.Schema, error) {
 	keywords, _ := root.raw.(object)
 	title, _ := keywords["title"].(string)
 	return &parsed{
-		root:       root,
-		name:       title,
-		canonical:  compact(withoutBOM(source.Text)),
-		normalized: sync.OnceValue(func() string { return string(appendSorted(nil, root.raw, appendAsWritten)) }),
+		root:        root,
+		name:        title,
+		patternSize: c.patternSize,
+		canonical:   compact(withoutBOM(source.Text)),
+		normalized:  sync.OnceValue(func() string { return string(appendSorted(nil, root.raw, appendAsWritten)) }),
 	}, nil
 }
 
@@ -85,6 +83,10 @@ func (p *parsed) Name() string                  { return p.name }
 func (p *parsed) Canonical() string             { return p.canonical }
 func (p *parsed) Normalized() string            { return p.normalized() }
 func (p *parsed) Format(string) (string, error) { return p.canonical, nil }
+
+// Expansion implements [schema.Expanding]: a pattern's repetitions are written out when it is compiled,
+// and each instruction takes about as much memory as four bytes of a schema do.
+func (p *parsed) Expansion() int { return 4 * p.patternSize }
 
 func (p *parsed) Check(payload []byte, _ []int) error {
 	value, err := decode(payload)

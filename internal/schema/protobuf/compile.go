@@ -22,10 +22,11 @@ type compiler struct {
 	symbols  *linker.Symbols
 	// importing is the chain of imports that leads to the present file.
 	importing []string
-	// extensionNames holds every way to write the name of an extension that has been seen.
-	extensionNames map[string]bool
+	// extensionNames counts the extensions seen so far, under every way to write their names.
+	extensionNames map[string]int
 	tokens         int
-	// registered spares the file the check of its standard options, which Confluent's registry does not make.
+	// registered spares the file the check of its standard options, which Confluent's
+	// registry does not make. Imports are always spared, since a registry has stored them.
 	registered bool
 }
 
@@ -35,15 +36,13 @@ func newCompiler(source schema.Source) (*compiler, error) {
 		files:          map[string]*compiledFile{},
 		registry:       &protoregistry.Files{},
 		symbols:        &linker.Symbols{},
-		extensionNames: map[string]bool{},
+		extensionNames: map[string]int{},
 		registered:     source.Registered,
 	}
-	size := len(source.Text)
 	for _, imported := range source.Imports {
 		c.texts[imported.Name] = imported.Text
-		size += len(imported.Text)
 	}
-	if size > schema.MaxBytes {
+	if source.Size() > schema.MaxBytes {
 		return nil, errTooLong()
 	}
 	return c, nil
@@ -66,7 +65,11 @@ func (c *compiler) compile(name, text string) (*compiledFile, error) {
 	if c.tokens += source.tokens; c.tokens > maxTokens {
 		return nil, tooComplex("a schema with its imports may have %d tokens", maxTokens)
 	}
-	return c.link(source)
+	file, err := c.link(source)
+	if err == nil {
+		file.wasSerialized = serialized != nil
+	}
+	return file, err
 }
 
 // load gives an imported file, or nil if there is none of that name.

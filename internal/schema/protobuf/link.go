@@ -27,7 +27,8 @@ type compiledFile struct {
 	imports, public importedFiles
 	publicPaths     int
 
-	canonical string
+	canonical     string
+	wasSerialized bool
 	// declared has all of the imports, and resolved those that exist. They share all else.
 	declared, resolved *descriptorpb.FileDescriptorProto
 	// unknownOptions are the custom options that no import declares.
@@ -140,7 +141,7 @@ func (c *compiler) learnExtensions(file *descriptorpb.FileDescriptorProto) {
 	learn = func(scope string, extensions []*descriptorpb.FieldDescriptorProto, messages []*descriptorpb.DescriptorProto) {
 		for _, extension := range extensions {
 			for name := qualify(scope, extension.GetName()); name != ""; _, name, _ = strings.Cut(name, ".") {
-				c.extensionNames[name] = true
+				c.extensionNames[name]++
 			}
 		}
 		for _, message := range messages {
@@ -157,12 +158,13 @@ func (c *compiler) takeUnknownOptions(source *sourceFile) map[proto.Message][]op
 		var known []*descriptorpb.UninterpretedOption
 		for _, written := range uninterpreted(element) {
 			isUnknown := slices.ContainsFunc(written.Name, func(part *descriptorpb.UninterpretedOption_NamePart) bool {
-				return part.GetIsExtension() && !c.extensionNames[part.GetNamePart()]
+				return part.GetIsExtension() && c.extensionNames[part.GetNamePart()] == 0
 			})
-			if isUnknown || c.registered && !isDeclared(element, written.Name[0]) {
+			if isUnknown || (c.registered || len(c.importing) > 0) && !isDeclared(element, written.Name[0]) {
 				unknown[element] = append(unknown[element], source.option(written))
 			} else {
 				known = append(known, written)
+				c.anchor(written)
 			}
 		}
 		if unknown[element] != nil {
@@ -170,6 +172,16 @@ func (c *compiler) takeUnknownOptions(source *sourceFile) map[proto.Message][]op
 		}
 	}
 	return unknown
+}
+
+// anchor puts a dot before the full names of an option's extensions. Serializers leave
+// it out, and in the package io.confluent.x, confluent.field_meta would be sought below io.
+func (c *compiler) anchor(written *descriptorpb.UninterpretedOption) {
+	for _, part := range written.Name {
+		if name := part.GetNamePart(); part.GetIsExtension() && c.extensionNames[name] == 1 && c.extensionNames["."+name] == 1 {
+			part.NamePart = new("." + name)
+		}
+	}
 }
 
 // isDeclared is false for a name without parentheses that Protobuf does not have for this element.

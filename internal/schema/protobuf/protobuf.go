@@ -25,9 +25,10 @@ import (
 const rootName = "default"
 
 type parsed struct {
-	canonical  string
-	normalized func() string
-	serialized func() ([]byte, error)
+	canonical     string
+	normalized    func() string
+	serialized    func() ([]byte, error)
+	wasSerialized bool
 	// file holds the messages that records can have.
 	file  protoreflect.FileDescriptor
 	types *dynamicpb.Types
@@ -50,11 +51,12 @@ func Parse(source schema.Source) (_ schema.Schema, err error) {
 	}
 	types := dynamicpb.NewTypes(c.registry)
 	return &parsed{
-		canonical:  root.canonical,
-		normalized: sync.OnceValue(root.normalizer(types)),
-		serialized: sync.OnceValues(root.serializer()),
-		file:       recordFile(root.descriptor),
-		types:      types,
+		canonical:     root.canonical,
+		normalized:    sync.OnceValue(root.normalizer(types)),
+		serialized:    sync.OnceValues(root.serializer()),
+		file:          recordFile(root.descriptor),
+		types:         types,
+		wasSerialized: root.wasSerialized,
 	}, nil
 }
 
@@ -99,6 +101,23 @@ func (p *parsed) Name() string {
 
 func (p *parsed) Canonical() string  { return p.canonical }
 func (p *parsed) Normalized() string { return p.normalized() }
+
+// StandsForText implements [schema.Compiled].
+func (p *parsed) StandsForText() bool { return p.wasSerialized && mapEntriesAreLast(p.file.Messages()) }
+
+// mapEntriesAreLast reports whether no map's entry takes up an index before a nested
+// message. A descriptor's indexes count the entries, and those of a text do not.
+func mapEntriesAreLast(messages protoreflect.MessageDescriptors) bool {
+	afterEntry := false
+	for i := range messages.Len() {
+		message := messages.Get(i)
+		if afterEntry && !message.IsMapEntry() || !mapEntriesAreLast(message.Messages()) {
+			return false
+		}
+		afterEntry = message.IsMapEntry()
+	}
+	return true
+}
 
 func (p *parsed) Format(format string) (string, error) {
 	switch format {

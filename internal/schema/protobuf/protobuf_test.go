@@ -291,3 +291,12 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestOptionIsFoundThoughThePackageShadowsItsName(t *testing.T) {
+	s := parse(t, proto3+`package io.confluent.demo; import "confluent/meta.proto";
+		message M { string a = 1 [(confluent.field_meta).tags = "PII"]; }`)
+	assert.Contains(t, s.Canonical(), `[(confluent.field_meta).tags = "PII"]`)
+	again := parse(t, format(t, s, "serialized"))
+	assert.Contains(t, again.Canonical(), `"PII"`)
+	assert.Equal(t, s.Normalized(), again.Normalized())
+}

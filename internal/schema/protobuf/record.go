@@ -123,7 +123,10 @@ func pathAt(decoder *json.Decoder, offset int64, depth int) (path string, found 
 	for i := 0; decoder.More(); i++ {
 		step := "[" + strconv.Itoa(i) + "]"
 		if token == json.Delim('{') {
-			name, _ := decoder.Token() // An error shows again at the value.
+			name, err := decoder.Token()
+			if err != nil {
+				return "", true
+			}
 			step = fmt.Sprint(".", name)
 		}
 		if path, found := pathAt(decoder, offset, depth+1); found {

@@ -75,7 +75,10 @@ func TestEncodeNamesTheField(t *testing.T) {
 		_, err := s.Encode([]byte(text), nil)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := s.Encode([]byte(`{}`), []int{0, 0})
+	_, err := s.Encode([]byte(`{"text":"",nope}`), nil)
+	require.Error(t, err)
+	assert.NotContains(t, err.Error(), "<nil>")
+	_, err = s.Encode([]byte(`{}`), []int{0, 0})
 	assert.ErrorContains(t, err, "Event.Inner.flag")
 }
 

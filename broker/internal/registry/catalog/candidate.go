@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,13 +28,19 @@ type candidate struct {
 	// Schema is in the form in which it would be stored.
 	Schema
 	source schema.Source
-	parsed schema.Schema
+	// invalid is why it cannot be a new schema. It may still be one that another
+	// registry has accepted, and parsed is nil only if it cannot be read even as that.
+	invalid error
+	parsed  schema.Schema
+	// byNormalForm has it match stored schemas that differ from it in ways that mean nothing.
+	byNormalForm bool
 	// verdicts holds the reasons why it cannot read a stored schema, or be read by it.
 	verdicts map[comparison][]string
 }
 
 // prepare parses a submission for a subject, unless that was done with the same imports
 // before. References to soft-deleted versions pass only if toDeleted is set.
+// A fault in the text is left for [candidate.checkText].
 func (c *candidate) prepare(s *State, subject string, submitted Schema, normalize, toDeleted bool) error {
 	submitted = submitted.tidy()
 	submitted.References = slices.Clone(submitted.References)
@@ -54,19 +61,38 @@ func (c *candidate) prepare(s *State, subject string, submitted Schema, normaliz
 		}
 		submitted.References[i].Version = v.Number
 	}
-	if c.parsed == nil || c.Type != submitted.Type || c.source.Text != source.Text || !slices.Equal(c.source.Imports, source.Imports) {
-		if c.parsed, err = s.parser.parse(submitted.Type, source); err != nil {
-			c.parsed = nil
-			return invalidSchema(err)
-		}
+	if c.Type != submitted.Type || c.source.Text != source.Text || !slices.Equal(c.source.Imports, source.Imports) {
 		c.source, c.verdicts = source, map[comparison][]string{}
+		if c.parsed, c.invalid = s.parser.parse(submitted.Type, source); c.invalid != nil && !errors.Is(c.invalid, schema.ErrTooComplex) {
+			source.Registered = true
+			c.parsed, _ = s.parser.parse(submitted.Type, source)
+		}
 	}
-	if c.Schema = submitted; normalize {
-		c.Text = c.parsed.Normalized()
-	} else {
+	// Confluent's registry always compares Avro schemas by their structure.
+	c.Schema, c.byNormalForm = submitted, submitted.Type == schema.Avro
+	switch {
+	case c.parsed == nil:
+	case normalize:
+		c.Text, c.References = c.parsed.Normalized(), normalizedReferences(c.References)
+	default:
 		c.Text = c.parsed.Canonical()
 	}
 	return nil
+}
+
+// checkText fails if the text cannot be read or, with asNew, if it breaks a rule for new schemas.
+func (c *candidate) checkText(asNew bool) error {
+	if c.parsed == nil || asNew && c.invalid != nil {
+		return invalidSchema(c.invalid)
+	}
+	return nil
+}
+
+// normalizedReferences returns them in Confluent's order, on which a schema's GUID depends.
+func normalizedReferences(references []Reference) []Reference {
+	return slices.Compact(slices.SortedStableFunc(slices.Values(references), func(a, b Reference) int {
+		return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Version, b.Version))
+	}))
 }
 
 // inherit returns the schema with the metadata and the rules that it gets from

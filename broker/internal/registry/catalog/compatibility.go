@@ -34,6 +34,9 @@ func (s *State) Check(ctx context.Context, subject string, number int32, submitt
 	if err := c.prepare(s, subject, submitted.Schema, submitted.Normalize, false); err != nil {
 		return nil, err
 	}
+	if err := c.checkText(config.validatesNewSchemas()); err != nil {
+		return nil, err
+	}
 	// The metadata decides the compatibility group, so it must be what registering would give.
 	c.Schema = inherit(c.Schema, s.version(subject, Latest, false), config)
 	return c.incompatibilities(ctx, s, versions, config)
@@ -65,10 +68,13 @@ func (c *candidate) incompatibilities(ctx context.Context, s *State, versions it
 			reasons = append(reasons, found...)
 		}
 		if len(reasons) > 0 {
+			// Tools pick these three out of the list, so they have Confluent's form.
+			version, text := fmt.Sprintf("{oldSchemaVersion: %d}", v.Number), fmt.Sprintf("{oldSchema: '%.10000s'}", v.Text)
+			level := fmt.Sprintf("{validateFields: 'false', compatibility: '%s'}", config.Level)
 			if !s.ImportsVisible(v, c.visible) {
-				reasons = []string{errHiddenReason.Error()}
+				return []string{errHiddenReason.Error(), version, level}, nil
 			}
-			return append(slices.Compact(reasons), fmt.Sprintf("{oldSchemaVersion: %d, compatibility: '%s'}", v.Number, config.Level)), nil
+			return append(slices.Compact(reasons), version, text, level), nil
 		}
 		if !transitive {
 			break

@@ -42,6 +42,10 @@ func (c Config) addsToSchemas() bool {
 	return cmp.Or(c.DefaultMetadata, c.OverrideMetadata) != nil || cmp.Or(c.DefaultRuleSet, c.OverrideRuleSet) != nil
 }
 
+func (c Config) validatesNewSchemas() bool {
+	return c.ValidateNewSchemas == nil || *c.ValidateNewSchemas
+}
+
 func isTrue(flag *bool) bool { return flag != nil && *flag }
 
 // scopes returns where a subject or a context gets its settings from, the nearest first.
@@ -133,8 +137,6 @@ func (c *Config) check() error {
 		unsupported = "validateFields"
 	case isTrue(c.ValidateRules):
 		unsupported = "validateRules"
-	case c.ValidateNewSchemas != nil && !*c.ValidateNewSchemas:
-		unsupported = "turning validateNewSchemas off"
 	default:
 		return cmp.Or(checkScope(Normalize(c.Alias)), c.DefaultRuleSet.check(), c.OverrideRuleSet.check())
 	}

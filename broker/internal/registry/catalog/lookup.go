@@ -16,10 +16,12 @@ import (
 // outlast the parsed schema in the cache, so a search parses no version twice.
 type fingerprints struct {
 	// canonical differs from the stored text if another registry wrote that.
-	canonical [sha256.Size]byte
-	// resolved is an Avro schema with its imports written into it, as Java's serializers send it.
+	canonical, normalized [sha256.Size]byte
+	// resolved is the normal form of an Avro schema with its imports written into it, as Java's serializers send it.
 	resolved [sha256.Size]byte
 }
+
+func fingerprint(text string) [sha256.Size]byte { return sha256.Sum256([]byte(text)) }
 
 func (s *State) fingerprintsOf(v *Version) *fingerprints {
 	if known := v.fingerprints.Load(); known != nil {
@@ -28,10 +30,11 @@ func (s *State) fingerprintsOf(v *Version) *fingerprints {
 	computed := new(fingerprints)
 	// A schema that does not parse here is found by its exact text alone.
 	if parsed, err := s.Parse(v); err == nil {
-		computed.canonical = sha256.Sum256([]byte(parsed.Canonical()))
+		computed.canonical, computed.normalized = fingerprint(parsed.Canonical()), fingerprint(parsed.Normalized())
 		if v.Type == schema.Avro && len(v.References) > 0 {
-			if text, err := parsed.Format("resolved"); err == nil {
-				computed.resolved = sha256.Sum256([]byte(text))
+			text, _ := parsed.Format("resolved") // an empty text does not parse
+			if whole, err := s.parser.parse(v.Type, schema.Source{Text: text, Registered: true}); err == nil {
+				computed.resolved = fingerprint(whole.Normalized())
 			}
 		}
 	}
@@ -39,26 +42,32 @@ func (s *State) fingerprintsOf(v *Version) *fingerprints {
 	return computed
 }
 
-// find returns the first of some versions that holds a prepared schema, or nil. An exact match comes before any other.
-func (s *State) find(ctx context.Context, versions iter.Seq[*Version], wanted Schema) (*Version, error) {
-	for v := range versions {
-		if v.equal(wanted) {
-			return v, nil
-		}
+// find returns the first of some versions that holds wanted, or nil. That is the candidate's
+// schema, with any metadata and rules. An exact match comes before any other.
+func (c *candidate) find(ctx context.Context, s *State, versions iter.Seq[*Version], wanted Schema) (*Version, error) {
+	if v := first(where(versions, func(v *Version) bool { return v.equal(wanted) })); v != nil || c.parsed == nil {
+		return v, nil
 	}
-	digest := sha256.Sum256([]byte(wanted.Text))
+	text, normalized := fingerprint(wanted.Text), fingerprint(c.parsed.Normalized())
+	references := normalizedReferences(wanted.References)
 	for v := range versions {
-		sameReferences := slices.Equal(v.References, wanted.References)
-		if v.Type != wanted.Type || !sameReferences && len(wanted.References) > 0 {
+		if v.Type != wanted.Type || !v.hasContract(wanted) {
 			continue
 		}
-		if sameReferences && v.Text == wanted.Text && v.hasContract(wanted) {
+		sameReferences := slices.Equal(v.References, wanted.References) ||
+			c.byNormalForm && slices.Equal(normalizedReferences(v.References), references)
+		if !sameReferences && len(references) > 0 {
+			continue
+		}
+		if sameReferences && v.Text == wanted.Text {
 			return v, nil
 		}
 		if v.fingerprints.Load() == nil && ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if known := s.fingerprintsOf(v); (sameReferences && known.canonical == digest || !sameReferences && known.resolved == digest) && v.hasContract(wanted) {
+		known := s.fingerprintsOf(v)
+		if known.resolved == normalized && !sameReferences ||
+			sameReferences && (known.canonical == text || c.byNormalForm && known.normalized == normalized) {
 			return v, nil
 		}
 	}
@@ -83,20 +92,28 @@ func (v *Version) hasContract(wanted Schema) bool {
 // LookUp returns the version of a subject, or of its namesake in another context, that holds a schema.
 func (s *State) LookUp(ctx context.Context, subject string, submitted Submission, deleted bool, visible Visible) (*Version, error) {
 	var invalid error
+	c := candidate{visible: visible}
 	for name := range s.inEachContext(subject) {
 		versions := s.newestFirst(name, deleted)
 		if first(versions) == nil {
 			continue
 		}
-		c, config := candidate{visible: visible}, s.ConfigInEffect(name)
-		if err := c.prepare(s, name, submitted.Schema, submitted.Normalize || isTrue(config.Normalize), true); err != nil {
-			if name == subject {
-				invalid = err
+		config := s.ConfigInEffect(name)
+		normalize := submitted.Normalize || isTrue(config.Normalize)
+		err := c.prepare(s, name, submitted.Schema, normalize, true)
+		if name == subject {
+			if invalid = err; err == nil {
+				invalid = c.checkText(false)
 			}
+		}
+		if err != nil {
 			continue
 		}
+		// The stored text may have been normalized by another registry, or not at all.
+		compiled, ok := c.parsed.(schema.Compiled)
+		c.byNormalForm = c.byNormalForm || normalize || ok && compiled.StandsForText()
 		for _, wanted := range []Schema{c.Schema, inherit(c.Schema, s.version(name, Latest, false), config)} {
-			if v, err := s.find(ctx, versions, wanted); v != nil || err != nil {
+			if v, err := c.find(ctx, s, versions, wanted); v != nil || err != nil {
 				return v, err
 			}
 		}

@@ -12,7 +12,7 @@ const versionProperty = "confluent:version"
 // without metadata inherits that of the one before.
 type Metadata struct {
 	Tags       map[string][]string `json:"tags,omitempty"`
-	Properties map[string]string   `json:"properties,omitempty"`
+	Properties Properties          `json:"properties,omitempty"`
 	Sensitive  []string            `json:"sensitive,omitempty"`
 }
 

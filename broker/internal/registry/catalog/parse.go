@@ -14,6 +14,8 @@ const (
 	maxImports = 10_000
 	// cacheBytes bounds the text of the schemas that are kept parsed, each of which counts at least minCachedBytes.
 	cacheBytes, minCachedBytes = 16 << 20, 2 << 10
+	// Parsing takes up to 200 times the size of the text, so only maxLargeParses of those over largeBytes run at once.
+	largeBytes, maxLargeParses = 64 << 10, 2
 )
 
 // ParseFunc reads a schema in one of the languages.
@@ -22,11 +24,20 @@ type ParseFunc func(schema.Type, schema.Source) (schema.Schema, error)
 // parser parses stored schemas when they are first needed, and forgets the
 // earliest when it holds too many. A hit takes no lock.
 type parser struct {
-	parse ParseFunc
+	language ParseFunc
+	large    chan struct{}
 
 	mu    sync.Mutex
 	kept  []keptSchema
 	bytes int
+}
+
+func (p *parser) parse(language schema.Type, source schema.Source) (schema.Schema, error) {
+	if source.Size() > largeBytes {
+		p.large <- struct{}{}
+		defer func() { <-p.large }()
+	}
+	return p.language(language, source)
 }
 
 type keptSchema struct {
@@ -39,6 +50,9 @@ func (p *parser) keep(s *stored, parsed schema.Schema, bytes int) {
 	defer p.mu.Unlock()
 	if !s.parsed.CompareAndSwap(nil, &parsed) {
 		return
+	}
+	if expanding, ok := parsed.(schema.Expanding); ok {
+		bytes += expanding.Expansion()
 	}
 	bytes = max(bytes, minCachedBytes)
 	p.kept, p.bytes = append(p.kept, keptSchema{s, bytes}), p.bytes+bytes

@@ -42,14 +42,14 @@ func (d *Decision) register(ctx context.Context, s *State) (Plan, error) {
 			(submitted.Version == 0 || submitted.Version == Latest && v == previous || submitted.Version == v.Number && submitted.ID != nil)
 	})
 	for _, form := range forms {
-		if v, err := s.find(ctx, suitable, form); err != nil {
+		if v, err := c.find(ctx, s, suitable, form); err != nil {
 			return Plan{}, err
 		} else if v != nil {
 			return Plan{Result: v.result()}, nil
 		}
 	}
 
-	if err := s.checkRegisterMode(subject, submitted.ID != nil); err != nil {
+	if err := cmp.Or(c.checkText(!importing && config.validatesNewSchemas()), s.checkRegisterMode(subject, submitted.ID != nil)); err != nil {
 		return Plan{}, err
 	}
 	if !importing && !d.Force {
@@ -58,7 +58,7 @@ func (d *Decision) register(ctx context.Context, s *State) (Plan, error) {
 			return Plan{}, err
 		}
 		if len(reasons) > 0 {
-			return Plan{}, Errorf(IncompatibleSchema, "Schema being registered is incompatible with an earlier schema for subject %.300q, details: [%.20000s]",
+			return Plan{}, Errorf(IncompatibleSchema, "Schema being registered is incompatible with an earlier schema for subject %.300q, details: [%.30000s]",
 				subject, strings.Join(reasons, ", "))
 		}
 	}
@@ -71,7 +71,7 @@ func (d *Decision) register(ctx context.Context, s *State) (Plan, error) {
 		content.Metadata = content.Metadata.overlay(&Metadata{Properties: map[string]string{versionProperty: strconv.Itoa(int(number))}})
 	}
 	v := &Version{Subject: subject, Number: number, stored: &stored{Schema: content, GUID: content.guid()}}
-	if err := s.assignID(ctx, v, submitted.ID); err != nil {
+	if err := d.assignID(ctx, s, v); err != nil {
 		return Plan{}, err
 	}
 	return s.add(v)
@@ -121,15 +121,15 @@ func (s *State) numberFor(subject string, asked int32, importing bool) (int32, e
 }
 
 // assignID gives a new version the id that it asks for, the one that its schema already has, or the next.
-func (s *State) assignID(ctx context.Context, v *Version, asked *int32) error {
+func (d *Decision) assignID(ctx context.Context, s *State, v *Version) error {
 	context := ContextOf(v.Subject)
-	if asked != nil {
+	if asked := d.Submission.ID; asked != nil {
 		v.ID = *asked
 		holder := first(s.WithID(context, v.ID))
 		if holder == nil {
 			return nil
 		}
-		same, err := s.find(ctx, slices.Values([]*Version{holder}), v.Schema)
+		same, err := d.candidate.find(ctx, s, slices.Values([]*Version{holder}), v.Schema)
 		if same == nil {
 			return cmp.Or(err, Errorf(NotPermitted, "Overwrite new schema with id %d is not permitted: another schema has it", v.ID))
 		}

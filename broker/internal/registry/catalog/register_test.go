@@ -71,7 +71,7 @@ func TestMetadataAndRulesAreInheritedAndOverlaid(t *testing.T) {
 	first.Submission.RuleSet = &RuleSet{Domain: []Rule{{Name: "r", Type: "CEL"}, {Name: "mine", Type: "CEL"}}}
 	for i, change := range []Change{first, register("s", avro("R", "x?"))} {
 		result := r.do(change)
-		require.Equal(t, map[string]string{"a": "default", "b": "own", "c": "override"}, result.Schema.Metadata.Properties)
+		require.Equal(t, Properties{"a": "default", "b": "own", "c": "override"}, result.Schema.Metadata.Properties)
 		require.Equal(t, []Rule{
 			{Name: "mine", Kind: "TRANSFORM", Mode: "WRITEREAD", Type: "CEL"}, {Name: "r", Kind: "TRANSFORM", Mode: "WRITEREAD", Type: "CEL", Expr: "override"},
 		}, result.Schema.RuleSet.Domain)
@@ -102,12 +102,12 @@ func TestChosenVersionMustBeTheNextAndIsRecorded(t *testing.T) {
 	r.do(register("s", avro("R")))
 	r.refuses(InvalidSchema, numbered(3))
 	second := r.do(numbered(2))
-	require.Equal(t, map[string]string{versionProperty: "2"}, second.Schema.Metadata.Properties)
+	require.Equal(t, Properties{versionProperty: "2"}, second.Schema.Metadata.Properties)
 	require.EqualValues(t, 2, second.ID)
 	require.EqualValues(t, 2, r.do(numbered(Latest)).Version)
 	r.refuses(InvalidSchema, numbered(2))
 	require.EqualValues(t, 1, r.do(register("s", avro("R"))).Version, "the exact match comes first")
-	require.Equal(t, map[string]string{versionProperty: "3"}, r.do(register("s", avro("R", "x?"))).Schema.Metadata.Properties)
+	require.Equal(t, Properties{versionProperty: "3"}, r.do(register("s", avro("R", "x?"))).Schema.Metadata.Properties)
 	require.EqualValues(t, 3, r.do(register("s", avro("R", "x?"))).Version)
 }
 

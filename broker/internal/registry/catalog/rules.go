@@ -19,17 +19,17 @@ type RuleSet struct {
 
 // Rule is one condition or transformation.
 type Rule struct {
-	Name      string            `json:"name,omitempty"`
-	Doc       string            `json:"doc,omitempty"`
-	Kind      string            `json:"kind"`
-	Mode      string            `json:"mode"`
-	Type      string            `json:"type,omitempty"`
-	Tags      []string          `json:"tags,omitempty"`
-	Params    map[string]string `json:"params,omitempty"`
-	Expr      string            `json:"expr,omitempty"`
-	OnSuccess string            `json:"onSuccess,omitempty"`
-	OnFailure string            `json:"onFailure,omitempty"`
-	Disabled  bool              `json:"disabled"`
+	Name      string     `json:"name,omitempty"`
+	Doc       string     `json:"doc,omitempty"`
+	Kind      string     `json:"kind"`
+	Mode      string     `json:"mode"`
+	Type      string     `json:"type,omitempty"`
+	Tags      []string   `json:"tags,omitempty"`
+	Params    Properties `json:"params,omitempty"`
+	Expr      string     `json:"expr,omitempty"`
+	OnSuccess string     `json:"onSuccess,omitempty"`
+	OnFailure string     `json:"onFailure,omitempty"`
+	Disabled  bool       `json:"disabled"`
 }
 
 func (r *RuleSet) tidy() *RuleSet {

@@ -61,7 +61,7 @@ func New(parse ParseFunc) *State {
 		configs: new(btree.Map[string, *Config]), modes: new(btree.Map[string, string]),
 		contexts: new(btree.Map[string, struct{}]), maxIDs: new(btree.Map[string, int32]),
 		spellings: new(btree.Map[string, []string]),
-		parser:    &parser{parse: parse},
+		parser:    &parser{language: parse, large: make(chan struct{}, maxLargeParses)},
 	}
 }
 

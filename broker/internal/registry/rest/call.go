@@ -19,6 +19,8 @@ type call struct {
 	// context is the one that the path begins with, if inContext says that it does.
 	context   string
 	inContext bool
+	// release is set once the request has been admitted.
+	release func()
 }
 
 type pathParameters struct{ subject, version, id string }

@@ -7,22 +7,17 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"mime"
 	"net/http"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/registry"
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
-	"github.com/klamm/klamm/internal/schema"
 )
 
 const (
-	v1MediaType = "application/vnd.schemaregistry.v1+json"
-	// maxBodyBytes has room for the largest schema, with its quotes escaped.
-	maxBodyBytes = 2 * schema.MaxBytes
+	v1MediaType  = "application/vnd.schemaregistry.v1+json"
 	writeTimeout = 30 * time.Second
 )
 
@@ -96,39 +91,6 @@ func mediaTypeFor(accept string) string {
 		}
 	}
 	return v1MediaType
-}
-
-// decode reads the body. It skips fields that it does not know, as Confluent's registry
-// does: clients send those of its other versions and editions.
-func (c *call) decode(into any) error {
-	// A form or plain text is what another site's page can send without asking first.
-	header := c.Request.Header.Get("Content-Type")
-	mediaType, _, _ := mime.ParseMediaType(header)
-	if header != "" && mediaType != "application/octet-stream" && mediaTypeFor(mediaType) != mediaType {
-		return catalog.Errorf(http.StatusUnsupportedMediaType, "The body is of the type %.100q; send it with Content-Type: %s, or application/json", header, v1MediaType)
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Response, c.Request.Body, maxBodyBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return catalog.Errorf(http.StatusRequestEntityTooLarge, "The body exceeds %d bytes", maxBodyBytes)
-	}
-	// Editors on Windows begin a file with a byte order mark.
-	text := strings.TrimSpace(strings.TrimPrefix(string(body), "\uFEFF"))
-	switch {
-	case err != nil:
-	case text == "" || text == "null":
-		return catalog.Errorf(http.StatusUnprocessableEntity, "The request needs a JSON object as its body")
-	case !utf8.ValidString(text):
-		err = errors.New("it is not UTF-8")
-	default:
-		err = json.Unmarshal([]byte(text), into)
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && strings.HasSuffix(mismatch.Field, "schema") {
-		return catalog.Errorf(http.StatusBadRequest, "The field schema must be a string that holds the schema's text, with its quotes escaped")
-	}
-	if err != nil {
-		return catalog.Errorf(http.StatusBadRequest, "The JSON body cannot be read: %.300v", err)
-	}
-	return nil
 }
 
 func unsupported(what string) error {

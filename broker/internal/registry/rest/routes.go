@@ -63,6 +63,11 @@ var endpoints = []endpoint{
 
 func route(incoming Call) (any, error) {
 	c := &call{Call: incoming, visible: incoming.Registry.VisibleTo(incoming.Session)}
+	defer func() {
+		if c.release != nil {
+			c.release()
+		}
+	}()
 	var err error
 	if c.query, err = url.ParseQuery(c.Request.URL.RawQuery); err != nil {
 		return nil, catalog.Errorf(http.StatusBadRequest, "The query cannot be read: %.300v", err)

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/klamm/klamm/broker/internal/registry"
@@ -84,15 +85,15 @@ func (c *call) mode() (any, error) {
 }
 
 func (c *call) setMode() (any, error) {
-	var body map[string]*string
+	var body struct {
+		Mode json.RawMessage `json:"mode"`
+	}
 	if err := c.decode(&body); err != nil {
 		return nil, err
 	}
 	change := catalog.Change{Action: catalog.SetMode, Force: c.flag("force")}
-	if mode, given := body["mode"]; !given || mode != nil && *mode == "" {
+	if json.Unmarshal(body.Mode, &change.Mode) != nil || string(body.Mode) == `""` {
 		return nil, catalog.Errorf(catalog.InvalidMode, "Invalid mode: the body gives none; null unsets it")
-	} else if mode != nil {
-		change.Mode = *mode
 	}
 	var rights []registry.Right
 	if strings.EqualFold(change.Mode, catalog.Import) && !change.Force {

@@ -13,8 +13,8 @@ import (
 func (c *call) submission() (catalog.Submission, error) {
 	var body struct {
 		catalog.Schema
-		ID            *int32            `json:"id"`
-		Version       int32             `json:"version"`
+		ID            *catalog.Number   `json:"id"`
+		Version       catalog.Number    `json:"version"`
 		TagsToAdd     []json.RawMessage `json:"schemaTagsToAdd"`
 		TagsToRemove  []json.RawMessage `json:"schemaTagsToRemove"`
 		PropagateTags bool              `json:"propagateSchemaTags"`
@@ -28,7 +28,7 @@ func (c *call) submission() (catalog.Submission, error) {
 	if body.ID != nil && *body.ID < 0 {
 		body.ID = nil
 	}
-	return catalog.Submission{Schema: body.Schema, ID: body.ID, Version: max(body.Version, catalog.Latest), Normalize: c.flag("normalize")}, nil
+	return catalog.Submission{Schema: body.Schema, ID: (*int32)(body.ID), Version: max(int32(body.Version), catalog.Latest), Normalize: c.flag("normalize")}, nil
 }
 
 func (c *call) register() (any, error) {
