@@ -107,7 +107,10 @@ func (h *habit) learn(passed decoding.Result) {
 }
 
 func (h *habit) fault(ctx context.Context, r decoding.Result) (evidence, advice string) {
-	const keepOut = " To keep such records out, set klamm.schema.validation=full on the topic."
+	keepOut := " To keep such records out, set klamm.schema.validation=full on the topic."
+	if h.part == decoding.Key {
+		keepOut = " To keep such records out, set confluent.key.schema.validation=true and klamm.schema.validation=full on the topic."
+	}
 	switch {
 	case r.Outcome == decoding.Malformed && (h.usesSchemas || r.OfTopic):
 		return fmt.Sprintf("does not decode with its schema, %s: %.200q", schemaName(r), r.Err), "Find the producer that wrote bytes that do not fit their schema." + keepOut

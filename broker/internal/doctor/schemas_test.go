@@ -65,3 +65,11 @@ func TestRecordsLikeThoseBeforeThemGetNoRemark(t *testing.T) {
 		require.NotContains(t, Examine(t.Context(), stuckOn(t, values...).Case).Findings[0].Evidence, "schema", "%q", values)
 	}
 }
+
+func TestAdviceForABadKeyNamesTheSettingForKeys(t *testing.T) {
+	_, advice := firstFault(t.Context(), Excerpt{
+		Records:    []Record{{Key: decoding.Result{Outcome: decoding.NoID}}},
+		HasSubject: map[decoding.Part]bool{decoding.Key: true},
+	}, 0)
+	require.Contains(t, advice, "confluent.key.schema.validation=true")
+}
