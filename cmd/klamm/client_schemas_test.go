@@ -123,6 +123,7 @@ func TestCompatibilityIsShownSetAndHeldTo(t *testing.T) {
 	require.JSONEq(t, `{"level":"FULL","inherited":false}`, w.schemas("compatibility --set full --json"))
 	require.JSONEq(t, `{"subject":"n","level":"FULL","inherited":true}`, w.schemas("compatibility n --json"))
 	out, err := w.trySchemas("check n @b.avsc --json")
+	require.NotContains(t, out, "{oldSchema:")
 	require.ErrorContains(t, err, "the old schema cannot read")
 	require.Contains(t, out, `"reasons"`)
 	require.Regexp(t, `n +NONE +false`, w.schemas("compatibility n --set NONE"))
