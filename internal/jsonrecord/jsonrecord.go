@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/internal/exactjson"
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 // AnyPartition is the partition of a line that names none.
@@ -33,11 +33,11 @@ type Line struct {
 	Timestamp *int64 `json:"timestamp"`
 	Pair
 	// A key or a value that was decoded has a schema, and one that could not be has an error.
-	KeySchema   *schemas.Label `json:"keySchema,omitempty"`
-	KeyError    string         `json:"keyError,omitempty"`
-	ValueSchema *schemas.Label `json:"valueSchema,omitempty"`
-	ValueError  string         `json:"valueError,omitempty"`
-	Headers     []Pair         `json:"headers"`
+	KeySchema   *registryclient.Label `json:"keySchema,omitempty"`
+	KeyError    string                `json:"keyError,omitempty"`
+	ValueSchema *registryclient.Label `json:"valueSchema,omitempty"`
+	ValueError  string                `json:"valueError,omitempty"`
+	Headers     []Pair                `json:"headers"`
 	// PartitionCount is the topic's. It tells a copy, at its first line, how many partitions it needs.
 	PartitionCount int32 `json:"partitionCount"`
 }
@@ -67,13 +67,13 @@ func fromJSON(text json.RawMessage, binary []byte) []byte {
 type Fields struct {
 	JSON    *json.RawMessage
 	Base64  *[]byte
-	Label   **schemas.Label
+	Label   **registryclient.Label
 	Problem *string
 }
 
 // Part returns the fields for the key, or for the value.
-func (r *Line) Part(part schemas.Part) Fields {
-	if part == schemas.Key {
+func (r *Line) Part(part registryclient.Part) Fields {
+	if part == registryclient.Key {
 		return Fields{&r.Key, &r.KeyBase64, &r.KeySchema, &r.KeyError}
 	}
 	return Fields{&r.Value, &r.ValueBase64, &r.ValueSchema, &r.ValueError}

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 // AnyBroker stands for whichever broker is at hand.
@@ -25,7 +25,7 @@ type Kafka interface {
 type Cluster struct {
 	Kafka Kafka
 	// Registry is called only for a file that needs schemas.
-	Registry func() (*schemas.Registry, error)
+	Registry func() (*registryclient.Registry, error)
 	// Patience is how long to go on after errors that pass, such as a change of leader.
 	Patience time.Duration
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/internal/jsonrecord"
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -27,16 +27,16 @@ type topicRecords struct {
 type topicEncoder struct {
 	*Plan
 	topic    topic
-	encoders map[schemas.Label]*schemas.Encoder
+	encoders map[registryclient.Label]*registryclient.Encoder
 	// implied holds the subjects that are named after the topic, where the file declares them.
-	implied map[schemas.Part]string
+	implied map[registryclient.Part]string
 }
 
 // encode places every record the same way each time, since a later apply must find it again:
 // as it asks, or by its key as Java's producer does, or else in turn.
 func (p *Plan) encode(ctx context.Context, t topic, partitions int32) (topicRecords, error) {
 	goal := p.targets[t.name]
-	e := topicEncoder{p, t, map[schemas.Label]*schemas.Encoder{}, map[schemas.Part]string{}}
+	e := topicEncoder{p, t, map[registryclient.Label]*registryclient.Encoder{}, map[registryclient.Part]string{}}
 	for _, part := range parts {
 		if subject := t.name + "-" + string(part); p.file.declares(subject) {
 			e.implied[part] = subject
@@ -89,12 +89,12 @@ func (p *Plan) encode(ctx context.Context, t topic, partitions int32) (topicReco
 }
 
 // label prefers the topic's schema to the one that a line of consume --decode names.
-func (e topicEncoder) label(part schemas.Part, ofLine *schemas.Label) (label schemas.Label) {
+func (e topicEncoder) label(part registryclient.Part, ofLine *registryclient.Label) (label registryclient.Label) {
 	if ofLine != nil {
-		label = schemas.Label{Subject: ofLine.Subject, Message: ofLine.Message}
+		label = registryclient.Label{Subject: ofLine.Subject, Message: ofLine.Message}
 	}
 	own := e.topic.encodings[part]
-	return schemas.Label{Subject: cmp.Or(own.subject, e.implied[part], label.Subject), Message: cmp.Or(own.message, label.Message)}
+	return registryclient.Label{Subject: cmp.Or(own.subject, e.implied[part], label.Subject), Message: cmp.Or(own.message, label.Message)}
 }
 
 func (e topicEncoder) record(ctx context.Context, declared record) (*kgo.Record, error) {
@@ -124,12 +124,12 @@ func (e topicEncoder) record(ctx context.Context, declared record) (*kgo.Record,
 }
 
 // encoder is for the last schema that the file gives a subject, or else for the registry's latest.
-func (e topicEncoder) encoder(ctx context.Context, label schemas.Label) (encoder *schemas.Encoder, err error) {
+func (e topicEncoder) encoder(ctx context.Context, label registryclient.Label) (encoder *registryclient.Encoder, err error) {
 	if known := e.encoders[label]; known != nil {
 		return known, nil
 	}
 	if own := e.latest[label.Subject]; own != nil {
-		encoder, err = own.Encoder(schemas.Version{Subject: label.Subject}, own.id, label.Message)
+		encoder, err = own.Encoder(registryclient.Version{Subject: label.Subject}, own.id, label.Message)
 	} else if _, err = e.reachRegistry(); err == nil {
 		encoder, err = e.registry.NewEncoders().For(ctx, label)
 	}

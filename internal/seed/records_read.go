@@ -10,11 +10,11 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/klamm/klamm/internal/jsonrecord"
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 	"github.com/klamm/klamm/internal/textfile"
 )
 
-var parts = []schemas.Part{schemas.Key, schemas.Value}
+var parts = []registryclient.Part{registryclient.Key, registryclient.Value}
 
 // record is one that is not encoded yet.
 type record struct {
@@ -31,8 +31,8 @@ type encoding struct {
 	subject, message string
 }
 
-func (r *reader) encodings(f fields) map[schemas.Part]encoding {
-	encodings := map[schemas.Part]encoding{}
+func (r *reader) encodings(f fields) map[registryclient.Part]encoding {
+	encodings := map[registryclient.Part]encoding{}
 	for _, part := range parts {
 		var e encoding
 		for key, into := range map[string]*string{string(part) + "Message": &e.message, string(part) + "Schema": &e.subject} {
@@ -143,9 +143,9 @@ func (r *reader) data(f fields, key string) (json.RawMessage, []byte) {
 }
 
 // forSchema returns the JSON that a schema is to encode.
-func (rec record) forSchema(part schemas.Part) ([]byte, error) {
+func (rec record) forSchema(part registryclient.Part) ([]byte, error) {
 	bare := rec.bareValue
-	if part == schemas.Key {
+	if part == registryclient.Key {
 		bare = rec.bareKey
 	}
 	if bare == nil {

@@ -9,21 +9,21 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/klamm/klamm/internal/registryclient"
 	"github.com/klamm/klamm/internal/schema"
-	"github.com/klamm/klamm/internal/schemas"
 )
 
 type declaredSchema struct {
 	place
 	subject  string
-	document *schemas.Document
+	document *registryclient.Document
 	// level is 0 where the file leaves the subject's as it is.
 	level sr.CompatibilityLevel
 }
 
 // plannedSchema has no id until it is registered.
 type plannedSchema struct {
-	*schemas.Document
+	*registryclient.Document
 	id int
 }
 
@@ -51,7 +51,7 @@ func (r *reader) schema(node *yaml.Node) declaredSchema {
 		r.fail(node, "a schema needs either file, with a path, or schema, with its text")
 	case file != nil:
 		s.place = r.at(file)
-		s.document, err = schemas.Load(r.beside(file, "file"), language, importPaths)
+		s.document, err = registryclient.Load(r.beside(file, "file"), language, importPaths)
 	case inline.Kind == yaml.ScalarNode && strings.TrimSpace(inline.Value) == "":
 		r.fail(inline, "the schema is empty")
 	default:
@@ -60,7 +60,7 @@ func (r *reader) schema(node *yaml.Node) declaredSchema {
 			r.json(text, inline)
 		}
 		if s.place = r.at(inline); len(r.mistakes) == before {
-			s.document, err = schemas.LoadInline(fmt.Sprintf("%s (inline)", s.place), text.String(), language, importPaths)
+			s.document, err = registryclient.LoadInline(fmt.Sprintf("%s (inline)", s.place), text.String(), language, importPaths)
 		}
 	}
 	if err != nil {
@@ -79,7 +79,7 @@ func (p *Plan) planSchemas(ctx context.Context) error {
 	}
 	var found mistakes
 	// These hold what the steps so far will have done to each subject.
-	added, levels := map[string][]*schemas.Document{}, map[string]sr.CompatibilityLevel{}
+	added, levels := map[string][]*registryclient.Document{}, map[string]sr.CompatibilityLevel{}
 	for _, s := range p.file.schemas {
 		if s.level != 0 {
 			if other := levels[s.subject]; other == 0 {
@@ -91,21 +91,21 @@ func (p *Plan) planSchemas(ctx context.Context) error {
 		}
 		outcomes, err := registry.CheckAfter(ctx, s.subject, s.document, added[s.subject], levels[s.subject])
 		if err == nil {
-			err = schemas.Incompatibility(outcomes)
+			err = registryclient.Incompatibility(outcomes)
 		}
 		if err != nil {
 			found.add(s.errorf("%w", err))
 			continue
 		}
 		for _, outcome := range outcomes {
-			if outcome.Result == schemas.Unchanged {
+			if outcome.Result == registryclient.Unchanged {
 				p.show(Keep, "schema", outcome.Subject, fmt.Sprintf("%s is version %d", outcome.File, outcome.Version))
 			} else {
 				p.show(Create, "schema", outcome.Subject, outcome.File)
 			}
 		}
 		planned := &plannedSchema{s.document, outcomes[len(outcomes)-1].ID}
-		if p.latest[s.subject] = planned; outcomes[len(outcomes)-1].Result == schemas.Unchanged {
+		if p.latest[s.subject] = planned; outcomes[len(outcomes)-1].Result == registryclient.Unchanged {
 			continue
 		}
 		added[s.subject] = append(added[s.subject], s.document)

@@ -11,7 +11,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 // Action is what a plan does about one thing that the file declares.
@@ -44,7 +44,7 @@ type Plan struct {
 	// work holds the changes, in the order in which they must be made.
 	work []func(context.Context) error
 	// registry is nil until something needs it.
-	registry *schemas.Registry
+	registry *registryclient.Registry
 	// latest holds the last schema that the file gives for each subject.
 	latest map[string]*plannedSchema
 	// targets holds what each topic is to be.
@@ -86,7 +86,7 @@ func (p *Plan) show(action Action, kind, name, detail string) {
 
 func (p *Plan) later(change func(context.Context) error) { p.work = append(p.work, change) }
 
-func (p *Plan) reachRegistry() (_ *schemas.Registry, err error) {
+func (p *Plan) reachRegistry() (_ *registryclient.Registry, err error) {
 	if p.registry == nil {
 		p.registry, err = p.cluster.Registry()
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 // topic has zero counts where the file leaves them to the broker.
@@ -24,7 +24,7 @@ type topic struct {
 	partitionsAt, replicasAt place
 	settings                 []setting
 	records                  []record
-	encodings                map[schemas.Part]encoding
+	encodings                map[registryclient.Part]encoding
 }
 
 // target is what a topic is to be, as far as its records depend on it.

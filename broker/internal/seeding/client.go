@@ -13,7 +13,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/registry/rest"
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 	"github.com/klamm/klamm/internal/seed"
 )
 
@@ -52,9 +52,9 @@ func (c client) Request(ctx context.Context, brokerID int32, request kmsg.Reques
 	return broker.Perform(ctx, ownSession(), brokerID, request)
 }
 
-func (c client) registry() (*schemas.Registry, error) {
+func (c client) registry() (*registryclient.Registry, error) {
 	registry, err := sr.NewClient(sr.URLs("http://klamm"), sr.HTTPClient(&http.Client{Transport: c}))
-	return schemas.New(registry), err
+	return registryclient.New(registry), err
 }
 
 // RoundTrip has the schema registry answer a request.

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 	"github.com/klamm/klamm/internal/seed"
 )
 
@@ -40,7 +40,7 @@ func apply(s *session, registry *registryFlags, file *seed.File, dryRun bool) er
 	ctx := s.command.Context()
 	plan, err := file.Plan(ctx, seed.Cluster{
 		Kafka:    brokers{s.client, s.timeout},
-		Registry: func() (*schemas.Registry, error) { return registry.forRecords(s) },
+		Registry: func() (*registryclient.Registry, error) { return registry.forRecords(s) },
 		Patience: s.timeout,
 	})
 	if err != nil {

@@ -5,17 +5,17 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 // decodedParts holds what came of a record's key and value. A part that was not decoded has the zero value.
-type decodedParts map[schemas.Part]schemas.Decoded
+type decodedParts map[registryclient.Part]registryclient.Decoded
 
 // decoding is consume --decode.
 type decoding struct {
 	session *session
-	decoder *schemas.Decoder
-	parts   []schemas.Part
+	decoder *registryclient.Decoder
+	parts   []registryclient.Part
 	// problems counts the keys and values that name a schema, and were printed as they are.
 	problems int
 	// hidden counts those of them in records that did not pass the filter, and might have if decoded.
@@ -23,7 +23,7 @@ type decoding struct {
 }
 
 func newDecoding(s *session, flags *registryFlags, which string) (*decoding, error) {
-	parts := map[string][]schemas.Part{"both": {schemas.Key, schemas.Value}, "key": {schemas.Key}, "value": {schemas.Value}}[which]
+	parts := map[string][]registryclient.Part{"both": {registryclient.Key, registryclient.Value}, "key": {registryclient.Key}, "value": {registryclient.Value}}[which]
 	if parts == nil {
 		return nil, fmt.Errorf("--decode must be key, value or both, not %q", which)
 	}

@@ -6,15 +6,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 // filter is consume's --key and --value. A record must match all that are given.
-type filter map[schemas.Part]*regexp.Regexp
+type filter map[registryclient.Part]*regexp.Regexp
 
 func newFilter(key, value string) (filter, error) {
 	f := filter{}
-	for part, text := range map[schemas.Part]string{schemas.Key: key, schemas.Value: value} {
+	for part, text := range map[registryclient.Part]string{registryclient.Key: key, registryclient.Value: value} {
 		if text == "" {
 			continue
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/stream"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 type producer struct {
@@ -47,8 +47,8 @@ func newProduceCommand() *cobra.Command {
 	flags.StringVarP(&p.codec, "compression", "z", "none", "none, gzip, snappy, lz4 or zstd")
 	flags.StringVar(&p.acks, "acks", "all", "the replicas to wait for: 0, 1 or all")
 	p.registry = newRegistryFlags(command, c)
-	p.keySchema.register(command, p.registry, schemas.Key, "key-")
-	p.valueSchema.register(command, p.registry, schemas.Value, "")
+	p.keySchema.register(command, p.registry, registryclient.Key, "key-")
+	p.valueSchema.register(command, p.registry, registryclient.Value, "")
 	command.MarkFlagsMutuallyExclusive("key", "key-separator", "json")
 	completeFlag(command, "compression", "none", "gzip", "snappy", "lz4", "zstd")
 	completeFlag(command, "acks", "0", "1", "all")
@@ -85,7 +85,7 @@ func (p *producer) run(s *session, args []string) error {
 		Reader: s.command.InOrStdin(), Parse: parse, MaxBytes: maxBytes,
 		Limit: fmt.Sprintf("the topic's max.message.bytes, %d\nklamm topics alter %s --config max.message.bytes=BYTES raises that", maxBytes, topic),
 	}
-	readsJSON := s.json || encoding.chosen[schemas.Value] != nil
+	readsJSON := s.json || encoding.chosen[registryclient.Value] != nil
 	switch {
 	case p.whole && readsJSON:
 		input.Framing = stream.WholeText
@@ -158,7 +158,7 @@ func (p *producer) parser(s *session, target *copyTarget, encoding *encoding) (f
 	separator := []byte(strings.ReplaceAll(p.separator, `\t`, "\t"))
 	overridesPartition := s.command.Flags().Changed("partition")
 	warnOfUndecoded := sync.OnceFunc(func() { s.note("warning: the input %s", stream.HasUndecoded) })
-	encodesValues := encoding.chosen[schemas.Value] != nil
+	encodesValues := encoding.chosen[registryclient.Value] != nil
 
 	parseJSON := func(line []byte) (*kgo.Record, error) {
 		parsed, err := parseJSONRecord(line)

@@ -12,17 +12,17 @@ import (
 
 	"github.com/klamm/klamm/internal/exactjson"
 	"github.com/klamm/klamm/internal/jsonrecord"
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 // schemaFlags are the flags of produce that choose the schema for one part of a record.
 type schemaFlags struct {
-	part             schemas.Part
+	part             registryclient.Part
 	prefix           string
 	version, message string
 }
 
-func (f *schemaFlags) register(command *cobra.Command, r *registryFlags, part schemas.Part, prefix string) {
+func (f *schemaFlags) register(command *cobra.Command, r *registryFlags, part registryclient.Part, prefix string) {
 	f.part, f.prefix = part, prefix
 	command.Flags().StringVar(&f.version, prefix+"schema", "", fmt.Sprintf("read each %s as JSON, and encode it with the schema `SUBJECT[:VERSION]`", part))
 	command.Flags().StringVar(&f.message, prefix+"message", "", fmt.Sprintf("the `NAME` of the Protobuf message for --%sschema (default the first)", prefix))
@@ -36,13 +36,13 @@ func (f *schemaFlags) register(command *cobra.Command, r *registryFlags, part sc
 type encoding struct {
 	session *session
 	// chosen holds the encoders that flags name. Any other is named by a line of --json.
-	chosen   map[schemas.Part]*schemas.Encoder
-	encoders func() (*schemas.Encoders, error)
+	chosen   map[registryclient.Part]*registryclient.Encoder
+	encoders func() (*registryclient.Encoders, error)
 }
 
 // newEncoding asks the registry only if a flag names a schema.
 func newEncoding(s *session, r *registryFlags, parts ...schemaFlags) (*encoding, error) {
-	e := &encoding{s, map[schemas.Part]*schemas.Encoder{}, sync.OnceValues(func() (*schemas.Encoders, error) {
+	e := &encoding{s, map[registryclient.Part]*registryclient.Encoder{}, sync.OnceValues(func() (*registryclient.Encoders, error) {
 		registry, err := r.forRecords(s)
 		if err != nil {
 			return nil, err
@@ -56,7 +56,7 @@ func newEncoding(s *session, r *registryFlags, parts ...schemaFlags) (*encoding,
 			}
 			continue
 		}
-		version, err := schemas.ParseVersion(f.version)
+		version, err := registryclient.ParseVersion(f.version)
 		if err != nil {
 			return nil, fmt.Errorf("--%sschema: %w", f.prefix, err)
 		}
@@ -64,7 +64,7 @@ func newEncoding(s *session, r *registryFlags, parts ...schemaFlags) (*encoding,
 		if err != nil {
 			return nil, err
 		}
-		label := schemas.Label{Subject: version.Subject, Version: version.Number, Message: f.message}
+		label := registryclient.Label{Subject: version.Subject, Version: version.Number, Message: f.message}
 		if e.chosen[f.part], err = encoders.For(s.command.Context(), label); err != nil {
 			return nil, fmt.Errorf("--%sschema %s: %w", f.prefix, f.version, err)
 		}
@@ -74,7 +74,7 @@ func newEncoding(s *session, r *registryFlags, parts ...schemaFlags) (*encoding,
 
 // cut splits a line at the key separator. A key in JSON may hold the separator itself.
 func (e *encoding) cut(line, separator []byte) (key, value []byte, found bool) {
-	if e.chosen[schemas.Key] != nil && !bytes.HasPrefix(line, separator) {
+	if e.chosen[registryclient.Key] != nil && !bytes.HasPrefix(line, separator) {
 		if decoder := json.NewDecoder(bytes.NewReader(line)); decoder.Decode(new(json.RawMessage)) == nil {
 			end := int(decoder.InputOffset())
 			padding, value, found := bytes.Cut(line[end:], separator)
@@ -86,14 +86,14 @@ func (e *encoding) cut(line, separator []byte) (key, value []byte, found bool) {
 
 // encodeText encodes a record that was cut from a line of text. An empty key is a null one.
 func (e *encoding) encodeText(record *kgo.Record, tombstones bool) error {
-	for _, part := range []schemas.Part{schemas.Key, schemas.Value} {
+	for _, part := range []registryclient.Part{registryclient.Key, registryclient.Value} {
 		switch encoder, data := e.chosen[part], part.Of(record); {
 		case encoder == nil:
 		case len(bytes.TrimSpace(*data)) > 0:
 			if err := encode(encoder, record, part); err != nil {
 				return err
 			}
-		case part == schemas.Key || tombstones:
+		case part == registryclient.Key || tombstones:
 			*data = nil
 		default:
 			return errors.New("has no value\npass --tombstones to send it as null")
@@ -104,19 +104,19 @@ func (e *encoding) encodeText(record *kgo.Record, tombstones bool) error {
 
 // encodeJSON encodes a record from a line of --json, where a flag or the line names a schema.
 func (e *encoding) encodeJSON(record *kgo.Record, line *jsonrecord.Line, tombstones bool) error {
-	for _, part := range []schemas.Part{schemas.Key, schemas.Value} {
+	for _, part := range []registryclient.Part{registryclient.Key, registryclient.Value} {
 		encoder, given := e.chosen[part], line.Part(part)
 		switch {
 		case encoder == nil && *given.Label == nil:
 			continue
 		case *given.Base64 != nil || *given.Problem != "":
 			return fmt.Errorf("has a %s that is bytes, and not JSON to encode\nwith --json alone, each record keeps its own schema, and bytes are sent as they are", part)
-		case *given.Label == nil && (*part.Of(record) == nil || tombstones && part == schemas.Value && len(record.Value) == 0):
+		case *given.Label == nil && (*part.Of(record) == nil || tombstones && part == registryclient.Value && len(record.Value) == 0):
 			continue
 		case encoder == nil:
 			encoders, err := e.encoders()
 			if err == nil {
-				encoder, err = encoders.For(schemas.WithDeleted(e.session.command.Context()), **given.Label)
+				encoder, err = encoders.For(registryclient.WithDeleted(e.session.command.Context()), **given.Label)
 			}
 			if err != nil {
 				return fmt.Errorf("has a %sSchema that cannot be used: %w", part, err)
@@ -130,7 +130,7 @@ func (e *encoding) encodeJSON(record *kgo.Record, line *jsonrecord.Line, tombsto
 	return nil
 }
 
-func encode(encoder *schemas.Encoder, record *kgo.Record, part schemas.Part) error {
+func encode(encoder *registryclient.Encoder, record *kgo.Record, part registryclient.Part) error {
 	text := *part.Of(record)
 	err := encoder.Encode(record, part)
 	if err == nil {

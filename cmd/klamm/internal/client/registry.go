@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 // registryFlags say which schema registry to reach. The login and the settings are the cluster's flags.
@@ -28,12 +28,12 @@ func newRegistryFlags(command *cobra.Command, c *cluster) *registryFlags {
 
 // forRecords returns the registry for the records of a session's cluster. One that the user did
 // not name may be that of another broker on this machine, where the same ids mean other schemas.
-func (r *registryFlags) forRecords(s *session) (*schemas.Registry, error) {
+func (r *registryFlags) forRecords(s *session) (*registryclient.Registry, error) {
 	client, err := r.Client(s.properties, connect.Meant{})
 	if err != nil {
 		return nil, err
 	}
-	registry := schemas.New(client)
+	registry := registryclient.New(client)
 	if r.Named(s.properties) {
 		return registry, nil
 	}
@@ -55,7 +55,7 @@ func (r *registryFlags) forRecords(s *session) (*schemas.Registry, error) {
 type registrySession struct {
 	output
 	ctx      context.Context
-	registry *schemas.Registry
+	registry *registryclient.Registry
 }
 
 // run makes a command's body of a function that needs the registry, and no broker.
@@ -74,7 +74,7 @@ func (r *registryFlags) run(body func(s *registrySession, args []string) error) 
 		if err != nil {
 			return err
 		}
-		return body(&registrySession{output{command, r.cluster.json}, command.Context(), schemas.New(client)}, args)
+		return body(&registrySession{output{command, r.cluster.json}, command.Context(), registryclient.New(client)}, args)
 	}
 }
 

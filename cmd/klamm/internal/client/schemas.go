@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
-	"github.com/klamm/klamm/internal/schemas"
+	"github.com/klamm/klamm/internal/registryclient"
 )
 
 func newSchemasCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func newSchemasCommand() *cobra.Command {
 		reader.Flags().BoolVar(&deleted, "deleted", false, "include what is soft-deleted")
 		reader.RunE = r.run(func(s *registrySession, args []string) error {
 			if deleted {
-				s.ctx = schemas.WithDeleted(s.ctx)
+				s.ctx = registryclient.WithDeleted(s.ctx)
 			}
 			return body(s, args)
 		})
@@ -57,7 +57,7 @@ func listSubjects(s *registrySession, _ []string) error {
 }
 
 func showSchema(s *registrySession, args []string) error {
-	version, err := schemas.ParseVersion(args[0])
+	version, err := registryclient.ParseVersion(args[0])
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func showSchema(s *registrySession, args []string) error {
 	for _, reference := range found.References {
 		s.note("imports %s from %s:%d", reference.Name, reference.Subject, reference.Version)
 	}
-	return s.printText(schemas.Pretty(found.Schema.Schema))
+	return s.printText(registryclient.Pretty(found.Schema.Schema))
 }
 
 // printText prints lines: escaped to a terminal, and to a pipe as they are.
@@ -104,7 +104,7 @@ func newDeleteSchemasCommand(r *registryFlags) *cobra.Command {
 	permanent := command.Flags().Bool("permanent", false, "also forget the ids, so that records which have them can no longer be decoded")
 	command.RunE = r.run(func(s *registrySession, names []string) error {
 		return s.change("subject", names, func(name string) (string, error) {
-			version, err := schemas.ParseVersion(name)
+			version, err := registryclient.ParseVersion(name)
 			if err != nil {
 				return "", err
 			}
@@ -113,7 +113,7 @@ func newDeleteSchemasCommand(r *registryFlags) *cobra.Command {
 			if *permanent {
 				result = "permanently deleted"
 			}
-			if version.Number == schemas.Latest && len(numbers) == 1 {
+			if version.Number == registryclient.Latest && len(numbers) == 1 {
 				result += fmt.Sprint(" version ", numbers[0])
 			}
 			return result, err
@@ -158,7 +158,7 @@ func newCompatibilityCommand(r *registryFlags) *cobra.Command {
 	return command
 }
 
-func setLevel(ctx context.Context, registry *schemas.Registry, subject, name string) error {
+func setLevel(ctx context.Context, registry *registryclient.Registry, subject, name string) error {
 	var level sr.CompatibilityLevel
 	if level.UnmarshalText([]byte(name)) != nil {
 		return errors.New("--set must be one of " + strings.Join(levels, ", "))

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/internal/registryclient"
 	"github.com/klamm/klamm/internal/schema"
-	"github.com/klamm/klamm/internal/schemas"
 )
 
 // schemaFiles is the flags that say how to read a schema's file.
@@ -31,13 +31,13 @@ func newSchemaFiles(command *cobra.Command, r *registryFlags) *schemaFiles {
 	return f
 }
 
-func (f *schemaFiles) load(path string) (*schemas.Document, error) {
-	return schemas.Load(path, schema.Type(strings.ToUpper(f.language)), f.importPaths)
+func (f *schemaFiles) load(path string) (*registryclient.Document, error) {
+	return registryclient.Load(path, schema.Type(strings.ToUpper(f.language)), f.importPaths)
 }
 
 // loadFor refuses a version, which would be taken for part of a new subject's name and so pass any check.
-func (f *schemaFiles) loadFor(subject, path string) (*schemas.Document, error) {
-	version, err := schemas.ParseVersion(subject)
+func (f *schemaFiles) loadFor(subject, path string) (*registryclient.Document, error) {
+	version, err := registryclient.ParseVersion(subject)
 	if err == nil && version.Number != 0 {
 		err = fmt.Errorf("%s names a version; give the subject alone, whose level says which versions count", subject)
 	}
@@ -83,12 +83,12 @@ func newCheckSchemaCommand(r *registryFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(schemas.Incompatibility(outcomes), s.show(outcomes, outcomeTable(outcomes)))
+		return cmp.Or(registryclient.Incompatibility(outcomes), s.show(outcomes, outcomeTable(outcomes)))
 	})
 	return command
 }
 
-func outcomeTable(outcomes []schemas.Outcome) *terminal.Table {
+func outcomeTable(outcomes []registryclient.Outcome) *terminal.Table {
 	table := terminal.NewTable("FILE", "SUBJECT", ">VERSION", ">ID", "RESULT")
 	for _, o := range outcomes {
 		if o.Version == 0 {
@@ -111,7 +111,7 @@ func newDiffSchemasCommand(r *registryFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		diff, err := schemas.Diff(from, to)
+		diff, err := registryclient.Diff(from, to)
 		switch {
 		case err != nil:
 			return err
@@ -126,7 +126,7 @@ func newDiffSchemasCommand(r *registryFlags) *cobra.Command {
 }
 
 // sides returns the two schemas that the arguments of diff name.
-func (s *registrySession) sides(files *schemaFiles, args []string) (from, to *schemas.Document, err error) {
+func (s *registrySession) sides(files *schemaFiles, args []string) (from, to *registryclient.Document, err error) {
 	if len(args) == 1 {
 		if args, err = s.withPrevious(args[0]); err != nil {
 			return nil, nil, err
@@ -143,8 +143,8 @@ func (s *registrySession) sides(files *schemaFiles, args []string) (from, to *sc
 	return from, to, err
 }
 
-func (s *registrySession) fetch(name string) (*schemas.Document, error) {
-	version, err := schemas.ParseVersion(name)
+func (s *registrySession) fetch(name string) (*registryclient.Document, error) {
+	version, err := registryclient.ParseVersion(name)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (s *registrySession) fetch(name string) (*schemas.Document, error) {
 
 // withPrevious returns the version before one, and that one.
 func (s *registrySession) withPrevious(name string) ([]string, error) {
-	version, err := schemas.ParseVersion(name)
+	version, err := registryclient.ParseVersion(name)
 	if err != nil {
 		return nil, err
 	}

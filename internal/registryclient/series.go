@@ -1,4 +1,4 @@
-package schemas
+package registryclient
 
 import (
 	"context"

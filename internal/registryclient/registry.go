@@ -1,7 +1,7 @@
-// Package schemas works with any schema registry through its REST API: it registers
+// Package registryclient works with any schema registry through its REST API: it registers
 // files with their imports, compares schemas, and encodes and decodes records.
 // It knows no flags and prints nothing. Only a Registry may be shared among goroutines.
-package schemas
+package registryclient
 
 import (
 	"context"

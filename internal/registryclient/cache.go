@@ -1,4 +1,4 @@
-package schemas
+package registryclient
 
 const (
 	// cacheBytes bounds the text of the schemas that are kept parsed. An entry counts at least minCachedBytes.

@@ -1,4 +1,4 @@
-package schemas
+package registryclient
 
 import (
 	"fmt"
@@ -31,7 +31,7 @@ func TestParseVersion(t *testing.T) {
 }
 
 // load writes files, given as names and texts in turn, and loads the first with lib as an import path.
-func load(t *testing.T, files ...string) (*Document, error) {
+func loadFiles(t *testing.T, files ...string) (*Document, error) {
 	directory := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(directory, "lib"), 0o700))
 	for i := 0; i < len(files); i += 2 {
@@ -58,7 +58,7 @@ func TestImportsAreFound(t *testing.T) {
 			"a.json", `{"allOf":[{"$ref":"./x/b.json#"},{"$ref":"urn:d"}]}`, "x/b.json", `{"$ref":"c.json"}`, "x/c.json", "{}", "lib/d.json", `{"$id":"urn:d"}`,
 		},
 	} {
-		d, err := load(t, files...)
+		d, err := loadFiles(t, files...)
 		require.NoError(t, err, want)
 		var got []string
 		for _, imported := range d.allImports() {
@@ -80,7 +80,7 @@ func TestAFileThatCannotBeRegisteredSaysWhy(t *testing.T) {
 		"does not end in":          {"a.txt", "{}"},
 		":2 has bytes that are no": {"a.json", "{\n\"const\":\"caf\xe9\"}"},
 	} {
-		_, err := load(t, files...)
+		_, err := loadFiles(t, files...)
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -146,7 +146,7 @@ func TestCheckNeedsNoCompatibilityRoute(t *testing.T) {
 		"/config": `{"compatibilityLevel":"FORWARD_TRANSITIVE"}`, "/subjects/s/versions": "[1,2]",
 		"/subjects/s/versions/1": `{"schema":"\"int\""}`, "/subjects/s/versions/2": `{"schema":"\"double\""}`,
 	})
-	file, err := load(t, "a.avsc", `"long"`)
+	file, err := loadFiles(t, "a.avsc", `"long"`)
 	require.NoError(t, err)
 	outcomes, err := registry.Check(t.Context(), "s", file)
 	require.NoError(t, err)
