@@ -16,7 +16,8 @@ for (const signal of /** @type {const} */ (['SIGINT', 'SIGQUIT', 'SIGTERM', 'SIG
 }
 // SIGKILL cannot be passed on. Windows ends the child by itself; elsewhere a shell does, if its pipe closes with nothing written.
 if (process.platform !== 'win32' && child.pid) {
-  const watchdog = spawn('/bin/sh', ['-c', `read -r _ || kill ${child.pid}`], { stdio: ['pipe', 'ignore', 'ignore'], detached: true });
+  // It gets no environment: where sh is bash, TMOUT would end the read, and with it the child.
+  const watchdog = spawn('/bin/sh', ['-c', `read -r _ || kill ${child.pid}`], { stdio: ['pipe', 'ignore', 'ignore'], detached: true, env: {} });
   watchdog.stdin.on('error', () => {}); // it has nothing left to watch by then
   child.on('exit', () => watchdog.stdin.end('\n'));
 }

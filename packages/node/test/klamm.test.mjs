@@ -112,3 +112,15 @@ test('each fault reaches the broker', async (t) => {
   await faults.kill(2);
   assert.deepEqual((await inForce()).stopped, [2]);
 });
+
+test("the command's watchdog gets none of the user's shell settings", { skip: process.platform === 'win32' }, async () => {
+  const { stdout } = await script(`
+    const processes = require('node:child_process'), { spawn } = processes;
+    processes.spawn = (file, args, options) => {
+      if (file === '/bin/sh') console.log('TMOUT is', (options.env ?? process.env).TMOUT);
+      return spawn(file, args, options);
+    };
+    require('./lib/binary.cjs').bundledBinary = () => 'true';
+    require('./lib/command.cjs');`, { TMOUT: '1' });
+  assert.equal(stdout, 'TMOUT is undefined\n');
+});

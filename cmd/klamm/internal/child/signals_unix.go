@@ -56,6 +56,7 @@ func startGroupProbe() *groupProbe {
 		script += fmt.Sprintf("trap 'exit %d' %[1]d; ", sig)
 	}
 	shell := exec.Command("/bin/sh", "-c", script+"while read -r line; do echo; done")
+	shell.Env = []string{} // where sh is bash, TMOUT would end the read
 	in, err := shell.StdinPipe()
 	if err != nil {
 		return nil

@@ -3,7 +3,8 @@
 //
 // A small detached process waits on a pipe that only this one can write to. The
 // system closes the pipe when this process ends, also by SIGKILL, and the other
-// then removes the directory.
+// then removes the directory. On a system with no /bin/sh, such as a distroless
+// image, there is no such process, and only [Dir.Remove] removes it.
 package tempdir
 
 import (
@@ -11,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +27,7 @@ const pathVariable = "KLAMM_REMOVE_AT_EXIT"
 type Dir struct {
 	Path string
 
+	// remover is nil on a system with no shell.
 	remover *exec.Cmd
 	pipe    io.Closer
 }
@@ -37,12 +40,16 @@ func Make() (*Dir, error) {
 	}
 	// The remover comes first, so that there is no moment at which a kill leaves the directory.
 	dir := &Dir{Path: path}
-	if err := dir.startRemover(); err != nil {
+	if err := dir.startRemover(); errors.Is(err, fs.ErrNotExist) {
+		dir.remover = nil
+	} else if err != nil {
 		return nil, fmt.Errorf("starting the process that removes the temporary directory: %w", err)
 	}
 	if err := os.Mkdir(path, 0o700); err != nil {
-		_ = dir.remover.Process.Kill() // whatever is at that path is not ours to remove
-		_ = dir.remover.Wait()
+		if dir.remover != nil {
+			_ = dir.remover.Process.Kill() // whatever is at that path is not ours to remove
+			_ = dir.remover.Wait()
+		}
 		return nil, fmt.Errorf("making a temporary data directory: %w", err)
 	}
 	return dir, nil
@@ -60,7 +67,10 @@ func (d *Dir) startRemover() (err error) {
 
 // Remove deletes the directory now, and ends the remover.
 func (d *Dir) Remove() error {
-	err := errors.Join(os.RemoveAll(d.Path), d.pipe.Close())
-	_ = d.remover.Wait() // it had nothing left to do, so it does not matter how it ended
+	err := os.RemoveAll(d.Path)
+	if d.remover != nil {
+		err = errors.Join(err, d.pipe.Close())
+		_ = d.remover.Wait() // it had nothing left to do, so it does not matter how it ended
+	}
 	return err
 }
