@@ -157,3 +157,15 @@ func TestAppliesThatFailOrRaceLoadEachRecordOnce(t *testing.T) {
 	}
 	require.Contains(t, s.applied(file), "keep records t")
 }
+
+func TestApplyLoadsATopicAgainThatAResetHasRemoved(t *testing.T) {
+	t.Parallel()
+	cluster := brokertest.Start(t)
+	s, file := shell{t, cluster.Addrs()[0]}, seedWith(t, `topics: [{name: later, records: [{value: a}, {value: b}]}]`)
+	for range 3 {
+		require.Equal(t, []string{"create topic later", "load records later"}, s.applied(file))
+		s.applied(file)
+		require.Equal(t, "a\nb\n", s.run("consume later -e"))
+		require.NoError(t, cluster.Reset(t.Context()))
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -17,6 +18,9 @@ import (
 // apply writes as the same idempotent producer, and a record's sequence number is its
 // place among the file's records for that partition. So the next apply can read where
 // to go on, and of two at once the broker takes each record from only one.
+//
+// A topic that a reset has hidden comes back with its offsets and its producers' sequences
+// when it is created again. Its log's start is added to the id, to make that a new producer.
 //
 // Clusters give out producer ids from 0 upwards, and never get this far.
 const seedProducerID = 1 << 62
@@ -38,7 +42,7 @@ func (p *Plan) planRecords(ctx context.Context) error {
 		}
 		var state progress
 		if goal.exists {
-			if err := p.cluster.retry(ctx, func() (err error) { _, state, err = p.cluster.progress(ctx, records); return err }); err != nil {
+			if err := p.cluster.retry(ctx, func() (err error) { _, state, err = p.cluster.progress(ctx, records, false); return err }); err != nil {
 				return t.errorf("reading topic %s: %w", t.name, err)
 			}
 		}
@@ -74,14 +78,14 @@ func (p *Plan) load(ctx context.Context, t topic) error {
 				return err
 			}
 		}
-		described, state, err := p.cluster.progress(ctx, records)
+		described, state, err := p.cluster.progress(ctx, records, !p.targets[t.name].exists)
 		if err != nil {
 			return err
 		}
 		if state.obstacle != "" {
 			return errors.New(state.obstacle)
 		}
-		return p.cluster.produce(ctx, described, records, seedProducerID, state.loaded)
+		return p.cluster.produce(ctx, described, records, state.producerIDs, state.loaded)
 	})
 	if err != nil {
 		return t.errorf("loading the records of topic %s: %w", t.name, err)
@@ -98,10 +102,11 @@ func (p *Plan) Reload(ctx context.Context, round int64) error {
 	for _, records := range p.loaded {
 		group.Go(func() error {
 			sent := make([]int, len(records.byPartition))
+			producerIDs := slices.Repeat([]int64{seedProducerID + round}, len(sent))
 			return p.cluster.retry(ctx, func() error {
 				described, err := p.cluster.metadata(ctx, records.name)
 				if err == nil {
-					err = p.cluster.produce(ctx, described, records, seedProducerID+round, sent)
+					err = p.cluster.produce(ctx, described, records, producerIDs, sent)
 				}
 				if err != nil {
 					return records.errorf("loading the records of topic %s: %w", records.name, err)
@@ -114,7 +119,7 @@ func (p *Plan) Reload(ctx context.Context, round int64) error {
 }
 
 // produce sends each partition's records from the place in sent on, and moves that along.
-func (c Cluster) produce(ctx context.Context, to *kmsg.MetadataResponseTopic, records topicRecords, producerID int64, sent []int) error {
+func (c Cluster) produce(ctx context.Context, to *kmsg.MetadataResponseTopic, records topicRecords, producerIDs []int64, sent []int) error {
 	var group errgroup.Group
 	group.SetLimit(maxParallel)
 	now := time.Now().UnixMilli()
@@ -125,7 +130,7 @@ func (c Cluster) produce(ctx context.Context, to *kmsg.MetadataResponseTopic, re
 		}
 		group.Go(func() error {
 			for all := records.byPartition[index]; sent[index] < len(all); {
-				batch := nextBatch(all[sent[index]:], protocol.Producer{ID: producerID, BaseSequence: int32(sent[index])}, min(batchBytes, records.maxBatchBytes), now)
+				batch := nextBatch(all[sent[index]:], protocol.Producer{ID: producerIDs[index], BaseSequence: int32(sent[index])}, min(batchBytes, records.maxBatchBytes), now)
 				if err := c.send(ctx, to, partition, batch); err != nil {
 					return err
 				}

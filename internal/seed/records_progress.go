@@ -27,6 +27,8 @@ const (
 type progress struct {
 	// loaded counts them by partition.
 	loaded []int
+	// producerIDs has the one to write as in each partition.
+	producerIDs []int64
 	// obstacle, if set, says why loading more might repeat some.
 	obstacle string
 }
@@ -38,8 +40,9 @@ func (p progress) total() (total int) {
 	return total
 }
 
-func (c Cluster) progress(ctx context.Context, records topicRecords) (*kmsg.MetadataResponseTopic, progress, error) {
-	state := progress{loaded: make([]int, len(records.byPartition))}
+// progress takes a log that starts above 0 to have lost records, unless this apply has created the topic.
+func (c Cluster) progress(ctx context.Context, records topicRecords, created bool) (*kmsg.MetadataResponseTopic, progress, error) {
+	state := progress{loaded: make([]int, len(records.byPartition)), producerIDs: make([]int64, len(records.byPartition))}
 	described, err := c.metadata(ctx, records.name)
 	if err != nil {
 		return nil, state, err
@@ -51,15 +54,18 @@ func (c Cluster) progress(ctx context.Context, records topicRecords) (*kmsg.Meta
 		}
 		s := scan{wanted: records.byPartition[index]}
 		for !s.done {
-			batches, end, err := c.fetch(ctx, described, partition, s.offset)
+			fetched, err := c.fetch(ctx, described, partition, s.offset)
 			if errors.Is(err, kerr.OffsetOutOfRange) {
 				s.stop(removed)
 			} else if err != nil {
 				return nil, state, err
-			} else if err := s.read(batches, end); err != nil {
+			} else if created && s.offset == 0 && fetched.LogStartOffset > 0 {
+				s.start, s.offset = fetched.LogStartOffset, fetched.LogStartOffset
+			} else if err := s.read(fetched.RecordBatches, fetched.HighWatermark); err != nil {
 				return nil, state, err
 			}
 		}
+		state.producerIDs[index] = seedProducerID + s.start
 		if state.loaded[index], state.obstacle = s.loaded, s.obstacle; s.obstacle != "" {
 			break
 		}
@@ -67,10 +73,10 @@ func (c Cluster) progress(ctx context.Context, records topicRecords) (*kmsg.Meta
 	return described, state, nil
 }
 
-// scan reads a partition from offset 0, until it knows how many of the wanted records are there.
+// scan reads a partition from start, until it knows how many of the wanted records are there.
 type scan struct {
 	wanted               []protocol.Record
-	offset               int64
+	start, offset        int64
 	loaded, foreignBytes int
 	done                 bool
 	obstacle             string
@@ -87,7 +93,7 @@ func (s *scan) read(batches []byte, end int64) error {
 		} else if err != nil {
 			return err
 		}
-		switch own := batch.ProducerID() == seedProducerID; {
+		switch own := batch.ProducerID() == seedProducerID+s.start; {
 		case batch.BaseOffset() != s.offset || batch.LastOffset() != s.offset+int64(batch.RecordCount())-1:
 			s.stop(removed)
 		case own:
@@ -130,10 +136,9 @@ func sameRecord(a, b *protocol.Record) bool {
 		slices.EqualFunc(a.Headers, b.Headers, func(a, b protocol.Header) bool { return bytes.Equal(a.Key, b.Key) && same(a.Value, b.Value) })
 }
 
-// fetch returns batches from an offset on, and the high watermark.
-func (c Cluster) fetch(ctx context.Context, from *kmsg.MetadataResponseTopic, partition kmsg.MetadataResponseTopicPartition, offset int64) ([]byte, int64, error) {
+func (c Cluster) fetch(ctx context.Context, from *kmsg.MetadataResponseTopic, partition kmsg.MetadataResponseTopicPartition, offset int64) (*kmsg.FetchResponseTopicPartition, error) {
 	if partition.Leader < 0 {
-		return nil, 0, kerr.LeaderNotAvailable
+		return nil, kerr.LeaderNotAvailable
 	}
 	asked := kmsg.NewFetchRequestTopicPartition()
 	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = partition.Partition, offset, 2*batchBytes
@@ -145,15 +150,15 @@ func (c Cluster) fetch(ctx context.Context, from *kmsg.MetadataResponseTopic, pa
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	topic, err := only(response.Topics)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	result, err := only(topic.Partitions)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	return result.RecordBatches, result.HighWatermark, kerr.ErrorForCode(result.ErrorCode)
+	return result, kerr.ErrorForCode(result.ErrorCode)
 }
