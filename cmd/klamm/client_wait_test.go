@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
@@ -236,4 +237,28 @@ func TestWaitOverHTTPHasTheVisitorsRightsAndInGoAll(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
 	require.ErrorIs(t, w.cluster.Broker.WaitStable(ctx, "g"), context.DeadlineExceeded)
+}
+
+func TestStableAllowsForAFirstFetchThatItCannotSee(t *testing.T) {
+	w := newWaiting(t)
+	w.member(kgo.ConsumeTopics("t"), kgo.AdjustFetchOffsetsFn(func(ctx context.Context, _ map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+		<-ctx.Done() // it has its partitions, and never settles where to begin
+		return nil, ctx.Err()
+	}))
+	var outcome struct{ WaitedMs int }
+	require.NoError(t, json.Unmarshal([]byte(w.run("groups wait g --stable --json")), &outcome))
+	require.GreaterOrEqual(t, outcome.WaitedMs, 2000)
+}
+
+func TestWaitOverHTTPDoesNotEndWithoutATopicThatACLsHide(t *testing.T) {
+	w := newWaiting(t, brokertest.Topic("secret", 1), brokertest.Settings(map[string]string{
+		"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found": "true",
+	}))
+	w.commit(0, 0)
+	w.pipe("a\n", "produce secret")
+	w.run("groups reset g -t secret --to earliest --execute")
+	w.run("apply " + seedWith(t, `acls: [{principal: "User:other", topic: secret, operations: read}]`))
+	_, err := w.try("", "groups wait g --http "+w.cluster.HTTPAddr())
+	require.ErrorContains(t, err, "may not describe")
+	require.NotContains(t, err.Error(), "secret")
 }

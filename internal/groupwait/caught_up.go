@@ -34,7 +34,7 @@ func (w *waiter) lookAtCommits(ctx context.Context, g *group, thorough bool) (mi
 		return g.readsNothing(), nil
 	}
 
-	// Commits go first, since a survey of the first fetches is the dearer question.
+	// Partitions with commits go first, since asking every broker for the first fetches costs more.
 	var fetches offsets
 	for _, committed := range []bool{true, false} {
 		for _, p := range partitions {

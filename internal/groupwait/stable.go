@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/klamm/klamm/protocol"
 )
 
 // firstFetchTime is how long a member that reads at all may take from its assignment to its first fetch.
@@ -41,12 +39,11 @@ func (w *waiter) lookAtAssignment(ctx context.Context, g *group, thorough bool) 
 }
 
 // lookAtPositions gives members a moment to settle where they begin. One that starts at the
-// end would otherwise skip what the caller produces next. A paused member never settles it,
-// so this can delay the wait but not fail it.
+// end would otherwise skip what the caller produces next. A paused member never fetches, and
+// Kafka's protocol does not tell of fetches, so this ends after firstFetchTime and never fails the wait.
 func (w *waiter) lookAtPositions(ctx context.Context, partitions []partition, thorough bool) (missing string, err error) {
 	deadline, bounded := ctx.Deadline()
-	if time.Since(w.stableSince) > firstFetchTime || bounded && time.Until(deadline) < 5*maxPause ||
-		w.FirstFetches == nil && w.groupType != protocol.ShareGroup {
+	if time.Since(w.stableSince) > firstFetchTime || bounded && time.Until(deadline) < 5*maxPause {
 		return "", nil
 	}
 	positions, err := w.commits(ctx)

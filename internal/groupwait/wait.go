@@ -7,7 +7,7 @@
 // is the commit; with none it is where the partition's owner began, if the cluster
 // can tell, and otherwise the start of the log.
 //
-// Whatever is not known counts as not done, so a wait may time out but does not end early.
+// Whatever is not known counts as not done. docs/testing.md lists what no broker can see.
 package groupwait
 
 import (

@@ -3,11 +3,13 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/api"
@@ -32,6 +34,9 @@ func For(ctx context.Context, node func() *api.Handler, session *auth.Session, g
 			if broker == groupwait.AnyBroker {
 				broker = handler.NodeID
 			}
+			if err := checkOffsetsVisible(ctx, handler, session, broker, request); err != nil {
+				return nil, err
+			}
 			return handler.Perform(ctx, session, broker, request)
 		},
 		FirstFetches: func(ctx context.Context) map[protocol.TopicPartition]int64 {
@@ -43,6 +48,37 @@ func For(ctx context.Context, node func() *api.Handler, session *auth.Session, g
 	}, goal)
 	if handler := node(); handler != nil && errors.Is(err, context.DeadlineExceeded) {
 		return diagnose(ctx, handler, session, goal.Group, err)
+	}
+	return err
+}
+
+// checkOffsetsVisible fails a request for a group's offsets whose answer would leave out a topic that the
+// session may not describe, since the wait would then end without that topic. The error does not name it.
+func checkOffsetsVisible(ctx context.Context, handler *api.Handler, session *auth.Session, broker int32, request kmsg.Request) error {
+	key := kmsg.Key(request.Key())
+	if !handler.Guard.EnforcesACLs() || key != kmsg.OffsetFetch && key != kmsg.DescribeShareGroupOffsets {
+		return nil
+	}
+	response, err := handler.Perform(ctx, &auth.Session{Principal: auth.Owner, Host: session.Host}, broker, request)
+	var topics []string
+	switch response := response.(type) {
+	case *kmsg.OffsetFetchResponse:
+		err = cmp.Or(err, kerr.ErrorForCode(response.ErrorCode))
+		for _, topic := range response.Topics {
+			topics = append(topics, topic.Topic)
+		}
+	case *kmsg.DescribeShareGroupOffsetsResponse:
+		for _, group := range response.Groups {
+			err = cmp.Or(err, kerr.ErrorForCode(group.ErrorCode))
+			for _, topic := range group.Topics {
+				topics = append(topics, topic.Topic)
+			}
+		}
+	}
+	for _, topic := range topics {
+		if !handler.Guard.Allows(session, kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, topic) {
+			return protocol.Errorf(kerr.TopicAuthorizationFailed, "the group has offsets in a topic that %s may not describe", session.Principal)
+		}
 	}
 	return err
 }
