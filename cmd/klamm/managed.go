@@ -4,18 +4,28 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
+	"github.com/rs/zerolog/diode"
 	"github.com/spf13/cobra"
 
 	"github.com/klamm/klamm/broker"
 )
 
 const freeLoopbackPort = "127.0.0.1:0"
+
+const (
+	// maxQueuedLogLines bounds those that wait for a parent to read them. Past it, older ones are dropped.
+	maxQueuedLogLines = 10_000
+	// logPollInterval is not 0, with which the queue can hold a line back until the next comes.
+	logPollInterval = 10 * time.Millisecond
+)
 
 // endpoints are where a throwaway broker is found. The language packages read them as JSON.
 type endpoints struct {
@@ -49,6 +59,11 @@ func (f *serveFlags) throwawayConfig(command *cobra.Command, args []string) (bro
 		f.log.level = "warn"
 	}
 	config, err := f.config(command, args)
+	for _, key := range []string{"log.dirs", "log.dir", "metadata.log.dir"} {
+		if _, set := config.Settings[key]; set {
+			return config, fmt.Errorf("a throwaway broker keeps no data, so it takes no %s", key)
+		}
+	}
 	config.Environ, config.HTTPOptional = nil, false
 	if _, set := config.Settings["listeners"]; !set && config.Listen == "" {
 		config.Listen = freeLoopbackPort
@@ -67,6 +82,14 @@ func (f *serveFlags) serveManaged(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	// A parent may not read for a while, as Node.js does not during execSync, and a full pipe must not stop the broker.
+	// The struct hides standard error's Close, which the queue would call.
+	log := diode.NewWriter(struct{ io.Writer }{config.Log}, maxQueuedLogLines, logPollInterval, func(dropped int) {
+		command.PrintErrf("klamm: %d lines of the log were dropped, since nothing read them\n", dropped)
+	})
+	defer log.Close()
+	config.Log = log
+
 	ctx, cancel := context.WithCancel(command.Context())
 	defer cancel()
 	go func() {

@@ -60,7 +60,9 @@ func (f *serveFlags) run(command *cobra.Command, args []string) (status int, err
 		return statusBrokerFailed, err
 	}
 	program, status, err := child.Find(args)
-	if err != nil {
+	if err != nil && strings.HasSuffix(args[0], ".properties") {
+		return statusBrokerFailed, errors.New("klamm run reads no properties file; pass its settings with --override KEY=VALUE")
+	} else if err != nil {
 		return status, err
 	}
 	running, stop, err := f.start(command.Context(), config)

@@ -29,6 +29,12 @@ type process struct {
 }
 
 func startProcess(t *testing.T, args ...string) *process {
+	p := newProcess(t, args...)
+	require.NoError(t, p.Start())
+	return p
+}
+
+func newProcess(t *testing.T, args ...string) *process {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	p := &process{Cmd: exec.CommandContext(t.Context(), self, args...), t: t, temp: t.TempDir()}
@@ -39,7 +45,6 @@ func startProcess(t *testing.T, args ...string) *process {
 	out, err := p.StdoutPipe()
 	require.NoError(t, err)
 	p.out = bufio.NewReader(out)
-	require.NoError(t, p.Start())
 	return p
 }
 
@@ -80,6 +85,28 @@ func TestAManagedBrokerOutlastsCtrlCAndStopsWithItsInput(t *testing.T) {
 	require.Equal(t, []any{"", 0, ""}, []any{rest, status, p.errors.String()})
 }
 
+func TestAManagedBrokerServesWhileNobodyReadsItsLog(t *testing.T) {
+	t.Parallel()
+	p := newProcess(t, "serve", "--managed", "--log-level", "trace")
+	p.Stderr = nil
+	log, err := p.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, p.Start())
+	var at endpoints
+	require.NoError(t, json.Unmarshal([]byte(p.line()), &at))
+	client := shell{t, at.BootstrapServers}.client()
+	const requests = 3000
+	for range requests {
+		require.NoError(t, client.Ping(t.Context()))
+	}
+	require.NoError(t, p.in.Close())
+	logged, err := io.ReadAll(log)
+	require.NoError(t, err)
+	require.Greater(t, strings.Count(string(logged), "\n"), requests)
+	_, status := p.end()
+	require.Zero(t, status)
+}
+
 func TestKillingAWholeProcessGroupLeavesNoDirectory(t *testing.T) {
 	t.Parallel()
 	for _, args := range [][]string{
@@ -116,6 +143,20 @@ func TestRunExitsAsAShellWould(t *testing.T) {
 	} {
 		_, status := startProcess(t, append([]string{"run"}, args...)...).end()
 		require.Equal(t, want, status, args)
+	}
+}
+
+func TestRunRefusesWhatItWouldIgnore(t *testing.T) {
+	t.Parallel()
+	for args, want := range map[string]string{
+		"--data-dir data true":          "takes no --data-dir",
+		"--override log.dirs=data true": "takes no log.dirs",
+		"server.properties -- true":     "reads no properties file",
+	} {
+		p := startProcess(t, strings.Fields("run "+args)...)
+		_, status := p.end()
+		require.Equal(t, statusBrokerFailed, status, args)
+		require.Contains(t, p.errors.String(), want)
 	}
 }
 
