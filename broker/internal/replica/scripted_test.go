@@ -91,7 +91,7 @@ func (s *scripted) restart(meanwhile func()) {
 	meanwhile()
 	s.open()
 	s.set.Apply(metadata.Diff(metadata.Empty(), s.image))
-	s.set.AwaitRecovery(s.Context())
+	require.NoError(s, s.set.AwaitRecovery(s.Context()))
 	s.Partition = s.set.Partition(protocol.TopicPartition{Topic: "t"})
 }
 

@@ -78,7 +78,8 @@ func (f *fitter) fit(n *node, value any, depth int) (any, error) {
 	case object:
 		if n.kind == record {
 			return f.record(n, value, depth)
-		} else if n.kind == mapping {
+		}
+		if n.kind == mapping {
 			return f.mapping(n, value, depth)
 		}
 	}
