@@ -5,7 +5,9 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,6 +25,13 @@ const asKlamm = "KLAMM_TEST_AS_COMMAND"
 func TestMain(m *testing.M) {
 	if os.Getenv(asKlamm) != "" {
 		main()
+	}
+	// Under nohup, or in a script's background, these are ignored, and the tests' processes
+	// would inherit that. A signal that is caught has its default action in a child.
+	for _, inherited := range []os.Signal{syscall.SIGHUP, os.Interrupt} {
+		if signal.Ignored(inherited) {
+			signal.Notify(make(chan os.Signal, 1), inherited)
+		}
 	}
 	parallel.MostlyWaiting()
 	m.Run()
