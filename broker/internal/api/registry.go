@@ -1,8 +1,6 @@
 package api
 
 import (
-	"math"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/peer"
@@ -13,7 +11,7 @@ import (
 // forward changes to its leader.
 func init() {
 	enter(row{
-		key: peer.RegistryKey, maxVersion: 0, maxBytes: math.MaxInt32,
+		key: peer.RegistryKey, maxVersion: 0,
 		private: &private{"Registry", func() kmsg.Request { return new(peer.RegistryRequest) }},
 		access:  onCluster(kmsg.ACLOperationClusterAction),
 		serve:   with((*call).registry, refuseRegistry),

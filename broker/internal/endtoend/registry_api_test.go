@@ -123,6 +123,7 @@ func TestRegistryNamesWhatIsWrongWithARequest(t *testing.T) {
 	r.ok("POST /subjects/a/versions \uFEFF" + schemaBody(`"int"`) + "\r\n")
 	require.Contains(t, r.refuses(400, `POST /subjects/a/versions {"schema":{"type":"int"}}`), "must be a string")
 	require.Contains(t, r.refuses(42209, registering("big", `{"type":"record","name":"R","fields":[],"doc":"`+strings.Repeat("x", 2<<20)+`"}`)), "max.message.bytes")
+	require.Contains(t, r.refuses(42209, registering("big", `{"type":"record","name":"R","fields":[],"doc":"`+strings.Repeat("x", 15<<19)+`"}`)), "the change exceeds")
 	for line, code := range map[string]int{
 		"POST /subjects/a/versions":                             422,
 		"POST /subjects/a/versions {":                           400,

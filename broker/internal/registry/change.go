@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -14,6 +15,10 @@ import (
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
 	"github.com/klamm/klamm/protocol"
 )
+
+// maxChangeBytes keeps a forwarded change within the limit on a request between
+// brokers. The leader applies it too, so that every broker gives the same answer.
+const maxChangeBytes = 7 << 20
 
 // errUncertain is wrapped by the error for records that may be in the log.
 var errUncertain = errors.New("the change may or may not have been stored")
@@ -38,6 +43,9 @@ func (r *Registry) attempt(ctx context.Context, session *auth.Session, decision 
 	current, plan, err := r.decide(ctx, decision)
 	if err != nil || len(plan.Records) == 0 {
 		return plan.Result, err
+	}
+	if encoded, _ := json.Marshal(decision.Change); len(encoded) > maxChangeBytes { // forwarding reports an error
+		return catalog.Result{}, catalog.Errorf(catalog.SchemaTooLarge, "The schema is too large: as JSON, the change exceeds %d bytes", maxChangeBytes)
 	}
 	l := leadershipIn(r.image())
 	switch {
