@@ -13,8 +13,12 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// reattachTime is ample for a running node to find the active controller again.
-const reattachTime = time.Second
+const (
+	// reattachTime is ample for a running node to find the active controller again.
+	reattachTime = time.Second
+	// drainTime is ample to read what a process sent before it died, and the end of its connection.
+	drainTime = 500 * time.Millisecond
+)
 
 // session is one node's connection to this term.
 type session struct {
@@ -73,7 +77,7 @@ func (t *term) attach(ctx context.Context, node Attachment, conn net.Conn) (*ses
 	s := &session{term: t, node: node, conn: conn, presence: t.presenceOf(node.NodeID)}
 	for asked := time.Now(); ; {
 		holder, changed := s.presence.Watch()
-		if holder.heldAgainst(node) && holder.heard.After(asked) {
+		if holder.heldAgainst(node) && holder.heard.After(asked.Add(drainTime)) {
 			return nil, protocol.Errorf(kerr.DuplicateBrokerRegistration,
 				"node id %d is in use by another running node; give each node its own node.id and data directory", node.NodeID)
 		}
