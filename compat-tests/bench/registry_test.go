@@ -52,10 +52,10 @@ func TestRegistry(t *testing.T) {
 // alternate gives two workloads short turns, and returns their figures and the median of the second over the first.
 func alternate(turn func(second bool, length time.Duration) float64) (first, second []float64, ratio float64) {
 	var ratios []float64
-	for round := -1; round < 3**rounds; round++ {
+	for round := -1; round < 12**rounds; round++ {
 		figures := map[bool]float64{}
 		for _, side := range []bool{round%2 == 0, round%2 != 0} {
-			figures[side] = turn(side, *turnTime/4)
+			figures[side] = turn(side, *turnTime/12)
 		}
 		if round >= 0 { // the first warms up
 			first, second, ratios = append(first, figures[false]), append(second, figures[true]), append(ratios, figures[true]/figures[false])

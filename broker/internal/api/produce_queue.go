@@ -3,6 +3,7 @@ package api
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -15,6 +16,16 @@ type appendQueue struct {
 	partitions []queuedPartition
 	// places finds a partition in that list.
 	places map[*replica.Partition]int
+	// clock is zero until now has read it.
+	clock time.Time
+}
+
+// now reads the clock once for all of the queue's batches, since that costs as much as checking a small one.
+func (q *appendQueue) now() time.Time {
+	if q.clock.IsZero() {
+		q.clock = time.Now()
+	}
+	return q.clock
 }
 
 type queuedPartition struct {
@@ -96,7 +107,7 @@ func (q *appendQueue) run() (pending bool) {
 		clear(queued.askers)
 		*queued = queuedPartition{attempts: queued.attempts[:0], askers: queued.askers[:0]}
 	}
-	q.partitions = q.partitions[:0]
+	q.partitions, q.clock = q.partitions[:0], time.Time{}
 	clear(q.places)
 	return pending
 }

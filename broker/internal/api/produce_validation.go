@@ -45,7 +45,7 @@ func (p *production) validate(partition *replica.Partition, rules *validation.Ru
 func (p *production) admit(partition *replica.Partition, rules *validation.Rules, write *replica.Write) error {
 	validator := p.validation.Begin(partition.ID().Topic, rules)
 	defer validator.Release()
-	return partition.Admit(write, &validator.Inspection)
+	return partition.Admit(write, &validator.Inspection, p.appends.now())
 }
 
 // confirmSchemas gets a state that has every schema that any broker has registered so far.

@@ -16,10 +16,25 @@ var errNoLeader = errors.New("it has no leader")
 // empty until [Registry.Current] has loaded the log, and may trail the log by a moment after that.
 func (r *Registry) Cached() *catalog.State {
 	// A topic that is created again gives the same ids to other schemas.
-	if latest := r.latest.Load(); latest != nil && latest.TopicID == leadershipIn(r.image()).TopicID {
+	if latest := r.latest.Load(); latest != nil && latest.TopicID == r.topicID() {
 		return latest.State
 	}
 	return r.empty
+}
+
+// topicInImage is the id of _schemas in the image with some index.
+type topicInImage struct {
+	index uint64
+	id    protocol.UUID
+}
+
+func (r *Registry) topicID() protocol.UUID {
+	image, known := r.image(), r.topic.Load()
+	if known == nil || known.index != image.Index() {
+		known = &topicInImage{image.Index(), leadershipIn(image).TopicID}
+		r.topic.Store(known)
+	}
+	return known.id
 }
 
 // Current returns a state that shows every change that any broker had answered

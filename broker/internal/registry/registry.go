@@ -57,6 +57,8 @@ type Registry struct {
 
 	// latest is nil until the follower has started.
 	latest atomic.Pointer[snapshot]
+	// topic spares a validated Produce the search for _schemas.
+	topic atomic.Pointer[topicInImage]
 	// trouble is why the follower's last read failed, if it did.
 	trouble atomic.Pointer[error]
 	// ends asks another broker where the log ends.

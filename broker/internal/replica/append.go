@@ -195,14 +195,14 @@ func (p *Partition) SchemaRules() (*validation.Rules, error) {
 
 // Admit checks a write as appending it would, and with an inspection on top. Appending
 // does not check it again. If it fails, it leaves the write as it was.
-func (p *Partition) Admit(write *Write, inspection *protocol.Inspection) error {
+func (p *Partition) Admit(write *Write, inspection *protocol.Inspection, now time.Time) error {
 	role := p.role.Load()
 	if err := role.leads(write.LeaderEpoch); err != nil {
 		return err
 	}
 	policy := role.settings.policy
 	policy.Inspection = inspection
-	batch, err := admit(&policy, write, time.Now())
+	batch, err := admit(&policy, write, now)
 	if err == nil {
 		write.Batch, write.admitted = batch, true
 	}
