@@ -35,7 +35,7 @@ func (s *Store) readPKCS12(content []byte, source Source) error {
 	}
 	key, first, others, err := pkcs12.DecodeChain(content, password)
 	if err != nil {
-		// A file with a key has two parts, which DecodeTrustStore calls not implemented.
+		// A file with a key has two parts, which DecodeTrustStore refuses.
 		if !source.wantKeys && !errors.As(trustErr, new(pkcs12.NotImplementedError)) {
 			err = trustErr
 		}
