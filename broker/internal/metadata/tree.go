@@ -3,15 +3,15 @@ package metadata
 import (
 	"iter"
 
-	"github.com/tidwall/btree"
+	"github.com/klamm/klamm/broker/internal/ordered"
 )
 
 // tree is an ordered map whose copies share their nodes. The order makes
 // decisions and snapshots the same on every node and in every run.
 type tree[V any] struct {
-	// items is held by value because btree's Copy writes to its receiver, and
+	// items is held by value because Copy writes to its receiver, and
 	// other goroutines may be reading the tree that a fork starts from.
-	items btree.Map[string, V]
+	items ordered.Map[V]
 }
 
 // fork returns a tree that can be changed without touching t.
@@ -28,8 +28,4 @@ func (t *tree[V]) len() int                { return t.items.Len() }
 func (t *tree[V]) values() iter.Seq[V]     { return t.from("") }
 
 // from yields the values whose keys are not below key.
-func (t *tree[V]) from(key string) iter.Seq[V] {
-	return func(yield func(V) bool) {
-		t.items.Ascend(key, func(_ string, value V) bool { return yield(value) })
-	}
-}
+func (t *tree[V]) from(key string) iter.Seq[V] { return t.items.From(key) }

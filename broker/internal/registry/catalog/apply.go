@@ -41,7 +41,7 @@ func (s *State) Apply(r Record, timestamp int64) error {
 		if context := ContextNamed(k.Context); r.Value == nil {
 			s.contexts.Delete(context)
 		} else if context != "" {
-			s.contexts.Set(context, struct{}{})
+			s.contexts.Set(context, context)
 		}
 	case deleteSubjectKey:
 		return fold(r, func(value deleteSubjectValue) error {

@@ -21,7 +21,11 @@ func (s *State) Contexts() []string { return append([]string{""}, s.contexts.Key
 func (s *State) inEachContext(subject string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		if yield(subject) && subject != "" && ContextOf(subject) == "" {
-			s.contexts.Scan(func(context string, _ struct{}) bool { return yield(context + subject) })
+			for context := range s.contexts.From("") {
+				if !yield(context + subject) {
+					return
+				}
+			}
 		}
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/btree"
+
+	"github.com/klamm/klamm/broker/internal/ordered"
 )
 
 // Version is one version of a subject. It is immutable.
@@ -42,14 +44,15 @@ type State struct {
 	versions, byID, byGUID, referrers index
 
 	// These two are by subject, or by context for the settings of a whole context.
-	configs *btree.Map[string, *Config]
-	modes   *btree.Map[string, string]
+	configs *ordered.Map[*Config]
+	modes   *ordered.Map[string]
 
-	contexts *btree.Map[string, struct{}]
+	// contexts holds each context under its own name.
+	contexts *ordered.Map[string]
 	// maxIDs holds the highest id that each context has ever given out.
-	maxIDs *btree.Map[string, int32]
+	maxIDs *ordered.Map[int32]
 	// spellings holds the other byte forms in which other registries have written a key.
-	spellings *btree.Map[string, []string]
+	spellings *ordered.Map[[]string]
 
 	parser *parser
 }
@@ -58,9 +61,9 @@ type State struct {
 func New(parse ParseFunc) *State {
 	return &State{
 		versions: newIndex(), byID: newIndex(), byGUID: newIndex(), referrers: newIndex(),
-		configs: new(btree.Map[string, *Config]), modes: new(btree.Map[string, string]),
-		contexts: new(btree.Map[string, struct{}]), maxIDs: new(btree.Map[string, int32]),
-		spellings: new(btree.Map[string, []string]),
+		configs: new(ordered.Map[*Config]), modes: new(ordered.Map[string]),
+		contexts: new(ordered.Map[string]), maxIDs: new(ordered.Map[int32]),
+		spellings: new(ordered.Map[[]string]),
 		parser:    &parser{language: parse, large: make(chan struct{}, maxLargeParses)},
 	}
 }
