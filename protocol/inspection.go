@@ -3,6 +3,7 @@ package protocol
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 )
 
@@ -17,6 +18,18 @@ type Inspection struct {
 	Inspect func(*Record) (refusal string, err error)
 	// Key and Value say what is known to pass. Inspect may add to them.
 	Key, Value Prefixes
+}
+
+// Spares reports whether a batch is one uncompressed record that is known to pass,
+// so that it may be admitted with no inspection. It checks nothing else.
+func (i *Inspection) Spares(batch Batch) bool {
+	if len(batch) < BatchHeaderSize || batch.RecordCount() != 1 || batch.Codec() != Uncompressed {
+		return false
+	}
+	var r RecordReader
+	r.batch, r.window.unread, r.left, r.maxRecordBytes = batch, batch[BatchHeaderSize:], 1, math.MaxInt32
+	r.skipWholesome(wholesome{span: math.MaxUint64, inspection: i})
+	return r.left == 0
 }
 
 // Prefixes holds the first bytes by which a key or a value is known to pass an

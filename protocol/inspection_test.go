@@ -28,3 +28,18 @@ func TestAnInspectionThatPassesAllChangesNoVerdictOnDamagedBatches(t *testing.T)
 		require.Equal(t, ErrorCode(want), ErrorCode(got), "seed %d, round %d", seed, round)
 	}
 }
+
+func TestOnlyALoneKnownRecordIsSparedTheInspection(t *testing.T) {
+	inspection := &Inspection{Value: NoPrefixes("v")}
+	inspection.Value.Add([]byte("known"))
+	known, unknown := Record{Value: []byte("known value")}, Record{Value: []byte("other value")}
+	require.True(t, inspection.Spares(build(Uncompressed, known)))
+
+	overridden := Record{Value: known.Value, Headers: []Header{{Key: []byte("v"), Value: []byte("other")}}}
+	whole := build(Uncompressed, known)
+	for _, batch := range []Batch{
+		build(Uncompressed, unknown), build(Uncompressed, overridden), build(Uncompressed, known, unknown), build(Gzip, known), whole[:len(whole)-1], whole[:10],
+	} {
+		require.False(t, inspection.Spares(batch))
+	}
+}
