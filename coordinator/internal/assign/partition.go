@@ -46,6 +46,16 @@ func (s Set) Has(p Partition) bool {
 	return found
 }
 
+// between returns the partitions from first to last, both included.
+func (s Set) between(first, last Partition) Set {
+	from, _ := slices.BinarySearchFunc(s, first, Compare)
+	to, found := slices.BinarySearchFunc(s, last, Compare)
+	if found {
+		to++
+	}
+	return s[from:to]
+}
+
 // Topics yields each topic with its partitions, as the wire lists them.
 func (s Set) Topics() iter.Seq2[protocol.UUID, []int32] {
 	return func(yield func(protocol.UUID, []int32) bool) {

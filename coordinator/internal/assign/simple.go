@@ -46,7 +46,7 @@ func spread(members []Member, takers []int, partitions Set, targets []Set) {
 
 	quota, spare := places/len(takers), places%len(takers)
 	for hand, taker := range takers {
-		for _, p := range members[taker].Target {
+		for _, p := range members[taker].Target.between(partitions[0], partitions[len(partitions)-1]) {
 			if held := len(hands[hand]); partitions.Has(p) && readers[p] < sharing && (held < quota || held == quota && spare > 0) {
 				if take(hand, p); held == quota {
 					spare--
@@ -54,15 +54,21 @@ func spread(members []Member, takers []int, partitions Set, targets []Set) {
 			}
 		}
 	}
+	var byLoad queue
+	for hand, held := range hands {
+		byLoad.push(ranked{len(held), hand})
+	}
+	var asked []int
 	for _, p := range partitions {
-		for readers[p] < sharing {
-			lightest := -1
-			for hand, held := range hands {
-				if (lightest < 0 || len(held) < len(hands[lightest])) && (readers[p] == 0 || !slices.Contains(held, p)) {
-					lightest = hand
-				}
+		// Where partitions are shared, hands hold only one or two.
+		for asked = asked[:0]; readers[p] < sharing; {
+			lightest := byLoad.pop().member
+			if asked = append(asked, lightest); readers[p] == 0 || !slices.Contains(hands[lightest], p) {
+				take(lightest, p)
 			}
-			take(lightest, p)
+		}
+		for _, hand := range asked {
+			byLoad.push(ranked{len(hands[hand]), hand})
 		}
 	}
 	for hand, taker := range takers {

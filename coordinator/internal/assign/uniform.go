@@ -2,8 +2,10 @@ package assign
 
 import (
 	"cmp"
+	"container/heap"
+	"encoding/binary"
+	"math/bits"
 	"slices"
-	"sort"
 
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
@@ -16,16 +18,17 @@ func Uniform(members []Member) []Set {
 	d := newDeal(members)
 	d.keep(members)
 	d.fill()
-	for d.level() {
-	}
+	d.level()
 
 	targets := make([]Set, len(members))
-	for _, h := range d.ranking {
-		partitions := make([]Partition, len(h.held))
-		for i, s := range h.held {
-			partitions[i] = Partition{d.topics[s.topic].ID, s.index}
+	for i, h := range d.hands {
+		partitions := make([]Partition, 0, h.load)
+		for _, p := range h.piles {
+			for _, s := range p.slots {
+				partitions = append(partitions, Partition{d.topics[s.topic].ID, s.index})
+			}
 		}
-		targets[h.member] = NewSet(partitions)
+		targets[i] = NewSet(partitions)
 	}
 	return targets
 }
@@ -35,60 +38,97 @@ type slot struct{ topic, index int32 }
 
 type dealtTopic struct {
 	view.Topic
-	subscribers int
-	taken       []bool
+	audience *audience
+	taken    []bool
+}
+
+// audience is the members that subscribe to a topic. Topics with the same
+// subscribers share one, so equal subscriptions make only one.
+type audience struct {
+	number  int
+	members []int
+	// byLoad is empty until it is needed. Its loads are corrected only as they
+	// come first, which finds the lightest member as long as no load has fallen.
+	byLoad queue
+}
+
+// pile is slots that the same members can take.
+type pile struct {
+	audience *audience
+	slots    []slot
 }
 
 // hand is what one member holds. It gives up its last slots first.
 type hand struct {
-	member     int
-	subscribed []bool
-	held       []slot
+	load  int
+	piles []pile
 }
 
 type deal struct {
-	topics  []dealtTopic
-	numbers map[protocol.UUID]int32
-	// ranking is always in rising order of load.
-	ranking []*hand
+	topics    []dealtTopic
+	numbers   map[protocol.UUID]int32
+	audiences []*audience
+	hands     []hand
+	// steps counts the looks at a member or a pile, so that a test can bound the work.
+	steps int
 }
 
 func newDeal(members []Member) *deal {
-	d := &deal{numbers: map[protocol.UUID]int32{}}
-	for _, m := range members {
+	d := &deal{numbers: map[protocol.UUID]int32{}, hands: make([]hand, len(members))}
+	var subscribers [][]int
+	for i, m := range members {
 		for _, topic := range m.Topics {
-			if _, ok := d.numbers[topic.ID]; !ok {
-				d.numbers[topic.ID] = int32(len(d.topics))
+			number, ok := d.numbers[topic.ID]
+			if !ok {
+				number = int32(len(d.topics))
+				d.numbers[topic.ID], subscribers = number, append(subscribers, nil)
 				d.topics = append(d.topics, dealtTopic{Topic: topic, taken: make([]bool, topic.Partitions)})
 			}
-			d.topics[d.numbers[topic.ID]].subscribers++
+			subscribers[number] = append(subscribers[number], i)
 		}
+	}
+	known := map[string]*audience{}
+	var key []byte
+	for number, list := range subscribers {
+		key = key[:0]
+		for _, i := range list {
+			key = binary.AppendUvarint(key, uint64(i))
+		}
+		a := known[string(key)]
+		if a == nil {
+			a = &audience{number: len(d.audiences), members: list}
+			known[string(key)], d.audiences = a, append(d.audiences, a)
+		}
+		d.topics[number].audience = a
 	}
 	return d
 }
 
 // keep leaves each member what it had and may still have.
 func (d *deal) keep(members []Member) {
+	var held []slot
 	for i, m := range members {
-		h := &hand{member: i, subscribed: make([]bool, len(d.topics))}
-		for _, topic := range m.Topics {
-			h.subscribed[d.numbers[topic.ID]] = true
-		}
+		held = held[:0]
 		for _, p := range m.Target {
 			number, ok := d.numbers[p.Topic]
-			if !ok || !h.subscribed[number] {
+			if !ok {
 				continue
 			}
-			if taken := d.topics[number].taken; p.Index >= 0 && int(p.Index) < len(taken) && !taken[p.Index] {
-				taken[p.Index] = true
-				h.held = append(h.held, slot{number, p.Index})
+			topic := &d.topics[number]
+			_, subscribed := slices.BinarySearch(topic.audience.members, i)
+			if subscribed && p.Index >= 0 && int(p.Index) < len(topic.taken) && !topic.taken[p.Index] {
+				topic.taken[p.Index] = true
+				held = append(held, slot{number, p.Index})
 			}
 		}
 		// Interleaved, so that a newcomer gets some of each topic and not all of one.
-		slices.SortStableFunc(h.held, func(a, b slot) int { return cmp.Compare(a.index, b.index) })
-		d.ranking = append(d.ranking, h)
+		slices.SortFunc(held, func(a, b slot) int {
+			return cmp.Or(d.topics[a.topic].audience.number-d.topics[b.topic].audience.number, int(a.index-b.index), int(a.topic-b.topic))
+		})
+		for _, s := range held {
+			d.give(i, s)
+		}
 	}
-	slices.SortStableFunc(d.ranking, func(a, b *hand) int { return len(a.held) - len(b.held) })
 }
 
 // fill gives each free partition to its lightest subscriber, beginning with the
@@ -98,59 +138,105 @@ func (d *deal) fill() {
 	for i := range order {
 		order[i] = int32(i)
 	}
-	slices.SortStableFunc(order, func(a, b int32) int { return d.topics[a].subscribers - d.topics[b].subscribers })
+	slices.SortStableFunc(order, func(a, b int32) int { return len(d.topics[a].audience.members) - len(d.topics[b].audience.members) })
 	for _, number := range order {
 		for index, taken := range d.topics[number].taken {
 			if !taken {
-				d.give(slices.IndexFunc(d.ranking, func(h *hand) bool { return h.subscribed[number] }), slot{number, int32(index)})
+				d.give(d.lightest(d.topics[number].audience), slot{number, int32(index)})
 			}
 		}
 	}
 }
 
-// level moves partitions, always from the heaviest member that can shed one,
-// and reports whether any moved. Each move lowers the sum of the squares of the
-// loads, so repeating it comes to an end.
-func (d *deal) level() (moved bool) {
-	stuck := make([]bool, len(d.ranking))
-	for from := len(d.ranking) - 1; from > 0; from-- {
-		if donor := d.ranking[from]; !stuck[donor.member] {
-			if d.shed(from) {
-				moved, from = true, len(d.ranking)
-			} else {
-				stuck[donor.member] = true
-			}
+// level closes the widest gaps in load first, so that few partitions go to a member
+// that must then pass some on. Each move lowers the sum of the squares of the loads,
+// so the passes come to an end.
+func (d *deal) level() {
+	heaviest := 0
+	for _, h := range d.hands {
+		heaviest = max(heaviest, h.load)
+	}
+	for gap := 1 << bits.Len(uint(heaviest)) >> 1; gap >= 2; gap /= 2 {
+		for d.pass(gap) {
 		}
+	}
+}
+
+// pass has the heaviest member shed a partition to a subscriber with gap fewer, again
+// and again, and reports whether any moved. A pile that finds no taker waits for the
+// next pass. In a pass with no move no load falls, so that one overlooks no taker.
+func (d *deal) pass(gap int) (moved bool) {
+	for _, a := range d.audiences {
+		a.byLoad = a.byLoad[:0]
+	}
+	// donors has negated loads and members, to put the heaviest and the highest first.
+	var donors queue
+	enqueue := func(member int) {
+		if load := d.hands[member].load; load >= gap {
+			donors.push(ranked{-load, -member})
+		}
+	}
+	for i := range d.hands {
+		enqueue(i)
+	}
+	waiting := make([][]pile, len(d.hands))
+	for len(donors) > 0 {
+		next := donors.pop()
+		donor := -next.member
+		for h := &d.hands[donor]; h.load == -next.load && len(h.piles) > 0; {
+			last := len(h.piles) - 1
+			p := h.piles[last]
+			taker := d.lightest(p.audience)
+			if d.hands[taker].load+gap > h.load {
+				h.piles, waiting[donor] = h.piles[:last], append(waiting[donor], p)
+				continue
+			}
+			d.give(taker, h.takeLast())
+			enqueue(donor)
+			enqueue(taker)
+			moved = true
+		}
+	}
+	for i, piles := range waiting {
+		slices.Reverse(piles)
+		d.hands[i].piles = append(d.hands[i].piles, piles...)
 	}
 	return moved
 }
 
-// shed moves one partition from the member at a rank to the lightest that can
-// take one and has at least two fewer.
-func (d *deal) shed(from int) bool {
-	donor := d.ranking[from]
-	for to := 0; len(d.ranking[to].held)+2 <= len(donor.held); to++ {
-		for i, s := range slices.Backward(donor.held) {
-			if d.ranking[to].subscribed[s.topic] {
-				d.swap(from, d.firstWithLoad(len(donor.held)))
-				donor.held = slices.Delete(donor.held, i, i+1)
-				d.give(to, s)
-				return true
-			}
+func (d *deal) lightest(a *audience) (member int) {
+	if len(a.byLoad) == 0 {
+		for _, i := range a.members {
+			a.byLoad = append(a.byLoad, ranked{d.hands[i].load, i})
 		}
+		heap.Init(&a.byLoad)
+		d.steps += len(a.members)
 	}
-	return false
+	for {
+		d.steps++
+		first := &a.byLoad[0]
+		if first.load == d.hands[first.member].load {
+			return first.member
+		}
+		first.load = d.hands[first.member].load
+		heap.Fix(&a.byLoad, 0)
+	}
 }
 
-// give adds a slot to the hand at a rank, which moves behind its former equals.
-func (d *deal) give(to int, s slot) {
-	h := d.ranking[to]
-	d.swap(to, d.firstWithLoad(len(h.held)+1)-1)
-	h.held = append(h.held, s)
+func (d *deal) give(member int, s slot) {
+	h, a := &d.hands[member], d.topics[s.topic].audience
+	if len(h.piles) == 0 || h.piles[len(h.piles)-1].audience != a {
+		h.piles = append(h.piles, pile{audience: a})
+	}
+	p := &h.piles[len(h.piles)-1]
+	p.slots, h.load = append(p.slots, s), h.load+1
 }
 
-func (d *deal) firstWithLoad(load int) int {
-	return sort.Search(len(d.ranking), func(i int) bool { return len(d.ranking[i].held) >= load })
+func (h *hand) takeLast() slot {
+	p := &h.piles[len(h.piles)-1]
+	s := p.slots[len(p.slots)-1]
+	if p.slots, h.load = p.slots[:len(p.slots)-1], h.load-1; len(p.slots) == 0 {
+		h.piles = h.piles[:len(h.piles)-1]
+	}
+	return s
 }
-
-func (d *deal) swap(i, j int) { d.ranking[i], d.ranking[j] = d.ranking[j], d.ranking[i] }
