@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/storage/internal/compaction"
 )
 
@@ -16,6 +17,8 @@ type cleaner struct {
 	search      *searcher
 	// uncompactable says that compaction met records which it cannot read.
 	uncompactable bool
+	// diskFull has rounds do without scratch files until one has read all dirty keys. upkeepMu guards it.
+	diskFull bool
 }
 
 // dirtyRange says how much a log would gain from compaction.
@@ -94,6 +97,7 @@ func (c *cleaner) compact() bool {
 		return false
 	}
 	done, err := r.Run()
+	c.diskFull = vfs.IsFull(err) || c.diskFull && done.Partial
 	if err == nil {
 		l.logger().Info().Int64("end_offset", done.EndOffset).Int64("bytes_before", done.BytesBefore).Int64("bytes_after", done.BytesAfter).Msg("compacted log")
 		err = target.finish(done.EndOffset)
@@ -122,7 +126,7 @@ func (c *cleaner) beginRound() (*compaction.Round, *cleaning) {
 	}
 	work := compaction.Plan{
 		Dir: l.dir, DirtyFrom: d.from, DirtyTo: d.to, BufferBytes: l.store.options.Load().CleanerBufferBytes,
-		SegmentBytes: l.config.SegmentBytes, DeleteRetentionMs: l.config.DeleteRetentionMs,
+		NoScratch: c.diskFull, SegmentBytes: l.config.SegmentBytes, DeleteRetentionMs: l.config.DeleteRetentionMs,
 		SegmentIndexBytes: l.config.SegmentIndexBytes, IndexIntervalBytes: l.config.IndexIntervalBytes,
 	}
 	for _, s := range l.segments.All[:l.segments.NumberAt(d.to-1)+1] {

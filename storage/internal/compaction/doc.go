@@ -1,6 +1,7 @@
 // Package compaction carries out one round of log compaction. It maps each dirty key to
-// its latest offset, in bounded memory, and then writes what is to be kept of each group of
-// segments into a new segment, whose files end in .cleaned.
+// its latest offset, and then writes what is to be kept of each group of segments into a new
+// segment, whose files end in .cleaned. Keys that do not fit in its memory are sorted in
+// scratch files, so that one round does however many there are.
 //
 // The latest committed record of each key stays at its offset, and so does whatever a
 // consumer or a new replica needs to learn of transactions and sequence numbers.

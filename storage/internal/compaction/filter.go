@@ -11,6 +11,9 @@ func (r *Round) filter(batch protocol.Batch, aborted bool) (protocol.Batch, erro
 	if batch.BaseOffset() >= r.endOffset {
 		return batch, nil
 	}
+	if err := r.keys.seek(batch); err != nil {
+		return nil, err
+	}
 	horizon, stamped := batch.DeleteHorizon()
 	lapsed := stamped && horizon <= r.nowMs
 	// stamp starts the clock on a tombstone or a marker that has done its work.

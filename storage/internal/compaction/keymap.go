@@ -2,31 +2,46 @@ package compaction
 
 import (
 	"hash/maphash"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 // KeyMapEntryBytes is what an entry costs when Go's map is at its emptiest.
 const KeyMapEntryBytes = 64
 
-// keyMap remembers the latest offset of each key, in bounded memory. It keeps a
-// 128-bit hash in place of the key. The seeds are random for each round, so no
-// producer can choose two keys that collide.
+// keyHasher gives the 128-bit hash that stands for a key. The seeds are random for
+// each round, so no producer can choose two keys that collide.
+type keyHasher [2]maphash.Seed
+
+func newKeyHasher() keyHasher { return keyHasher{maphash.MakeSeed(), maphash.MakeSeed()} }
+
+func (h keyHasher) hash(key []byte) [2]uint64 {
+	return [2]uint64{maphash.Bytes(h[0], key), maphash.Bytes(h[1], key)}
+}
+
+// keyMap remembers the latest offset of each key, in bounded memory.
 type keyMap struct {
-	seeds   [2]maphash.Seed
+	keyHasher
 	offsets map[[2]uint64]int64
 	limit   int
 }
 
-func newKeyMap(limitBytes int64) *keyMap {
-	return &keyMap{
-		seeds:   [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
-		offsets: map[[2]uint64]int64{},
-		limit:   int(max(1, limitBytes/KeyMapEntryBytes)),
-	}
+// mapKeys reads the keys of the dirty records. If they do not all fit in memory, it
+// moves the round's end to the first that does not, and returns errKeysFull.
+func (r *Round) mapKeys() error {
+	m := &keyMap{keyHasher: newKeyHasher(), offsets: map[[2]uint64]int64{}, limit: int(max(1, r.plan.BufferBytes/KeyMapEntryBytes))}
+	r.keys = m
+	return r.readKeys(r.plan.DirtyFrom, func(key []byte, offset int64) error {
+		if m.put(key, offset) {
+			return nil
+		}
+		r.endOffset = offset
+		return errKeysFull
+	})
 }
 
-func (m *keyMap) hash(key []byte) [2]uint64 {
-	return [2]uint64{maphash.Bytes(m.seeds[0], key), maphash.Bytes(m.seeds[1], key)}
-}
+func (*keyMap) seek(protocol.Batch) error { return nil }
+func (*keyMap) close()                    {}
 
 // put reports false if the key is new and there is no room for it.
 func (m *keyMap) put(key []byte, offset int64) bool {

@@ -35,6 +35,8 @@ type Plan struct {
 	DirtyFrom, DirtyTo int64
 	// BufferBytes bounds the memory for keys.
 	BufferBytes int64
+	// NoScratch has the round end where memory is full of keys, for want of disk to sort them on.
+	NoScratch bool
 	// These are the topic's settings.
 	SegmentBytes, DeleteRetentionMs       int64
 	SegmentIndexBytes, IndexIntervalBytes int
@@ -45,16 +47,18 @@ type Outcome struct {
 	// EndOffset is where the next round begins to read keys.
 	EndOffset               int64
 	BytesBefore, BytesAfter int64
+	// Partial says that dirty keys were left unread.
+	Partial bool
 }
 
-// Round is one pass of compaction. It reads the keys of as many dirty records as
-// fit in memory, and then rewrites the log from its start up to there.
+// Round is one pass of compaction. It finds the latest record of each key, and then
+// rewrites the log from its start.
 type Round struct {
 	plan  Plan
 	log   Log
 	nowMs int64
 
-	keys *keyMap
+	keys latestRecords
 	// endOffset is where the round stopped reading keys, and lastBatch the base
 	// offset of the last batch that it read.
 	endOffset, lastBatch int64
@@ -63,6 +67,14 @@ type Round struct {
 	undecided map[int64]bool
 	// output tracks what is kept, to index it.
 	output logstate.State
+}
+
+// latestRecords tells a key's latest record from those that it supersedes.
+type latestRecords interface {
+	// seek comes before the questions about a batch. Batches come in order.
+	seek(batch protocol.Batch) error
+	superseded(key []byte, offset int64) bool
+	close()
 }
 
 // lastWrite identifies the batch that carries a producer's sequence and epoch.
@@ -88,7 +100,7 @@ func unreadable(batch protocol.Batch, err error) error {
 // NewRound prepares a round. It does no I/O, and does not keep the producers.
 func NewRound(log Log, plan Plan, byID producers.Table) *Round {
 	r := &Round{
-		plan: plan, log: log, nowMs: time.Now().UnixMilli(), keys: newKeyMap(plan.BufferBytes), endOffset: plan.DirtyTo,
+		plan: plan, log: log, nowMs: time.Now().UnixMilli(), endOffset: plan.DirtyTo,
 		lastWrites: make(map[int64]lastWrite, len(byID)), undecided: map[int64]bool{}, output: logstate.Scratch(nil),
 	}
 	for id, p := range byID {
@@ -103,9 +115,15 @@ func NewRound(log Log, plan Plan, byID producers.Table) *Round {
 
 // Run carries the round out. If it fails, the groups that were swapped stay so.
 func (r *Round) Run() (Outcome, error) {
-	if err := r.readKeys(r.plan.DirtyFrom); err != nil && !errors.Is(err, errKeysFull) {
+	err := r.mapKeys()
+	if errors.Is(err, errKeysFull) && !r.plan.NoScratch {
+		r.keys, r.endOffset = nil, r.plan.DirtyTo
+		err = r.sortKeys()
+	}
+	if err != nil && !errors.Is(err, errKeysFull) {
 		return Outcome{}, err
 	}
+	defer r.keys.close()
 	var before, after int64
 	rest := slices.DeleteFunc(r.plan.Segments, func(s segment.Segment) bool { return s.BaseOffset >= r.endOffset })
 	for len(rest) > 0 {
@@ -120,7 +138,7 @@ func (r *Round) Run() (Outcome, error) {
 		}
 		after += size
 	}
-	return Outcome{EndOffset: r.endOffset, BytesBefore: before, BytesAfter: after}, nil
+	return Outcome{EndOffset: r.endOffset, BytesBefore: before, BytesAfter: after, Partial: r.endOffset < r.plan.DirtyTo}, nil
 }
 
 // eachBatch visits a segment's batches, and says of each whether it was aborted.
@@ -142,9 +160,9 @@ func (r *Round) eachBatch(s *segment.Segment, visit func(batch protocol.Batch, a
 	})
 }
 
-// readKeys maps the dirty records. An aborted value must not displace a
-// committed one, and a marker's key is not a user's.
-func (r *Round) readKeys(from int64) error {
+// readKeys visits the records from an offset on. An aborted value must not displace
+// a committed one, and a marker's key is not a user's.
+func (r *Round) readKeys(from int64, visit func(key []byte, offset int64) error) error {
 	for i := range r.plan.Segments {
 		if r.plan.Segments[i].EndOffset <= from {
 			continue
@@ -159,10 +177,12 @@ func (r *Round) readKeys(from int64) error {
 			}
 			records := batch.Keys()
 			for record := records.Next(); record != nil; record = records.Next() {
-				if record.Key != nil && record.Offset >= from && !r.keys.put(record.Key, record.Offset) {
-					r.endOffset = record.Offset
+				if record.Key == nil || record.Offset < from {
+					continue
+				}
+				if err := visit(record.Key, record.Offset); err != nil {
 					_ = records.Close() // stopped early on purpose
-					return errKeysFull
+					return err
 				}
 			}
 			return unreadable(batch, records.Close())
