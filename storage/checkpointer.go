@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ import (
 const (
 	tidyDelay       = 5 * time.Second
 	checkpointBytes = 16 << 20
+	// recentBytes is how much a stop with many logs may leave past a checkpoint.
+	recentBytes = 32 << 10
 )
 
 // checkpointer takes a log's checkpoints, and between them keeps its watermarks,
@@ -63,8 +66,7 @@ func (c *checkpointer) take() error {
 		return err
 	}
 	c.syncs.syncedOffset, c.syncs.anchored = max(c.syncs.syncedOffset, next.EndOffset), true
-	// Snapshots stay at the start of each segment, for truncation to go back to.
-	superseded := previous != next.EndOffset && l.segments.All[l.segments.NumberAt(previous)].BaseOffset != previous
+	superseded := c.supersedes(previous, next.EndOffset)
 	marks := c.syncs.watermarks()
 	l.mu.Unlock()
 	if superseded {
@@ -72,6 +74,33 @@ func (c *checkpointer) take() error {
 	}
 	return errors.Join(err, l.saved.NoteWatermarks(marks))
 }
+
+// supersedes reports whether the snapshot at next makes that at previous needless.
+// Snapshots stay at the start of each segment, for truncation to go back to.
+func (c *checkpointer) supersedes(previous, next int64) bool {
+	return previous != next && c.log.segments.All[c.log.segments.NumberAt(previous)].BaseOffset != previous
+}
+
+// isOutdated reports whether take would have anything to sync. It needs diskMu as well.
+func (c *checkpointer) isOutdated() bool {
+	l := c.log
+	return slices.ContainsFunc(l.segments.All, hasChanged) || l.saved.Checkpoint.Watermarks != c.syncs.watermarks() ||
+		!bytes.Equal(l.state.Epochs.Encode(), l.saved.Epochs)
+}
+
+// isRecent reports whether all that the checkpoint lacks is a few appends to the
+// active segment. It needs diskMu as well.
+func (c *checkpointer) isRecent() bool {
+	l := c.log
+	active, unsaved := l.active(), c.unsavedBytes()
+	if slices.ContainsFunc(l.segments.All[:len(l.segments.All)-1], hasChanged) || active.HasReserve() {
+		return false
+	}
+	resumable := active.Size < recentBytes || unsaved > 0 && c.snapshotOffset == l.saved.Checkpoint.EndOffset
+	return !active.Changed || unsaved < recentBytes && resumable
+}
+
+func hasChanged(s *segment.Segment) bool { return s.Changed }
 
 func (c *checkpointer) draftCheckpoint() (draft, error) {
 	l := c.log

@@ -91,7 +91,8 @@ func TestEveryPromiseSurvivesACrashAtEveryOperation(t *testing.T) {
 	eachSeed(t, 1, func(t *testing.T, random *rand.Rand) {
 		for _, compact := range []bool{false, true} {
 			f := newFixture(t, randomTopic(random, compact), func(o *Options) {
-				o.Dirs, o.CleanerBufferBytes = []string{"/data", "/other"}, 64*5
+				o.Dirs, o.CleanerBufferBytes = []string{"/data", "/other"}, 64*(2+random.Int64N(3))
+				o.sharedSaveLogs = 1 + random.IntN(2)
 				o.journalBytes = 100 + random.Int64N(1000)
 			})
 			var recorder crashRecorder

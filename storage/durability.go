@@ -38,6 +38,8 @@ type durability struct {
 	onSynced func()
 	// deleted says that the log needs nothing that the journal holds for it.
 	deleted bool
+	// awaitsSave says that the log is closing but sound. It changes only under diskMu as well.
+	awaitsSave bool
 
 	// rewriting keeps the log out of the journal while its files are cut or moved.
 	// It is read without the lock.
@@ -125,7 +127,7 @@ func (d *durability) syncJournaled() error {
 	if needless {
 		return nil
 	}
-	if err := d.log.usable(); err != nil {
+	if err := d.log.usable(); err != nil && !d.awaitsSave {
 		return err
 	}
 	return d.log.ioError(d.syncData())

@@ -9,7 +9,6 @@ import (
 	"github.com/klamm/klamm/storage/internal/diskio"
 	"github.com/klamm/klamm/storage/internal/format"
 	"github.com/klamm/klamm/storage/internal/recovery"
-	"github.com/klamm/klamm/storage/internal/segment"
 )
 
 // open reads a log that is on disk.
@@ -23,8 +22,13 @@ func (l *Log) open() error {
 	}
 	l.mu.Lock()
 	inherited, err := l.load()
-	if err == nil && !inherited && slices.ContainsFunc(l.segments.All, func(s *segment.Segment) bool { return s.Changed }) {
-		l.checkpoints.takeSoon()
+	if err == nil && !inherited && slices.ContainsFunc(l.segments.All, hasChanged) {
+		// A stop may have left thousands of logs so, whose checkpoints must not hold up the start.
+		if l.syncs.syncedOffset == l.end() && l.checkpoints.isRecent() {
+			l.checkpoints.checkpointAlarm.set(&l.logCore, tidyDelay, l.checkpoints.take)
+		} else {
+			l.checkpoints.takeSoon()
+		}
 	}
 	l.mu.Unlock()
 	if err == nil && inherited {

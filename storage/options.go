@@ -29,6 +29,8 @@ type Options struct {
 	maxOpenFiles int
 	// journalBytes, unless it is zero, is the size at which a journal file is full.
 	journalBytes int64
+	// sharedSaveLogs, unless it is zero, stands in for the constant of that name.
+	sharedSaveLogs int
 	// FS is the file system, or nil for the real one.
 	FS vfs.FS
 

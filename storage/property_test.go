@@ -51,7 +51,8 @@ func TestLogAgreesWithASimpleModel(t *testing.T) {
 	t.Parallel()
 	eachSeed(t, 20, func(t *testing.T, random *rand.Rand) {
 		f := newFixture(t, randomTopic(random, random.IntN(2) == 0), func(o *Options) {
-			o.Dirs, o.maxOpenFiles, o.CleanerBufferBytes = []string{"/data", "/other"}, 1+random.IntN(8), 64*(1+random.Int64N(10))
+			o.Dirs, o.maxOpenFiles, o.CleanerBufferBytes = []string{"/data", "/other"}, 1+random.IntN(8), 64*(1+random.Int64N(8))
+			o.sharedSaveLogs = 1 + random.IntN(2)
 		})
 		var model history
 		between := func(low, high int64) int64 { return low + random.Int64N(high-low+1) }

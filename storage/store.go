@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -32,8 +31,10 @@ type Store struct {
 	dirs []string
 	// journals holds the journal of each.
 	journals map[string]*journal.Journal
-	options  atomic.Pointer[Options]
-	logger   zerolog.Logger
+	// volumes holds the volume of each that can be synced as a whole.
+	volumes map[string]vfs.Volume
+	options atomic.Pointer[Options]
+	logger  zerolog.Logger
 	// shortages is a logger for trouble that every write may report.
 	shortages zerolog.Logger
 	tasks     *tasks
@@ -90,6 +91,7 @@ func Open(options Options) (*Store, error) {
 			return nil, fmt.Errorf("log directory %s: %w", dir, err)
 		}
 	}
+	s.openVolumes()
 	s.startUpkeep()
 	return s, nil
 }
@@ -228,41 +230,4 @@ func (s *Store) openLogs() (logs []*Log) {
 		}
 	}
 	return logs
-}
-
-// Close syncs and closes every log. Only if it returns nil was the shutdown clean.
-func (s *Store) Close() error {
-	s.mu.Lock()
-	slots, again := slices.Collect(maps.Values(s.slots)), s.closed
-	s.closed = true
-	s.mu.Unlock()
-	if again {
-		return errStoreClosed
-	}
-	failures := make([]error, len(slots))
-	var next atomic.Int64
-	var closers sync.WaitGroup
-	for range min(len(slots), syncWorkers) {
-		closers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(slots)); i = next.Add(1) - 1 {
-				failures[i] = slots[i].close()
-			}
-		})
-	}
-	closers.Wait()
-	s.tasks.stop()
-	s.trash.close()
-	for _, j := range s.journals {
-		failures = append(failures, j.Close())
-	}
-	return errors.Join(failures...)
-}
-
-func (at *slot) close() error {
-	at.busy.Lock()
-	defer at.busy.Unlock()
-	if at.log == nil || at.log.isClosing() {
-		return nil
-	}
-	return at.log.close(true)
 }

@@ -36,6 +36,8 @@ type FS interface {
 	Stat(path string) (Info, error)
 	SetModified(path string, modified time.Time) error
 	SyncDir(dir string) error
+	// OpenVolume returns the volume that holds dir, or nil if it cannot be synced as a whole.
+	OpenVolume(dir string) Volume
 	// Space measures the volume that holds dir.
 	Space(dir string) (totalBytes, usableBytes int64, err error)
 }

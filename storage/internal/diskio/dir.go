@@ -83,6 +83,15 @@ func (d Dir) Replace(name string, data []byte) error {
 	return d.Rename(temporary, name)
 }
 
+// Stage begins what [Dir.Replace] does, for a caller that then syncs the whole volume.
+func (d Dir) Stage(name string, data []byte) error { return d.Write(name+format.TemporarySuffix, data) }
+
+// Install puts a staged file, which must be durable by now, in its place.
+func (d Dir) Install(name string) error { return d.Rename(name+format.TemporarySuffix, name) }
+
+// Failed returns the first error from closing or syncing any of a log's files.
+func (d Dir) Failed() error { return d.Failure.err() }
+
 // CopyTo brings the copy of a file in target from done bytes up to size, and
 // syncs it. It gives up as soon as proceed returns an error.
 func (d Dir) CopyTo(target Dir, name string, done, size int64, proceed func() error) (err error) {

@@ -184,11 +184,14 @@ func (s *Segment) FlushIndexes(pendingBytes int) error {
 	return nil
 }
 
+// HasReserve reports whether blocks are allocated past the end, which [Segment.Seal] gives back.
+func (s *Segment) HasReserve() bool { return s.reserved > s.Size }
+
 // Seal readies a segment for a time without appends. Kafka takes a closed
 // segment's latest time from the last entry of its time index.
 func (s *Segment) Seal() error {
 	s.indexMaxTimestamp()
-	if s.reserved > s.Size {
+	if s.HasReserve() {
 		if err := s.Data.Truncate(s.Size); err != nil {
 			return err
 		}
@@ -210,6 +213,11 @@ func (s *Segment) Sync() error {
 			}
 		}
 	}
+	return s.NoteModified()
+}
+
+// NoteModified notes the time on the file.
+func (s *Segment) NoteModified() error {
 	info, err := s.Data.FS.Stat(s.Data.Path)
 	if err == nil {
 		s.ModifiedNs = info.Modified.UnixNano()
