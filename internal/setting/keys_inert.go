@@ -2,16 +2,15 @@ package setting
 
 // Why a key has no meaning here.
 const (
-	forBuffers          = "Sizes a structure inside Kafka; Klamm manages its own memory."
-	forDelegationTokens = "Tunes delegation tokens, which Klamm does not issue."
-	forInternals        = "Tunes a mechanism of Kafka's that Klamm does not have."
-	forJavaMetrics      = "Tunes Kafka's metrics reporters; Klamm serves its metrics over HTTP."
-	forJavaSecurity     = "Tunes Java's security libraries, which Klamm does not use."
-	forKerberos         = "Tunes Kerberos, which Klamm does not offer."
-	forKraft            = "Tunes Kafka's metadata log; Klamm has its own."
-	forStreamsGroups    = "Tunes streams groups, which Klamm does not serve."
-	forThreads          = "Tunes Kafka's thread pools; Klamm has none."
-	forTieredStorage    = "Tunes tiered storage, which Klamm does not have."
+	forBuffers       = "Sizes a structure inside Kafka; Klamm manages its own memory."
+	forInternals     = "Tunes a mechanism of Kafka's that Klamm does not have."
+	forJavaMetrics   = "Tunes Kafka's metrics reporters; Klamm serves its metrics over HTTP."
+	forJavaSecurity  = "Tunes Java's security libraries, which Klamm does not use."
+	forKerberos      = "Tunes Kerberos, which Klamm does not offer."
+	forKraft         = "Tunes Kafka's metadata log; Klamm has its own."
+	forStreamsGroups = "Tunes streams groups, which Klamm does not serve."
+	forThreads       = "Tunes Kafka's thread pools; Klamm has none."
+	forTieredStorage = "Tunes tiered storage, which Klamm does not have."
 )
 
 // inertRows are Kafka's keys that have no meaning here. Their values are checked and shown, and change nothing.
@@ -32,9 +31,6 @@ var inertRows = []*Row{
 	{Name: "controller.quota.window.num", Kind: Int, Default: "11", Valid: "1..", Traits: Inert, Doc: forInternals},
 	{Name: "controller.quota.window.size.seconds", Kind: Int, Default: "1", Valid: "1..", Traits: Inert, Doc: forInternals},
 	{Name: "controller.socket.timeout.ms", Kind: Int, Default: "30000", Traits: Inert, Doc: forInternals},
-	{Name: "delegation.token.expiry.check.interval.ms", Kind: Long, Default: "3600000", Valid: "1..", Traits: Inert, Doc: forDelegationTokens},
-	{Name: "delegation.token.expiry.time.ms", Kind: Long, Default: "86400000", Valid: "1..", Traits: Inert, Doc: forDelegationTokens},
-	{Name: "delegation.token.max.lifetime.ms", Kind: Long, Default: "604800000", Valid: "1..", Traits: Inert, Doc: forDelegationTokens},
 	{Name: "delete.records.purgatory.purge.interval.requests", Kind: Int, Default: "1", Traits: Inert, Doc: forBuffers},
 	{Name: "early.start.listeners", Kind: List, Traits: Nullable | Inert, Doc: forInternals},
 	{Name: "fetch.purgatory.purge.interval.requests", Kind: Int, Default: "1000", Traits: Inert, Doc: forBuffers},

@@ -25,7 +25,7 @@ func forward[Response kmsg.Response](c *call, request kmsg.Request, timeoutMilli
 	wait := min(max(time.Duration(timeoutMillis)*time.Millisecond, minControllerWait), maxControllerWait)
 	ctx, cancel := context.WithTimeout(c, wait)
 	defer cancel()
-	answer, err := c.Forwarder.Ask(ctx, request)
+	answer, err := c.Forwarder.AskFor(ctx, c.Conn.Session.Principal, request)
 	if err != nil {
 		c.refused(err)
 	}

@@ -16,6 +16,8 @@ type Session struct {
 	Principal string
 	// Host is the client's IP address.
 	Host string
+	// ViaToken says that the client logged in with a delegation token of its principal.
+	ViaToken bool
 }
 
 // NewSession returns the session of a new connection.

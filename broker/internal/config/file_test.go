@@ -87,7 +87,6 @@ func TestAmbiguousOrBadEntryNamesFileLineAndKey(t *testing.T) {
 		"listeners=localhost:9092":              "listeners",
 		"principal.builder.class=com.example.B": "principal.builder.class",
 		"authorizer.class.name=com.example.A":   "authorizer.class.name",
-		"delegation.token.secret.key=s3cret":    "delegation.token.secret.key",
 	} {
 		_, _, err := loadText(t, "# first\n"+entry+"\n")
 		require.ErrorContains(t, err, "server.properties:2: ", entry)

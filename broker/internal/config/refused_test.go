@@ -28,7 +28,7 @@ func TestKeyThatIsSafeToIgnoreDoesNotStopTheStart(t *testing.T) {
 
 func TestForeignClassOrFileStopsTheStart(t *testing.T) {
 	for name := range strings.FieldsSeq(`alter.config.policy.class.name authorizer.class.name client.quota.callback.class
-		create.topic.policy.class.name delegation.token.secret.key group.share.dlq.manager.class.name principal.builder.class
+		create.topic.policy.class.name group.share.dlq.manager.class.name principal.builder.class
 		sasl.client.callback.handler.class sasl.login.class sasl.oauthbearer.assertion.file sasl.oauthbearer.assertion.private.key.file
 		sasl.oauthbearer.assertion.template.file sasl.oauthbearer.jwt.retriever.class sasl.oauthbearer.jwt.validator.class
 		security.providers ssl.engine.factory.class ssl.provider`) {

@@ -8,6 +8,8 @@
 package controller
 
 import (
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -25,6 +27,10 @@ type Controller struct {
 	LogEnds map[int32]LogEnds
 	// NewID is the only source of randomness.
 	NewID func() protocol.UUID
+	// Now is the time of the decision.
+	Now time.Time
+	// Principal is the user who sent the request, which matters only for delegation tokens.
+	Principal string
 	// Warn is told of a decision that an operator should know of, such as an unclean election.
 	Warn func(message string)
 }
@@ -88,6 +94,12 @@ func (d *decision) answer(request kmsg.Request) (kmsg.Response, error) {
 		return d.unregisterBroker(request)
 	case *kmsg.AlterUserSCRAMCredentialsRequest:
 		return d.alterSCRAMCredentials(request), nil
+	case *kmsg.CreateDelegationTokenRequest:
+		return d.createToken(request), nil
+	case *kmsg.RenewDelegationTokenRequest:
+		return d.renewToken(request), nil
+	case *kmsg.ExpireDelegationTokenRequest:
+		return d.expireToken(request), nil
 	case *kmsg.UpdateFeaturesRequest:
 		return d.updateFeatures(request)
 	case *kmsg.CreateACLsRequest:

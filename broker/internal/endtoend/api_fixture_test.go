@@ -48,7 +48,7 @@ type vault struct {
 }
 
 func openVault(t *testing.T) *vault {
-	cluster := brokertest.Start(t, brokertest.Settings(vaultSettings),
+	cluster := brokertest.Start(t, brokertest.Settings(vaultSettings), brokertest.Settings(settings{"delegation.token.secret.key": "key"}),
 		brokertest.Topics(broker.Topic{Name: secretTopic, Settings: map[string]string{"retention.ms": secretRetention}}))
 	v := &vault{t: t, address: cluster.Addrs()[0], dataDir: cluster.DataDirs()[0]}
 	ctx := t.Context()
@@ -68,6 +68,8 @@ func openVault(t *testing.T) *vault {
 	users, err := v.admin.AlterUserSCRAMs(ctx, nil, []kadm.UpsertSCRAM{{User: secretUser, Mechanism: kadm.ScramSha256, Iterations: 4096, Password: "p"}})
 	require.NoError(t, err)
 	require.NoError(t, users.Error())
+	_, err = v.admin.CreateDelegationToken(ctx, kadm.CreateDelegationToken{Owner: &kadm.Principal{Type: "User", Name: secretUser}})
+	require.NoError(t, err)
 	topics, err := v.admin.ListTopics(ctx, secretTopic)
 	require.NoError(t, err)
 	v.topicID = protocol.UUID(topics[secretTopic].ID)

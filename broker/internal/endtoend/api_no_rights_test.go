@@ -27,6 +27,12 @@ var withoutRights = map[kmsg.Key]*kerr.Error{
 	kmsg.SASLHandshake:    kerr.IllegalSaslState,
 	kmsg.SASLAuthenticate: kerr.IllegalSaslState,
 
+	// Anyone may have tokens of its own. These requests name no renewer's type and no token.
+	kmsg.CreateDelegationToken:   kerr.InvalidPrincipalType,
+	kmsg.RenewDelegationToken:    kerr.DelegationTokenNotFound,
+	kmsg.ExpireDelegationToken:   kerr.DelegationTokenNotFound,
+	kmsg.DescribeDelegationToken: nil,
+
 	kmsg.AlterConfigs:            kerr.TopicAuthorizationFailed,
 	kmsg.CreatePartitions:        kerr.TopicAuthorizationFailed,
 	kmsg.CreateTopics:            kerr.TopicAuthorizationFailed,
@@ -131,7 +137,7 @@ func TestAskingForEverythingOrPosingAsABrokerRevealsNothing(t *testing.T) {
 	everyOffset.Groups[0].Topics = nil
 	for _, request := range []kmsg.Request{
 		fetch, everyOffset, kmsg.NewPtrMetadataRequest(), kmsg.NewPtrDescribeTopicPartitionsRequest(),
-		kmsg.NewPtrListGroupsRequest(), kmsg.NewPtrListTransactionsRequest(), kmsg.NewPtrDescribeLogDirsRequest(),
+		kmsg.NewPtrDescribeDelegationTokenRequest(), kmsg.NewPtrListGroupsRequest(), kmsg.NewPtrListTransactionsRequest(), kmsg.NewPtrDescribeLogDirsRequest(),
 		&kmsg.DeleteTopicsRequest{Topics: []kmsg.DeleteTopicsRequestTopic{{TopicID: v.topicID}}},
 		&kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: "1"}}},
 	} {

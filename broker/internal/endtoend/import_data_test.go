@@ -133,11 +133,12 @@ func TestWhatIsNotCarriedIsNamed(t *testing.T) {
 	left := strings.Join(imported.LeftBehind, "\n")
 	for _, thing := range []string{
 		"stray-0", `"message.format.version" of topic "orders"`, "ssl.key.password", "the last 65 bytes of orders-0, from offset 2",
-		`"request_percentage" of the default user`, `token of "User:ann"`, "type 99", "server.properties",
+		`"request_percentage" of the default user`, "type 99", "server.properties",
 	} {
 		assert.Contains(t, left, thing)
 	}
 	assert.NotContains(t, left, "secret")
+	assert.Contains(t, strings.Join(imported.Warnings, "\n"), "delegation tokens (1)")
 	users, err := kadm.NewClient(client).DescribeUserSCRAMs(bounded(t))
 	require.NoError(t, err)
 	require.Len(t, users, 1)

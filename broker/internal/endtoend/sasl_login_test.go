@@ -256,7 +256,6 @@ func TestSettingThatCannotBeHonouredStopsTheStart(t *testing.T) {
 	for expected, extra := range map[string]settings{
 		"Kerberos":                             {"sasl.enabled.mechanisms": ""},
 		"sasl.mechanism.inter.broker.protocol": {"sasl.mechanism.inter.broker.protocol": "GSSAPI"},
-		"delegation.token.secret.key":          {"delegation.token.secret.key": "hunter2"},
 		"PLAIN has no users":                   {onListener + "plain.sasl.jaas.config": ""},
 		"must name the module":                 {onListener + "plain.sasl.jaas.config": `com.example.Ldap required password="hunter2";`},
 		"line 1":                               {onListener + "plain.sasl.jaas.config": plainModule + `user_a="hunter2"`},

@@ -20,8 +20,7 @@ type cluster struct {
 	credentials    map[login]metadata.Credential
 	quotas         map[string]metadata.Quota
 	nextProducerID int64
-	// tokenOwners holds the owner of each delegation token.
-	tokenOwners map[string]string
+	tokens         map[string]metadata.DelegationToken
 	// unknown counts the records of each type that this release has not heard of.
 	unknown map[uint32]int
 
@@ -56,7 +55,7 @@ func newCluster() *cluster {
 	return &cluster{
 		brokers: map[int32]bool{}, topics: map[protocol.UUID]*topic{}, settings: map[resource]map[string]string{},
 		acls: map[protocol.UUID]metadata.ACL{}, credentials: map[login]metadata.Credential{}, quotas: map[string]metadata.Quota{},
-		tokenOwners: map[string]string{}, unknown: map[uint32]int{},
+		tokens: map[string]metadata.DelegationToken{}, unknown: map[uint32]int{},
 	}
 }
 
@@ -79,9 +78,6 @@ func (c *cluster) checkAlone(nodeID int32) error {
 
 // unread names the metadata that Klamm has no place for.
 func (c *cluster) unread() (things []string) {
-	for _, owner := range slices.Sorted(maps.Values(c.tokenOwners)) {
-		things = append(things, fmt.Sprintf("a delegation token of %q", owner))
-	}
 	for _, kind := range slices.Sorted(maps.Keys(c.unknown)) {
 		things = append(things, fmt.Sprintf("metadata records of type %d, which this release does not know (%d)", kind, c.unknown[kind]))
 	}

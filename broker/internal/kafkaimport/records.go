@@ -229,18 +229,17 @@ func (c *cluster) setQuota(r *kbin.Reader) error {
 }
 
 func (c *cluster) addToken(r *kbin.Reader) error {
-	const timestampsBytes = 3 * 8
-	owner, _ := r.CompactString(), r.CompactString() // and the requester
+	token := metadata.DelegationToken{Owner: r.CompactString(), Requester: r.CompactString()}
 	for n := r.CompactArrayLen(); n > 0 && r.Ok(); n-- {
-		r.CompactString() // a renewer
+		token.Renewers = append(token.Renewers, r.CompactString())
 	}
-	r.Span(timestampsBytes)
-	c.tokenOwners[r.CompactString()] = owner
+	token.IssueTimestamp, token.MaxTimestamp, token.ExpiryTimestamp, token.ID = r.Int64(), r.Int64(), r.Int64(), r.CompactString()
+	c.tokens[token.ID] = token
 	return nil
 }
 
 func (c *cluster) removeToken(r *kbin.Reader) error {
-	delete(c.tokenOwners, r.CompactString())
+	delete(c.tokens, r.CompactString())
 	return nil
 }
 

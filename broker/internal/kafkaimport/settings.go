@@ -73,13 +73,19 @@ func (j *job) topicSettings(name string) config.TopicSettings {
 	return broker.Topic(of(kmsg.ConfigResourceTypeTopic, name))
 }
 
-// carryAccess returns the records for ACLs, SCRAM credentials and the quotas that Klamm enforces.
+// carryAccess returns the records for ACLs, SCRAM credentials, delegation tokens and the quotas that Klamm enforces.
 func (j *job) carryAccess() (records []metadata.Record) {
 	for _, acl := range j.kafka.acls {
 		records = append(records, &metadata.ACLRecord{ACL: acl})
 	}
 	for _, credential := range j.kafka.credentials {
 		records = append(records, &metadata.CredentialRecord{Credential: credential})
+	}
+	for _, token := range j.kafka.tokens {
+		records = append(records, &metadata.DelegationTokenRecord{DelegationToken: token})
+	}
+	if len(j.kafka.tokens) > 0 {
+		j.warn("the delegation tokens (%d) work only if the broker is given Kafka's delegation.token.secret.key", len(j.kafka.tokens))
 	}
 	j.report.ACLs, j.report.Credentials = len(j.kafka.acls), len(j.kafka.credentials)
 	if j.report.ACLs > 0 {

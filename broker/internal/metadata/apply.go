@@ -19,6 +19,7 @@ func (m *Image) Apply(index uint64, records []Record) (Change, error) {
 	next.topicsByName, next.topicsByID = m.topicsByName.fork(), m.topicsByID.fork()
 	next.configs, next.acls = m.configs.fork(), m.acls.fork()
 	next.quotas, next.credentials = m.quotas.fork(), m.credentials.fork()
+	next.delegationTokens = m.delegationTokens.fork()
 
 	e := edit{Change: Change{Old: m, New: &next}, listed: make(map[protocol.UUID]bool)}
 	for i, record := range records {

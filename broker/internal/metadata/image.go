@@ -35,6 +35,7 @@ type Image struct {
 	acls                     tree[*ACL]
 	quotas                   tree[*Quota]
 	credentials              tree[*Credential]
+	delegationTokens         tree[*DelegationToken]
 
 	// omits is nil except in what [Image.Without] returns.
 	omits func(*Topic) bool

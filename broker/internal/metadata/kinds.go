@@ -30,6 +30,8 @@ var kinds = []kind{
 	kindOf[TopicGrowthRecord](15, 2),
 	kindOf[ClusterVersionRecord](16, 2),
 	kindOf[NodeVersionsRecord](17, 2),
+	kindOf[DelegationTokenRecord](18, 2),
+	kindOf[RemoveDelegationTokenRecord](19, 2),
 }
 
 type kind struct {

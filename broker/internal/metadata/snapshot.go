@@ -78,6 +78,9 @@ func (m *Image) eachRecord(emit func(Record)) {
 	for credential := range m.Credentials() {
 		emit(&CredentialRecord{Credential: *credential})
 	}
+	for token := range m.DelegationTokens() {
+		emit(&DelegationTokenRecord{DelegationToken: *token})
+	}
 }
 
 // ReadSnapshot reads r to its end, and returns the image that was written to it.

@@ -42,7 +42,7 @@ func memoryKey(name string) string {
 // recall sets a field to what the actor remembers under its name, if anything.
 func (a *actor) recall(target reflect.Value, name string) bool {
 	value, ok := a.memory[memoryKey(name)]
-	if !ok || target.Kind() == reflect.Slice {
+	if !ok || target.Kind() == reflect.Slice && value.Kind() != reflect.Slice {
 		return false
 	}
 	if target.Kind() == reflect.Pointer {
@@ -77,6 +77,10 @@ func (a *actor) learn(request kmsg.Request, response kmsg.Response, names *names
 		if sent := topField(request, "MemberID"); sent.String() != id.String() {
 			names.label("MemberID", id.String(), "@"+a.name)
 		}
+	}
+	if token, ok := response.(*kmsg.CreateDelegationTokenResponse); ok {
+		a.memory["HMAC"] = reflect.ValueOf(token.HMAC)
+		names.spellings[token.TokenID], names.spellings[string(token.HMAC)] = "@"+a.name, "@"+a.name
 	}
 	if id := topField(response, "SessionID"); id.IsValid() && id.Int() != 0 {
 		a.memory["SessionID"] = id

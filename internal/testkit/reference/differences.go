@@ -141,6 +141,11 @@ var Differences = []Difference{
 		"That is not built, and a refusal is better than a setting that is ignored",
 	},
 	{
+		"token-owner",
+		"The owner of a delegation token must be of the type `User`, and a token lets nobody in once it has expired",
+		"Kafka logs in a token of `Group:admin` as `User:admin`, and takes the login of an expired token until it has removed it",
+	},
+	{
 		"variables",
 		"A setting with a placeholder for one of `config.providers` is refused, and so is any `${NAME}` in `sasl.jaas.config`",
 		"Providers are Java classes, and the placeholder must not become the value",
@@ -252,7 +257,7 @@ var Differences = []Difference{
 	},
 	{
 		"unserved",
-		"Streams groups, two-phase commit, Kerberos, delegation tokens and tiered storage are not served. Kafka Streams uses classic groups by default",
+		"Streams groups, two-phase commit, Kerberos and tiered storage are not served. Kafka Streams uses classic groups by default",
 		"They are not built",
 	},
 	{
@@ -271,16 +276,12 @@ var Unserved = map[kmsg.Key]string{
 	kmsg.DeleteShareGroupState:      "share-state",
 	kmsg.ReadShareGroupStateSummary: "share-state",
 
-	kmsg.CreateDelegationToken:   "unserved",
-	kmsg.RenewDelegationToken:    "unserved",
-	kmsg.ExpireDelegationToken:   "unserved",
-	kmsg.DescribeDelegationToken: "unserved",
-	kmsg.AddRaftVoter:            "kraft",
-	kmsg.RemoveRaftVoter:         "kraft",
-	kmsg.StreamsGroupHeartbeat:   "unserved",
-	kmsg.StreamsGroupDescribe:    "unserved",
-	93:                           "unserved",
-	94:                           "kraft",
+	kmsg.AddRaftVoter:          "kraft",
+	kmsg.RemoveRaftVoter:       "kraft",
+	kmsg.StreamsGroupHeartbeat: "unserved",
+	kmsg.StreamsGroupDescribe:  "unserved",
+	93:                         "unserved",
+	94:                         "kraft",
 }
 
 func isDifference(name string) bool {

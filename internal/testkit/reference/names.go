@@ -118,6 +118,15 @@ func (n *names) spellTime(millis int64) string {
 	return strconv.FormatInt(millis, 10)
 }
 
+// spellDeadline writes a time that lies whole hours after a moment of the play, as in now+24h.
+func (n *names) spellDeadline(millis int64) string {
+	ahead := time.UnixMilli(millis).Sub(n.started).Round(time.Hour)
+	if ahead > 0 && n.spellTime(millis-ahead.Milliseconds()) == "now" {
+		return fmt.Sprintf("now+%dh", ahead/time.Hour)
+	}
+	return n.spellTime(millis)
+}
+
 // spellNumber writes an id of a kind by its label, if it has one.
 func (n *names) spellNumber(kind string, id int64) string {
 	if label, ok := n.labels[identity{kind, id}]; ok {

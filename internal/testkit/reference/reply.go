@@ -136,6 +136,8 @@ func (r replyReader) value(name string, v reflect.Value) string {
 		if known := kerr.TypedErrorForCode(int16(number)); known != nil && int64(known.Code) == number {
 			return known.Message
 		}
+	case name == "ExpiryTimestamp", name == "MaxTimestamp":
+		return r.spellDeadline(number)
 	case isTime(name):
 		return r.spellTime(number)
 	case name == "Port":

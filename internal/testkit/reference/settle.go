@@ -18,6 +18,7 @@ var changeMetadata = []kmsg.Key{
 	kmsg.CreateTopics, kmsg.DeleteTopics, kmsg.CreatePartitions, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs,
 	kmsg.CreateACLs, kmsg.DeleteACLs, kmsg.AlterClientQuotas, kmsg.AlterUserSCRAMCredentials,
 	kmsg.ElectLeaders, kmsg.AlterPartitionAssignments,
+	kmsg.CreateDelegationToken, kmsg.RenewDelegationToken, kmsg.ExpireDelegationToken,
 }
 
 // settle waits for the effects that trail a reply, so that the next step finds

@@ -30,9 +30,10 @@ var (
 	// start, and nobody is never given any. Nodes talk among themselves without
 	// logging in.
 	Secure = &Setup{Name: "secure", Brokers: 1, SASL: true, users: []string{defaultActor, "alice", "bob", "nobody"}, settings: map[string]string{
-		"authorizer.class.name":   "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-		"super.users":             "User:admin;User:ANONYMOUS",
-		"sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256",
+		"authorizer.class.name":       "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+		"super.users":                 "User:admin;User:ANONYMOUS",
+		"delegation.token.secret.key": "token-secret",
+		"sasl.enabled.mechanisms":     "PLAIN,SCRAM-SHA-256",
 		"listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
 	}}
 

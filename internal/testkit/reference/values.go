@@ -31,6 +31,8 @@ func (v values) assign(target reflect.Value, name, word string) error {
 	case target.Kind() == reflect.Pointer:
 		target.Set(reflect.New(target.Type().Elem()))
 		return v.assign(target.Elem(), name, word)
+	case name == "HMAC" && strings.HasPrefix(word, "@"):
+		return v.recall(target, name, word[1:])
 	case target.Type() == reflect.TypeFor[[]byte]():
 		data, err := v.bytes(word)
 		target.SetBytes(data)

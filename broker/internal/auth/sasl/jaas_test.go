@@ -58,7 +58,7 @@ func FuzzTokens(f *testing.F) {
 	options := map[string]string{"user_node": secret, "username": "node", "password": secret, "unsecuredValidatorRequiredScope": "7f3a9c1e5b"}
 	plain, err := newPlain(options)
 	require.NoError(f, err)
-	scram, err := newSCRAM(scram256Name, options, true)
+	scram, err := newSCRAM(scram256Name, options, true, "")
 	require.NoError(f, err)
 	unsecured, err := unsecuredTokens(options)
 	require.NoError(f, err)

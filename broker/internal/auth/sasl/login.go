@@ -97,6 +97,7 @@ func (l *Login) Step(ctx context.Context, token []byte, image *metadata.Image) (
 		return answer, 0, nil
 	}
 
+	l.session.ViaToken = proved.viaToken
 	l.session.Principal, l.conversation, l.expires = "User:"+proved.user, nil, proved.expires
 	if limit := l.realm.mechanisms[l.mechanism].maxLifetime; limit > 0 && (l.expires.IsZero() || time.Until(l.expires) > limit) {
 		l.expires = time.Now().Add(limit)

@@ -42,6 +42,8 @@ type conversation func(ctx context.Context, token []byte, image *metadata.Image)
 
 type identity struct {
 	user string
+	// viaToken says that the proof is a delegation token that the user owns.
+	viaToken bool
 	// expires is zero unless the credential itself ends.
 	expires time.Time
 }
@@ -100,7 +102,7 @@ func NewRealm(settings *config.Settings, listener config.Listener, previous *Rea
 			}
 			m.converse, err = r.newOAuth(own, options, logger)
 		default:
-			m.converse, err = newSCRAM(name, options, listener.Controller)
+			m.converse, err = newSCRAM(name, options, listener.Controller, TokenKeyOf(settings))
 		}
 		if err != nil {
 			return nil, err

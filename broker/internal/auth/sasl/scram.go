@@ -15,10 +15,10 @@ import (
 
 var errSCRAMMessage = errors.New("the message is not valid SCRAM")
 
-// newSCRAM serves RFC 5802 to the users in the cluster's metadata. Nodes must
+// newSCRAM serves RFC 5802 to the users and delegation tokens in the cluster's metadata. Nodes must
 // reach a controller before they have any metadata, so its listener also knows
 // the username and password that JAAS gives them.
-func newSCRAM(name string, options map[string]string, controller bool) (func() conversation, error) {
+func newSCRAM(name string, options map[string]string, controller bool, tokenKey TokenKey) (func() conversation, error) {
 	scheme := scramSchemeNamed(name)
 	var node *metadata.Credential
 	if user, password := options["username"], options["password"]; controller && user != "" && password != "" {
@@ -28,16 +28,18 @@ func newSCRAM(name string, options map[string]string, controller bool) (func() c
 		}
 		node = new(scheme.credential(user, minIterations, salt, salted))
 	}
-	return func() conversation { return (&scramExchange{scheme: scheme, node: node}).step }, nil
+	return func() conversation { return (&scramExchange{scheme: scheme, node: node, tokenKey: tokenKey}).step }, nil
 }
 
 // scramExchange is written out here because libraries refuse what Kafka takes:
 // librdkafka before 2.6 puts its own nonce in front of the final one.
 type scramExchange struct {
-	scheme scramScheme
-	node   *metadata.Credential
+	scheme   scramScheme
+	node     *metadata.Credential
+	tokenKey TokenKey
 
 	credential       *metadata.Credential // nil before the first message
+	claimed          *identity
 	gs2Header, nonce string
 	// transcript is the start of what both sides sign.
 	transcript string
@@ -52,7 +54,7 @@ func (e *scramExchange) step(_ context.Context, token []byte, image *metadata.Im
 	if err != nil {
 		return nil, nil, err
 	}
-	return []byte("v=" + base64.StdEncoding.EncodeToString(signature)), &identity{user: e.credential.User}, nil
+	return []byte("v=" + base64.StdEncoding.EncodeToString(signature)), e.claimed, nil
 }
 
 // challenge answers "n,[a=id],n=user,r=nonce[,extensions]".
@@ -67,16 +69,19 @@ func (e *scramExchange) challenge(message string, image *metadata.Image) (string
 	if !hasID && id != "" || !hasUser || !hasNonce || nonce == "" {
 		return "", errSCRAMMessage
 	}
-	if len(fields) == 5 && strings.Contains(","+strings.ToLower(fields[4])+",", ",tokenauth=true,") {
-		return "", errors.New("delegation tokens are not served")
-	}
 	user = unescapeName(user)
 	if err := checkAuthorizationID(unescapeName(id), user); err != nil {
 		return "", err
 	}
 
 	credential := image.Credential(user, e.scheme.id)
-	if e.node != nil && e.node.User == user {
+	e.claimed = &identity{user: user}
+	if len(fields) == 5 && strings.Contains(","+strings.ToLower(fields[4])+",", ",tokenauth=true,") {
+		var err error
+		if credential, e.claimed, err = e.tokenKey.credential(e.scheme, image, user); err != nil {
+			return "", err
+		}
+	} else if e.node != nil && e.node.User == user {
 		credential = e.node
 	}
 	if credential == nil {

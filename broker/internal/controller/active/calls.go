@@ -104,6 +104,8 @@ type LogEnds struct {
 type Question struct {
 	Key, Version int16
 	Body         []byte
+	// Principal is the client's, and is empty if the node asks for itself.
+	Principal string
 }
 
 // Answer is the response to a [Question], at the same version.

@@ -36,6 +36,7 @@ func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
 				return nil, err
 			}
 		}
+		c.Principal = question.Principal
 		records, response, err = c.Decide(request)
 		return records, err
 	})

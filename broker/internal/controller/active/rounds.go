@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/controller"
@@ -164,6 +165,7 @@ func (t *term) evaluate(image *metadata.Image, logEnds map[int32]controller.LogE
 		Settings: t.Settings,
 		LogEnds:  logEnds,
 		NewID:    protocol.NewUUID,
+		Now:      time.Now(),
 		Warn:     func(message string) { t.Logger.Warn().Msg(message) },
 	})
 	if err != nil || len(records) == 0 {

@@ -84,6 +84,9 @@ func (t *term) begin() error {
 	if setting.AutoLeaderRebalanceEnable.Get(t.Settings) {
 		t.tasks.Go(t.restorePreferredLeaders)
 	}
+	if setting.DelegationTokenSecretKey.Get(t.Settings) != "" {
+		t.tasks.Go(t.removeExpiredTokens)
+	}
 	if len(members) > 1 {
 		t.Logger.Info().Uint64("term", t.Quorum.Term()).Msg("now the active controller")
 	}
