@@ -93,9 +93,9 @@ func (c *Coordinator) Resign(partition protocol.TopicPartition) {
 
 // TopicsDeleted has the offsets and share state of topics deleted, in the background. The
 // broker's metadata must already be without them.
-func (c *Coordinator) TopicsDeleted(names []string) {
-	c.groups.Broadcast(func(state *groups.State) { state.DropOffsetsOfDeletedTopics(names) })
-	c.shareStates.Broadcast((*sharestate.State).DropDeletedTopics)
+func (c *Coordinator) TopicsDeleted(topics []view.Topic) {
+	c.groups.Broadcast(func(state *groups.State) { state.DropOffsetsOfDeletedTopics(topics) })
+	c.shareStates.Broadcast(func(state *sharestate.State) { state.DropDeletedTopics(topics) })
 }
 
 // Close drops every shard and joins its goroutines.

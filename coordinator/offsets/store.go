@@ -32,14 +32,15 @@ type Entry struct {
 // table holds entries by topic and partition.
 type table map[string]map[int32]Entry
 
-// put copies topic if it keeps it.
-func (t table) put(topic string, partition int32, entry Entry) {
+// put copies topic if it keeps it, and reports whether the topic is new to the table.
+func (t table) put(topic string, partition int32, entry Entry) (added bool) {
 	partitions := t[topic]
-	if partitions == nil {
+	if added = partitions == nil; added {
 		partitions = map[int32]Entry{}
 		t[strings.Clone(topic)] = partitions
 	}
 	partitions[partition] = entry
+	return added
 }
 
 func (t table) remove(topic string, partition int32) {
@@ -86,6 +87,8 @@ type group struct {
 type Store struct {
 	shard  *shard.Shard
 	groups map[string]*group
+	// byTopic holds the groups that have any offset of a topic, committed or pending.
+	byTopic map[string]map[*group]struct{}
 	// transactions holds, by producer id, the groups that a marker must visit.
 	transactions map[int64][]*group
 	// unvisited says that some group is not visited.
@@ -96,7 +99,7 @@ type Store struct {
 
 // NewStore returns an empty store that writes to s.
 func NewStore(s *shard.Shard) *Store {
-	return &Store{shard: s, groups: map[string]*group{}, transactions: map[int64][]*group{}}
+	return &Store{shard: s, groups: map[string]*group{}, byTopic: map[string]map[*group]struct{}{}, transactions: map[int64][]*group{}}
 }
 
 // Groups yields the groups that have offsets, committed or pending.
@@ -140,7 +143,7 @@ func (s *Store) DeleteIf(groupID string, doomed func(protocol.TopicPartition, En
 	if g == nil {
 		return nil
 	}
-	for _, entries := range slices.AppendSeq([]table{g.committed}, maps.Values(g.pending)) {
+	for _, entries := range g.tables() {
 		for at, entry := range entries.all() {
 			if !doomed(at, entry) {
 				continue
@@ -171,11 +174,15 @@ func (s *Store) put(groupID, topic string, partition int32, entry Entry, produce
 		g.pending[producerID] = table{}
 		s.transactions[producerID] = append(s.transactions[producerID], g)
 	}
-	g.pending[producerID].put(topic, partition, entry)
+	if g.pending[producerID].put(topic, partition, entry) {
+		s.index(g, topic)
+	}
 }
 
 func (s *Store) commit(g *group, topic string, partition int32, entry Entry) {
-	g.committed.put(topic, partition, entry)
+	if g.committed.put(topic, partition, entry) {
+		s.index(g, topic)
+	}
 	g.visited, s.unvisited = false, true
 }
 
@@ -211,6 +218,7 @@ func (s *Store) remove(groupID, topic string, partition int32) {
 			delete(g.pending, producerID)
 		}
 	}
+	s.unindex(g, topic)
 	s.forgetIfEmpty(g)
 }
 
@@ -226,7 +234,11 @@ func (s *Store) EndTransaction(marker protocol.Marker) {
 				}
 			}
 		}
+		ended := g.pending[marker.ProducerID]
 		delete(g.pending, marker.ProducerID)
+		for topic := range ended {
+			s.unindex(g, topic)
+		}
 		s.forgetIfEmpty(g)
 	}
 	delete(s.transactions, marker.ProducerID)

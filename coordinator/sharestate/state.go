@@ -25,6 +25,8 @@ type State struct {
 	shard   *shard.Shard
 	broker  view.Broker
 	entries map[Key]*entry
+	// byTopic holds the keys of entries.
+	byTopic map[protocol.UUID]map[Key]struct{}
 	// records counts those in the log, as far as it has not been pruned.
 	records int
 	pruning *shard.Timer
@@ -40,7 +42,7 @@ type entry struct {
 
 // New returns the state of an empty log.
 func New(s *shard.Shard, broker view.Broker) *State {
-	state := &State{shard: s, broker: broker, entries: map[Key]*entry{}}
+	state := &State{shard: s, broker: broker, entries: map[Key]*entry{}, byTopic: map[protocol.UUID]map[Key]struct{}{}}
 	state.pruning = s.NewTimer(state.prune)
 	return state
 }
@@ -58,6 +60,9 @@ func (s *State) Apply(r *protocol.Record, _ int64) error {
 	s.records++
 	if r.Value == nil {
 		delete(s.entries, key)
+		if delete(s.byTopic[key.TopicID], key); len(s.byTopic[key.TopicID]) == 0 {
+			delete(s.byTopic, key.TopicID)
+		}
 		return nil
 	}
 	progress, snapshotEpoch, err := decodeProgress(kind, r.Value)
@@ -69,6 +74,10 @@ func (s *State) Apply(r *protocol.Record, _ int64) error {
 		e.updates++
 	} else {
 		s.entries[key] = &entry{Progress: progress, snapshotEpoch: snapshotEpoch}
+		if s.byTopic[key.TopicID] == nil {
+			s.byTopic[key.TopicID] = map[Key]struct{}{}
+		}
+		s.byTopic[key.TopicID][key] = struct{}{}
 	}
 	return nil
 }
@@ -87,7 +96,16 @@ func (p Progress) after(update Progress) Progress {
 func (s *State) EndTransaction(protocol.Marker) {}
 
 // Loaded implements shard.State.
-func (s *State) Loaded() { s.DropDeletedTopics() }
+func (s *State) Loaded() {
+	var deleted []view.Topic
+	metadata := s.broker.Metadata()
+	for id := range s.byTopic {
+		if _, exists := metadata.TopicByID(id); !exists {
+			deleted = append(deleted, view.Topic{ID: id})
+		}
+	}
+	s.DropDeletedTopics(deleted)
+}
 
 // Dropped implements shard.State.
 func (s *State) Dropped() {}
@@ -210,14 +228,15 @@ func (s *State) prune() {
 	s.records = len(s.entries)
 }
 
-// DropDeletedTopics deletes the states whose topic no longer exists.
-func (s *State) DropDeletedTopics() {
-	metadata := s.broker.Metadata()
+// DropDeletedTopics deletes the states of topics that no longer exist.
+func (s *State) DropDeletedTopics(deleted []view.Topic) {
 	var err error
-	for key := range s.entries {
-		if _, exists := metadata.TopicByID(key.TopicID); !exists && err == nil {
-			s.shard.Add(key.encodeKey(snapshotType), nil)
-			err = s.shard.Spill()
+	for _, topic := range deleted {
+		for key := range s.byTopic[topic.ID] {
+			if err == nil {
+				s.shard.Add(key.encodeKey(snapshotType), nil)
+				err = s.shard.Spill()
+			}
 		}
 	}
 	if err == nil {

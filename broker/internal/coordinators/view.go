@@ -25,16 +25,16 @@ func newBrokerView(settings func() *config.Settings) *brokerView {
 	return v
 }
 
-// apply takes in a change, and returns the names of the topics that it deletes.
-func (v *brokerView) apply(change metadata.Change) (deleted []string) {
+// apply takes in a change, and returns the topics that it deletes.
+func (v *brokerView) apply(change metadata.Change) (deleted []view.Topic) {
 	next := &imageView{image: change.New, version: v.latest.Load().version}
-	matters := change.ACLs
+	matters := len(change.ACLs) > 0
 	for _, id := range change.Topics {
 		before, existed := topicView(change.Old.TopicByID(id))
 		after, exists := topicView(change.New.TopicByID(id))
 		matters = matters || before != after
 		if existed && !exists {
-			deleted = append(deleted, before.Name)
+			deleted = append(deleted, before)
 		}
 	}
 	if matters {

@@ -1,7 +1,6 @@
 package groups
 
 import (
-	"slices"
 	"time"
 
 	"github.com/klamm/klamm/coordinator/offsets"
@@ -63,19 +62,27 @@ func (s *State) expireGroups() error {
 	return s.shard.Flush()
 }
 
-// DropOffsetsOfDeletedTopics deletes the offsets whose topic id no longer
-// exists, and those that bear no id and are for one of the named topics.
-func (s *State) DropOffsetsOfDeletedTopics(names []string) {
-	if err := s.dropOffsetsOfDeletedTopics(names); err != nil {
+// DropOffsetsOfDeletedTopics deletes the offsets of topics that have just been deleted, but
+// for those that bear the id of a new topic of the same name. Given none, it looks at all
+// offsets, and deletes those whose topic id no longer exists.
+func (s *State) DropOffsetsOfDeletedTopics(deleted []view.Topic) {
+	if err := s.dropOffsetsOfDeletedTopics(deleted); err != nil {
 		s.shard.Logger().Warn().Err(err).Int32("partition", s.shard.Partition()).Msg("cannot delete the offsets of deleted topics")
 	}
 }
 
-func (s *State) dropOffsetsOfDeletedTopics(names []string) error {
+func (s *State) dropOffsetsOfDeletedTopics(deleted []view.Topic) error {
+	var names []string
+	for _, topic := range deleted {
+		names = append(names, topic.Name)
+	}
+	if deleted == nil {
+		names = s.offsets.Topics()
+	}
 	metadata := s.broker.Metadata()
-	for id := range s.groups {
-		err := s.offsets.DeleteIf(id, func(at protocol.TopicPartition, entry offsets.Entry) bool {
-			return outlivedTopic(metadata, at.Topic, entry) || entry.TopicID.IsZero() && slices.Contains(names, at.Topic)
+	for _, name := range names {
+		err := s.offsets.DeleteOfTopicIf(name, func(entry offsets.Entry) bool {
+			return outlivedTopic(metadata, name, entry) || entry.TopicID.IsZero() && deleted != nil
 		})
 		if err != nil {
 			return err

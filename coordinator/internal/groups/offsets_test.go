@@ -178,7 +178,7 @@ func TestTopicThatIsCreatedAgainStartsWithNoOffsets(t *testing.T) {
 		assert.EqualValues(f, -1, f.offset("t", 0), "even before the tombstone is written")
 		require.NoError(f, f.commit(offsetCommit(reborn, 2, 1)))
 
-		f.TopicsDeleted([]string{"t"})
+		f.TopicsDeleted([]view.Topic{f.topic})
 		synctest.Wait()
 		assert.Len(f, f.log.Compacted().Records(), 1)
 		assert.EqualValues(f, 1, f.offset("t", 2))
