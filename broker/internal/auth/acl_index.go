@@ -4,6 +4,7 @@ import (
 	"iter"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -12,12 +13,24 @@ import (
 
 const everyUser = "User:*"
 
-// aclIndex finds the ACLs that bear on a resource with a few map look-ups,
-// however many others there are. It is never modified once built.
+// aclIndex finds the ACLs that bear on a request with a few map look-ups, and takes
+// in a change with a few more, however many others there are.
 type aclIndex struct {
-	rules map[pattern][]rule
-	// prefixLengths lists, in order, the lengths of the prefixes that have rules.
+	// mutex lets a request see all of a change or none.
+	mutex sync.RWMutex
+	rules map[subject][]rule
+	// patterns counts the rules of each.
+	patterns map[pattern]int
+	// prefixLengths lists, in order, the lengths of the prefixes that have rules,
+	// and prefixRules counts the rules by that length.
 	prefixLengths []int
+	prefixRules   map[int]int
+}
+
+// subject is whom and what an ACL is about.
+type subject struct {
+	pattern
+	principal string
 }
 
 // pattern is a resource, or with prefixed set all whose names begin with name.
@@ -27,9 +40,9 @@ type pattern struct {
 	name     string
 }
 
-// rule is an ACL without its resource.
+// rule is an ACL without its subject.
 type rule struct {
-	principal, host string
+	host string
 	// network is valid if host is an address or a CIDR range. It lets ::1 match
 	// 0:0:0:0:0:0:0:1, which is how Kafka needs it written.
 	network netip.Prefix
@@ -50,21 +63,57 @@ const (
 )
 
 func newACLIndex(acls iter.Seq[metadata.ACL]) *aclIndex {
-	index := &aclIndex{rules: make(map[pattern][]rule)}
+	index := &aclIndex{rules: map[subject][]rule{}, patterns: map[pattern]int{}, prefixRules: map[int]int{}}
 	for acl := range acls {
-		key := pattern{acl.ResourceType, acl.PatternType == kmsg.ACLResourcePatternTypePrefixed, acl.ResourceName}
-		index.rules[key] = append(index.rules[key], newRule(acl))
-		if key.prefixed {
-			index.prefixLengths = append(index.prefixLengths, len(key.name))
-		}
+		index.count(acl, 1)
 	}
-	slices.Sort(index.prefixLengths)
-	index.prefixLengths = slices.Compact(index.prefixLengths)
 	return index
 }
 
+// apply takes in the ACLs that a change has added or removed.
+func (x *aclIndex) apply(change metadata.Change) {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	for _, acl := range change.ACLs {
+		switch had, has := slices.Contains(x.rules[subjectOf(acl)], newRule(acl)), change.New.HasACL(acl); {
+		case has && !had:
+			x.count(acl, 1)
+		case had && !has:
+			x.count(acl, -1)
+		}
+	}
+}
+
+// count adds an ACL if delta is 1, and removes it if delta is -1.
+func (x *aclIndex) count(acl metadata.ACL, delta int) {
+	key, r := subjectOf(acl), newRule(acl)
+	if delta > 0 {
+		x.rules[key] = append(x.rules[key], r)
+	} else if x.rules[key] = slices.DeleteFunc(x.rules[key], func(other rule) bool { return other == r }); len(x.rules[key]) == 0 {
+		delete(x.rules, key)
+	}
+	if x.patterns[key.pattern] += delta; x.patterns[key.pattern] == 0 {
+		delete(x.patterns, key.pattern)
+	}
+	if !key.prefixed {
+		return
+	}
+	length := len(key.name)
+	at, listed := slices.BinarySearch(x.prefixLengths, length)
+	if x.prefixRules[length] += delta; !listed {
+		x.prefixLengths = slices.Insert(x.prefixLengths, at, length)
+	} else if x.prefixRules[length] == 0 {
+		x.prefixLengths = slices.Delete(x.prefixLengths, at, at+1)
+		delete(x.prefixRules, length)
+	}
+}
+
+func subjectOf(acl metadata.ACL) subject {
+	return subject{pattern{acl.ResourceType, acl.PatternType == kmsg.ACLResourcePatternTypePrefixed, acl.ResourceName}, acl.Principal}
+}
+
 func newRule(acl metadata.ACL) rule {
-	r := rule{principal: acl.Principal, host: acl.Host, operations: 1 << acl.Operation, verdict: denied}
+	r := rule{host: acl.Host, operations: 1 << acl.Operation, verdict: denied}
 	if address, err := netip.ParseAddr(acl.Host); err == nil {
 		r.network = netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen())
 	} else if network, err := netip.ParsePrefix(acl.Host); err == nil {
@@ -88,7 +137,7 @@ func newRule(acl metadata.ACL) rule {
 }
 
 func (r *rule) covers(session *Session, operation kmsg.ACLOperation) bool {
-	if r.operations&(1<<operation) == 0 || r.principal != session.Principal && r.principal != everyUser {
+	if r.operations&(1<<operation) == 0 {
 		return false
 	}
 	if r.host == metadata.Wildcard || r.host == session.Host {
@@ -103,12 +152,24 @@ func (r *rule) covers(session *Session, operation kmsg.ACLOperation) bool {
 
 // judge weighs the rules for a pattern, for its prefixes and for the wildcard.
 func (x *aclIndex) judge(session *Session, operation kmsg.ACLOperation, resource pattern) verdict {
+	x.mutex.RLock()
+	defer x.mutex.RUnlock()
+	return x.judgeLocked(session, operation, resource)
+}
+
+func (x *aclIndex) judgeLocked(session *Session, operation kmsg.ACLOperation, resource pattern) verdict {
 	result := noACL
 	weigh := func(key pattern) {
-		rules := x.rules[key]
-		for i := range rules {
-			if result = max(result, notMentioned); rules[i].covers(session, operation) {
-				result = max(result, rules[i].verdict)
+		if x.patterns[key] == 0 {
+			return
+		}
+		result = max(result, notMentioned)
+		for _, principal := range [...]string{session.Principal, everyUser} {
+			rules := x.rules[subject{key, principal}]
+			for i := range rules {
+				if rules[i].covers(session, operation) {
+					result = max(result, rules[i].verdict)
+				}
 			}
 		}
 	}
@@ -127,8 +188,10 @@ func (x *aclIndex) judge(session *Session, operation kmsg.ACLOperation, resource
 
 // allowsSome reports whether some name or prefix is allowed and not denied as a whole.
 func (x *aclIndex) allowsSome(session *Session, operation kmsg.ACLOperation, kind kmsg.ACLResourceType) bool {
-	for key := range x.rules {
-		if key.kind == kind && x.judge(session, operation, key) == allowed {
+	x.mutex.RLock()
+	defer x.mutex.RUnlock()
+	for key := range x.patterns {
+		if key.kind == kind && x.judgeLocked(session, operation, key) == allowed {
 			return true
 		}
 	}

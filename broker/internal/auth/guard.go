@@ -21,7 +21,8 @@ type Guard struct {
 	enforcing, openWithoutACLs bool
 	superUsers                 map[string]bool
 	// acls is nil until the metadata has loaded, and then only super users are let in.
-	acls atomic.Pointer[aclIndex]
+	acls        atomic.Pointer[aclIndex]
+	aclRevision atomic.Uint64
 }
 
 // NewGuard fails on a security setting that cannot be honoured.
@@ -57,13 +58,21 @@ func (g *Guard) EnforcesACLs() bool { return g.enforcing }
 
 // Apply takes in changed ACLs and quotas. Calls come one at a time.
 func (g *Guard) Apply(change metadata.Change) {
-	if g.enforcing && change.New.ClusterID() != "" && (change.ACLs || g.acls.Load() == nil) {
+	switch acls := g.acls.Load(); {
+	case !g.enforcing || change.New.ClusterID() == "":
+	case acls == nil:
 		g.acls.Store(newACLIndex(change.New.ACLs()))
+	case len(change.ACLs) > 0:
+		acls.apply(change)
+		g.aclRevision.Add(1)
 	}
-	if change.Quotas {
-		g.Quotas.load(change.New.Quotas())
+	if len(change.Quotas) > 0 {
+		g.Quotas.apply(change)
 	}
 }
+
+// ACLRevision returns a number that rises after each change that may have taken a right away.
+func (g *Guard) ACLRevision() uint64 { return g.aclRevision.Load() }
 
 // Allows reports whether a session may do something to a resource. Without an
 // authorizer everything is allowed.

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -43,8 +42,10 @@ func (t Traffic) QuotaKey() string {
 type Quotas struct {
 	// burst is how far ahead of its rate a client may run: Kafka's window of samples.
 	burst time.Duration
-	// rates is nil while there are none.
-	rates atomic.Pointer[map[scope]float64]
+	// anyRates says that rates is not empty.
+	anyRates   atomic.Bool
+	ratesMutex sync.RWMutex
+	rates      map[scope]float64
 
 	mutex  sync.Mutex
 	meters map[meterKey]*meter
@@ -82,6 +83,7 @@ func newQuotas(settings *config.Settings) *Quotas {
 	samples := max(1, setting.QuotaWindowNum.Get(settings)-1)
 	return &Quotas{
 		burst:  seconds(float64(samples) * float64(setting.QuotaWindowSizeSeconds.Get(settings))),
+		rates:  make(map[scope]float64),
 		meters: make(map[meterKey]*meter),
 	}
 }
@@ -91,24 +93,29 @@ func seconds(count float64) time.Duration {
 	return time.Duration(min(math.Round(count*1000), math.MaxInt32)) * time.Millisecond
 }
 
-func (q *Quotas) load(quotas iter.Seq[*metadata.Quota]) {
-	rates := make(map[scope]float64)
-	for quota := range quotas {
+// apply takes in the quotas that a change has set or removed.
+func (q *Quotas) apply(change metadata.Change) {
+	q.ratesMutex.Lock()
+	defer q.ratesMutex.Unlock()
+	for _, entity := range change.Quotas {
+		var values map[string]float64
+		if quota := change.New.Quota(entity); quota != nil {
+			values = quota.Values
+		}
 		for _, traffic := range []Traffic{Produced, Fetched} {
-			if rate, ok := quota.Values[traffic.QuotaKey()]; ok {
-				rates[scope{traffic, selectorFor(quota, metadata.UserEntity), selectorFor(quota, metadata.ClientEntity)}] = rate
+			key := scope{traffic, selectorFor(entity, metadata.UserEntity), selectorFor(entity, metadata.ClientEntity)}
+			if rate, ok := values[traffic.QuotaKey()]; ok {
+				q.rates[key] = rate
+			} else {
+				delete(q.rates, key)
 			}
 		}
 	}
-	if len(rates) == 0 {
-		q.rates.Store(nil)
-	} else {
-		q.rates.Store(&rates)
-	}
+	q.anyRates.Store(len(q.rates) > 0)
 }
 
-func selectorFor(quota *metadata.Quota, part string) selector {
-	name, present := quota.Entity[part]
+func selectorFor(entity map[string]*string, part string) selector {
+	name, present := entity[part]
 	if name == nil {
 		return selector{present: present, isDefault: present}
 	}
@@ -125,14 +132,15 @@ type Allowance struct {
 // For returns the allowance under the most specific quota that fits a client:
 // by name before by default before absent, the user deciding before the client id.
 func (q *Quotas) For(traffic Traffic, session *Session, clientID string) Allowance {
-	rates := q.rates.Load()
-	if rates == nil {
+	if !q.anyRates.Load() {
 		return Allowance{}
 	}
+	q.ratesMutex.RLock()
+	defer q.ratesMutex.RUnlock()
 	_, userName, _ := strings.Cut(session.Principal, ":")
 	for _, user := range choices(userName) {
 		for _, client := range choices(clientID) {
-			rate, ok := (*rates)[scope{traffic, user, client}]
+			rate, ok := q.rates[scope{traffic, user, client}]
 			if !ok {
 				continue
 			}

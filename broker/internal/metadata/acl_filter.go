@@ -44,12 +44,39 @@ func (f ACLFilter) Check() error {
 // MatchingACLs yields the ACLs that a filter picks. Those of one resource come together.
 func (m *Image) MatchingACLs(f ACLFilter) iter.Seq[ACL] {
 	return func(yield func(ACL) bool) {
-		for acl := range m.ACLs() {
-			if f.picksResource(acl) && f.picksRule(acl) && !yield(acl) {
-				return
+		for _, prefix := range f.keyPrefixes() {
+			for acl := range m.acls.from(prefix) {
+				if prefix != "" && !strings.HasPrefix(acl.key(), prefix) {
+					break
+				}
+				if f.picksResource(*acl) && f.picksRule(*acl) && !yield(*acl) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// keyPrefixes returns, in order, how the keys of the ACLs that a filter picks may begin.
+func (f ACLFilter) keyPrefixes() (prefixes []string) {
+	if f.ResourceName == nil || f.PatternType == kmsg.ACLResourcePatternTypeMatch {
+		return []string{""}
+	}
+	for kind := kmsg.ACLResourceTypeTopic; kind <= kmsg.ACLResourceTypeUser; kind++ {
+		for pattern := kmsg.ACLResourcePatternTypeLiteral; pattern <= kmsg.ACLResourcePatternTypePrefixed; pattern++ {
+			if !f.picksResource(ACL{ResourceType: kind, PatternType: pattern, ResourceName: *f.ResourceName}) {
+				continue
+			}
+			var c codec
+			integer(&c, &kind)
+			integer(&c, &pattern)
+			if c.string(f.ResourceName); f.Principal != nil {
+				c.string(f.Principal)
+			}
+			prefixes = append(prefixes, string(c.written))
+		}
+	}
+	return prefixes
 }
 
 func (f ACLFilter) picksRule(acl ACL) bool {

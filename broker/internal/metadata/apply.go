@@ -181,13 +181,13 @@ func (r *ProducerIDsRecord) apply(e *edit) error {
 
 func (r *ACLRecord) apply(e *edit) error {
 	e.New.acls.set(r.key(), new(r.ACL))
-	e.ACLs = true
+	e.ACLs = append(e.ACLs, r.ACL)
 	return nil
 }
 
 func (r *RemoveACLRecord) apply(e *edit) error {
 	e.New.acls.delete(r.key())
-	e.ACLs = true
+	e.ACLs = append(e.ACLs, r.ACL)
 	return nil
 }
 
@@ -197,7 +197,7 @@ func (r *QuotaRecord) apply(e *edit) error {
 	} else {
 		e.New.quotas.set(key, new(r.Quota))
 	}
-	e.Quotas = true
+	e.Quotas = append(e.Quotas, r.Entity)
 	return nil
 }
 

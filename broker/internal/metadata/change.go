@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/klamm/klamm/protocol"
 )
@@ -15,8 +16,12 @@ type Change struct {
 	// or settings changed. One that was deleted comes before the one that took its name.
 	// One that the same entry created and deleted is in neither image.
 	Topics []protocol.UUID
+	// ACLs lists the rules that were added or removed, and Quotas the entities whose
+	// limits were set or removed. Either may have repeats. New says what holds now.
+	ACLs   []ACL
+	Quotas []map[string]*string
 	// These say which other parts changed.
-	Brokers, BrokerConfigs, GroupConfigs, Features, ACLs, Quotas, Credentials bool
+	Brokers, BrokerConfigs, GroupConfigs, Features, Credentials bool
 	// ViaSnapshot says that a snapshot lies between the images. What New lacks may
 	// then never have been removed: restored controllers may have forgotten it.
 	ViaSnapshot bool
@@ -29,10 +34,14 @@ func Diff(from, to *Image) Change {
 		New:         to,
 		Brokers:     !slices.EqualFunc(from.brokers, to.brokers, deepEqual),
 		Features:    !maps.Equal(from.features, to.features),
-		ACLs:        differ(&from.acls, &to.acls),
-		Quotas:      differ(&from.quotas, &to.quotas),
 		Credentials: differ(&from.credentials, &to.credentials),
 	}}
+	for _, acl := range differences(&from.acls, &to.acls, (*ACL).key) {
+		e.ACLs = append(e.ACLs, *acl)
+	}
+	for _, quota := range differences(&from.quotas, &to.quotas, func(q *Quota) string { return EntityKey(q.Entity) }) {
+		e.Quotas = append(e.Quotas, quota.Entity)
+	}
 	for topic := range from.Topics() {
 		if to.TopicByID(topic.ID) == nil {
 			e.touch(topic.ID)
@@ -56,6 +65,26 @@ func Diff(from, to *Image) Change {
 
 func differ[T any](a, b *tree[*T]) bool {
 	return !slices.EqualFunc(slices.Collect(a.values()), slices.Collect(b.values()), deepEqual)
+}
+
+// differences returns a value for each key at which two trees differ.
+func differences[T any](a, b *tree[*T], key func(*T) string) (values []*T) {
+	before, after := slices.Collect(a.values()), slices.Collect(b.values())
+	for len(before) > 0 && len(after) > 0 {
+		if deepEqual(before[0], after[0]) {
+			before, after = before[1:], after[1:]
+			continue
+		}
+		switch strings.Compare(key(before[0]), key(after[0])) {
+		case -1:
+			values, before = append(values, before[0]), before[1:]
+		case 1:
+			values, after = append(values, after[0]), after[1:]
+		default:
+			values, before, after = append(values, after[0]), before[1:], after[1:]
+		}
+	}
+	return slices.Concat(values, before, after)
 }
 
 func deepEqual[T any](a, b *T) bool { return a == b || reflect.DeepEqual(a, b) }
