@@ -61,6 +61,7 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 		FetchRequest: request,
 		Follower:     follower,
 		Image:        c.image,
+		ACLRevision:  c.Guard.ACLRevision(),
 		ByteLimit:    min(setting.FetchMaxBytes.Get(settings), allowance.BurstBytes()),
 		Throttled:    allowance.Spend(0) > 0,
 		SessionSlots: setting.MaxIncrementalFetchSessionCacheSlots.Get(settings),
@@ -81,6 +82,12 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 func (f *fetchClient) Attach(records server.Payload) []byte {
 	f.recordBytes += records.Len()
 	return f.call.Attach(records)
+}
+
+// MayRead implements fetch.Client.
+func (f *fetchClient) MayRead(key fetch.Key) bool {
+	_, err := f.permittedTopic(kmsg.ACLOperationRead, key.Topic, key.TopicID, f.Header.Version >= 13)
+	return err == nil
 }
 
 // Locate implements fetch.Client.

@@ -34,6 +34,8 @@ type Client interface {
 	context.Context
 	// Locate returns a partition that the client may fetch.
 	Locate(Key) (*replica.Partition, error)
+	// MayRead reports whether the client has the right to the key's topic.
+	MayRead(Key) bool
 	// Attach is [server.Call.Attach].
 	Attach(server.Payload) []byte
 }
@@ -45,6 +47,8 @@ type Request struct {
 	Follower rules.Member
 	// Image is the metadata as of its arrival.
 	Image *metadata.Image
+	// ACLRevision changes whenever the client may have lost a right.
+	ACLRevision uint64
 	// ByteLimit is the broker's own bound on the records of a response.
 	ByteLimit int
 	// SessionSlots is max.incremental.fetch.session.cache.slots.
@@ -85,6 +89,7 @@ func (c *Sessions) Serve(client Client, request *Request) *kmsg.FetchResponse {
 		return response
 	}
 	s.update(request)
+	s.reauthorize(client, request.ACLRevision)
 	if !request.Throttled {
 		s.confirmation = replica.NewConfirmation(client)
 		s.poll(client, request, arrival)
@@ -139,7 +144,10 @@ func (s *session) read(client Client, request *Request) (patience time.Duration)
 	budget, total := request.maxBytes(), 0
 	for _, e := range s.active {
 		limit := max(min(int(e.maxBytes), budget-total), 0)
-		e.read(client, request, limit, total == 0)
+		if !e.current {
+			e.read(client, request, limit, total == 0)
+			e.current = s.observing && !e.unfinished(request.bound()) && e.fetched.Records == nil
+		}
 		if records := e.fetched.Records; records != nil && e.fetched.Filled {
 			// Kafka spends the rest of the limit on a piece of the next batch, which
 			// clients drop. It is not sent here, but it counts all the same.

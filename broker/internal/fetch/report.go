@@ -31,7 +31,7 @@ func (s *session) report(client Client, request *Request) []kmsg.FetchResponseTo
 			s.sendToBack(e)
 		}
 		e.partition, e.fetched, e.err = nil, replica.Fetched{}, nil
-		e.active = unfinished
+		e.active, e.current = unfinished, false
 		return !unfinished
 	})
 	return topics.topics
@@ -142,7 +142,7 @@ type topicList struct {
 const searchableTopics = 8
 
 func (l *topicList) add(key Key, reply kmsg.FetchResponseTopicPartition) {
-	key.Partition = 0
+	key = key.topic()
 	at := l.find(key)
 	if at < 0 {
 		at = len(l.topics)

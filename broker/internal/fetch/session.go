@@ -8,7 +8,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/protocol"
 )
@@ -20,6 +19,8 @@ type Key struct {
 	Partition int32
 }
 
+func (k Key) topic() Key { return Key{Topic: k.Topic, TopicID: k.TopicID} }
+
 // session is the partitions that one client fetches, and what it has been told of them.
 type session struct {
 	lease
@@ -29,8 +30,11 @@ type session struct {
 	active []*entry
 	// turns numbers the entries in the order in which they get to fill a response.
 	turns int64
-	// image is the metadata under which the idle entries were last authorized.
-	image *metadata.Image
+	// topics counts the entries of each topic, by a key with partition 0. It is nil
+	// if the session lasts for one request.
+	topics map[Key]int
+	// aclRevision is that under which the idle entries were last authorized.
+	aclRevision uint64
 	// observing says that each entry hears from its partition.
 	observing bool
 	// bloated says that an entry has a name too long for any topic. The cache
@@ -64,6 +68,8 @@ type entry struct {
 	observed          *replica.Partition
 	queued            atomic.Bool
 	active, forgotten bool
+	// current says that this request has read the entry, and would find the same again.
+	current bool
 
 	// The outcome of the last read.
 	partition *replica.Partition
@@ -92,6 +98,9 @@ func (e *entry) PartitionChanged() {
 func (s *session) update(request *Request) {
 	if s.entries == nil {
 		s.entries = make(map[Key]*entry, countPartitions(request.FetchRequest))
+		if s.aclRevision = request.ACLRevision; s.id != 0 {
+			s.topics = map[Key]int{}
+		}
 	}
 	for i := range request.Topics {
 		topic := &request.Topics[i]
@@ -106,10 +115,28 @@ func (s *session) update(request *Request) {
 			}
 		}
 	}
-	// New metadata may have taken away the right to an idle partition.
-	if s.image != request.Image {
-		s.image = request.Image
-		s.activateAll()
+}
+
+// reauthorize activates the idle entries to which the client has lost its right. Any
+// other change that concerns an entry comes to it from its partition.
+func (s *session) reauthorize(client Client, aclRevision uint64) {
+	unchanged := s.aclRevision == aclRevision
+	if s.aclRevision = aclRevision; unchanged || s.follower {
+		return
+	}
+	lost := map[Key]bool{}
+	for topic := range s.topics {
+		if !client.MayRead(topic) {
+			lost[topic] = true
+		}
+	}
+	if len(lost) == 0 {
+		return
+	}
+	for key, e := range s.entries {
+		if lost[key.topic()] {
+			s.activate(e)
+		}
 	}
 }
 
@@ -117,7 +144,9 @@ func (s *session) put(key Key, asked *kmsg.FetchRequestTopicPartition) {
 	e := s.entries[key]
 	if e == nil {
 		e = &entry{session: s, key: key, toldHighWatermark: -1, toldStartOffset: -1}
-		s.entries[key] = e
+		if s.entries[key] = e; s.topics != nil {
+			s.topics[key.topic()]++
+		}
 		s.bloated = s.bloated || len(key.Topic) > maxTopicNameBytes
 		s.sendToBack(e)
 	}
@@ -133,6 +162,9 @@ func (s *session) forget(key Key) {
 		e.observe(nil)
 		e.forgotten = true
 		delete(s.entries, key)
+		if s.topics[key.topic()]--; s.topics[key.topic()] == 0 {
+			delete(s.topics, key.topic())
+		}
 	}
 }
 
@@ -148,15 +180,6 @@ func (s *session) activate(e *entry) {
 	}
 }
 
-func (s *session) activateAll() {
-	if len(s.active) == len(s.entries) && s.id == 0 {
-		return
-	}
-	for _, e := range s.entries {
-		s.activate(e)
-	}
-}
-
 // gather adds the entries whose partitions have changed to the active ones, and
 // puts them all in turn.
 func (s *session) gather() {
@@ -167,6 +190,7 @@ func (s *session) gather() {
 	s.mu.Lock()
 	for _, e := range s.changed {
 		e.queued.Store(false)
+		e.current = false
 		s.activate(e)
 	}
 	clear(s.changed)

@@ -49,8 +49,13 @@ func (o *Observer) NoteAnswer(t *Trail, response *kmsg.FetchResponse) {
 	for i := range response.Topics {
 		topic := &response.Topics[i]
 		for j := range topic.Partitions {
-			if topic.Partitions[j].ErrorCode == kerr.OffsetOutOfRange.Code {
+			switch topic.Partitions[j].ErrorCode {
+			case kerr.OffsetOutOfRange.Code:
 				o.noteOutOfRange(t, topic, topic.Partitions[j].Partition)
+			case kerr.UnknownTopicOrPartition.Code, kerr.UnknownTopicID.Code, kerr.InconsistentTopicID.Code:
+				t.mu.Lock()
+				t.dropIfDeleted(topicKey{topic.Topic, topic.TopicID}, o.Image())
+				t.mu.Unlock()
 			}
 		}
 	}

@@ -11,6 +11,9 @@ import (
 // A trail that reaches either bound begins again.
 const maxPositions, maxSlots = 20_000, 200_000
 
+// sampledTopics is how many topics that still exist end a search for deleted ones.
+const sampledTopics = 32
+
 // Trail is what one connection has fetched.
 type Trail struct {
 	clientID, host string
@@ -68,21 +71,35 @@ func (t *Trail) put(key topicKey, partitions int, p *position) {
 	t.positions++
 }
 
-// dropDeleted forgets the topics that the connection has outlasted. It needs mu.
+// dropDeleted forgets topics that the connection has outlasted. Of many it looks at
+// a random few, so that a change of metadata costs a wide consumer no more. It needs mu.
 func (t *Trail) dropDeleted(image *metadata.Image) {
 	t.imageIndex = image.Index()
-	for key, known := range t.topics {
-		if key.find(image) != nil {
+	left := sampledTopics
+	for key := range t.topics {
+		if t.dropIfDeleted(key, image) {
 			continue
 		}
-		delete(t.topics, key)
-		t.slots -= len(known)
-		for _, p := range known {
-			if p != nil {
-				t.positions--
-			}
+		if left--; left == 0 {
+			return
 		}
 	}
+}
+
+// dropIfDeleted needs mu.
+func (t *Trail) dropIfDeleted(key topicKey, image *metadata.Image) (deleted bool) {
+	if key.find(image) != nil {
+		return false
+	}
+	known := t.topics[key]
+	delete(t.topics, key)
+	t.slots -= len(known)
+	for _, p := range known {
+		if p != nil {
+			t.positions--
+		}
+	}
+	return true
 }
 
 func (t *Trail) snapshot() []position {
