@@ -61,7 +61,7 @@ func readThroughKill(t *testing.T, x *text, commands func(address string) (produ
 	// The ledger holds the members back at each step, so that a quick client
 	// cannot finish before the faults.
 	began = time.Now()
-	l := newLedger(x)
+	l := &ledger{text: x}
 	defer l.admit(2)
 	reach := func(share float64) {
 		l.admit(share + 0.001)
@@ -88,7 +88,8 @@ func readThroughKill(t *testing.T, x *text, commands func(address string) (produ
 	reach(0.5)
 	var before [partitions]int64
 	node.Await("a commit", func() bool { offsets, sum := committed(); before = offsets; return sum > 0 })
-	_, rewindsBefore := l.progress()
+	read, rewindsBefore := l.progress()
+	require.Less(t, read, 0.9, "the share that was read before the kill")
 	node.Kill()
 	node.Start()
 	after, _ := committed()

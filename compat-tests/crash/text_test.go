@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
@@ -75,24 +76,17 @@ type ledger struct {
 	distinct, repeats int
 	// rewinds counts how often each partition was read again from offset 0.
 	rewinds [partitions]int
-	// gate holds the readers back once that many distinct records are in.
-	gate   int
-	opened *sync.Cond
-	err    error
+	// gate slows the readers once that many distinct records are in. It must not stop
+	// them: a member that is blocked on its output takes no part in a rebalance.
+	gate int
+	err  error
 }
 
-func newLedger(x *text) *ledger {
-	l := &ledger{text: x}
-	l.opened = sync.NewCond(&l.mutex)
-	return l
-}
-
-// admit lets the members read until a share of the text is in.
+// admit lets the members read at full speed until a share of the text is in.
 func (l *ledger) admit(share float64) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.gate = int(share * float64(l.text.lines))
-	l.opened.Broadcast()
 }
 
 func (l *ledger) progress() (share float64, rewinds [partitions]int) {
@@ -107,13 +101,14 @@ func (l *ledger) read(output io.Reader) {
 	lines.Buffer(make([]byte, 256<<10), 256<<10)
 	for lines.Scan() {
 		l.mutex.Lock()
-		for l.distinct >= l.gate {
-			l.opened.Wait()
-		}
 		if err := l.enter(lines.Bytes()); l.err == nil {
 			l.err = err
 		}
+		slowed := l.distinct >= l.gate
 		l.mutex.Unlock()
+		if slowed {
+			time.Sleep(2 * time.Millisecond)
+		}
 	}
 }
 
