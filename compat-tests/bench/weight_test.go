@@ -1,7 +1,10 @@
 package bench
 
 import (
+	"cmp"
 	"net"
+	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -19,7 +22,7 @@ func weigh(t *testing.T, contender *server) []float64 {
 	prepare, options := rig.NewKafka, brokerOptions(1)
 	if contender.name != kafka {
 		prepare, options = rig.NewKlamm, unsyncedOptions(1)
-		options.Binary = binaryOf(contender.name)
+		options.Binary = install(t, cmp.Or(binaryOf(contender.name), rig.Binary(t)))
 		options.Args = []string{"--http", rig.FreeAddress(t)} // it ships with the console on
 	}
 	cluster := prepare(t, options)
@@ -49,4 +52,12 @@ func weigh(t *testing.T, contender *server) []float64 {
 	produceAndFetch(150, 100, protocol.LZ4, 20_000)(t, s)
 	_, peak := s.resident()
 	return []float64{microseconds(startup) / 1000, idle, peak, 100 * cpu.Seconds() / wall.Seconds()}
+}
+
+// install copies a binary, as a package would. Linux maps a file that is still cached as the
+// linker wrote it in larger pieces, so that about 2.5 MB more of it count as resident.
+func install(t *testing.T, binary string) string {
+	path := filepath.Join(t.TempDir(), "klamm")
+	rig.Run(t, exec.Command("cp", binary, path))
+	return path
 }
