@@ -20,6 +20,8 @@ const (
 	// They take about one round of replication, far less than a client would
 	// back off for after CONCURRENT_TRANSACTIONS.
 	markerPatience = 500 * time.Millisecond
+	// disconnectPatience is how long an EndTxn that may be a late one waits to see its connection close.
+	disconnectPatience = 300 * time.Millisecond
 	// transactionCommitTimeout bounds the wait for the transaction log's high watermark.
 	transactionCommitTimeout = 10 * time.Second
 )
@@ -68,9 +70,15 @@ func (c *Coordinator) VerifyInTransaction(ctx context.Context, request txn.Parti
 // The decision is final once it returns. Unless a partition is slow to take its
 // marker, consumers can see the outcome by then too.
 func (c *Coordinator) EndTransaction(ctx context.Context, request txn.End) (txn.Producer, error) {
-	ended, err := onTransaction(ctx, c, request.TransactionalID, func(state *txn.State, newID int64) (txn.Ended, error) {
-		return state.End(request, newID)
-	})
+	end := func(state *txn.State, newID int64) (txn.Ended, error) { return state.End(request, newID) }
+	ended, err := onTransaction(ctx, c, request.TransactionalID, end)
+	if errors.Is(err, txn.ErrConnectionInDoubt) {
+		select {
+		case <-time.After(disconnectPatience):
+			ended, err = onTransaction(ctx, c, request.TransactionalID, end)
+		case <-ctx.Done():
+		}
+	}
 	if err == nil && !request.V2 {
 		err = c.syncTransaction(request.TransactionalID)
 	}

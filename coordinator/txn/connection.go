@@ -24,18 +24,32 @@ func (t *transaction) noteConnection(from Connection) {
 	}
 }
 
+// ErrConnectionInDoubt asks the caller to try again if the request's connection
+// stays open for a moment. A client closes the one that it gives up.
+var ErrConnectionInDoubt = protocol.Errorf(kerr.CoordinatorLoadInProgress, "this connection is older than the transaction and has had no part in it")
+
 // checkConnection keeps a late EndTxn of the older flow from ending the next
 // transaction, which has the same epoch. Such a request was left on a connection
 // that its client gave up before that transaction began. So one that is as old,
-// and has not spoken for the transaction, must ask twice: a live client does.
+// and has not spoken for the transaction, is in doubt.
+//
+// If the client has been seen to move on from that connection, being open is not
+// proof enough, for a proxy may hold it. It must ask twice: a live client does.
 func (t *transaction) checkConnection(from Connection) error {
 	known := t.began
 	if known.IsZero() {
 		known = t.loaded // the transaction's start is on another broker's clock
 	}
-	if from.ID == 0 || t.firstOfEpoch || slices.Contains(t.connections, from.ID) || from.Opened.After(known) {
+	spoke := slices.Contains(t.connections, from.ID)
+	if from.ID == 0 || t.firstOfEpoch || spoke || from.ID == t.endedOn || from.Opened.After(known) {
+		if t.endedOn = from.ID; !spoke {
+			t.movedAt = time.Now()
+		}
 		return nil
 	}
 	t.noteConnection(from)
-	return protocol.Errorf(kerr.CoordinatorLoadInProgress, "this connection is older than the transaction of %q and has had no part in it; send EndTxn again", t.id)
+	if from.Opened.After(t.movedAt) {
+		return ErrConnectionInDoubt
+	}
+	return protocol.Errorf(kerr.CoordinatorLoadInProgress, "the producer of %q has since moved to another connection; send EndTxn again", t.id)
 }

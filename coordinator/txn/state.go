@@ -85,6 +85,10 @@ type transaction struct {
 	firstOfEpoch bool
 	// connections are the latest to have spoken for the transaction.
 	connections []uint64
+	// endedOn is the connection of the last EndTxn of the older flow. movedAt is when one
+	// last came on a connection that had no part in its transaction, as a retry does.
+	endedOn uint64
+	movedAt time.Time
 	// endedByProducer says that this coordinator has the decision from an EndTxn.
 	endedByProducer bool
 	// interrupted is the transaction that a reset has aborted, until its producer goes on.

@@ -35,6 +35,26 @@ func TestEndLeftOnAnOldConnectionCannotEndTheNextTransaction(t *testing.T) {
 	r.code(nil, wiretest.Ask[*kmsg.EndTxnResponse](t, wiretest.Dial(t, r.cluster.Addrs()[0]), 4, late).ErrorCode)
 }
 
+func TestEndOnAnIdleConnectionCountsUnlessItsClientHasGone(t *testing.T) {
+	t.Parallel()
+	r := startTxnRig(t, older, 1)
+	idle, gone := r.dial(1), r.dial(1)
+	for _, conn := range []*wiretest.Conn{idle, gone} {
+		wiretest.Ask[*kmsg.ApiVersionsResponse](t, conn, 0, &kmsg.ApiVersionsRequest{})
+	}
+	r.write(0, "first")
+	r.conclude(true)
+
+	r.write(0, "second")
+	end := &kmsg.EndTxnRequest{TransactionalID: transactionalID, ProducerID: r.producerID, ProducerEpoch: r.epoch}
+	require.NoError(t, gone.Send(end))
+	require.NoError(t, gone.Close())
+	wiretest.Ask[*kmsg.ApiVersionsResponse](t, idle, 0, &kmsg.ApiVersionsRequest{})
+	end.Commit = true
+	r.code(nil, wiretest.Ask[*kmsg.EndTxnResponse](t, idle, 4, end).ErrorCode)
+	r.until("both are committed", func() bool { return len(r.stable(0)) == 2 })
+}
+
 // A log takes any first sequence number from a producer of the older flow, unless
 // it has seen a lower one. So it must see a batch that came with one in doubt.
 func TestBatchCannotOvertakeOneThatCameWithATransactionInDoubt(t *testing.T) {
