@@ -7,7 +7,6 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/consumer"
 	"github.com/klamm/klamm/coordinator/internal/groups"
-	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
 )
 
@@ -17,22 +16,21 @@ func (c *Coordinator) ConsumerGroupHeartbeat(ctx context.Context, client view.Cl
 	if err := consumer.CheckHeartbeat(request, c.broker.Settings()); err != nil {
 		return nil, err
 	}
-	var response *kmsg.ConsumerGroupHeartbeatResponse
-	var pending shard.Commit
+	var answer consumer.Answer
 	_, err := c.beginOnGroup(ctx, request.Group, func(state *groups.State) error {
 		group, err := state.ConsumerFor(request)
 		if err == nil {
-			response, pending, err = group.MemberHeartbeat(client, request)
+			answer, err = group.MemberHeartbeat(client, request)
 		}
 		return err
 	})
 	if err == nil {
-		err = pending.Wait(ctx)
+		err = answer.Wait(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return response, nil
+	return answer.Response, nil
 }
 
 // DescribeConsumerGroup describes a KIP-848 group. One of another protocol is GROUP_ID_NOT_FOUND.

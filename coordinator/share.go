@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -10,12 +9,11 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/internal/share"
-	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
 )
 
 // shareStatePatience is how long a heartbeat waits for new partitions to get
-// their state. Without the wait a new group would idle for a whole interval.
+// their state, so that the next one can assign them.
 const shareStatePatience = 3 * time.Second
 
 // ShareGroupHeartbeat joins, keeps alive or removes a member of a share group.
@@ -24,7 +22,7 @@ func (c *Coordinator) ShareGroupHeartbeat(ctx context.Context, client view.Clien
 		return nil, err
 	}
 	id := request.GroupID
-	var lacksState bool
+	var answer share.Answer
 	_, err := c.beginOnGroup(ctx, id, func(state *groups.State) error {
 		find := state.Share
 		if request.MemberEpoch == modern.JoinEpoch {
@@ -32,33 +30,23 @@ func (c *Coordinator) ShareGroupHeartbeat(ctx context.Context, client view.Clien
 		}
 		group, err := find(id)
 		if err == nil {
-			lacksState, err = group.UpdateMember(client, request)
+			answer, err = group.MemberHeartbeat(client, request)
 		}
 		return err
 	})
+	if err == nil {
+		err = answer.Wait(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if lacksState {
+	if answer.LacksState {
 		patient, cancel := context.WithTimeout(ctx, shareStatePatience)
+		defer cancel()
 		// What fails is left out of the assignment, and tried again at the next heartbeat.
 		_, _, _ = c.changeShareState(patient, id, (*groups.State).Share, (*share.Group).PlanSubscribed)
-		cancel()
 	}
-
-	var response *kmsg.ShareGroupHeartbeatResponse
-	var pending shard.Commit
-	_, err = c.beginOnGroup(ctx, id, func(state *groups.State) error {
-		group, err := state.Share(id)
-		if err == nil {
-			response, pending, err = group.Reconcile(request)
-		}
-		return err
-	})
-	if err = cmp.Or(err, pending.Wait(ctx)); err != nil {
-		return nil, err
-	}
-	return response, nil
+	return answer.Response, nil
 }
 
 // DescribeShareGroup describes a share group. One of another protocol is GROUP_ID_NOT_FOUND.

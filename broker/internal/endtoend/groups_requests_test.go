@@ -332,9 +332,11 @@ func TestGroupShowsNothingOfATopicThatItsCallerMayNotSee(t *testing.T) {
 		Group: "g", Topics: []kmsg.OffsetDeleteRequestTopic{{Topic: "t", Partitions: []kmsg.OffsetDeleteRequestTopicPartition{{}}}},
 	}).Topics[0].Partitions[0].ErrorCode)
 
-	matched := wiretest.Ask[*kmsg.ConsumerGroupHeartbeatResponse](t, l.Conn, 1, &kmsg.ConsumerGroupHeartbeatRequest{
+	byPattern := &kmsg.ConsumerGroupHeartbeatRequest{
 		Group: "regex", MemberID: "m", SubscribedTopicRegex: new("[a-z]+"), Topics: []kmsg.ConsumerGroupHeartbeatRequestTopic{},
-	})
+	}
+	byPattern.MemberEpoch = wiretest.Ask[*kmsg.ConsumerGroupHeartbeatResponse](t, l.Conn, 1, byPattern).MemberEpoch
+	matched := wiretest.Ask[*kmsg.ConsumerGroupHeartbeatResponse](t, l.Conn, 1, byPattern)
 	require.Len(t, matched.Assignment.Topics, 1)
 	assert.NotEqualValues(t, l.topicID, matched.Assignment.Topics[0].TopicID)
 }

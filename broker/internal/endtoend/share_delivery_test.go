@@ -54,7 +54,7 @@ func TestANewGroupStartsWhereItsSettingSays(t *testing.T) {
 			for _, age := range []time.Duration{2 * time.Hour, time.Hour} {
 				require.NoError(t, q.client.ProduceSync(t.Context(), &kgo.Record{Timestamp: time.Now().Add(-age)}).FirstErr())
 			}
-			require.Len(t, q.heartbeat("alice", 0).Assignment.TopicPartitions, 1)
+			require.Len(t, q.heartbeat("alice", q.heartbeat("alice", 0).MemberEpoch).Assignment.TopicPartitions, 1)
 			q.member("alice").fetch(0)
 			assert.Equal(t, [2]int64{want, 2 - want}, q.standing(q.leader("t")))
 		})

@@ -22,6 +22,7 @@ func TestAddedPartitionIsReadFromItsStart(t *testing.T) {
 	require.Zero(t, added.Topics[0].ErrorCode)
 	producer := q.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Partition: 1}).FirstErr())
+	epoch = q.heartbeat("m", epoch).MemberEpoch
 	require.Len(t, q.heartbeat("m", epoch).Assignment.TopicPartitions[0].Partitions, 2)
 
 	request := m.fetchRequest(0)

@@ -2,9 +2,7 @@ package consumer
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/modern"
@@ -18,7 +16,7 @@ import (
 // partitions of predecessor, if there is one, with no new epoch.
 func (g *Group) updateMember(client view.Client, id string, next MemberMetadata, predecessor *member) (*member, error) {
 	m, metadata := g.Members[id], g.Broker.Metadata()
-	stale := g.isStale(metadata)
+	stale := !g.IsChecked(metadata)
 	if m != nil && predecessor == nil && !stale && m.equal(&next) {
 		return m, nil
 	}
@@ -47,43 +45,23 @@ func (g *Group) updateMember(client view.Client, id string, next MemberMetadata,
 		g.addAssignment(id, inherited)
 	}
 
-	matches, rematched := g.rematch(wanted, stale, metadata, client)
-	hash := g.pruneAndHash(wanted, matches, metadata)
+	hash := g.pruneAndHash(wanted, g.matches, metadata)
 	settings := g.Broker.Settings()
-	changed := !former.sameSubscription(&next) || wanted.assignor(settings) != g.subscriptions.assignor(settings)
+	// An expression that is new to the group gets its epoch once it is resolved.
+	changed := !slices.Equal(former.Topics, next.Topics) || former.Regex != next.Regex && g.isResolved(next.Regex) ||
+		wanted.assignor(settings) != g.subscriptions.assignor(settings)
 	event := rebalance.Event{Cause: cause, MemberID: id, ClientID: next.ClientID}
 	if !changed {
 		event = rebalance.Event{Cause: rebalance.Partitions}
 	}
-	if changed || rematched || hash != g.MetadataHash() {
+	if changed || stale && hash != g.MetadataHash() {
 		g.AddNextEpoch(hash)
 	}
 	if err := g.Flush(event); err != nil {
 		return nil, err
 	}
-	if stale {
-		g.MarkChecked(metadata)
-		g.matchedAt = time.Now()
-	}
+	g.MarkChecked(metadata)
 	return g.Members[id], nil
-}
-
-// rematch adds records for the regular expressions that are new or, if the
-// metadata is stale, that match other topics than before. Like Kafka, it asks
-// with the rights of whichever member happens to call.
-func (g *Group) rematch(wanted subscriptions, stale bool, metadata view.Metadata, client view.Client) (matches map[string][]string, changed bool) {
-	matches = maps.Clone(g.matches)
-	for regex := range wanted.regexes {
-		before, known := matches[regex]
-		if known && !stale {
-			continue
-		}
-		if matches[regex] = matchTopics(regex, metadata, client); !known || !slices.Equal(before, matches[regex]) {
-			g.Add(record.ConsumerGroupRegularExpression, encodeMatches(matches[regex], metadata.Version()), regex)
-			changed = true
-		}
-	}
-	return matches, changed
 }
 
 // pruneAndHash adds tombstones for the regular expressions that nobody will want any

@@ -5,8 +5,8 @@
 // catches up with the target's when it has given up what it must; it is then handed
 // its new partitions as their former owners let go. What does not move is never touched.
 //
-// Every change is a record: a heartbeat takes up to three steps (subscription,
-// target, progress), each one atomic batch that leaves the group consistent.
+// Every change is a record: a heartbeat takes up to four steps (subscription, target,
+// progress, regular expressions), each one atomic batch that leaves the group consistent.
 // Only the timers and the history are soft state. During a migration the group
 // also serves classic members, by translating their requests.
 //
@@ -51,8 +51,9 @@ type Group struct {
 	subscriptions subscriptions
 	// matches holds the topics, in order, that each regular expression stands for.
 	matches map[string][]string
-	// matchedAt is when they were all last held against the metadata.
-	matchedAt time.Time
+	// They were all last held against the metadata of matchedVersion, at matchedAt.
+	matchedVersion int64
+	matchedAt      time.Time
 }
 
 // New returns a group to which no record has been applied.

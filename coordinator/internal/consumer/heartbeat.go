@@ -12,7 +12,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/internal/record"
-	"github.com/klamm/klamm/coordinator/shard"
+	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
@@ -71,14 +71,19 @@ func IsJoin(request *kmsg.ConsumerGroupHeartbeatRequest) bool {
 	return request.MemberEpoch == modern.JoinEpoch
 }
 
-// MemberHeartbeat serves ConsumerGroupHeartbeat. The response may be sent once
-// the commit is done, which it is already if the group has been at rest.
-func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupHeartbeatRequest) (*kmsg.ConsumerGroupHeartbeatResponse, shard.Commit, error) {
+// Answer is the response to a heartbeat, and when it may be sent.
+type Answer struct {
+	Response *kmsg.ConsumerGroupHeartbeatResponse
+	modern.Release
+}
+
+// MemberHeartbeat serves ConsumerGroupHeartbeat.
+func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupHeartbeatRequest) (Answer, error) {
 	response := kmsg.NewPtrConsumerGroupHeartbeatResponse()
 	if request.MemberEpoch < modern.JoinEpoch {
 		response.MemberID, response.MemberEpoch = &request.MemberID, request.MemberEpoch
 		err := g.leave(request)
-		return response, g.Shard.Written(), err
+		return Answer{Response: response, Release: modern.Release{Commit: g.Shard.Written()}}, err
 	}
 
 	var owned ownedPartitions
@@ -94,7 +99,7 @@ func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupH
 	}
 	predecessor, err := g.identify(id, request, owned)
 	if err != nil {
-		return nil, shard.Commit{}, err
+		return Answer{}, err
 	}
 	var before member
 	if known := cmp.Or(predecessor, g.Members[id]); known != nil {
@@ -104,10 +109,12 @@ func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupH
 	settings := g.Settings()
 	m, err := g.step(client, id, before.updatedBy(client, request), predecessor, owned, settings)
 	if err != nil {
-		return nil, shard.Commit{}, err
+		return Answer{}, err
 	}
 	response.MemberID, response.MemberEpoch = &m.ID, m.Epoch
-	response.HeartbeatIntervalMillis = g.HeartbeatIntervalMs(settings)
+	if response.HeartbeatIntervalMillis = g.HeartbeatIntervalMs(settings); g.IsAssigning() {
+		response.HeartbeatIntervalMillis = g.SettlingIntervalMs(settings, m.State == modern.Stable && len(m.Assigned) == 0)
+	}
 	// A member says everything again when it may have missed a response.
 	complete := request.RebalanceTimeoutMillis != -1 && owned != nil && (request.SubscribedTopicNames != nil || request.SubscribedTopicRegex != nil)
 	if complete || !maps.Equal(before.Assigned, m.Assigned) {
@@ -116,7 +123,8 @@ func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupH
 			response.Assignment.Topics = append(response.Assignment.Topics, kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: topic, Partitions: indexes})
 		}
 	}
-	return response, g.Written(), nil
+	resubscribed := !IsJoin(request) && !before.sameSubscription(&m.MemberMetadata)
+	return Answer{Response: response, Release: modern.Release{Commit: g.Written(), Resubscribed: resubscribed}}, nil
 }
 
 // identify checks that a heartbeat's sender may speak as the member, and
@@ -161,6 +169,7 @@ func (p MemberMetadata) updatedBy(client view.Client, request *kmsg.ConsumerGrou
 func (g *Group) step(client view.Client, id string, next MemberMetadata, predecessor *member, owned ownedPartitions, settings view.GroupSettings) (*member, error) {
 	known := cmp.Or(predecessor, g.Members[id])
 	resubscribed := known != nil && !known.sameSubscription(&next)
+	epoch := g.Epoch()
 	m, err := g.updateMember(client, id, next, predecessor)
 	if err != nil {
 		return nil, err
@@ -169,5 +178,16 @@ func (g *Group) step(client view.Client, id string, next MemberMetadata, predece
 	if err := g.UpdateTarget(settings); err != nil {
 		return nil, err
 	}
-	return m, g.reconcile(m, owned, resubscribed)
+	if err := g.reconcile(m, owned, resubscribed); err != nil {
+		return nil, err
+	}
+
+	event := rebalance.Event{Cause: rebalance.Partitions}
+	if !g.isResolved(m.Regex) {
+		event = rebalance.Event{Cause: rebalance.Subscription, MemberID: id, ClientID: m.ClientID}
+		if known == nil && g.Epoch() == epoch {
+			event.Cause = rebalance.Join
+		}
+	}
+	return m, g.resolveRegexes(client, event)
 }

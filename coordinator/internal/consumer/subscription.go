@@ -2,18 +2,13 @@ package consumer
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/coordinator/internal/assign"
 	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/internal/setting"
-	"github.com/klamm/klamm/protocol"
 )
 
 // subscriptions counts the members that want each topic, regular expression and assignor.
@@ -57,39 +52,6 @@ func enabledAssignors(settings view.Settings) (names []string) {
 		return []string{"uniform"}
 	}
 	return names
-}
-
-// compileRegex returns an expression in RE2's syntax, as Kafka's are, that
-// finds the longest match, so that [matchTopics] can demand the whole name.
-func compileRegex(expression string) (*regexp.Regexp, error) {
-	regex, err := regexp.Compile(expression)
-	if err != nil {
-		return nil, protocol.Errorf(kerr.InvalidRegularExpression, "%w", err)
-	}
-	regex.Longest()
-	return regex, nil
-}
-
-// matchTopics returns, in order, the topics that an expression matches and a
-// client may know of.
-func matchTopics(expression string, metadata view.Metadata, client view.Client) (names []string) {
-	regex, err := compileRegex(expression)
-	if err != nil {
-		return nil // accepted by Kafka, whose log this was
-	}
-	for topic := range metadata.Topics() {
-		if regex.FindString(topic.Name) == topic.Name && client.MayDescribe(topic.Name) {
-			names = append(names, topic.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-// isStale reports whether the subscribed topics must be looked at again.
-func (g *Group) isStale(metadata view.Metadata) bool {
-	return !g.IsChecked(metadata) ||
-		len(g.subscriptions.regexes) > 0 && time.Since(g.matchedAt) >= setting.GroupConsumerRegexRefreshIntervalMs.Get(g.Broker.Settings())
 }
 
 // subscribedTopics returns the topics that a member wants and that exist.

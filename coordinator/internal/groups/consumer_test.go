@@ -174,8 +174,10 @@ func TestRegularExpressionMatchesWholeNamesThatTheClientMayDescribe(t *testing.T
 		}
 		a := f.modern("a")
 		a.request.SubscribedTopicNames, a.request.SubscribedTopicRegex = nil, new("t-|t-.+")
+		assert.Empty(f, a.mustBeat())
 		assert.Len(f, a.mustBeat(), 1)
 		f.broker.SetTopic("t-2", 2)
+		assert.Len(f, a.mustBeat(), 1)
 		assert.Len(f, a.mustBeat(), 3)
 
 		outcomes, err := f.DeleteOffsets(f.Context(), group, []protocol.TopicPartition{{Topic: "t-2"}, {Topic: "t"}})

@@ -141,6 +141,7 @@ func TestBrokerThatAssignmentsHaveFilledServesOnlyTheMembersItHas(t *testing.T) 
 		b.request.Group, b.request.SubscribedTopicNames, b.request.SubscribedTopicRegex = "other", nil, new("nothing")
 		b.mustBeat()
 		a.request.SubscribedTopicRegex = new("w.*")
+		a.mustBeat()
 		require.Len(f, a.mustBeat(), 1004)
 
 		require.ErrorIs(f, f.modern("c").beat(), kerr.GroupMaxSizeReached)

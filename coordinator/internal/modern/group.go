@@ -83,6 +83,8 @@ type Group[M member, U comparable] struct {
 	// assignedAtMs is when the assignor last ran, or zero.
 	assignedAtMs int64
 	targets      map[string][]U
+	// joinedAt is when the latest member came. It is soft state.
+	joinedAt time.Time
 }
 
 // New returns a group to which no record has been applied.

@@ -64,7 +64,7 @@ func (g *Group[M, U]) SortedMembers() []M {
 // Compaction may leave those in any order.
 func (g *Group[M, U]) ApplyJoin(id string, m M) {
 	*m.base() = Member{ID: id, session: g.evictionTimer(m, rebalance.SessionTimeout), RebalanceTimer: g.evictionTimer(m, rebalance.PollInterval)}
-	g.Members[id] = m
+	g.Members[id], g.joinedAt = m, time.Now()
 	g.memory.Add(WeighMember(id))
 }
 

@@ -25,8 +25,8 @@ func (g *Group[M, U]) UpdateTarget(settings view.GroupSettings) error {
 	if !g.IsAssigning() {
 		return nil
 	}
-	nowMs := time.Now().UnixMilli()
-	if !g.mayAssign(nowMs, settings) {
+	now := time.Now()
+	if g.untilAssignment(now, settings) > 0 {
 		return nil
 	}
 	members := g.SortedMembers()
@@ -36,7 +36,7 @@ func (g *Group[M, U]) UpdateTarget(settings view.GroupSettings) error {
 			g.AddTarget(id, target)
 		}
 	}
-	g.AddTargetEpoch(g.epoch, nowMs)
+	g.AddTargetEpoch(g.epoch, now.UnixMilli())
 	return g.Flush()
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/modern"
 	"github.com/klamm/klamm/coordinator/internal/record"
 	"github.com/klamm/klamm/coordinator/rebalance"
-	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
 )
@@ -39,9 +38,39 @@ func CheckHeartbeat(request *kmsg.ShareGroupHeartbeatRequest) error {
 	return record.CheckStrings(&request.MemberID, request.RackID)
 }
 
-// UpdateMember is the first half of a heartbeat: it records what the member says, or
-// that it has left. It reports whether [Group.PlanSubscribed] has work to do.
-func (g *Group) UpdateMember(client view.Client, request *kmsg.ShareGroupHeartbeatRequest) (lacksState bool, err error) {
+// Answer is the response to a heartbeat, and what is to be done before it is sent.
+type Answer struct {
+	Response *kmsg.ShareGroupHeartbeatResponse
+	modern.Release
+	// LacksState says that [Group.PlanSubscribed] has work to do. As in Kafka, the
+	// partitions that it prepares are assigned at a later heartbeat.
+	LacksState bool
+}
+
+// MemberHeartbeat serves ShareGroupHeartbeat.
+func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ShareGroupHeartbeatRequest) (Answer, error) {
+	known := g.Members[request.MemberID]
+	resubscribed := known != nil && request.MemberEpoch > modern.JoinEpoch &&
+		request.SubscribedTopicNames != nil && !slices.Equal(known.Topics, modern.SortedNames(request.SubscribedTopicNames))
+	lacksState, err := g.updateMember(client, request)
+	if err != nil {
+		return Answer{}, err
+	}
+	response := kmsg.NewPtrShareGroupHeartbeatResponse()
+	response.MemberID, response.MemberEpoch = &request.MemberID, modern.LeaveEpoch
+	if request.MemberEpoch != modern.LeaveEpoch {
+		m, settings := g.Members[request.MemberID], g.Settings()
+		err = g.reconcile(m, request, response, settings)
+		if response.HeartbeatIntervalMillis = g.HeartbeatIntervalMs(settings); lacksState || g.IsAssigning() {
+			response.HeartbeatIntervalMillis = g.SettlingIntervalMs(settings, len(m.Assigned) == 0)
+		}
+	}
+	return Answer{Response: response, Release: modern.Release{Commit: g.Written(), Resubscribed: resubscribed}, LacksState: lacksState}, err
+}
+
+// updateMember is the first half of a heartbeat: it records what the member says, or
+// that it has left. It reports whether any subscribed partition has no state.
+func (g *Group) updateMember(client view.Client, request *kmsg.ShareGroupHeartbeatRequest) (lacksState bool, err error) {
 	m, err := g.identify(request)
 	if err != nil {
 		return false, err
@@ -81,13 +110,16 @@ func (g *Group) UpdateMember(client view.Client, request *kmsg.ShareGroupHeartbe
 	case hash != g.MetadataHash():
 		event = rebalance.Event{Cause: rebalance.Partitions}
 	}
+	var causes []rebalance.Event
 	if event.Cause != "" {
+		causes = append(causes, event)
+	}
+	if causes != nil || !g.IsAssigning() && g.hasUnassigned(metadata) {
 		g.AddNextEpoch(hash)
 	}
-	if err := g.Flush(event); err != nil {
+	if err := g.Flush(causes...); err != nil {
 		return false, err
 	}
-	g.KeepAlive(g.Members[request.MemberID], g.Settings())
 	if lacksState = len(g.uninitialized(metadata)) > 0; !lacksState {
 		g.MarkChecked(metadata)
 	}
@@ -108,22 +140,11 @@ func (g *Group) identify(request *kmsg.ShareGroupHeartbeatRequest) (*member, err
 	return m, nil
 }
 
-// Reconcile is the second half of a heartbeat: it moves the member to its target.
-// The response may be sent once the commit is done.
-func (g *Group) Reconcile(request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.ShareGroupHeartbeatResponse, shard.Commit, error) {
-	response := kmsg.NewPtrShareGroupHeartbeatResponse()
-	response.MemberID, response.MemberEpoch = &request.MemberID, modern.LeaveEpoch
-	if request.MemberEpoch == modern.LeaveEpoch {
-		return response, g.Written(), nil
-	}
-	m, err := g.Find(request.MemberID, nil)
-	if err != nil {
-		return nil, shard.Commit{}, err
-	}
-	settings := g.Settings()
+// reconcile is the second half of a heartbeat: it moves the member to its target.
+func (g *Group) reconcile(m *member, request *kmsg.ShareGroupHeartbeatRequest, response *kmsg.ShareGroupHeartbeatResponse, settings view.GroupSettings) error {
 	g.KeepAlive(m, settings)
 	if err := g.UpdateTarget(settings); err != nil {
-		return nil, shard.Commit{}, err
+		return err
 	}
 	before, target, missed := m.Assigned, g.Target(m.ID), request.MemberEpoch != m.Epoch
 	if g.IsAssigning() { // a topic that the member has dropped need not wait for the assignor
@@ -137,11 +158,11 @@ func (g *Group) Reconcile(request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.Share
 		next := CurrentAssignment{Epoch: g.TargetEpoch(), PreviousEpoch: m.Epoch, Assigned: target}
 		g.Add(record.ShareGroupCurrentAssignment, next.encode(), m.ID)
 		if err := g.Flush(); err != nil {
-			return nil, shard.Commit{}, err
+			return err
 		}
 	}
 
-	response.MemberEpoch, response.HeartbeatIntervalMillis = m.Epoch, g.HeartbeatIntervalMs(settings)
+	response.MemberEpoch = m.Epoch
 	// A member names its topics again when it may have missed a response.
 	if request.SubscribedTopicNames != nil || missed || !slices.Equal(before, m.Assigned) {
 		response.Assignment = &kmsg.ShareGroupHeartbeatResponseAssignment{}
@@ -150,7 +171,7 @@ func (g *Group) Reconcile(request *kmsg.ShareGroupHeartbeatRequest) (*kmsg.Share
 				kmsg.ShareGroupHeartbeatResponseAssignmentTopicPartition{TopicID: topic, Partitions: indexes})
 		}
 	}
-	return response, g.Written(), nil
+	return nil
 }
 
 // hashAfter returns the metadata hash once a member has changed from some topics to others.

@@ -92,6 +92,20 @@ func (g *Group) uninitialized(metadata view.Metadata) (partitions []assign.Parti
 	return partitions
 }
 
+// hasUnassigned reports whether a subscribed partition has got its state since the assignor ran.
+func (g *Group) hasUnassigned(metadata view.Metadata) bool {
+	assigned := map[assign.Partition]bool{}
+	for id := range g.Members {
+		for _, p := range g.Target(id) {
+			assigned[p] = true
+		}
+	}
+	return slices.ContainsFunc(g.states.Initialized, func(p assign.Partition) bool {
+		topic, exists := metadata.TopicByID(p.Topic)
+		return exists && g.IsSubscribedTo(topic.Name) && !assigned[p]
+	})
+}
+
 // PlanSubscribed plans a state for each subscribed partition that has none. A
 // deletion that was left half done is finished first.
 //
@@ -171,7 +185,6 @@ func (g *Group) errNotEmpty() error {
 // RecordResults writes down what came of a plan's commands.
 func (g *Group) RecordResults(commands []sharestate.Command, results []sharestate.Result) error {
 	next := g.states.live(g.Broker.Metadata())
-	initializedBefore := len(next.Initialized)
 	failed, deleted := map[protocol.UUID]bool{}, map[protocol.UUID]bool{}
 	for i, c := range commands {
 		failed[c.TopicID] = failed[c.TopicID] || results[i].Err != nil
@@ -187,8 +200,5 @@ func (g *Group) RecordResults(commands []sharestate.Command, results []sharestat
 		}
 	}
 	next.Deleting = slices.DeleteFunc(next.Deleting, func(id protocol.UUID) bool { return deleted[id] })
-	if len(next.Initialized) > initializedBefore && !g.IsEmpty() {
-		g.AddNextEpoch(g.MetadataHash())
-	}
 	return g.writeStatePartitions(next)
 }
