@@ -60,6 +60,13 @@ var kinds = map[record.Type]kind{
 	record.ShareGroupTargetAssignment:  {"share-target-assignment", keyWith("member"), flexible(target)},
 	record.ShareGroupCurrentAssignment: {"share-current-assignment", keyWith("member"), flexible(shareAssignment)},
 	record.ShareGroupStatePartitions:   {"share-partitions", groupKey, flexible(statePartitions)},
+
+	record.StreamsGroupMetadata:          {"streams-group", groupKey, flexible(streamsGroup)},
+	record.StreamsGroupTopology:          {"streams-topology", groupKey, flexible(streamsTopology)},
+	record.StreamsGroupMemberMetadata:    {"streams-member", keyWith("member"), flexible(streamsMember)},
+	record.StreamsGroupTargetMetadata:    {"streams-target-epoch", groupKey, epoch(modern.DecodeTargetEpoch)},
+	record.StreamsGroupTargetAssignment:  {"streams-target-assignment", keyWith("member"), flexible(streamsTarget)},
+	record.StreamsGroupCurrentAssignment: {"streams-current-assignment", keyWith("member"), flexible(streamsAssignment)},
 }
 
 func offsetKey(encoded []byte) (object, bool) {

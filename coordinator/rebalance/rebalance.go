@@ -34,6 +34,10 @@ const (
 	Rejoin Cause = "rejoin"
 	// Forced is a rebalance that was asked for from outside the group.
 	Forced Cause = "forced"
+	// Settings is a change to the settings by which a streams group's tasks are assigned.
+	Settings Cause = "settings"
+	// WarmedUp is a member of a streams group that has caught up with a task's state, and can take it over.
+	WarmedUp Cause = "warmed up"
 )
 
 // Event is one thing that started a rebalance, or was folded into one under way.

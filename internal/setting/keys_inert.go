@@ -8,7 +8,6 @@ const (
 	forJavaSecurity  = "Tunes Java's security libraries, which Klamm does not use."
 	forKerberos      = "Tunes Kerberos, which Klamm does not offer."
 	forKraft         = "Tunes Kafka's metadata log; Klamm has its own."
-	forStreamsGroups = "Tunes streams groups, which Klamm does not serve."
 	forThreads       = "Tunes Kafka's thread pools; Klamm has none."
 	forTieredStorage = "Tunes tiered storage, which Klamm does not have."
 )
@@ -42,28 +41,7 @@ var inertRows = []*Row{
 	{Name: "group.coordinator.threads", Kind: Int, Default: "4", Valid: "1..", Traits: Inert, Doc: forThreads},
 	{Name: "group.share.assignor.offload.enable", Kind: Boolean, Default: "true", Traits: ClusterWide | Hidden | Inert, Doc: forThreads},
 	{Name: "group.share.initialize.retry.interval.ms", Kind: Int, Default: "30000", Valid: "1..", Traits: Hidden | Inert, Doc: forInternals},
-	{Name: "group.streams.acceptable.recovery.lag", Kind: Long, Default: "10000", Valid: "0..", Traits: Hidden | Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.assignment.interval.ms", Kind: Int, Default: "1000", Valid: "0..", Traits: ClusterWide | Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.assignor.offload.enable", Kind: Boolean, Default: "true", Traits: ClusterWide | Hidden | Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.assignors", Kind: List, Default: "sticky", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.heartbeat.interval.ms", Kind: Int, Default: "5000", Valid: "1..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.initial.rebalance.delay.ms", Kind: Int, Default: "3000", Valid: "0..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.max.assignment.interval.ms", Kind: Int, Default: "15000", Valid: "0..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.max.heartbeat.interval.ms", Kind: Int, Default: "15000", Valid: "1..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.max.session.timeout.ms", Kind: Int, Default: "60000", Valid: "1..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.max.size", Kind: Int, Default: MaxInt, Valid: "1..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.max.standby.replicas", Kind: Int, Default: "2", Valid: "0..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.max.warmup.replicas", Kind: Int, Default: "20", Valid: "0..", Traits: Hidden | Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.min.assignment.interval.ms", Kind: Int, Default: "0", Valid: "0..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.min.heartbeat.interval.ms", Kind: Int, Default: "5000", Valid: "1..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.min.session.timeout.ms", Kind: Int, Default: "45000", Valid: "1..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.min.task.offset.interval.ms", Kind: Int, Default: "15000", Valid: "1..", Traits: Hidden | Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.num.standby.replicas", Kind: Int, Default: "0", Valid: "0..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.num.warmup.replicas", Kind: Int, Default: "2", Valid: "0..", Traits: Hidden | Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.rack.aware.assignment.tags", Kind: List, Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.session.timeout.ms", Kind: Int, Default: "45000", Valid: "1..", Traits: Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.task.offset.interval.ms", Kind: Int, Default: "60000", Valid: "1..", Traits: Hidden | Inert, Doc: forStreamsGroups},
-	{Name: "group.streams.topology.description.plugin.class", Kind: Class, Traits: Nullable | Inert, Doc: forStreamsGroups},
+	{Name: "group.streams.assignor.offload.enable", Kind: Boolean, Default: "true", Traits: ClusterWide | Hidden | Inert, Doc: forThreads},
 	{Name: "internal.metadata.delete.delay.millis", Kind: Long, Default: "60000", Traits: Hidden | Inert, Doc: forKraft},
 	{Name: "internal.metadata.log.segment.bytes", Kind: Int, Traits: Nullable | Hidden | Inert, Doc: forKraft},
 	{Name: "internal.metadata.max.batch.size.in.bytes", Kind: Int, Default: "8388608", Traits: Hidden | Inert, Doc: forKraft},

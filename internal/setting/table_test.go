@@ -90,7 +90,8 @@ func TestKeyWithNoNameIsInertOrRefusedOrUsed(t *testing.T) {
 	require.NotEmpty(t, unnamed)
 	for _, d := range unnamed {
 		if name, rest := d[1], d[2]; !strings.Contains(rest, "Inert") && !strings.Contains(rest, "Refused") {
-			inherited := strings.Contains(declarations, `Inherits: "`+bound.ReplaceAllString(name, "$1$2")+`"`)
+			inherited := strings.Contains(declarations, `Inherits: "`+bound.ReplaceAllString(name, "$1$2")+`"`) ||
+				strings.Contains(declarations, `Inherits: "`+bound.ReplaceAllString(name, "$1.num$2")+`"`)
 			assert.True(t, inherited || strings.Contains(loading, `"`+name+`"`), "%s is accepted and then ignored", name)
 		}
 	}

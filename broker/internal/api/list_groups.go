@@ -32,7 +32,8 @@ func (c *call) listGroups(request *kmsg.ListGroupsRequest) kmsg.Response {
 func groupFilter(wanted []string) func(string) bool {
 	set := map[string]bool{}
 	for _, value := range wanted {
-		set[strings.ToLower(strings.TrimSpace(value))] = true
+		// Kafka's filter knows the state NotReady as not_ready.
+		set[strings.ReplaceAll(strings.ToLower(strings.TrimSpace(value)), "not_ready", "notready")] = true
 	}
 	return func(value string) bool { return len(set) == 0 || set[strings.ToLower(value)] }
 }

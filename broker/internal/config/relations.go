@@ -76,7 +76,10 @@ func (s *Settings) checkBroker() error {
 			continue
 		}
 		least, most := boundNames(k.Name)
-		if err := errors.Join(s.atMost(least, k.Inherits), s.atMost(k.Inherits, most)); err != nil {
+		if err := s.atMost(least, k.Inherits); err != nil && brokerScope.keys()[least] != nil {
+			return err
+		}
+		if err := s.atMost(k.Inherits, most); err != nil && brokerScope.keys()[most] != nil {
 			return err
 		}
 	}
@@ -93,8 +96,8 @@ func (s *Settings) checkGroup(group *Settings) error {
 	if strings.HasPrefix(group.text("errors.deadletterqueue.topic.name"), "__") {
 		return errors.New("errors.deadletterqueue.topic.name cannot start with __, which marks internal topics")
 	}
-	if v, set := group.own["streams.assignor.name"]; set && !slices.Contains(s.items("group.streams.assignors"), v.text) {
-		return fmt.Errorf("streams.assignor.name must be one of group.streams.assignors, not %q", v.text)
+	if v, set := group.own["streams.assignor.name"]; set && v.text != "sticky" {
+		return fmt.Errorf("streams.assignor.name must be sticky, not %q", v.text)
 	}
 	if tags := group.own["streams.rack.aware.assignment.tags"]; len(split(tags.raw)) != len(split(tags.text)) {
 		return errors.New("streams.rack.aware.assignment.tags names a tag twice")

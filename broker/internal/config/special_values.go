@@ -44,7 +44,9 @@ var specialChecks = map[string]func(string) error{
 	"ssl.provider":                         knownClass("SunJSSE"),
 	"group.consumer.assignors": knownClass("uniform", "range",
 		"org.apache.kafka.coordinator.group.assignor.UniformAssignor", "org.apache.kafka.coordinator.group.assignor.RangeAssignor"),
-	"group.share.assignors": knownClass("simple", "org.apache.kafka.coordinator.group.assignor.SimpleAssignor"),
+	"group.share.assignors":                           knownClass("simple", "org.apache.kafka.coordinator.group.assignor.SimpleAssignor"),
+	"group.streams.assignors":                         knownClass("sticky", "org.apache.kafka.coordinator.group.streams.assignor.StickyTaskAssignor"),
+	"group.streams.topology.description.plugin.class": knownClass("org.apache.kafka.server.streams.InMemoryTopologyDescriptionPlugin"),
 }
 
 // knownClass admits the names of Kafka's own classes whose work Klamm does.

@@ -66,7 +66,11 @@ var withoutRights = map[kmsg.Key]*kerr.Error{
 	kmsg.ShareFetch:                kerr.GroupAuthorizationFailed,
 	kmsg.ShareGroupDescribe:        kerr.GroupAuthorizationFailed,
 	kmsg.ShareGroupHeartbeat:       kerr.GroupAuthorizationFailed,
+	kmsg.StreamsGroupDescribe:      kerr.GroupAuthorizationFailed,
+	kmsg.StreamsGroupHeartbeat:     kerr.GroupAuthorizationFailed,
 	kmsg.SyncGroup:                 kerr.GroupAuthorizationFailed,
+
+	kmsg.StreamsGroupTopologyDescriptionUpdate: kerr.GroupAuthorizationFailed,
 
 	kmsg.AddOffsetsToTxn:      kerr.TransactionalIDAuthorizationFailed,
 	kmsg.AddPartitionsToTxn:   kerr.TransactionalIDAuthorizationFailed,

@@ -6,6 +6,7 @@ const (
 	EligibleLeaderReplicasVersion = "eligible.leader.replicas.version"
 	GroupVersion                  = "group.version"
 	ShareVersion                  = "share.version"
+	StreamsVersion                = "streams.version"
 	TransactionVersion            = "transaction.version"
 )
 
@@ -25,6 +26,7 @@ func SupportedFeatures() []FeatureRange {
 		// 33 is Kafka's 4.4-IV2. Klamm's own records do not depend on it, but tools read it.
 		{MetadataVersion, 33, 33},
 		{ShareVersion, 0, 2},
+		{StreamsVersion, 0, 1},
 		{TransactionVersion, 0, 2},
 	}
 }

@@ -19,6 +19,8 @@ func (o *Observer) describe(ctx context.Context, group *Group) error {
 		return o.describeConsumerGroup(ctx, group)
 	case protocol.ShareGroup:
 		return o.describeShareGroup(ctx, group)
+	case protocol.StreamsGroup:
+		return o.describeStreamsGroup(ctx, group)
 	default:
 		return group.Type.Unsupported()
 	}
@@ -61,6 +63,22 @@ func (o *Observer) describeShareGroup(ctx context.Context, group *Group) error {
 		member := newMember(m.MemberID, nil, m.ClientID, m.ClientHost)
 		for _, topic := range m.Assignment.TopicPartitions {
 			member.assign(topic.Topic, topic.Partitions)
+		}
+		group.Members = append(group.Members, member)
+	}
+	return err
+}
+
+// describeStreamsGroup takes a member to be assigned the partitions that its active tasks read.
+func (o *Observer) describeStreamsGroup(ctx context.Context, group *Group) error {
+	described, err := o.options.Coordinator.DescribeStreamsGroup(ctx, group.ID, false)
+	inputs := protocol.StreamsInputs(&described)
+	for _, m := range described.Members {
+		member := newMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
+		for _, tasks := range m.Assignment.ActiveTasks {
+			for _, topic := range inputs[tasks.SubtopologyID] {
+				member.assign(topic, tasks.Partitions)
+			}
 		}
 		group.Members = append(group.Members, member)
 	}

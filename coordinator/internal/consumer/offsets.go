@@ -22,15 +22,8 @@ func (g *Group) CheckCommit(commit *offsets.Commit) error {
 	if commit.Transaction == nil && m.classic == nil && !commit.KnowsConsumerGroups() {
 		return protocol.Errorf(kerr.UnsupportedVersion, "a member of the consumer protocol must use OffsetCommit v9 or later")
 	}
-	// A commit may cross the heartbeat that raises the epoch. It is good for the
-	// partitions that the member has held without a break since the epoch it names.
 	lapsed := func(p offsets.Partition) bool {
-		at := assign.Partition{Topic: p.TopicID, Index: p.Partition}
-		since, ok := m.Assigned[at]
-		if !ok {
-			since, ok = m.Revoking[at]
-		}
-		return !ok || since > commit.Generation
+		return !m.HasHeldSince(assign.Partition{Topic: p.TopicID, Index: p.Partition}, commit.Generation)
 	}
 	if commit.Generation == m.Epoch || commit.Generation < m.Epoch && !slices.ContainsFunc(commit.Partitions, lapsed) {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/classic"
 	"github.com/klamm/klamm/coordinator/internal/consumer"
 	"github.com/klamm/klamm/coordinator/internal/record"
+	"github.com/klamm/klamm/coordinator/internal/streams"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
@@ -31,15 +32,17 @@ func (s *State) Classic(id string) (ClassicServer, error) {
 }
 
 // Join serves JoinGroup. For a new member it creates the group, or makes a
-// classic group of an empty consumer group.
+// classic group of an empty consumer or streams group.
 func (s *State) Join(client view.Client, request *kmsg.JoinGroupRequest) (*classic.JoinReply, error) {
 	id := request.Group
-	old, isConsumer := s.groups[id].(*consumer.Group)
-	if s.groups[id] == nil || isConsumer && old.IsEmpty() {
+	old := s.groups[id]
+	_, isConsumer := old.(*consumer.Group)
+	_, isStreams := old.(*streams.Group)
+	if old == nil || (isConsumer || isStreams) && old.IsEmpty() {
 		if request.MemberID != "" {
 			return shard.Resolved(s.shard, classic.JoinError(request.MemberID, kerr.UnknownMemberID)), nil
 		}
-		if isConsumer {
+		if old != nil {
 			old.AddTombstones()
 		} else if err := s.checkRoom(); err != nil {
 			return nil, err

@@ -92,10 +92,9 @@ func TestLoadingReadsEveryVersionOfAClassicGroup(t *testing.T) {
 func TestLoadingPassesOverWhatIsNotServed(t *testing.T) {
 	t.Parallel()
 	run(t, func(f *fixture) {
-		const streamsGroupMetadata, futureType = 17, 999
+		const futureType = 999
 		require.NoError(f, f.commitAs("", -1, 0))
 		f.log.Write(record.Key(record.ConsumerGroupPartitionMetadata, group), unhex("0000 01 00"))
-		f.log.Write(record.Key(streamsGroupMetadata, group), unhex("0000 00000001"))
 		f.log.Write(record.Key(futureType), nil)
 		f.log.Write(record.Key(record.GroupMetadata, group), unhex("0063 ff"))
 		f.log.Write(record.Key(record.ConsumerGroupMetadata, group), unhex("0063 ff"))

@@ -67,8 +67,7 @@ func New(s *shard.Shard, broker view.Broker, usage *Usage) *State {
 	return state
 }
 
-// Apply implements shard.State. It passes over the types of record that are
-// not served, such as those of streams groups.
+// Apply implements shard.State. It passes over the types of record that it does not know.
 func (s *State) Apply(r *protocol.Record, producerID int64) error {
 	switch record.TypeOf(r.Key) {
 	case record.OffsetCommit, record.LegacyOffsetCommit:
@@ -81,6 +80,9 @@ func (s *State) Apply(r *protocol.Record, producerID int64) error {
 	case record.ShareGroupMetadata, record.ShareGroupMemberMetadata, record.ShareGroupTargetMetadata,
 		record.ShareGroupTargetAssignment, record.ShareGroupCurrentAssignment, record.ShareGroupStatePartitions:
 		return applyModern(s, r, record.ShareGroupMetadata, s.newShare)
+	case record.StreamsGroupMetadata, record.StreamsGroupMemberMetadata, record.StreamsGroupTargetMetadata,
+		record.StreamsGroupTargetAssignment, record.StreamsGroupCurrentAssignment, record.StreamsGroupTopology:
+		return applyModern(s, r, record.StreamsGroupMetadata, s.newStreams)
 	}
 	return nil
 }

@@ -35,6 +35,12 @@ const (
 	ShareGroupCurrentAssignment    Type = 14
 	ShareGroupStatePartitions      Type = 15
 	ConsumerGroupRegularExpression Type = 16
+	StreamsGroupMetadata           Type = 17
+	StreamsGroupMemberMetadata     Type = 19
+	StreamsGroupTargetMetadata     Type = 20
+	StreamsGroupTargetAssignment   Type = 21
+	StreamsGroupCurrentAssignment  Type = 22
+	StreamsGroupTopology           Type = 23
 )
 
 // TypeOf returns the type of a key, or -1 if it is too short to have one.

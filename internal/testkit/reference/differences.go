@@ -77,8 +77,8 @@ var Differences = []Difference{
 	},
 	{
 		"features",
-		"`metadata.version` is fixed at 4.4's level, eligible leader replicas cannot be turned off, and `kraft.version` and `streams.version` are not listed",
-		"There is no older Klamm to stay compatible with, and those two features are not served",
+		"`metadata.version` is fixed at 4.4's level, eligible leader replicas cannot be turned off, and `kraft.version` is not listed",
+		"There is no older Klamm to stay compatible with, and that feature is not served",
 	},
 	{
 		"odd-produce",
@@ -257,8 +257,18 @@ var Differences = []Difference{
 	},
 	{
 		"unserved",
-		"Streams groups, two-phase commit, Kerberos and tiered storage are not served. Kafka Streams uses classic groups by default",
+		"Two-phase commit, Kerberos and tiered storage are not served",
 		"They are not built",
+	},
+	{
+		"streams-reminders",
+		"A member of a [streams group](streams-groups.md) that reports other tasks than it was given is told its assignment again, and the endpoints are sent again when a member that has one leaves",
+		"In Kafka a lost response can leave tasks without an owner, and queries can go to an instance that has gone",
+	},
+	{
+		"streams-assignor",
+		"The sticky assignor spreads standbys over `streams.rack.aware.assignment.tags`, and uses warm-up tasks if `streams.num.warmup.replicas` is raised from 0. A topology that contradicts itself gets STREAMS_INVALID_TOPOLOGY",
+		"Kafka 4.4 accepts both settings and assigns as if they were not set. It answers some such topologies with UNKNOWN_SERVER_ERROR",
 	},
 	{
 		"share-state",
@@ -276,12 +286,9 @@ var Unserved = map[kmsg.Key]string{
 	kmsg.DeleteShareGroupState:      "share-state",
 	kmsg.ReadShareGroupStateSummary: "share-state",
 
-	kmsg.AddRaftVoter:          "kraft",
-	kmsg.RemoveRaftVoter:       "kraft",
-	kmsg.StreamsGroupHeartbeat: "unserved",
-	kmsg.StreamsGroupDescribe:  "unserved",
-	93:                         "unserved",
-	94:                         "kraft",
+	kmsg.AddRaftVoter:    "kraft",
+	kmsg.RemoveRaftVoter: "kraft",
+	94:                   "kraft",
 }
 
 func isDifference(name string) bool {

@@ -18,7 +18,7 @@ const masked = "*"
 // Klamm's own, and what describes the machine or the metadata log.
 func isMasked(name string) bool {
 	switch name {
-	case "Documentation", "Dir", "TotalBytes", "UsableBytes", "FinalizedFeaturesEpoch":
+	case "Documentation", "StatusDetail", "Dir", "TotalBytes", "UsableBytes", "FinalizedFeaturesEpoch":
 		return true
 	}
 	return strings.HasSuffix(name, "ErrorMessage")
@@ -99,6 +99,9 @@ var unordered = setOf(
 	"DescribeShareGroupOffsets.Groups.Topics", "DescribeShareGroupOffsets.Groups.Topics.Partitions",
 	"AlterShareGroupOffsets.Topics", "AlterShareGroupOffsets.Topics.Partitions",
 	"DeleteShareGroupOffsets.Topics",
+	"StreamsGroupHeartbeat.ActiveTasks", "StreamsGroupHeartbeat.StandbyTasks", "StreamsGroupHeartbeat.PartitionsByUserEndpoint",
+	"StreamsGroupHeartbeat.PartitionsByUserEndpoint.ActivePartitions", "StreamsGroupHeartbeat.PartitionsByUserEndpoint.StandbyPartitions",
+	"StreamsGroupDescribe.Groups", "StreamsGroupDescribe.Groups.Members", "StreamsGroupDescribe.Groups.Members.ClientTags",
 )
 
 func setOf(members ...string) map[string]bool {

@@ -47,6 +47,8 @@ func (p *play) coordinatorOf(request kmsg.Request) (int32, error) {
 		find.CoordinatorKeys = r.Groups
 	case *kmsg.ConsumerGroupDescribeRequest:
 		find.CoordinatorKeys = r.Groups
+	case *kmsg.StreamsGroupDescribeRequest:
+		find.CoordinatorKeys = r.Groups
 	case *kmsg.DescribeTransactionsRequest:
 		find.CoordinatorKeys, find.CoordinatorType = r.TransactionalIDs, transactionCoordinator
 	case *kmsg.TxnOffsetCommitRequest:

@@ -35,6 +35,8 @@ var (
 		"delegation.token.secret.key": "token-secret",
 		"sasl.enabled.mechanisms":     "PLAIN,SCRAM-SHA-256",
 		"listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
+
+		"group.streams.topology.description.plugin.class": "org.apache.kafka.server.streams.InMemoryTopologyDescriptionPlugin",
 	}}
 
 	Setups = []*Setup{Single, Trio, Secure}
@@ -53,10 +55,12 @@ func (s *Setup) Settings() map[string]string {
 		"min.insync.replicas":                              "1",
 
 		// Kafka otherwise computes assignments at moments of its own choosing.
-		"group.consumer.assignment.interval.ms":  "0",
-		"group.consumer.assignor.offload.enable": "false",
-		"group.share.assignment.interval.ms":     "0",
-		"group.share.assignor.offload.enable":    "false",
+		"group.consumer.assignment.interval.ms":    "0",
+		"group.consumer.assignor.offload.enable":   "false",
+		"group.share.assignment.interval.ms":       "0",
+		"group.share.assignor.offload.enable":      "false",
+		"group.streams.assignment.interval.ms":     "0",
+		"group.streams.initial.rebalance.delay.ms": "0",
 
 		// A slow machine must not fence a broker or time out a write.
 		"broker.session.timeout.ms": "60000",

@@ -55,6 +55,10 @@ func (v values) assign(target reflect.Value, name, word string) error {
 		number, err := strconv.ParseFloat(word, 64)
 		target.SetFloat(number)
 		return err
+	case target.CanUint():
+		number, err := strconv.ParseUint(word, 10, 64)
+		target.SetUint(number)
+		return err
 	case target.CanInt():
 		number, err := v.number(word)
 		if enum, ok := target.Addr().Interface().(encoding.TextUnmarshaler); ok && err != nil {

@@ -100,7 +100,10 @@ func (t *term) firstRecords() (records []metadata.Record) {
 	case image.ClusterID() == "":
 		records = controller.Controller{}.Bootstrap(cmp.Or(t.ClusterID(), protocol.NewUUID().String()))
 	case image.ClusterVersion() < metadata.OldestVersion:
-		records = []metadata.Record{&metadata.ClusterVersionRecord{Version: metadata.OldestVersion}}
+		records = []metadata.Record{
+			&metadata.ClusterVersionRecord{Version: metadata.OldestVersion},
+			&metadata.FeatureRecord{Name: metadata.StreamsVersion, Level: 1}, // which the first release did not have
+		}
 	default:
 		return nil
 	}
