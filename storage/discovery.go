@@ -34,7 +34,7 @@ func (s *Store) discover(logDir string) error {
 	s.journals[logDir] = journal.New(journal.Options{
 		Dir: dir, Disabled: options.NoSync, FileBytes: options.journalBytes, Go: s.tasks.start, Logger: s.logger, Shortages: s.shortages,
 	})
-	damage, err := journal.Replay(dir, entries)
+	damage, err := s.journals[logDir].Replay(entries)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,11 @@ import (
 // offset after its last sound batch, and that batch's leader epoch. They are 0 and
 // -1 if there is none. It changes nothing, and may read whole segments.
 func (s *Store) Remains(ctx context.Context, id ID) (endOffset int64, leaderEpoch int32, err error) {
+	defer func() {
+		if parked := s.parked(id); parked.EndOffset > endOffset {
+			endOffset, leaderEpoch = parked.EndOffset, parked.LeaderEpoch
+		}
+	}()
 	at, err := s.lockSlot(id, false)
 	if at == nil {
 		return 0, -1, err

@@ -103,6 +103,16 @@ func (s *Store) directory(logDir, name string) diskio.Dir {
 // journalOf returns the journal of the log directory that holds a partition's.
 func (s *Store) journalOf(dir diskio.Dir) *journal.Journal { return s.journals[filepath.Dir(dir.Path)] }
 
+// parked returns the records that a journal keeps for a log whose files could not take them.
+func (s *Store) parked(id ID) journal.Parked {
+	for _, j := range s.journals {
+		if parked := j.Parked(journal.ID(id)); parked.Err != nil {
+			return parked
+		}
+	}
+	return journal.Parked{}
+}
+
 var errStoreClosed = protocol.Errorf(kerr.NotLeaderForPartition, "the broker's logs are closed")
 
 // Log opens a log, recovering it if need be, or begins a new one, whose files
@@ -185,6 +195,9 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 	s.mu.Lock()
 	dir, onDisk := s.directory(at.logDir, cmp.Or(at.foundAs, id.String())), at.foundAs != ""
 	s.mu.Unlock()
+	if parked := s.parked(id); onDisk && parked.Err != nil {
+		return nil, protocol.Errorf(kerr.KafkaStorageError, "log %s is offline: %w", id, parked.Err)
+	}
 	l := newLog(s, id, config, dir, onDisk)
 	if onDisk {
 		if err := l.open(); err != nil {

@@ -5,7 +5,7 @@
 // segments at the next start. A file is given up only once the logs have synced all of it
 // in place. If the journal is full or has failed, logs are synced in place instead, so they
 // get slower and no less durable. A log must [Journal.Revoke] its entries before it cuts or
-// moves its files.
+// moves its files. The entries of a log that has failed are [Parked].
 //
 // A Journal's methods may be called from any goroutine. Request and Requeue may be called
 // under a log's locks. Holds and Revoke wait for the round under way, which calls the log.

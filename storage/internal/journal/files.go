@@ -5,10 +5,10 @@ import (
 	"errors"
 	"maps"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/klamm/klamm/storage/internal/diskio"
@@ -52,10 +52,11 @@ type fileSet struct {
 	// aging runs while there are files.
 	aging *time.Timer
 
-	// heldMu guards held, so that it can be read during a sync.
+	// heldMu guards the two maps, so that they can be read during a sync.
 	heldMu sync.Mutex
 	// held has the logs that have entries in the files.
-	held map[ID]heldLog
+	held   map[ID]heldLog
+	parked map[ID]Parked
 }
 
 type heldLog struct {
@@ -204,9 +205,12 @@ func (f *fileSet) releaseSoon(reuse bool) {
 	f.releasing = true
 	path := f.sealed.data.Path
 	f.Go(func() {
-		err := f.syncLogs()
+		offline, err := f.syncLogs()
 		f.mu.Lock()
 		defer f.mu.Unlock()
+		if err == nil {
+			err = f.parkOffline(offline)
+		}
 		if f.releasing = false; err == nil {
 			err = f.release(reuse && f.failure == nil)
 		}
@@ -216,17 +220,35 @@ func (f *fileSet) releaseSoon(reuse bool) {
 	})
 }
 
-// syncLogs syncs in place the logs that have entries in the files.
-func (f *fileSet) syncLogs() error {
+// offlineLog is a log that will never sync its entries in place.
+type offlineLog struct {
+	id ID
+	heldLog
+	err error
+}
+
+// syncLogs syncs in place the logs that have entries in the files. The error is one that may pass.
+func (f *fileSet) syncLogs() (offline []offlineLog, _ error) {
 	f.heldMu.Lock()
-	held := slices.Collect(maps.Values(f.held))
+	held := maps.Clone(f.held)
 	f.heldMu.Unlock()
+	var mu sync.Mutex
 	var syncs errgroup.Group
 	syncs.SetLimit(releaseWorkers)
-	for _, h := range held {
-		syncs.Go(h.log.SyncJournaled)
+	for id, h := range held {
+		syncs.Go(func() error {
+			err := h.log.SyncJournaled()
+			if !errors.Is(err, kerr.KafkaStorageError) || diskio.IsTransient(err) {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			offline = append(offline, offlineLog{id, h, err})
+			return nil
+		})
 	}
-	return syncs.Wait()
+	err := syncs.Wait()
+	return offline, err
 }
 
 // release ends the sealed file, whose entries are all synced in place. A new name
@@ -292,7 +314,10 @@ func (f *fileSet) close() error {
 	if f.aging != nil {
 		f.aging.Stop()
 	}
-	err := f.syncLogs()
+	offline, err := f.syncLogs()
+	for _, l := range offline {
+		err = errors.Join(err, l.err)
+	}
 	// The older file goes first, since the newer may revoke its entries.
 	for _, file := range []*journalFile{f.sealed, f.active, f.spare} {
 		if file != nil {

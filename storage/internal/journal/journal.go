@@ -57,7 +57,7 @@ type Journal struct {
 // New returns a journal that has no files yet. Those of an earlier run must be
 // replayed before it is used.
 func New(options Options) *Journal {
-	return &Journal{files: fileSet{Options: options, held: map[ID]heldLog{}}}
+	return &Journal{files: fileSet{Options: options, held: map[ID]heldLog{}, parked: map[ID]Parked{}}}
 }
 
 // Request counts a writer, and queues its log unless that is being seen to.
@@ -255,24 +255,26 @@ func (j *Journal) appendEntry(frame []byte, l Log) ([]byte, segment.Place) {
 func (j *Journal) Holds(id ID) bool {
 	j.files.mu.Lock()
 	defer j.files.mu.Unlock()
-	_, held := j.files.find(id)
-	return held
+	return j.HasWritten(id)
 }
 
 // HasWritten is Holds for the rounds that have ended. It waits for no disk.
 func (j *Journal) HasWritten(id ID) bool {
 	_, held := j.files.find(id)
-	return held
+	return held || j.Parked(id).Err != nil
 }
 
 // Revoke durably withdraws the entries that the journal holds for a log, if any.
 func (j *Journal) Revoke(id ID) error {
-	held, ok := j.files.find(id)
-	if !ok {
+	if !j.HasWritten(id) {
 		return nil
 	}
 	j.files.mu.Lock()
 	defer j.files.mu.Unlock()
+	held, ok := j.files.find(id)
+	if err := j.files.dropParked(id); err != nil || !ok {
+		return err
+	}
 	frame, _ := Entry{DirName: held.dirName, TopicID: id.TopicID}.appendTo(beginFrame(nil), 0)
 	if err := j.files.write(frame); err != nil {
 		return err

@@ -30,33 +30,61 @@ type journaledLog struct {
 // A damaged file is replayed as far as it is sound, kept under another name, and
 // reported in damage. A log that lacks batches in consequence is damaged itself.
 func Replay(d diskio.Dir, infos []vfs.Info) (damage, err error) {
+	return replay(d, infos, func(_ []Entry, cause error) error { return cause })
+}
+
+// Replay is the function of that name, except that a log whose files cannot be written
+// does not fail it: that log's entries are parked.
+func (j *Journal) Replay(infos []vfs.Info) (damage, err error) {
+	return replay(j.files.Dir, infos, j.files.park)
+}
+
+// entriesByLog holds the entries that have not been revoked, oldest first.
+type entriesByLog map[journaledLog][]Entry
+
+// read adds the entries of a file, and returns the position of its first damage, or -1.
+func (byLog entriesByLog) read(d diskio.Dir, name FileName) (damagedAt int, err error) {
+	data, err := d.Read(name.String())
+	if err != nil {
+		return -1, err
+	}
+	entries, damagedAt := Decode(name, data)
+	for _, entry := range entries {
+		if log := (journaledLog{entry.DirName, entry.TopicID}); len(entry.Batches) == 0 {
+			delete(byLog, log)
+		} else {
+			byLog[log] = append(byLog[log], entry)
+		}
+	}
+	return damagedAt, nil
+}
+
+func replay(d diskio.Dir, infos []vfs.Info, unwritable func([]Entry, error) error) (damage, err error) {
 	names := FileNames(infos)
-	byLog, damaged := map[journaledLog][]Entry{}, map[FileName]bool{}
+	byLog, damaged := entriesByLog{}, map[FileName]bool{}
 	for _, name := range names {
-		data, err := d.Read(name.String())
+		damagedAt, err := byLog.read(d, name)
 		if err != nil {
 			return nil, err
 		}
-		entries, damagedAt := Decode(name, data)
 		if damaged[name] = damagedAt >= 0; damaged[name] {
 			damage = errors.Join(damage, &diskio.DamageError{
 				Path: d.Join(name.String() + format.DamagedSuffix), Position: int64(damagedAt),
 				Reason: "if the machine lost power, the latest records of a partition may be lost",
 			})
 		}
-		for _, entry := range entries {
-			if log := (journaledLog{entry.DirName, entry.TopicID}); len(entry.Batches) == 0 {
-				delete(byLog, log)
-			} else {
-				byLog[log] = append(byLog[log], entry)
-			}
-		}
 	}
 
 	var restores errgroup.Group
 	restores.SetLimit(replayWorkers)
 	for log, entries := range byLog {
-		restores.Go(func() error { return restore(d.Child(log.dirName), log.topicID, entries) })
+		restores.Go(func() error {
+			err := restore(d.Child(log.dirName), log.topicID, slices.Clone(entries))
+			if err != nil && !diskio.IsTransient(err) {
+				return unwritable(entries, err)
+			}
+			return err
+		})
 	}
 	if err := restores.Wait(); err != nil {
 		return nil, fmt.Errorf("replaying the journal: %w", err)
