@@ -89,6 +89,9 @@ func (t *trash) remove(r *removal) {
 	}
 }
 
+// EmptyTrash has the files of deleted segments removed at once, because a disk is full. It does not wait.
+func (s *Store) EmptyTrash() { s.trash.hurry() }
+
 // hurry cuts every wait short, because a disk is full.
 func (t *trash) hurry() {
 	t.mu.Lock()

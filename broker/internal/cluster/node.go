@@ -37,7 +37,9 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/controller/active"
 	"github.com/klamm/klamm/broker/internal/datadir"
+	"github.com/klamm/klamm/broker/internal/diskhealth"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -53,6 +55,9 @@ type Options struct {
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 	Dirs   *datadir.Set
 	NoSync bool
+	// Disks, if set, watches over Dirs. OnYield is as in [lifecycle.Options].
+	Disks   *diskhealth.Monitor
+	OnYield func()
 	// Endpoints are what a broker registers.
 	Endpoints []metadata.Endpoint
 	// LogEnds, if set, is the replicas' method of that name. It is called only on a
@@ -82,9 +87,13 @@ type Node struct {
 // answers ServeConn, but seeks out nobody before Join.
 func Open(options Options) (_ *Node, err error) {
 	n := &Node{self: options.Settings.Node(), tasks: tasks.NewGroup(), loader: loader.New()}
+	disk := vfs.OS
+	if options.Disks != nil {
+		disk = options.Disks.Wrap(disk)
+	}
 	n.membership, err = membership.Open(membership.Options{
 		Settings: options.Settings, Voters: options.Voters, Dial: n.dialer(options.Dial), Dirs: options.Dirs,
-		NoSync: options.NoSync, Loader: n.loader, Fail: n.tasks.Stop, Logger: options.Logger,
+		Disk: disk, NoSync: options.NoSync, Loader: n.loader, Fail: n.tasks.Stop, Logger: options.Logger,
 	})
 	if err != nil {
 		n.tasks.Stop(err)
@@ -95,6 +104,7 @@ func Open(options Options) (_ *Node, err error) {
 			NodeID: n.self.ID, Settings: options.Settings, Voters: options.Voters, Quorum: n.membership.Quorum(), Loader: n.loader,
 			ClusterID: func() string { return n.membership.Identity().ClusterID }, Logger: options.Logger,
 		})
+		n.tasks.Go(func(ctx context.Context) { n.pauseRaftWhileHung(ctx, options.Disks) })
 	}
 	incarnation := protocol.NewUUID()
 	n.Publisher = publisher.New(n.loader, n.tasks)
@@ -105,6 +115,7 @@ func Open(options Options) (_ *Node, err error) {
 	n.Forwarder = forwarding.New(forwarding.Options{Session: n.session, Publisher: n.Publisher, IsOnlyController: n.isOnlyController, Tasks: n.tasks})
 	n.Lifecycle = lifecycle.New(lifecycle.Options{
 		NodeID: n.self.ID, Incarnation: incarnation, Settings: options.Settings, Dirs: options.Dirs, Endpoints: options.Endpoints,
+		Disks: options.Disks, OnYield: options.OnYield,
 		LogEnds: options.LogEnds, Session: n.session, Loader: n.loader, Publisher: n.Publisher, Tasks: n.tasks, Logger: options.Logger,
 	})
 	n.ProducerIDs = producerids.Start(producerids.Options{NodeID: n.self.ID, BrokerEpoch: n.Lifecycle.BrokerEpoch, Forwarder: n.Forwarder, Tasks: n.tasks})

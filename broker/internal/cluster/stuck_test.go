@@ -99,30 +99,3 @@ func TestOneBrokerStaysInServiceWhenAllHangOnAChange(t *testing.T) {
 		require.Equal(t, 1, inService)
 	})
 }
-
-func TestBrokerWhoseDiskHangsIsFencedWhileAnotherCanServe(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var network link.Memory
-		first := serveInMemory(t, &network, 1, func(metadata.Change) {})
-		second := serveInMemory(t, &network, 2, func(metadata.Change) {})
-		fencedAfter := func(wait time.Duration) (fenced []int32) {
-			<-time.After(wait)
-			for _, broker := range first.Publisher.Image().Brokers() {
-				if broker.Fenced {
-					fenced = append(fenced, broker.ID)
-				}
-			}
-			return fenced
-		}
-
-		firstDone := first.Lifecycle.WatchDisk()
-		require.Empty(t, fencedAfter(30*time.Second), "it may only be slow")
-		secondDone := second.Lifecycle.WatchDisk()
-		require.Equal(t, []int32{1}, fencedAfter(30*time.Second))
-		require.Equal(t, []int32{1}, fencedAfter(time.Minute), "the last broker stays in service")
-		firstDone()
-		require.Equal(t, []int32{2}, fencedAfter(time.Second))
-		secondDone()
-		require.Empty(t, fencedAfter(time.Second))
-	})
-}

@@ -105,6 +105,9 @@ func (e *examination) checkDisks() {
 		}
 		switch {
 		case disk.TotalBytes <= 0:
+		case disk.Full:
+			finding.Evidence += "; it is full, so producers are refused, while metadata and the coordinators use a reserve"
+			e.find(finding)
 		case disk.UsableBytes < fullDiskBytes:
 			e.find(finding)
 		case withinHorizon > float64(disk.UsableBytes):

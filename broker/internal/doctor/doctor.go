@@ -41,6 +41,7 @@ var checks = []func(*examination){
 	(*examination).checkReplicas,
 	(*examination).checkSegments,
 	(*examination).checkDisks,
+	(*examination).checkHungDisks,
 }
 
 // examination is one case under way.

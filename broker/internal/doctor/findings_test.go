@@ -117,6 +117,12 @@ var ailments = []struct {
 	{DiskFilling, "full in 100 s", func(p *patient) {
 		p.Survey.Disks = []observe.Disk{{Path: "/data", TotalBytes: 1e9, UsableBytes: 1e8, Growing: []observe.Growth{{TopicPartition: orders, BytesPerSecond: 1e6, RemainingBytes: 1e9}}}}
 	}},
+	{DiskFilling, "producers are refused", func(p *patient) {
+		p.Survey.Disks = []observe.Disk{{Path: "/data", TotalBytes: 1e9, UsableBytes: 1e7, Full: true}}
+	}},
+	{DiskHung, "/data on broker 2 has not answered", func(p *patient) {
+		p.Survey.Disks = []observe.Disk{{Broker: 2, Path: "/data", HungFor: 7 * second}}
+	}},
 	{Throttled, `client "app" to its consumer_byte_rate`, func(p *patient) {
 		p.Survey.Throttles = []observe.Throttle{{Quota: "consumer_byte_rate", ClientID: "app", BytesPerSecond: 100, Delay: second}}
 	}},

@@ -84,6 +84,7 @@ type Kind string
 
 // The kinds of finding.
 const (
+	DiskHung        Kind = "disk-hung"
 	UnderReplicated Kind = "under-replicated"
 	RetentionLoss   Kind = "retention-loss"
 	DiskFilling     Kind = "disk-filling"
@@ -101,6 +102,6 @@ const (
 
 // worstFirst orders the findings of one severity.
 var worstFirst = []Kind{
-	UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, StuckPartition, RebalanceStorm, NoConsumers,
+	DiskHung, UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, StuckPartition, RebalanceStorm, NoConsumers,
 	FallingBehind, Throttled, HotPartition, LateCommits, IdleConsumers, ManySegments,
 }

@@ -164,6 +164,7 @@ var causes = []struct {
 			p.Survey.Disks = []observe.Disk{{TotalBytes: 1e12, UsableBytes: 3e11, Growing: []observe.Growth{growth}}}
 		}
 	}},
+	{kind: DiskHung, cause: showing(func(p *patient) { p.Survey.Disks = []observe.Disk{{Path: "/data", HungFor: 7 * second}} })},
 	{kind: UnderReplicated, name: "with a short ISR", cause: showing(func(p *patient) { p.place(1, 1) })},
 	{kind: UnderReplicated, name: "with no leader", cause: showing(func(p *patient) { p.place(metadata.NoLeader) })},
 	{kind: Throttled, follows: FallingBehind, cause: func(c *clinic, since time.Duration) {

@@ -101,7 +101,7 @@ func (o *Observer) ask(ctx context.Context, broker int32, q question) (a answer,
 		}
 	}()
 	if broker == o.options.NodeID {
-		return o.answer(ctx, q), nil
+		return o.answerUnlessHung(ctx, q), nil
 	}
 	request := &peer.ObserveRequest{}
 	if request.Question, err = json.Marshal(q); err != nil {
@@ -136,7 +136,7 @@ func (o *Observer) Answer(ctx context.Context, encoded []byte) ([]byte, error) {
 	if err := json.Unmarshal(encoded, &q); err != nil {
 		return nil, protocol.Errorf(kerr.InvalidRequest, "reading a broker's question: %s", err.Error())
 	}
-	return json.Marshal(o.answer(ctx, q))
+	return json.Marshal(o.answerUnlessHung(ctx, q))
 }
 
 func (o *Observer) answer(ctx context.Context, q question) answer {

@@ -87,12 +87,13 @@ func (o *Observer) courseOf(partition *replica.Partition, present storage.Offset
 }
 
 func (o *Observer) surveyDisks() (disks []Disk) {
-	retentions := o.retentions()
+	retentions, trouble := o.retentions(), o.options.Replicas.DiskTrouble()
+	disks = o.hungDisks(trouble)
 	for _, dir := range o.options.Replicas.Store().Dirs() {
 		if dir.Err != nil {
 			continue
 		}
-		disk := Disk{Broker: o.options.NodeID, Path: dir.Path, TotalBytes: dir.TotalBytes, UsableBytes: dir.UsableBytes}
+		disk := Disk{Broker: o.options.NodeID, Path: dir.Path, TotalBytes: dir.TotalBytes, UsableBytes: dir.UsableBytes, Full: trouble.Of(dir.Path).Full}
 		for id, size := range dir.LogBytes {
 			if pace := o.growth(id, size); pace > 0 {
 				disk.Growing = append(disk.Growing, Growth{id.TopicPartition, pace, retentions(id.Topic).ceiling(pace) - float64(size)})

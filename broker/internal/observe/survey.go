@@ -169,11 +169,15 @@ type Throttle struct {
 	Delay, Age     time.Duration
 }
 
-// Disk is one log directory.
+// Disk is one log directory, or a metadata directory that hangs.
 type Disk struct {
 	Broker                  int32
 	Path                    string
 	TotalBytes, UsableBytes int64
+	// HungFor is how long the disk has not answered. If it is set, the sizes are not known.
+	HungFor time.Duration
+	// Full says that producers are being refused.
+	Full bool
 	// Growing lists the replicas that have grown throughout the last [Window].
 	Growing []Growth
 }

@@ -60,8 +60,18 @@ const roundBatches, roundBytes = 32, 256 << 10
 // Append checks a batch against the topic's settings and appends it. It waits
 // for neither disk nor followers.
 func (p *Partition) Append(write Write) (Written, error) {
-	attempts := [...]Attempt{{Write: write}}
-	p.AppendAll(attempts[:])
+	var attempts [1]Attempt
+	attempt := func() error {
+		attempts[0] = Attempt{Write: write}
+		p.AppendAll(attempts[:])
+		return attempts[0].Err
+	}
+	if write.FromCoordinator {
+		// A marker lies in a producer's partition, whose other writes may not use the reserve.
+		_ = p.set.options.Disks.WithReserve(attempt)
+	} else {
+		_ = attempt()
+	}
 	p.set.store.BeginSyncs()
 	return attempts[0].Written, attempts[0].Err
 }
@@ -71,15 +81,21 @@ func (p *Partition) Append(write Write) (Written, error) {
 func (p *Partition) AppendAll(attempts []Attempt) {
 	for now := time.Now(); len(attempts) > 0; {
 		// The walk through the records, which is most of the work, needs no lock.
-		role, count := p.role.Load(), 0
+		role, count, admitted := p.role.Load(), 0, false
 		for size := 0; count < min(len(attempts), roundBatches) && size < roundBytes; count++ {
 			attempt := &attempts[count]
-			if attempt.Err = role.leads(attempt.LeaderEpoch); attempt.Err == nil && !attempt.admitted {
+			if attempt.Err = role.leads(attempt.LeaderEpoch); attempt.Err == nil {
+				attempt.Err = p.refusal(attempt.FromCoordinator)
+			}
+			if attempt.Err == nil && !attempt.admitted {
 				attempt.Batch, attempt.Err = admit(&role.settings.policy, &attempt.Write, now)
 			}
-			size += len(attempt.Batch)
+			size, admitted = size+len(attempt.Batch), admitted || attempt.Err == nil
 		}
-		p.appendAdmitted(attempts[:count], now)
+		// Refused writes stay clear of the lock, which a hung write may hold.
+		if admitted {
+			p.appendAdmitted(attempts[:count], now)
+		}
 		attempts = attempts[count:]
 	}
 }

@@ -2,8 +2,6 @@ package replica
 
 import (
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,10 +10,6 @@ import (
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
-
-// updateWorkers is how many partitions change their role at a time. Each may have
-// to wait for a write that is under way.
-const updateWorkers = 8
 
 // update is what one change of metadata asks of one partition.
 type update struct {
@@ -51,7 +45,12 @@ func (s *Set) Apply(change metadata.Change) {
 	}
 	s.removeUnassigned(change)
 	updates := s.plan(change)
-	inParallel(updates, func(u *update) { u.partition.update(u.state, u.settings) })
+	changes := make([]roleChange, len(updates))
+	for i, u := range updates {
+		changes[i] = roleChange{u.partition, func() { u.partition.update(u.state, u.settings) }, standInFor(u.before)}
+		changes[i].standIn.state, changes[i].standIn.settings = u.state, u.settings
+	}
+	s.changeRoles(changes...)
 	for _, u := range updates {
 		if u.before.state == nil {
 			s.open(u.partition)
@@ -114,9 +113,9 @@ func (s *Set) remove(change metadata.Change, id storage.ID) {
 
 		before := partition.role.Load()
 		if change.New.TopicByID(id.TopicID) == nil {
-			partition.retire(kerr.UnknownTopicOrPartition)
+			partition.retireUnlessHung(kerr.UnknownTopicOrPartition)
 		} else {
-			partition.retire(kerr.NotLeaderForPartition)
+			partition.retireUnlessHung(kerr.NotLeaderForPartition)
 		}
 		s.announce(partition, before)
 	}
@@ -202,19 +201,4 @@ func (s *Set) announce(partition *Partition, before *role) {
 
 func logID(topic *metadata.Topic, index int) storage.ID {
 	return storage.ID{TopicPartition: protocol.TopicPartition{Topic: topic.Name, Partition: int32(index)}, TopicID: topic.ID}
-}
-
-func inParallel(updates []update, apply func(*update)) {
-	var next atomic.Int64
-	work := func() {
-		for i := next.Add(1) - 1; i < int64(len(updates)); i = next.Add(1) - 1 {
-			apply(&updates[i])
-		}
-	}
-	var workers sync.WaitGroup
-	for range min(updateWorkers, len(updates)) - 1 {
-		workers.Go(work)
-	}
-	work()
-	workers.Wait()
 }

@@ -15,8 +15,9 @@ import (
 // unfollowed stands for the leader epoch of a partition that a fetcher must drop.
 const unfollowed int32 = -1
 
-// errInterrupted ends a long poll that new partitions should not have to wait out.
-var errInterrupted = errors.New("there are new partitions to fetch")
+// errInterrupted ends a conversation through no fault of the leader's: new partitions
+// should not have to wait out its long poll, or a disk hangs.
+var errInterrupted = errors.New("the fetcher has been interrupted")
 
 // route is one of the num.replica.fetchers connections to a leader.
 type route struct {
@@ -97,7 +98,7 @@ func (f *fetcher) run(ctx context.Context) {
 	logger := f.set.options.Logger.With().Int32("leader", f.route.leader).Logger()
 	session := newFollowerSession(f.set, logger)
 	var delay backoff
-	for ctx.Err() == nil {
+	for f.set.awaitDisks(ctx.Done()); ctx.Err() == nil; f.set.awaitDisks(ctx.Done()) {
 		answered, err := f.converse(ctx, session)
 		if answered {
 			delay.reset()
@@ -129,6 +130,9 @@ func (f *fetcher) converse(ctx context.Context, session *followerSession) (answe
 
 	session.restart()
 	for {
+		if f.set.DiskTrouble().LogsHang() {
+			return answered, errInterrupted
+		}
 		// The first request is neither held back nor interrupted, so that a
 		// stream of new partitions cannot keep the old ones from ever being copied.
 		var mayInterrupt context.CancelCauseFunc

@@ -17,6 +17,11 @@ import (
 // followerFetchVersion is the first in which a follower tells its high watermark.
 const followerFetchVersion = 18
 
+// A request lists and forgets at most so many partitions, and leaves the others to the next.
+// A leader refuses one with over 200,000 entries. A listed partition may count for eight, with
+// its topic and its two tagged fields, and a forgotten one for two.
+const maxListed, maxForgotten = 20_000, 10_000
+
 // followerSession is a fetcher's side of an incremental fetch session. A request
 // names only the partitions that moved in the last round, so the cost of a round
 // does not grow with those that are idle. It belongs to the fetcher's goroutine.
@@ -38,7 +43,7 @@ type followerSession struct {
 	copied bool
 	// forgotten lists what the leader must drop from the session.
 	forgotten []partitionKey
-	// turns counts the replies with records, to order a full request fairly.
+	// turns counts the times that a partition was served, to order a full request fairly.
 	turns int64
 }
 
@@ -50,6 +55,8 @@ type followed struct {
 	sent      position
 	inSession bool
 	dropped   bool
+	// moved says that the partition is in the session's list of that name.
+	moved bool
 	// syncOffset is where the log ended when its last sync began. It is 0 unless
 	// the partition is in the session's syncing list.
 	syncOffset int64
@@ -91,9 +98,16 @@ func (s *followerSession) obey(orders map[*Partition]int32) {
 		if leaderEpoch != unfollowed {
 			added := &followed{partition: partition, leaderEpoch: leaderEpoch}
 			s.followed[keyOf(partition.id)] = added
-			s.moved = append(s.moved, added)
+			s.move(added)
 			s.beginSync(added) // a new leader counts only what is on disk
 		}
+	}
+}
+
+// move has a coming request look at a partition.
+func (s *followerSession) move(f *followed) {
+	if !f.moved {
+		f.moved, s.moved = true, append(s.moved, f)
 	}
 }
 
@@ -121,22 +135,28 @@ func (s *followerSession) request(mayWait bool, now time.Time) (*kmsg.FetchReque
 	request.ReplicaState.ID, request.ReplicaState.Epoch = s.set.options.NodeID, s.set.options.Controller.BrokerEpoch()
 	request.MinBytes, request.MaxBytes = s.minBytes, s.maxBytes
 	request.SessionID, request.SessionEpoch = s.id, s.epoch
-	// A request that the leader held back would hold back the news of a sync.
-	if mayWait && len(s.syncing) == 0 {
+	moved, forgotten := s.moved[:min(len(s.moved), maxListed)], s.forgotten[:min(len(s.forgotten), maxForgotten)]
+	partial := len(moved) < len(s.moved) || len(forgotten) < len(s.forgotten)
+	// A request that the leader held back would hold back the news of a sync, or the rest of the partitions.
+	if mayWait && len(s.syncing) == 0 && !partial {
 		request.MaxWaitMillis = int32((wait + time.Millisecond - 1).Milliseconds())
 	}
-	for _, f := range s.moved {
-		if !f.dropped && f.retryAt.IsZero() {
+	for _, f := range moved {
+		if f.moved = false; !f.dropped && f.retryAt.IsZero() {
 			s.list(request, f)
 		}
+		if partial {
+			// If the leader grants no session, the next full request begins with those that were left out.
+			s.turns++
+			f.lastTurn = s.turns
+		}
 	}
-	for _, key := range s.forgotten {
+	for _, key := range forgotten {
 		if again := s.followed[key]; again == nil || !again.inSession {
 			request.ForgottenTopics = append(request.ForgottenTopics, kmsg.FetchRequestForgottenTopic{TopicID: key.topicID, Partitions: []int32{key.index}})
 		}
 	}
-	clear(s.moved)
-	s.moved, s.forgotten = s.moved[:0], nil
+	s.moved, s.forgotten = slices.Delete(s.moved, 0, len(moved)), slices.Delete(s.forgotten, 0, len(forgotten))
 	return request, 0
 }
 
@@ -150,7 +170,7 @@ func (s *followerSession) rouse(now time.Time) time.Duration {
 			return false
 		}
 		f.retryAt = time.Time{}
-		s.moved = append(s.moved, f)
+		s.move(f)
 		return true
 	})
 	return wait
@@ -161,9 +181,8 @@ func (s *followerSession) rouse(now time.Time) time.Duration {
 func (s *followerSession) listAll() {
 	s.moved, s.forgotten = s.moved[:0], nil
 	for _, f := range s.followed {
-		f.inSession = false
-		if f.retryAt.IsZero() {
-			s.moved = append(s.moved, f)
+		if f.inSession, f.moved = false, false; f.retryAt.IsZero() {
+			s.move(f)
 		}
 	}
 	slices.SortFunc(s.moved, func(a, b *followed) int {
@@ -232,7 +251,7 @@ func (s *followerSession) absorbPartition(f *followed, reply *kmsg.FetchResponse
 		if delay := f.partition.copyDelay(len(reply.RecordBatches), now); delay > 0 {
 			s.rest(f, now.Add(delay))
 		} else {
-			s.moved = append(s.moved, f)
+			s.move(f)
 		}
 		return
 	}

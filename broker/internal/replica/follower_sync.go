@@ -28,7 +28,7 @@ func (s *followerSession) beginSync(f *followed) {
 // noteSyncs has the next request tell the leader how far the syncs have got.
 func (s *followerSession) noteSyncs() {
 	s.syncing = slices.DeleteFunc(s.syncing, func(f *followed) (done bool) {
-		s.moved = append(s.moved, f)
+		s.move(f)
 		log := f.partition.role.Load().log
 		if done = f.dropped || log.DurableOffset() >= min(f.syncOffset, log.Offsets().End); done {
 			f.syncOffset = 0

@@ -24,18 +24,22 @@ type Partition struct {
 	// assignedAt is when the set learnt that it hosts the partition.
 	assignedAt time.Time
 
-	// The set's changing lock guards these three.
+	// The set's changing lock guards these four.
 	// fetcher is nil unless this broker follows a leader.
 	fetcher *fetcher
 	// earlyFailure is what the store has said against a log that is still being opened.
 	earlyFailure error
 	// retrying says that another attempt at a postponed log is in the queue.
 	retrying bool
+	// backlog holds the changes of role that wait behind a hung write.
+	backlog []func()
 
 	// remains caches what is left of a log that does not open. It belongs to [Set.LogEnds].
 	remains *metadata.LogEnd
 	// role is replaced under mu, and read without it by those who only read the log.
-	role atomic.Pointer[role]
+	role currentRole
+	// ticking says that a tick waits for mu.
+	ticking atomic.Bool
 	// purgedBelow is 0 unless a reset has moved the start of the log.
 	purgedBelow atomic.Int64
 
@@ -114,7 +118,7 @@ func (r *role) leads(leaderEpoch int32) error {
 
 func newPartition(set *Set, id storage.ID) *Partition {
 	p := &Partition{set: set, id: id, assignedAt: time.Now()}
-	p.role.Store(&role{err: kerr.NotLeaderForPartition, unopened: true})
+	p.role.actual.Store(&role{err: kerr.NotLeaderForPartition, unopened: true})
 	return p
 }
 
@@ -132,7 +136,7 @@ func (p *Partition) LeaderEpoch() (int32, error) {
 func (p *Partition) update(state *metadata.Partition, settings *topicSettings) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	before := p.role.Load()
+	before := p.role.actual.Load()
 	p.advance(before, &role{state: state, settings: settings, log: before.log, err: before.err, unopened: before.unopened})
 }
 
@@ -195,7 +199,7 @@ func (p *Partition) become(r *role) {
 	if !r.leading {
 		p.leader = nil
 	}
-	p.role.Store(r)
+	p.role.actual.Store(r)
 	p.watchers.notify()
 }
 
@@ -217,15 +221,22 @@ func (p *Partition) act(log *storage.Log, actions rules.Actions) (moved bool) {
 func (p *Partition) retire(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	retired := *p.role.Load()
+	retired := *p.role.actual.Load()
 	retired.leading, retired.unopened, retired.err = false, false, err
 	p.become(&retired)
 }
 
+// retireUnlessHung is retire by way of [Set.changeRoles]. It needs the set's changing lock.
+func (p *Partition) retireUnlessHung(err error) {
+	standIn := standInFor(p.role.Load())
+	standIn.err = err
+	p.set.changeRoles(roleChange{p, func() { p.retire(err) }, standIn})
+}
+
 // fail needs the set's changing lock.
 func (p *Partition) fail(cause error) {
-	if role := p.role.Load(); role.err == nil {
-		p.retire(p.offline(cause))
+	if role := p.role.actual.Load(); role.err == nil {
+		p.retireUnlessHung(p.offline(cause))
 	} else if role.opening() || p.retrying {
 		p.earlyFailure = cause
 	}
@@ -251,6 +262,9 @@ type Status struct {
 
 // Status describes the replica.
 func (p *Partition) Status() Status {
+	if err := p.checkHang(); err != nil {
+		return Status{State: p.role.Load().state, Err: err}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	role := p.role.Load()
@@ -270,6 +284,9 @@ func (p *Partition) Log() (*storage.Log, error) {
 	role := p.role.Load()
 	if role.err != nil {
 		return nil, role.err
+	}
+	if err := p.checkHang(); err != nil {
+		return nil, err
 	}
 	return role.log, nil
 }

@@ -136,6 +136,9 @@ func (p *proposer) request(proposals []proposed) *kmsg.AlterPartitionRequest {
 }
 
 func (p *Partition) awaits(proposal *rules.Proposal) bool {
+	if p.checkHang() != nil {
+		return p.role.Load().leading && p.role.Load().state.PartitionEpoch == proposal.PartitionEpoch
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.leader != nil && p.leader.Awaits(proposal)

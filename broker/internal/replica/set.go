@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/diskhealth"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
@@ -51,6 +52,8 @@ type Options struct {
 	Logger     zerolog.Logger
 	// FS is nil for the real file system.
 	FS vfs.FS
+	// Disks, if set, says which of Dirs are hung or full.
+	Disks *diskhealth.Monitor
 	// OnChange is told of each change of metadata just before the partitions act on
 	// it. OnLeadership hears of no role from older metadata afterwards.
 	OnChange func(metadata.Change)
@@ -119,11 +122,14 @@ func Open(options Options) (*Set, error) {
 
 	storeOptions := s.storeOptions()
 	storeOptions.ConfirmConfig = s.confirmCleanup
-	store, err := storage.Open(storeOptions)
+	// The replay of a journal may need room.
+	err := options.Disks.WithReserve(func() (err error) {
+		s.store, err = storage.Open(storeOptions)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	s.store = store
 	s.configure()
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(s.proposer.run)

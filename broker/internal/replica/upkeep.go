@@ -33,14 +33,17 @@ func (s *Set) replicated() []*Partition {
 
 // tick has each leader look again at who lags and who is alive.
 func (s *Set) tick() {
-	for _, partition := range s.replicated() {
-		partition.tick()
-	}
+	partitions := s.replicated()
+	s.visitUnlessHung(len(partitions), func(i int) { partitions[i].tick() })
 }
 
 func (p *Partition) tick() {
+	if p.ticking.Swap(true) {
+		return // the one that waits will see all that this one would
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.ticking.Store(false)
 	if p.leader == nil {
 		return
 	}

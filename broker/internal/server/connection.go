@@ -66,7 +66,7 @@ func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, han
 		stopping: l.side.ctx,
 		loginBy:  time.Now().Add(loginTimeout),
 	}
-	c.ctx, c.cancel = context.WithCancelCause(l.side.ctx)
+	c.ctx, c.cancel = context.WithCancelCause(l.side.connectionContext())
 	c.call = Call{Context: c.ctx, Conn: &c.Conn, connection: c}
 	c.flush = c.writer.tryFlush
 	c.queue.progress = make(chan struct{}, 1)

@@ -63,8 +63,11 @@ type side struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
-	// mutex orders serve against close.
+	// mutex orders serve against close, and guards the rest.
 	mutex sync.Mutex
+	// connected is the context of the connections since the last drop, or nil before the first.
+	connected context.Context
+	drop      context.CancelFunc
 }
 
 var lastConnID atomic.Uint64
@@ -118,10 +121,13 @@ func (s *Server) ServeClients(handler Handler) { s.serve(&s.clients, handler) }
 // once none of their handlers is running.
 func (s *Server) CloseClients() { s.close(&s.clients) }
 
-// Close is CloseClients, and then the same for the controller listener.
+// Close is CloseClients, and the same for the controller listener.
 func (s *Server) Close() {
-	s.close(&s.clients)
+	// A client's request that hangs must not keep the controller's port open.
+	var closing sync.WaitGroup
+	closing.Go(s.CloseClients)
 	s.close(&s.controllers)
+	closing.Wait()
 	s.stores.Close()
 	for _, l := range s.listeners {
 		l.rules.Load().realm.Close()

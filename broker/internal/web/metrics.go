@@ -97,6 +97,8 @@ func (s *scrape) collectTraffic(node Node) {
 	s.emit("cluster_version", "The version that the cluster has been upgraded to.", float64(node.Metadata.Image().ClusterVersion()), "node", id)
 }
 
+const logDirOnlineHelp = "0 for a log directory that has failed or hangs."
+
 func (s *scrape) collectReplicas(node Node) {
 	id, hosted := strconv.Itoa(int(node.NodeID)), node.Replicas.Partitions()
 	var leading, short, underMin, offline float64
@@ -114,13 +116,20 @@ func (s *scrape) collectReplicas(node Node) {
 	s.emit("under_min_isr_partitions", "Led partitions whose ISR is below min.insync.replicas.", underMin, "node", id)
 	s.emit("offline_replicas", "Replicas that have failed, or whose partition has no leader.", offline, "node", id)
 
+	if trouble := node.Replicas.DiskTrouble(); trouble.LogsHang() {
+		// To measure the logs would be to wait for them.
+		for _, dir := range trouble {
+			s.emit("log_dir_online", logDirOnlineHelp, one(!dir.Hung()), "node", id, "dir", dir.Path)
+		}
+		return
+	}
 	for _, dir := range node.Replicas.Store().Dirs() {
 		var used int64
 		for _, size := range dir.LogBytes {
 			used += size
 		}
 		labels := []string{"node", id, "dir", dir.Path}
-		s.emit("log_dir_online", "0 for a log directory that has failed.", one(dir.Err == nil), labels...)
+		s.emit("log_dir_online", logDirOnlineHelp, one(dir.Err == nil), labels...)
 		s.emit("log_bytes", "Bytes of the logs in a directory.", float64(used), labels...)
 		s.emit("disk_size_bytes", "Size of a log directory's disk.", float64(dir.TotalBytes), labels...)
 		s.emit("disk_usable_bytes", "Room left on a log directory's disk.", float64(dir.UsableBytes), labels...)

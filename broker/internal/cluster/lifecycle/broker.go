@@ -1,7 +1,8 @@
 // Package lifecycle takes a broker through its states at the active controller,
 // as Kafka's BrokerLifecycleManager does: registered and fenced, in service,
 // shutting down, and fenced again. While the broker runs, it reports the replicas
-// that fail and the log ends that elections wait for.
+// that fail and the log ends that elections wait for, and gives up its partitions
+// while a disk hangs.
 //
 // Every method may be called from any goroutine.
 package lifecycle
@@ -21,6 +22,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/controller/active"
 	"github.com/klamm/klamm/broker/internal/datadir"
+	"github.com/klamm/klamm/broker/internal/diskhealth"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
@@ -35,7 +37,11 @@ type Options struct {
 	Endpoints []metadata.Endpoint
 	// LogEnds, if set, is the replicas' method of that name. It is called only
 	// once the first change of metadata has been applied.
-	LogEnds   func() (ends []metadata.LogEnd, complete bool)
+	LogEnds func() (ends []metadata.LogEnd, complete bool)
+	// Disks, if set, says whether a log directory hangs. OnYield is called once in
+	// each hang, when the broker has acted on the loss of its partitions.
+	Disks     *diskhealth.Monitor
+	OnYield   func()
 	Session   *session.Session
 	Loader    *loader.Loader
 	Publisher *publisher.Publisher
@@ -52,13 +58,11 @@ type Broker struct {
 	stopping atomic.Bool
 	// failures are the failed replicas that the controller has yet to hear of.
 	failures *watch.Value[[]active.FailedReplica]
-	// overdue counts the work on logs that has outlasted the broker's patience.
-	overdue *watch.Value[int]
 }
 
 // New returns a broker that is not registered.
 func New(options Options) *Broker {
-	b := &Broker{options: options, failures: watch.New[[]active.FailedReplica](nil), overdue: watch.New(0)}
+	b := &Broker{options: options, failures: watch.New[[]active.FailedReplica](nil)}
 	b.epoch.Store(-1)
 	return b
 }
@@ -70,6 +74,7 @@ func (b *Broker) BrokerEpoch() int64 { return b.epoch.Load() }
 func (b *Broker) Start() {
 	group := b.options.Tasks
 	group.Go(b.stepAsideWhileStuck)
+	group.Go(b.yieldWhileHung)
 	// The log ends go first, so that the entry that unfences the broker elects its leaders too.
 	serve := sync.OnceFunc(func() { group.Go(b.stayInService) })
 	if b.options.LogEnds != nil {

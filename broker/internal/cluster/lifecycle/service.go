@@ -15,8 +15,7 @@ import (
 )
 
 // stuckSessions is how many times broker.session.timeout.ms a broker may take to
-// act on a change, or to recover or remove one log.
-// Thousands of partitions on a busy disk can take more than one.
+// act on a change. Thousands of partitions on a busy disk can take more than one.
 const stuckSessions = 5
 
 // ReplicaFailed tells the controller, in the background, that a local log is offline.
@@ -30,37 +29,18 @@ func (b *Broker) ReplicaFailed(topicID protocol.UUID, partition int32) {
 	})
 }
 
-// WatchDisk notes that work on a log has begun in the background. If done is not
-// called in time, the broker has itself fenced until it is, as when it hangs on metadata.
-func (b *Broker) WatchDisk() (done func()) {
-	count := func(change int) { b.overdue.Update(func(overdue int) int { return overdue + change }) }
-	timer := time.AfterFunc(b.patience(), func() {
-		b.options.Logger.Error().Stringer("for", b.patience()).
-			Msg("this broker hangs while it recovers or removes a log, and leaves its partitions to other brokers, if there are any, until that ends; check its disks")
-		count(1)
-	})
-	return func() {
-		if !timer.Stop() {
-			count(-1)
-		}
-	}
-}
-
 func (b *Broker) patience() time.Duration {
 	return max(stuckSessions*setting.BrokerSessionTimeoutMs.Get(b.options.Settings), time.Second)
 }
 
 // stayInService asks to be unfenced whenever the image that the broker has
 // acted on shows it fenced. So it never serves from metadata older than its own
-// registration, or than its last fencing. While a disk hangs it does the opposite,
-// for as long as another broker is in service.
+// registration, or than its last fencing.
 func (b *Broker) stayInService(ctx context.Context) {
 	var backoff watch.Backoff
 	for ctx.Err() == nil {
 		image, imageChanged := b.options.Publisher.Watch()
 		unreported, failuresChanged := b.failures.Watch()
-		overdue, overdueChanged := b.overdue.Watch()
-		standAside := overdue > 0 && b.othersInService(image)
 		var err error
 		switch broker := image.Broker(b.options.NodeID); {
 		case image.Index() == 0:
@@ -75,9 +55,7 @@ func (b *Broker) stayInService(ctx context.Context) {
 				b.failures.Update(func(all []active.FailedReplica) []active.FailedReplica { return all[1:] })
 			}
 		case b.stopping.Load():
-		case standAside && !broker.Fenced:
-			err = b.ask(ctx, active.StepAside, broker.Epoch)
-		case !standAside && broker.Fenced:
+		case broker.Fenced:
 			err = b.ask(ctx, active.Unfence, broker.Epoch)
 		}
 		if err != nil {
@@ -87,7 +65,6 @@ func (b *Broker) stayInService(ctx context.Context) {
 		select {
 		case <-imageChanged:
 		case <-failuresChanged:
-		case <-overdueChanged:
 		case <-ctx.Done():
 		}
 	}
@@ -103,7 +80,7 @@ func (b *Broker) ask(ctx context.Context, change link.Method[int64, active.Outco
 }
 
 // stepAsideWhileStuck has the broker fenced if it hangs while acting on metadata,
-// as on a disk that never answers. Its heartbeats go on, so nobody else can tell
+// for whatever reason. Its heartbeats go on, so nobody else can tell
 // that it takes up none of the leaderships that it is given.
 func (b *Broker) stepAsideWhileStuck(ctx context.Context) {
 	patience := b.patience()

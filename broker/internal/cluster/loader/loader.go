@@ -1,8 +1,9 @@
 // Package loader folds committed entries into the metadata image, and keeps the
 // recent ones for nodes that follow. On a controller Raft feeds it; on any other
-// node the active controller's loader does.
+// node the active controller's loader does. Both do on a controller that cannot
+// write its log, and whichever comes second with an entry has no effect.
 //
-// One goroutine writes at a time, and any may read.
+// Every method may be called from any goroutine.
 package loader
 
 import (
@@ -52,6 +53,8 @@ type Loader struct {
 	recent      []Entry
 	recentBytes int
 	deletions   deletions
+	// followed is the latest index that has come from another loader.
+	followed uint64
 }
 
 // New returns a loader with the empty image.
@@ -96,6 +99,12 @@ func (l *Loader) Reach(ctx context.Context, index uint64) error {
 
 // Apply folds in the next entry.
 func (l *Loader) Apply(entry Entry) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.apply(entry)
+}
+
+func (l *Loader) apply(entry Entry) error {
 	image := l.Image()
 	if entry.Base != image.Index() {
 		return ErrOvertaken
@@ -109,8 +118,6 @@ func (l *Loader) Apply(entry Entry) error {
 		return err
 	}
 
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.deletions.note(change)
 	l.recent = append(l.recent, entry)
 	l.recentBytes += len(entry.Records)
@@ -122,10 +129,16 @@ func (l *Loader) Apply(entry Entry) error {
 	return nil
 }
 
-// Restore replaces the image with that of a snapshot.
+// Restore replaces the image with that of a snapshot, unless Follow has already brought as much.
 func (l *Loader) Restore(image *metadata.Image) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.followed == 0 || image.Index() > l.followed {
+		l.restore(image)
+	}
+}
+
+func (l *Loader) restore(image *metadata.Image) {
 	l.recent, l.recentBytes = nil, 0
 	l.deletions.forgetUpTo(image.Index())
 	l.snapshotIndex.Store(max(l.snapshotIndex.Load(), image.Index()))
@@ -157,15 +170,23 @@ func (l *Loader) recentAfter(index uint64) []Entry {
 
 // Follow takes in what another loader's After returned.
 func (l *Loader) Follow(update Update) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer func() { l.followed = l.Image().Index() }()
 	if update.Snapshot != nil {
 		image, err := metadata.ReadSnapshot(bytes.NewReader(update.Snapshot))
 		if err != nil {
 			return fmt.Errorf("reading a metadata snapshot: %w", err)
 		}
-		l.Restore(image)
+		if image.Index() > l.Image().Index() {
+			l.restore(image)
+		}
 	}
 	for _, entry := range update.Entries {
-		if err := l.Apply(entry); err != nil {
+		if entry.Index <= l.Image().Index() {
+			continue
+		}
+		if err := l.apply(entry); err != nil {
 			return err
 		}
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/internal/setting"
+	"github.com/klamm/klamm/internal/vfs"
 )
 
 // minElectionTimeout keeps a tiny setting from making elections endless.
@@ -35,8 +36,10 @@ type Options struct {
 	// Voters maps the controllers' node ids to the addresses that Dial takes.
 	Voters map[int32]string
 	// Dial connects to a controller. The node id is [link.AnyNode] if only the address is known.
-	Dial   func(ctx context.Context, nodeID int32, address string) (net.Conn, error)
-	Dirs   *datadir.Set
+	Dial func(ctx context.Context, nodeID int32, address string) (net.Conn, error)
+	Dirs *datadir.Set
+	// Disk holds the metadata log. Nil means the operating system's.
+	Disk   vfs.FS
 	NoSync bool
 	// Loader is given what the quorum commits.
 	Loader *loader.Loader
@@ -80,6 +83,7 @@ func Open(options Options) (*Membership, error) {
 	m.quorum, err = quorum.Open(quorum.Options{
 		NodeID:  m.self.ID,
 		Dir:     options.Dirs.RaftDir,
+		Disk:    options.Disk,
 		NoSync:  options.NoSync,
 		Timeout: max(setting.ControllerQuorumElectionTimeoutMs.Get(options.Settings), minElectionTimeout),
 		Loader:  options.Loader,

@@ -98,6 +98,9 @@ func (m *machine) current() snapshot {
 }
 
 func (m *machine) snapshotDue() bool {
+	if m.loader.Image().Index() > m.applied {
+		return false // the node has followed the active controller while its disk was stuck
+	}
 	return m.applied-m.snapshotIndex >= entriesPerSnapshot || m.bytesSinceSnapshot >= bytesPerSnapshot
 }
 

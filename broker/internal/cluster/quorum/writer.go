@@ -1,9 +1,9 @@
 package quorum
 
 import (
+	"context"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -31,7 +31,7 @@ type write struct {
 type writer struct {
 	q *Quorum
 	// stuck is positive while a write has failed or hung, and not yet succeeded.
-	stuck atomic.Int32
+	stuck *watch.Value[int]
 
 	mu sync.Mutex
 	// queue stays short, since leaders limit what is in flight and a stalled node pauses.
@@ -39,7 +39,28 @@ type writer struct {
 	wake  chan struct{}
 }
 
-func newWriter(q *Quorum) *writer { return &writer{q: q, wake: make(chan struct{}, 1)} }
+func newWriter(q *Quorum) *writer {
+	return &writer{q: q, stuck: watch.New(0), wake: make(chan struct{}, 1)}
+}
+
+// Pause has the node act as it does while a write of its own hangs, until it is called with false.
+func (q *Quorum) Pause(paused bool) {
+	if paused {
+		q.writer.countStuck(1)
+	} else {
+		q.writer.countStuck(-1)
+	}
+}
+
+// AwaitStall returns nil once the node cannot write its log, and so takes no part in Raft.
+func (q *Quorum) AwaitStall(ctx context.Context) error {
+	_, err := q.writer.stuck.Await(ctx, func(stuck int) bool { return stuck > 0 })
+	return err
+}
+
+func (w *writer) countStuck(change int) {
+	w.stuck.Update(func(stuck int) int { return stuck + change })
+}
 
 func (w *writer) stalled() bool { return w.stuck.Load() > 0 }
 
@@ -129,8 +150,8 @@ func (w *writer) syncUntilDone() bool {
 	if err == nil {
 		return true
 	}
-	w.stuck.Add(1)
-	defer w.stuck.Add(-1)
+	w.countStuck(1)
+	defer w.countStuck(-1)
 	w.q.options.Logger.Error().Err(err).Msg("cannot write the metadata log; this controller waits until it can")
 	for backoff := (watch.Backoff{}); watch.Sleep(w.q.ctx, backoff.Next()); {
 		if w.q.log.Sync() == nil {
@@ -144,12 +165,12 @@ func (w *writer) syncUntilDone() bool {
 // watchForHang makes a write, and counts it as stuck for as long as it hangs.
 func (w *writer) watchForHang(write func() error) error {
 	hung := time.AfterFunc(hungAfter, func() {
-		w.stuck.Add(1)
+		w.countStuck(1)
 		w.q.options.Logger.Error().Msg("a write of the metadata log hangs; this controller waits until it returns")
 	})
 	err := write()
 	if !hung.Stop() {
-		w.stuck.Add(-1)
+		w.countStuck(-1)
 	}
 	return err
 }

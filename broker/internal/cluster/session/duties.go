@@ -31,9 +31,8 @@ func (s *Session) keep(current attachment) error {
 	if s.options.Settings.Node().Broker {
 		run(s.reportServed)
 	}
-	if s.quorum == nil {
-		run(s.follow)
-	} else {
+	run(s.follow)
+	if s.quorum != nil {
 		run(s.watchLeader)
 	}
 
@@ -103,9 +102,14 @@ func (s *Session) getAdmitted(ctx context.Context, current attachment) error {
 	return nil
 }
 
-// follow pulls what has committed, on a node that is not in Raft.
+// follow pulls what has committed, on a node that is not in Raft, or whose disk keeps it out for now.
 func (s *Session) follow(ctx context.Context, current attachment) error {
 	for {
+		if s.quorum != nil {
+			if err := s.quorum.AwaitStall(ctx); err != nil {
+				return err
+			}
+		}
 		update, err := active.Follow.Call(ctx, current.client, s.options.Loader.Image().Index())
 		if err != nil {
 			return err

@@ -50,6 +50,10 @@ func (s *session) stepAside(ctx context.Context, epoch int64) (Outcome, error) {
 	})
 }
 
+func (s *session) yield(ctx context.Context, epoch int64) (Outcome, error) {
+	return s.changeBroker(ctx, epoch, controller.Controller.Yield)
+}
+
 func (s *session) failReplica(ctx context.Context, failed FailedReplica) (Outcome, error) {
 	return s.changeBroker(ctx, failed.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
 		return c.ReplicaFailed(brokerID, failed.TopicID, failed.Partition)

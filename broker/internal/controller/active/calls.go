@@ -38,6 +38,8 @@ const (
 	Leave   link.Method[int64, Outcome] = "leave"
 	// StepAside is Leave for a broker that hangs. The last one in service is refused.
 	StepAside link.Method[int64, Outcome] = "step-aside"
+	// Yield takes a broker whose disk hangs out of the ISRs that it shares with others.
+	Yield link.Method[int64, Outcome] = "yield"
 	// FailReplica takes one of the broker's replicas out of service.
 	FailReplica link.Method[FailedReplica, Outcome] = "fail-replica"
 	// ReportLogEnds replaces what the broker has said of its logs of contested partitions.

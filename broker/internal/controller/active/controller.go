@@ -124,6 +124,7 @@ func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
 	inSession(handlers, &attached, Drain, (*session).drain)
 	inSession(handlers, &attached, Leave, (*session).leave)
 	inSession(handlers, &attached, StepAside, (*session).stepAside)
+	inSession(handlers, &attached, Yield, (*session).yield)
 	inSession(handlers, &attached, FailReplica, (*session).failReplica)
 	inSession(handlers, &attached, ReportLogEnds, (*session).reportLogEnds)
 	inSession(handlers, &attached, ReadIndex, (*session).readIndex)

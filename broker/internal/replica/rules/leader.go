@@ -188,7 +188,8 @@ func (l *Leader) counts(follower *Follower, now time.Time) bool {
 		return true
 	}
 	// An outsider that keeps pace could otherwise chase the high watermark for ever.
-	return !follower.lags(l.endOffset, l.limits.MaxLag, now) && l.eligible(follower.Member)
+	// One that was just removed may hold the whole log, and yet never sync it.
+	return !follower.CaughtUpAt.IsZero() && !follower.lags(l.endOffset, l.limits.MaxLag, now) && l.eligible(follower.Member)
 }
 
 // UnderMinISR reports whether the committed ISR is too small for anything to

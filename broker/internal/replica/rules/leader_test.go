@@ -109,6 +109,17 @@ func TestFollowerThatTheControllerRemovedHoldsNothingBackUntilItFetches(t *testi
 	require.NotNil(t, s.fetch(3, 15).Propose)
 }
 
+func TestRemovedFollowerWhoseSyncHangsHoldsNothingBack(t *testing.T) {
+	s := lead(2, 10, 10, 1, 2, 3)
+	s.RequireSync(15)
+	s.Appended(15, s.now)
+	s.Synced(15, s.now)
+	s.fetch(2, 15)
+	actions, _ := s.Fetched(Fetch{Member: Member{ID: 3, BrokerEpoch: 1}, EndOffset: 15, Unsynced: 5}, s.now)
+	require.EqualValues(t, 10, actions.HighWatermark)
+	require.EqualValues(t, 15, s.Reassigned(assigned(11, 1, 2), s.limits, s.now).HighWatermark)
+}
+
 func TestOneProposalIsInFlightAtATime(t *testing.T) {
 	s := lead(1, 10, 10, 1)
 	first := s.fetch(2, 10).Propose
