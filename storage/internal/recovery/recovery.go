@@ -215,7 +215,20 @@ func (r *recovery) begin(baseOffset int64, state *logstate.State) (*segment.Segm
 	if !ok && err == nil && len(r.Segments) > 1 {
 		err = diskio.IgnoreFull(r.Dir.Write(format.OffsetFile(baseOffset, format.SnapshotSuffix), state.Producers.ByID.Encode()))
 	}
+	if r.hasEmptyIndexes(baseOffset) {
+		return s, err
+	}
 	return s, errors.Join(err, s.EmptyIndexFiles())
+}
+
+// hasEmptyIndexes reports whether a segment's index files are as those of a new one.
+func (r *recovery) hasEmptyIndexes(baseOffset int64) bool {
+	for kind, suffix := range segment.IndexSuffixes {
+		if info, exists := r.Files[format.OffsetFile(baseOffset, suffix)]; info.Size > 0 || exists == (kind == segment.AbortIndex) {
+			return false
+		}
+	}
+	return true
 }
 
 // removeLeftovers makes sure that no segment or snapshot from beyond the log's
