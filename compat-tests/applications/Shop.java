@@ -1,16 +1,21 @@
 import java.time.Duration;
 import java.util.Properties;
+import java.util.TreeMap;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
+import org.apache.kafka.streams.KeyQueryMetadata;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.JoinWindows;
 import org.apache.kafka.streams.kstream.KStream;
+import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.TimeWindows;
+import org.apache.kafka.streams.state.HostInfo;
 
 /**
- * A Kafka Streams job: {@code Shop BOOTSTRAP STATE_DIRECTORY}. It counts each customer's orders by
- * the minute, and joins each order with its payment.
+ * A Kafka Streams job: {@code Shop BOOTSTRAP STATE_DIRECTORY [SETTING=VALUE]...}. It counts each
+ * customer's orders by the minute, and joins each order with its payment. If it has an
+ * {@code application.server}, it keeps printing where it would send a query for a customer.
  */
 public final class Shop {
     private Shop() {}
@@ -23,7 +28,7 @@ public final class Shop {
         KStream<String, String> payments = builder.stream("payments");
         orders.groupBy((order, customer) -> customer)
                 .windowedBy(TimeWindows.ofSizeAndGrace(minute, grace))
-                .count()
+                .count(Materialized.as("counts"))
                 .toStream()
                 .map((key, count) -> KeyValue.pair(key.key() + "@" + key.window().start(), count.toString()))
                 .to("counts");
@@ -42,7 +47,10 @@ public final class Shop {
         settings.put("statestore.cache.max.bytes", 0);
         // Transactions are long enough for a kill to land inside one.
         settings.put("commit.interval.ms", 2000);
-        settings.put("session.timeout.ms", 10_000);
+        for (int i = 2; i < args.length; i++) {
+            String[] setting = args[i].split("=", 2);
+            settings.put(setting[0], setting[1]);
+        }
 
         try (var streams = new KafkaStreams(builder.build(), settings)) {
             streams.setStateListener((state, previous) -> {
@@ -51,7 +59,25 @@ public final class Shop {
                 }
             });
             streams.start();
+            while (settings.containsKey("application.server")) {
+                if (streams.state() == KafkaStreams.State.RUNNING) {
+                    printRoutes(streams);
+                }
+                Thread.sleep(500);
+            }
             Thread.currentThread().join();
         }
+    }
+
+    /** Prints for each partition of the counts the ports of its active task and of its standbys. */
+    private static void printRoutes(KafkaStreams streams) {
+        var routes = new TreeMap<Integer, String>();
+        for (int customer = 0; customer < 7; customer++) {
+            KeyQueryMetadata route = streams.queryMetadataForKey("counts", "customer-" + customer, Serdes.String().serializer());
+            if (route != null) {
+                routes.put(route.partition(), route.activeHost().port() + "" + route.standbyHosts().stream().map(HostInfo::port).toList());
+            }
+        }
+        System.out.println("routes " + routes);
     }
 }

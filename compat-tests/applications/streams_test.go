@@ -20,6 +20,22 @@ type shop struct {
 	paid   []string
 }
 
+func openShop(t *testing.T) *shop {
+	cluster := rig.StartKlamm(t, rig.Options{Nodes: 3, Settings: map[string]string{
+		"group.streams.session.timeout.ms": "10000", "group.streams.min.session.timeout.ms": "10000",
+		"group.streams.heartbeat.interval.ms": "1000", "group.streams.min.heartbeat.interval.ms": "1000",
+		"group.streams.task.offset.interval.ms": "1000", "group.streams.min.task.offset.interval.ms": "1000",
+	}})
+	s := &shop{topics: topicsOf(t, cluster), opened: time.Now().Add(-6 * time.Hour), counts: map[string][]string{}}
+	s.create(2, "orders", "payments", "counts", "paid")
+	return s
+}
+
+// start runs an instance of the job.
+func (s *shop) start(stateDir string, settings ...string) *rig.Process {
+	return rig.Start(s.t, "the job", rig.Java(programs(s.t), append([]string{logWarnings, "Shop", s.cluster.Bootstrap(), stateDir}, settings...)...))
+}
+
 // sell writes orders, a second apart, and their payments.
 func (s *shop) sell(count int) {
 	var records []*kgo.Record
@@ -58,13 +74,13 @@ func (s *shop) awaitCommit(job *rig.Process) {
 }
 
 func TestStreamsCountsAreExactAfterTheJobAndABrokerAreKilled(t *testing.T) {
-	classpath, state := programs(t), t.TempDir()
-	cluster := rig.StartKlamm(t, rig.Options{Nodes: 3})
-	s := &shop{topics: topicsOf(t, cluster), opened: time.Now().Add(-6 * time.Hour), counts: map[string][]string{}}
-	s.create(2, "orders", "payments", "counts", "paid")
-	start := func() *rig.Process {
-		return rig.Start(t, "the job", rig.Java(classpath, logWarnings, "Shop", cluster.Bootstrap(), state))
-	}
+	t.Run("classic", func(t *testing.T) { killJobAndBroker(t, "session.timeout.ms=10000") })
+	t.Run("streams", func(t *testing.T) { killJobAndBroker(t, "group.protocol=streams") })
+}
+
+func killJobAndBroker(t *testing.T, setting string) {
+	s, state := openShop(t), t.TempDir()
+	start := func() *rig.Process { return s.start(state, setting) }
 
 	job := start()
 	s.sell(500)
@@ -84,6 +100,12 @@ func TestStreamsCountsAreExactAfterTheJobAndABrokerAreKilled(t *testing.T) {
 	victim.Start()
 	s.sell(500)
 	s.awaitCommit(job)
+	s.requireExact(job)
+}
+
+// requireExact holds the job's committed output against its input.
+func (s *shop) requireExact(job *rig.Process) {
+	t := s.t
 	var counted []*kgo.Record
 	job.Await("the counts", func() bool {
 		counted = s.read("counts", kgo.ReadCommitted())

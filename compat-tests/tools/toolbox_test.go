@@ -34,6 +34,7 @@ var classes = map[string]string{
 	"metadata-quorum":     "org.apache.kafka.tools.MetadataQuorumCommand",
 	"producer-perf-test":  "org.apache.kafka.tools.ProducerPerformance",
 	"reassign-partitions": "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
+	"streams-groups":      "org.apache.kafka.tools.streams.StreamsGroupCommand",
 	"topics":              "org.apache.kafka.tools.TopicCommand",
 }
 
