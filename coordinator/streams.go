@@ -8,6 +8,7 @@ import (
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/streams"
 	"github.com/klamm/klamm/coordinator/view"
+	"github.com/klamm/klamm/protocol"
 )
 
 // StreamsGroupHeartbeat joins, keeps alive or removes a member of a streams group. For a member that
@@ -46,6 +47,17 @@ func (c *Coordinator) DescribeStreamsGroup(ctx context.Context, id string, withD
 			return none, err
 		}
 		return group.Describe(withDescription), nil
+	})
+}
+
+// StreamsObstacle returns what keeps a streams group's tasks from running, or nil.
+func (c *Coordinator) StreamsObstacle(ctx context.Context, id string) (*protocol.StreamsObstacle, error) {
+	return onGroup(ctx, c, id, func(state *groups.State) (*protocol.StreamsObstacle, error) {
+		group, err := state.Streams(id)
+		if err != nil {
+			return nil, err
+		}
+		return group.Obstacle(), nil
 	})
 }
 

@@ -25,6 +25,14 @@ func (s StreamsStatus) With(format string, args ...any) *kmsg.StreamsGroupHeartb
 	return &kmsg.StreamsGroupHeartbeatResponseStatus{StatusCode: int8(s), StatusDetail: fmt.Sprintf(format, args...)}
 }
 
+// StreamsObstacle says why the topology of a streams group cannot run.
+type StreamsObstacle struct {
+	Status StreamsStatus
+	Detail string
+	// Topics lists those of the topology, any of which the detail may name.
+	Topics []string
+}
+
 // StreamsInputs returns, by subtopology id, the topics that the tasks of a streams group read.
 // Task n reads partition n of those that have one.
 func StreamsInputs(group *kmsg.StreamsGroupDescribeResponseGroup) map[string][]string {

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/compat-tests/internal/rig"
 )
 
 var groupCases = map[string]func(*testing.T){
@@ -17,6 +18,15 @@ var groupCases = map[string]func(*testing.T){
 		w.fill(100)
 		w.visit()
 		w.expect(about("no-consumers", "backlog of 99 records"))
+	},
+	"streams-not-ready": func(t *testing.T) {
+		w := newWard(t, 0)
+		want := about("streams-not-ready", "these source topics do not exist")
+		want.Topic = ""
+		for member, client := rig.NewStreamsMember(t, want.Group, "thread"), w.client(); !member.Heartbeat(client); {
+			w.pause(time.Second / 10)
+		}
+		w.expect(want)
 	},
 	"idle-consumers": func(t *testing.T) {
 		w := newWard(t, 2)

@@ -89,8 +89,8 @@ var scripts = []struct {
 		{command: "cluster unregister $B --id 9", want: "BrokerIdNotRegistered", status: 1},
 		{command: "metadata-quorum $B describe --status", want: `CurrentVoters:.*"id": 2`, masked: `(?m):\s+[\w-]+$|"directoryId": [^,]+, `},
 		{command: "metadata-quorum $C describe --replication", want: "(?s)Leader.*Follower", masked: `[\w-]{22}|-?\d+`},
-		// Klamm has no dynamic quorum or streams groups, and runs at one level of the other two.
-		{command: "features $B describe", want: `transaction.version.*FinalizedVersionLevel: 2`, masked: `Feature: (kraft|streams|metadata|eligible).*|Epoch: \d+`},
+		// Klamm has no dynamic quorum, and runs at one level of the other two.
+		{command: "features $B describe", want: `transaction.version.*FinalizedVersionLevel: 2`, masked: `Feature: (kraft|metadata|eligible).*|Epoch: \d+`},
 		{command: "features $B downgrade --feature transaction.version=1 --dry-run", want: "can be downgraded to 1"},
 		// Klamm serves older versions too, and not every API.
 		{command: "broker-api-versions $B", want: `Produce\(0\): 0 to 13 \[usable: 13\]`, masked: `\w+\(\d+\): .*`},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
 )
@@ -34,11 +35,13 @@ func TestStreamsGroupsToolPrintsWhatItPrintsForKafka(t *testing.T) {
 		step{command: "streams-groups $B --describe --group app --state --verbose", want: "Stable"},
 		step{command: "streams-groups $B --describe --group app --members --verbose", want: `ACTIVE: 0:\[0\]; 1:\[0\]`},
 		step{command: "streams-groups $B --describe --group app --offsets --verbose", want: "app-by-key-repartition", awaits: true},
-		step{command: "streams-groups $B --delete --group app", want: "(?i)not empty|GroupNotEmpty", status: 1},
+		step{command: "streams-groups $B --delete --group app", want: "GroupNotEmptyException"},
 	)
 	for i, member := range members {
 		member.Request.MemberEpoch = -1
-		require.True(t, member.Heartbeat(rig.Client(t, clusters[i].Addrs())))
+		client := rig.Client(t, clusters[i].Addrs())
+		require.True(t, member.Heartbeat(client))
+		require.NoError(t, kadm.NewClient(client).CommitAllOffsets(t.Context(), "app", kadm.OffsetsList{{Topic: "app", At: 1}}.Offsets()))
 	}
 	compare(
 		step{command: "streams-groups $B --list --state Empty", want: `app\s+Empty`},

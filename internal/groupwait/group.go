@@ -175,17 +175,11 @@ func (w *waiter) describeStreams(ctx context.Context, g *group) error {
 	if err != nil || len(response.Groups) != 1 {
 		return cmp.Or(err, errLeftOut)
 	}
-	described, sources := response.Groups[0], map[string][]string{}
+	described := response.Groups[0]
 	g.state, g.members = described.State, len(described.Members)
-	if described.Topology != nil {
-		for _, subtopology := range described.Topology.Subtopologies {
-			topics := subtopology.SourceTopics
-			for _, repartition := range subtopology.RepartitionSourceTopics {
-				topics = append(topics, repartition.Topic)
-			}
-			sources[subtopology.SubtopologyID] = topics
-			g.subscribe(topics...)
-		}
+	sources := protocol.StreamsInputs(&described)
+	for _, topics := range sources {
+		g.subscribe(topics...)
 	}
 	for _, m := range described.Members {
 		for _, tasks := range m.Assignment.ActiveTasks {

@@ -83,6 +83,12 @@ var ailments = []struct {
 	{FallingBehind, "100 records a second are produced and 40 consumed", func(p *patient) { p.group.Commits[0].Offset = line(1000, 1600) }},
 	{NoConsumers, "backlog of 1500 records", func(p *patient) { p.stopCommitting(); p.group.Members = nil }},
 	{IdleConsumers, "2 members share 1 partition", func(p *patient) { p.group.Members = append(p.group.Members, observe.Member{ID: "m2"}) }},
+	{IdleConsumers, "2 members share 1 partition", func(p *patient) {
+		p.group.Type, p.group.Members = protocol.StreamsGroup, append(p.group.Members, observe.Member{ID: "m2"})
+	}},
+	{StreamsNotReady, "no task can run: orders is missing", func(p *patient) {
+		p.group.Obstacle = &protocol.StreamsObstacle{Status: protocol.StreamsMissingSourceTopics, Detail: "orders is missing", Topics: []string{"orders"}}
+	}},
 	{StuckPartition, "m1 has not got past offset 1000", (*patient).hang},
 	{StuckPartition, "past offset 1007 for 14 s", func(p *patient) {
 		p.stopCommitting()
@@ -147,6 +153,7 @@ func TestEachKindIsFoundAlone(t *testing.T) {
 func TestWhatOnlyLooksIllIsNoFinding(t *testing.T) {
 	for name, cause := range map[string]func(*patient){
 		"a group that starts": func(p *patient) { p.rebalance("join", "rejoin", "join", "rejoin", "join", "rejoin") },
+		"a streams standby":   func(p *patient) { p.group.Members = append(p.group.Members, observe.Member{ID: "m2", Standby: true}) },
 		"one restart":         func(p *patient) { p.rebalance("leave", "join", "rejoin") },
 		"a marker at the end": func(p *patient) { p.hang(); p.reading.Nothing = true },
 		"a long poll at its usual pace": func(p *patient) {

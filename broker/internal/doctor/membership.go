@@ -3,6 +3,8 @@ package doctor
 import (
 	"fmt"
 	"time"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 func (e *examination) checkNoConsumers(g *group) {
@@ -34,7 +36,7 @@ func (e *examination) checkIdleConsumers(g *group) {
 	}
 	partitions, idle := 0, 0
 	for _, member := range g.Members {
-		if partitions += len(member.Assigned); len(member.Assigned) == 0 {
+		if partitions += len(member.Assigned); len(member.Assigned) == 0 && !member.Standby {
 			idle++
 		}
 	}
@@ -42,7 +44,9 @@ func (e *examination) checkIdleConsumers(g *group) {
 		return
 	}
 	advice := fmt.Sprintf("A partition has one reader in a group: add partitions, run no more than %d members, or use a share group.", partitions)
-	if partitions >= len(g.Members) {
+	if g.Type == protocol.StreamsGroup {
+		advice = "There are more stream threads than tasks: lower num.stream.threads, or put the spare ones to use with streams.num.standby.replicas."
+	} else if partitions >= len(g.Members) {
 		advice = "There are partitions enough, but the assignor deals each topic out alone: use the cooperative-sticky or the uniform one."
 	}
 	e.find(Finding{

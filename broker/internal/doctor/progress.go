@@ -40,6 +40,7 @@ func (e *examination) checkGroups() {
 		e.checkRetention(g)
 		e.checkNoConsumers(g)
 		e.checkIdleConsumers(g)
+		e.checkStreamsTopics(g)
 
 		places := map[progress][]*place{}
 		for _, p := range g.places {

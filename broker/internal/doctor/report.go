@@ -92,6 +92,7 @@ const (
 	StuckPartition  Kind = "stuck-partition"
 	RebalanceStorm  Kind = "rebalance-storm"
 	NoConsumers     Kind = "no-consumers"
+	StreamsNotReady Kind = "streams-not-ready"
 	FallingBehind   Kind = "falling-behind"
 	Throttled       Kind = "throttled"
 	HotPartition    Kind = "hot-partition"
@@ -102,6 +103,6 @@ const (
 
 // worstFirst orders the findings of one severity.
 var worstFirst = []Kind{
-	DiskHung, UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, StuckPartition, RebalanceStorm, NoConsumers,
+	DiskHung, UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, StuckPartition, RebalanceStorm, NoConsumers, StreamsNotReady,
 	FallingBehind, Throttled, HotPartition, LateCommits, IdleConsumers, ManySegments,
 }

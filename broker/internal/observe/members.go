@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -72,12 +73,19 @@ func (o *Observer) describeShareGroup(ctx context.Context, group *Group) error {
 // describeStreamsGroup takes a member to be assigned the partitions that its active tasks read.
 func (o *Observer) describeStreamsGroup(ctx context.Context, group *Group) error {
 	described, err := o.options.Coordinator.DescribeStreamsGroup(ctx, group.ID, false)
-	inputs := protocol.StreamsInputs(&described)
+	if err == nil {
+		group.Obstacle, err = o.options.Coordinator.StreamsObstacle(ctx, group.ID)
+	}
+	inputs, image := protocol.StreamsInputs(&described), o.options.Replicas.Image()
 	for _, m := range described.Members {
 		member := newMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
+		member.Standby = len(m.Assignment.StandbyTasks)+len(m.Assignment.WarmupTasks) > 0
 		for _, tasks := range m.Assignment.ActiveTasks {
-			for _, topic := range inputs[tasks.SubtopologyID] {
-				member.assign(topic, tasks.Partitions)
+			for _, name := range inputs[tasks.SubtopologyID] {
+				if topic := image.Topic(name); topic != nil {
+					existing, _ := slices.BinarySearch(tasks.Partitions, int32(len(topic.Partitions)))
+					member.assign(name, tasks.Partitions[:existing])
+				}
 			}
 		}
 		group.Members = append(group.Members, member)

@@ -90,12 +90,16 @@ type Group struct {
 	Rebalances   []Rebalance
 	// Quiet is how long ago the group last committed, as far as this coordinator has seen.
 	Quiet time.Duration
+	// Obstacle is set for a streams group whose topology does not fit the cluster's topics.
+	Obstacle *protocol.StreamsObstacle
 }
 
 // Member is a member of a group, and its partitions.
 type Member struct {
 	ID, InstanceID, ClientID, Host string
 	Assigned                       []protocol.TopicPartition
+	// Standby says that it keeps copies of other members' state, as one of a streams group can.
+	Standby bool
 	// Joined is zero if the coordinator no longer knows.
 	Joined time.Time
 }

@@ -12,6 +12,9 @@ import (
 
 func init() { enter("DELETE /api/v1/groups/{group}/members/{member}", (*visit).evictMember) }
 
+// leaveEpoch is the member epoch of a heartbeat that leaves its group.
+const leaveEpoch = -1
+
 type evictedMember struct {
 	Member string `json:"member"`
 }
@@ -28,6 +31,8 @@ func (v *visit) evictMember() (any, error) {
 		leave = v.leaveGroup
 	case protocol.ShareGroup:
 		leave = v.leaveShareGroup
+	case protocol.StreamsGroup:
+		leave = v.leaveStreamsGroup
 	default:
 		return nil, kind.Unsupported()
 	}
@@ -52,7 +57,6 @@ func (v *visit) leaveGroup(coordinator int32, group, member string) error {
 }
 
 func (v *visit) leaveShareGroup(coordinator int32, group, member string) error {
-	const leaveEpoch = -1
 	request := kmsg.NewPtrShareGroupHeartbeatRequest()
 	request.GroupID, request.MemberID, request.MemberEpoch = group, member, leaveEpoch
 	response, err := ask[*kmsg.ShareGroupHeartbeatResponse](v, coordinator, 1, request)
@@ -60,4 +64,13 @@ func (v *visit) leaveShareGroup(coordinator int32, group, member string) error {
 		return err
 	}
 	return kafkaError(response.ErrorCode, response.ErrorMessage)
+}
+
+func (v *visit) leaveStreamsGroup(coordinator int32, group, member string) error {
+	request := &kmsg.StreamsGroupHeartbeatRequest{Group: group, MemberID: member, MemberEpoch: leaveEpoch}
+	response, err := ask[*kmsg.StreamsGroupHeartbeatResponse](v, coordinator, 1, request)
+	if err == nil {
+		err = kafkaError(response.ErrorCode, response.ErrorMessage)
+	}
+	return err
 }

@@ -2,6 +2,8 @@ package streams
 
 import (
 	"bytes"
+	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -73,6 +75,15 @@ func (g *Group) configure() error {
 // isReady reports whether the topology has all its topics at this moment.
 func (g *Group) isReady() bool {
 	return g.topology != nil && g.configure() == nil && g.configured.Obstacle == nil
+}
+
+// Obstacle returns what keeps the group's tasks from running at this moment, or nil.
+func (g *Group) Obstacle() *protocol.StreamsObstacle {
+	if g.topology == nil || g.configure() != nil || g.configured.Obstacle == nil {
+		return nil
+	}
+	status := g.configured.Obstacle
+	return &protocol.StreamsObstacle{Status: protocol.StreamsStatus(status.StatusCode), Detail: status.StatusDetail, Topics: slices.Collect(maps.Keys(g.Topics))}
 }
 
 // setTopology takes in the topology's record, or with nil its tombstone.

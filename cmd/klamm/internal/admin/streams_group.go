@@ -8,6 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 // describeStreamsGroup sends the request itself, since kadm has no call for it and kgo does not route it.
@@ -21,16 +23,7 @@ func describeStreamsGroup(ctx context.Context, client *kgo.Client, listed kadm.L
 		return group, cmp.Or(err, errNoAnswer)
 	}
 	described := response.Groups[0]
-	sources := map[string][]string{}
-	if described.Topology != nil {
-		for _, subtopology := range described.Topology.Subtopologies {
-			topics := subtopology.SourceTopics
-			for _, repartition := range subtopology.RepartitionSourceTopics {
-				topics = append(topics, repartition.Topic)
-			}
-			sources[subtopology.SubtopologyID] = topics
-		}
-	}
+	sources := protocol.StreamsInputs(&described)
 	group.State = described.State
 	for _, m := range described.Members {
 		var assigned kadm.TopicsSet
