@@ -147,7 +147,7 @@ func TestOnlyEssentialWritesUseTheReserve(t *testing.T) {
 
 		require.True(t, after(time.Minute, m).Of("/data").Full, "the reserve comes before producers")
 		require.NoError(t, disk.Remove("/other"))
-		require.Empty(t, after(time.Second, m))
+		require.False(t, m.StillFull("/data"))
 		require.EqualValues(t, 2<<20, reserved(t, disk))
 	})
 }

@@ -14,13 +14,14 @@ import (
 
 const (
 	reserveFile = "klamm-reserve"
-	// stepBytes is the unit in which the reserve grows and is released.
-	stepBytes = 64 << 10
+	// stepBytes is the least by which the reserve grows or is released. It is one block,
+	// since other writers take whatever is released and not used at once.
+	stepBytes = 4 << 10
 	// headroomBytes must be free beside a whole reserve before producers may write again.
 	headroomBytes = 1 << 20
 	// maxVolumeShare keeps the reserve, and the headroom, to a tenth of a small volume.
 	maxVolumeShare = 10
-	// reviewInterval spaces the looks at the reserve, and so bounds how soon room is noticed.
+	// reviewInterval spaces the looks at the reserve in the background.
 	reviewInterval = 250 * time.Millisecond
 )
 
@@ -31,6 +32,8 @@ type reserve struct {
 	resizing sync.Mutex
 	// reviewDue says that the need or the free space may have changed, and reviewing that a goroutine sees to it.
 	reviewDue, reviewing atomic.Bool
+	// lastNeed is what the last review went by.
+	lastNeed atomic.Int64
 	// coordinatorBytes counts what the coordinators have written since the last review.
 	coordinatorBytes atomic.Int64
 }
@@ -58,6 +61,15 @@ func (m *Monitor) WithReserve(work func() error) error {
 		err = work()
 	}
 	return err
+}
+
+// StillFull looks again at a full directory, so that the first write after room has been made is not refused.
+func (m *Monitor) StillFull(path string) bool {
+	dir := m.locate(path).dir
+	if _, usable, err := dir.disk.Space(path); err == nil && usable >= headroomBytes {
+		dir.review()
+	}
+	return dir.status().Full
 }
 
 func (m *Monitor) release(bytes int64) (released bool) {
@@ -103,7 +115,8 @@ func (d *directory) reviewSoon() {
 	}
 	d.monitor.writers.Go(func(ctx context.Context) {
 		for d.reviewDue.Swap(false) || d.status().Full {
-			d.review(need())
+			d.lastNeed.Store(need())
+			d.review()
 			if !watch.Sleep(ctx, reviewInterval) {
 				return
 			}
@@ -114,12 +127,12 @@ func (d *directory) reviewSoon() {
 	})
 }
 
-// review brings the reserve to a size, and so finds out whether the disk is full.
-func (d *directory) review(need int64) {
+// review brings the reserve to its size, and so finds out whether the disk is full.
+func (d *directory) review() {
 	d.resizing.Lock()
 	defer d.resizing.Unlock()
 	defer d.begin(working).Add(-1)
-	headroom := int64(headroomBytes)
+	need, headroom := d.lastNeed.Load(), int64(headroomBytes)
 	if total, _, err := d.disk.Space(d.healthy.Path); err == nil && total > 0 {
 		need, headroom = min(need, total/maxVolumeShare), min(headroom, max(total/maxVolumeShare, stepBytes))
 	}
@@ -150,14 +163,17 @@ func (d *directory) resize(trial, keep int64) error {
 		return err
 	}
 	size := info.Size
-	// The whole is tried first, since steps are only for a disk that lacks the room.
-	if size < trial && allocate(file, size, trial-size) == nil {
-		size = trial
-	}
-	for size < trial && err == nil {
-		if err = allocate(file, size, stepBytes); err == nil {
-			size += stepBytes
+	// What does not fit whole is halved, until all the room that there is has been taken.
+	for step := trial - size; size < trial; {
+		step = min(step, trial-size)
+		if err = allocate(file, size, step); err == nil {
+			size += step
+			continue
 		}
+		if step <= stepBytes || !vfs.IsFull(err) {
+			break
+		}
+		step = max(step/2-step/2%stepBytes, stepBytes)
 	}
 	return errors.Join(err, file.Truncate(min(size, keep)), file.Close())
 }

@@ -104,10 +104,10 @@ func (e *examination) checkDisks() {
 			Advice:   fmt.Sprintf("Set retention.bytes or a shorter retention.ms on %s, with a segment.bytes well below the free space, or add space. A full disk refuses writes until there is room again.", cmp.Or(fastest.Topic, "the largest topics")),
 		}
 		switch {
-		case disk.TotalBytes <= 0:
 		case disk.Full:
-			finding.Evidence += "; it is full, so producers are refused, while metadata and the coordinators use a reserve"
+			finding.Evidence = fmt.Sprintf("%s on broker %d is full, so producers are refused, while metadata and the coordinators use a reserve", disk.Path, disk.Broker)
 			e.find(finding)
+		case disk.TotalBytes <= 0:
 		case disk.UsableBytes < fullDiskBytes:
 			e.find(finding)
 		case withinHorizon > float64(disk.UsableBytes):

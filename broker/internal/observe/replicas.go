@@ -88,7 +88,11 @@ func (o *Observer) courseOf(partition *replica.Partition, present storage.Offset
 
 func (o *Observer) surveyDisks() (disks []Disk) {
 	retentions, trouble := o.retentions(), o.options.Replicas.DiskTrouble()
-	disks = o.hungDisks(trouble)
+	for _, dir := range trouble {
+		if !dir.HoldsLogs {
+			disks = append(disks, o.troubledDisk(dir))
+		}
+	}
 	for _, dir := range o.options.Replicas.Store().Dirs() {
 		if dir.Err != nil {
 			continue

@@ -173,12 +173,12 @@ type Throttle struct {
 	Delay, Age     time.Duration
 }
 
-// Disk is one log directory, or a metadata directory that hangs.
+// Disk is one log directory, or a metadata directory that hangs or is full. Its sizes are 0 if they are not known.
 type Disk struct {
 	Broker                  int32
 	Path                    string
 	TotalBytes, UsableBytes int64
-	// HungFor is how long the disk has not answered. If it is set, the sizes are not known.
+	// HungFor is how long the disk has not answered.
 	HungFor time.Duration
 	// Full says that producers are being refused.
 	Full bool

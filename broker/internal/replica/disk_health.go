@@ -45,7 +45,7 @@ func (p *Partition) refusal(essential bool) error {
 	switch disk := p.disk(); {
 	case disk.Hung():
 		return protocol.Errorf(kerr.KafkaStorageError, "the disk of %s on broker %d hangs", p.id.TopicPartition, p.set.options.NodeID)
-	case disk.Full && !essential:
+	case disk.Full && !essential && p.set.options.Disks.StillFull(disk.Path):
 		p.set.store.EmptyTrash()
 		return protocol.Errorf(kerr.KafkaStorageError, "the disk of %s on broker %d is full", p.id.TopicPartition, p.set.options.NodeID)
 	}

@@ -49,6 +49,26 @@ func TestFollowerGetsEntriesUnlessItIsFarBehind(t *testing.T) {
 	}
 }
 
+func TestControllerThatFollowsMeanwhileTakesEachEntryOnce(t *testing.T) {
+	leader, stalled := New(), New()
+	var entries []Entry
+	var images []*metadata.Image
+	for i := range 4 {
+		entries = append(entries, next(leader))
+		require.NoError(t, leader.Apply(entries[i]))
+		images = append(images, leader.Image())
+	}
+	require.NoError(t, stalled.Apply(entries[0]))
+	require.NoError(t, stalled.Follow(Update{Entries: entries[:3]}))
+	followed := stalled.Image()
+
+	require.ErrorIs(t, stalled.Apply(entries[1]), ErrOvertaken)
+	stalled.Restore(images[1])
+	require.Same(t, followed, stalled.Image(), "Raft must not take the image back")
+	require.NoError(t, stalled.Apply(entries[3]))
+	require.Empty(t, metadata.Diff(leader.Image(), stalled.Image()).Topics)
+}
+
 func TestOlderSnapshotIsOfAnotherHistory(t *testing.T) {
 	l := New()
 	require.NoError(t, l.Apply(next(l)))
