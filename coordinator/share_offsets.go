@@ -49,7 +49,11 @@ func (c *Coordinator) ResetShareOffsets(ctx context.Context, id string, starts [
 		resets[i] = sharestate.Command{Operation: sharestate.Reset, Key: sharestate.Key{Group: id, TopicID: start.TopicID, Partition: start.Partition}}
 		resets[i].StartOffset = start.Offset
 	}
-	_, results, err := c.changeShareState(ctx, id, (*groups.State).ShareOrNew, func(group *share.Group) ([]sharestate.Command, error) {
+	find := (*groups.State).ShareOrNew
+	if len(resets) == 0 {
+		find = (*groups.State).ShareOrBlank
+	}
+	_, results, err := c.changeShareState(ctx, id, find, func(group *share.Group) ([]sharestate.Command, error) {
 		return resets, group.PlanReset(resets)
 	})
 	outcomes := make([]error, len(results))

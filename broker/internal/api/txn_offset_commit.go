@@ -83,8 +83,11 @@ func (c *call) commitInTransaction(request *kmsg.TxnOffsetCommitRequest, commit 
 	if request.Group == "" {
 		return protocol.Errorf(kerr.InvalidGroupID, "a group id cannot be empty")
 	}
-	if request.ProducerID < 0 || request.ProducerEpoch < 0 {
-		return protocol.Errorf(kerr.InvalidProducerIDMapping, "offsets cannot be committed for producer %d at epoch %d", request.ProducerID, request.ProducerEpoch)
+	if request.ProducerID < 0 {
+		return protocol.Errorf(kerr.InvalidProducerIDMapping, "offsets cannot be committed for producer %d", request.ProducerID)
+	}
+	if request.ProducerEpoch < 0 {
+		return protocol.Errorf(kerr.InvalidProducerEpoch, "offsets cannot be committed at producer epoch %d", request.ProducerEpoch)
 	}
 	commit.Transaction = &shard.Transaction{ProducerID: request.ProducerID, ProducerEpoch: request.ProducerEpoch, V2: request.Version >= 5}
 	if err := c.confirmOffsetsPartition(request, commit.Transaction); err != nil {

@@ -54,7 +54,10 @@ func (g *Group) updateMember(client view.Client, id string, next MemberMetadata,
 	if !changed {
 		event = rebalance.Event{Cause: rebalance.Partitions}
 	}
-	if changed || stale && hash != g.MetadataHash() {
+	switch {
+	case changed && next.classic == nil && g.isUpgrading():
+		g.AddEpoch(g.Epoch(), hash)
+	case changed || stale && hash != g.MetadataHash():
 		g.AddNextEpoch(hash)
 	}
 	if err := g.Flush(event); err != nil {

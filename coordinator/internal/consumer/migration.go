@@ -91,6 +91,17 @@ func (g *Group) AddUpgrade(from *classic.Snapshot, joiner *string) error {
 	return nil
 }
 
+// isUpgrading reports whether an upgrade has begun an epoch that the first
+// modern member has yet to enter. That member needs no further one.
+func (g *Group) isUpgrading() bool {
+	for _, m := range g.Members {
+		if m.classic == nil {
+			return false
+		}
+	}
+	return !g.IsEmpty() && g.IsAssigning()
+}
+
 // translateMember reads a classic member's metadata, and what it says it owns,
 // out of its subscription.
 func translateMember(m *classic.Member, encoded []byte, metadata view.Metadata) (MemberMetadata, ownedPartitions, error) {

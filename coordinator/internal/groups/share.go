@@ -33,4 +33,12 @@ func (s *State) ShareOrNew(id string) (*share.Group, error) {
 	return s.Share(id)
 }
 
+// ShareOrBlank is Share that, if the id is free, returns an empty group which is not stored.
+func (s *State) ShareOrBlank(id string) (*share.Group, error) {
+	if s.groups[id] == nil {
+		return s.newShare(id), nil
+	}
+	return s.Share(id)
+}
+
 func (s *State) newShare(id string) *share.Group { return share.New(id, s.shard, s.broker) }

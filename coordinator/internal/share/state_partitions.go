@@ -136,6 +136,9 @@ func (g *Group) PlanReset(resets []sharestate.Command) error {
 	if !g.IsEmpty() {
 		return g.errNotEmpty()
 	}
+	if len(resets) == 0 {
+		return nil
+	}
 	next := g.states.live(g.Broker.Metadata())
 	for i := range resets {
 		reset := &resets[i]

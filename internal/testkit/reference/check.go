@@ -39,6 +39,25 @@ func (c *Cluster) CheckDropped(script *Script, api kmsg.Key, version int16) (pla
 // Record replaces a script's recordings with Kafka's replies. It then plays the
 // script again, and fails if Kafka does not repeat itself.
 func (c *Cluster) Record(script *Script) error {
+	if err := c.recordOnce(script); err != nil {
+		return err
+	}
+	return c.checkRepeats(script)
+}
+
+// Compare records a script on Kafka and checks it on Klamm. Kafka plays it a second
+// time only if they disagree, to show whether the script leaves a reply open.
+func Compare(kafka, klamm *Cluster, script *Script) error {
+	if err := kafka.recordOnce(script); err != nil {
+		return err
+	}
+	if err := klamm.Check(script); err != nil {
+		return errors.Join(err, kafka.checkRepeats(script))
+	}
+	return nil
+}
+
+func (c *Cluster) recordOnce(script *Script) error {
 	if !c.isKafka {
 		return errors.New("only Kafka's replies are recorded")
 	}
@@ -53,8 +72,12 @@ func (c *Cluster) Record(script *Script) error {
 		return err
 	}
 	script.record(transcripts)
+	return nil
+}
+
+func (c *Cluster) checkRepeats(script *Script) error {
 	if err := c.Check(script); err != nil {
-		return fmt.Errorf("a second play got other replies:\n%w", err)
+		return fmt.Errorf("a second play on Kafka got other replies:\n%w", err)
 	}
 	return nil
 }

@@ -102,8 +102,28 @@ var Differences = []Difference{
 	},
 	{
 		"regex",
-		"A subscription by regular expression is resolved within the heartbeat that brings it",
-		"The member has its partitions a heartbeat sooner",
+		"A group's regular expressions are matched again at the first heartbeat after the topics change",
+		"Kafka waits until 10 s have passed since it last did. The members see the same steps, sooner",
+	},
+	{
+		"settling",
+		"While a consumer or share group [waits for the assignor](groups.md), a member is told to send its next heartbeat sooner than the group's interval",
+		"The member gets the same assignments in the same order, without idling for 5 s",
+	},
+	{
+		"share-batches",
+		"A ShareFetch leaves out the batches in which it acquired no record, and may list adjacent records as one run",
+		"Kafka sends the batches that lie between two acquired ones, and clients skip them. The same records are delivered",
+	},
+	{
+		"share-repeat",
+		"A share group's heartbeat from the epoch before gets the member's assignment again",
+		"The answer that brought it was lost, and the member would otherwise never learn of it",
+	},
+	{
+		"share-reset",
+		"Altering a share group's offsets raises its epoch",
+		"That fences a leader which still has the state from before, so its late write cannot undo the change",
 	},
 	{
 		"offset-retention",

@@ -12,15 +12,22 @@ import (
 // the same for the same seed. It keeps no model of the broker: most requests are
 // plausible, some are not, and Kafka says what each should get.
 func Generate(seed uint64, steps int) string {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), sequences: map[string]int{}}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), sequences: map[string]int{}, joined: map[string]bool{}}
 	fmt.Fprintf(&g.text, "%sSeed %d\n", titleMark, seed)
-	g.text.WriteString("given CreateTopics Topic=$a NumPartitions=2 Topic=$b NumPartitions=2\n")
-	g.text.WriteString("given alice: InitProducerID\ngiven bob: InitProducerID\n")
-	g.text.WriteString("given older: InitProducerID TransactionalID=$older\ngiven newer: InitProducerID TransactionalID=$newer\n")
+	// $a may grow, $b and $c come and go, and $p and $q stay as they are.
+	g.line("given CreateTopics Topic=$a NumPartitions=2 Topic=$b NumPartitions=2 Topic=$p Topic=$q")
+	g.line("given alice: InitProducerID")
+	g.line("given bob: InitProducerID")
+	g.beginTransactions()
+	g.beginConsumerGroups()
+	g.beginShareGroups()
 	moves := []func(){
 		g.produce, g.produce, g.produce, g.produceInSequence, g.produceInSequence, g.fetch, g.fetch, g.fetch,
-		g.listOffsets, g.listOffsets, g.group, g.group, g.group, g.commit, g.commit, g.fetchOffsets, g.administer, g.inspect,
-		g.transact, g.transact, g.transact,
+		g.listOffsets, g.listOffsets, g.commit, g.commit, g.fetchOffsets, g.administer, g.administer, g.inspect,
+		g.transact, g.transact, g.transact, g.transact, g.transact, g.observeTransactions,
+		g.classicGroup, g.classicGroup, g.classicGroup,
+		g.consumerGroup, g.consumerGroup, g.consumerGroup, g.consumerGroup, g.consumerGroup, g.migrate, g.migrate, g.pattern,
+		g.shareGroup, g.shareGroup, g.shareGroup, g.shareOffsets, g.queue, g.queue,
 	}
 	for range steps {
 		moves[g.IntN(len(moves))]()
@@ -33,9 +40,17 @@ type generator struct {
 	text      strings.Builder
 	records   int            // made so far
 	sequences map[string]int // the next one, by producer and partition
-	// Each group has one member at most, so that no join waits for another.
+	// Each classic group has one member at most, so that no join waits for another.
 	members [2]string
 	joins   int
+	// joined holds the members of the other types of group that have not been made to leave.
+	joined map[string]bool
+	queued queued
+}
+
+// line writes a step as it is given.
+func (g *generator) line(words ...string) {
+	g.text.WriteString(strings.Join(split(strings.Join(words, " "), " "), " ") + "\n")
 }
 
 func (g *generator) pick(choices ...string) string { return choices[g.IntN(len(choices))] }
@@ -60,11 +75,13 @@ func (g *generator) stepWithin(actor string, api kmsg.Key, versions Range, words
 	if actor != "" {
 		actor += ":"
 	}
-	line := fmt.Sprintf("%s %s@%d %s", actor, api.Name(), int(versions.Min)+g.IntN(int(versions.Max-versions.Min)+1), strings.Join(words, " "))
-	g.text.WriteString(strings.Join(split(line, " "), " ") + "\n")
+	g.line(actor, fmt.Sprintf("%s@%d", api.Name(), int(versions.Min)+g.IntN(int(versions.Max-versions.Min)+1)), strings.Join(words, " "))
 }
 
 func (g *generator) topic() string { return g.pick("$a", "$a", "$a", "$a", "$b", "$b", "$c") }
+
+// topics returns a subscription.
+func (g *generator) topics() string { return g.pick(g.topic(), g.topic()+","+g.topic(), "$a,$b,$c") }
 
 func (g *generator) partition() string {
 	return "Topic=" + g.topic() + " Partition=" + g.pick("0", "0", "0", "0", "1", "1", "2")
@@ -120,47 +137,13 @@ func (g *generator) listOffsets() {
 	g.step("", kmsg.ListOffsets, 0, g.rarely(2, "IsolationLevel=1"), partition, "Timestamp="+g.pick("-1", "-2", latest, "-4", at, at, at))
 }
 
-// group has one of the groups' members take its next step, in turn or out of it.
-func (g *generator) group() {
-	index := g.IntN(len(g.members))
-	group := fmt.Sprintf("Group=$g%d", index)
-	join := func() {
-		g.step(g.members[index], kmsg.JoinGroup, 7, group, "Name="+g.pick("range", "range", "sticky"), "Metadata=subscription("+g.topic()+")")
-	}
-	member := g.members[index]
-	if member == "" {
-		g.joins++
-		g.members[index] = fmt.Sprint("member", g.joins)
-		join()
-		return
-	}
-	mistake := g.rarely(6, "Generation=@+1", "Generation=@-1", "MemberID=ghost")
-	switch g.IntN(7) {
-	case 0:
-		join()
-	case 1, 2, 3:
-		g.step(member, kmsg.SyncGroup, 0, group, mistake, "GroupAssignment.MemberID=@", "MemberAssignment="+g.pick("some", "other"))
-	case 4, 5:
-		g.step(member, kmsg.Heartbeat, 0, group, mistake)
-	default:
-		g.step(member, kmsg.LeaveGroup, 0, group)
-		g.members[index] = ""
-	}
-}
-
-func (g *generator) commit() {
-	index := g.IntN(len(g.members))
-	g.step(g.pick(g.members[index], g.members[index], ""), kmsg.OffsetCommit, 0, fmt.Sprintf("Group=$g%d", index),
-		g.partition(), fmt.Sprint("Offset=", g.offset()), g.rarely(2, "Metadata=note", "LeaderEpoch=0"))
-}
-
 func (g *generator) fetchOffsets() {
-	g.step("", kmsg.OffsetFetch, 2, "Group="+g.pick("$g0", "$g1", "$txn"), g.rarely(2, "RequireStable=true"),
+	g.step("", kmsg.OffsetFetch, 2, "Group="+g.pick("$g0", "$g1", "$txn", "$txn", "$modern", "$mixed", "$solo"), g.rarely(2, "RequireStable=true"),
 		g.pick("Topics=null", "Topic="+g.topic()+" Partitions=0,1"))
 }
 
 func (g *generator) administer() {
-	topic, group := g.topic(), g.pick("$g0", "$g1")
+	topic, group := g.topic(), g.pick("$g0", "$g1", "$txn", "$modern", "$mixed", "$solo", "$crowd", "$reset")
 	switch g.IntN(9) {
 	case 0, 1:
 		g.step("", kmsg.CreateTopics, 0, "Topic="+topic, "NumPartitions="+g.pick("1", "3"), "mask=Configs")
@@ -186,7 +169,7 @@ func (g *generator) inspect() {
 	case 0:
 		g.step("", kmsg.Metadata, 4, "Topic="+g.topic())
 	case 1:
-		g.step("", kmsg.DescribeGroups, 0, "Groups=$g0,$g1")
+		g.step("", kmsg.DescribeGroups, 0, "Groups=$g0,$g1,$mixed")
 	case 2:
 		g.step("", kmsg.ListGroups, 0, "mine=Groups")
 	case 3:

@@ -34,8 +34,11 @@ func (r replyReader) read(o outcome) tree {
 	if o.response == nil {
 		return tree{{name: "NoReply", value: o.silence}}
 	}
-	if fetched, ok := o.response.(*kmsg.FetchResponse); ok {
+	switch fetched := o.response.(type) {
+	case *kmsg.FetchResponse:
 		dropLaterAborts(fetched)
+	case *kmsg.ShareFetchResponse:
+		evenOutShareFetch(fetched)
 	}
 	return r.structure(r.step.api.Name(), reflect.ValueOf(o.response).Elem())
 }

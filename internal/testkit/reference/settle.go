@@ -34,6 +34,10 @@ func (p *play) settle(request kmsg.Request, response kmsg.Response) error {
 		return p.learnCreatedTopics(r)
 	case *kmsg.MetadataResponse:
 		p.learnTopics(r)
+	case *kmsg.ShareGroupHeartbeatResponse:
+		if r.ErrorCode == 0 && r.MemberEpoch > 0 {
+			return p.awaitShareState(request.(*kmsg.ShareGroupHeartbeatRequest).GroupID)
+		}
 	case *kmsg.EndTxnResponse:
 		if r.ErrorCode == 0 {
 			return p.awaitMarkers(request.(*kmsg.EndTxnRequest).TransactionalID)

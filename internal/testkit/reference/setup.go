@@ -39,6 +39,15 @@ var (
 		"group.streams.topology.description.plugin.class": "org.apache.kafka.server.streams.InMemoryTopologyDescriptionPlugin",
 	}}
 
+	// Random is Single for the scripts of [Generate], which are too long for the
+	// usual sessions and locks.
+	Random = &Setup{Name: "random", Brokers: 1, settings: map[string]string{
+		"group.consumer.session.timeout.ms": "600000", "group.consumer.max.session.timeout.ms": "600000",
+		"group.share.session.timeout.ms": "600000", "group.share.max.session.timeout.ms": "600000",
+		"group.share.record.lock.duration.ms": "600000", "group.share.max.record.lock.duration.ms": "600000",
+	}}
+
+	// Setups are those that have recorded scripts.
 	Setups = []*Setup{Single, Trio, Secure}
 )
 
