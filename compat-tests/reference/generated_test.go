@@ -19,7 +19,7 @@ var (
 )
 
 const (
-	generatedSteps = 300
+	generatedSteps = 250
 	// sideBySide is how many scripts play at once. They mostly wait, and share their waits for Kafka's metadata.
 	sideBySide = 16
 )

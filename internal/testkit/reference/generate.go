@@ -21,6 +21,7 @@ func Generate(seed uint64, steps int) string {
 	g.beginTransactions()
 	g.beginConsumerGroups()
 	g.beginShareGroups()
+	g.beginStreamsGroups()
 	moves := []func(){
 		g.produce, g.produce, g.produce, g.produceInSequence, g.produceInSequence, g.fetch, g.fetch, g.fetch,
 		g.listOffsets, g.listOffsets, g.commit, g.commit, g.fetchOffsets, g.administer, g.administer, g.inspect,
@@ -28,6 +29,7 @@ func Generate(seed uint64, steps int) string {
 		g.classicGroup, g.classicGroup, g.classicGroup,
 		g.consumerGroup, g.consumerGroup, g.consumerGroup, g.consumerGroup, g.consumerGroup, g.migrate, g.migrate, g.pattern,
 		g.shareGroup, g.shareGroup, g.shareGroup, g.shareOffsets, g.queue, g.queue,
+		g.streamsGroup, g.streamsGroup, g.streamsGroup, g.streamsGroup,
 	}
 	for range steps {
 		moves[g.IntN(len(moves))]()
@@ -46,6 +48,8 @@ type generator struct {
 	// joined holds the members of the other types of group that have not been made to leave.
 	joined map[string]bool
 	queued queued
+	// topology is that of the streams group $app.
+	topology string
 }
 
 // line writes a step as it is given.
@@ -138,12 +142,12 @@ func (g *generator) listOffsets() {
 }
 
 func (g *generator) fetchOffsets() {
-	g.step("", kmsg.OffsetFetch, 2, "Group="+g.pick("$g0", "$g1", "$txn", "$txn", "$modern", "$mixed", "$solo"), g.rarely(2, "RequireStable=true"),
+	g.step("", kmsg.OffsetFetch, 2, "Group="+g.pick("$g0", "$g1", "$txn", "$txn", "$modern", "$mixed", "$solo", "$app"), g.rarely(2, "RequireStable=true"),
 		g.pick("Topics=null", "Topic="+g.topic()+" Partitions=0,1"))
 }
 
 func (g *generator) administer() {
-	topic, group := g.topic(), g.pick("$g0", "$g1", "$txn", "$modern", "$mixed", "$solo", "$crowd", "$reset")
+	topic, group := g.topic(), g.pick("$g0", "$g1", "$txn", "$modern", "$mixed", "$solo", "$crowd", "$reset", "$app")
 	switch g.IntN(9) {
 	case 0, 1:
 		g.step("", kmsg.CreateTopics, 0, "Topic="+topic, "NumPartitions="+g.pick("1", "3"), "mask=Configs")

@@ -44,6 +44,7 @@ var (
 	Random = &Setup{Name: "random", Brokers: 1, settings: map[string]string{
 		"group.consumer.session.timeout.ms": "600000", "group.consumer.max.session.timeout.ms": "600000",
 		"group.share.session.timeout.ms": "600000", "group.share.max.session.timeout.ms": "600000",
+		"group.streams.session.timeout.ms": "600000", "group.streams.max.session.timeout.ms": "600000",
 		"group.share.record.lock.duration.ms": "600000", "group.share.max.record.lock.duration.ms": "600000",
 	}}
 
