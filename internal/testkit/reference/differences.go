@@ -23,7 +23,7 @@ var Differences = []Difference{
 	{
 		"rebalance-delay",
 		"`group.initial.rebalance.delay.ms` is 0",
-		"A consumer gets its first record at once",
+		"A consumer gets its first record at once. Members that start together go through one more rebalance, as they do on Kafka when one is late",
 	},
 	{
 		"internal-replicas",
@@ -107,8 +107,8 @@ var Differences = []Difference{
 	},
 	{
 		"settling",
-		"While a consumer or share group [waits for the assignor](groups.md), a member is told to send its next heartbeat sooner than the group's interval",
-		"The member gets the same assignments in the same order, without idling for 5 s",
+		"While a consumer or share group [waits for the assignor](groups.md), a member is told to send its next heartbeat sooner than the group's interval, and a group with nothing assigned waits only until members stop joining",
+		"The members get their assignments in Kafka's order, without idling for 5 s",
 	},
 	{
 		"share-batches",
@@ -138,7 +138,7 @@ var Differences = []Difference{
 	{
 		"overdue",
 		"A transaction is aborted as soon as it is overdue",
-		"Kafka looks every 10 s, and readers wait meanwhile",
+		"Kafka aborts it at any moment of the next 10 s, so no producer can count on that time, and readers wait meanwhile",
 	},
 	{
 		"stale-init",
@@ -227,8 +227,13 @@ var Differences = []Difference{
 	},
 	{
 		"reconciled-transactions",
-		"A transaction that a log has open and its coordinator has lost track of is ended, and an EndTxn before v5 on an old connection may get COORDINATOR_LOAD_IN_PROGRESS once",
-		"See [Transactions](transactions.md). In Kafka the first hangs, and the second can end the wrong transaction",
+		"A transaction that a log has open and its coordinator has lost track of is [ended](transactions.md#reconciling)",
+		"In Kafka it hangs, and so do the partition's readers",
+	},
+	{
+		"late-end",
+		"An EndTxn before v5 that [may be left over](transactions.md#late-requests) from an earlier transaction is dropped if its connection has closed, and gets COORDINATOR_LOAD_IN_PROGRESS once if the producer was seen to move on from that connection",
+		"In Kafka it ends the wrong transaction. A producer that keeps to one connection at a time gets Kafka's answers, also after a failover",
 	},
 	{
 		"store-renewal",
@@ -292,8 +297,8 @@ var Differences = []Difference{
 	},
 	{
 		"share-state",
-		"Brokers exchange share state through a request of Klamm's own, so Kafka's five APIs for that (83 to 87) are not served. A new [share group](share-groups.md) has its partitions at its first heartbeat, and its start offsets are saved at its first fetch",
-		"No client calls those APIs. The group starts a heartbeat sooner, and a failover before its first acknowledgement skips no record",
+		"Brokers exchange share state through a request of Klamm's own, so Kafka's five APIs for that (83 to 87) are not served. A new [share group](share-groups.md)'s start offsets are saved at its first fetch",
+		"No client calls those APIs. A failover before the group's first acknowledgement skips no record",
 	},
 }
 
