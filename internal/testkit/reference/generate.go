@@ -37,6 +37,12 @@ func Generate(seed uint64, steps int) string {
 	return g.text.String()
 }
 
+// These keep a slow play from running into a timeout.
+const (
+	longTransactions = "TransactionTimeoutMillis=600000"
+	longSessions     = "SessionTimeoutMillis=600000 RebalanceTimeoutMillis=600000"
+)
+
 type generator struct {
 	*rand.Rand
 	text      strings.Builder

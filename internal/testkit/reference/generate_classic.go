@@ -11,7 +11,7 @@ func (g *generator) classicGroup() {
 	index := g.IntN(len(g.members))
 	group := fmt.Sprintf("Group=$g%d", index)
 	join := func() {
-		g.step(g.members[index], kmsg.JoinGroup, 7, group, "Name="+g.pick("range", "range", "sticky"), "Metadata=subscription("+g.topic()+")")
+		g.step(g.members[index], kmsg.JoinGroup, 7, group, longSessions, "Name="+g.pick("range", "range", "sticky"), "Metadata=subscription("+g.topic()+")")
 	}
 	member := g.members[index]
 	if member == "" {

@@ -34,7 +34,7 @@ func (g *generator) beginConsumerGroups() {
 			g.joined[m.name] = false
 		}
 	}
-	g.line("given old: JoinGroup Group=$mixed InstanceID=old Name=range Metadata=subscription($a)")
+	g.line("given old: JoinGroup Group=$mixed InstanceID=old", longSessions, "Name=range Metadata=subscription($a)")
 }
 
 // owned returns what a heartbeat says that its member holds: nothing new, nothing, or some partitions.
@@ -78,7 +78,7 @@ func (g *generator) migrate() {
 			anew = `MemberID=""`
 		}
 		g.joined["old"] = true
-		g.step("old", kmsg.JoinGroup, 7, group, anew, "Name=range Metadata=subscription($a)")
+		g.step("old", kmsg.JoinGroup, 7, group, longSessions, anew, "Name=range Metadata=subscription($a)")
 	case move < 6:
 		g.step("old", kmsg.SyncGroup, 3, group, "GroupAssignment.MemberID=@ MemberAssignment=assignment($a:0,1)")
 	case move < 7:

@@ -20,7 +20,7 @@ var flows = []flow{
 
 func (g *generator) beginTransactions() {
 	for _, f := range flows {
-		g.line("given", f.producer+":", "InitProducerID TransactionalID=$"+f.producer)
+		g.line("given", f.producer+":", "InitProducerID TransactionalID=$"+f.producer, longTransactions)
 	}
 }
 
@@ -64,7 +64,7 @@ func (g *generator) transact() {
 			g.restartSequences(f.producer)
 		}
 	default:
-		g.step(f.producer, kmsg.InitProducerID, 0, g.pick("ProducerID=-1 ProducerEpoch=-1", ""))
+		g.step(f.producer, kmsg.InitProducerID, 0, longTransactions, g.pick("ProducerID=-1 ProducerEpoch=-1", ""))
 		g.restartSequences(f.producer)
 	}
 }

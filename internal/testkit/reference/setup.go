@@ -40,11 +40,12 @@ var (
 	}}
 
 	// Random is Single for the scripts of [Generate], which are too long for the
-	// usual sessions and locks.
+	// usual sessions and locks, and must not see an empty group expire.
 	Random = &Setup{Name: "random", Brokers: 1, settings: map[string]string{
 		"group.consumer.session.timeout.ms": "600000", "group.consumer.max.session.timeout.ms": "600000",
 		"group.share.session.timeout.ms": "600000", "group.share.max.session.timeout.ms": "600000",
-		"group.streams.session.timeout.ms": "600000", "group.streams.max.session.timeout.ms": "600000",
+		"offsets.retention.check.interval.ms": "86400000",
+		"group.streams.session.timeout.ms":    "600000", "group.streams.max.session.timeout.ms": "600000",
 		"group.share.record.lock.duration.ms": "600000", "group.share.max.record.lock.duration.ms": "600000",
 	}}
 
