@@ -20,6 +20,7 @@ var errNoGroupID = protocol.Errorf(kerr.InvalidGroupID, "the group id is empty")
 
 // JoinGroup returns when the rebalance has admitted the member. What the group
 // itself has to say is in the response; an error is about the request or the coordinator.
+// It empties the request's protocols before it waits, as SyncGroup does the assignments.
 func (c *Coordinator) JoinGroup(ctx context.Context, client view.Client, request *kmsg.JoinGroupRequest) (*kmsg.JoinGroupResponse, error) {
 	if err := c.checkJoin(request); err != nil {
 		return nil, err
@@ -35,7 +36,17 @@ func (c *Coordinator) JoinGroup(ctx context.Context, client view.Client, request
 	if err != nil {
 		return nil, err
 	}
+	request.Protocols = nil
+	releaseBody(ctx)
 	return reply.Wait(ctx)
+}
+
+// releaseBody tells a caller whose context has the method that the group has
+// copied what it keeps, so that the request's bytes need not last through the wait.
+func releaseBody(ctx context.Context) {
+	if caller, ok := ctx.(interface{ ReleaseBody() }); ok {
+		caller.ReleaseBody()
+	}
 }
 
 func (c *Coordinator) checkJoin(request *kmsg.JoinGroupRequest) error {
@@ -66,6 +77,8 @@ func (c *Coordinator) SyncGroup(ctx context.Context, request *kmsg.SyncGroupRequ
 	if err != nil {
 		return nil, err
 	}
+	request.GroupAssignment = nil
+	releaseBody(ctx)
 	return reply.Wait(ctx)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 )
@@ -25,7 +26,17 @@ const (
 
 // codecSlots bounds the batches being decompressed for admission, and with them
 // the memory that codecs hold. The work never blocks, so more would be no faster.
-var codecSlots = make(chan struct{}, runtime.GOMAXPROCS(0))
+var codecSlots atomic.Pointer[chan struct{}]
+
+func init() { LimitCodecMemory(math.MaxInt64) }
+
+// LimitCodecMemory has the process decompress no more batches at once than fit
+// into so many bytes. What a batch takes beyond the usual is for its caller to
+// count: see [Batch.HeldBytes].
+func LimitCodecMemory(bytes int64) {
+	const usualBytes = maxUsualZstdWindow + maxPooledBytes
+	codecSlots.Store(new(make(chan struct{}, max(min(int64(runtime.GOMAXPROCS(0)), bytes/usualBytes), 1))))
+}
 
 // Policy is what a topic demands of the batches that producers send.
 type Policy struct {
@@ -71,8 +82,9 @@ func (p *Policy) admit(batch Batch, nowMs int64, fromClient bool, inflated *int6
 		codec = p.Codec
 	}
 	if codec != Uncompressed || batch.Codec() != Uncompressed {
-		codecSlots <- struct{}{}
-		defer func() { <-codecSlots }()
+		slots := *codecSlots.Load()
+		slots <- struct{}{}
+		defer func() { <-slots }()
 	}
 	maxTimestamp, regular, err := p.checkRecords(batch, nowMs, inflated)
 	if err != nil {

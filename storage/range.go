@@ -13,6 +13,9 @@ import (
 	"github.com/klamm/klamm/storage/internal/diskio"
 )
 
+// maxCopiedBytes bounds a read, beyond its first batch, whose range will have to be a copy.
+const maxCopiedBytes = 256 << 10
+
 // Range is a run of batches in a segment file, which stays open until Release
 // even if the segment is deleted. It belongs to one goroutine at a time.
 type Range struct {
@@ -35,7 +38,7 @@ type Range struct {
 func (r *Range) hold(data *diskio.Handle) (err error) {
 	if !data.Cache.Lend() {
 		r.copied = make([]byte, r.length)
-		return r.readFrom(data, data.Path, r.copied)
+		return r.readFrom(data, data.Path, r.copied, 0)
 	}
 	if r.file, err = data.Acquire(); err != nil {
 		data.Cache.TakeBack()
@@ -45,8 +48,8 @@ func (r *Range) hold(data *diskio.Handle) (err error) {
 	return nil
 }
 
-func (r *Range) readFrom(file io.ReaderAt, path string, buffer []byte) error {
-	err := diskio.ReadFull(file, buffer, r.position)
+func (r *Range) readFrom(file io.ReaderAt, path string, buffer []byte, offset int) error {
+	err := diskio.ReadFull(file, buffer, r.position+int64(offset))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return &diskio.DamageError{Path: path, Position: r.position, Reason: "the file ends before the batches that were written there"}
 	}
@@ -59,23 +62,36 @@ func (r *Range) Len() int { return r.length }
 // AppendTo copies the batches to the end of dst. If the log has been truncated
 // under them it fails with NOT_LEADER_OR_FOLLOWER, and returns dst as it was.
 func (r *Range) AppendTo(dst []byte) ([]byte, error) {
-	if r.file == nil {
-		return append(dst, r.copied...), nil
-	}
 	grown := slices.Grow(dst, r.length)[:len(dst)+r.length]
-	err := r.readFrom(r.file, r.handle.Path, grown[len(dst):])
+	if err := r.ReadPart(grown[len(dst):], 0); err != nil {
+		return dst, err
+	}
+	return grown, nil
+}
+
+// ReadPart fills part with the bytes from an offset in the range on. It fails as
+// AppendTo does, so parts that were read without an error belong together.
+func (r *Range) ReadPart(part []byte, offset int) error {
+	if r.file == nil {
+		copy(part, r.copied[offset:])
+		return nil
+	}
+	err := r.readFrom(r.file, r.handle.Path, part, offset)
 	truncations := &r.log.truncations
 	if r.committed {
 		truncations = &r.log.committedTruncations
 	}
 	if truncations.Load() != r.truncations {
-		return dst, protocol.Errorf(kerr.NotLeaderForPartition, "log %s was truncated during the read", r.log.id)
+		return protocol.Errorf(kerr.NotLeaderForPartition, "log %s was truncated during the read", r.log.id)
 	}
 	if err != nil {
-		return dst, r.log.ioError(err)
+		return r.log.ioError(err)
 	}
-	return grown, nil
+	return nil
 }
+
+// Resident returns how many of the bytes the range holds in memory.
+func (r *Range) Resident() int { return len(r.copied) }
 
 // File returns where the bytes lie, for sendfile; nil if they may only be copied.
 // sendfile passes pages and not a copy, so it is not for bytes above the high

@@ -93,6 +93,7 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) error {
 
 // start returns a broker that is ready, and what stops it. An ephemeral one's data goes even if the process is killed.
 func (f *serveFlags) start(ctx context.Context, config broker.Config) (running *broker.Broker, stop func() error, err error) {
+	limitMemory()
 	cleanUp := func() error { return nil }
 	if f.ephemeral {
 		dir, err := tempdir.Make()

@@ -40,7 +40,8 @@ func recycle(request kmsg.Request) {
 }
 
 // decode reads what follows a request's header. Byte slices in the result alias body.
-func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
+// admit is told of a request that is large enough to be counted, before anything is allocated.
+func decode(r *row, version int16, body []byte, admit func(entrycount.Counts) error) (kmsg.Request, error) {
 	request := newRequest(r)
 	request.SetVersion(version)
 	if r.private != nil {
@@ -51,7 +52,11 @@ func decode(r *row, version int16, body []byte) (kmsg.Request, error) {
 	}
 	// kmsg allocates for a list before it reads it, far more than the bytes that claim it.
 	if len(body) > uncountedBytes {
-		if err := entrycount.Check(r.key, version, body, maxRequestEntries); err != nil {
+		counts, err := entrycount.Check(r.key, version, body, maxRequestEntries)
+		if err == nil {
+			err = admit(counts)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/server/entrycount"
 )
 
 // FuzzDecode demands that a request reads the same after another has been recycled.
@@ -30,15 +32,17 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, rowChoice, versionChoice uint8, body []byte) {
 		r := rows[int(rowChoice)%len(rows)]
 		version := r.minVersion + int16(versionChoice)%(r.maxVersion-r.minVersion+1)
-		first, err := decode(r, version, body)
+		first, err := decode(r, version, body, admitAll)
 		if err != nil {
 			return
 		}
-		other, err := decode(table[kmsg.Produce], earlier.Version, earlierBody)
+		other, err := decode(table[kmsg.Produce], earlier.Version, earlierBody, admitAll)
 		require.NoError(t, err)
 		recycle(other)
-		second, err := decode(r, version, body)
+		second, err := decode(r, version, body, admitAll)
 		require.NoError(t, err)
 		require.Equal(t, first.AppendTo(nil), second.AppendTo(nil))
 	})
 }
+
+func admitAll(entrycount.Counts) error { return nil }

@@ -38,6 +38,10 @@ func (c *call) describeGroups(request *kmsg.DescribeGroupsRequest) kmsg.Response
 		if request.IncludeAuthorizedOperations && group.ErrorCode == 0 {
 			group.AuthorizedOperations = c.Guard.Operations(c.Conn.Session, kmsg.ACLResourceTypeGroup, id)
 		}
+		for i := range group.Members {
+			member := &group.Members[i]
+			member.ProtocolMetadata, member.MemberAssignment = c.AttachBytes(member.ProtocolMetadata), c.AttachBytes(member.MemberAssignment)
+		}
 		described = append(described, group)
 	}
 	response.Groups = append(response.Groups, described...)

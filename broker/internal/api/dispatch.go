@@ -41,14 +41,13 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 		c.Hangup(fmt.Errorf("client %q sent %s v%d, and only v%d to v%d are served", c.Header.ClientID, r.name(), version, r.minVersion, r.maxVersion))
 		return nil
 	}
-	request, err := decode(r, version, c.Body)
+	if h.Logger.GetLevel() <= zerolog.TraceLevel {
+		defer c.trace(r, len(c.Body), time.Now())
+	}
+	request, err := c.admit(r)
 	if err != nil {
 		c.Hangup(fmt.Errorf("client %q sent a %s v%d request that cannot be read: %w", c.Header.ClientID, r.name(), version, err))
 		return nil
-	}
-
-	if h.Logger.GetLevel() <= zerolog.TraceLevel {
-		defer c.trace(r, time.Now())
 	}
 	if !c.Conn.Arrived {
 		c.watchArrival(request)
@@ -76,6 +75,9 @@ func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
 			return r.serve.refuse(request, err)
 		}
 	}
+	if r.private != nil {
+		c.MarkNode()
+	}
 	if len(c.Hidden.load()) > 0 {
 		c.hideTopics(request)
 	}
@@ -85,8 +87,8 @@ func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
 	return r.serve.handle(c, request)
 }
 
-func (c *call) trace(r *row, start time.Time) {
-	c.describe(c.Logger.Trace(), r).Int32("correlation", c.Header.CorrelationID).Int("bytes", len(c.Body)).
+func (c *call) trace(r *row, bytes int, start time.Time) {
+	c.describe(c.Logger.Trace(), r).Int32("correlation", c.Header.CorrelationID).Int("bytes", bytes).
 		Dur("took", time.Since(start)).Msg("request")
 }
 

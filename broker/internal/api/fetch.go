@@ -53,7 +53,9 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 	settings, client := c.Settings(), &fetchClient{call: c, follower: follower.ID >= 0}
 	var allowance auth.Allowance
 	var trail *observe.Trail
-	if !client.follower {
+	if client.follower {
+		c.MarkNode()
+	} else {
 		allowance = c.allowance(auth.Fetched)
 		trail = c.Observer.NoteFetch(c.Call, request, c.image)
 	}
@@ -63,6 +65,7 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 		Image:        c.image,
 		ACLRevision:  c.Guard.ACLRevision(),
 		ByteLimit:    min(setting.FetchMaxBytes.Get(settings), allowance.BurstBytes()),
+		CopyLimit:    c.copyLimit(),
 		Throttled:    allowance.Spend(0) > 0,
 		SessionSlots: setting.MaxIncrementalFetchSessionCacheSlots.Get(settings),
 		RackAware:    request.Rack != "" && strings.HasSuffix(setting.ReplicaSelectorClass.Get(settings), "RackAwareReplicaSelector"),

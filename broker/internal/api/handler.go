@@ -26,6 +26,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/broker/internal/sharefetch"
 	"github.com/klamm/klamm/coordinator"
+	"github.com/klamm/klamm/internal/capacity"
 )
 
 // Node is the parts of a node that handlers work with. On a node that is only
@@ -49,6 +50,8 @@ type Node struct {
 	Guard       *auth.Guard
 	Server      *server.Server
 	Logger      zerolog.Logger
+	// Memory is the node's part of what the process may use.
+	Memory capacity.Memory
 	// Faults is nil unless the process was started with them.
 	Faults *fault.Injector
 	// Hidden is nil unless the cluster is a throwaway one.
@@ -66,4 +69,6 @@ type Handler struct {
 }
 
 // NewHandler returns the handler for a node.
-func NewHandler(node Node) *Handler { return &Handler{Node: node} }
+func NewHandler(node Node) *Handler {
+	return &Handler{Node: node, fetchSessions: fetch.Sessions{MaxBytes: node.Memory.FetchSessions()}}
+}

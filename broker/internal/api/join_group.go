@@ -31,6 +31,10 @@ func (c *call) joinGroup(request *kmsg.JoinGroupRequest) kmsg.Response {
 	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
 		c.groupCode(fmt.Errorf("joining group %q: %w", request.Group, err))
 	}
+	// The leader is sent what every member subscribes to.
+	for i := range response.Members {
+		response.Members[i].ProtocolMetadata = c.AttachBytes(response.Members[i].ProtocolMetadata)
+	}
 	return response
 }
 

@@ -34,7 +34,7 @@ func (c *call) metadata(request *kmsg.MetadataRequest) kmsg.Response {
 
 	response := kmsg.NewPtrMetadataResponse()
 	switch {
-	case request.Topics == nil, request.Version == 0 && len(request.Topics) == 0:
+	case asksForAllTopics(request):
 		for topic := range c.image.Topics() {
 			if c.mayTopic(kmsg.ACLOperationDescribe, topic.Name) {
 				response.Topics = append(response.Topics, c.topicMetadata(request, topic.Name))
@@ -56,6 +56,10 @@ func (c *call) metadata(request *kmsg.MetadataRequest) kmsg.Response {
 		response.AuthorizedOperations = c.clusterOperations()
 	}
 	return response
+}
+
+func asksForAllTopics(request *kmsg.MetadataRequest) bool {
+	return request.Topics == nil || request.Version == 0 && len(request.Topics) == 0
 }
 
 // metadataByID ignores every name in the request, as Kafka does once there is an id.
@@ -105,6 +109,7 @@ func (c *call) metadataByName(request *kmsg.MetadataRequest) (results []kmsg.Met
 	if len(missing) > 0 {
 		c.createAutomatically(missing)
 	}
+	results = make([]kmsg.MetadataResponseTopic, 0, len(allowed)+len(denied))
 	for _, name := range allowed {
 		results = append(results, c.topicMetadata(request, name))
 	}

@@ -41,7 +41,7 @@ func (c *call) shareFetch(request *kmsg.ShareFetchRequest) kmsg.Response {
 	fetch := &sharefetch.Fetch{
 		MaxWait:    time.Duration(request.MaxWaitMillis) * time.Millisecond,
 		MinBytes:   int(request.MinBytes),
-		MaxBytes:   min(int(request.MaxBytes), setting.FetchMaxBytes.Get(c.Settings()), allowance.BurstBytes()),
+		MaxBytes:   min(int(request.MaxBytes), c.copyLimit(), setting.FetchMaxBytes.Get(c.Settings()), allowance.BurstBytes()),
 		MaxRecords: int64(request.MaxRecords),
 		BatchSize:  int64(request.BatchSize),
 		Strict:     request.ShareAcquireMode == recordLimit,
@@ -85,7 +85,7 @@ func (c *call) shareFetchResponse(outcomes []*sharefetch.Outcome) (response *kms
 		replies := kmsg.ShareFetchResponseTopic{TopicID: topic[0].TopicID}
 		for _, outcome := range topic {
 			reply := kmsg.NewShareFetchResponseTopicPartition()
-			reply.Partition, reply.Records = outcome.Partition, outcome.Batches
+			reply.Partition, reply.Records = outcome.Partition, c.AttachBytes(outcome.Batches)
 			if len(reply.Records) == 0 {
 				reply.Records = []byte{}
 			}
@@ -98,7 +98,7 @@ func (c *call) shareFetchResponse(outcomes []*sharefetch.Outcome) (response *kms
 				reply.AcquiredRecords = append(reply.AcquiredRecords,
 					kmsg.ShareFetchResponseTopicPartitionAcquiredRecord{FirstOffset: grant.First, LastOffset: grant.Last, DeliveryCount: grant.Deliveries})
 			}
-			replies.Partitions, recordBytes = append(replies.Partitions, reply), recordBytes+len(reply.Records)
+			replies.Partitions, recordBytes = append(replies.Partitions, reply), recordBytes+len(outcome.Batches)
 		}
 		response.Topics = append(response.Topics, replies)
 	}

@@ -24,6 +24,8 @@ type row struct {
 	// maxBytes limits the frame, in place of maxPlainRequestBytes. Every frame is
 	// also held to socket.request.max.bytes.
 	maxBytes int
+	// replyBytes is reserved for the reply, however small the request is.
+	replyBytes int
 	// overlaps lets the request start while earlier replies are still deferred or
 	// unsent. Its handler must call Flush before it blocks.
 	overlaps bool
@@ -104,6 +106,9 @@ func place(key kmsg.Key) int {
 // enter adds a row to the table. Each API's file calls it from init.
 func enter(r row) {
 	r.maxBytes = cmp.Or(r.maxBytes, maxPlainRequestBytes)
+	if isListing(r.key) {
+		r.replyBytes = listingBytes
+	}
 	table[place(r.key)] = &r
 }
 

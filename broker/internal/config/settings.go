@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,8 @@ type Settings struct {
 	broker *Settings
 
 	clusterWide, static map[string]value
+	// defaults take the place of the table's.
+	defaults map[string]string
 	// prefixes are tried in order before a key's bare name.
 	prefixes []string
 	node     *Node
@@ -32,6 +35,13 @@ func (s *Settings) WithDynamic(clusterWide, thisBroker map[string]string) *Setti
 	next := *s
 	next.clusterWide = brokerScope.usable(clusterWide)
 	next.own = brokerScope.usable(thisBroker)
+	return &next
+}
+
+// WithDefaults gives some keys other defaults, such as those that depend on the machine.
+func (s *Settings) WithDefaults(defaults map[string]string) *Settings {
+	next := *s
+	next.defaults = defaults
 	return &next
 }
 
@@ -116,7 +126,7 @@ func (s *Settings) resolve(k *key) (text string, set bool) {
 	case k.Inherits != "":
 		return s.broker.lookup(k.Inherits)
 	case !k.is(setting.Nullable):
-		return k.Default, false
+		return cmp.Or(s.defaults[name], k.Default), false
 	case name == "log.dirs":
 		return s.lookup("log.dir")
 	}

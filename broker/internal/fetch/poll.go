@@ -51,6 +51,8 @@ type Request struct {
 	ACLRevision uint64
 	// ByteLimit is the broker's own bound on the records of a response.
 	ByteLimit int
+	// CopyLimit ends the response once so many of its records are copies in memory; 0 is no limit.
+	CopyLimit int
 	// SessionSlots is max.incremental.fetch.session.cache.slots.
 	SessionSlots int
 	// RackAware sends a consumer to a follower in its rack.
@@ -141,7 +143,7 @@ func (s *session) poll(client Client, request *Request, arrival time.Time) {
 func (s *session) read(client Client, request *Request) (patience time.Duration) {
 	s.gather()
 	patience = time.Duration(request.MaxWaitMillis) * time.Millisecond
-	budget, total := request.maxBytes(), 0
+	budget, total, copied := request.maxBytes(), 0, 0
 	for _, e := range s.active {
 		limit := max(min(int(e.maxBytes), budget-total), 0)
 		if !e.current {
@@ -154,6 +156,11 @@ func (s *session) read(client Client, request *Request) (patience time.Duration)
 			total += max(records.Len(), limit)
 		} else if records != nil {
 			total += records.Len()
+		}
+		if records := e.fetched.Records; records != nil && request.CopyLimit > 0 {
+			if copied += records.Resident(); copied >= request.CopyLimit {
+				budget = min(budget, total)
+			}
 		}
 		switch fetched := &e.fetched; {
 		case e.err != nil || fetched.Diverged || fetched.PreferredReplica >= 0 || fetched.More:

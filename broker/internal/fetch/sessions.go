@@ -24,17 +24,29 @@ const (
 	// maxCachedPartitions bounds the memory of all consumers' sessions together, and
 	// apart from that of all followers', so that consumers cannot use up their room.
 	maxCachedPartitions = 500_000
-	maxTopicNameBytes   = 249
+	// partitionBytes is about what a session holds for a partition.
+	partitionBytes    = 512
+	maxTopicNameBytes = 249
 	// firstTopicIDVersion is the first Fetch that names topics by id.
 	firstTopicIDVersion = 13
 )
 
 // Sessions is a broker's cache of fetch sessions. The zero value is empty.
 type Sessions struct {
+	// MaxBytes, unless it is 0, may lower maxCachedPartitions.
+	MaxBytes int64
+
 	mu   sync.Mutex
 	byID map[int32]*session
 	// These are the sums of the sessions' counted fields.
 	consumerPartitions, followerPartitions int
+}
+
+func (c *Sessions) maxPartitions() int {
+	if c.MaxBytes == 0 {
+		return maxCachedPartitions
+	}
+	return int(min(c.MaxBytes/partitionBytes, maxCachedPartitions))
 }
 
 // tally returns the sum that a session counts towards.
@@ -114,7 +126,7 @@ func (c *Sessions) admit(evicted []*session, s *session, size, slots int) []*ses
 	if len(c.byID) >= slots && s.follower && oldestConsumer != nil {
 		evicted = c.evict(evicted, oldestConsumer)
 	}
-	if len(c.byID) >= slots || *c.tally(s)+size > maxCachedPartitions {
+	if len(c.byID) >= slots || *c.tally(s)+size > c.maxPartitions() {
 		return evicted
 	}
 	for s.id == 0 || c.byID[s.id] != nil {
@@ -156,7 +168,7 @@ func (c *Sessions) keep(s *session) bool {
 	}
 	grown := len(s.entries) - s.counted
 	emptied := len(s.entries) == 0 && s.nextEpoch > 1
-	if emptied || s.bloated || grown > 0 && *c.tally(s)+grown > maxCachedPartitions {
+	if emptied || s.bloated || grown > 0 && *c.tally(s)+grown > c.maxPartitions() {
 		c.evict(nil, s)
 		return false
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/broker/internal/sharefetch"
+	"github.com/klamm/klamm/internal/capacity"
 	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/internal/vfs"
 )
@@ -37,6 +38,7 @@ type node struct {
 	static  *config.Settings
 	current atomic.Pointer[config.Settings]
 	self    config.Node
+	memory  capacity.Memory
 	noSync  bool
 	disk    vfs.FS
 	logger  zerolog.Logger
@@ -73,7 +75,9 @@ func (n *node) settings() *config.Settings { return n.current.Load() }
 
 // bind claims a node's ports and directories.
 func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
+	settings = sizedFor(settings, p.nodeMemory())
 	n := &node{static: settings, self: settings.Node(), noSync: p.options.NoSync, logger: p.options.Logger, fail: p.fail, faults: p.faults, hidden: p.hidden}
+	n.memory = p.nodeMemory()
 	n.current.Store(settings)
 	n.disk = p.options.Disks(n.self.ID)
 	if p.options.Size > 1 {
@@ -83,7 +87,7 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 		return nil, err
 	}
 	// Ports come first, so that a start that finds them taken leaves no directory behind.
-	if n.server, err = server.Listen(server.Options{Settings: n.settings, Logger: n.logger, FreePort: p.freePort}); err != nil {
+	if n.server, err = server.Listen(server.Options{Settings: n.settings, Budget: p.budget, Logger: n.logger, FreePort: p.freePort}); err != nil {
 		return nil, err
 	}
 	n.dirs, err = datadir.Open(datadir.Options{
@@ -103,7 +107,7 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 
 // open loads the metadata log and lets other nodes reach it.
 func (n *node) open(p *Process) (err error) {
-	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Stores: n.server.Stores(), Image: func() *metadata.Image { return n.cluster.Publisher.Committed() }})
+	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Dial: p.dialNode, Stores: n.server.Stores(), Image: func() *metadata.Image { return n.cluster.Publisher.Committed() }})
 	if err != nil {
 		return err
 	}
@@ -258,6 +262,7 @@ func (n *node) parts() api.Node {
 		Peers:       n.peers,
 		Guard:       n.guard,
 		Server:      n.server,
+		Memory:      n.memory,
 		Faults:      n.faults,
 		Hidden:      n.hidden,
 		Logger:      n.logger,

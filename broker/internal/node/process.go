@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/klamm/klamm/broker/internal/api"
+	"github.com/klamm/klamm/broker/internal/budget"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/fault"
@@ -45,6 +46,7 @@ type Options struct {
 // Process is the nodes of one process.
 type Process struct {
 	options Options
+	budget  *budget.Budget
 	slots   []*slot
 	// voters maps the controllers' ids to their addresses: in memory, unless
 	// there is a controller listener.
@@ -92,7 +94,7 @@ func Start(ctx context.Context, options Options) (_ *Process, err error) {
 			return nil, err
 		}
 	}
-	p := &Process{options: options, failures: make(chan error, 1)}
+	p := &Process{options: options, budget: newBudget(options.Settings), failures: make(chan error, 1)}
 	p.closing, p.close = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {

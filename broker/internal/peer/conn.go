@@ -97,7 +97,7 @@ func (c *Conn) readFrame() error {
 // trying to deliver the request, which could then arrive long after its retry:
 // a transaction marker would end the producer's next transaction.
 func (c *Conn) abandon() {
-	if tcp, ok := c.transport.(*net.TCPConn); ok {
+	if tcp, ok := c.transport.(interface{ SetLinger(seconds int) error }); ok {
 		_ = tcp.SetLinger(0) // fails only if it is closed already
 	}
 	_ = c.Close()

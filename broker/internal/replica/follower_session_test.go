@@ -33,7 +33,8 @@ func TestFollowerSpreadsManyPartitionsOverRequestsThatALeaderAccepts(t *testing.
 						tellUnsynced(&topic.Partitions[i], -1)
 					}
 				}
-				require.NoError(s, entrycount.Check(kmsg.Fetch, request.Version, request.AppendTo(nil), 200_000))
+				_, err := entrycount.Check(kmsg.Fetch, request.Version, request.AppendTo(nil), 200_000)
+				require.NoError(s, err)
 				require.NoError(s, session.absorb(&kmsg.FetchResponse{SessionID: sessionID}, time.Now()))
 			}
 			require.Equal(s, count, len(listed))

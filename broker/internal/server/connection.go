@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/budget"
 )
 
 // minRequestBytes is a header with a null client id.
@@ -39,6 +40,12 @@ type connection struct {
 	stopping context.Context
 	loginBy  time.Time
 
+	account *budget.Account
+	// work is what the request that is being handled has reserved.
+	work budget.Share
+	// frameBytes is that request's part of the reader's buffer, until it is dropped.
+	frameBytes int
+
 	reader  reader
 	writer  writer
 	queue   replyQueue
@@ -52,7 +59,8 @@ type connection struct {
 	queued int
 }
 
-func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, handler Handler) *connection {
+// newConnection fails if the budget has no room for one more.
+func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, handler Handler) (*connection, error) {
 	c := &connection{
 		Conn: Conn{
 			ID:         lastConnID.Add(1),
@@ -67,13 +75,26 @@ func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, han
 		loginBy:  time.Now().Add(loginTimeout),
 	}
 	c.ctx, c.cancel = context.WithCancelCause(l.side.connectionContext())
+	kind, cost := budget.Client, int64(budget.PlainBytes)
+	if rules.protected {
+		kind = budget.Node
+	}
+	if l.TLS {
+		cost = budget.TLSBytes
+	}
+	var err error
+	if c.account, err = s.options.Budget.Open(kind, cost, c.evict); err != nil {
+		c.cancel(err)
+		return nil, err
+	}
+	c.work = c.account.Share()
 	c.call = Call{Context: c.ctx, Conn: &c.Conn, connection: c}
 	c.flush = c.writer.tryFlush
 	c.queue.progress = make(chan struct{}, 1)
 	c.watcher.ended = make(chan struct{}, 1)
 	c.watcher.timer = time.AfterFunc(never, c.readAhead)
 	c.watcher.timer.Stop()
-	return c
+	return c, nil
 }
 
 func (c *connection) run() {
@@ -91,6 +112,11 @@ func (c *connection) run() {
 	c.call.attached.release()
 	c.writer.flush()
 	c.reader.release()
+	c.work.Release()
+	for i := range c.postponed { // only a panic leaves any
+		c.postponed[i].reply.work.Release()
+	}
+	c.account.Close()
 	c.runOnClose()
 }
 
@@ -125,8 +151,8 @@ func (c *connection) open() error {
 	if err != nil {
 		return err
 	}
-	c.reader.open(stream, &c.server.budget)
-	c.writer.conn, c.writer.files = stream, newFileSender(stream)
+	c.reader.open(stream, c.account)
+	c.writer.open(stream, c.account)
 	c.writer.timeout, c.writer.logger = c.rules.idleTimeout, &c.server.options.Logger
 	c.writer.onError = func(err error) {
 		if errors.As(err, new(badInput)) {
@@ -171,17 +197,17 @@ func (c *connection) serveNext() error {
 		return badInput{err}
 	}
 
+	c.frameBytes = 4 + size
 	c.watcher.state.Store(handling)
 	err = c.handle(overlaps)
 	c.unwatch()
 	if err != nil {
 		return err
 	}
-	if len(c.postponed) > 0 && !c.mayGoOn(size) {
+	if len(c.postponed) > 0 && !c.mayGoOn() {
 		c.catchUp()
 	}
-	call.Body = nil
-	c.reader.discard(4 + size)
+	c.dropFrame()
 	return c.followUp()
 }
 
@@ -205,13 +231,17 @@ func (c *connection) handle(overlaps bool) (err error) {
 	call := &c.call
 	call.sequel = sequel{}
 	response := c.handler.Handle(call)
-	r := reply{call.Header.CorrelationID, response, call.sequel.finish, call.attached}
+	r := reply{correlationID: call.Header.CorrelationID, response: response, finish: call.sequel.finish, attached: call.attached}
 	call.attached, call.sequel.finish = attachments{}, nil
 	if work := call.sequel.postponed; work != nil {
-		c.postponed = append(c.postponed, postponedReply{r, work})
+		c.postponed = append(c.postponed, postponedReply{work: work})
+		c.work.MoveTo(&r.work)
+		r.moveTo(&c.postponed[len(c.postponed)-1].reply)
 		return nil
 	}
 	c.catchUp()
+	c.unwatch()
+	c.work.MoveTo(&r.work)
 	c.send(&r)
 	call.attached = r.attached // for its capacity
 	return nil
@@ -220,15 +250,16 @@ func (c *connection) handle(overlaps bool) (err error) {
 // send writes a reply, or moves it to the queue if it must wait.
 func (c *connection) send(r *reply) {
 	if r.finish != nil || r.response != nil && c.queued > 0 && c.queue.length() > 0 {
-		c.enqueue(new(*r))
+		queued := new(reply)
+		r.moveTo(queued)
+		c.enqueue(queued)
 		c.queued++
-		*r = reply{}
 		return
 	}
-	defer r.attached.release()
+	defer r.release()
 	// A wait that was cut short may have left an answer that is not true.
 	if r.response != nil && c.ctx.Err() == nil {
-		c.writer.writeReply(r.correlationID, r.response, &r.attached)
+		c.writer.writeReply(r)
 	}
 }
 
@@ -250,7 +281,9 @@ func (c *connection) followUp() error {
 		return errTakenOver
 	case sequel.mute > 0:
 		c.writer.flush()
+		c.park()
 		pause(c.ctx, sequel.mute)
+		c.account.Waiting.End()
 	}
 	return nil
 }

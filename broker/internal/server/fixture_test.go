@@ -18,7 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/budget"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
@@ -112,6 +114,11 @@ func servePipes(t *testing.T, handler handlerFunc, pairs ...string) *fixture {
 func serve(t *testing.T, pipes *pipeListener, handler handlerFunc, pairs []string) *fixture {
 	f := &fixture{t: t, log: new(logLines), pipes: pipes}
 	options := Options{Settings: settingsOf(t, pairs...), Logger: zerolog.New(f.log).Level(zerolog.InfoLevel)}
+	limits := budget.Limits{RequestBytes: 256 << 20, ConnectionBytes: 1 << 30, Sockets: 10_000}
+	if bytes := setting.QueuedMaxRequestBytes.Get(options.Settings()); bytes > 0 {
+		limits.RequestBytes = bytes
+	}
+	options.Budget = budget.New(limits)
 	if pipes != nil {
 		options.Listen = func(string) (net.Listener, error) { return pipes, nil }
 	}
@@ -181,9 +188,15 @@ func (p *filePayload) File() (*os.File, int64) {
 	return p.file, p.position
 }
 
-func (p *filePayload) AppendTo(dst []byte) ([]byte, error) {
+func (p *filePayload) Resident() int { return 0 }
+
+func (p *filePayload) ReadPart(part []byte, offset int) error {
+	if p.truncated.Load() {
+		return errors.New("truncated")
+	}
 	p.copied.Add(1)
-	return append(dst, p.data...), nil
+	copy(part, p.data[offset:])
+	return nil
 }
 
 // fetchOf answers with one partition for each payload.

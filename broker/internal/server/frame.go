@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/klamm/klamm/broker/internal/budget"
 )
 
 // readSize reads a frame's size prefix, and refuses a wrong one before any more arrives.
@@ -49,6 +51,7 @@ func (c *connection) fill(want int) error {
 		return nil
 	}
 	c.writer.tryFlush()
+	defer c.account.Reading.End()
 
 	var since time.Time
 	for held := len(c.reader.unread()); held < want; held = len(c.reader.unread()) {
@@ -67,6 +70,8 @@ func (c *connection) fill(want int) error {
 		timedOut := errors.Is(err, os.ErrDeadlineExceeded)
 		switch {
 		case err == nil:
+		case errors.Is(err, budget.ErrNoRoom):
+			return badInput{err}
 		case errors.As(err, new(badInput)) || c.ctx.Err() != nil:
 			return err
 		case timedOut && !c.Session.LoggedIn():

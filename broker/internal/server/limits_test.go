@@ -89,9 +89,7 @@ func TestMemoryFollowsBytesReceivedAndNotTheClaim(t *testing.T) {
 		_, err := conn.Write(append(binary.BigEndian.AppendUint32(nil, 100_000_000), make([]byte, 200_000)...))
 		require.NoError(t, err)
 		synctest.Wait()
-		f.budget.mutex.Lock()
-		defer f.budget.mutex.Unlock()
-		require.LessOrEqual(t, f.budget.used, int64(4*200_000))
+		require.LessOrEqual(t, f.options.Budget.Used(), int64(4*200_000))
 	})
 }
 
@@ -113,9 +111,7 @@ func TestRequestMemoryIsSharedWithoutDeadlock(t *testing.T) {
 			}()
 		}
 		synctest.Wait()
-		f.budget.mutex.Lock()
-		used := f.budget.used
-		f.budget.mutex.Unlock()
+		used := f.options.Budget.Used()
 		require.LessOrEqual(t, used, int64(2<<20), "the limit, and one request over it")
 		_, err := f.dial().Request(new(kmsg.MetadataRequest))
 		require.NoError(t, err, "a small request does not wait")
@@ -197,7 +193,7 @@ func FuzzFrames(f *testing.F) {
 		}
 		server.Close()
 		require.Zero(t, server.Connections())
-		require.Zero(t, server.budget.used)
+		require.Zero(t, server.options.Budget.Used())
 		for _, line := range server.log.all() {
 			require.NotContains(t, line, "panic")
 		}

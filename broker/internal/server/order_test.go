@@ -70,7 +70,7 @@ func TestRequestsOfAnySizeArriveWholeAndAreAnsweredInOrder(t *testing.T) {
 	}
 	require.Zero(t, damaged.Load())
 	f.Close()
-	require.Zero(t, f.budget.used)
+	require.Zero(t, f.options.Budget.Used())
 }
 
 func TestOnlyOverlappingRequestsPassADeferredOne(t *testing.T) {

@@ -5,15 +5,39 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"os"
+	"slices"
 )
 
 // Payload is records that go out without passing through kmsg.
 type Payload interface {
 	Len() int
-	AppendTo(dst []byte) ([]byte, error)
+	// ReadPart fills part with the bytes from an offset on. It fails if they have
+	// changed since the payload was made.
+	ReadPart(part []byte, offset int) error
+	// Resident returns how many of the bytes it holds in memory.
+	Resident() int
 	// File returns nil if the bytes may not, or may no longer, be sent with sendfile.
 	File() (file *os.File, position int64)
 	Release()
+}
+
+// bytesPayload is a payload that lies in memory.
+type bytesPayload []byte
+
+func (p bytesPayload) Len() int              { return len(p) }
+func (p bytesPayload) Resident() int         { return len(p) }
+func (bytesPayload) File() (*os.File, int64) { return nil, 0 }
+func (bytesPayload) Release()                {}
+
+func (p bytesPayload) ReadPart(part []byte, offset int) error {
+	copy(part, p[offset:])
+	return nil
+}
+
+// appendPayload copies all of a payload to the end of dst.
+func appendPayload(dst []byte, payload Payload) ([]byte, error) {
+	grown := slices.Grow(dst, payload.Len())[:len(dst)+payload.Len()]
+	return grown, payload.ReadPart(grown[len(dst):], 0)
 }
 
 // A stand-in is a secret followed by the payload's index. kmsg encodes it as it
@@ -64,6 +88,14 @@ func (a *attachments) splicedSize(encoded []byte, flexible bool) (size int) {
 		size += len(appendLength(scratch[:0], payload.Len(), flexible)) + payload.Len()
 		encoded = after
 	}
+}
+
+// resident returns the memory that the payloads hold.
+func (a *attachments) resident() (bytes int) {
+	for _, payload := range a.payloads {
+		bytes += payload.Resident()
+	}
+	return bytes
 }
 
 func (a *attachments) release() {

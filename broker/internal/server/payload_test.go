@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/budget"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
@@ -87,7 +88,7 @@ func (failingConn) SetWriteDeadline(time.Time) error { return nil }
 func TestFailureToDeliverDeservesALogLineUnlessTheClientHasLeft(t *testing.T) {
 	for cause, logged := range map[error]bool{syscall.ENOBUFS: true, syscall.ETIMEDOUT: true, syscall.EPIPE: false, net.ErrClosed: false} {
 		var reason error
-		w := writer{conn: failingConn{err: cause}, onError: func(err error) { reason = err }}
+		w := writer{conn: failingConn{err: cause}, chunkBytes: flushBytes, stall: new(budget.Stall), onError: func(err error) { reason = err }}
 		w.writeToken([]byte("reply"))
 		w.flush()
 		require.ErrorIs(t, reason, cause)
@@ -105,7 +106,7 @@ func TestReplyIsCutShortIfItsRecordsAreTruncatedOnTheWay(t *testing.T) {
 
 	payload.truncated.Store(true)
 	_, err := io.CopyN(io.Discard, conn, int64(size))
-	require.Equal(t, payload.copied.Load() == 0, errors.Is(err, io.EOF), "only a copy is safe from it")
+	require.ErrorIs(t, err, io.EOF)
 }
 
 func TestClientThatStopsReadingStallsOnlyItself(t *testing.T) {

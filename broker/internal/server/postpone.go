@@ -35,8 +35,8 @@ func (c *Call) CatchUp() {
 }
 
 type postponedReply struct {
-	reply
-	work Postponed
+	reply reply
+	work  Postponed
 }
 
 func (c *connection) catchUp() {
@@ -44,21 +44,21 @@ func (c *connection) catchUp() {
 	finish := sequel.finish
 	for i := range c.postponed {
 		r := &c.postponed[i]
-		sequel.finish = r.finish
+		sequel.finish = r.reply.finish
 		r.work.Resume()
-		r.finish = sequel.finish
+		r.reply.finish = sequel.finish
 		c.send(&r.reply)
 	}
 	clear(c.postponed)
 	c.postponed, sequel.finish = c.postponed[:0], finish
 }
 
-// mayGoOn reports whether the request after one of size bytes can be handled
+// mayGoOn reports whether the request after this one can be handled
 // with work still postponed: it is of the same API, and getting to it neither
 // blocks nor moves the buffer.
-func (c *connection) mayGoOn(size int) bool {
-	next := c.reader.unread()[4+size:]
-	if len(next) < 4+minRequestBytes || c.reader.account.held > 0 || c.call.sequel.hangup != nil || c.call.sequel.mute > 0 {
+func (c *connection) mayGoOn() bool {
+	next := c.reader.unread()[c.frameBytes:]
+	if len(next) < 4+minRequestBytes || c.reader.isLarge() || c.call.sequel.hangup != nil || c.call.sequel.mute > 0 {
 		return false
 	}
 	return int64(binary.BigEndian.Uint32(next)) <= int64(len(next)-4) && int16(binary.BigEndian.Uint16(next[4:])) == c.call.Header.Key &&

@@ -4,6 +4,8 @@ import (
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/budget"
 )
 
 // maxQueuedReplies bounds the replies that wait behind a deferred one.
@@ -15,6 +17,20 @@ type reply struct {
 	response      kmsg.Response // nil sends nothing
 	finish        Finish
 	attached      attachments
+	// work is what its request reserved.
+	work budget.Share
+}
+
+// moveTo leaves r empty.
+func (r *reply) moveTo(other *reply) {
+	other.correlationID, other.response, other.finish, other.attached = r.correlationID, r.response, r.finish, r.attached
+	r.work.MoveTo(&other.work)
+	r.response, r.finish, r.attached = nil, nil, attachments{}
+}
+
+func (r *reply) release() {
+	r.work.Release()
+	r.attached.release()
 }
 
 // replyQueue keeps replies in order once one is deferred. A goroutine drains it
@@ -23,6 +39,8 @@ type replyQueue struct {
 	mutex sync.Mutex
 	// waiting includes the reply that the drainer is working on.
 	waiting []*reply
+	// inTheWay says that one of them has memory that could not be parked.
+	inTheWay bool
 	// progress has a token after each reply that leaves.
 	progress chan struct{}
 	drainer  sync.WaitGroup
@@ -50,9 +68,14 @@ func (c *connection) awaitQueue(limit int) (int, error) {
 }
 
 func (c *connection) enqueue(r *reply) {
+	parked := r.work.Park()
 	q := &c.queue
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
+	if !parked {
+		q.inTheWay = true
+		c.account.Queued.Begin()
+	}
 	if q.waiting = append(q.waiting, r); len(q.waiting) == 1 {
 		q.drainer.Go(func() { c.drain(r) })
 	}
@@ -71,6 +94,10 @@ func (c *connection) drain(r *reply) {
 		if len(q.waiting) > 0 {
 			r = q.waiting[0]
 		}
+		c.account.Queued.End()
+		if q.inTheWay = q.inTheWay && r != nil; q.inTheWay {
+			c.account.Queued.Begin()
+		}
 		q.mutex.Unlock()
 		select {
 		case q.progress <- struct{}{}:
@@ -82,11 +109,11 @@ func (c *connection) drain(r *reply) {
 
 func (c *connection) complete(r *reply) {
 	defer c.survivePanic()
-	defer r.attached.release()
+	defer r.release()
 	if r.finish != nil {
 		r.finish(c.ctx, c.flush)
 	}
 	if r.response != nil && c.ctx.Err() == nil {
-		c.writer.writeReply(r.correlationID, r.response, &r.attached)
+		c.writer.writeReply(r)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"time"
+
+	"github.com/klamm/klamm/broker/internal/budget"
 )
 
 // maxEarnedBytes caps the buffer that a connection gets on a request's claim
@@ -16,8 +18,10 @@ type reader struct {
 	conn net.Conn
 	// readIdle waits for bytes without holding a buffer, and then takes one.
 	readIdle func() error
-	account  account
 	deadline lazyDeadline
+	// share counts the buffer.
+	share budget.Share
+	stall *budget.Stall
 
 	buffer     *[]byte // nil while nothing is unread
 	start, end int
@@ -28,8 +32,8 @@ type reader struct {
 	ahead []byte
 }
 
-func (r *reader) open(conn net.Conn, budget *budget) {
-	r.conn, r.account.budget = conn, budget
+func (r *reader) open(conn net.Conn, account *budget.Account) {
+	r.conn, r.share, r.stall = conn, account.Share(), &account.Reading
 	if r.readIdle = r.socketIdleReader(); r.readIdle != nil {
 		return
 	}
@@ -56,21 +60,27 @@ func (r *reader) unread() []byte {
 func (r *reader) discard(size int) {
 	r.earned = min(r.earned+size, maxEarnedBytes)
 	if r.start += size; r.start == r.end {
-		r.idleBytes = min(2*r.end, freeBufferBytes)
+		if r.idleBytes = min(2*r.end, sharedBufferBytes); r.isLarge() {
+			r.idleBytes = 0 // the next is likely to be large too, and may have to wait for its buffer
+		}
 		r.release()
-	} else if left := r.end - r.start; r.account.held > 0 && left <= freeBufferBytes {
+	} else if left := r.end - r.start; r.isLarge() && left <= sharedBufferBytes {
 		// The start of the next request must not keep a large buffer on the books.
 		r.moveTo(takeBuffer(left))
-		r.account.clear()
+		r.share.Release()
+		r.share.Set(len(*r.buffer))
 	}
 }
+
+// isLarge reports whether the buffer was taken for one large request.
+func (r *reader) isLarge() bool { return r.buffer != nil && len(*r.buffer) > sharedBufferBytes }
 
 func (r *reader) release() {
 	if r.buffer != nil {
 		giveBuffer(r.buffer)
 	}
 	r.buffer, r.start, r.end = nil, 0, 0
-	r.account.clear()
+	r.share.Release()
 }
 
 func (r *reader) moveTo(buffer *[]byte) {
@@ -85,13 +95,17 @@ func (r *reader) moveTo(buffer *[]byte) {
 func (r *reader) readMore(ctx context.Context, want int, timeout time.Duration) error {
 	if len(r.ahead) == 0 && r.buffer == nil {
 		r.extendDeadline(timeout)
-		return r.readIdle()
+		err := r.readIdle()
+		if r.buffer != nil {
+			r.share.Set(len(*r.buffer))
+		}
+		return err
 	}
 	if err := r.makeRoom(ctx, want); err != nil {
 		return err
 	}
 	room := (*r.buffer)[r.end:]
-	if r.account.held > 0 {
+	if r.isLarge() {
 		// Reading on into the next request would only mean copying it later.
 		room = room[:min(len(room), want-len(r.unread()))]
 	}
@@ -104,7 +118,9 @@ func (r *reader) readMore(ctx context.Context, want int, timeout time.Duration) 
 		return nil
 	}
 	r.extendDeadline(timeout)
+	r.stall.Begin()
 	n, err := r.conn.Read(room)
+	r.stall.Moved(n)
 	if r.end += n; n > 0 {
 		return nil
 	}
@@ -114,24 +130,39 @@ func (r *reader) readMore(ctx context.Context, want int, timeout time.Duration) 
 func (r *reader) makeRoom(ctx context.Context, want int) error {
 	if r.buffer == nil {
 		r.buffer = takeBuffer(len(r.ahead))
+		r.share.Set(len(*r.buffer))
 		return nil
 	}
 	size, held := len(*r.buffer), r.end-r.start
 	target := min(want, max(r.earned, 2*held))
-	if r.end == size && size < freeBufferBytes {
+	if r.end == size && size < sharedBufferBytes {
 		target = max(target, 2*size) // small requests come faster than the buffer takes them
 	}
 	switch {
 	case target > size:
-		if target > freeBufferBytes {
-			if err := r.account.hold(ctx, 1<<bufferClass(target)); err != nil {
-				return err
-			}
-		}
-		r.moveTo(takeBuffer(target))
+		return r.grow(ctx, target, want)
 	case r.start > 0:
 		r.moveTo(r.buffer)
 	}
+	return nil
+}
+
+// grow moves to a buffer of target bytes, on the way to want. If memory is short it
+// waits for all of want at once, or the budget would fill with halves of requests.
+func (r *reader) grow(ctx context.Context, target, want int) error {
+	if target >= want || !r.share.TryPart(bufferSize(target), want) {
+		if target = max(target, want); !r.share.Try(bufferSize(target)) {
+			if want <= len(*r.buffer) {
+				r.moveTo(r.buffer) // a larger one would only have saved reads
+				return nil
+			}
+			r.stall.End() // the wait is not the client's fault
+			if err := r.share.Take(ctx, bufferSize(target)); err != nil {
+				return err
+			}
+		}
+	}
+	r.moveTo(takeBuffer(target))
 	return nil
 }
 

@@ -19,9 +19,6 @@ const (
 	stallTimeout = 30 * time.Second
 	// loginTimeout closes a connection that has not finished TLS and SASL.
 	loginTimeout = 30 * time.Second
-	// defaultRequestMemory stands in for queued.max.request.bytes, which Kafka
-	// leaves unbounded.
-	defaultRequestMemory = 256 << 20
 	// never is a timeout that is switched off, yet can be added to a time.
 	never = 100 * 365 * 24 * time.Hour
 )
@@ -62,7 +59,7 @@ func readRules(settings *config.Settings, l config.Listener, previous *rules, lo
 		maxPerHost:      setting.MaxConnectionsPerIP.Get(settings),
 	}
 	if r.protected && r.listener == r.broker {
-		r.listener = allowance{max(r.broker.open, connectionsForFileLimit()), math.MaxInt32}
+		r.listener = allowance{math.MaxInt32, math.MaxInt32}
 	}
 	if r.idleTimeout <= 0 || r.idleTimeout > never {
 		r.idleTimeout = never
@@ -82,11 +79,7 @@ func readRules(settings *config.Settings, l config.Listener, previous *rules, lo
 }
 
 func readAllowance(settings *config.Settings) allowance {
-	a := allowance{setting.MaxConnections.Get(settings), setting.MaxConnectionCreationRate.Get(settings)}
-	if a.open == math.MaxInt32 {
-		a.open = connectionsForFileLimit()
-	}
-	return a
+	return allowance{setting.MaxConnections.Get(settings), setting.MaxConnectionCreationRate.Get(settings)}
 }
 
 func clientListeners(node config.Node) (count int) {
@@ -133,11 +126,4 @@ func parseHostCounts(text string) (hosts []hostCount, err error) {
 		hosts = append(hosts, hostCount{strings.Trim(entry[:colon], "[]"), count})
 	}
 	return hosts, nil
-}
-
-func requestMemoryLimit(settings *config.Settings) int64 {
-	if limit := setting.QueuedMaxRequestBytes.Get(settings); limit > 0 {
-		return limit
-	}
-	return defaultRequestMemory
 }

@@ -79,7 +79,7 @@ func (a *attachments) inline(encoded []byte, flexible bool) (out []byte, err err
 		if out = append(out, before...); payload == nil {
 			break
 		}
-		out, err = payload.AppendTo(appendLength(out, payload.Len(), flexible))
+		out, err = appendPayload(appendLength(out, payload.Len(), flexible), payload)
 		encoded = after
 	}
 	return out, err

@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"syscall"
+
+	"github.com/klamm/klamm/broker/internal/budget"
 )
 
 // fileSender passes the pages of files to a socket.
@@ -39,7 +41,7 @@ func (s *fileSender) cork(on bool) {
 
 // send writes head and then a range of a file, and leaves the socket corked. If it
 // is the file that fails, the error is a [refusedFile], and all of head has gone out.
-func (s *fileSender) send(head []byte, file *os.File, position int64, size int) error {
+func (s *fileSender) send(head []byte, file *os.File, position int64, size int, stall *budget.Stall) error {
 	s.cork(true)
 	source, err := file.SyscallConn()
 	if err != nil {
@@ -58,6 +60,7 @@ func (s *fileSender) send(head []byte, file *os.File, position int64, size int) 
 				// The explicit position leaves alone the file's own, which readers share.
 				n, failure = syscall.Sendfile(to, from, &position, size-sent)
 				sent += max(n, 0)
+				stall.Moved(max(n, 0))
 			}
 			switch {
 			case errors.Is(failure, syscall.EAGAIN):

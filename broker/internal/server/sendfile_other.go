@@ -6,6 +6,8 @@ import (
 	"errors"
 	"net"
 	"os"
+
+	"github.com/klamm/klamm/broker/internal/budget"
 )
 
 // fileSender is always nil here, and records are copied.
@@ -15,4 +17,6 @@ func newFileSender(net.Conn) *fileSender { return nil }
 
 func (*fileSender) cork(bool) {}
 
-func (*fileSender) send([]byte, *os.File, int64, int) error { return errors.ErrUnsupported }
+func (*fileSender) send([]byte, *os.File, int64, int, *budget.Stall) error {
+	return errors.ErrUnsupported
+}

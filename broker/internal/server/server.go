@@ -5,8 +5,8 @@
 // server before it reads and before it starts a request that does not overlap,
 // and by the handler, with [Call.Flush], within one that does.
 //
-// A connection's memory follows the bytes that it has really sent, and an idle
-// one holds no buffer. A [Server]'s methods may be called from any goroutine.
+// Frames, what handlers reserve and unsent replies all count against the process's
+// budget, and an idle connection holds no buffer. A [Server]'s methods may be called from any goroutine.
 package server
 
 import (
@@ -21,6 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/auth/trust"
+	"github.com/klamm/klamm/broker/internal/budget"
 	"github.com/klamm/klamm/broker/internal/config"
 )
 
@@ -38,7 +39,9 @@ type Handler interface {
 type Options struct {
 	// Settings returns the broker's current settings, dynamic ones included.
 	Settings func() *config.Settings
-	Logger   zerolog.Logger
+	// Budget is the process's.
+	Budget *budget.Budget
+	Logger zerolog.Logger
 	// Listen binds an address; nil means TCP.
 	Listen func(address string) (net.Listener, error)
 	// FreePort, if set, chooses the port of a listener that asks for any. It may leave it at 0.
@@ -53,7 +56,6 @@ type Server struct {
 	stores     *trust.Stores
 	listeners  []*listener
 	counts     connectionCounts
-	budget     budget
 
 	clients, controllers side
 }
@@ -86,7 +88,6 @@ func Listen(options Options) (*Server, error) {
 		return nil, err
 	}
 	settings := options.Settings()
-	s.budget.limit = requestMemoryLimit(settings)
 	for _, described := range settings.Node().Listeners {
 		l, err := s.bind(described, settings)
 		if err != nil {
@@ -176,7 +177,13 @@ func (s *Server) accept(l *listener, socket net.Listener, handler Handler) {
 
 		rules := l.currentRules(s.options)
 		host := hostOf(transport.RemoteAddr())
+		var c *connection
 		delay, err := s.counts.enter(l, host, rules)
+		if err == nil {
+			if c, err = newConnection(s, l, rules, transport, handler); err != nil {
+				s.counts.leave(l, host)
+			}
+		}
 		if err != nil {
 			s.complaints.Warn().Err(err).Str("listener", l.Name).Stringer("address", transport.RemoteAddr()).Msg("refused a connection")
 			_ = transport.Close()
@@ -184,7 +191,7 @@ func (s *Server) accept(l *listener, socket net.Listener, handler Handler) {
 		}
 		l.side.running.Go(func() {
 			defer s.counts.leave(l, host)
-			newConnection(s, l, rules, transport, handler).run()
+			c.run()
 		})
 		pause(l.side.ctx, delay)
 	}

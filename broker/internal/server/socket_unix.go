@@ -5,7 +5,6 @@ package server
 import (
 	"errors"
 	"io"
-	"math"
 	"net"
 	"syscall"
 )
@@ -53,14 +52,4 @@ func rawSocket(conn net.Conn) syscall.RawConn {
 		return nil
 	}
 	return socket
-}
-
-// connectionsForFileLimit leaves a third of the process's files to the logs and
-// the rest. The logs can close a file and open it again, as a connection cannot.
-func connectionsForFileLimit() int {
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
-		return math.MaxInt32
-	}
-	return int(min(limit.Cur/3*2, math.MaxInt32))
 }

@@ -39,16 +39,18 @@ func (c *connection) unwatch() {
 	}
 	_ = c.reader.conn.SetReadDeadline(time.Unix(1, 0))
 	<-c.watcher.ended
+	c.account.Waiting.End()
 	c.reader.deadline = lazyDeadline{}
 }
 
 func (c *connection) readAhead() {
 	defer func() { c.watcher.ended <- struct{}{} }()
+	c.park()
 	// The state is checked after this, so it cannot undo unwatch's deadline unseen.
 	_ = c.reader.conn.SetReadDeadline(time.Time{})
 
 	chunk := make([]byte, 256)
-	for c.watcher.state.Load() == handlingAndWatched && len(c.reader.ahead) < freeBufferBytes-len(chunk) {
+	for c.watcher.state.Load() == handlingAndWatched && len(c.reader.ahead) < sharedBufferBytes-len(chunk) {
 		n, err := c.reader.conn.Read(chunk)
 		c.reader.ahead = append(c.reader.ahead, chunk[:n]...)
 		if err != nil {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -14,15 +15,18 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/budget"
 )
 
 const (
 	// minSendfileBytes is where sendfile starts to beat a copy that shares its write.
 	minSendfileBytes = 128 << 10
-	// flushBytes is as much as is worth gathering for one write.
-	flushBytes = 256 << 10
+	// flushBytes is as much as is worth gathering for one write. TLS writes a
+	// record of 16 KiB at a time, so there it is less.
+	flushBytes, tlsFlushBytes = 256 << 10, 64 << 10
 	// maxPooledOutput keeps one huge reply from pinning its buffer.
-	maxPooledOutput = 4 << 20
+	maxPooledOutput = 512 << 10
 )
 
 var outputs = sync.Pool{New: func() any { return new([]byte) }}
@@ -41,6 +45,9 @@ type writer struct {
 	timeout time.Duration
 	onError func(error)
 	logger  *zerolog.Logger
+	// chunkBytes is the size of one write, and of the buffer that records are streamed through.
+	chunkBytes int
+	stall      *budget.Stall
 
 	// mutex is all but never contended: one goroutine at a time writes replies,
 	// and the others use tryFlush.
@@ -48,6 +55,16 @@ type writer struct {
 	output   *[]byte // nil while nothing is gathered
 	deadline lazyDeadline
 	failed   bool
+	// writing counts the buffer of the write under way, and splicing what waits behind it.
+	writing, splicing budget.Share
+}
+
+func (w *writer) open(conn net.Conn, account *budget.Account) {
+	w.conn, w.files, w.chunkBytes = conn, newFileSender(conn), flushBytes
+	if _, secure := conn.(*tls.Conn); secure {
+		w.chunkBytes = tlsFlushBytes
+	}
+	w.stall, w.writing, w.splicing = &account.Writing, account.Share(), account.Share()
 }
 
 func (w *writer) gathered() []byte {
@@ -57,14 +74,15 @@ func (w *writer) gathered() []byte {
 	return *w.output
 }
 
-func (w *writer) writeReply(correlationID int32, response kmsg.Response, attached *attachments) {
+func (w *writer) writeReply(r *reply) {
+	response, attached := r.response, &r.attached
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.failed {
 		return
 	}
 	start := len(w.gathered())
-	out := binary.BigEndian.AppendUint64(w.gathered(), uint64(uint32(correlationID)))
+	out := binary.BigEndian.AppendUint64(w.gathered(), uint64(uint32(r.correlationID)))
 	// A client reads the ApiVersions header before it knows what the broker speaks.
 	if response.IsFlexible() && response.Key() != kmsg.ApiVersions.Int16() {
 		out = append(out, 0)
@@ -73,16 +91,33 @@ func (w *writer) writeReply(correlationID int32, response kmsg.Response, attache
 		out = response.AppendTo(out)
 		binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start-4))
 		*w.output = out
+		if cap(out) > maxPooledOutput {
+			w.writing.Set(cap(out))
+		}
+		r.forget()
 	} else {
 		encoded := outputs.Get().(*[]byte)
 		defer giveOutput(encoded)
 		*encoded = response.AppendTo(*encoded)
 		binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start-4+attached.splicedSize(*encoded, response.IsFlexible())))
 		*w.output = out
-		w.splice(*encoded, response.IsFlexible(), attached)
+		flexible := response.IsFlexible()
+		w.splicing.Set(cap(*encoded) + attached.resident())
+		defer w.splicing.Release()
+		r.forget()
+		w.splice(*encoded, flexible, attached)
 	}
-	if len(w.gathered()) >= flushBytes {
+	if len(w.gathered()) >= w.chunkBytes {
 		w.flushLocked()
+	}
+}
+
+// forget lets go of a response that has been encoded. A modest reservation is kept
+// until the reply has been written, since it is what limits the number of replies
+// whose size nobody could know beforehand.
+func (r *reply) forget() {
+	if r.response = nil; r.work.Bytes() > budget.MaxMediumBytes {
+		r.work.Release()
 	}
 }
 
@@ -119,7 +154,10 @@ func (w *writer) writePayload(payload Payload) {
 
 func (w *writer) sendPayload(payload Payload, file *os.File, position int64) {
 	w.extendDeadline()
-	err := w.files.send(*w.output, file, position, payload.Len())
+	w.writing.Set(cap(*w.output))
+	w.stall.Begin()
+	err := w.files.send(*w.output, file, position, payload.Len(), w.stall)
+	w.stall.End()
 	*w.output = (*w.output)[:0]
 	if refused, ok := errors.AsType[refusedFile](err); ok {
 		// If the disk has failed, the read says so and takes the log offline.
@@ -137,18 +175,45 @@ func (w *writer) sendPayload(payload Payload, file *os.File, position int64) {
 	w.logger.Trace().Int("bytes", payload.Len()).Msg("sent records with sendfile")
 }
 
-// copyPayload gathers a payload, but for its first bytes if those have been sent.
+// copyPayload sends a payload, but for its first bytes if those have been sent. A
+// small one is gathered, and a large one streamed through one buffer.
 func (w *writer) copyPayload(payload Payload, sent int) {
-	start := len(*w.output)
-	out, err := payload.AppendTo(*w.output)
+	var err error
+	if sent == 0 && payload.Len() <= w.chunkBytes {
+		if *w.output, err = appendPayload(*w.output, payload); err == nil && len(*w.output) >= w.chunkBytes {
+			w.flushLocked()
+		}
+	} else {
+		err = w.streamPayload(payload, sent)
+	}
 	if err != nil {
 		// The reply's size may have gone out already, so no error code can follow.
+		// The client never gets the whole frame, and so uses none of it.
 		w.fail(badInput{fmt.Errorf("reading the records for a reply: %w", err)})
-		return
 	}
-	if *w.output = slices.Delete(out, start, start+sent); len(*w.output) >= flushBytes {
+}
+
+func (w *writer) streamPayload(payload Payload, sent int) error {
+	buffer := takeBuffer(w.chunkBytes)
+	defer giveBuffer(buffer)
+	// What has been gathered shares the first write, if it leaves room.
+	if len(*w.output) > len(*buffer)/2 {
 		w.flushLocked()
 	}
+	head := copy(*buffer, w.gathered())
+	giveOutput(w.output)
+	w.output = nil
+	w.writing.Set(len(*buffer))
+	defer w.writing.Release()
+	for ; sent < payload.Len() && !w.failed; head = 0 {
+		size := min(payload.Len()-sent, len(*buffer)-head)
+		if err := payload.ReadPart((*buffer)[head:head+size], sent); err != nil {
+			return err
+		}
+		w.write((*buffer)[:head+size])
+		sent += size
+	}
+	return nil
 }
 
 // writeToken writes a frame with no header.
@@ -178,14 +243,28 @@ func (w *writer) flushLocked() {
 		return
 	}
 	if !w.failed && len(*w.output) > 0 {
-		w.extendDeadline()
-		if _, err := w.conn.Write(*w.output); err != nil {
-			w.fail(err)
-		}
+		w.writing.Set(cap(*w.output))
+		w.write(*w.output)
 	}
 	w.files.cork(false)
 	giveOutput(w.output)
 	w.output = nil
+	w.writing.Release()
+}
+
+// write sends data in chunks, so that a slow reader can be told from one that has stopped.
+func (w *writer) write(data []byte) {
+	w.extendDeadline()
+	defer w.stall.End()
+	for len(data) > 0 && !w.failed {
+		w.stall.Begin()
+		n, err := w.conn.Write(data[:min(len(data), w.chunkBytes)])
+		if err != nil {
+			w.fail(err)
+		}
+		w.stall.Moved(n)
+		data = data[n:]
+	}
 }
 
 func (w *writer) extendDeadline() {

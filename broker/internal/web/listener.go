@@ -6,30 +6,24 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"sync"
 
+	"github.com/rs/zerolog"
+
+	"github.com/klamm/klamm/broker/internal/budget"
 	"github.com/klamm/klamm/internal/keystore"
 )
 
-const (
-	maxConnections = 1024
-	// tlsHandshakeByte opens every TLS connection, and no HTTP request.
-	tlsHandshakeByte = 0x16
-)
+// tlsHandshakeByte opens every TLS connection, and no HTTP request.
+const tlsHandshakeByte = 0x16
 
 // listener serves HTTP and HTTPS on one port, so that health checks need no
 // certificate where everything else does.
 type listener struct {
 	net.Listener
 	// tlsConfig returns nil while there is no TLS to offer.
-	tlsConfig func() *tls.Config
-	// refused is told why a client's certificate failed, which net/http would not log.
-	refused func(net.Addr, error)
-	slots   chan struct{}
-}
-
-func newListener(socket net.Listener, tlsConfig func() *tls.Config, refused func(net.Addr, error)) *listener {
-	return &listener{socket, tlsConfig, refused, make(chan struct{}, maxConnections)}
+	tlsConfig  func() *tls.Config
+	budget     *budget.Budget
+	complaints *zerolog.Logger
 }
 
 // Accept implements net.Listener. It closes the connections that it has no room for.
@@ -39,12 +33,13 @@ func (l *listener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		select {
-		case l.slots <- struct{}{}:
-			return &conn{Conn: transport, listener: l, leave: sync.OnceFunc(func() { <-l.slots })}, nil
-		default:
-			_ = transport.Close()
+		c := &conn{Conn: transport, listener: l}
+		if c.account, err = l.budget.Open(budget.HTTP, connectionBytes, c.evict); err == nil {
+			c.work, c.writing = c.account.Share(), c.account.Share()
+			return c, nil
 		}
+		l.complaints.Warn().Err(err).Stringer("address", transport.RemoteAddr()).Msg("refused an HTTP connection")
+		_ = transport.Close()
 	}
 }
 
@@ -53,15 +48,18 @@ func (l *listener) Accept() (net.Conn, error) {
 type conn struct {
 	net.Conn
 	listener *listener
-	leave    func()
 	stream   net.Conn
+
+	account *budget.Account
+	// work counts the request under way, and writing the part of its answer that is being written.
+	work, writing budget.Share
 }
 
 type connKey struct{}
 
 // tlsState returns nil for a request that came in the clear.
 func tlsState(r *http.Request) *tls.ConnectionState {
-	if secured, ok := r.Context().Value(connKey{}).(*conn).stream.(*tls.Conn); ok {
+	if secured, ok := connOf(r).stream.(*tls.Conn); ok {
 		return new(secured.ConnectionState())
 	}
 	return nil
@@ -84,23 +82,43 @@ func (c *conn) Read(p []byte) (int, error) {
 			c.stream = secured
 			// The read below repeats any error of the handshake.
 			if err := secured.Handshake(); errors.As(err, new(*tls.CertificateVerificationError)) {
-				c.listener.refused(c.RemoteAddr(), keystore.Explain(err))
+				// net/http would not log why.
+				c.listener.complaints.Warn().Err(keystore.Explain(err)).Stringer("address", c.RemoteAddr()).Msg("refused an HTTP client's certificate")
 			}
 		}
 	}
 	return c.stream.Read(p)
 }
 
-func (c *conn) Write(p []byte) (int, error) {
-	if c.stream == nil {
-		return c.Conn.Write(p)
+// Write sends in chunks, so that a slow reader can be told from one that has stopped.
+func (c *conn) Write(p []byte) (written int, err error) {
+	stream := c.stream
+	if stream == nil {
+		stream = c.Conn
 	}
-	return c.stream.Write(p)
+	c.writing.Set(len(p))
+	defer c.writing.Release()
+	stall := &c.account.Writing
+	stall.Begin()
+	defer stall.End()
+	for written < len(p) && err == nil {
+		var n int
+		n, err = stream.Write(p[written:min(written+budget.ProgressBytes, len(p))])
+		written += n
+		stall.Moved(n)
+	}
+	return written, err
 }
 
 func (c *conn) Close() error {
-	c.leave()
+	defer c.account.Close()
 	return c.Conn.Close()
+}
+
+// evict closes a connection that holds up others.
+func (c *conn) evict(reason error) {
+	c.listener.complaints.Warn().Err(reason).Stringer("address", c.RemoteAddr()).Msg("closed an HTTP connection")
+	_ = c.Conn.Close()
 }
 
 type peekedConn struct {

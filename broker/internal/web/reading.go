@@ -93,17 +93,27 @@ func (r *reading) fetch(leader int32, from cursor, wait time.Duration) ([]kmsg.F
 	request := kmsg.NewPtrFetchRequest()
 	request.ReplicaID, request.MinBytes, request.MaxBytes, request.MaxWaitMillis = -1, 1, maxFetchBytes, int32(wait.Milliseconds())
 	request.Topics = []kmsg.FetchRequestTopic{topic}
+	if r.server.options.Budget.Short() {
+		request.MaxBytes = partitionFetchBytes
+	}
+	work := &connOf(r.request).work
+	if wait > 0 {
+		work.Release() // a tail holds nothing while it waits for records
+	}
 	response, err := ask[*kmsg.FetchResponse](r.visit, leader, 12, request)
 	if err != nil {
 		return nil, err
 	}
 	var fetched []kmsg.FetchResponseTopicPartition
+	bytes := 0
 	err = kerr.ErrorForCode(response.ErrorCode)
 	for _, topic := range response.Topics {
 		for _, partition := range topic.Partitions {
 			fetched, err = append(fetched, partition), cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+			bytes += len(partition.RecordBatches)
 		}
 	}
+	work.Set(max(work.Bytes(), fetchedCopies*bytes))
 	return fetched, err
 }
 

@@ -25,6 +25,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/klamm/klamm/broker/internal/api"
+	"github.com/klamm/klamm/broker/internal/budget"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/server"
 	"github.com/klamm/klamm/internal/setting"
@@ -49,6 +50,8 @@ type Options struct {
 	RegistryOnly bool
 	// Settings are those that the first node starts with.
 	Settings *config.Settings
+	// Budget is the process's.
+	Budget *budget.Budget
 	// Nodes returns the nodes of this process that serve clients now.
 	Nodes func() []Node
 	// Started reports whether the process has finished its start, which includes the seed file.
@@ -114,9 +117,7 @@ func Listen(options Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot bind %s: %w", what, options.Address, err)
 	}
-	s.listener = newListener(socket, s.tlsConfig, func(client net.Addr, err error) {
-		s.complaints.Warn().Err(err).Stringer("address", client).Msg("refused an HTTP client's certificate")
-	})
+	s.listener = &listener{Listener: socket, budget: options.Budget, complaints: &s.complaints, tlsConfig: s.tlsConfig}
 	s.hosts = newHostPolicy(options.Address, socket.Addr(), options.Settings)
 	s.idleProducers = make(chan protocol.Producer, maxIdleProducers)
 	s.mux = sync.OnceValue(s.newMux)

@@ -100,6 +100,10 @@ func (s *Server) visit(w http.ResponseWriter, r *http.Request, h handler) error 
 	if err != nil {
 		return err
 	}
+	defer connOf(r).finish()
+	if err := reserve(r); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
 	defer context.AfterFunc(node.Running, func() { cancel(fmt.Errorf("node %d has stopped", node.NodeID)) })()

@@ -35,6 +35,9 @@ func (c *Cache) Lend() bool {
 	return true
 }
 
+// MayLend reports whether Lend would succeed now.
+func (c *Cache) MayLend() bool { return c.lent.Load() < int64(c.Limit/2) }
+
 // TakeBack ends what Lend began.
 func (c *Cache) TakeBack() { c.lent.Add(-1) }
 

@@ -37,22 +37,30 @@ type shape struct {
 	parts []shape
 }
 
+// Counts is what a request holds.
+type Counts struct {
+	// Entries is those of all its lists, and TextBytes the length of all its strings.
+	Entries, TextBytes int
+	// Aliased says that it has bytes or tagged fields, which point into the frame once it is decoded.
+	Aliased bool
+}
+
 // Check returns an error unless body holds all that it claims, in at most
 // maxEntries list entries and with no string longer than Kafka reads. The key
 // and version must be known to kmsg.
-func Check(key kmsg.Key, version int16, body []byte, maxEntries int) error {
+func Check(key kmsg.Key, version int16, body []byte, maxEntries int) (Counts, error) {
 	layout := layoutOf(key, version)
 	w := walker{Reader: kbin.Reader{Src: body}, flexible: layout.flexible, entriesLeft: maxEntries}
 	w.walk(&layout.root)
 	switch {
 	case !w.Ok():
-		return errors.New("it claims more than it holds")
+		return Counts{}, errors.New("it claims more than it holds")
 	case w.longestText > math.MaxInt16:
-		return fmt.Errorf("a string of %d bytes exceeds the limit of %d", w.longestText, math.MaxInt16)
+		return Counts{}, fmt.Errorf("a string of %d bytes exceeds the limit of %d", w.longestText, math.MaxInt16)
 	case w.entriesLeft < 0:
-		return fmt.Errorf("its lists exceed the limit of %d entries", maxEntries)
+		return Counts{}, fmt.Errorf("its lists exceed the limit of %d entries", maxEntries)
 	}
-	return nil
+	return Counts{maxEntries - w.entriesLeft, w.textBytes, w.aliased}, nil
 }
 
 type walker struct {
@@ -60,6 +68,8 @@ type walker struct {
 	flexible    bool
 	entriesLeft int
 	longestText int
+	textBytes   int
+	aliased     bool
 }
 
 func (w *walker) going() bool { return w.Ok() && w.entriesLeft >= 0 }
@@ -69,8 +79,10 @@ func (w *walker) walk(s *shape) {
 	case fixed:
 		w.Span(s.size)
 	case text:
-		w.longestText = max(w.longestText, len(w.Span(w.length(text))))
+		size := len(w.Span(w.length(text)))
+		w.longestText, w.textBytes = max(w.longestText, size), w.textBytes+size
 	case blob:
+		w.aliased = true
 		w.Span(w.length(blob))
 	case list:
 		count := w.length(list)
@@ -106,7 +118,7 @@ func (w *walker) length(of kind) int {
 
 func (w *walker) skipTags() {
 	for count := w.Uvarint(); count > 0 && w.going(); count-- {
-		w.entriesLeft -= tagWeight
+		w.entriesLeft, w.aliased = w.entriesLeft-tagWeight, true
 		w.Uvarint()
 		w.Span(int(w.Uvarint()))
 	}

@@ -59,16 +59,16 @@ func TestNestedListsShareOneLimit(t *testing.T) {
 		request.Topics = append(request.Topics, kmsg.ProduceRequestTopic{Partitions: make([]kmsg.ProduceRequestTopicPartition, 10)})
 	}
 	body := request.AppendTo(nil)
-	require.NoError(t, Check(kmsg.Produce, 9, body, 110))
-	require.ErrorContains(t, Check(kmsg.Produce, 9, body, 109), "limit of 109 entries")
-	require.ErrorContains(t, Check(kmsg.Produce, 9, body[:len(body)-1], 110), "claims more")
-	require.Zero(t, testing.AllocsPerRun(10, func() { _ = Check(kmsg.Produce, 9, body, 110) }))
+	require.NoError(t, check(kmsg.Produce, 9, body, 110))
+	require.ErrorContains(t, check(kmsg.Produce, 9, body, 109), "limit of 109 entries")
+	require.ErrorContains(t, check(kmsg.Produce, 9, body[:len(body)-1], 110), "claims more")
+	require.Zero(t, testing.AllocsPerRun(10, func() { _ = check(kmsg.Produce, 9, body, 110) }))
 }
 
 func TestFlexibleStringMayBeNoLongerThanAnOldOne(t *testing.T) {
 	check := func(size int) error {
 		request := kmsg.DescribeGroupsRequest{Version: 5, Groups: []string{strings.Repeat("g", size)}}
-		return Check(kmsg.DescribeGroups, request.Version, request.AppendTo(nil), 1)
+		return check(kmsg.DescribeGroups, request.Version, request.AppendTo(nil), 1)
 	}
 	require.NoError(t, check(math.MaxInt16))
 	require.ErrorContains(t, check(math.MaxInt16+1), "a string of 32768 bytes")
@@ -86,9 +86,26 @@ func FuzzCheck(f *testing.F) {
 		key := kmsg.Key(rawKey % (kmsg.MaxKey + 1))
 		request := key.Request()
 		request.SetVersion(int16(rawVersion) % (request.MaxVersion() + 1))
-		_ = Check(key, request.GetVersion(), body, 1<<30)
+		_ = check(key, request.GetVersion(), body, 1<<30)
 		if len(body) <= math.MaxInt16 && request.ReadFrom(body) == nil {
-			require.NoError(t, Check(key, request.GetVersion(), request.AppendTo(nil), 1<<30))
+			require.NoError(t, check(key, request.GetVersion(), request.AppendTo(nil), 1<<30))
 		}
 	})
+}
+
+func check(key kmsg.Key, version int16, body []byte, maxEntries int) error {
+	_, err := Check(key, version, body, maxEntries)
+	return err
+}
+
+func TestCountsSayWhatDecodingWillHold(t *testing.T) {
+	describe := &kmsg.DescribeGroupsRequest{Version: 5, Groups: []string{"one", "other"}}
+	counts, err := Check(kmsg.DescribeGroups, 5, describe.AppendTo(nil), 10)
+	require.NoError(t, err)
+	require.Equal(t, Counts{Entries: 2, TextBytes: 8}, counts)
+
+	join := &kmsg.JoinGroupRequest{Version: 5, Protocols: []kmsg.JoinGroupRequestProtocol{{Metadata: []byte("kept")}}}
+	counts, err = Check(kmsg.JoinGroup, 5, join.AppendTo(nil), 10)
+	require.NoError(t, err)
+	require.Equal(t, Counts{Entries: 1, Aliased: true}, counts)
 }
