@@ -8,7 +8,7 @@ var (
 	_                                   = log.add(Row{Name: "compression.zstd.level", Kind: Int, Default: "3", Valid: "-131072..22", Traits: ClusterWide, Doc: "The default of a topic's compression.zstd.level."})
 	CordonedLogDirs                     = log.list(Row{Name: "cordoned.log.dirs", Traits: PerBroker, Doc: "Directories that take no new partitions; * is all of them."})
 	LogCleanerBackoffMs                 = log.millis(Row{Name: "log.cleaner.backoff.ms", Kind: Long, Default: "15000", Valid: "0..", Traits: ClusterWide, Doc: "How long compaction rests when it has nothing to do."})
-	LogCleanerDedupeBufferSize          = log.long(Row{Name: "log.cleaner.dedupe.buffer.size", Default: "134217728", Traits: ClusterWide, Doc: "The most memory that compaction uses to remember keys."})
+	LogCleanerDedupeBufferSize          = log.long(Row{Name: "log.cleaner.dedupe.buffer.size", Default: "134217728", Traits: ClusterWide, Doc: "The most memory that compaction uses to remember keys. Unset, it is at most a sixteenth of the memory limit."})
 	_                                   = log.add(Row{Name: "log.cleaner.delete.retention.ms", Kind: Long, Default: "86400000", Valid: "0..", Traits: ClusterWide, Doc: "The default of a topic's delete.retention.ms."})
 	LogCleanerEnable                    = log.boolean(Row{Name: "log.cleaner.enable", Default: "true", Doc: "Whether compacted topics are compacted."})
 	LogCleanerIOMaxBytesPerSecond       = log.float(Row{Name: "log.cleaner.io.max.bytes.per.second", Default: "1.7976931348623157E308", Traits: ClusterWide, Doc: "A limit on the bytes that compaction reads and writes."})

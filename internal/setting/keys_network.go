@@ -14,7 +14,7 @@ var (
 	MaxConnectionsPerIPOverrides         = network.text(Row{Name: "max.connections.per.ip.overrides", Traits: ClusterWide, Doc: "Exceptions to max.connections.per.ip, each as HOST:COUNT."})
 	MaxIncrementalFetchSessionCacheSlots = network.integer(Row{Name: "max.incremental.fetch.session.cache.slots", Default: "1000", Valid: "0..", Doc: "Fetch sessions that the broker remembers."})
 	MaxRequestPartitionSizeLimit         = network.integer(Row{Name: "max.request.partition.size.limit", Default: "2000", Valid: "1..", Doc: "Partitions in one page of DescribeTopicPartitions."})
-	QueuedMaxRequestBytes                = network.long(Row{Name: "queued.max.request.bytes", Default: "-1", Doc: "Memory that requests in progress may hold together."})
+	QueuedMaxRequestBytes                = network.long(Row{Name: "queued.max.request.bytes", Default: "-1", Doc: "Memory that requests and replies in progress may hold together. Unset, it is a quarter of the memory limit, up to 512 MiB."})
 	QuotaWindowNum                       = network.integer(Row{Name: "quota.window.num", Default: "11", Valid: "1..", Doc: "Samples over which a client's rate is measured."})
 	QuotaWindowSizeSeconds               = network.integer(Row{Name: "quota.window.size.seconds", Default: "1", Valid: "1..", Doc: "The length of one sample of a client's rate."})
 	SocketConnectionSetupTimeoutMs       = network.millis(Row{Name: "socket.connection.setup.timeout.ms", Kind: Long, Default: "10000", Doc: "How long connecting to another node may take."})
