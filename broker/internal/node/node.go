@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/coordinators"
 	"github.com/klamm/klamm/broker/internal/datadir"
+	"github.com/klamm/klamm/broker/internal/diskhealth"
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/observe"
@@ -50,6 +52,7 @@ type node struct {
 	guard  *auth.Guard
 	server *server.Server
 	dirs   *datadir.Set
+	disks  *diskhealth.Monitor
 
 	peers        *peer.Dialer
 	cluster      *cluster.Node
@@ -101,6 +104,10 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 		n.server.Close()
 		return nil, err
 	}
+	if err := n.monitorDisks(); err != nil {
+		n.server.Close()
+		return nil, errors.Join(err, n.dirs.Close())
+	}
 	n.running, n.stop = context.WithCancel(context.Background())
 	return n, nil
 }
@@ -119,11 +126,14 @@ func (n *node) open(p *Process) (err error) {
 	// The broker asks to be unfenced once it has first reported its log ends.
 	awaitRecovery := sync.OnceFunc(n.delayUnfencing)
 	n.cluster, err = cluster.Open(cluster.Options{
-		Settings:  n.static,
-		Voters:    p.voters,
-		Dial:      dial,
-		Dirs:      n.dirs,
-		NoSync:    n.noSync,
+		Settings: n.static,
+		Voters:   p.voters,
+		Dial:     dial,
+		Dirs:     n.dirs,
+		NoSync:   n.noSync,
+		Disks:    n.disks,
+		// A client would wait out its timeout for a request that is stuck in a hung write.
+		OnYield:   n.server.DropClients,
 		Endpoints: p.endpoints(n),
 		LogEnds: func() ([]metadata.LogEnd, bool) {
 			awaitRecovery()
@@ -160,7 +170,8 @@ func (n *node) start(ctx context.Context) (err error) {
 			Settings:   n.settings,
 			Dirs:       n.self.LogDirs,
 			NoSync:     n.noSync,
-			FS:         n.disk,
+			FS:         n.disks.Wrap(n.disk),
+			Disks:      n.disks,
 			Controller: replicaController{n.cluster.Publisher, n.cluster.Forwarder, n.cluster.Lifecycle},
 			Peers:      n.peers,
 			Logger:     n.logger,
@@ -212,6 +223,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Logger:      n.logger,
 		})
 	}
+	n.disks.KeepReserves(n.reserveBytes)
 	return n.cluster.Serve(ctx, n.apply)
 }
 
@@ -229,6 +241,9 @@ func (n *node) join(ctx context.Context) error {
 // apply passes a change of metadata to each part, before any request can see it.
 func (n *node) apply(change metadata.Change) {
 	n.guard.Apply(change)
+	if len(change.Topics) > 0 {
+		n.disks.ReviewReserves()
+	}
 	if change.BrokerConfigs {
 		n.current.Store(n.static.WithDynamic(
 			change.New.Configs(kmsg.ConfigResourceTypeBroker, ""),

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/klamm/klamm/internal/setting"
@@ -19,8 +20,10 @@ func (n *node) handOver() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
 	defer cancel()
+	ctx, release := n.cluster.UntilStalled(ctx)
+	defer release()
 	err := n.cluster.Lifecycle.Drain(ctx)
-	n.server.CloseClients()
+	_ = n.unlessHung(func() error { n.server.CloseClients(); return nil }) // the rest of the stop reports a hang
 	if err == nil {
 		err = n.cluster.Leave(ctx)
 	}
@@ -37,10 +40,25 @@ func (n *node) disconnect() {
 }
 
 // close stops the node, and marks the shutdown as clean if its logs were all synced.
-func (n *node) close() error {
-	err := n.stopParts()
+func (n *node) close() error { return n.end(n.markStop) }
+
+func (n *node) kill() error { return n.end(func(err error) error { return err }) }
+
+// end stops the parts, has conclude judge the outcome, and unlocks the directories.
+// If a disk hangs it returns once the ports are closed, and the rest follows when the disk answers.
+func (n *node) end(conclude func(error) error) error {
+	n.disconnect()
+	return n.unlessHung(func() error {
+		err := conclude(n.stopParts())
+		n.disks.Close()
+		return errors.Join(err, n.dirs.Close())
+	})
+}
+
+// markStop records what the next start must know of a stop that has had an outcome so far.
+func (n *node) markStop(err error) error {
 	if n.replicas != nil {
-		err = errors.Join(err, n.dirs.ListPartitions())
+		err = errors.Join(err, n.disks.WithReserve(n.dirs.ListPartitions))
 	}
 	// Before its registration a broker has touched no log, so its last run's word still holds.
 	epoch := n.dirs.CleanEpoch
@@ -51,26 +69,25 @@ func (n *node) close() error {
 		}
 	}
 	if err == nil && epoch >= 0 {
-		err = n.dirs.MarkClean(epoch)
+		err = n.disks.WithReserve(func() error { return n.dirs.MarkClean(epoch) })
 	}
-	return errors.Join(err, n.dirs.Close())
+	return err
 }
-
-func (n *node) kill() error { return errors.Join(n.stopParts(), n.dirs.Close()) }
 
 // stopParts silences the node first and attends to its logs after, so that
 // others can replace it meanwhile.
 func (n *node) stopParts() error {
+	// These run side by side, since either may wait for a hung write, and neither may keep the other's ports open.
+	var silencing sync.WaitGroup
+	silencing.Go(n.server.Close)
+	if n.stopInMemory != nil {
+		silencing.Go(n.stopInMemory)
+	}
 	var errs []error
-	n.disconnect()
-	n.server.CloseClients()
 	if n.cluster != nil {
 		errs = append(errs, n.cluster.Close())
 	}
-	if n.stopInMemory != nil {
-		n.stopInMemory()
-	}
-	n.server.Close()
+	silencing.Wait()
 	n.tasks.Wait()
 	if n.host != nil {
 		n.observer.Close()
