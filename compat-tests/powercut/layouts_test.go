@@ -13,7 +13,7 @@ import (
 
 // cluster is some brokers that can be started again on the same disks.
 type cluster struct {
-	disks   []*disk
+	disks   []*rig.Disk
 	logDirs []string
 	// launch returns once the brokers serve.
 	launch    func() (addrs []string, processes []*rig.Process)
@@ -37,11 +37,11 @@ var announcement = regexp.MustCompile(`bootstrap\.servers=(\S+)\n`)
 
 func inOneProcess(t *testing.T, logDirs, args []string) *cluster {
 	d := newDisk(t)
-	c := &cluster{disks: []*disk{d}}
+	c := &cluster{disks: []*rig.Disk{d}}
 	for _, dir := range logDirs {
-		c.logDirs = append(c.logDirs, filepath.Join(d.dataDir(), dir))
+		c.logDirs = append(c.logDirs, filepath.Join(d.DataDir(), dir))
 	}
-	args = append(args, "--data-dir", d.dataDir(), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+	args = append(args, "--data-dir", d.DataDir(), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
 	c.launch = func() ([]string, []*rig.Process) {
 		process := rig.Start(t, "klamm", exec.Command(rig.Binary(t), args...))
 		process.Await("the broker to serve", func() bool { return announcement.MatchString(process.Log()) })
@@ -54,7 +54,7 @@ func inThreeProcesses(t *testing.T, args ...string) *cluster {
 	c := &cluster{}
 	nodes := rig.NewKlamm(t, rig.Options{Nodes: 3, Args: args, Prepare: func(node *rig.Node) {
 		d := newDisk(t)
-		node.Settings["log.dirs"], c.disks, c.logDirs = d.dataDir(), append(c.disks, d), append(c.logDirs, d.dataDir())
+		node.Settings["log.dirs"], c.disks, c.logDirs = d.DataDir(), append(c.disks, d), append(c.logDirs, d.DataDir())
 	}})
 	c.launch = func() (addrs []string, processes []*rig.Process) {
 		for _, node := range nodes.Start().Nodes {
