@@ -1,15 +1,22 @@
 package api
 
 import (
+	"context"
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
 )
 
-// AlterReplicaLogDirs moves logs between this broker's directories. Kafka
-// answers when a move has begun, and Klamm when it is done.
+// movePatience is how long a request waits for its moves, well within a client's timeout.
+const movePatience = 5 * time.Second
+
+// AlterReplicaLogDirs moves logs between this broker's directories. As in Kafka, success
+// says that a move has begun. One that ends within a moment is answered with its outcome.
 func init() {
 	enter(row{
 		key: kmsg.AlterReplicaLogDirs, minVersion: 0, maxVersion: 2,
@@ -26,15 +33,18 @@ func (c *call) alterReplicaLogDirs(request *kmsg.AlterReplicaLogDirsRequest) kms
 			usable[absolutePath(usage.Path)] = usage.Path
 		}
 	}
+	patient, cancel := context.WithTimeout(c, movePatience)
+	defer cancel()
 	return answerEachMove(request, func(partition protocol.TopicPartition, dir string) int16 {
-		if err := c.moveLog(partition, dir, usable[dir]); err != nil {
+		if err := c.moveLog(patient, partition, dir, usable[dir]); err != nil {
 			return c.refused(err)
 		}
 		return 0
 	})
 }
 
-func (c *call) moveLog(name protocol.TopicPartition, dir, storeDir string) error {
+// moveLog begins a move, and waits for it until patient ends.
+func (c *call) moveLog(patient context.Context, name protocol.TopicPartition, dir, storeDir string) error {
 	if storeDir == "" {
 		for _, configured := range setting.LogDirs.Get(c.Settings()) {
 			if absolutePath(configured) == dir {
@@ -53,8 +63,20 @@ func (c *call) moveLog(name protocol.TopicPartition, dir, storeDir string) error
 	if partition == nil {
 		return protocol.Errorf(kerr.ReplicaNotAvailable, "this broker holds no replica of %s", name)
 	}
-	if err := c.Replicas.Store().Move(partition.ID(), storeDir); err != nil {
-		return protocol.Errorf(kerr.KafkaStorageError, "moving %s to %s: %w", name, dir, err)
+	move := c.logMoves.Add(partition.ID(), storeDir, c.carryLog)
+	select {
+	case <-move.Done:
+		return move.Err
+	case <-patient.Done():
+		return nil
+	}
+}
+
+// carryLog may outlive the request, so it logs a failure as well.
+func (h *Handler) carryLog(id storage.ID, dir string) error {
+	if err := h.Replicas.Store().Move(id, dir); err != nil {
+		h.Logger.Warn().Err(err).Stringer("partition", id.TopicPartition).Str("dir", dir).Msg("cannot move a log to another directory")
+		return protocol.Errorf(kerr.KafkaStorageError, "moving %s to %s: %w", id.TopicPartition, dir, err)
 	}
 	return nil
 }

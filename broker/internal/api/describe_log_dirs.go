@@ -36,7 +36,7 @@ func (c *call) describeLogDirs(request *kmsg.DescribeLogDirsRequest) kmsg.Respon
 		}
 	}
 
-	response := kmsg.NewPtrDescribeLogDirsResponse()
+	response, destinations := kmsg.NewPtrDescribeLogDirsResponse(), c.logMoves.Destinations()
 	for _, usage := range c.Replicas.Store().Dirs() {
 		dir := kmsg.NewDescribeLogDirsResponseDir()
 		dir.Dir = absolutePath(usage.Path)
@@ -45,18 +45,31 @@ func (c *call) describeLogDirs(request *kmsg.DescribeLogDirsRequest) kmsg.Respon
 		} else {
 			dir.TotalBytes, dir.UsableBytes = usage.TotalBytes, usage.UsableBytes
 			dir.IsCordoned = c.isCordoned(dir.Dir)
-			dir.Topics = describedLogs(usage.LogBytes, wanted)
+			dir.Topics = describedLogs(usage.LogBytes, arriving(destinations, usage.Path), wanted)
 		}
 		response.Dirs = append(response.Dirs, dir)
 	}
 	return response
 }
 
-func describedLogs(sizes map[storage.ID]int64, wanted map[protocol.TopicPartition]bool) (topics []kmsg.DescribeLogDirsResponseDirTopic) {
+// arriving returns the logs that are being moved to a directory.
+func arriving(destinations map[storage.ID]string, dir string) (logs []storage.ID) {
+	for id, destination := range destinations {
+		if destination == dir {
+			logs = append(logs, id)
+		}
+	}
+	return logs
+}
+
+// describedLogs lists the logs that have a size in a directory, and as future ones those that are yet to arrive.
+func describedLogs(sizes map[storage.ID]int64, future []storage.ID, wanted map[protocol.TopicPartition]bool) (topics []kmsg.DescribeLogDirsResponseDirTopic) {
 	byName := func(a, b storage.ID) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(sizes), byName) {
+	logs := slices.AppendSeq(future, maps.Keys(sizes))
+	slices.SortFunc(logs, byName)
+	for _, id := range slices.Compact(logs) {
 		if wanted != nil && !wanted[protocol.TopicPartition{Topic: id.Topic, Partition: id.Partition}] {
 			continue
 		}
@@ -65,10 +78,10 @@ func describedLogs(sizes map[storage.ID]int64, wanted map[protocol.TopicPartitio
 			topic.Topic = id.Topic
 			topics = append(topics, topic)
 		}
-		// The lag stays 0: it is how far a log's end trails its own high
-		// watermark, which only a copy in the middle of a move can do.
+		// The lag stays 0: a move copies files, and has no offset to report.
+		size, present := sizes[id]
 		partition := kmsg.NewDescribeLogDirsResponseDirTopicPartition()
-		partition.Partition, partition.Size = id.Partition, sizes[id]
+		partition.Partition, partition.Size, partition.IsFuture = id.Partition, size, !present
 		topic := &topics[len(topics)-1]
 		topic.Partitions = append(topic.Partitions, partition)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/coordinators"
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/fetch"
+	"github.com/klamm/klamm/broker/internal/logmove"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/registry"
@@ -66,6 +67,7 @@ type Handler struct {
 	fetchSessions fetch.Sessions
 	arrivals      advertise.Watch
 	refusals      refusalLog
+	logMoves      logmove.Queue
 }
 
 // NewHandler returns the handler for a node.

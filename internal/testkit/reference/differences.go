@@ -152,8 +152,8 @@ var Differences = []Difference{
 	},
 	{
 		"log-move",
-		"AlterReplicaLogDirs answers when the move is done, not when it has begun",
-		"The reply tells whether it worked",
+		"AlterReplicaLogDirs waits up to 5 s for its moves. Until a longer one ends, DescribeLogDirs lists a future replica with a size and lag of 0",
+		"The reply tells whether a quick move worked. A move copies files, and has no offset to report",
 	},
 	{
 		"fixed-settings",
