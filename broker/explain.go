@@ -1,6 +1,9 @@
 package broker
 
-import "github.com/klamm/klamm/broker/internal/config"
+import (
+	"github.com/klamm/klamm/broker/internal/auth/sasl"
+	"github.com/klamm/klamm/broker/internal/config"
+)
 
 // Setting is the value that a broker would start with for one key.
 type Setting struct {
@@ -21,6 +24,9 @@ type Setting struct {
 // warnings that it would log. It opens no port and no data directory.
 func Explain(c Config) (settings []Setting, warnings []string, err error) {
 	loaded, warnings, err := config.Load(c.sources())
+	if err == nil {
+		err = sasl.CheckSyntax(loaded)
+	}
 	if err != nil {
 		return nil, warnings, err
 	}

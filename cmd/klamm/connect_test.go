@@ -42,7 +42,7 @@ func TestClientLogsInWithAJavaPropertiesFile(t *testing.T) {
 	}
 	require.NoError(t, dial())
 	require.ErrorContains(t, dial("--command-property", "sasl.password=wrong"), "SASL_AUTHENTICATION_FAILED")
-	require.ErrorContains(t, dial("--command-property", "sasl.mechanism=GSSAPI"), "sasl.mechanism must be")
+	require.ErrorContains(t, dial("--command-property", "sasl.mechanism=NTLM"), "sasl.mechanism must be")
 	require.ErrorContains(t, dial("--command-property", "security.protocol=TLS"), "security.protocol must be")
 }
 

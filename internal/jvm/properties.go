@@ -118,6 +118,13 @@ func (p Properties) LoginConfig() (path, variable string, err error) {
 	return path, variable, nil
 }
 
+// KerberosConfig returns the path of krb5.conf, and the variable that names it, if one does.
+func (p Properties) KerberosConfig() (path, variable string, err error) {
+	const name = "java.security.krb5.conf"
+	path, _, err = p.Get(name)
+	return strings.Trim(path, `"'`), p[name].variable, err
+}
+
 // TrustStore returns the store that the JVM trusts in place of its own list of
 // authorities, and the variable that names it. Java falls back on that list if the
 // file is missing, which trusts more than was asked; here the store then fails to load.

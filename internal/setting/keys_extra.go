@@ -6,6 +6,7 @@ var (
 	SuperUsers                       = extra.text(Row{Name: "super.users", Traits: Hidden | Untyped, Doc: "Users whom ACLs do not bind, each as User:NAME, with semicolons between."})
 	AllowEveryoneIfNoACLFound        = extra.boolean(Row{Name: "allow.everyone.if.no.acl.found", Default: "false", Traits: Hidden | Untyped, Doc: "Whether a resource with no ACL is open to all."})
 	JavaSecurityAuthLoginConfig      = extra.text(Row{Name: "java.security.auth.login.config", Traits: Nullable | Hidden, Doc: "A JAAS file with a KafkaServer section, for listeners that have no sasl.jaas.config."})
+	JavaSecurityKrb5Conf             = extra.text(Row{Name: "java.security.krb5.conf", Traits: Nullable | Hidden, Doc: "The file that names Kerberos's realms and their KDCs. Unset, it is /etc/krb5.conf."})
 	ClusterID                        = extra.text(Row{Name: "cluster.id", Traits: Nullable | Hidden, Doc: "The id of the cluster. Unset, a new cluster makes one up."})
 	KlammTopics                      = extra.text(Row{Name: "klamm.topics", Traits: Hidden, Doc: "Topics to create at start unless they exist, each as NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]], with spaces between."})
 	KlammSyncAcks                    = extra.boolean(Row{Name: "klamm.sync.acks", Default: "true", Traits: Hidden, Doc: "Whether acks=all writes, offset commits, transactions and share acknowledgements are on disk before they are acknowledged. With false they are only in the page cache, as in Kafka."})

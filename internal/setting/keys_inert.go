@@ -6,7 +6,6 @@ const (
 	forInternals     = "Tunes a mechanism of Kafka's that Klamm does not have."
 	forJavaMetrics   = "Tunes Kafka's metrics reporters; Klamm serves its metrics over HTTP."
 	forJavaSecurity  = "Tunes Java's security libraries, which Klamm does not use."
-	forKerberos      = "Tunes Kerberos, which Klamm does not offer."
 	forKraft         = "Tunes Kafka's metadata log; Klamm has its own."
 	forThreads       = "Tunes Kafka's thread pools; Klamm has none."
 	forTieredStorage = "Tunes tiered storage, which Klamm does not have."
@@ -106,12 +105,6 @@ var inertRows = []*Row{
 	{Name: "replica.socket.receive.buffer.bytes", Kind: Int, Default: "65536", Traits: Inert, Doc: forBuffers},
 	{Name: "replication.quota.window.num", Kind: Int, Default: "11", Valid: "1..", Traits: Inert, Doc: forInternals},
 	{Name: "replication.quota.window.size.seconds", Kind: Int, Default: "1", Valid: "1..", Traits: Inert, Doc: forInternals},
-	{Name: "sasl.kerberos.kinit.cmd", Kind: String, Default: "/usr/bin/kinit", Traits: PerBroker | Inert, Doc: forKerberos},
-	{Name: "sasl.kerberos.min.time.before.relogin", Kind: Long, Default: "60000", Traits: PerBroker | Inert, Doc: forKerberos},
-	{Name: "sasl.kerberos.principal.to.local.rules", Kind: List, Default: "DEFAULT", Traits: PerBroker | Inert, Doc: forKerberos},
-	{Name: "sasl.kerberos.service.name", Kind: String, Traits: Nullable | PerBroker | Inert, Doc: forKerberos},
-	{Name: "sasl.kerberos.ticket.renew.jitter", Kind: Double, Default: "0.05", Traits: PerBroker | Inert, Doc: forKerberos},
-	{Name: "sasl.kerberos.ticket.renew.window.factor", Kind: Double, Default: "0.8", Traits: PerBroker | Inert, Doc: forKerberos},
 	{Name: "sasl.login.connect.timeout.ms", Kind: Int, Traits: Nullable | Inert, Doc: forJavaSecurity},
 	{Name: "sasl.login.read.timeout.ms", Kind: Int, Traits: Nullable | Inert, Doc: forJavaSecurity},
 	{Name: "sasl.login.refresh.buffer.seconds", Kind: Short, Default: "300", Traits: PerBroker | Inert, Doc: forJavaSecurity},

@@ -74,7 +74,7 @@ func syntaxOf(name string) properties.Syntax {
 }
 
 func isPath(name string) bool {
-	return strings.HasSuffix(name, ".dir") || strings.HasSuffix(name, ".dirs") || strings.HasSuffix(name, ".location") || name == loginConfigKey
+	return strings.HasSuffix(name, ".dir") || strings.HasSuffix(name, ".dirs") || strings.HasSuffix(name, ".location") || name == loginConfigKey || name == krb5ConfKey
 }
 
 // hasClosedSyntax reports whether no valid value of the key holds a comment mark.

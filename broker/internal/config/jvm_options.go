@@ -6,7 +6,10 @@ import (
 	"github.com/klamm/klamm/internal/jvm"
 )
 
-const loginConfigKey = "java.security.auth.login.config"
+const (
+	loginConfigKey = "java.security.auth.login.config"
+	krb5ConfKey    = "java.security.krb5.conf"
+)
 
 // SystemProperties returns the -D options of the variables that Kafka's JVM would
 // get. They fill in the placeholders of a JAAS file, so they may hold passwords.
@@ -21,6 +24,13 @@ func (l *loader) readJVMOptions(env environment) {
 		l.Fail("$"+variable, "%v", err)
 	} else if variable != "" {
 		l.Set(loginConfigKey, path, "$"+variable)
+	}
+	if path, variable, err := l.system.KerberosConfig(); err != nil {
+		l.Fail("$"+variable, "%v", err)
+	} else if path != "" {
+		l.Set(krb5ConfKey, path, "$"+variable)
+	} else if path := env["KRB5_CONFIG"]; path != "" {
+		l.SetDefault(krb5ConfKey, path, "$KRB5_CONFIG")
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // mechanismPrefixes are what may stand between a listener's name and a key.
-var mechanismPrefixes = []string{"", "plain.", "scram-sha-256.", "scram-sha-512.", "oauthbearer."}
+var mechanismPrefixes = []string{"", "plain.", "scram-sha-256.", "scram-sha-512.", "oauthbearer.", "gssapi."}
 
 // flatten spells a name as the images' naming rules leave it.
 var flatten = strings.NewReplacer("_", ".", "-", ".").Replace
@@ -76,7 +76,8 @@ func (k *key) narrows(listener Listener, own *Settings) bool {
 		heeded := !listener.SASL || own.IsSetForListener(setting.SSLClientAuth.Ref)
 		return listener.TLS && heeded && !strings.EqualFold(setting.SSLClientAuth.Get(own), "none")
 	case "sasl.enabled.mechanisms", "sasl.jaas.config", "sasl.server.callback.handler.class", "connections.max.reauth.ms",
-		"sasl.oauthbearer.jwks.endpoint.url", "sasl.oauthbearer.expected.issuer", "sasl.oauthbearer.expected.audience":
+		"sasl.oauthbearer.jwks.endpoint.url", "sasl.oauthbearer.expected.issuer", "sasl.oauthbearer.expected.audience",
+		"sasl.kerberos.principal.to.local.rules":
 		return listener.SASL
 	}
 	return false

@@ -157,13 +157,14 @@ func (s *Settings) checkMechanisms(listener Listener) error {
 	if !listener.SASL {
 		return nil
 	}
-	const key, kerberos = "sasl.enabled.mechanisms", "Kerberos (GSSAPI), which Klamm does not offer"
-	const advice = "set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
+	const key, kerberos = "sasl.enabled.mechanisms", "Kerberos (GSSAPI), but no JAAS settings for it"
+	const advice = "set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or, with a keytab in JAAS, GSSAPI"
 	own := s.ForListener(listener.Name, "")
 	refuse := func(what string) error {
 		return s.blame(key, fmt.Errorf("gives the listener %s %s; %s", listener.Name, what, advice))
 	}
-	if !own.isSet(key) {
+	hasKerberosLogin := s.isSet(loginConfigKey) || s.ForListener(listener.Name, "GSSAPI").isSet("sasl.jaas.config")
+	if !own.isSet(key) && !hasKerberosLogin {
 		return fmt.Errorf("%s is not set, and its default gives the listener %s %s; %s", key, listener.Name, kerberos, advice)
 	}
 	if len(own.items(key)) == 0 {
@@ -173,7 +174,9 @@ func (s *Settings) checkMechanisms(listener Listener) error {
 		switch mechanism {
 		case "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER":
 		case "GSSAPI":
-			return refuse(kerberos)
+			if !hasKerberosLogin {
+				return refuse(kerberos)
+			}
 		default:
 			return refuse(strconv.Quote(mechanism))
 		}

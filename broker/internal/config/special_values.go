@@ -28,6 +28,7 @@ var specialChecks = map[string]func(string) error{
 		javaSecurity+"oauthbearer.OAuthBearerValidatorCallbackHandler",
 		javaSecurity+"oauthbearer.secured.OAuthBearerValidatorCallbackHandler",
 		javaSecurity+"oauthbearer.internals.unsecured.OAuthBearerUnsecuredValidatorCallbackHandler",
+		javaSecurity+"authenticator.SaslServerCallbackHandler",
 		javaSecurity+"plain.internals.PlainServerCallbackHandler",
 		javaSecurity+"scram.internals.ScramServerCallbackHandler"),
 	"sasl.login.callback.handler.class": knownClass(
@@ -35,8 +36,9 @@ var specialChecks = map[string]func(string) error{
 		javaSecurity+"oauthbearer.secured.OAuthBearerLoginCallbackHandler",
 		javaSecurity+"oauthbearer.internals.unsecured.OAuthBearerUnsecuredLoginCallbackHandler"),
 	"sasl.client.callback.handler.class": knownClass(
-		javaSecurity+"authenticator.SaslClientCallbackHandler", javaSecurity+"oauthbearer.internals.OAuthBearerSaslClientCallbackHandler"),
-	"sasl.login.class": knownClass(javaSecurity+"authenticator.DefaultLogin", javaSecurity+"oauthbearer.internals.OAuthBearerRefreshingLogin"),
+		javaSecurity+"authenticator.SaslClientCallbackHandler", javaSecurity+"kerberos.KerberosClientCallbackHandler",
+		javaSecurity+"oauthbearer.internals.OAuthBearerSaslClientCallbackHandler"),
+	"sasl.login.class": knownClass(javaSecurity+"authenticator.DefaultLogin", javaSecurity+"kerberos.KerberosLogin", javaSecurity+"oauthbearer.internals.OAuthBearerRefreshingLogin"),
 	"sasl.oauthbearer.jwt.retriever.class": knownClass(javaSecurity+"oauthbearer.DefaultJwtRetriever",
 		javaSecurity+"oauthbearer.ClientCredentialsJwtRetriever", javaSecurity+"oauthbearer.FileJwtRetriever"),
 	"sasl.oauthbearer.jwt.validator.class": knownClass(javaSecurity+"oauthbearer.DefaultJwtValidator", javaSecurity+"oauthbearer.BrokerJwtValidator"),

@@ -22,6 +22,8 @@ type Conn struct {
 	correlationID     int32
 	out, in           []byte
 
+	// address is as it was dialled, since a Kerberos ticket is for a host's name.
+	address    string
 	mechanism  sasl.Mechanism // nil without SASL
 	logInAgain time.Time      // zero if the login lasts
 

@@ -70,8 +70,8 @@ func (c *Conn) logIn(ctx context.Context) error {
 		return err
 	}
 
-	session, token, err := c.mechanism.Authenticate(ctx, c.stream.RemoteAddr().String())
-	for done := false; err == nil && !done; {
+	session, token, err := c.mechanism.Authenticate(ctx, c.address)
+	for done := false; err == nil && (!done || len(token) > 0); {
 		request := kmsg.NewPtrSASLAuthenticateRequest()
 		request.Version, request.SASLAuthBytes = 2, token
 		if response, err = c.exchange(ctx, request); err != nil {
@@ -84,6 +84,9 @@ func (c *Conn) logIn(ctx context.Context) error {
 		c.logInAgain = time.Time{}
 		if lifetime := time.Duration(answer.SessionLifetimeMillis) * time.Millisecond; lifetime > 0 {
 			c.logInAgain = time.Now().Add(lifetime - lifetime/5)
+		}
+		if done { // that was the last token of GSSAPI, which has no answer
+			break
 		}
 		done, token, err = session.Challenge(answer.SASLAuthBytes)
 	}

@@ -149,7 +149,7 @@ func (d *Dialer) connect(ctx context.Context, address string, with credentials) 
 		return nil, err
 	}
 	conn := &Conn{
-		transport: transport, stream: transport, mechanism: with.mechanism,
+		transport: transport, stream: transport, address: address, mechanism: with.mechanism,
 		formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(d.clientID)),
 	}
 	if with.tls {

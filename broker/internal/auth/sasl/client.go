@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	kgosasl "github.com/twmb/franz-go/pkg/sasl"
@@ -16,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/internal/kerberos"
 	"github.com/klamm/klamm/internal/setting"
 )
 
@@ -24,10 +26,11 @@ import (
 var ErrNoCredentials = errors.New("the node has nothing to log in with")
 
 // Client returns how this node logs in to a listener of other nodes.
-// mechanismKey names the mechanism; unset, it is the listener's first.
+// mechanismKey names the mechanism; unset, it is GSSAPI if the listener has it, or else the listener's first.
 func Client(settings *config.Settings, listener string, mechanismKey setting.BrokerKey[string]) (kgosasl.Mechanism, error) {
 	name := mechanismKey.Get(settings)
-	if enabled := setting.SASLEnabledMechanisms.Get(settings.ForListener(listener, "")); !mechanismKey.IsSet(settings) && len(enabled) > 0 {
+	enabled := setting.SASLEnabledMechanisms.Get(settings.ForListener(listener, ""))
+	if !mechanismKey.IsSet(settings) && len(enabled) > 0 && !slices.Contains(enabled, name) {
 		name = enabled[0]
 	}
 	if err := checkMechanism(mechanismKey.Name, name); err != nil {
@@ -41,6 +44,10 @@ func Client(settings *config.Settings, listener string, mechanismKey setting.Bro
 
 	user, password := options["username"], options["password"]
 	switch {
+	case name == kerberos.Mechanism && options == nil && !slices.Contains(enabled, name):
+		return nil, fmt.Errorf("%s asks for GSSAPI, which the listener does not have", mechanismKey)
+	case name == kerberos.Mechanism:
+		return kerberosClient(settings, listener, options)
 	case name == oauthName:
 		return oauthClient(own, options)
 	case user == "" || password == "":

@@ -16,8 +16,6 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
-	"github.com/klamm/klamm/internal/jaas"
-	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -95,9 +93,9 @@ func NewCredential(given kmsg.AlterUserSCRAMCredentialsRequestUpsertion) (metada
 // FirstUsers returns requests that give the users of klamm.scram.users a
 // credential for each mechanism, unless they have any already.
 func FirstUsers(settings *config.Settings, image *metadata.Image) ([]*kmsg.AlterUserSCRAMCredentialsRequest, error) {
-	passwords, err := jaas.ParseOptions(setting.KlammSCRAMUsers.Get(settings))
+	passwords, err := firstPasswords(settings)
 	if err != nil {
-		return nil, fmt.Errorf(`klamm.scram.users takes NAME="PASSWORD", with spaces between: %w`, err)
+		return nil, err
 	}
 	maps.DeleteFunc(passwords, func(user, _ string) bool {
 		return slices.ContainsFunc(scramSchemes, func(s scramScheme) bool { return image.Credential(user, s.id) != nil })

@@ -6,8 +6,37 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/internal/jaas"
+	"github.com/klamm/klamm/internal/kerberos"
 	"github.com/klamm/klamm/internal/setting"
 )
+
+// CheckSyntax fails on JAAS settings, or rules for principals, that a start could not read. It opens no keytab and asks no provider.
+func CheckSyntax(settings *config.Settings) error {
+	for _, listener := range settings.Node().Listeners {
+		if !listener.SASL {
+			continue
+		}
+		for _, mechanism := range setting.SASLEnabledMechanisms.Get(settings.ForListener(listener.Name, "")) {
+			_, err := jaasOptions(settings, listener.Name, mechanism)
+			if err == nil && mechanism == kerberos.Mechanism {
+				_, err = parsePrincipalRules(setting.SASLKerberosPrincipalToLocalRules.Get(settings.ForListener(listener.Name, mechanism)))
+			}
+			if err != nil {
+				return fmt.Errorf("listener %s: %w", listener.Name, err)
+			}
+		}
+	}
+	_, err := firstPasswords(settings)
+	return err
+}
+
+func firstPasswords(settings *config.Settings) (map[string]string, error) {
+	passwords, err := jaas.ParseOptions(setting.KlammSCRAMUsers.Get(settings))
+	if err != nil {
+		return nil, fmt.Errorf(`klamm.scram.users takes NAME="PASSWORD", with spaces between: %w`, err)
+	}
+	return passwords, nil
+}
 
 // jaasOptions returns the options of the module that serves a mechanism on a
 // listener, or nil if there is none.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/kerberos"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -90,7 +91,8 @@ func (l *Login) Step(ctx context.Context, token []byte, image *metadata.Image) (
 		l.delay(ctx)
 		return nil, 0, protocol.Errorf(kerr.SaslAuthenticationFailed, "Authentication failed: %w (%s)", err, l.mechanism)
 	}
-	if answer == nil {
+	// Only GSSAPI ends with no answer at all, which matters where tokens travel bare.
+	if answer == nil && l.mechanism != kerberos.Mechanism {
 		answer = []byte{}
 	}
 	if proved == nil {

@@ -1,4 +1,4 @@
-// Package sasl logs clients in with PLAIN, SCRAM and OAUTHBEARER, and gives a
+// Package sasl logs clients in with PLAIN, SCRAM, OAUTHBEARER and GSSAPI, and gives a
 // node the means to log in to others.
 //
 // A [Realm] is immutable and shared by a listener's connections. A [Login]
@@ -16,6 +16,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/kerberos"
 	"github.com/klamm/klamm/internal/setting"
 )
 
@@ -34,6 +35,8 @@ var loginModules = map[string]string{
 	scram256Name: javaPackage + "scram.ScramLoginModule",
 	scram512Name: javaPackage + "scram.ScramLoginModule",
 	oauthName:    javaPackage + "oauthbearer.OAuthBearerLoginModule",
+
+	kerberos.Mechanism: kerberos.LoginModule,
 }
 
 // conversation is the broker's side of one attempt to log in. It answers a
@@ -96,6 +99,8 @@ func NewRealm(settings *config.Settings, listener config.Listener, previous *Rea
 		switch name {
 		case plainName:
 			m.converse, err = newPlain(options)
+		case kerberos.Mechanism:
+			m.converse, err = newKerberos(settings, listener.Name, options)
 		case oauthName:
 			if previous != nil && slices.Contains(previous.names, name) {
 				logger = zerolog.Nop() // the warnings have been given
@@ -121,11 +126,8 @@ func (r *Realm) Close() {
 }
 
 func checkMechanism(key, name string) error {
-	switch {
-	case name == "GSSAPI":
-		return fmt.Errorf("%s asks for GSSAPI, which is its default, and Kerberos is not served; choose among PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 and OAUTHBEARER", key)
-	case loginModules[name] == "":
-		return fmt.Errorf("%s names %q; choose among PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 and OAUTHBEARER", key, name)
+	if loginModules[name] == "" {
+		return fmt.Errorf("%s names %q; choose among PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER and GSSAPI", key, name)
 	}
 	return nil
 }

@@ -49,7 +49,7 @@ func cutRule(text string) (r rule, rest string, err error) {
 	if r.pattern, err = regexp.Compile("^(?:" + pattern + ")$"); err != nil {
 		return rule{}, "", err
 	}
-	r.template = templateOf(replacement, r.pattern.NumSubexp())
+	r.template = TemplateOf(replacement, r.pattern.NumSubexp())
 	flag, rest, _ := strings.Cut(rest, ",")
 	if strings.HasPrefix(flag, "L") {
 		r.recase = strings.ToLower
@@ -72,9 +72,9 @@ func cutAtSlash(text string) (before, after string, found bool) {
 	return text, "", false
 }
 
-// templateOf turns a replacement in Java's syntax into Go's. In Java a group's
+// TemplateOf turns a replacement in Java's syntax into Go's. In Java a group's
 // number ends where the next digit would name no group; one past the last is plain text.
-func templateOf(replacement string, groups int) string {
+func TemplateOf(replacement string, groups int) string {
 	var out strings.Builder
 	digitAt := func(i int) (int, bool) {
 		if i < len(replacement) && '0' <= replacement[i] && replacement[i] <= '9' {

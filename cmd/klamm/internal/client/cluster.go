@@ -34,7 +34,7 @@ func newCluster(command *cobra.Command, jsonUsage string) *cluster {
 	c.Register(flags)
 	flags.Lookup("bootstrap-server").Usage += " (default $KLAMM_BOOTSTRAP_SERVER, or 127.0.0.1:9092)"
 	c.registerLogin(command, "cluster", jsonUsage)
-	flags.StringVar(&c.login.Mechanism, "sasl", "", "log in with `MECHANISM`: PLAIN (the default with --user), SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER")
+	flags.StringVar(&c.login.Mechanism, "sasl", "", "log in with `MECHANISM`: PLAIN (the default with --user), SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or GSSAPI")
 	completeFlag(command, "sasl", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
 	return c
 }

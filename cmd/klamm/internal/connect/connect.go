@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/klamm/klamm/internal/kerberos"
 	"github.com/klamm/klamm/internal/keyname"
 )
 
@@ -142,7 +143,7 @@ func isFinal(err error) bool {
 	_, refused := errors.AsType[*kerr.Error](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	return refused && !kerr.IsRetriable(err) || untrusted || notTLS
+	return refused && !kerr.IsRetriable(err) || untrusted || notTLS || errors.Is(err, kerberos.ErrNoTicket)
 }
 
 // Ignored names, for a warning, each property that does not make the connection,

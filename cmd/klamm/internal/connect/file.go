@@ -59,7 +59,7 @@ func syntaxOf(key string) properties.Syntax {
 		return properties.Closed
 	case !reads(key):
 		return properties.Unknown
-	case endsIn("location"):
+	case endsIn("location", "keytab"):
 		return properties.Path
 	case endsIn("password", "config", "token", "key", "chain", "certificates", "info", "url"):
 		return properties.Secret

@@ -28,19 +28,18 @@ func credentialsIn(modules []jaas.Module) (user, password string) {
 	return user, password
 }
 
-// credentialsOfJVM returns those that one of Kafka's tools finds in the JAAS file that its JVM is given.
-func credentialsOfJVM() (user, password string, err error) {
+// modulesOfJVM returns those that one of Kafka's tools finds in the JAAS file that its JVM is given.
+func modulesOfJVM() ([]jaas.Module, error) {
 	system, err := jvm.ForTool(os.Getenv)
 	if err != nil {
-		return "", "", err
+		return nil, err
 	}
 	path, _, err := system.LoginConfig()
 	if err != nil || path == "" {
-		return "", "", err
+		return nil, err
 	}
 	sections, err := jaas.ReadFile(path, system)
-	user, password = credentialsIn(sections["KafkaClient"])
-	return user, password, err
+	return sections["KafkaClient"], err
 }
 
 // withTrustStoreOfJVM adds the store that one of Kafka's tools trusts if its properties have no key for one.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/klamm/klamm/internal/kerberos"
 )
 
 // Login is short flags for the commonest TLS and SASL properties.
@@ -72,8 +74,11 @@ func (l *Login) Apply(p Properties) error {
 	usual := "PLAIN"
 	if p["sasl.username"] == "" && token != "" {
 		usual = "OAUTHBEARER"
+	} else if p["sasl.username"] == "" && p.namesKerberos() {
+		usual = kerberos.Mechanism
 	}
 	switch p["sasl.mechanism"] = strings.ToUpper(cmp.Or(l.Mechanism, p["sasl.mechanism"], usual)); {
+	case p["sasl.mechanism"] == kerberos.Mechanism:
 	case p["sasl.mechanism"] == "OAUTHBEARER":
 		if p["sasl.oauthbearer.token"] == "" {
 			return errors.New("OAUTHBEARER needs a token: set KLAMM_TOKEN or pass --token")
@@ -92,7 +97,7 @@ func (p Properties) SecureHTTP(request *http.Request) (*tls.Config, error) {
 	transport, usesSASL := strings.CutPrefix(p["security.protocol"], "SASL_")
 	if usesSASL && p["sasl.mechanism"] == "OAUTHBEARER" {
 		request.Header.Set("Authorization", "Bearer "+p["sasl.oauthbearer.token"])
-	} else if usesSASL {
+	} else if usesSASL && p["sasl.username"] != "" {
 		request.SetBasicAuth(p["sasl.username"], p["sasl.password"])
 	}
 	// Anything but a plain request for plain text gets TLS: a misspelling must not expose a password.

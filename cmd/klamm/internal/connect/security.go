@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/klamm/klamm/internal/jaas"
+	"github.com/klamm/klamm/internal/kerberos"
 	"github.com/klamm/klamm/internal/keystore"
 )
 
@@ -68,6 +71,9 @@ func (p Properties) tlsDialer(config *tls.Config) kgo.Opt {
 
 func (p Properties) mechanism() (sasl.Mechanism, error) {
 	name := strings.ToUpper(p["sasl.mechanism"])
+	if name == kerberos.Mechanism || name == "" && p.namesKerberos() {
+		return p.kerberosMechanism()
+	}
 	if name == "OAUTHBEARER" {
 		if p["sasl.oauthbearer.token"] == "" {
 			return nil, errors.New("OAUTHBEARER needs a ready token in sasl.oauthbearer.token")
@@ -75,22 +81,25 @@ func (p Properties) mechanism() (sasl.Mechanism, error) {
 		return oauth.Auth{Token: p["sasl.oauthbearer.token"]}.AsMechanism(), nil
 	}
 	user, password, err := p.credentials()
-	if err == nil && user == "" && p["sasl.jaas.config"] == "" {
-		user, password, err = credentialsOfJVM()
+	modules, _ := jaas.ParseModules(p["sasl.jaas.config"]) // credentials reports the error, if the setting is needed
+	if err == nil && user == "" && modules == nil {
+		modules, err = modulesOfJVM()
+		user, password = credentialsIn(modules)
 	}
 	if err != nil {
 		return nil, err
 	}
+	isToken := slices.ContainsFunc(modules, func(m jaas.Module) bool { return strings.EqualFold(m.Options["tokenauth"], "true") })
 	var mechanism sasl.Mechanism
 	switch name {
 	case "PLAIN":
 		mechanism = plain.Auth{User: user, Pass: password}.AsMechanism()
 	case "SCRAM-SHA-256":
-		mechanism = scram.Auth{User: user, Pass: password}.AsSha256Mechanism()
+		mechanism = scram.Auth{User: user, Pass: password, IsToken: isToken}.AsSha256Mechanism()
 	case "SCRAM-SHA-512":
-		mechanism = scram.Auth{User: user, Pass: password}.AsSha512Mechanism()
+		mechanism = scram.Auth{User: user, Pass: password, IsToken: isToken}.AsSha512Mechanism()
 	default:
-		return nil, fmt.Errorf("sasl.mechanism must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER, not %q", name)
+		return nil, fmt.Errorf("sasl.mechanism must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or GSSAPI, not %q", name)
 	}
 	if user == "" || password == "" {
 		return nil, fmt.Errorf("%s needs a username and a password, in sasl.jaas.config, in sasl.username and sasl.password, or in the KafkaClient section of a JAAS file", name)
