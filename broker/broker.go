@@ -69,16 +69,19 @@ func startProcess(ctx context.Context, c Config) (*node.Process, error) {
 	if c.Pprof && c.HTTP == "" {
 		return nil, errors.New("profiles are served over HTTP, which is off")
 	}
+	settings, warnings, loadErr := config.Load(c.sources())
+	if loadErr == nil {
+		c.Log = settings.RedactLog(c.Log)
+	}
 	logger, err := c.logger()
 	if err != nil {
 		return nil, err
 	}
-	settings, warnings, err := config.Load(c.sources())
 	for _, warning := range warnings {
 		logger.Warn().Msg(warning)
 	}
-	if err != nil {
-		return nil, err
+	if loadErr != nil {
+		return nil, loadErr
 	}
 	var topics []config.InitialTopic
 	for _, topic := range c.Topics {
@@ -90,7 +93,7 @@ func startProcess(ctx context.Context, c Config) (*node.Process, error) {
 			return nil, err
 		}
 	}
-	return node.Start(ctx, node.Options{
+	process, err := node.Start(ctx, node.Options{
 		Settings:  settings,
 		Size:      max(c.Brokers, 1),
 		Topics:    topics,
@@ -102,6 +105,7 @@ func startProcess(ctx context.Context, c Config) (*node.Process, error) {
 		HTTP:      node.HTTP{Address: c.HTTP, Optional: c.HTTPOptional, Pprof: c.Pprof},
 		Logger:    logger,
 	})
+	return process, settings.Redact(err)
 }
 
 // Addrs returns one HOST:PORT for each broker, for clients to bootstrap from:

@@ -25,7 +25,7 @@ type Setting struct {
 func Explain(c Config) (settings []Setting, warnings []string, err error) {
 	loaded, warnings, err := config.Load(c.sources())
 	if err == nil {
-		err = sasl.CheckSyntax(loaded)
+		err = loaded.Redact(sasl.CheckSyntax(loaded))
 	}
 	if err != nil {
 		return nil, warnings, err

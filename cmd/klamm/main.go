@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/client"
+	"github.com/klamm/klamm/cmd/klamm/internal/connect"
 	"github.com/klamm/klamm/cmd/klamm/internal/doctorcmd"
 	"github.com/klamm/klamm/cmd/klamm/internal/faultcmd"
 	"github.com/klamm/klamm/cmd/klamm/internal/standin"
@@ -78,7 +79,7 @@ func newRootCommand() *cobra.Command {
 }
 
 func printError(out io.Writer, program string, err error) {
-	for line := range strings.Lines(err.Error()) {
+	for line := range strings.Lines(connect.Redact(err).Error()) {
 		if line = strings.TrimSpace(line); line != "" {
 			fmt.Fprintf(out, "%s: %s\n", program, terminal.Escape(line))
 		}

@@ -9,7 +9,7 @@ var (
 	_                                   = cluster.add(Row{Name: "broker.id", Kind: Int, Default: "-1", Doc: "An older name for node.id."})
 	BrokerRack                          = cluster.text(Row{Name: "broker.rack", Traits: Nullable, Doc: "The rack of this broker, used to spread a partition's replicas."})
 	BrokerSessionTimeoutMs              = cluster.millis(Row{Name: "broker.session.timeout.ms", Default: "9000", Doc: "How long a silent broker stays in the cluster."})
-	ConfigProviders                     = cluster.list(Row{Name: "config.providers", Traits: ClusterWide, Doc: "Java classes that fill in placeholders in settings. Klamm runs none, so a value with a placeholder for one of them is refused."})
+	_                                   = cluster.list(Row{Name: "config.providers", Traits: ClusterWide, Doc: "Names the providers that fill in placeholders from files, directories or the environment."})
 	ControlledShutdownEnable            = cluster.boolean(Row{Name: "controlled.shutdown.enable", Default: "true", Doc: "Whether a stopping broker first hands its partitions to others."})
 	ControllerListenerNames             = cluster.list(Row{Name: "controller.listener.names", Traits: Required, Doc: "The listeners that carry traffic to and between controllers."})
 	_                                   = cluster.add(Row{Name: "controller.quorum.bootstrap.servers", Kind: List, Doc: "Controllers to ask for the others, each as HOST:PORT."})

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/internal/configprovider"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -17,7 +18,8 @@ import (
 // listeners could not take up. The controller cannot tell: the files are here.
 func (c *call) checkListenerSettings(edits []kmsg.IncrementalAlterConfigsRequestResourceConfig) error {
 	if !slices.ContainsFunc(edits, func(edit kmsg.IncrementalAlterConfigsRequestResourceConfig) bool {
-		return strings.Contains(edit.Name, "ssl.") || strings.Contains(edit.Name, "sasl.") || strings.Contains(edit.Name, ".reauth.")
+		return strings.Contains(edit.Name, "ssl.") || strings.Contains(edit.Name, "sasl.") || strings.Contains(edit.Name, ".reauth.") ||
+			configprovider.IsKey(edit.Name)
 	}) {
 		return nil
 	}
@@ -38,9 +40,13 @@ func (c *call) checkListenerSettings(edits []kmsg.IncrementalAlterConfigsRequest
 	if err := settings.Check(kind, name, values); err != nil {
 		return err
 	}
-	next := settings.WithDynamic(c.image.Configs(kind, ""), values)
-	if err := cmp.Or(next.CheckListenerKeys(), c.Server.Check(next, altered)); err != nil {
+	next, err := settings.WithDynamic(c.image.Configs(kind, ""), values).Filled()
+	if err != nil {
 		return protocol.Errorf(kerr.InvalidRequest, "%w", err)
+	}
+	if err := cmp.Or(next.CheckListenerKeys(), c.Server.Check(next, altered)); err != nil {
+		c.Logger.Warn().Err(err).Msg("refused an alteration that a listener could not take up")
+		return protocol.Errorf(kerr.InvalidRequest, "%w", next.RedactReply(err))
 	}
 	// Altering a store's location to the same path is how Kafka is told of a renewed
 	// file. It changes no setting, so the controller will have nothing to pass on.

@@ -33,6 +33,9 @@ func (l *loader) deriveListeners() {
 		listeners[i] = e.name + "://" + net.JoinHostPort(l.hostToReach(e.host), strconv.Itoa(cmp.Or(e.port, 9092)))
 	}
 	l.SetDefault("listeners", strings.Join(listeners, ","), advertised.origin)
+	derived := l.values["listeners"]
+	derived.masked = advertised.masked
+	l.values["listeners"] = derived
 }
 
 // hostToReach returns the least to listen on so that an advertised host can be reached.

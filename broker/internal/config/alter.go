@@ -101,6 +101,13 @@ func (s *Settings) Check(kind kmsg.ConfigResourceType, name string, values map[s
 	if err := scope.checkName(name); err != nil {
 		return err
 	}
+	plain := values
+	if scope == brokerScope {
+		if err := s.checkDynamicPlaceholders(values); err != nil {
+			return protocol.Errorf(scope.invalid(), "%w", err)
+		}
+		plain = s.withoutPlaceholders(values)
+	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if len(values[key]) > math.MaxInt16 {
 			return tooLong(key)
@@ -124,8 +131,8 @@ func (s *Settings) Check(kind kmsg.ConfigResourceType, name string, values map[s
 			return protocol.Errorf(scope.invalid(), "%s %w", key, err)
 		}
 	}
-	if err := s.checkTogether(scope, name, values); err != nil {
-		return protocol.Errorf(scope.invalid(), "%w", err)
+	if err := s.checkTogether(scope, name, plain); err != nil {
+		return protocol.Errorf(scope.invalid(), "%w", s.supply.replies.Error(err))
 	}
 	return nil
 }

@@ -84,6 +84,7 @@ func (s *Settings) brokerEntry(name string) Entry {
 			entry.ReadOnly, entry.Documentation = !k.is(setting.Dynamic), k.Doc
 		}
 	}
+	entry.Sensitive = entry.Sensitive || s.isSupplied(name)
 	switch v, set := s.exact(name); {
 	case entry.Sensitive:
 	case set:
@@ -97,11 +98,14 @@ func (s *Settings) brokerEntry(name string) Entry {
 
 func (s *Settings) resourceEntry(k *key) Entry {
 	entry := Entry{Name: k.Name, Type: k.Kind, Documentation: k.Doc}
-	if text, set := s.lookup(k.Name); set || text != "" || !k.is(setting.Nullable) {
+	_, isOwn := s.own[k.Name]
+	if text, set := s.lookup(k.Name); !isOwn && k.Inherits != "" && s.broker.isSupplied(k.Inherits) {
+		entry.Sensitive = true
+	} else if set || text != "" || !k.is(setting.Nullable) {
 		entry.Value = &text
 	}
 	var synonyms []Synonym
-	if _, set := s.own[k.Name]; set {
+	if isOwn {
 		synonyms = append(synonyms, Synonym{k.Name, entry.Value, s.scope.source})
 	}
 	if k.Inherits != "" {
@@ -125,13 +129,13 @@ func (e *Entry) setSynonyms(synonyms []Synonym) {
 // so log.retention.ms has none while only log.retention.hours is set.
 func (s *Settings) brokerSynonyms(name string, sensitive bool) []Synonym {
 	var synonyms []Synonym
-	add := func(related, text string, source kmsg.ConfigSource) {
+	add := func(related string, v value, source kmsg.ConfigSource) {
 		if len(synonyms) == 0 && related != name {
 			return
 		}
 		synonym := Synonym{Name: related, Source: source}
-		if !sensitive {
-			synonym.Value = &text
+		if !sensitive && !v.isSupplied() {
+			synonym.Value = &v.raw
 		}
 		synonyms = append(synonyms, synonym)
 	}
@@ -139,7 +143,7 @@ func (s *Settings) brokerSynonyms(name string, sensitive bool) []Synonym {
 	addLayer := func(layer map[string]value, source kmsg.ConfigSource) {
 		for _, related := range family {
 			if v, ok := layer[related]; ok {
-				add(related, v.raw, source)
+				add(related, v, source)
 			}
 		}
 	}
@@ -148,7 +152,7 @@ func (s *Settings) brokerSynonyms(name string, sensitive bool) []Synonym {
 	addLayer(s.static, kmsg.ConfigSourceStaticBrokerConfig)
 	for _, related := range family {
 		if k := brokerScope.keys()[related]; k != nil && !k.is(setting.Nullable|setting.Untyped|setting.Required) {
-			add(related, k.Default, kmsg.ConfigSourceDefaultConfig)
+			add(related, value{raw: k.Default}, kmsg.ConfigSourceDefaultConfig)
 		}
 	}
 	return synonyms

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/klamm/klamm/broker/internal/config/container"
+	"github.com/klamm/klamm/internal/configprovider"
 	"github.com/klamm/klamm/internal/properties"
 )
 
@@ -72,6 +73,7 @@ func (l *loader) readVariable(variable, name, text string) {
 	k := brokerScope.find(name)
 	switch {
 	case k == nil && slices.Contains(oldAddressKeys, name), k == nil && name == "zookeeper.connect":
+	case k == nil && configprovider.IsKey(name):
 	case k == nil:
 		// The environment is shared with other programs, so an unknown name is not kept.
 		if !isRetired(name) && !isUnrelated(name) {

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 
+	"github.com/klamm/klamm/internal/configprovider"
 	"github.com/klamm/klamm/internal/setting"
 )
 
@@ -33,6 +34,10 @@ func (s *Settings) Explain() []Explanation {
 				e.Value = s.text(name)
 			}
 		}
+		if configprovider.IsKey(name) {
+			e.Secret, e.Effective = false, true
+		}
+		e.Secret = e.Secret || s.isSupplied(name)
 		if !set {
 			e.Via = s.standIn(name)
 			e.Origin = s.static[e.Via].origin

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/klamm/klamm/internal/configprovider"
 	"github.com/klamm/klamm/internal/keyname"
 	"github.com/klamm/klamm/internal/properties"
 	"github.com/klamm/klamm/internal/setting"
@@ -49,7 +50,7 @@ func (l *loader) readProperties(path, text string) {
 // logged nor kept, since DescribeConfigs lists the names of unknown keys.
 func mayBeSecret(entry properties.Entry) bool {
 	const longestSlip = 2
-	if brokerScope.find(entry.Key) != nil || isRetired(entry.Key) || keyname.Plausible(entry.Key) && entry.Value != "" {
+	if brokerScope.find(entry.Key) != nil || isRetired(entry.Key) || configprovider.IsKey(entry.Key) || keyname.Plausible(entry.Key) && entry.Value != "" {
 		return false
 	}
 	_, distance := brokerScope.nearest(flatten(entry.Key))
@@ -59,6 +60,8 @@ func mayBeSecret(entry properties.Entry) bool {
 // syntaxOf is the [properties.Schema] of a broker.
 func syntaxOf(name string) properties.Syntax {
 	switch k := brokerScope.find(name); {
+	case k == nil && configprovider.IsKey(name):
+		return properties.Text
 	case k == nil:
 		return properties.Unknown
 	case k.hasClosedSyntax():

@@ -9,6 +9,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config/container"
 	"github.com/klamm/klamm/broker/internal/datadir"
+	"github.com/klamm/klamm/internal/configprovider"
 	"github.com/klamm/klamm/internal/jvm"
 )
 
@@ -28,11 +29,13 @@ type loader struct {
 	warnings  []string
 	errs      []error
 	system    jvm.Properties
+	providers configprovider.Providers
+	supply    *supply
 	container container.Container
 }
 
 func newLoader(values map[string]value) *loader {
-	l := &loader{values: values}
+	l := &loader{values: values, supply: new(supply)}
 	l.container = container.Container{Settings: l, Writable: datadir.Writable}
 	return l
 }
@@ -44,15 +47,21 @@ func Load(sources Sources) (settings *Settings, warnings []string, err error) {
 		l.readFile(sources.File)
 	}
 	settings, err = l.complete(newEnvironment(sources.Environ), sources.Overrides)
-	return settings, l.warnings, err
+	for _, warning := range l.warnings {
+		warnings = append(warnings, l.supply.all.Text(warning))
+	}
+	return settings, warnings, l.supply.all.Error(err)
 }
 
 // complete adds the later sources, and then what follows from all of them.
 func (l *loader) complete(env environment, overrides map[string]string) (*Settings, error) {
-	l.container.Env = env
+	l.container.Env, l.supply.env = env, env
 	l.container.ReadVariablesFromFiles()
 	l.readEnvironment(env)
 	l.readOverrides(overrides)
+	if !l.fillPlaceholders() {
+		return nil, errors.Join(l.errs...)
+	}
 	l.mendListenerKeys()
 	l.deriveListeners()
 	l.container.ApplyImageDefaults()
@@ -64,11 +73,11 @@ func (l *loader) complete(env environment, overrides map[string]string) (*Settin
 // With returns broker settings with more static overrides.
 func (s *Settings) With(overrides map[string]string) (*Settings, error) {
 	l := newLoader(maps.Clone(s.static))
-	l.system = s.system
+	l.system, l.supply = s.system, s.supply
 	l.readOverrides(overrides)
 	next, err := l.finish()
 	if err != nil {
-		return nil, err
+		return nil, s.Redact(err)
 	}
 	next.clusterWide, next.own = s.clusterWide, s.own
 	return next, nil
@@ -97,7 +106,7 @@ func (l *loader) Set(name, raw, origin string) {
 	if k := brokerScope.find(name); k != nil {
 		name = strings.ToLower(strings.TrimSuffix(name, k.Name)) + k.Name
 	}
-	if brokerScope.find(name) == nil && !isRetired(name) {
+	if brokerScope.find(name) == nil && !isRetired(name) && !configprovider.IsKey(name) {
 		l.Warn(origin, "%q is not a setting, and is ignored%s", name, brokerScope.suggest(name))
 	}
 	// The two names for one thing must not outvote each other across sources.
@@ -130,6 +139,9 @@ func sourceOf(origin string) string {
 }
 
 func (l *loader) finish() (*Settings, error) {
+	if !l.fillPlaceholders() {
+		return nil, errors.Join(l.errs...)
+	}
 	for _, name := range slices.Sorted(maps.Keys(l.values)) {
 		l.parse(name)
 	}
@@ -139,7 +151,7 @@ func (l *loader) finish() (*Settings, error) {
 	if len(l.errs) > 0 {
 		return nil, errors.Join(l.errs...)
 	}
-	settings := &Settings{scope: brokerScope, static: l.values, system: l.system}
+	settings := &Settings{scope: brokerScope, static: l.values, system: l.system, providers: l.providers, supply: l.supply}
 	if err := settings.checkBroker(); err != nil {
 		return nil, err
 	}
@@ -159,7 +171,9 @@ func (l *loader) parse(name string) {
 	v.text = v.raw
 	if k != nil {
 		var err error
-		if v.text, err = k.parse(v.raw); err != nil {
+		if v.text, err = k.parse(v.raw); err != nil && v.isSupplied() {
+			l.Fail(v.origin, "%s %v", name, errUnfit)
+		} else if err != nil {
 			l.Fail(v.origin, "%s %v", name, err)
 		}
 	}

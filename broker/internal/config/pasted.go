@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klamm/klamm/internal/configprovider"
 	"github.com/klamm/klamm/internal/properties"
 	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/internal/textfile"
@@ -52,12 +53,12 @@ func (k *key) isUnfinished(value string) bool {
 // readPasted takes the settings of a variable that the images would paste.
 func (l *loader) readPasted(v variable) {
 	origin := "$" + v.name
-	if brokerScope.find(v.key) == nil {
+	if brokerScope.find(v.key) == nil && !configprovider.IsKey(v.key) {
 		l.readVariable(v.name, v.key, v.text)
 	}
 	ignored := false
 	for i, entry := range v.entries {
-		if brokerScope.find(entry.Key) == nil {
+		if brokerScope.find(entry.Key) == nil && !configprovider.IsKey(entry.Key) {
 			ignored = ignored || i > 0 && brokerScope.find(v.key) != nil
 			continue
 		}

@@ -45,7 +45,8 @@ func TestPlaceholderForAProviderNeverBecomesTheValue(t *testing.T) {
 
 	settings, _, err := loadText(t, "config.providers=file\nssl.key.password=${other:x}")
 	require.NoError(t, err)
-	require.ErrorContains(t, settings.Check(kmsg.ConfigResourceTypeBroker, "1", map[string]string{jaas: placeholder}), "has a placeholder")
+	_, err = settings.WithDynamic(nil, map[string]string{jaas: placeholder}).Filled()
+	require.ErrorContains(t, err, "has a placeholder")
 }
 
 func TestPlaceholderNeverBecomesAPassword(t *testing.T) {

@@ -27,6 +27,8 @@ func (s *Settings) checkTogether(scope *scope, name string, values map[string]st
 		if name != strconv.Itoa(int(s.node.ID)) {
 			// Only that broker knows its directories.
 			delete(next.own, "cordoned.log.dirs")
+			// And only it knows its config providers, so it has checked the placeholders in its JAAS.
+			maps.DeleteFunc(next.own, func(key string, _ value) bool { return strings.HasSuffix(key, ".sasl.jaas.config") })
 		}
 		return next.checkBroker()
 	}

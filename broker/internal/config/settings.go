@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/klamm/klamm/internal/configprovider"
 	"github.com/klamm/klamm/internal/jvm"
 	"github.com/klamm/klamm/internal/setting"
 )
@@ -27,14 +28,23 @@ type Settings struct {
 	prefixes []string
 	node     *Node
 	system   jvm.Properties
+
+	providers configprovider.Providers
+	supply    *supply
+	// unfilled holds all of this broker's dynamic values, if any has a placeholder.
+	unfilled map[string]string
 }
 
 // WithDynamic lays the cluster-wide and then this broker's own dynamic values
-// over the static ones.
+// over the static ones. Those with placeholders wait for [Settings.Filled].
 func (s *Settings) WithDynamic(clusterWide, thisBroker map[string]string) *Settings {
 	next := *s
-	next.clusterWide = brokerScope.usable(clusterWide)
-	next.own = brokerScope.usable(thisBroker)
+	plain := s.withoutPlaceholders(thisBroker)
+	next.clusterWide = brokerScope.usable(s.withoutPlaceholders(clusterWide))
+	next.own, next.unfilled = brokerScope.usable(plain), nil
+	if len(plain) < len(thisBroker) {
+		next.unfilled = thisBroker
+	}
 	return &next
 }
 

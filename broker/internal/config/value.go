@@ -16,7 +16,12 @@ type value struct {
 	raw, text string
 	// origin says where a static value came from, such as server.properties:12.
 	origin string
+	// masked is set if a config provider has supplied a part of the value, which is then
+	// never shown. It is the text as it was written, with * for each placeholder.
+	masked string
 }
+
+func (v value) isSupplied() bool { return v.masked != "" }
 
 // trim removes what Java's String.trim does.
 func trim(text string) string {

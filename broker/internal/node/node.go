@@ -245,9 +245,13 @@ func (n *node) apply(change metadata.Change) {
 		n.disks.ReviewReserves()
 	}
 	if change.BrokerConfigs {
-		n.current.Store(n.static.WithDynamic(
+		settings, err := n.static.WithDynamic(
 			change.New.Configs(kmsg.ConfigResourceTypeBroker, ""),
-			change.New.Configs(kmsg.ConfigResourceTypeBroker, strconv.Itoa(int(n.self.ID)))))
+			change.New.Configs(kmsg.ConfigResourceTypeBroker, strconv.Itoa(int(n.self.ID)))).Filled()
+		if err != nil {
+			n.logger.Error().Err(err).Msg("an altered setting cannot be filled in, and is left out")
+		}
+		n.current.Store(settings)
 	}
 	if n.self.Broker {
 		n.replicas.Apply(change)

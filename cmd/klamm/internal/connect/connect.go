@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/klamm/klamm/internal/configprovider"
 	"github.com/klamm/klamm/internal/kerberos"
 	"github.com/klamm/klamm/internal/keyname"
 )
@@ -162,6 +163,6 @@ func (p Properties) Ignored() (ignored []string) {
 }
 
 func reads(key string) bool {
-	return strings.HasPrefix(key, "ssl.") || strings.HasPrefix(key, "sasl.") || isRegistryKey(key) ||
+	return strings.HasPrefix(key, "ssl.") || strings.HasPrefix(key, "sasl.") || isRegistryKey(key) || configprovider.IsKey(key) ||
 		key == "bootstrap.servers" || key == "client.id" || key == "security.protocol" || key == "default.api.timeout.ms"
 }

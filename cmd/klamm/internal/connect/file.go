@@ -14,8 +14,14 @@ import (
 	"github.com/klamm/klamm/internal/textfile"
 )
 
-// ReadFile returns the properties in a file; for an empty path, none. Warnings go to standard error.
-func ReadFile(path string) (Properties, error) { return readFile(path, os.Stderr) }
+// ReadFile returns the properties in a file, filled in; for an empty path, none. Warnings go to standard error.
+func ReadFile(path string) (Properties, error) {
+	read, err := readFile(path, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	return read, read.fillPlaceholders()
+}
 
 func readFile(path string, warnings io.Writer) (Properties, error) {
 	read := Properties{}

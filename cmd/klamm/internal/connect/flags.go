@@ -2,6 +2,7 @@ package connect
 
 import (
 	"cmp"
+	"os"
 
 	"github.com/spf13/pflag"
 )
@@ -29,7 +30,7 @@ func (f *Flags) Given() bool { return f.servers != "" || f.file != "" || len(f.p
 
 // Properties returns defaults, with the file and then the flags laid over them.
 func (f *Flags) Properties(defaults Properties) (Properties, error) {
-	file, err := ReadFile(f.file)
+	file, err := readFile(f.file, os.Stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,11 @@ func (f *Flags) Properties(defaults Properties) (Properties, error) {
 	if err != nil {
 		return nil, err
 	}
-	joined := defaults.With(file).With(pairs)
+	given := file.With(pairs)
+	if err := given.fillPlaceholders(); err != nil {
+		return nil, err
+	}
+	joined := defaults.With(given)
 	joined["bootstrap.servers"] = cmp.Or(f.servers, joined["bootstrap.servers"])
 	return joined, nil
 }

@@ -45,7 +45,7 @@ func (p Properties) ignoredInStores() (ignored []string) {
 	if p, err := p.withTrustStoreOfJVM(); err == nil && strings.HasSuffix(strings.ToUpper(p["security.protocol"]), "SSL") {
 		get := keystore.FromProperties(p)
 		for _, warning := range keystore.Warnings(keystore.KeyStore(get), keystore.TrustStore(get)) {
-			ignored = append(ignored, "a part of "+warning)
+			ignored = append(ignored, "a part of "+supplied.Text(warning))
 		}
 	}
 	return ignored
