@@ -2,6 +2,7 @@ package endtoend
 
 import (
 	"encoding/base64"
+	"net/http"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
@@ -75,4 +77,13 @@ func TestControllerRemovesExpiredDelegationTokens(t *testing.T) {
 		require.Len(collect, tokens, 1)
 		assert.Equal(collect, kept.TokenID, tokens[0].TokenID)
 	})
+}
+
+func TestResetRemovesDelegationTokens(t *testing.T) {
+	t.Parallel()
+	cluster := brokertest.Start(t, brokertest.HTTP(), brokertest.Settings(saslSettings(settings{"delegation.token.secret.key": "key"})))
+	address := cluster.Addrs()[0]
+	_, login := newDelegationToken(t, requireAdmitted(t, address, plainAs("bob", "builder")), 0)
+	require.Equal(t, http.StatusOK, postReset(t, cluster.Broker, "alice", "wonder"))
+	requireRefused(t, address, login.AsSha256Mechanism())
 }

@@ -3,10 +3,13 @@ package seeding
 import (
 	"bytes"
 	"context"
+	"fmt"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/api"
+	"github.com/klamm/klamm/broker/internal/auth/sasl"
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
@@ -108,4 +111,23 @@ func (s *Seeded) restoreUsers(ctx context.Context, broker *api.Handler) error {
 		s.credentials = broker.Metadata.Image()
 	}
 	return err
+}
+
+// removeTokens keeps a user that the reset removes from logging in with a delegation token.
+func removeTokens(ctx context.Context, broker *api.Handler) error {
+	key := sasl.TokenKeyOf(broker.Settings())
+	if key == "" {
+		return nil
+	}
+	for token := range broker.Metadata.Image().DelegationTokens() {
+		request := &kmsg.ExpireDelegationTokenRequest{Version: api.MaxVersion(kmsg.ExpireDelegationToken), HMAC: key.HMAC(token.ID), ExpiryPeriodMillis: -1}
+		response, err := broker.Forwarder.AskFor(ctx, token.Owner, request)
+		if err != nil {
+			return err
+		}
+		if code := response.(*kmsg.ExpireDelegationTokenResponse).ErrorCode; code != 0 && code != kerr.DelegationTokenNotFound.Code {
+			return fmt.Errorf("removing a delegation token: %w", kerr.ErrorForCode(code))
+		}
+	}
+	return nil
 }

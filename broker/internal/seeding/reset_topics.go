@@ -21,7 +21,7 @@ func (s *Seeded) restoreMetadata(ctx context.Context) error {
 	if err := s.awaitAgreement(ctx); err != nil {
 		return err
 	}
-	for _, restore := range []func(context.Context, *api.Handler) error{s.restoreTopics, s.restoreSettings, s.restoreQuotas, s.restoreACLs, s.restoreUsers} {
+	for _, restore := range []func(context.Context, *api.Handler) error{s.restoreTopics, s.restoreSettings, s.restoreQuotas, s.restoreACLs, s.restoreUsers, removeTokens} {
 		if err := restore(ctx, broker); err != nil {
 			return err
 		}
