@@ -167,8 +167,18 @@ var Differences = []Difference{
 	},
 	{
 		"variables",
-		"A setting with a placeholder for one of `config.providers` is refused, and so is any `${NAME}` in `sasl.jaas.config`",
-		"Providers are Java classes, and the placeholder must not become the value",
+		"A placeholder that its [config provider](security.md#config-providers) cannot fill is refused, and so is any other `${NAME}` in `sasl.jaas.config`. A value from a directory loses its last line ends",
+		"The placeholder must not become the value, nor an editor's line end a part of a password",
+	},
+	{
+		"provided-values",
+		"A value from a config provider is withheld like a password. In an altered setting, a placeholder stands only for a store or a password, and reaches only what a static allow-list covers. No link leads out of an allow-list",
+		"Whoever may alter or describe a broker must not be able to read its files and variables",
+	},
+	{
+		"kerberos",
+		"[Kerberos](security.md#kerberos) takes only AES session keys and no anonymous ticket, and a node does not look up another's name in DNS",
+		"DES and RC4 are broken, and whoever answers a look-up would choose the service that is trusted",
 	},
 	{
 		"missing-jvm-trust-store",
@@ -197,7 +207,7 @@ var Differences = []Difference{
 	},
 	{
 		"security-defaults",
-		"With a JWKS URL, OAUTHBEARER takes only signed tokens. Unless set, nodes log in to each other with the listener's first mechanism",
+		"With a JWKS URL, OAUTHBEARER takes only signed tokens. Unless set, nodes log in to each other with the listener's first mechanism if it has no GSSAPI",
 		"A missing setting never leaves the broker more open than it seems",
 	},
 	{
@@ -282,7 +292,7 @@ var Differences = []Difference{
 	},
 	{
 		"unserved",
-		"Two-phase commit, Kerberos and tiered storage are not served",
+		"Two-phase commit and tiered storage are not served",
 		"They are not built",
 	},
 	{
