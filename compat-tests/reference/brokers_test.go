@@ -38,6 +38,12 @@ func startKafka(t *testing.T, setup *reference.Setup) *reference.Cluster {
 	if address == "" {
 		options := optionsFor(setup)
 		options.Settings["controller.quorum.append.linger.ms"] = "0" // the scripts wait for thousands of commits
+		if setup.DynamicQuorum {
+			options.Args, options.Prepare = []string{"--standalone"}, func(node *rig.Node) {
+				delete(node.Settings, "controller.quorum.voters")
+				node.Settings["controller.quorum.bootstrap.servers"] = node.Listeners["CONTROLLER"]
+			}
+		}
 		address = addressOf(rig.StartKafka(t, options), setup)
 	}
 	kafka, err := reference.Kafka(setup, address)

@@ -12,6 +12,7 @@ var (
 	_                                   = cluster.list(Row{Name: "config.providers", Traits: ClusterWide, Doc: "Names the providers that fill in placeholders from files, directories or the environment."})
 	ControlledShutdownEnable            = cluster.boolean(Row{Name: "controlled.shutdown.enable", Default: "true", Doc: "Whether a stopping broker first hands its partitions to others."})
 	ControllerListenerNames             = cluster.list(Row{Name: "controller.listener.names", Traits: Required, Doc: "The listeners that carry traffic to and between controllers."})
+	ControllerQuorumAutoJoinEnable      = cluster.boolean(Row{Name: "controller.quorum.auto.join.enable", Default: "false", Doc: "Whether a controller that was formatted with --no-initial-controllers takes a vote by itself."})
 	_                                   = cluster.add(Row{Name: "controller.quorum.bootstrap.servers", Kind: List, Doc: "Controllers to ask for the others, each as HOST:PORT."})
 	ControllerQuorumElectionTimeoutMs   = cluster.millis(Row{Name: "controller.quorum.election.timeout.ms", Default: "1000", Valid: "0..", Doc: "How long the controllers and their leader bear each other's silence before an election."})
 	_                                   = cluster.add(Row{Name: "controller.quorum.fetch.timeout.ms", Kind: Int, Default: "2000", Valid: "0..", Traits: Inert, Doc: forInternals})

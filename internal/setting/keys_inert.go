@@ -21,7 +21,6 @@ var inertRows = []*Row{
 	{Name: "controller.performance.always.log.threshold.ms", Kind: Long, Default: "2000", Valid: "0..", Traits: Hidden | Inert, Doc: forKraft},
 	{Name: "controller.performance.sample.period.ms", Kind: Long, Default: "60000", Valid: "100..", Traits: Hidden | Inert, Doc: forKraft},
 	{Name: "controller.quorum.append.linger.ms", Kind: Int, Default: "25", Valid: "0..", Traits: Inert, Doc: forKraft},
-	{Name: "controller.quorum.auto.join.enable", Kind: Boolean, Default: "false", Traits: Inert, Doc: forKraft},
 	{Name: "controller.quorum.election.backoff.max.ms", Kind: Int, Default: "1000", Valid: "0..", Traits: Inert, Doc: forKraft},
 	{Name: "controller.quorum.fetch.max.bytes", Kind: Int, Default: "1048576", Valid: "1..", Traits: Inert, Doc: forKraft},
 	{Name: "controller.quorum.fetch.snapshot.max.bytes", Kind: Int, Default: "1048576", Valid: "1..", Traits: Inert, Doc: forKraft},

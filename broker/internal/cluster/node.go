@@ -4,6 +4,7 @@
 //
 // This package only starts and stops the parts, each a package below it:
 //
+//   - bootstrap: what a format has said of the node's first start
 //   - membership: which cluster the node belongs to; finding or founding the quorum
 //   - quorum: Raft, on a controller
 //   - loader: the committed metadata
@@ -26,6 +27,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/broker/internal/cluster/bootstrap"
 	"github.com/klamm/klamm/broker/internal/cluster/forwarding"
 	"github.com/klamm/klamm/broker/internal/cluster/lifecycle"
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
@@ -86,6 +88,10 @@ type Node struct {
 // Open loads the node's metadata log, if it is a controller. From then on it
 // answers ServeConn, but seeks out nobody before Join.
 func Open(options Options) (_ *Node, err error) {
+	plan, err := bootstrap.Read(options.Dirs)
+	if err != nil {
+		return nil, err
+	}
 	n := &Node{self: options.Settings.Node(), tasks: tasks.NewGroup(), loader: loader.New()}
 	disk := vfs.OS
 	if options.Disks != nil {
@@ -93,7 +99,7 @@ func Open(options Options) (_ *Node, err error) {
 	}
 	n.membership, err = membership.Open(membership.Options{
 		Settings: options.Settings, Voters: options.Voters, Dial: n.dialer(options.Dial), Dirs: options.Dirs,
-		Disk: disk, NoSync: options.NoSync, Loader: n.loader, Fail: n.tasks.Stop, Logger: options.Logger,
+		Bootstrap: plan, Disk: disk, NoSync: options.NoSync, Loader: n.loader, Fail: n.tasks.Stop, Logger: options.Logger,
 	})
 	if err != nil {
 		n.tasks.Stop(err)
@@ -102,6 +108,7 @@ func Open(options Options) (_ *Node, err error) {
 	if n.self.Controller {
 		n.controller = active.New(active.Options{
 			NodeID: n.self.ID, Settings: options.Settings, Voters: options.Voters, Quorum: n.membership.Quorum(), Loader: n.loader,
+			FirstRecords: plan.Records(), Probe: n.membership.Probe,
 			ClusterID: func() string { return n.membership.Identity().ClusterID }, Logger: options.Logger,
 		})
 		n.tasks.Go(func(ctx context.Context) { n.pauseRaftWhileHung(ctx, options.Disks) })
@@ -122,7 +129,7 @@ func Open(options Options) (_ *Node, err error) {
 	return n, nil
 }
 
-// Join finds or founds the cluster, and returns once a controller has its vote
+// Join finds or founds the cluster, and returns once a controller is a member of Raft
 // and a broker its registration.
 func (n *Node) Join(ctx context.Context) error {
 	ctx, cancel := n.tasks.Bind(ctx)

@@ -42,8 +42,7 @@ func (d *decision) updateFeatures(request *kmsg.UpdateFeaturesRequest) (kmsg.Res
 
 // objectionTo returns why an update cannot be made, or nothing.
 func (d *decision) objectionTo(update kmsg.UpdateFeaturesRequestFeatureUpdate) string {
-	// Kafka has this one as well, and here it stays at level 0.
-	known := append(metadata.SupportedFeatures(), metadata.FeatureRange{Name: "kraft.version"})
+	known := metadata.SupportedFeatures()
 	at := slices.IndexFunc(known, func(feature metadata.FeatureRange) bool { return feature.Name == update.Feature })
 	level, current := update.MaxVersionLevel, d.Image.Feature(update.Feature)
 	switch {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/klamm/klamm/protocol"
 )
@@ -62,7 +63,7 @@ func checkUnclaimed(dir string) error {
 	var data string
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case name == "meta.properties", name == "__cluster_metadata-0":
+		case name == metaPropertiesFile && !slices.ContainsFunc(entries, func(other fs.DirEntry) bool { return other.Name() == raftDir }), name == "__cluster_metadata-0":
 			return fmt.Errorf("data directory %s is Apache Kafka's, and was left untouched; copy its topics with `klamm import %[1]s`, or serve from another --data-dir", dir)
 		case entry.IsDir() && (name == raftDir || looksLikePartition(filepath.Join(dir, name))):
 			data = name

@@ -79,6 +79,7 @@ var withoutRights = map[kmsg.Key]*kerr.Error{
 	kmsg.InitProducerID:       kerr.TransactionalIDAuthorizationFailed,
 	kmsg.TxnOffsetCommit:      kerr.TransactionalIDAuthorizationFailed,
 
+	kmsg.AddRaftVoter:                 kerr.ClusterAuthorizationFailed,
 	kmsg.AlterClientQuotas:            kerr.ClusterAuthorizationFailed,
 	kmsg.AlterPartitionAssignments:    kerr.ClusterAuthorizationFailed,
 	kmsg.AlterReplicaLogDirs:          kerr.ClusterAuthorizationFailed,
@@ -97,6 +98,8 @@ var withoutRights = map[kmsg.Key]*kerr.Error{
 	kmsg.ListPartitionReassignments:   kerr.ClusterAuthorizationFailed,
 	kmsg.ReadShareGroupState:          kerr.ClusterAuthorizationFailed,
 	kmsg.ReadShareGroupStateSummary:   kerr.ClusterAuthorizationFailed,
+	kmsg.RemoveRaftVoter:              kerr.ClusterAuthorizationFailed,
+	kmsg.UnregisterController:         kerr.ClusterAuthorizationFailed,
 	kmsg.UnregisterBroker:             kerr.ClusterAuthorizationFailed,
 	kmsg.UpdateFeatures:               kerr.ClusterAuthorizationFailed,
 	kmsg.WriteShareGroupState:         kerr.ClusterAuthorizationFailed,

@@ -5,6 +5,7 @@ const (
 	MetadataVersion               = "metadata.version"
 	EligibleLeaderReplicasVersion = "eligible.leader.replicas.version"
 	GroupVersion                  = "group.version"
+	KRaftVersion                  = "kraft.version"
 	ShareVersion                  = "share.version"
 	StreamsVersion                = "streams.version"
 	TransactionVersion            = "transaction.version"
@@ -23,6 +24,8 @@ func SupportedFeatures() []FeatureRange {
 		// Recovery from a power cut rests on eligible leader replicas, so they cannot be switched off.
 		{EligibleLeaderReplicasVersion, 1, 1},
 		{GroupVersion, 0, 1},
+		// Level 1 tells Kafka's tools that voters can be added and removed, which they always can.
+		{KRaftVersion, 1, 1},
 		// 33 is Kafka's 4.4-IV2. Klamm's own records do not depend on it, but tools read it.
 		{MetadataVersion, 33, 33},
 		{ShareVersion, 0, 2},

@@ -29,6 +29,7 @@ type Image struct {
 	// clusterVersion is 0 in the metadata of the first release.
 	clusterVersion ClusterVersion
 	nodeVersions   map[int32]VersionRange
+	voters         map[int32]VoterRecord
 
 	topicsByName, topicsByID tree[*Topic]
 	configs                  tree[*ConfigRecord]

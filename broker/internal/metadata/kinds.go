@@ -32,6 +32,7 @@ var kinds = []kind{
 	kindOf[NodeVersionsRecord](17, 2),
 	kindOf[DelegationTokenRecord](18, 2),
 	kindOf[RemoveDelegationTokenRecord](19, 2),
+	kindOf[VoterRecord](20, 2),
 }
 
 type kind struct {

@@ -49,6 +49,9 @@ func (m *Image) eachRecord(emit func(Record)) {
 	for _, nodeID := range slices.Sorted(maps.Keys(m.nodeVersions)) {
 		emit(&NodeVersionsRecord{NodeID: nodeID, Supports: m.nodeVersions[nodeID]})
 	}
+	for _, nodeID := range slices.Sorted(maps.Keys(m.voters)) {
+		emit(new(m.voters[nodeID]))
+	}
 	emit(&ClusterRecord{ID: m.clusterID})
 	emit(&ProducerIDsRecord{Next: m.nextProducerID})
 	for _, name := range slices.Sorted(maps.Keys(m.features)) {

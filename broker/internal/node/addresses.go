@@ -45,6 +45,10 @@ func findVoters(slots []*slot) map[int32]string {
 		case !node.Controller:
 		case !listens:
 			voters[node.ID] = fmt.Sprintf("node %d of this process", node.ID)
+		case len(node.Voters) == 0 && len(node.BootstrapServers) > 0 && l.AdvertisedHost == "" && l.Host == "":
+			// Other machines learn this address from the quorum.
+			host, _ := os.Hostname()
+			voters[node.ID] = localAddress(host, cmp.Or(l.AdvertisedPort, l.Port))
 		case address == "" || strings.HasSuffix(address, ":0"):
 			voters[node.ID] = localAddress(cmp.Or(l.AdvertisedHost, l.Host), cmp.Or(l.AdvertisedPort, l.Port))
 		}

@@ -77,8 +77,8 @@ var Differences = []Difference{
 	},
 	{
 		"features",
-		"`metadata.version` is fixed at 4.4's level, eligible leader replicas cannot be turned off, and `kraft.version` is not listed",
-		"There is no older Klamm to stay compatible with, and that feature is not served",
+		"`metadata.version` is fixed at 4.4's level, and eligible leader replicas cannot be turned off",
+		"There is no older Klamm to stay compatible with",
 	},
 	{
 		"odd-produce",
@@ -286,6 +286,11 @@ var Differences = []Difference{
 		"Nothing is lost silently",
 	},
 	{
+		"dynamic-quorum",
+		"The quorum can always be [changed](cluster.md#changing-the-controllers), also with `controller.quorum.voters`, so `kraft.version` is 1 and voters have directory ids. Removing a voter is refused if the rest would have no running majority, and so is unregistering a stopped voter",
+		"No cluster has to be converted first, and no command takes the controllers down",
+	},
+	{
 		"kraft",
 		"The requests between nodes for the metadata quorum, and its files, are not Kafka's",
 		"A cluster is all Klamm",
@@ -320,10 +325,6 @@ var Unserved = map[kmsg.Key]string{
 	kmsg.WriteShareGroupState:       "share-state",
 	kmsg.DeleteShareGroupState:      "share-state",
 	kmsg.ReadShareGroupStateSummary: "share-state",
-
-	kmsg.AddRaftVoter:    "kraft",
-	kmsg.RemoveRaftVoter: "kraft",
-	94:                   "kraft",
 }
 
 func isDifference(name string) bool {

@@ -12,6 +12,8 @@ type Setup struct {
 	Brokers int
 	// SASL asks for a client listener called SASL_PLAINTEXT, of that protocol.
 	SASL bool
+	// DynamicQuorum asks for a Kafka whose voters can be changed, as Klamm's always can.
+	DynamicQuorum bool
 
 	settings map[string]string
 	users    []string
@@ -26,6 +28,8 @@ var (
 		"auto.leader.rebalance.enable": "false",
 		"default.replication.factor":   "1",
 	}}
+	// Quorum is Single with a dynamic quorum.
+	Quorum = &Setup{Name: "quorum", Brokers: 1, DynamicQuorum: true}
 	// Secure is one broker with SASL and ACLs. Only admin has rights from the
 	// start, and nobody is never given any. Nodes talk among themselves without
 	// logging in.
@@ -50,7 +54,7 @@ var (
 	}}
 
 	// Setups are those that have recorded scripts.
-	Setups = []*Setup{Single, Trio, Secure}
+	Setups = []*Setup{Single, Trio, Quorum, Secure}
 )
 
 // Settings returns the broker settings that Kafka and Klamm both run with.

@@ -67,7 +67,7 @@ func (m *Membership) checkVoters(ctx context.Context) error {
 		voters = append(voters, voter.NodeID())
 	}
 	switch {
-	case len(m.voters.Load()) == 1 && len(voters) > 1 && m.self.ControllerListener == "":
+	case len(m.voters.Load()) == 1 && !slices.Equal(voters, []int32{m.self.ID}) && len(voters) > 0 && m.self.ControllerListener == "":
 		return fmt.Errorf("the data directory belongs to a cluster whose controllers are nodes %v, so it cannot run alone; set controller.quorum.voters and a controller listener", voters)
 	case len(voters) == 1 && len(m.voters.Load()) > 1:
 		// A sole voter elects itself, and would never notice that the others have a cluster of their own.

@@ -86,6 +86,15 @@ func (m *Membership) inquire(ctx context.Context, nodeID int32, address string) 
 	return welcome, err
 }
 
+// Probe fails unless the member itself answers at the address that it is given with.
+func (m *Membership) Probe(ctx context.Context, member quorum.Member) error {
+	conn, _, err := m.Greet(ctx, member.Address, link.Hello{ToNode: member.NodeID(), ToMember: member.ID})
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err
+}
+
 func (m *Membership) dialMember(ctx context.Context, member quorum.Member) (net.Conn, error) {
 	conn, _, err := m.Greet(ctx, m.addressOf(member), link.Hello{ToNode: member.NodeID(), ToMember: member.ID})
 	return conn, err

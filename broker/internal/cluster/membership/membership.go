@@ -8,6 +8,7 @@ package membership
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/klamm/klamm/broker/internal/cluster/bootstrap"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
@@ -41,6 +43,8 @@ type Options struct {
 	// Disk holds the metadata log. Nil means the operating system's.
 	Disk   vfs.FS
 	NoSync bool
+	// Bootstrap is what the directories were formatted with.
+	Bootstrap bootstrap.Plan
 	// Loader is given what the quorum commits.
 	Loader *loader.Loader
 	// Fail is told of a committed entry that cannot be applied.
@@ -56,6 +60,8 @@ type Membership struct {
 	// voters is Options.Voters, or what has been discovered in its place.
 	voters *watch.Value[map[int32]string]
 	quorum *quorum.Quorum
+	// joins says that discovery has found a cluster, so this node must found none. It belongs to Establish.
+	joins bool
 	// warnings is the log for nodes that are turned away, which try again several times a second.
 	warnings zerolog.Logger
 }
@@ -67,6 +73,8 @@ func Open(options Options) (*Membership, error) {
 	m.warnings = options.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: ReminderInterval})
 	if m.discovers() {
 		m.voters.Store(nil)
+	} else if m.formattedAsObserver() {
+		return nil, errors.New("this controller was formatted to join a cluster, so controller.quorum.bootstrap.servers must say where that is")
 	}
 	identity := link.Identity{NodeID: m.self.ID, ClusterID: cmp.Or(options.Dirs.ClusterID, m.self.ClusterID)}
 	// Controllers that lost everything can be given the old cluster id, but
@@ -81,15 +89,16 @@ func Open(options Options) (*Membership, error) {
 
 	var err error
 	m.quorum, err = quorum.Open(quorum.Options{
-		NodeID:  m.self.ID,
-		Dir:     options.Dirs.RaftDir,
-		Disk:    options.Disk,
-		NoSync:  options.NoSync,
-		Timeout: max(setting.ControllerQuorumElectionTimeoutMs.Get(options.Settings), minElectionTimeout),
-		Loader:  options.Loader,
-		Dial:    m.dialMember,
-		Fail:    options.Fail,
-		Logger:  options.Logger,
+		NodeID:    m.self.ID,
+		Dir:       options.Dirs.RaftDir,
+		Disk:      options.Disk,
+		NoSync:    options.NoSync,
+		Timeout:   max(setting.ControllerQuorumElectionTimeoutMs.Get(options.Settings), minElectionTimeout),
+		Loader:    options.Loader,
+		Dial:      m.dialMember,
+		Fail:      options.Fail,
+		Logger:    options.Logger,
+		Directory: options.Bootstrap.DirectoryID,
 	})
 	if err != nil {
 		return nil, err
@@ -116,6 +125,8 @@ func (m *Membership) Establish(ctx context.Context) error {
 	switch {
 	case m.quorum == nil:
 		return nil
+	case m.quorum.Empty() && m.joins:
+		return nil
 	case m.quorum.Empty():
 		return m.foundIfFirst(ctx)
 	default:
@@ -131,7 +142,19 @@ func (m *Membership) Adopt(controller link.Identity) error {
 		}
 	}
 	m.identity.Store(link.Identity{NodeID: m.self.ID, ClusterID: controller.ClusterID, LogID: controller.LogID})
-	return m.options.Dirs.Join(controller.ClusterID, controller.LogID)
+	if err := m.options.Dirs.Join(controller.ClusterID, controller.LogID); err != nil || m.quorum == nil || m.self.ControllerListener == "" {
+		return err
+	}
+	return m.options.Dirs.WriteMetaProperties(m.quorum.Self().DirectoryID())
+}
+
+func (m *Membership) formattedAsObserver() bool {
+	return m.options.Bootstrap.Observer && len(m.self.Voters) == 0
+}
+
+// Observer reports whether this controller is to wait for an operator to give it a vote.
+func (m *Membership) Observer() bool {
+	return m.formattedAsObserver() && !setting.ControllerQuorumAutoJoinEnable.Get(m.options.Settings)
 }
 
 // Voters returns the listed controllers' addresses by node id, in a map of the
@@ -152,7 +175,7 @@ func (m *Membership) Members() map[int32]string {
 }
 
 func (m *Membership) addressOf(member quorum.Member) string {
-	if address, listed := m.voters.Load()[member.NodeID()]; listed {
+	if address, listed := m.options.Voters[member.NodeID()]; listed {
 		return address
 	}
 	return member.Address

@@ -160,7 +160,7 @@ func convert(old boltlog.State) (update raftlog.Update, err error) {
 
 func convertMembers(old []boltlog.Member) (members membership) {
 	for _, member := range old {
-		members = members.with(Member(member))
+		members = members.with(Member{ID: member.ID, Address: member.Address, Voter: member.Voter})
 	}
 	return members
 }

@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -25,6 +26,16 @@ type Member struct {
 	// settings come before it, so a controller can move.
 	Address string
 	Voter   bool
+	// Directory is the directory id that the node was formatted with, if it was.
+	// It can be given to a new disk again, so Raft must not go by it.
+	Directory protocol.UUID `json:",omitzero"`
+}
+
+// DirectoryID returns the id by which Kafka's tools know the member's disk.
+func (m Member) DirectoryID() protocol.UUID {
+	_, text, _ := strings.Cut(m.ID, ":")
+	disk, _ := protocol.ParseUUID(text) // zero for no member
+	return cmp.Or(m.Directory, disk)
 }
 
 func memberID(nodeID int32, disk protocol.UUID) string { return fmt.Sprintf("%d:%s", nodeID, disk) }
@@ -52,14 +63,10 @@ func (q *Quorum) Members() []Member { return slices.Clone(*q.members.Load()) }
 // Voters returns the members that vote.
 func (q *Quorum) Voters() []Member { return q.members.Load().voters() }
 
-// Member returns the member that a node is, if it is one.
-func (q *Quorum) Member(nodeID int32) (Member, bool) {
-	for _, member := range *q.members.Load() {
-		if member.NodeID() == nodeID {
-			return member, true
-		}
-	}
-	return Member{}, false
+// MembersOf returns the members that have a node id. There are two while the
+// vote of a lost disk has yet to be removed, and the new disk is an observer.
+func (q *Quorum) MembersOf(nodeID int32) []Member {
+	return slices.DeleteFunc(q.Members(), func(member Member) bool { return member.NodeID() != nodeID })
 }
 
 // Add has the leader replicate to a member, which votes or not as it says. One
@@ -67,6 +74,17 @@ func (q *Quorum) Member(nodeID int32) (Member, bool) {
 func (q *Quorum) Add(member Member) error {
 	return q.change(func(members membership) membership {
 		member.Voter = member.Voter || members.voters().has(member.raftID())
+		return members.with(member)
+	})
+}
+
+// Demote has the leader take a member's vote and go on replicating to it.
+func (q *Quorum) Demote(member Member) error {
+	member.Voter = false
+	return q.change(func(members membership) membership {
+		if !members.has(member.raftID()) {
+			return members
+		}
 		return members.with(member)
 	})
 }

@@ -41,6 +41,8 @@ var (
 type Options struct {
 	NodeID int32
 	Dir    string
+	// Directory is this node's [Member.Directory].
+	Directory protocol.UUID
 	// Disk holds Dir. Nil means the operating system's.
 	Disk   vfs.FS
 	NoSync bool
@@ -107,7 +109,7 @@ func Open(options Options) (_ *Quorum, err error) {
 	// No other node acts on a new identity before Adopt or Found has saved it.
 	identity := cmp.Or(q.log.Identity(), raftlog.Identity{Disk: protocol.NewUUID()})
 	q.identity.Store(&identity)
-	q.self = Member{ID: memberID(options.NodeID, identity.Disk)}
+	q.self = Member{ID: memberID(options.NodeID, identity.Disk), Directory: options.Directory}
 	q.writer = newWriter(q)
 
 	n := newNode(q)
@@ -190,7 +192,7 @@ func (q *Quorum) bind(logID protocol.UUID, update raftlog.Update) error {
 // Found starts a new log with this node as its only voter, at an address. The
 // caller has made sure that no other controller has one.
 func (q *Quorum) Found(address string) error {
-	first, err := changeEntry(1, 1, nil, changeContext{Members: membership{{ID: q.self.ID, Address: address, Voter: true}}})
+	first, err := changeEntry(1, 1, nil, changeContext{Members: membership{{ID: q.self.ID, Address: address, Voter: true, Directory: q.self.Directory}}})
 	if err != nil {
 		return err
 	}

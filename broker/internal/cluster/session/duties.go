@@ -53,11 +53,12 @@ func (s *Session) sendHeartbeats(ctx context.Context, current attachment) error 
 	patience := setting.BrokerSessionTimeoutMs.Get(s.options.Settings) / 3
 	for watch.Sleep(ctx, s.HeartbeatInterval()) {
 		beat, cancel := context.WithTimeout(ctx, patience)
-		_, err := active.Heartbeat.Call(beat, current.client, s.options.Loader.Image().Index())
+		controllers, err := active.Heartbeat.Call(beat, current.client, s.options.Loader.Image().Index())
 		cancel()
 		if err != nil {
 			return fmt.Errorf("sending a heartbeat: %w", err)
 		}
+		s.learn(controllers.Addresses)
 	}
 	return nil
 }
@@ -79,9 +80,10 @@ func (s *Session) reportServed(ctx context.Context, current attachment) error {
 }
 
 // getAdmitted gets a controller its vote, which it must not have before it has
-// caught up: a majority that counts it would stall until then.
+// caught up: a majority that counts it would stall until then. The active
+// controller leaves an observer without one.
 func (s *Session) getAdmitted(ctx context.Context, current attachment) error {
-	if s.quorum != nil && !current.Voter {
+	if s.quorum != nil && (!current.Voter || s.options.Membership.HasMoved()) {
 		member := s.quorum.Self()
 		member.Address = s.options.Membership.Voters()[member.NodeID()]
 		added, err := active.AddMember.Call(ctx, current.client, member)

@@ -37,14 +37,14 @@ type attempt struct {
 
 // findActive asks every controller at once for a session. Each holds the question
 // until it is elected, so the answer comes the moment that there is one. An
-// error is final. Controllers that it hears of are added to the map.
-func (s *Session) findActive(ctx context.Context, controllers map[int32]string) (attachment, error) {
+// error is final.
+func (s *Session) findActive(ctx context.Context) (attachment, error) {
 	var askers sync.WaitGroup
 	defer askers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	attempts, asked := make(chan attempt), map[int32]bool{}
+	attempts, asked := make(chan attempt), map[int32]string{}
 	failures := map[int32]error{}
 	reminder := time.NewTicker(membership.ReminderInterval)
 	defer reminder.Stop()
@@ -52,18 +52,18 @@ func (s *Session) findActive(ctx context.Context, controllers map[int32]string) 
 		var leaderChanged <-chan struct{}
 		if s.quorum != nil {
 			_, leaderChanged = s.quorum.Leader()
-			maps.Copy(controllers, s.options.Membership.Members())
+			maps.Copy(s.controllers, s.options.Membership.Members())
 		}
-		for id, address := range controllers {
-			if !asked[id] {
-				asked[id] = true
+		for id, address := range s.controllers {
+			if earlier, isAsked := asked[id]; !isAsked || earlier != address {
+				asked[id] = address
 				askers.Go(func() { s.keepAsking(ctx, id, address, attempts) })
 			}
 		}
 		select {
 		case result := <-attempts:
 			for id, address := range result.members {
-				controllers[id] = cmp.Or(controllers[id], address)
+				s.controllers[id] = cmp.Or(s.controllers[id], address)
 			}
 			if result.err == nil {
 				s.obstacles.Store(nil)
@@ -82,6 +82,16 @@ func (s *Session) findActive(ctx context.Context, controllers map[int32]string) 
 			s.options.Logger.Warn().Err(membership.JoinByID(failures)).Msg("there is no active controller; a majority of the voters must be up")
 		case <-ctx.Done():
 			return attachment{}, context.Cause(ctx)
+		}
+	}
+}
+
+// learn takes in the active controller's addresses, but for those that the node's own settings list.
+func (s *Session) learn(addresses map[int32]string) {
+	listed := s.options.Settings.Node().Voters
+	for id, address := range addresses {
+		if listed[id] == "" {
+			s.controllers[id] = address
 		}
 	}
 }
@@ -140,7 +150,7 @@ func (s *Session) introduction() active.Attachment {
 		Position:          loader.PositionOf(s.options.Loader.Image()),
 	}
 	if s.quorum != nil {
-		introduction.MemberID = s.quorum.Self().ID
+		introduction.MemberID, introduction.Observer = s.quorum.Self().ID, s.options.Membership.Observer()
 	}
 	return introduction
 }

@@ -44,6 +44,9 @@ type Session struct {
 	options Options
 	// quorum is nil on a node that is only a broker.
 	quorum *quorum.Quorum
+	// controllers holds the address of each that the node has heard of. It belongs to
+	// the search for the active one, and during a session to the heartbeats.
+	controllers map[int32]string
 	// client is nil while there is no active controller to talk to.
 	client *watch.Value[*link.Client]
 	// obstacles says, meanwhile, what each controller last answered.
@@ -58,8 +61,8 @@ func New(options Options) *Session {
 	return &Session{options: options, quorum: options.Membership.Quorum(), client: watch.New[*link.Client](nil), admitted: watch.New[uint64](0)}
 }
 
-// Start returns once the node has attached and, if it is a controller, has its
-// vote. The index is that of the active controller's metadata at the time.
+// Start returns once the node has attached and, if it is a controller, is a member
+// of Raft. The index is that of the active controller's metadata at the time.
 func (s *Session) Start(ctx context.Context) (index uint64, err error) {
 	s.options.Tasks.Go(s.stayAttached)
 	if index, err = s.admitted.Await(ctx, func(index uint64) bool { return index > 0 }); err != nil {
@@ -82,9 +85,9 @@ func (s *Session) HeartbeatInterval() time.Duration {
 }
 
 func (s *Session) stayAttached(ctx context.Context) {
-	controllers := s.options.Membership.Voters()
+	s.controllers = s.options.Membership.Voters()
 	for ctx.Err() == nil {
-		current, err := s.findActive(ctx, controllers)
+		current, err := s.findActive(ctx)
 		if err != nil {
 			s.options.Tasks.Stop(err)
 			return

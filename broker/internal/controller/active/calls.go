@@ -19,14 +19,14 @@ const (
 	// registers the cluster versions that the node supports.
 	Attach link.Method[Attachment, Attached] = "attach"
 	// Heartbeat keeps the session alive, and reports the index that the node has applied.
-	Heartbeat link.Method[uint64, Outcome] = "heartbeat"
+	Heartbeat link.Method[uint64, Controllers] = "heartbeat"
 	// ReportServed gives the index that the broker's replicas and coordinators have acted on.
 	ReportServed link.Method[uint64, Outcome] = "report-served"
 	// Follow waits for what comes after an index.
 	Follow link.Method[uint64, loader.Update] = "follow"
 
 	// AddMember adds the node to Raft, first without a vote and, once it has
-	// reached the outcome of that, with one.
+	// reached the outcome of that, with one. An observer is given none.
 	AddMember link.Method[quorum.Member, Outcome] = "addMember"
 
 	// Register admits the node as a broker, fenced.
@@ -54,13 +54,19 @@ const (
 // Outcome is the index of an image that shows what a call did.
 type Outcome struct{ Index uint64 }
 
+// Controllers maps the node ids of Raft's members to their addresses, so that a
+// node can find a successor that its settings do not name.
+type Controllers struct{ Addresses map[int32]string }
+
 // Attachment introduces a node.
 type Attachment struct {
 	link.Identity
 	// Incarnation is new with each start; DirectoryID with each new disk.
 	Incarnation, DirectoryID protocol.UUID
 	// MemberID is empty unless the node is a controller.
-	MemberID          string
+	MemberID string
+	// Observer says that the controller is to have no vote before AddRaftVoter names it.
+	Observer          bool
 	HeartbeatInterval time.Duration
 	Supports          metadata.VersionRange
 	// Position is that of the latest metadata that the node has.

@@ -18,6 +18,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
 // Options configure a [Controller].
@@ -31,7 +32,11 @@ type Options struct {
 	Loader *loader.Loader
 	// ClusterID returns the id that a new cluster must have, or "" for any.
 	ClusterID func() string
-	Logger    zerolog.Logger
+	// FirstRecords follow the usual ones of a new cluster.
+	FirstRecords []metadata.Record
+	// Probe fails unless a member answers at its address.
+	Probe  func(context.Context, quorum.Member) error
+	Logger zerolog.Logger
 }
 
 // Controller stands by on every controller node, and is active while the node

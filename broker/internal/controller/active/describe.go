@@ -12,6 +12,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
 )
 
 // describeQuorum shows Raft in Kafka's terms. The entry at index 1 has offset 0,
@@ -52,7 +53,7 @@ func (t *term) describeLog(partition *kmsg.DescribeQuorumResponseTopicPartition)
 	observers := maps.Clone(t.nodes)
 	t.mu.Unlock()
 	for _, member := range t.Quorum.Members() {
-		state := replicaState(member.NodeID(), t.Quorum.Progress(member))
+		state := replicaState(member.NodeID(), member.DirectoryID(), t.Quorum.Progress(member))
 		if member.Voter {
 			partition.CurrentVoters = append(partition.CurrentVoters, state)
 		} else {
@@ -66,14 +67,15 @@ func (t *term) describeLog(partition *kmsg.DescribeQuorumResponseTopicPartition)
 			if seen.index >= t.Loader.Image().Index() {
 				seen.index = uint64(partition.HighWatermark)
 			}
-			partition.Observers = append(partition.Observers, replicaState(nodeID, quorum.Progress{Index: seen.index, Heard: seen.heard, CaughtUp: seen.caughtUp}))
+			progress := quorum.Progress{Index: seen.index, Heard: seen.heard, CaughtUp: seen.caughtUp}
+			partition.Observers = append(partition.Observers, replicaState(nodeID, seen.session.node.DirectoryID, progress))
 		}
 	}
 }
 
-func replicaState(nodeID int32, progress quorum.Progress) kmsg.DescribeQuorumResponseTopicPartitionReplicaState {
+func replicaState(nodeID int32, directory protocol.UUID, progress quorum.Progress) kmsg.DescribeQuorumResponseTopicPartitionReplicaState {
 	state := kmsg.NewDescribeQuorumResponseTopicPartitionReplicaState()
-	state.ReplicaID, state.LogEndOffset = nodeID, -1
+	state.ReplicaID, state.ReplicaDirectoryID, state.LogEndOffset = nodeID, directory, -1
 	if !progress.Heard.IsZero() {
 		state.LogEndOffset = int64(progress.Index)
 	}
@@ -94,11 +96,7 @@ func (t *term) describeVoters() []kmsg.DescribeQuorumResponseNode {
 	for _, voter := range t.Quorum.Voters() {
 		node := kmsg.NewDescribeQuorumResponseNode()
 		node.NodeID = voter.NodeID()
-		address, listed := t.Voters[node.NodeID]
-		if !listed {
-			address = voter.Address
-		}
-		host, portText, _ := net.SplitHostPort(address)
+		host, portText, _ := net.SplitHostPort(t.addressOf(voter))
 		if port, err := strconv.ParseUint(portText, 10, 16); err == nil {
 			listener := kmsg.NewDescribeQuorumResponseNodeListener()
 			listener.Name, listener.Host, listener.Port = t.Settings.Node().ControllerListener, host, uint16(port)

@@ -21,6 +21,19 @@ func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
 		return Answer{}, protocol.Errorf(kerr.InvalidRequest, "reading %s: %w", kmsg.NameForKey(question.Key), err)
 	}
 
+	response, err := s.changeQuorum(ctx, request)
+	outcome := Outcome{Index: s.Loader.Image().Index()}
+	if response == nil {
+		response, outcome, err = s.answer(ctx, question.Principal, request)
+	}
+	if err != nil {
+		return Answer{}, err
+	}
+	response.SetVersion(question.Version)
+	return Answer{Outcome: outcome, Body: response.AppendTo(nil)}, nil
+}
+
+func (s *session) answer(ctx context.Context, principal string, request kmsg.Request) (kmsg.Response, Outcome, error) {
 	run := s.decide
 	if controller.IsReadOnly(request) {
 		run = s.read
@@ -36,15 +49,11 @@ func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
 				return nil, err
 			}
 		}
-		c.Principal = question.Principal
+		c.Principal = principal
 		records, response, err = c.Decide(request)
 		return records, err
 	})
-	if err != nil {
-		return Answer{}, err
-	}
-	response.SetVersion(question.Version)
-	return Answer{Outcome: outcome, Body: response.AppendTo(nil)}, nil
+	return response, outcome, err
 }
 
 func (s *session) readIndex(ctx context.Context, _ struct{}) (Outcome, error) {

@@ -3,12 +3,14 @@ package active
 import (
 	"context"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
+	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/protocol"
 )
@@ -143,9 +145,11 @@ func (t *term) isRestart(node Attachment) bool {
 	if broker := t.Loader.Image().Broker(node.NodeID); broker != nil && broker.DirectoryID != node.DirectoryID {
 		return false
 	}
-	member, known := t.Quorum.Member(node.NodeID)
-	return !known || member.ID == node.MemberID
+	members := t.Quorum.MembersOf(node.NodeID)
+	return len(members) == 0 || slices.ContainsFunc(members, node.is)
 }
+
+func (a Attachment) is(member quorum.Member) bool { return member.ID == a.MemberID }
 
 // replace makes s the node's session, unless someone has come between.
 func (s *session) replace(holder presence) (replaced bool) {
@@ -168,11 +172,10 @@ func (s *session) replace(holder presence) (replaced bool) {
 }
 
 func (s *session) introduce() Attached {
-	member, _ := s.Quorum.Member(s.node.NodeID)
 	return Attached{
 		Outcome:  Outcome{Index: s.Loader.Image().Index()},
 		Identity: s.identity(),
-		Voter:    member.Voter && member.ID == s.node.MemberID,
+		Voter:    slices.ContainsFunc(s.Quorum.Voters(), s.node.is),
 	}
 }
 
@@ -192,7 +195,16 @@ func (s *session) note(change func(*presence)) {
 	})
 }
 
-func (s *session) heartbeat(_ context.Context, index uint64) (Outcome, error) {
+func (s *session) heartbeat(_ context.Context, index uint64) (Controllers, error) {
+	s.noteApplied(index)
+	addresses := map[int32]string{}
+	for _, member := range s.Quorum.Members() {
+		addresses[member.NodeID()] = s.addressOf(member)
+	}
+	return Controllers{addresses}, nil
+}
+
+func (s *session) noteApplied(index uint64) {
 	s.note(func(p *presence) {
 		p.heard = time.Now()
 		switch {
@@ -205,10 +217,9 @@ func (s *session) heartbeat(_ context.Context, index uint64) (Outcome, error) {
 		}
 		p.index = index
 	})
-	return Outcome{Index: s.Loader.Image().Index()}, nil
 }
 
 func (s *session) follow(ctx context.Context, index uint64) (loader.Update, error) {
-	_, _ = s.heartbeat(ctx, index)
+	s.noteApplied(index)
 	return s.Loader.After(ctx, index)
 }

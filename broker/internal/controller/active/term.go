@@ -35,6 +35,8 @@ type term struct {
 	proposals chan *proposal
 	// turn is held through a round, a change of members or a hand-over.
 	turn chan struct{}
+	// quorumTurn is held through a change of the quorum that an operator has asked for.
+	quorumTurn chan struct{}
 	// logEnds and hasTimeline belong to whoever holds the turn.
 	logEnds     map[int32]controller.LogEnds
 	hasTimeline bool
@@ -48,7 +50,7 @@ type term struct {
 
 func newTerm(ctx context.Context, options Options) *term {
 	t := &term{
-		Options: options, proposals: make(chan *proposal), turn: make(chan struct{}, 1),
+		Options: options, proposals: make(chan *proposal), turn: make(chan struct{}, 1), quorumTurn: make(chan struct{}, 1),
 		departures: watch.New(struct{}{}),
 		logEnds:    map[int32]controller.LogEnds{}, nodes: map[int32]*watch.Value[presence]{},
 	}
@@ -99,10 +101,13 @@ func (t *term) firstRecords() (records []metadata.Record) {
 	switch image := t.Loader.Image(); {
 	case image.ClusterID() == "":
 		records = controller.Controller{}.Bootstrap(cmp.Or(t.ClusterID(), protocol.NewUUID().String()))
+		records = append(records, t.FirstRecords...)
 	case image.ClusterVersion() < metadata.OldestVersion:
 		records = []metadata.Record{
 			&metadata.ClusterVersionRecord{Version: metadata.OldestVersion},
-			&metadata.FeatureRecord{Name: metadata.StreamsVersion, Level: 1}, // which the first release did not have
+			// The first release had neither of these.
+			&metadata.FeatureRecord{Name: metadata.StreamsVersion, Level: 1},
+			&metadata.FeatureRecord{Name: metadata.KRaftVersion, Level: 1},
 		}
 	default:
 		return nil

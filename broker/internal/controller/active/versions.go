@@ -59,7 +59,11 @@ func (t *term) upgradeCluster() {
 // nodesBesideBrokers returns those that are sent metadata, or will be, whether or not
 // they have registered as brokers: listed voters, members of Raft, and nodes with a session.
 func (t *term) nodesBesideBrokers() []int32 {
-	nodes := append(slices.Collect(maps.Keys(t.Settings.Node().Voters)), t.NodeID)
+	image := t.Loader.Image()
+	nodes := slices.DeleteFunc(slices.Collect(maps.Keys(t.Settings.Node().Voters)), func(id int32) bool {
+		return image.Voter(id).Status == metadata.VoterUnregistered
+	})
+	nodes = append(nodes, t.NodeID)
 	for _, member := range t.Quorum.Members() {
 		nodes = append(nodes, member.NodeID())
 	}

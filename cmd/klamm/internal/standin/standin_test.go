@@ -80,7 +80,7 @@ func TestUnsupportedFlagIsAnError(t *testing.T) {
 	s.fails("kafka-topics --list --create", "exactly one")
 	s.fails("kafka-console-consumer --topic t --property key.deserializer=X", "key.deserializer")
 	s.fails("kafka-console-producer --topic t --property parse.key=true", "line 1 lacks the separator")
-	s.fails("kafka-storage format --add-scram x", "unknown flag")
+	s.fails("kafka-storage format --add-user x", "unknown flag")
 	s.fails("kafka-cluster unregister", "unknown command")
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,8 +13,9 @@ import (
 )
 
 type formatTool struct {
-	clusterID, file             string
-	ignoreFormatted, standalone bool
+	clusterID, file string
+	ignoreFormatted bool
+	options         broker.FormatOptions
 }
 
 func newStorageCommand() *cobra.Command {
@@ -25,7 +25,12 @@ func newStorageCommand() *cobra.Command {
 	flags.StringVarP(&f.clusterID, "cluster-id", "t", "", "the cluster's id")
 	flags.StringVarP(&f.file, "config", "c", "", "the broker's properties `FILE`; variables lie over it, as they do for the broker")
 	flags.BoolVarP(&f.ignoreFormatted, "ignore-formatted", "g", false, "succeed if the directories are in use already")
-	flags.BoolVarP(&f.standalone, "standalone", "s", false, "fail unless this is the only controller")
+	flags.BoolVarP(&f.options.Standalone, "standalone", "s", false, "start a new cluster with this controller as its only voter")
+	flags.BoolVarP(&f.options.NoInitialControllers, "no-initial-controllers", "N", false, "join a cluster; a controller waits there as an observer")
+	flags.StringVarP(&f.options.InitialControllers, "initial-controllers", "I", "", "the voters of a new cluster, as `ID@HOST:PORT:DIRECTORY,...`")
+	flags.StringVarP(&f.options.ReleaseVersion, "release-version", "r", "", "give a new cluster the features of this `RELEASE` of Kafka")
+	flags.StringArrayVarP(&f.options.Features, "feature", "f", nil, "a feature of a new cluster, as `NAME=LEVEL`")
+	flags.StringArrayVarP(&f.options.SCRAMCredentials, "add-scram", "S", nil, "a user of a new cluster, as `SCRAM-SHA-256=[name=NAME,password=PASSWORD]`")
 
 	command := &cobra.Command{Short: "Prepare a broker's data directories, which is optional"}
 	command.AddCommand(format, &cobra.Command{
@@ -50,9 +55,6 @@ func (f *formatTool) run(command *cobra.Command, _ []string) error {
 	for _, setting := range explained {
 		settings[setting.Name] = setting
 	}
-	if voters := settings["controller.quorum.voters"]; f.standalone && strings.Contains(voters.Value, ",") {
-		return fmt.Errorf("--standalone is for a sole controller, but %s lists several", voters.Origin)
-	}
 	// Testcontainers sets CLUSTER_ID and then formats with a random id. The
 	// broker would refuse directories that contradict its settings.
 	if set := settings["cluster.id"]; set.Value != "" && set.Value != f.clusterID {
@@ -62,7 +64,10 @@ func (f *formatTool) run(command *cobra.Command, _ []string) error {
 	config.Settings = map[string]string{"cluster.id": f.clusterID}
 
 	dirs := settings["log.dirs"].Value
-	formatted, err := broker.Format(config)
+	formatted, warnings, err := broker.FormatWith(config, f.options)
+	for _, warning := range warnings {
+		command.PrintErrln("warning:", warning)
+	}
 	switch {
 	case err != nil:
 		return err
