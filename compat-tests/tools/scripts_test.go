@@ -38,6 +38,11 @@ var scripts = []struct {
 		step{command: "configs $B --describe --broker 2", want: "message.max.bytes=2000000", awaits: true},
 		step{command: "configs $B --alter --group tuned --add-config consumer.session.timeout.ms=50000", want: "Completed"},
 		step{command: "configs $B --describe --entity-type groups", want: "consumer.session.timeout.ms=50000", awaits: true},
+		step{command: "configs $B --alter --user bob --add-config producer_byte_rate=1024,consumer_byte_rate=2048,request_percentage=50,controller_mutation_rate=5", want: "Completed"},
+		step{command: "configs $B --describe --user bob", want: "request_percentage=50", awaits: true},
+		step{command: "configs $B --alter --ip 192.0.2.7 --add-config connection_creation_rate=20", want: "Completed"},
+		step{command: "configs $B --describe --ip 192.0.2.7", want: "connection_creation_rate=20", awaits: true},
+		step{command: "configs $B --alter --broker-logger 1 --add-config root=WARN", want: "Completed"},
 		step{command: "configs $B --alter --user alice --client app --add-config producer_byte_rate=1024", want: "Completed"},
 		step{command: "configs $B --describe --user alice --client app", want: "producer_byte_rate=1024", awaits: true},
 		step{command: "configs $B --alter --user bob --add-config SCRAM-SHA-256=[iterations=8192,password=secret]", want: "Completed"},
@@ -89,7 +94,7 @@ var scripts = []struct {
 		{command: "cluster unregister $B --id 9", want: "BrokerIdNotRegistered", status: 1},
 		{command: "metadata-quorum $B describe --status", want: `CurrentVoters:.*"id": 2`, masked: `(?m):\s+[\w-]+$|"directoryId": [^,]+, `},
 		{command: "metadata-quorum $C describe --replication", want: "(?s)Leader.*Follower", masked: `[\w-]{22}|-?\d+`},
-		// Klamm has no dynamic quorum, and runs at one level of the other two.
+		// Klamm always has a dynamic quorum, and runs at one level of the other two.
 		{command: "features $B describe", want: `transaction.version.*FinalizedVersionLevel: 2`, masked: `Feature: (kraft|metadata|eligible).*|Epoch: \d+`},
 		{command: "features $B downgrade --feature transaction.version=1 --dry-run", want: "can be downgraded to 1"},
 		// Klamm serves older versions too, and not every API.

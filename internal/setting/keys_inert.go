@@ -25,8 +25,6 @@ var inertRows = []*Row{
 	{Name: "controller.quorum.fetch.max.bytes", Kind: Int, Default: "1048576", Valid: "1..", Traits: Inert, Doc: forKraft},
 	{Name: "controller.quorum.fetch.snapshot.max.bytes", Kind: Int, Default: "1048576", Valid: "1..", Traits: Inert, Doc: forKraft},
 	{Name: "controller.quorum.retry.backoff.ms", Kind: Int, Default: "20", Valid: "0..", Traits: Inert, Doc: forKraft},
-	{Name: "controller.quota.window.num", Kind: Int, Default: "11", Valid: "1..", Traits: Inert, Doc: forInternals},
-	{Name: "controller.quota.window.size.seconds", Kind: Int, Default: "1", Valid: "1..", Traits: Inert, Doc: forInternals},
 	{Name: "controller.socket.timeout.ms", Kind: Int, Default: "30000", Traits: Inert, Doc: forInternals},
 	{Name: "delete.records.purgatory.purge.interval.requests", Kind: Int, Default: "1", Traits: Inert, Doc: forBuffers},
 	{Name: "early.start.listeners", Kind: List, Traits: Nullable | Inert, Doc: forInternals},

@@ -4,6 +4,8 @@ package setting
 var (
 	AdvertisedListeners                  = network.list(Row{Name: "advertised.listeners", Traits: Nullable, Doc: "The addresses that clients are told to use. Unset, each connection is told one that it can reach."})
 	_                                    = network.add(Row{Name: "client.quota.callback.class", Kind: Class, Traits: Nullable | Refused, Doc: "A Java class that works out quotas."})
+	ControllerQuotaWindowNum             = network.integer(Row{Name: "controller.quota.window.num", Default: "11", Valid: "1..", Doc: "Samples of controller_mutation_rate that a client may use at once."})
+	ControllerQuotaWindowSizeSeconds     = network.integer(Row{Name: "controller.quota.window.size.seconds", Default: "1", Valid: "1..", Doc: "The length of one sample of controller_mutation_rate."})
 	ConnectionsMaxIdleMs                 = network.millis(Row{Name: "connections.max.idle.ms", Kind: Long, Default: "600000", Doc: "How long a connection may stay idle."})
 	FetchMaxBytes                        = network.integer(Row{Name: "fetch.max.bytes", Default: "57671680", Valid: "1024..", Doc: "The most records, in bytes, in one Fetch reply."})
 	ListenerSecurityProtocolMap          = network.list(Row{Name: "listener.security.protocol.map", Kind: String, Default: "SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT", Traits: PerBroker, Doc: "The protocol of each listener, as NAME:PROTOCOL."})

@@ -6,8 +6,8 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// AlterClientQuotas sets and removes byte rates for users and client ids. Its
-// versions differ only in encoding.
+// AlterClientQuotas sets and removes quotas for users, client ids and addresses.
+// Its versions differ only in encoding.
 func init() {
 	enter(row{
 		key: kmsg.AlterClientQuotas, maxVersion: 1, onControllers: true,

@@ -94,8 +94,8 @@ func (c *call) checkAlteration(resource alteredResource, times map[alteredResour
 	if !allowed {
 		return protocol.Errorf(denial, "%s may not change the settings of %q", c.Conn.Session.Principal, resource.name)
 	}
-	if resource.kind == kmsg.ConfigResourceTypeBroker && resource.name != "" {
-		return c.checkListenerSettings(edits)
+	if resource.kind == kmsg.ConfigResourceTypeBroker {
+		return c.checkListenerSettings(resource.name, edits)
 	}
 	return nil
 }

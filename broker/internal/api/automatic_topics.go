@@ -43,7 +43,7 @@ func (c *call) createAutomatically(names []string) (reason string) {
 	}
 	ctx, cancel := context.WithTimeout(c, automaticTopicWait)
 	defer cancel()
-	response, err := c.Forwarder.Ask(ctx, request)
+	response, err := c.askController(ctx, request)
 	c.image = c.Metadata.Image()
 	if err != nil {
 		c.refused(err)

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -16,6 +18,9 @@ type call struct {
 	*Handler
 	// image is the metadata as of the request's arrival.
 	image *metadata.Image
+	// timer is nil unless the client has a quota on its requests' time. pause is what its quotas have asked for so far.
+	timer *requestTimer
+	pause time.Duration
 }
 
 func (c *call) may(operation kmsg.ACLOperation, kind kmsg.ACLResourceType, name string) bool {

@@ -3,7 +3,6 @@ package api
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -107,11 +106,7 @@ func (c *call) configEntries(kind kmsg.ConfigResourceType, name string) ([]confi
 		return nil, protocol.Errorf(kerr.InvalidRequest, "this is broker %d, which cannot describe %.100q; ask that broker itself", c.NodeID, name)
 	}
 	if kind == kmsg.ConfigResourceTypeBrokerLogger {
-		level := strings.ToUpper(c.Logger.GetLevel().String())
-		if level == "DISABLED" {
-			level = "FATAL" // the quietest level that Kafka's tools know
-		}
-		return []config.Entry{{Name: "root", Value: &level, Source: kmsg.ConfigSourceDynamicBrokerLoggerConfig}}, nil
+		return c.describeLoggers(), nil
 	}
 	return controller.DescribeBroker(settings, c.image), nil
 }
@@ -133,7 +128,8 @@ func describedConfig(entry config.Entry, request *kmsg.DescribeConfigsRequest) k
 	described.ReadOnly, described.IsSensitive = entry.ReadOnly, entry.Sensitive
 	described.Source, described.ConfigType = entry.Source, entry.Type
 	described.IsDefault = entry.Source == kmsg.ConfigSourceDefaultConfig
-	if request.IncludeDocumentation && entry.Documentation != "" {
+	// For a logger Kafka sends an empty text, not a null one.
+	if request.IncludeDocumentation && entry.Documentation != "" || entry.Source == kmsg.ConfigSourceDynamicBrokerLoggerConfig {
 		described.Documentation = &entry.Documentation
 	}
 	if request.IncludeSynonyms {

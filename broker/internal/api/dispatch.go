@@ -41,9 +41,10 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 		c.Hangup(fmt.Errorf("client %q sent %s v%d, and only v%d to v%d are served", c.Header.ClientID, r.name(), version, r.minVersion, r.maxVersion))
 		return nil
 	}
-	if h.Logger.GetLevel() <= zerolog.TraceLevel {
+	if h.Logger.Trace().Enabled() {
 		defer c.trace(r, len(c.Body), time.Now())
 	}
+	c.startTimer()
 	request, err := c.admit(r)
 	if err != nil {
 		c.Hangup(fmt.Errorf("client %q sent a %s v%d request that cannot be read: %w", c.Header.ClientID, r.name(), version, err))
@@ -56,6 +57,7 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 	response := c.serve(r, request)
 	if response != nil {
 		response.SetVersion(version)
+		c.applyQuotas(response)
 	}
 	recycle(request)
 	return response

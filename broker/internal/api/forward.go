@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/controller/active"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -25,12 +26,31 @@ func forward[Response kmsg.Response](c *call, request kmsg.Request, timeoutMilli
 	wait := min(max(time.Duration(timeoutMillis)*time.Millisecond, minControllerWait), maxControllerWait)
 	ctx, cancel := context.WithTimeout(c, wait)
 	defer cancel()
-	answer, err := c.Forwarder.AskFor(ctx, c.Conn.Session.Principal, request)
+	answer, err := c.askController(ctx, request)
 	if err != nil {
 		c.refused(err)
 	}
 	response, _ := answer.(Response)
 	return response, err
+}
+
+// askController asks in the client's name, and has the client pause if the controller says so.
+func (c *call) askController(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	client := active.Client{Principal: c.Conn.Session.Principal, ID: c.Header.ClientID}
+	switch kmsg.Key(c.Header.Key) {
+	case kmsg.CreateTopics:
+		client.Strict = c.Header.Version >= 6
+	case kmsg.CreatePartitions:
+		client.Strict = c.Header.Version >= 3
+	case kmsg.DeleteTopics:
+		client.Strict = c.Header.Version >= 5
+	}
+	answer, err := c.Forwarder.AskFor(ctx, client, request)
+	if throttled, ok := answer.(kmsg.ThrottleResponse); ok {
+		millis, _ := throttled.Throttle()
+		c.holdBack(time.Duration(millis) * time.Millisecond)
+	}
+	return answer, err
 }
 
 // forwarded is the row's pair for an API that the controller answers whole,

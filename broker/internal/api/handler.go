@@ -19,6 +19,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/coordinators"
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/fetch"
+	"github.com/klamm/klamm/broker/internal/loglevel"
 	"github.com/klamm/klamm/broker/internal/logmove"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
@@ -51,6 +52,7 @@ type Node struct {
 	Guard       *auth.Guard
 	Server      *server.Server
 	Logger      zerolog.Logger
+	LogLevels   *loglevel.Levels
 	// Memory is the node's part of what the process may use.
 	Memory capacity.Memory
 	// Faults is nil unless the process was started with them.

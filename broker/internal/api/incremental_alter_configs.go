@@ -26,7 +26,11 @@ func (c *call) incrementalAlterConfigs(request *kmsg.IncrementalAlterConfigsRequ
 	var positions []int
 	for i, resource := range request.Resources {
 		err := c.checkAlteration(resourceOf(resource), times, resource.Configs)
-		if response.Resources = append(response.Resources, incrementalAlterResult(resource, err)); err == nil {
+		local := resource.ResourceType == kmsg.ConfigResourceTypeBrokerLogger
+		if err == nil && local {
+			err = c.alterLoggers(resource, request.ValidateOnly)
+		}
+		if response.Resources = append(response.Resources, incrementalAlterResult(resource, err)); err == nil && !local {
 			allowed.Resources, positions = append(allowed.Resources, resource), append(positions, i)
 		}
 	}

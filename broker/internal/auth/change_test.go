@@ -2,6 +2,7 @@ package auth
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"testing"
 
@@ -48,7 +49,7 @@ func TestGuardThatFollowsChangesEqualsOneThatLoadsTheResult(t *testing.T) {
 
 		fresh := enforcingGuard(t, "false")
 		fresh.Apply(metadata.Diff(metadata.Empty(), image))
-		require.Equal(t, fresh.Quotas.rates, follower.Quotas.rates, "step %d", step)
+		require.Equal(t, maps.Collect(fresh.Quotas.rates.Range), maps.Collect(follower.Quotas.rates.Range), "step %d", step)
 		want, got := fresh.acls.Load(), follower.acls.Load()
 		require.Equal(t, want.patterns, got.patterns, "step %d", step)
 		require.Equal(t, fmt.Sprint(want.prefixLengths), fmt.Sprint(got.prefixLengths), "step %d", step)

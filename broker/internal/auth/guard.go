@@ -15,7 +15,7 @@ import (
 
 // Guard holds a node's access rules. Its methods may be called from any goroutine.
 type Guard struct {
-	// Quotas meters what clients produce and fetch.
+	// Quotas holds clients to their rates.
 	Quotas *Quotas
 
 	enforcing, openWithoutACLs bool

@@ -2,7 +2,7 @@ package auth
 
 import (
 	"cmp"
-	"math"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -14,45 +14,54 @@ import (
 	"github.com/klamm/klamm/internal/setting"
 )
 
-const (
-	// Clients choose their own ids, so there is a bound on how many are metered
-	// apart, and on how much of each id tells them apart.
-	maxMeters          = 10_000
-	maxMeteredIDLength = 256
-	// throttleMemory is how long a client counts as throttled lately.
-	throttleMemory = time.Minute
-)
-
-// Traffic is a direction in which bytes are metered.
+// Traffic is something of which a quota allows so much a second.
 type Traffic int8
 
 // The kinds of traffic, each with its own quota.
 const (
+	// Produced and Fetched are in bytes.
 	Produced Traffic = iota
 	Fetched
+	// RequestTime is in hundredths of a second that a request keeps a goroutine busy.
+	RequestTime
+	// Mutations are partitions that are created or deleted. The active controller counts them.
+	Mutations
+	// Connections are counted by the address that opens them.
+	Connections
+
+	trafficKinds
 )
 
 // QuotaKey returns the name of the quota that limits the traffic.
 func (t Traffic) QuotaKey() string {
-	return [...]string{Produced: metadata.ProducerByteRate, Fetched: metadata.ConsumerByteRate}[t]
+	return [...]string{
+		Produced: metadata.ProducerByteRate, Fetched: metadata.ConsumerByteRate, RequestTime: metadata.RequestPercentage,
+		Mutations: metadata.ControllerMutationRate, Connections: metadata.ConnectionCreationRate,
+	}[t]
 }
 
-// Quotas holds clients to their byte rates on one broker. While no quota is
-// set, asking costs one atomic load.
+// Quotas holds clients to their rates on one node. While no quota of a kind is
+// set, asking costs one atomic load. Only clients that share an allowance share a lock.
 type Quotas struct {
-	// burst is how far ahead of its rate a client may run: Kafka's window of samples.
-	burst time.Duration
-	// anyRates says that rates is not empty.
-	anyRates   atomic.Bool
-	ratesMutex sync.RWMutex
-	rates      map[scope]float64
+	// bursts is how far ahead of its rate a client may run: Kafka's window of samples.
+	bursts [trafficKinds]time.Duration
+	// sample is the length of one, and the longest pause for request time or connections.
+	sample time.Duration
+	// rates holds a float64 for each scope, and rateCounts how many there are of each kind.
+	rates      sync.Map
+	rateCounts [trafficKinds]atomic.Int64
+	// spellings holds the quotas on connections by address. It belongs to apply.
+	spellings map[selector][]speltRate
+	meters    meters
+}
 
-	mutex  sync.Mutex
-	meters map[meterKey]*meter
-	swept  time.Time
+type speltRate struct {
+	spelling string
+	rate     float64
 }
 
 // scope is the traffic and the clients that a quota applies to.
+// In a quota on connections, an address takes the place of the client id.
 type scope struct {
 	traffic      Traffic
 	user, client selector
@@ -64,54 +73,66 @@ type selector struct {
 	name               string
 }
 
-// meterKey names the clients that share one allowance. A quota that does not
-// mention the user, or the client id, is shared across all of them.
-type meterKey struct {
-	traffic        Traffic
-	user, clientID string
-}
-
-// meter is a leaky bucket: bytes go in, and drain at the quota's rate.
-type meter struct {
-	rate, level float64
-	drained     time.Time
-	throttled   time.Time
-	delay       time.Duration
-}
-
 func newQuotas(settings *config.Settings) *Quotas {
-	samples := max(1, setting.QuotaWindowNum.Get(settings)-1)
-	return &Quotas{
-		burst:  seconds(float64(samples) * float64(setting.QuotaWindowSizeSeconds.Get(settings))),
-		rates:  make(map[scope]float64),
-		meters: make(map[meterKey]*meter),
+	samples, sample := max(1, setting.QuotaWindowNum.Get(settings)-1), float64(setting.QuotaWindowSizeSeconds.Get(settings))
+	q := &Quotas{sample: seconds(sample), spellings: map[selector][]speltRate{}}
+	for traffic := range trafficKinds {
+		q.bursts[traffic] = seconds(float64(samples) * sample)
 	}
+	q.bursts[Mutations] = seconds(float64(setting.ControllerQuotaWindowNum.Get(settings)) * float64(setting.ControllerQuotaWindowSizeSeconds.Get(settings)))
+	return q
 }
 
-// seconds converts, up to the longest throttle time that a reply can carry.
-func seconds(count float64) time.Duration {
-	return time.Duration(min(math.Round(count*1000), math.MaxInt32)) * time.Millisecond
-}
-
-// apply takes in the quotas that a change has set or removed.
+// apply takes in the quotas that a change has set or removed. Calls come one at a time.
 func (q *Quotas) apply(change metadata.Change) {
-	q.ratesMutex.Lock()
-	defer q.ratesMutex.Unlock()
 	for _, entity := range change.Quotas {
 		var values map[string]float64
 		if quota := change.New.Quota(entity); quota != nil {
 			values = quota.Values
 		}
-		for _, traffic := range []Traffic{Produced, Fetched} {
-			key := scope{traffic, selectorFor(entity, metadata.UserEntity), selectorFor(entity, metadata.ClientEntity)}
-			if rate, ok := values[traffic.QuotaKey()]; ok {
-				q.rates[key] = rate
-			} else {
-				delete(q.rates, key)
-			}
+		if address := selectorFor(entity, metadata.IPEntity); address.present {
+			q.setConnectionRate(address, values[metadata.ConnectionCreationRate])
+			continue
+		}
+		for _, traffic := range []Traffic{Produced, Fetched, RequestTime, Mutations} {
+			q.setRate(scope{traffic, selectorFor(entity, metadata.UserEntity), selectorFor(entity, metadata.ClientEntity)}, values[traffic.QuotaKey()])
 		}
 	}
-	q.anyRates.Store(len(q.rates) > 0)
+}
+
+// setRate takes 0 for no quota.
+func (q *Quotas) setRate(key scope, rate float64) {
+	if rate > 0 {
+		if _, replaced := q.rates.Swap(key, rate); !replaced {
+			q.rateCounts[key.traffic].Add(1)
+		}
+	} else if _, removed := q.rates.LoadAndDelete(key); removed {
+		q.rateCounts[key.traffic].Add(-1)
+	}
+}
+
+// setConnectionRate lets the lowest rate hold, if an address has quotas under several spellings.
+func (q *Quotas) setConnectionRate(spelling selector, rate float64) {
+	address := spelling
+	address.name = canonicalAddress(spelling.name)
+	rates := slices.DeleteFunc(q.spellings[address], func(r speltRate) bool { return r.spelling == spelling.name })
+	if rate > 0 {
+		rates = append(rates, speltRate{spelling.name, rate})
+	}
+	if q.spellings[address] = rates; len(rates) == 0 {
+		delete(q.spellings, address)
+	} else {
+		rate = slices.MinFunc(rates, func(a, b speltRate) int { return cmp.Compare(a.rate, b.rate) }).rate
+	}
+	q.setRate(scope{traffic: Connections, client: address}, rate)
+}
+
+func canonicalAddress(text string) string {
+	address, err := netip.ParseAddr(text)
+	if err != nil {
+		return text
+	}
+	return address.Unmap().WithZone("").String()
 }
 
 func selectorFor(entity map[string]*string, part string) selector {
@@ -122,25 +143,16 @@ func selectorFor(entity map[string]*string, part string) selector {
 	return selector{present: true, name: *name}
 }
 
-// Allowance is one client's claim on a quota. Its zero value has no limit.
-type Allowance struct {
-	quotas *Quotas
-	key    meterKey
-	rate   float64
-}
-
 // For returns the allowance under the most specific quota that fits a client:
 // by name before by default before absent, the user deciding before the client id.
 func (q *Quotas) For(traffic Traffic, session *Session, clientID string) Allowance {
-	if !q.anyRates.Load() {
+	if q.rateCounts[traffic].Load() == 0 {
 		return Allowance{}
 	}
-	q.ratesMutex.RLock()
-	defer q.ratesMutex.RUnlock()
 	_, userName, _ := strings.Cut(session.Principal, ":")
 	for _, user := range choices(userName) {
 		for _, client := range choices(clientID) {
-			rate, ok := q.rates[scope{traffic, user, client}]
+			rate, ok := q.rates.Load(scope{traffic, user, client})
 			if !ok {
 				continue
 			}
@@ -151,7 +163,7 @@ func (q *Quotas) For(traffic Traffic, session *Session, clientID string) Allowan
 			if client.present {
 				key.clientID = clientID[:min(len(clientID), maxMeteredIDLength)]
 			}
-			return Allowance{quotas: q, key: key, rate: rate}
+			return Allowance{quotas: q, key: key, rate: rate.(float64)}
 		}
 	}
 	return Allowance{}
@@ -161,84 +173,11 @@ func choices(name string) [3]selector {
 	return [...]selector{{present: true, name: name}, {present: true, isDefault: true}, {}}
 }
 
-// BurstBytes returns the most that one reply should carry.
-func (a Allowance) BurstBytes() int {
-	if a.quotas == nil {
-		return math.MaxInt32
-	}
-	return int(min(a.rate*a.quotas.burst.Seconds(), math.MaxInt32))
-}
-
-// Spend counts bytes, and returns how long the client must now pause to be
-// within its quota. Spending nothing asks whether it is still in debt.
-func (a Allowance) Spend(bytes int) time.Duration {
-	q := a.quotas
-	if q == nil {
+// AdmitConnection counts a new connection from an IP address and returns 0. If the
+// address is over its rate, it returns how long to hold the connection before closing it.
+func (q *Quotas) AdmitConnection(address string) time.Duration {
+	if q.rateCounts[Connections].Load() == 0 {
 		return 0
 	}
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	now := time.Now()
-	m := q.meter(a.key, now)
-	m.rate = a.rate
-	m.level, m.drained = m.levelAt(now)+float64(bytes), now
-	delay := seconds(max(0, m.level/m.rate-q.burst.Seconds()))
-	if delay > 0 {
-		m.throttled, m.delay = now, delay
-	}
-	return delay
-}
-
-func (m *meter) levelAt(now time.Time) float64 {
-	return max(0, m.level-m.rate*now.Sub(m.drained).Seconds())
-}
-
-func (q *Quotas) meter(key meterKey, now time.Time) *meter {
-	if m := q.meters[key]; m != nil {
-		return m
-	}
-	if now.Sub(q.swept) >= time.Second {
-		q.swept = now
-		for idle, m := range q.meters {
-			if m.levelAt(now) == 0 && now.Sub(m.throttled) > throttleMemory {
-				delete(q.meters, idle)
-			}
-		}
-	}
-	if len(q.meters) >= maxMeters {
-		// Further ids share an allowance, so that inventing them gains nothing.
-		key.clientID = ""
-	}
-	if q.meters[key] == nil {
-		// The id may alias the request's frame.
-		key.clientID = strings.Clone(key.clientID)
-		q.meters[key] = &meter{drained: now}
-	}
-	return q.meters[key]
-}
-
-// Throttling says that a quota has held clients back.
-type Throttling struct {
-	Traffic Traffic
-	// User and ClientID are empty where the quota is shared across them.
-	User, ClientID string
-	BytesPerSecond float64
-	// At and Delay are those of the latest pause.
-	At    time.Time
-	Delay time.Duration
-}
-
-// Throttled lists those whom this broker throttled in the last minute, by user and client id.
-func (q *Quotas) Throttled() (list []Throttling) {
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	for key, m := range q.meters {
-		if time.Since(m.throttled) <= throttleMemory {
-			list = append(list, Throttling{key.traffic, key.user, key.clientID, m.rate, m.throttled, m.delay})
-		}
-	}
-	slices.SortFunc(list, func(a, b Throttling) int {
-		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.Traffic, b.Traffic))
-	})
-	return list
+	return min(q.For(Connections, &Session{}, canonicalAddress(address)).charge(1, refuseExcess), q.sample)
 }

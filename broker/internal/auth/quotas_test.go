@@ -79,9 +79,71 @@ func TestInventedClientIDsTakeBoundedMemory(t *testing.T) {
 		for i := range 2 * maxMeters {
 			quotas.For(Produced, aliceSession, strconv.Itoa(i)).Spend(1)
 		}
-		require.Len(t, quotas.meters, maxMeters+1)
+		require.EqualValues(t, maxMeters+1, quotas.meters.count.Load())
 		time.Sleep(24 * time.Hour)
 		quotas.For(Produced, aliceSession, "later").Spend(1)
-		require.Len(t, quotas.meters, 1)
+		require.EqualValues(t, 1, quotas.meters.count.Load())
 	})
+}
+
+func quotaOn(part string, name *string, key string, rate float64) metadata.Record {
+	return &metadata.QuotaRecord{Quota: metadata.Quota{Entity: map[string]*string{part: name}, Values: map[string]float64{key: rate}}}
+}
+
+func TestAStrictClientGoesIntoDebtOnceAndIsThenRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		allowance := quotasOf(t, quotaOn(metadata.UserEntity, nil, metadata.ControllerMutationRate, 2)).For(Mutations, aliceSession, "app")
+		require.Zero(t, allowance.SpendUnlessInDebt(30))
+		require.Equal(t, 4*time.Second, allowance.SpendUnlessInDebt(1), "eleven seconds' worth was free")
+		require.Equal(t, 4*time.Second, allowance.SpendUnlessInDebt(1), "a refusal costs nothing")
+		time.Sleep(4 * time.Second)
+		require.Zero(t, allowance.SpendUnlessInDebt(1))
+	})
+}
+
+func TestRequestTimeIsHeldToItsShareWithShortPauses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		allowance := quotasOf(t, quotaOn(metadata.UserEntity, nil, metadata.RequestPercentage, 10)).For(RequestTime, aliceSession, "app")
+		require.Zero(t, allowance.SpendTime(time.Second))
+		require.Equal(t, 100*time.Millisecond, allowance.SpendTime(10*time.Millisecond))
+		require.Equal(t, time.Second, allowance.SpendTime(time.Hour))
+		time.Sleep(10 * time.Second)
+		require.Zero(t, allowance.SpendTime(0), "one stall is not held against the client for hours")
+	})
+}
+
+func TestEachAddressHasItsOwnConnectionRate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		quotas := quotasOf(t,
+			quotaOn(metadata.IPEntity, nil, metadata.ConnectionCreationRate, 2),
+			quotaOn(metadata.IPEntity, new("2001:DB8:0::1"), metadata.ConnectionCreationRate, 1))
+		admitted := func(address string) (count int) {
+			for range 100 {
+				if quotas.AdmitConnection(address) == 0 {
+					count++
+				}
+			}
+			return count
+		}
+		require.Equal(t, []int{20, 20, 10}, []int{admitted("192.0.2.1"), admitted("192.0.2.2"), admitted("2001:db8::1")})
+		time.Sleep(time.Second)
+		require.Equal(t, 2, admitted("192.0.2.1"), "those that were refused did not count")
+	})
+}
+
+func TestOneClientsMeterHoldsUpNoOther(t *testing.T) {
+	quotas := quotasOf(t, produceQuota("", "*", 1))
+	held, other := quotas.For(Produced, aliceSession, "held"), quotas.For(Produced, aliceSession, "other")
+	require.Positive(t, other.Spend(100))
+	m, _ := quotas.meters.lock(held.key)
+	defer m.mutex.Unlock()
+	require.Positive(t, other.Spend(100))
+}
+
+func TestAskingCostsNoAllocationWithoutAQuota(t *testing.T) {
+	quotas := quotasOf(t, produceQuota("bob", "", 1))
+	require.Zero(t, testing.AllocsPerRun(10, func() {
+		quotas.For(RequestTime, aliceSession, "app").SpendTime(time.Second)
+		quotas.AdmitConnection("192.0.2.1")
+	}))
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/cluster/bootstrap"
 	"github.com/klamm/klamm/broker/internal/cluster/forwarding"
 	"github.com/klamm/klamm/broker/internal/cluster/lifecycle"
@@ -60,6 +61,8 @@ type Options struct {
 	// Disks, if set, watches over Dirs. OnYield is as in [lifecycle.Options].
 	Disks   *diskhealth.Monitor
 	OnYield func()
+	// Quotas, if set, is what the active controller counts clients' changes against.
+	Quotas *auth.Quotas
 	// Endpoints are what a broker registers.
 	Endpoints []metadata.Endpoint
 	// LogEnds, if set, is the replicas' method of that name. It is called only on a
@@ -108,7 +111,7 @@ func Open(options Options) (_ *Node, err error) {
 	if n.self.Controller {
 		n.controller = active.New(active.Options{
 			NodeID: n.self.ID, Settings: options.Settings, Voters: options.Voters, Quorum: n.membership.Quorum(), Loader: n.loader,
-			FirstRecords: plan.Records(), Probe: n.membership.Probe,
+			FirstRecords: plan.Records(), Probe: n.membership.Probe, Quotas: options.Quotas,
 			ClusterID: func() string { return n.membership.Identity().ClusterID }, Logger: options.Logger,
 		})
 		n.tasks.Go(func(ctx context.Context) { n.pauseRaftWhileHung(ctx, options.Disks) })

@@ -162,8 +162,6 @@ func (k *key) checkDynamic(name string, forAllBrokers bool) error {
 		return protocol.Errorf(kerr.InvalidRequest, "%s can be altered only for one listener, as %s<listener>.%[1]s", name, listenerPrefix)
 	case forAllBrokers && !k.is(setting.ClusterWide):
 		return protocol.Errorf(kerr.InvalidRequest, "%s can be altered only for one broker; name its id", name)
-	case name == "listeners", name == "listener.security.protocol.map":
-		return protocol.Errorf(kerr.InvalidRequest, "Klamm does not change %s while it runs; set it at start-up", name)
 	}
 	return nil
 }

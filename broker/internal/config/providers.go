@@ -156,6 +156,7 @@ func (s *Settings) Filled() (*Settings, error) {
 			next.own[name] = v
 		}
 	}
+	next.followListeners()
 	return &next, failures
 }
 

@@ -27,7 +27,10 @@ type Settings struct {
 	// prefixes are tried in order before a key's bare name.
 	prefixes []string
 	node     *Node
-	system   jvm.Properties
+	// staticNode is node without the dynamic listeners, and listenersErr what is wrong with those.
+	staticNode   *Node
+	listenersErr error
+	system       jvm.Properties
 
 	providers configprovider.Providers
 	supply    *supply
@@ -45,6 +48,7 @@ func (s *Settings) WithDynamic(clusterWide, thisBroker map[string]string) *Setti
 	if len(plain) < len(thisBroker) {
 		next.unfilled = thisBroker
 	}
+	next.followListeners()
 	return &next
 }
 

@@ -31,6 +31,8 @@ type Controller struct {
 	Now time.Time
 	// Principal is the user who sent the request, which matters only for delegation tokens.
 	Principal string
+	// Charge, if set, is asked before partitions are created or deleted, and may refuse.
+	Charge func(partitions int) error
 	// Warn is told of a decision that an operator should know of, such as an unclean election.
 	Warn func(message string)
 }

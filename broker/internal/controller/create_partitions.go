@@ -16,7 +16,7 @@ func (d *decision) createPartitions(request *kmsg.CreatePartitionsRequest) kmsg.
 		err := d.growTopic(topic)
 		result.Topic, result.ErrorCode = topic.Topic, protocol.ErrorCode(err)
 		if !errors.Is(err, kerr.UnknownTopicOrPartition) {
-			result.ErrorMessage = protocol.ErrorMessage(err)
+			result.ErrorMessage = mutationMessage(err)
 		}
 		response.Topics = append(response.Topics, result)
 	}
@@ -57,6 +57,9 @@ func (d *decision) growTopic(asked kmsg.CreatePartitionsRequestTopic) error {
 			assignments = append(assignments, assignment.Replicas)
 		}
 		err = d.checkAssignments(assignments, replicationFactor)
+	}
+	if err == nil {
+		err = d.charge(topic.Name, added)
 	}
 	if err == nil {
 		d.emit(d.newPartitions(topic.ID, existing, assignments)...)

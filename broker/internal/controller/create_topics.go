@@ -29,7 +29,7 @@ func (d *decision) createTopics(request *kmsg.CreateTopicsRequest) (kmsg.Respons
 		result := kmsg.NewCreateTopicsResponseTopic()
 		result.Topic = topic.Topic
 		err := d.createTopic(topic, &result)
-		if result.ErrorCode, result.ErrorMessage = protocol.ErrorCode(err), protocol.ErrorMessage(err); err != nil {
+		if result.ErrorCode, result.ErrorMessage = protocol.ErrorCode(err), mutationMessage(err); err != nil {
 			result.Configs = []kmsg.CreateTopicsResponseTopicConfig{}
 		}
 		response.Topics = append(response.Topics, result)
@@ -69,6 +69,9 @@ func (d *decision) createTopic(topic kmsg.CreateTopicsRequestTopic, result *kmsg
 		return err
 	}
 	if err := d.checkRoom(1, len(assignments)); err != nil && !protocol.IsInternalTopic(topic.Topic) {
+		return err
+	}
+	if err := d.charge(topic.Topic, len(assignments)); err != nil {
 		return err
 	}
 

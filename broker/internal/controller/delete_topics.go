@@ -19,12 +19,15 @@ func (d *decision) deleteTopics(request *kmsg.DeleteTopicsRequest) (kmsg.Respons
 	for _, asked := range TopicsToDelete(request) {
 		result := kmsg.NewDeleteTopicsResponseTopic()
 		result.Topic, result.TopicID = asked.Topic, asked.TopicID
-		if topic, err := d.findTopic(asked); err != nil {
-			result.ErrorCode, result.ErrorMessage = protocol.ErrorCode(err), protocol.ErrorMessage(err)
-		} else {
+		topic, err := d.findTopic(asked)
+		if err == nil {
 			result.Topic, result.TopicID = &topic.Name, topic.ID
+			err = d.charge(topic.Name, len(topic.Partitions))
+		}
+		if err == nil {
 			d.emit(&metadata.RemoveTopicRecord{ID: topic.ID})
 		}
+		result.ErrorCode, result.ErrorMessage = protocol.ErrorCode(err), mutationMessage(err)
 		response.Topics = append(response.Topics, result)
 	}
 	return response, nil

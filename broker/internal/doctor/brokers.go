@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -132,23 +133,39 @@ func (e *examination) checkThrottles() {
 		affected := slices.DeleteFunc(slices.Clone(e.groups), func(g *group) bool {
 			return !slices.ContainsFunc(g.Members, func(m observe.Member) bool { return holdsBack(throttle, m) })
 		})
+		unit, advice := describeQuota(throttle.Quota)
 		e.findForReaders(Finding{
 			Kind: Throttled, Severity: Warning,
-			Evidence: fmt.Sprintf("broker %d holds %s to its %s of %.0f bytes a second, most recently by a delay of %s",
-				throttle.Broker, throttledName(throttle), throttle.Quota, throttle.BytesPerSecond, span(throttle.Delay)),
-			Advice: fmt.Sprintf("If the client needs more, raise its %s. Compression makes the same quota go further.", throttle.Quota),
+			Evidence: fmt.Sprintf("broker %d holds %s to its %s of %s %s, most recently by a delay of %s",
+				throttle.Broker, throttledName(throttle), throttle.Quota, strconv.FormatFloat(throttle.Rate, 'f', -1, 64), unit, span(throttle.Delay)),
+			Advice: fmt.Sprintf("If the client needs more, raise its %s. %s make the same quota go further.", throttle.Quota, advice),
 		}, affected)
 	}
+}
+
+func describeQuota(quota string) (unit, savings string) {
+	switch quota {
+	case metadata.RequestPercentage:
+		return "percent of a core", "Fewer and larger requests"
+	case metadata.ControllerMutationRate:
+		return "partitions a second", "Topics with fewer partitions"
+	case metadata.ConnectionCreationRate:
+		return "connections a second", "Clients that stay connected"
+	}
+	return "bytes a second", "Compressed batches"
 }
 
 func isRecent(throttle observe.Throttle) bool { return throttle.Age <= throttle.Delay+observe.Window }
 
 func holdsBack(throttle observe.Throttle, member observe.Member) bool {
-	return isRecent(throttle) && throttle.Quota == metadata.ConsumerByteRate && throttle.ClientID != "" && throttle.ClientID == member.ClientID
+	slowsFetches := throttle.Quota == metadata.ConsumerByteRate || throttle.Quota == metadata.RequestPercentage
+	return isRecent(throttle) && slowsFetches && throttle.ClientID != "" && throttle.ClientID == member.ClientID
 }
 
 func throttledName(throttle observe.Throttle) string {
 	switch {
+	case throttle.Quota == metadata.ConnectionCreationRate:
+		return fmt.Sprintf("address %q", throttle.ClientID)
 	case throttle.User == "":
 		return fmt.Sprintf("client %q", throttle.ClientID)
 	case throttle.ClientID == "":

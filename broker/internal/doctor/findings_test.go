@@ -130,7 +130,7 @@ var ailments = []struct {
 		p.Survey.Disks = []observe.Disk{{Broker: 2, Path: "/data", HungFor: 7 * second}}
 	}},
 	{Throttled, `client "app" to its consumer_byte_rate`, func(p *patient) {
-		p.Survey.Throttles = []observe.Throttle{{Quota: "consumer_byte_rate", ClientID: "app", BytesPerSecond: 100, Delay: second}}
+		p.Survey.Throttles = []observe.Throttle{{Quota: "consumer_byte_rate", ClientID: "app", Rate: 100, Delay: second}}
 	}},
 	{UnderReplicated, "is offline, with no leader; replicas are missing in 1 of 1 partition, on brokers [1 2]", func(p *patient) { p.place(metadata.NoLeader, 1) }},
 }

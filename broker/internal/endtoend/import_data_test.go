@@ -129,11 +129,11 @@ func TestWhatIsNotCarriedIsNamed(t *testing.T) {
 	k.edit(ordersLog, func(content []byte) []byte { return append(content, batchOf("torn")[:65]...) })
 
 	imported, client := k.serve()
-	assert.Equal(t, []int{1, 1, 1}, []int{imported.ACLs, imported.Credentials, imported.Quotas})
+	assert.Equal(t, []int{1, 1, 2}, []int{imported.ACLs, imported.Credentials, imported.Quotas})
 	left := strings.Join(imported.LeftBehind, "\n")
 	for _, thing := range []string{
 		"stray-0", `"message.format.version" of topic "orders"`, "ssl.key.password", "the last 65 bytes of orders-0, from offset 2",
-		`"request_percentage" of the default user`, "type 99", "server.properties",
+		"type 99", "server.properties",
 	} {
 		assert.Contains(t, left, thing)
 	}

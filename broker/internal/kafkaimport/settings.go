@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
@@ -94,7 +95,7 @@ func (j *job) carryAccess() (records []metadata.Record) {
 	for _, entity := range slices.Sorted(maps.Keys(j.kafka.quotas)) {
 		quota := j.kafka.quotas[entity]
 		for _, key := range slices.Sorted(maps.Keys(quota.Values)) {
-			if key != metadata.ProducerByteRate && key != metadata.ConsumerByteRate {
+			if controller.CheckQuotaEntity(quota.Entity) != nil || controller.CheckQuota(quota.Entity, key, quota.Values[key]) != nil {
 				delete(quota.Values, key)
 				j.leave("quota %q of %s", key, describeEntity(quota.Entity))
 			}

@@ -27,8 +27,11 @@ const (
 	ClientEntity = "client-id"
 	IPEntity     = "ip"
 
-	ProducerByteRate = "producer_byte_rate"
-	ConsumerByteRate = "consumer_byte_rate"
+	ProducerByteRate       = "producer_byte_rate"
+	ConsumerByteRate       = "consumer_byte_rate"
+	RequestPercentage      = "request_percentage"
+	ControllerMutationRate = "controller_mutation_rate"
+	ConnectionCreationRate = "connection_creation_rate"
 )
 
 // Quota holds the limits of one entity.

@@ -22,6 +22,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/broker/internal/diskhealth"
 	"github.com/klamm/klamm/broker/internal/fault"
+	"github.com/klamm/klamm/broker/internal/loglevel"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
@@ -37,13 +38,14 @@ import (
 // node is one run of one node. Its parts are made in the order of the fields,
 // by bind, open and start; close takes down whichever of them exist.
 type node struct {
-	static  *config.Settings
-	current atomic.Pointer[config.Settings]
-	self    config.Node
-	memory  capacity.Memory
-	noSync  bool
-	disk    vfs.FS
-	logger  zerolog.Logger
+	static    *config.Settings
+	current   atomic.Pointer[config.Settings]
+	self      config.Node
+	memory    capacity.Memory
+	noSync    bool
+	disk      vfs.FS
+	logger    zerolog.Logger
+	logLevels *loglevel.Levels
 	// fail reports what a node that serves clients cannot survive.
 	fail   func(nodeID int32, err error)
 	faults *fault.Injector
@@ -53,6 +55,11 @@ type node struct {
 	server *server.Server
 	dirs   *datadir.Set
 	disks  *diskhealth.Monitor
+	// endpoints returns the addresses that the broker is to be registered with.
+	endpoints func() []metadata.Endpoint
+	// relistening is held while the listeners follow the settings. rebinding says that a task is trying that again.
+	relistening sync.Mutex
+	rebinding   atomic.Bool
 
 	peers        *peer.Dialer
 	cluster      *cluster.Node
@@ -79,18 +86,22 @@ func (n *node) settings() *config.Settings { return n.current.Load() }
 // bind claims a node's ports and directories.
 func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 	settings = sizedFor(settings, p.nodeMemory())
-	n := &node{static: settings, self: settings.Node(), noSync: p.options.NoSync, logger: p.options.Logger, fail: p.fail, faults: p.faults, hidden: p.hidden}
+	n := &node{static: settings, self: settings.Node(), noSync: p.options.NoSync, logLevels: p.logLevels, fail: p.fail, faults: p.faults, hidden: p.hidden}
 	n.memory = p.nodeMemory()
 	n.current.Store(settings)
+	n.endpoints = func() []metadata.Endpoint { return p.endpoints(n) }
 	n.disk = p.options.Disks(n.self.ID)
 	if p.options.Size > 1 {
-		n.logger = n.logger.With().Int32("node", n.self.ID).Logger()
+		n.logLevels = loglevel.New(p.options.Logger.With().Int32("node", n.self.ID).Logger())
 	}
+	n.logger = n.logLevels.Logger(loglevel.Root)
 	if n.guard, err = auth.NewGuard(settings, n.logger); err != nil {
 		return nil, err
 	}
 	// Ports come first, so that a start that finds them taken leaves no directory behind.
-	if n.server, err = server.Listen(server.Options{Settings: n.settings, Budget: p.budget, Logger: n.logger, FreePort: p.freePort}); err != nil {
+	if n.server, err = server.Listen(server.Options{
+		Settings: n.settings, Budget: p.budget, Logger: n.logLevels.Logger(loglevel.Network), FreePort: p.freePort, AdmitConnection: n.guard.Quotas.AdmitConnection,
+	}); err != nil {
 		return nil, err
 	}
 	n.dirs, err = datadir.Open(datadir.Options{
@@ -134,12 +145,13 @@ func (n *node) open(p *Process) (err error) {
 		Disks:    n.disks,
 		// A client would wait out its timeout for a request that is stuck in a hung write.
 		OnYield:   n.server.DropClients,
-		Endpoints: p.endpoints(n),
+		Quotas:    n.guard.Quotas,
+		Endpoints: n.endpoints(),
 		LogEnds: func() ([]metadata.LogEnd, bool) {
 			awaitRecovery()
 			return n.replicas.LogEnds()
 		},
-		Logger: n.logger,
+		Logger: n.logLevels.Logger(loglevel.Controller),
 	})
 	if err != nil {
 		return err
@@ -174,7 +186,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Disks:      n.disks,
 			Controller: replicaController{n.cluster.Publisher, n.cluster.Forwarder, n.cluster.Lifecycle},
 			Peers:      n.peers,
-			Logger:     n.logger,
+			Logger:     n.logLevels.Logger(loglevel.Logs),
 			Held:       n.held(),
 			OnChange:   func(change metadata.Change) { n.host.Apply(change) },
 			OnLeadership: func(partition *replica.Partition, leaderEpoch int32, leading bool) {
@@ -191,7 +203,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			ProducerIDs: n.cluster.ProducerIDs,
 			Replicas:    n.replicas,
 			Peers:       n.peers,
-			Logger:      n.logger,
+			Logger:      n.logLevels.Logger(loglevel.Coordinator),
 		})
 		n.shares = sharefetch.New(n.running, sharefetch.Options{
 			NodeID:    n.self.ID,
@@ -201,7 +213,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Forwarder: n.cluster.Forwarder,
 			States:    n.host.ShareStates,
 			Peers:     n.peers,
-			Logger:    n.logger,
+			Logger:    n.logLevels.Logger(loglevel.Coordinator),
 		})
 		n.registry = registry.New(n.running, registry.Options{
 			NodeID:      n.self.ID,
@@ -252,6 +264,9 @@ func (n *node) apply(change metadata.Change) {
 			n.logger.Error().Err(err).Msg("an altered setting cannot be filled in, and is left out")
 		}
 		n.current.Store(settings)
+		if n.self.Broker {
+			n.followListeners()
+		}
 	}
 	if n.self.Broker {
 		n.replicas.Apply(change)
@@ -284,7 +299,8 @@ func (n *node) parts() api.Node {
 		Memory:      n.memory,
 		Faults:      n.faults,
 		Hidden:      n.hidden,
-		Logger:      n.logger,
+		Logger:      n.logLevels.Logger(loglevel.Requests),
+		LogLevels:   n.logLevels,
 	}
 	if n.host != nil {
 		parts.Reconciler = n.host.Reconciler

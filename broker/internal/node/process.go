@@ -19,6 +19,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/fault"
+	"github.com/klamm/klamm/broker/internal/loglevel"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/seeding"
 	"github.com/klamm/klamm/broker/internal/web"
@@ -48,6 +49,8 @@ type Process struct {
 	options Options
 	budget  *budget.Budget
 	slots   []*slot
+	// logLevels are those of the only node, which the HTTP server follows too. They are nil with several.
+	logLevels *loglevel.Levels
 	// voters maps the controllers' ids to their addresses: in memory, unless
 	// there is a controller listener.
 	voters   map[int32]string
@@ -95,6 +98,10 @@ func Start(ctx context.Context, options Options) (_ *Process, err error) {
 		}
 	}
 	p := &Process{options: options, budget: newBudget(options.Settings), failures: make(chan error, 1)}
+	if options.Size == 1 {
+		p.logLevels = loglevel.New(options.Logger)
+		p.options.Logger = p.logLevels.Logger(loglevel.Root)
+	}
 	p.closing, p.close = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {

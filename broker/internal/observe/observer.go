@@ -90,7 +90,7 @@ func (o *Observer) Local(ctx context.Context) *Survey {
 	for _, t := range o.options.Guard.Quotas.Throttled() {
 		survey.Throttles = append(survey.Throttles, Throttle{
 			Broker: o.options.NodeID, Quota: t.Traffic.QuotaKey(), User: t.User, ClientID: t.ClientID,
-			BytesPerSecond: t.BytesPerSecond, Delay: t.Delay, Age: time.Since(t.At),
+			Rate: t.Rate, Delay: t.Delay, Age: time.Since(t.At),
 		})
 	}
 	return survey

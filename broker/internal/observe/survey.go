@@ -166,11 +166,11 @@ type Transaction struct {
 type Throttle struct {
 	Broker int32
 	Quota  string
-	// User or ClientID is empty where the quota is shared across them.
+	// User or ClientID is empty where the quota is shared across them. In a quota on connections, ClientID is the address.
 	User, ClientID string
-	// BytesPerSecond is the limit, and Delay the latest that it imposed.
-	BytesPerSecond float64
-	Delay, Age     time.Duration
+	// Rate is the quota's value, and Delay the latest that it imposed.
+	Rate       float64
+	Delay, Age time.Duration
 }
 
 // Disk is one log directory, or a metadata directory that hangs or is full. Its sizes are 0 if they are not known.

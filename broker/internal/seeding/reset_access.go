@@ -10,6 +10,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/auth/sasl"
+	"github.com/klamm/klamm/broker/internal/controller/active"
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
@@ -121,7 +122,7 @@ func removeTokens(ctx context.Context, broker *api.Handler) error {
 	}
 	for token := range broker.Metadata.Image().DelegationTokens() {
 		request := &kmsg.ExpireDelegationTokenRequest{Version: api.MaxVersion(kmsg.ExpireDelegationToken), HMAC: key.HMAC(token.ID), ExpiryPeriodMillis: -1}
-		response, err := broker.Forwarder.AskFor(ctx, token.Owner, request)
+		response, err := broker.Forwarder.AskFor(ctx, active.Client{Principal: token.Owner}, request)
 		if err != nil {
 			return err
 		}

@@ -38,7 +38,9 @@ type connection struct {
 	cancel context.CancelCauseFunc
 	// stopping is the context that ends with the listener.
 	stopping context.Context
-	loginBy  time.Time
+	// unbind undoes the tie of the connection to its listener, which can be removed.
+	unbind  func() bool
+	loginBy time.Time
 
 	account *budget.Account
 	// work is what the request that is being handled has reserved.
@@ -71,7 +73,7 @@ func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, han
 			Session:    auth.NewSession(hostOf(transport.RemoteAddr()), l.SASL),
 		},
 		server: s, rules: rules, handler: handler, transport: transport,
-		stopping: l.side.ctx,
+		stopping: l.ctx,
 		loginBy:  time.Now().Add(loginTimeout),
 	}
 	c.ctx, c.cancel = context.WithCancelCause(l.side.connectionContext())
@@ -88,6 +90,7 @@ func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, han
 		return nil, err
 	}
 	c.work = c.account.Share()
+	c.unbind = context.AfterFunc(l.ctx, func() { c.cancel(context.Canceled) })
 	c.call = Call{Context: c.ctx, Conn: &c.Conn, connection: c}
 	c.flush = c.writer.tryFlush
 	c.queue.progress = make(chan struct{}, 1)
@@ -98,6 +101,7 @@ func newConnection(s *Server, l *listener, rules *rules, transport net.Conn, han
 }
 
 func (c *connection) run() {
+	defer c.unbind()
 	// Closing the transport is what interrupts a read or a write.
 	closed := make(chan struct{})
 	context.AfterFunc(c.ctx, func() {

@@ -28,8 +28,11 @@ type Gate struct {
 func (s *Server) Gate(name string) Gate {
 	node := s.options.Settings().Node()
 	var gates []Gate
-	for _, l := range s.listeners {
-		gate := Gate{l.Listener, l.currentRules(s.options).security, s.stores.Server(l.Name)}
+	for _, l := range s.listeners() {
+		gate := Gate{l.Listener, l.currentRules(s.options).security, nil}
+		if l.TLS {
+			gate.tls = s.stores.Server(l.Name)
+		}
 		if l.Name == name {
 			return gate
 		}
@@ -45,7 +48,13 @@ func (s *Server) Gate(name string) Gate {
 		}
 		return rank
 	}
-	return slices.MaxFunc(gates, func(a, b Gate) int { return cmp.Compare(rank(a), rank(b)) })
+	gate := slices.MaxFunc(gates, func(a, b Gate) int { return cmp.Compare(rank(a), rank(b)) })
+	for _, wanted := range node.Listeners {
+		if (wanted.TLS || wanted.SASL) && !slices.ContainsFunc(s.listeners(), func(l *listener) bool { return l.Name == wanted.Name }) {
+			gate.refusal = errors.New("a listener that may demand more could not start")
+		}
+	}
+	return gate
 }
 
 // TLS returns nil if the listener has none.
@@ -64,6 +73,8 @@ func (g Gate) NeedsCertificate() bool {
 func (g Gate) Admit(ctx context.Context, host string, certificates []*x509.Certificate, secret sasl.Secret, image *metadata.Image) (session *auth.Session, expires time.Time, err error) {
 	session = auth.NewSession(host, g.NeedsLogin())
 	switch {
+	case g.refusal != nil:
+		err = errors.New("a listener could not take up its settings, so nobody is admitted; the broker's log says why")
 	case g.NeedsCertificate() && len(certificates) == 0:
 		err = errors.New("a client certificate is needed")
 	case g.NeedsLogin():

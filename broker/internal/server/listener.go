@@ -1,12 +1,14 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
 	"strconv"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/klamm/klamm/broker/internal/config"
 )
@@ -17,6 +19,9 @@ type listener struct {
 	side    *side
 	sockets []net.Listener
 	rules   atomic.Pointer[rules]
+	// ctx ends with the side, or once the listener has been removed.
+	ctx    context.Context
+	cancel context.CancelFunc
 }
 
 func (s *Server) bind(described config.Listener, settings *config.Settings) (*listener, error) {
@@ -34,15 +39,7 @@ func (s *Server) bind(described config.Listener, settings *config.Settings) (*li
 		l.Port = s.options.FreePort()
 	}
 	address := net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
-	switch {
-	case s.options.Listen != nil:
-		l.sockets, err = one(s.options.Listen(address))
-	case l.Host == "localhost":
-		l.sockets, err = listenOnLoopbacks(l.Port)
-	default:
-		l.sockets, err = one(net.Listen("tcp", address))
-	}
-	if IsTaken(err) {
+	if err = s.listen(l); IsTaken(err) {
 		return nil, fmt.Errorf("%s is already in use, so listener %s cannot start; stop the program that holds the port, or choose another with --listen or listeners", address, l.Name)
 	}
 	if err != nil {
@@ -55,7 +52,20 @@ func (s *Server) bind(described config.Listener, settings *config.Settings) (*li
 	if l.AdvertisedPort == 0 {
 		l.AdvertisedPort = l.Port
 	}
+	l.ctx, l.cancel = context.WithCancel(l.side.ctx)
 	return l, nil
+}
+
+func (s *Server) listen(l *listener) (err error) {
+	switch address := net.JoinHostPort(l.Host, strconv.Itoa(l.Port)); {
+	case s.options.Listen != nil:
+		l.sockets, err = one(s.options.Listen(address))
+	case l.Host == "localhost":
+		l.sockets, err = listenOnLoopbacks(l.Port)
+	default:
+		l.sockets, err = one(net.Listen("tcp", address))
+	}
+	return err
 }
 
 func one(socket net.Listener, err error) ([]net.Listener, error) { return []net.Listener{socket}, err }
@@ -89,18 +99,27 @@ func IsTaken(err error) bool {
 	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, takenOnWindows)
 }
 
-// currentRules follows changes to the settings. New rules that cannot be
-// honoured, such as an unreadable JAAS file, leave the old ones in force.
+// rereadInterval spaces the attempts to read rules that could not be read.
+const rereadInterval = time.Second
+
+// currentRules follows changes to the settings. A change is checked before it is
+// stored, but a file that it names can be gone later, as at the next start. If it is the
+// listener's TLS or SASL that has changed, the old rules may admit someone whom the new ones
+// would not, so the listener admits nobody until it can read them. Otherwise it keeps the old.
 func (l *listener) currentRules(options Options) *rules {
 	old, settings := l.rules.Load(), options.Settings()
-	if old.settings == settings {
+	if old.settings == settings || old.unread == settings && time.Since(old.triedAt) < rereadInterval {
 		return old
 	}
 	fresh, err := readRules(settings, l.Listener, old, options.Logger)
 	if err != nil {
-		options.Logger.Error().Err(err).Str("listener", l.Name).Msg("the listener keeps its earlier settings")
 		fresh = new(*old)
-		fresh.settings = settings
+		fresh.unread, fresh.triedAt, fresh.refusal = settings, time.Now(), nil
+		consequence := "the listener keeps its earlier settings until it can read the new ones"
+		if !settings.HasSecurityOf(old.settings, l.Name) {
+			fresh.refusal, consequence = err, "the listener refuses connections until it can read its new security settings"
+		}
+		options.Logger.Error().Err(err).Str("listener", l.Name).Msg(consequence)
 	}
 	l.rules.Store(fresh)
 	return fresh

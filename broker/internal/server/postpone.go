@@ -34,6 +34,15 @@ func (c *Call) CatchUp() {
 	}
 }
 
+// ResumeNow does the work that this call has postponed, after that of earlier requests.
+func (c *Call) ResumeNow() {
+	if work := c.sequel.postponed; work != nil {
+		c.sequel.postponed = nil
+		c.CatchUp()
+		work.Resume()
+	}
+}
+
 type postponedReply struct {
 	reply reply
 	work  Postponed

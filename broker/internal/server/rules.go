@@ -26,6 +26,9 @@ const (
 // rules is what one version of the settings says to one listener's new connections.
 type rules struct {
 	settings *config.Settings
+	// unread is a later version of the settings, whose rules could not be read at triedAt.
+	unread  *config.Settings
+	triedAt time.Time
 
 	security
 

@@ -18,7 +18,8 @@ import (
 // frame has no size, and the reply no header. CloseClients ends it and waits for it.
 func (s *Server) Run(ctx context.Context, handler Handler, session auth.Session, frame []byte) (reply []byte, err error) {
 	name := s.options.Settings().Node().InterBrokerListener
-	at := slices.IndexFunc(s.listeners, func(l *listener) bool { return l.Name == name && !l.Controller })
+	listeners := s.listeners()
+	at := slices.IndexFunc(listeners, func(l *listener) bool { return l.Name == name && !l.Controller })
 	if at < 0 || !s.clients.enter() {
 		return nil, errors.New("the node serves no clients")
 	}
@@ -35,7 +36,7 @@ func (s *Server) Run(ctx context.Context, handler Handler, session auth.Session,
 
 	host, _ := netip.ParseAddr(session.Host) // only logs show it
 	address := net.TCPAddrFromAddrPort(netip.AddrPortFrom(host, 0))
-	conn := &Conn{ID: lastConnID.Add(1), Listener: &s.listeners[at].Listener, LocalAddr: address, RemoteAddr: address, Session: &session, Arrived: true}
+	conn := &Conn{ID: lastConnID.Add(1), Listener: &listeners[at].Listener, LocalAddr: address, RemoteAddr: address, Session: &session, Arrived: true}
 	defer conn.runOnClose()
 	call := &Call{Context: ctx, Conn: conn}
 	defer call.attached.release()

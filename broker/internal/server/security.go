@@ -21,21 +21,12 @@ import (
 type security struct {
 	mapping trust.Mapping
 	realm   *sasl.Realm // nil without SASL
+	// refusal is why nobody is admitted, while the rest is out of date.
+	refusal error
 }
 
 // Stores returns the node's key stores and trust stores.
 func (s *Server) Stores() *trust.Stores { return s.stores }
-
-// Check says whether every listener could take up the TLS and SASL of settings
-// in which some keys have been altered.
-func (s *Server) Check(settings *config.Settings, altered []string) error {
-	for _, l := range settings.Node().Listeners {
-		if _, err := readSecurity(settings, l, nil, zerolog.Nop()); err != nil {
-			return fmt.Errorf("listener %s: %w", l.Name, err)
-		}
-	}
-	return s.stores.Check(settings, altered)
-}
 
 func readSecurity(settings *config.Settings, l config.Listener, previous *rules, logger zerolog.Logger) (s security, err error) {
 	if l.TLS {
@@ -55,6 +46,9 @@ func readSecurity(settings *config.Settings, l config.Listener, previous *rules,
 // secure returns the stream that requests travel on. SASL comes later, as
 // requests, and its user takes the place of a certificate's.
 func (c *connection) secure() (net.Conn, error) {
+	if c.rules.refusal != nil {
+		return nil, badInput{fmt.Errorf("the listener cannot read its security settings: %w", c.rules.refusal)}
+	}
 	if c.rules.realm != nil {
 		c.Login = c.rules.realm.Begin(c.Session)
 	}

@@ -46,6 +46,8 @@ type Options struct {
 	Listen func(address string) (net.Listener, error)
 	// FreePort, if set, chooses the port of a listener that asks for any. It may leave it at 0.
 	FreePort func() int
+	// AdmitConnection, if set, is the method of that name of [auth.Quotas].
+	AdmitConnection func(address string) time.Duration
 }
 
 // Server is the listeners of one node.
@@ -54,8 +56,12 @@ type Server struct {
 	// complaints is the log for bad input, which a client must not be able to flood.
 	complaints zerolog.Logger
 	stores     *trust.Stores
-	listeners  []*listener
-	counts     connectionCounts
+	// bound is replaced, and never changed in place, by whoever holds reconfiguring.
+	bound         atomic.Pointer[[]*listener]
+	reconfiguring sync.Mutex
+	counts        connectionCounts
+	// held counts the connections that turnsAway has yet to close.
+	held atomic.Int32
 
 	clients, controllers side
 }
@@ -70,6 +76,8 @@ type side struct {
 	// connected is the context of the connections since the last drop, or nil before the first.
 	connected context.Context
 	drop      context.CancelFunc
+	// handler is nil until the side serves.
+	handler Handler
 }
 
 var lastConnID atomic.Uint64
@@ -80,6 +88,7 @@ func Listen(options Options) (*Server, error) {
 		options:    options,
 		complaints: options.Logger.Sample(&zerolog.BurstSampler{Burst: 50, Period: 10 * time.Second}),
 	}
+	s.bound.Store(new([]*listener))
 	s.clients.ctx, s.clients.cancel = context.WithCancel(context.Background())
 	s.controllers.ctx, s.controllers.cancel = context.WithCancel(context.Background())
 
@@ -94,16 +103,16 @@ func Listen(options Options) (*Server, error) {
 			s.Close()
 			return nil, err
 		}
-		s.listeners = append(s.listeners, l)
+		s.bound.Store(new(append(s.listeners(), l)))
 	}
 	return s, nil
 }
 
 // Listeners returns the listeners with the ports that were really bound.
 func (s *Server) Listeners() []config.Listener {
-	bound := make([]config.Listener, len(s.listeners))
-	for i, l := range s.listeners {
-		bound[i] = l.Listener
+	var bound []config.Listener
+	for _, l := range s.listeners() {
+		bound = append(bound, l.Listener)
 	}
 	return bound
 }
@@ -130,7 +139,7 @@ func (s *Server) Close() {
 	s.close(&s.controllers)
 	closing.Wait()
 	s.stores.Close()
-	for _, l := range s.listeners {
+	for _, l := range s.listeners() {
 		l.rules.Load().realm.Close()
 	}
 }
@@ -138,12 +147,19 @@ func (s *Server) Close() {
 func (s *Server) serve(side *side, handler Handler) {
 	side.mutex.Lock()
 	defer side.mutex.Unlock()
-	for _, l := range s.listeners {
+	side.handler = handler
+	for _, l := range s.listeners() {
 		if l.side == side && side.ctx.Err() == nil {
-			for _, socket := range l.sockets {
-				side.running.Go(func() { s.accept(l, socket, handler) })
-			}
+			s.startAccepting(l)
 		}
+	}
+}
+
+// startAccepting is called with the side's mutex held.
+func (s *Server) startAccepting(l *listener) {
+	handler := l.side.handler
+	for _, socket := range l.sockets {
+		l.side.running.Go(func() { s.accept(l, socket, handler) })
 	}
 }
 
@@ -151,7 +167,7 @@ func (s *Server) close(side *side) {
 	side.mutex.Lock()
 	side.cancel()
 	side.mutex.Unlock()
-	for _, l := range s.listeners {
+	for _, l := range s.listeners() {
 		if l.side == side {
 			l.close()
 		}
@@ -177,6 +193,9 @@ func (s *Server) accept(l *listener, socket net.Listener, handler Handler) {
 
 		rules := l.currentRules(s.options)
 		host := hostOf(transport.RemoteAddr())
+		if s.turnsAway(l, rules, host, transport) {
+			continue
+		}
 		var c *connection
 		delay, err := s.counts.enter(l, host, rules)
 		if err == nil {

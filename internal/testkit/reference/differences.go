@@ -156,9 +156,14 @@ var Differences = []Difference{
 		"The reply tells whether a quick move worked. A move copies files, and has no offset to report",
 	},
 	{
-		"fixed-settings",
-		"`listeners`, `listener.security.protocol.map` and the levels of loggers cannot be altered while the broker runs",
-		"That is not built, and a refusal is better than a setting that is ignored",
+		"live-listeners",
+		"A listener that is [added or moved](security.md#changing-listeners-while-the-broker-runs) on a running broker is advertised at once, and one can be removed unless `advertised.listeners` names it",
+		"Kafka stores a new port and ignores it, and tells clients of no new listener before its next start",
+	},
+	{
+		"loggers",
+		"A broker has [six loggers](configuration.md#log-levels), not one for each Java class",
+		"Klamm has no such classes, and a level that had no effect would mislead",
 	},
 	{
 		"token-owner",
@@ -186,9 +191,9 @@ var Differences = []Difference{
 		"Java falls back on its own list, and so trusts every public authority",
 	},
 	{
-		"quota-kinds",
-		"`request_percentage`, `controller_mutation_rate` and quotas by IP address are refused",
-		"They would not be enforced",
+		"quota-address",
+		"A quota on connections names an IP address, not a host",
+		"Kafka looks the name up once on each broker, and then limits only its first address",
 	},
 	{
 		"quota-debt",

@@ -28,8 +28,8 @@ var (
 		"auto.leader.rebalance.enable": "false",
 		"default.replication.factor":   "1",
 	}}
-	// Quorum is Single with a dynamic quorum.
-	Quorum = &Setup{Name: "quorum", Brokers: 1, DynamicQuorum: true}
+	// Quorum is Single with a dynamic quorum, and with a short window for controller_mutation_rate.
+	Quorum = &Setup{Name: "quorum", Brokers: 1, DynamicQuorum: true, settings: map[string]string{"controller.quota.window.num": "1"}}
 	// Secure is one broker with SASL and ACLs. Only admin has rights from the
 	// start, and nobody is never given any. Nodes talk among themselves without
 	// logging in.

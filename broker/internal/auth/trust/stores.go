@@ -27,18 +27,18 @@ const watchInterval = 500 * time.Millisecond
 // Stores holds the key stores and trust stores of a node, and the TLS
 // configurations made from them. It follows changes to settings and to files.
 type Stores struct {
-	settings  func() *config.Settings
-	logger    zerolog.Logger
-	listeners []string
-	current   atomic.Pointer[snapshot]
+	settings func() *config.Settings
+	logger   zerolog.Logger
+	current  atomic.Pointer[snapshot]
 
 	// mutex is held while files are read. A handshake takes it only after the settings have changed.
 	mutex sync.Mutex
 	// files has one entry for a store, however many listeners share it.
 	files map[keystore.Source]*storeFile
 
-	stop     context.CancelFunc
-	watching sync.WaitGroup
+	startWatching func()
+	stop          context.CancelFunc
+	watching      sync.WaitGroup
 }
 
 // snapshot is what is in force: an endpoint for each listener.
@@ -50,24 +50,42 @@ type snapshot struct {
 // Open reads every store of the settings. It starts nothing for a node without TLS.
 func Open(settings func() *config.Settings, logger zerolog.Logger) (*Stores, error) {
 	first := &snapshot{settings: settings(), endpoints: make(map[string]*endpoint)}
-	s := &Stores{settings: settings, logger: logger, listeners: tlsListeners(first.settings), files: make(map[keystore.Source]*storeFile), stop: func() {}}
-	for _, name := range s.listeners {
+	s := &Stores{settings: settings, logger: logger, files: make(map[keystore.Source]*storeFile)}
+	for _, name := range tlsListeners(first.settings) {
 		var err error
-		first.endpoints[name], err = loadEndpoint(first.settings, name, func(source keystore.Source, _ string) (*keystore.Store, error) {
-			file := s.file(source)
-			return file.store, file.err
-		})
-		if err != nil {
+		if first.endpoints[name], err = loadEndpoint(first.settings, name, s.loadFile); err != nil {
 			return nil, err
 		}
 	}
 	s.current.Store(first)
-	if len(s.listeners) > 0 {
-		var ctx context.Context
-		ctx, s.stop = context.WithCancel(context.Background())
-		s.watching.Go(func() { s.watch(ctx) })
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop, s.startWatching = stop, sync.OnceFunc(func() { s.watching.Go(func() { s.watch(ctx) }) })
+	if len(first.endpoints) > 0 {
+		s.startWatching()
 	}
 	return s, nil
+}
+
+func (s *Stores) loadFile(source keystore.Source, _ string) (*keystore.Store, error) {
+	file := s.file(source)
+	return file.store, file.err
+}
+
+// Add reads the stores of a listener that the settings have gained. It must not be called during Close.
+func (s *Stores) Add(listener string) error {
+	s.Reload()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	old := s.current.Load()
+	added, err := loadEndpoint(old.settings, listener, s.loadFile)
+	if err != nil {
+		return err
+	}
+	next := &snapshot{settings: old.settings, endpoints: maps.Clone(old.endpoints)}
+	next.endpoints[listener] = added
+	s.current.Store(next)
+	s.startWatching()
+	return nil
 }
 
 // Close stops watching the files. The configurations stay as they are.
@@ -78,7 +96,7 @@ func (s *Stores) Close() {
 
 // Server returns the configuration for a listener's next handshake, or nil if it has no TLS.
 func (s *Stores) Server(listener string) *tls.Config {
-	if !slices.Contains(s.listeners, listener) {
+	if s.current.Load().endpoints[listener] == nil {
 		return nil
 	}
 	return s.endpoint(listener).server
@@ -98,8 +116,15 @@ func (s *Stores) Reload() { s.refresh((*storeFile).reload) }
 // have been altered. It reads the stores that those keys belong to, so a bad
 // file elsewhere does not stand in the way.
 func (s *Stores) Check(next *config.Settings, altered []string) error {
-	for _, name := range s.listeners {
+	running := tlsListeners(s.settings())
+	for _, name := range tlsListeners(next) {
 		inForce := s.endpoint(name)
+		if inForce == nil || !slices.Contains(running, name) {
+			if _, err := loadEndpoint(next, name, func(source keystore.Source, _ string) (*keystore.Store, error) { return source.Load() }); err != nil {
+				return err
+			}
+			continue
+		}
 		keysNow, trustedNow := sourcesOf(inForce.settings, name)
 		_, err := loadEndpoint(next, name, func(source keystore.Source, keyPrefix string) (*keystore.Store, error) {
 			keyPrefix = "listener.name." + strings.ToLower(name) + "." + keyPrefix
@@ -178,7 +203,12 @@ func (s *Stores) refresh(read func(*storeFile)) {
 		}
 		return ifNone
 	}
-	for name, e := range old.endpoints {
+	// A removed listener's endpoint stays as it is, for the handshakes that are under way.
+	for _, name := range tlsListeners(next.settings) {
+		e := old.endpoints[name]
+		if e == nil {
+			continue
+		}
 		keySource, trustSource := sourcesOf(next.settings, name)
 		keys, trusted := latest(keySource, e.keys), latest(trustSource, nobody)
 		if keys == e.keys && trusted == e.trusted && next.settings == old.settings {

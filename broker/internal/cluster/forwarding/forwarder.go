@@ -55,14 +55,14 @@ func New(options Options) *Forwarder {
 // request's version. If the controller changes, the request is sent again, and
 // may find that it has already been carried out.
 func (f *Forwarder) Ask(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
-	return f.AskFor(ctx, "", request)
+	return f.AskFor(ctx, active.Client{}, request)
 }
 
-// AskFor is Ask for a client's request, whose answer may depend on the client's principal.
-func (f *Forwarder) AskFor(ctx context.Context, principal string, request kmsg.Request) (kmsg.Response, error) {
+// AskFor is Ask for a client's request, whose answer may depend on who the client is.
+func (f *Forwarder) AskFor(ctx context.Context, client active.Client, request kmsg.Request) (kmsg.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	question := active.Question{Key: request.Key(), Version: request.GetVersion(), Body: request.AppendTo(nil), Principal: principal}
+	question := active.Question{Key: request.Key(), Version: request.GetVersion(), Body: request.AppendTo(nil), Client: client}
 	answer, err := session.Call(ctx, f.options.Session, electionPatience, active.Ask, question)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the active controller has not answered in time, and may yet carry out the request: %w", err)

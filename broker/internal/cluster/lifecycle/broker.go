@@ -58,14 +58,20 @@ type Broker struct {
 	stopping atomic.Bool
 	// failures are the failed replicas that the controller has yet to hear of.
 	failures *watch.Value[[]active.FailedReplica]
+	// endpoints are what the broker's registration should have.
+	endpoints *watch.Value[[]metadata.Endpoint]
 }
 
 // New returns a broker that is not registered.
 func New(options Options) *Broker {
 	b := &Broker{options: options, failures: watch.New[[]active.FailedReplica](nil)}
+	b.endpoints = watch.New(options.Endpoints)
 	b.epoch.Store(-1)
 	return b
 }
+
+// SetEndpoints has the broker's registration follow a change of its listeners, in the background.
+func (b *Broker) SetEndpoints(endpoints []metadata.Endpoint) { b.endpoints.Store(endpoints) }
 
 // BrokerEpoch returns the epoch of the broker's registration, or -1.
 func (b *Broker) BrokerEpoch() int64 { return b.epoch.Load() }

@@ -35,3 +35,11 @@ func (b *Broker) Register(ctx context.Context) (index uint64, err error) {
 	b.epoch.Store(registered.Epoch)
 	return registered.Index, b.options.Dirs.DropPartitionList()
 }
+
+func (b *Broker) registerEndpoints(ctx context.Context, endpoints active.Endpoints) error {
+	outcome, err := session.Call(ctx, b.options.Session, session.Forever, active.SetEndpoints, endpoints)
+	if err != nil {
+		return err
+	}
+	return b.options.Publisher.Reach(ctx, outcome.Index)
+}

@@ -41,6 +41,7 @@ func (b *Broker) stayInService(ctx context.Context) {
 	for ctx.Err() == nil {
 		image, imageChanged := b.options.Publisher.Watch()
 		unreported, failuresChanged := b.failures.Watch()
+		endpoints, endpointsChanged := b.endpoints.Watch()
 		var err error
 		switch broker := image.Broker(b.options.NodeID); {
 		case image.Index() == 0:
@@ -55,6 +56,8 @@ func (b *Broker) stayInService(ctx context.Context) {
 				b.failures.Update(func(all []active.FailedReplica) []active.FailedReplica { return all[1:] })
 			}
 		case b.stopping.Load():
+		case !slices.Equal(broker.Endpoints, endpoints):
+			err = b.registerEndpoints(ctx, active.Endpoints{BrokerEpoch: broker.Epoch, Endpoints: endpoints})
 		case broker.Fenced:
 			err = b.ask(ctx, active.Unfence, broker.Epoch)
 		}
@@ -65,6 +68,7 @@ func (b *Broker) stayInService(ctx context.Context) {
 		select {
 		case <-imageChanged:
 		case <-failuresChanged:
+		case <-endpointsChanged:
 		case <-ctx.Done():
 		}
 	}

@@ -22,6 +22,14 @@ func (s *session) register(ctx context.Context, registration Registration) (Regi
 	return Registered{Outcome: outcome, Epoch: epoch}, err
 }
 
+func (s *session) setEndpoints(ctx context.Context, update Endpoints) (Outcome, error) {
+	return s.changeBroker(ctx, update.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
+		broker := *c.Image.Broker(brokerID)
+		broker.Endpoints = update.Endpoints
+		return []metadata.Record{&metadata.BrokerRecord{Broker: broker}}
+	})
+}
+
 func (s *session) unfence(ctx context.Context, epoch int64) (Outcome, error) {
 	// It has seen itself fenced, which its heartbeats may not have shown yet.
 	s.note(func(p *presence) { p.stuckFor = 0 })

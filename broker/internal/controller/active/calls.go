@@ -31,6 +31,8 @@ const (
 
 	// Register admits the node as a broker, fenced.
 	Register link.Method[Registration, Registered] = "register"
+	// SetEndpoints replaces the addresses in the broker's registration.
+	SetEndpoints link.Method[Endpoints, Outcome] = "set-endpoints"
 	// Unfence, Drain and Leave move the broker of an epoch into service, off
 	// its leaderships, and out of service.
 	Unfence link.Method[int64, Outcome] = "unfence"
@@ -95,6 +97,12 @@ type Registered struct {
 	Epoch int64
 }
 
+// Endpoints are where a broker's listeners are reached now.
+type Endpoints struct {
+	BrokerEpoch int64
+	Endpoints   []metadata.Endpoint
+}
+
 // FailedReplica names a log that is offline.
 type FailedReplica struct {
 	BrokerEpoch int64
@@ -112,8 +120,14 @@ type LogEnds struct {
 type Question struct {
 	Key, Version int16
 	Body         []byte
-	// Principal is the client's, and is empty if the node asks for itself.
-	Principal string
+	Client       Client
+}
+
+// Client is who has sent a request. It is zero if the node asks for itself.
+type Client struct {
+	Principal, ID string
+	// Strict says that the client understands THROTTLING_QUOTA_EXCEEDED. Any other is served and then made to pause.
+	Strict bool
 }
 
 // Answer is the response to a [Question], at the same version.

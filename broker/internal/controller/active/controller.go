@@ -13,6 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/cluster/link"
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
@@ -32,6 +33,8 @@ type Options struct {
 	Loader *loader.Loader
 	// ClusterID returns the id that a new cluster must have, or "" for any.
 	ClusterID func() string
+	// Quotas, if set, holds clients to their controller_mutation_rate.
+	Quotas *auth.Quotas
 	// FirstRecords follow the usual ones of a new cluster.
 	FirstRecords []metadata.Record
 	// Probe fails unless a member answers at its address.
@@ -125,6 +128,7 @@ func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
 	inSession(handlers, &attached, Follow, (*session).follow)
 	inSession(handlers, &attached, AddMember, (*session).addMember)
 	inSession(handlers, &attached, Register, (*session).register)
+	inSession(handlers, &attached, SetEndpoints, (*session).setEndpoints)
 	inSession(handlers, &attached, Unfence, (*session).unfence)
 	inSession(handlers, &attached, Drain, (*session).drain)
 	inSession(handlers, &attached, Leave, (*session).leave)

@@ -24,7 +24,7 @@ func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
 	response, err := s.changeQuorum(ctx, request)
 	outcome := Outcome{Index: s.Loader.Image().Index()}
 	if response == nil {
-		response, outcome, err = s.answer(ctx, question.Principal, request)
+		response, outcome, err = s.answer(ctx, question.Client, request)
 	}
 	if err != nil {
 		return Answer{}, err
@@ -33,12 +33,13 @@ func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
 	return Answer{Outcome: outcome, Body: response.AppendTo(nil)}, nil
 }
 
-func (s *session) answer(ctx context.Context, principal string, request kmsg.Request) (kmsg.Response, Outcome, error) {
+func (s *session) answer(ctx context.Context, client Client, request kmsg.Request) (kmsg.Response, Outcome, error) {
 	run := s.decide
 	if controller.IsReadOnly(request) {
 		run = s.read
 	}
 	var response kmsg.Response
+	mutations := s.mutationsOf(client)
 	outcome, err := s.onceCaughtUp(ctx, run, func(c controller.Controller) (records []metadata.Record, err error) {
 		switch request := request.(type) {
 		case *kmsg.DescribeQuorumRequest:
@@ -49,10 +50,11 @@ func (s *session) answer(ctx context.Context, principal string, request kmsg.Req
 				return nil, err
 			}
 		}
-		c.Principal = principal
+		c.Principal, c.Charge = client.Principal, mutations.charge
 		records, response, err = c.Decide(request)
 		return records, err
 	})
+	mutations.report(response)
 	return response, outcome, err
 }
 
