@@ -115,6 +115,7 @@ func (c *checkpointer) draftCheckpoint() (draft, error) {
 	next := draft{history: l.state.Epochs.Encode(), changed: map[int]*segment.Segment{}}
 	next.Head = checkpoint.Head{TopicID: l.id.TopicID, Watermarks: c.syncs.watermarks(), DirtyOffset: l.dirtyOffset}
 	next.EndOffset, next.Decided = l.end(), slices.Clone(l.state.Producers.Transactions.Decided)
+	next.Epochs = string(next.history)
 	for i, s := range l.segments.All {
 		next.Segments = append(next.Segments, s.Saved())
 		if s.Changed {

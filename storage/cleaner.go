@@ -130,6 +130,8 @@ func (c *cleaner) beginRound() (*compaction.Round, *cleaning) {
 		SegmentIndexBytes: l.config.SegmentIndexBytes, IndexIntervalBytes: l.config.IndexIntervalBytes,
 	}
 	for _, s := range l.segments.All[:l.segments.NumberAt(d.to-1)+1] {
+		// An abort that was misread would have a committed record removed for good.
+		s.Verified = s.Verified && s.LastAbortOffset < 0
 		work.Segments = append(work.Segments, *s)
 	}
 	target := &cleaning{cleaner: c, version: l.segments.Version, logEndOffset: l.end(), fileDeleteDelayMs: l.config.FileDeleteDelayMs}

@@ -95,7 +95,7 @@ func (s *sharedSave) installCheckpoint() error {
 			return err
 		}
 	}
-	s.syncs.syncedOffset = s.end()
+	s.syncs.syncedOffset, s.saved.Tail = s.end(), checkpoint.TailOf(s.id.TopicID, s.active())
 	return s.saved.NoteWatermarks(s.syncs.watermarks())
 }
 

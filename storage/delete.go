@@ -9,9 +9,9 @@ import (
 )
 
 // Delete closes a log and removes its files. A log that does not exist is no error.
-func (s *Store) Delete(id ID) error { return s.remove(id, false) }
+func (s *Store) Delete(id ID) error { return s.remove(id, nil) }
 
-func (s *Store) remove(id ID, keep bool) error {
+func (s *Store) remove(id ID, keep func(diskio.Dir) error) error {
 	at, err := s.lockSlot(id, false)
 	if at == nil {
 		return err
@@ -23,18 +23,18 @@ func (s *Store) remove(id ID, keep bool) error {
 	return s.vacate(at, keep)
 }
 
-// vacate closes a slot's log and takes its directory out of the way: it is set
-// aside if keep is set, and otherwise deleted.
-func (s *Store) vacate(at *slot, keep bool) error {
+// vacate closes a slot's log and takes its directory out of the way: it is given
+// to keep if that is set, and otherwise deleted.
+func (s *Store) vacate(at *slot, keep func(diskio.Dir) error) error {
 	dispose := s.discard
-	if keep {
-		dispose = s.renameAsStray
+	if keep != nil {
+		dispose = keep
 	}
 	s.mu.Lock()
 	dir, owned := s.directory(at.logDir, at.foundAs), at.foundAs != ""
 	s.mu.Unlock()
 	if l := at.log; l != nil {
-		_ = l.close(keep) // a log that has failed can be removed all the same
+		_ = l.close(keep != nil) // a log that has failed can be removed all the same
 		l.mu.Lock()
 		l.syncs.deleted, dir, owned = true, l.dir, l.ownsDir
 		l.mu.Unlock()

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,9 @@ func (s *Store) discover(logDir string) error {
 	}
 	if damage != nil {
 		s.logger.Error().Err(damage).Msg("the journal is damaged; its sound parts have been replayed")
+		for _, name := range journal.FileNames(entries) {
+			s.strays.add(dir.Join(name.String() + format.DamagedSuffix)) // one that does not exist is not listed
+		}
 	}
 	for _, entry := range entries {
 		partition, isPartition := format.ParsePartitionDir(entry.Name)
@@ -50,8 +54,8 @@ func (s *Store) discover(logDir string) error {
 			}
 		case strings.HasSuffix(entry.Name, scrapSuffix):
 			s.trash.addAfterSync(filepath.Join(logDir, entry.Name))
-		case strings.HasSuffix(entry.Name, straySuffix):
-			s.warnOfStray(filepath.Join(logDir, entry.Name))
+		case strings.HasSuffix(entry.Name, straySuffix), strings.HasSuffix(entry.Name, format.DamagedSuffix):
+			s.noteStray(filepath.Join(logDir, entry.Name))
 		}
 	}
 	return nil
@@ -79,4 +83,29 @@ func (s *Store) register(partition protocol.TopicPartition, logDir, name string)
 	s.slots[partition] = &slot{id: ID{partition, topicID}, unclaimed: !known, logDir: logDir, foundAs: name}
 	s.counts[logDir]++
 	return nil
+}
+
+// ConfirmID returns the id that a log's checkpoint or watermarks give it, or else id. A start goes by
+// partition.metadata, which has no checksum; if that is wrong, it is written anew.
+// It is for a log that has not been opened.
+func (s *Store) ConfirmID(id ID) ID {
+	dir, found := s.foundDir(id)
+	if !found {
+		return id
+	}
+	listing, err := checkpoint.ReadListing(dir)
+	if err != nil {
+		return id
+	}
+	topicID := cmp.Or(listing.Saved.TopicID, listing.Tail.TopicID, id.TopicID)
+	if topicID == id.TopicID {
+		return id
+	}
+	s.logger.Warn().Str("file", dir.Join(format.TopicIDFile)).Msg("replacing a topic id that is not the one in the log's checkpoint")
+	_ = dir.Remove(format.TopicIDFile) // opening the log writes it; failing that, the next start gets here again
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := s.slots[id.TopicPartition]
+	at.id.TopicID = topicID
+	return at.id
 }

@@ -24,6 +24,7 @@ func (d *durability) syncData() error {
 		files = append(files, s.Data)
 	}
 	end, anchored, namesUnsynced := l.segments.EndPlace(), d.anchored, d.namesUnsynced
+	tail := checkpoint.TailOf(l.id.TopicID, end.Segment)
 	d.namesUnsynced = false
 	l.mu.Unlock()
 
@@ -51,6 +52,7 @@ func (d *durability) syncData() error {
 	d.reach(end)
 	marks := d.watermarks()
 	l.mu.Unlock()
+	l.saved.Tail = tail
 	return l.saved.NoteWatermarks(marks)
 }
 

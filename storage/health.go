@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"errors"
+	"io"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
@@ -22,6 +23,8 @@ type health struct {
 	refusal atomic.Pointer[error]
 	// closing is closed to ask long work on the log to give up.
 	closing chan struct{}
+	// noteDamage records on disk that the log has failed for damage. It is called with no lock held.
+	noteDamage func(cause error)
 }
 
 // usable returns the error that a closed or offline log gives to every caller.
@@ -50,19 +53,27 @@ func (h *health) ioError(err error) error {
 
 // fail takes the log offline. It needs no lock, and may be called under any.
 func (h *health) fail(cause error) error {
+	if errors.Is(cause, io.ErrUnexpectedEOF) && !diskio.IsDamage(cause) {
+		cause = &diskio.DamageError{Path: h.id.String(), Reason: "a file ends before what was written to it"}
+	}
 	err := h.offlineError(cause)
 	if h.refusal.CompareAndSwap(nil, &err) {
 		h.logger().Error().Err(err).Msg("log is offline")
-		if notify := h.store.options.Load().OnOffline; notify != nil {
-			h.store.tasks.start(func() { notify(h.id, err) })
-		}
+		h.store.tasks.start(func() {
+			if diskio.IsDamage(cause) {
+				h.noteDamage(cause)
+			}
+			if notify := h.store.options.Load().OnOffline; notify != nil {
+				notify(h.id, err)
+			}
+		})
 	}
 	return h.usable()
 }
 
 func (h *health) offlineError(cause error) error {
 	if diskio.IsDamage(cause) {
-		return protocol.Errorf(kerr.KafkaStorageError, "log %s is offline: %w; stop the broker and run klamm repair", h.id, cause)
+		return protocol.Errorf(kerr.KafkaStorageError, "log %s is offline: %w; unless another broker has a sound copy, stop this one and run klamm repair", h.id, cause)
 	}
 	return protocol.Errorf(kerr.KafkaStorageError, "log %s is offline: %w", h.id, cause)
 }

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -42,13 +41,15 @@ func (l *Log) open() error {
 func (l *Log) load() (inherited bool, err error) {
 	r, err := recovery.Run(l.dir, recovery.Options{
 		IndexIntervalBytes: l.config.IndexIntervalBytes, ProducerExpiration: l.store.options.Load().ProducerExpiration, Logger: l.logger,
+		Expected: l.config.Expected,
 	})
 	if err != nil {
 		return false, err
 	}
 	l.segments.Replace(r.Segments)
 	l.state, l.checkpoints.snapshotOffset = r.State, r.SnapshotOffset
-	l.saved = checkpoint.Writer{Checkpoint: r.Saved, SavedAt: time.Now(), Watermarks: r.Watermarks, Epochs: r.SavedEpochs}
+	l.saved = checkpoint.Writer{Checkpoint: r.Saved, SavedAt: time.Now(), Watermarks: r.Watermarks, Tail: r.Tail, Epochs: r.SavedEpochs}
+	l.saved.Tail.TopicID = l.id.TopicID
 	l.saved.Attach(l.dir)
 	l.syncs.anchored, l.syncs.namesUnsynced = len(r.Saved.Segments) > 0, true
 	l.startOffset = min(max(r.Watermarks.StartOffset, r.Segments[0].BaseOffset), l.end())
@@ -79,7 +80,7 @@ func (l *Log) reload(baseOffset, size int64) error {
 		return l.fail(err)
 	}
 	if s := l.active(); s.BaseOffset != baseOffset || s.Size != size {
-		return l.fail(fmt.Errorf("%s could be read back only up to position %d", s.Data.Path, s.Size))
+		return l.fail(&diskio.DamageError{Path: s.Data.Path, Position: s.Size, Reason: "the log could be read back only up to here"})
 	}
 	return nil
 }

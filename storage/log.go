@@ -16,6 +16,7 @@ type Log struct {
 	checkpoints checkpointer
 	cleaner     cleaner
 	search      searcher
+	checked     lastCheck
 	// jitter, from 0 to 1, is the share of segment.jitter.ms by which the active
 	// segment closes early. mu guards it.
 	jitter float64
@@ -25,7 +26,7 @@ type Log struct {
 func newLog(s *Store, id ID, config Config, dir diskio.Dir, onDisk bool) *Log {
 	l := &Log{jitter: rand.Float64()}
 	core := &l.logCore
-	l.id, l.store, l.closing = id, s, make(chan struct{})
+	l.id, l.store, l.closing, l.noteDamage = id, s, make(chan struct{}), l.markDamaged
 	dir.Failure = &diskio.FirstFailure{Notify: func(err error) { _ = l.fail(err) }} // which logs it
 	l.config, l.dir, l.ownsDir, l.onDisk = config.withDefaults(), dir, onDisk, onDisk
 	l.saved.Attach(dir)

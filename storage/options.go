@@ -9,6 +9,7 @@ import (
 
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/recovery"
 )
 
 // Options configure a [Store]. Except for InitialTaskDelay, a duration or a size
@@ -82,7 +83,12 @@ type Config struct {
 	FileDeleteDelayMs, DeleteRetentionMs     int64
 	MinCompactionLagMs, MaxCompactionLagMs   int64
 	MinCleanableDirtyRatio                   float64
+	// Expected matters only to the recovery of the log.
+	Expected Expected
 }
+
+// Expected is what the cluster's metadata says of a log's latest batches.
+type Expected = recovery.Expected
 
 func (c Config) withDefaults() Config {
 	// An index entry has 31 bits for a position.

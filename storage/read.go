@@ -39,6 +39,8 @@ type Read struct {
 	MaxBytes int
 	// MinOneBatch lets the first batch exceed MaxBytes.
 	MinOneBatch bool
+	// Check has the batches read and checked, and the log taken offline if they are damaged.
+	Check bool
 }
 
 // Fetched is the result of a read.
@@ -151,6 +153,11 @@ func (r *reading) run(ctx context.Context, fetched *Fetched) (err error) {
 			fetched.More, fetched.Filled = true, maxBytes > 0
 		} else {
 			r.to = whole
+		}
+	}
+	if r.Check {
+		if err := r.check(ctx); err != nil {
+			return err
 		}
 	}
 	if r.to.Position <= r.from.Position {

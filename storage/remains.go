@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage/internal/checkpoint"
 	"github.com/klamm/klamm/storage/internal/diskio"
 	"github.com/klamm/klamm/storage/internal/format"
 	"github.com/klamm/klamm/storage/internal/segment"
@@ -24,9 +25,7 @@ func (s *Store) Remains(ctx context.Context, id ID) (endOffset int64, leaderEpoc
 		return 0, -1, err
 	}
 	defer at.busy.Unlock()
-	s.mu.Lock()
-	dir, found := s.directory(at.logDir, at.foundAs), at.foundAs != "" && (at.id == id || at.unclaimed)
-	s.mu.Unlock()
+	dir, found := s.foundDir(id)
 	if !found {
 		return 0, -1, nil
 	}
@@ -54,4 +53,28 @@ func (s *Store) Remains(ctx context.Context, id ID) (endOffset int64, leaderEpoc
 		}
 	}
 	return 0, -1, nil
+}
+
+// SavedHighWatermark returns the high watermark in the files of a log that does not open, or 0.
+func (s *Store) SavedHighWatermark(id ID) int64 {
+	dir, found := s.foundDir(id)
+	if !found {
+		return 0
+	}
+	listing, err := checkpoint.ReadListing(dir)
+	if err != nil {
+		return 0
+	}
+	return listing.Watermarks.HighWatermark
+}
+
+// foundDir returns the directory in which the start found a log.
+func (s *Store) foundDir(id ID) (dir diskio.Dir, found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := s.slots[id.TopicPartition]
+	if at == nil || at.foundAs == "" || at.id != id && !at.unclaimed {
+		return dir, false
+	}
+	return s.directory(at.logDir, at.foundAs), true
 }

@@ -39,6 +39,7 @@ type Store struct {
 	shortages zerolog.Logger
 	tasks     *tasks
 	trash     trash
+	strays    strayList
 	// naming is shared to make a log's directory, and held alone to rename one into place.
 	naming sync.RWMutex
 
@@ -134,7 +135,7 @@ func (s *Store) Log(id ID, config Config) (*Log, error) {
 			defer at.busy.Unlock()
 			return s.open(at, id, config)
 		}
-		err = s.vacate(at, false)
+		err = s.vacate(at, nil)
 		at.busy.Unlock()
 		if err != nil {
 			return nil, err
@@ -201,6 +202,9 @@ func (s *Store) open(at *slot, id ID, config Config) (*Log, error) {
 	l := newLog(s, id, config, dir, onDisk)
 	if onDisk {
 		if err := l.open(); err != nil {
+			if diskio.IsDamage(err) {
+				l.markDamaged(err)
+			}
 			_ = l.close(false) // only lets go of the files
 			return nil, l.offlineError(err)
 		}

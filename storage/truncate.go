@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"math"
 	"slices"
@@ -81,6 +82,10 @@ func (l *Log) truncate(offset int64) error {
 	// The checkpoint stays good if all that it covers stays.
 	saved := l.saved.Checkpoint
 	if saved.EndOffset > cut.Offset || saved.EndOffset == cut.Offset && at < l.segments.NumberAt(saved.EndOffset) {
+		// The segment is about to lose its header sum, and be believed as it is read.
+		if err := s.EachBatch(context.Background(), func(protocol.Batch) error { return nil }); err != nil {
+			return err
+		}
 		saved = saved.Without(s.BaseOffset, math.MaxInt64)
 		saved.EndOffset, saved.Decided = s.BaseOffset, slices.Clone(l.state.Producers.Transactions.Decided)
 	}
@@ -107,6 +112,7 @@ func (l *Log) truncate(offset int64) error {
 // lowerCheckpoint withdraws the promises about what lies from offset on, so that a crash
 // in the middle of cutting it is not taken for damage.
 func (l *Log) lowerCheckpoint(saved checkpoint.Checkpoint, marks checkpoint.Watermarks, offset int64) error {
+	l.saved.Tail = checkpoint.Tail{TopicID: l.id.TopicID}
 	if err := errors.Join(l.saved.SaveWatermarks(marks), l.syncs.anchor()); err != nil {
 		return err
 	}

@@ -84,7 +84,7 @@ func (d *dumper) run() error {
 	case name == format.CheckpointFile:
 		return dumpWhole(d, checkpoint.Decode, d.checkpoint)
 	case name == format.WatermarksFile:
-		return dumpWhole(d, checkpoint.DecodeWatermarks, d.watermarks)
+		return dumpWhole(d, checkpoint.DecodeWatermarksFile, d.watermarks)
 	case name == format.TopicIDFile:
 		return dumpWhole(d, checkpoint.DecodeTopicID, func(id protocol.UUID) { _ = d.line("topicId=%s", id) })
 	case !slices.Contains(segment.IndexSuffixes[:], suffix):

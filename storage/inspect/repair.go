@@ -93,9 +93,12 @@ func (r *repair) run() (err error) {
 		return err
 	}
 	// What lies past the synced offset is a torn write, for recovery to cut.
-	if !slices.ContainsFunc(r.Losses, func(loss segment.Loss) bool { return loss.FromOffset < r.Watermarks.EndOffset }) {
+	if !r.Has(format.DamagedFile) && !slices.ContainsFunc(r.Losses, func(loss segment.Loss) bool { return loss.FromOffset < r.Watermarks.EndOffset }) {
 		r.Losses = nil
 		return nil
+	}
+	if len(r.Losses) == 0 {
+		r.Losses = []segment.Loss{{DamageError: diskio.DamageError{Path: r.dir.Path, Reason: "a broker found damage, but every batch passes its CRC and is kept as it is"}}}
 	}
 	if err := r.keepOriginals(); err != nil {
 		return err
@@ -105,7 +108,10 @@ func (r *repair) run() (err error) {
 			return err
 		}
 	}
-	return r.writeCheckpoint()
+	if err := r.writeCheckpoint(); err != nil {
+		return err
+	}
+	return r.dir.Remove(format.DamagedFile)
 }
 
 // salvage walks the sound batches of the segment with the given number.
@@ -121,8 +127,16 @@ func (r *repair) examine() error {
 	endsAt := map[string]int64{}
 	for i, base := range r.BaseOffsets {
 		known, endOffset := len(r.Losses), base
-		err := r.salvage(i, func(batch protocol.Batch, _ int64) error {
-			endOffset = batch.LastOffset() + 1
+		var sum segment.HeaderSum
+		err := r.salvage(i, func(batch protocol.Batch, position int64) error {
+			endOffset, sum = batch.LastOffset()+1, sum.With(batch, position)
+			if len(r.Losses) > known {
+				return nil
+			}
+			// Nothing tells which batch has changed, and the records of all are whole.
+			if damage, ok := errors.AsType[*diskio.DamageError](r.CheckHeaders(base, position+int64(len(batch)), sum)); ok {
+				r.Losses = append(r.Losses, segment.Loss{DamageError: *damage, FromOffset: base, ToOffset: base})
+			}
 			return nil
 		}, func(loss segment.Loss) { r.Losses = append(r.Losses, loss) })
 		if err != nil {
@@ -210,6 +224,7 @@ func (r *repair) writeCheckpoint() error {
 		return err
 	}
 	mended := r.Saved
+	mended.Epochs = "" // they reach only as far as the old checkpoint
 	for _, loss := range r.Losses {
 		if base, _, ok := format.ParseOffsetFile(filepath.Base(loss.Path)); ok {
 			mended = mended.Without(base, base+1)

@@ -21,6 +21,9 @@ type Checkpoint struct {
 	Head
 	Segments []segment.Saved
 	Decided  []producers.Decision
+	// Epochs is the history of leaders, as in leader-epoch-checkpoint, which
+	// has no checksum. If it is empty, that file is all there is.
+	Epochs string
 }
 
 // Head is the part of a checkpoint that has a fixed size.
@@ -30,7 +33,8 @@ type Head struct {
 	DirtyOffset int64
 }
 
-const version = 0
+// Version 0 lacks the epochs, and the header sum at the end of each segment.
+const version = 1
 
 // Encode returns the content of the file.
 func (c Checkpoint) Encode() []byte {
@@ -38,26 +42,40 @@ func (c Checkpoint) Encode() []byte {
 	for _, part := range []any{c.Head, [2]int32{int32(len(c.Segments)), int32(len(c.Decided))}, c.Segments, c.Decided} {
 		body, _ = binary.Append(body, binary.BigEndian, part) // fails only for types of no fixed size
 	}
-	return format.AddChecksum(version, body)
+	return format.AddChecksum(version, append(body, c.Epochs...))
 }
 
 // Decode undoes [Checkpoint.Encode].
 func Decode(data []byte) (c Checkpoint, err error) {
+	entry := make([]byte, binary.Size(segment.Saved{}))
+	stored := entry
 	body, err := format.StripChecksum(version, data)
+	if old, notOld := format.StripChecksum(0, data); notOld == nil {
+		body, err, stored = old, nil, entry[:len(entry)-binary.Size(segment.HeaderSum(0))]
+	}
 	if err != nil {
 		return c, err
 	}
 	var counts [2]uint32
-	reader := bytes.NewReader(body)
+	reader := bytes.NewBuffer(body)
 	read := func(part any) error { return binary.Read(reader, binary.BigEndian, part) }
 	if err := errors.Join(read(&c.Head), read(&counts)); err != nil {
 		return c, err
 	}
-	if int64(counts[0])*int64(binary.Size(segment.Saved{}))+int64(counts[1])*int64(binary.Size(producers.Decision{})) != int64(reader.Len()) {
+	epochBytes := int64(reader.Len()) - int64(counts[0])*int64(len(stored)) - int64(counts[1])*int64(binary.Size(producers.Decision{}))
+	if epochBytes < 0 || epochBytes > 0 && len(stored) < len(entry) {
 		return c, errors.New("the number of entries does not match the size")
 	}
 	c.Segments, c.Decided = make([]segment.Saved, counts[0]), make([]producers.Decision, counts[1])
-	return c, errors.Join(read(c.Segments), read(c.Decided))
+	for i := range c.Segments {
+		copy(stored, reader.Next(len(stored)))
+		if _, err := binary.Decode(entry, binary.BigEndian, &c.Segments[i]); err != nil {
+			return c, err
+		}
+	}
+	err = read(c.Decided)
+	c.Epochs = reader.String()
+	return c, err
 }
 
 // Last returns the last segment that the checkpoint lists, if it lists any.

@@ -23,6 +23,8 @@ type Listing struct {
 	Saved Checkpoint
 	// Watermarks are the highest that either file knows.
 	Watermarks Watermarks
+	// Tail describes no segment unless it is later than the checkpoint.
+	Tail Tail
 	// Inherited says that nothing tells how far the log was synced, as in a
 	// directory that Kafka wrote. All but the last segment then count as synced.
 	Inherited bool
@@ -48,9 +50,15 @@ func ReadListing(d diskio.Dir) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	marks, _, err := diskio.ReadOptional(d, format.WatermarksFile, DecodeWatermarks)
+	marks, _, err := diskio.ReadOptional(d, format.WatermarksFile, func(data []byte) (Watermarks, error) {
+		v.Tail, _ = decodeTail(data) // the first release wrote none
+		return DecodeWatermarks(data)
+	})
 	if err != nil {
 		return nil, err
+	}
+	if v.Tail.EndOffset <= saved.EndOffset {
+		v.Tail = Tail{TopicID: v.Tail.TopicID}
 	}
 	v.Saved, v.Watermarks = saved, marks.RaisedTo(saved.Watermarks)
 	if !found {
@@ -130,7 +138,7 @@ func (v *Listing) MayBeMerged(baseOffset int64) bool {
 // bear that out. Only the tail may have grown since.
 func (v *Listing) FromCheckpoint(baseOffset int64, isTail bool) *segment.Segment {
 	saved, listed := v.listed(baseOffset)
-	if !listed {
+	if !listed || v.Has(format.DamagedFile) {
 		return nil
 	}
 	data := v.DataFile(baseOffset)

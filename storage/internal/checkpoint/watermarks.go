@@ -18,16 +18,16 @@ type Watermarks struct {
 	EndOffset int64
 }
 
-const watermarksVersion = 0
+const watermarksVersion, watermarksBytes = 0, 30
 
-// Encode returns the content of the file.
+// Encode returns the start of the file.
 func (w Watermarks) Encode() []byte {
 	return format.AddChecksum(watermarksVersion, kbin.AppendInt64(kbin.AppendInt64(kbin.AppendInt64(nil, w.StartOffset), w.HighWatermark), w.EndOffset))
 }
 
 // DecodeWatermarks undoes [Watermarks.Encode].
 func DecodeWatermarks(data []byte) (Watermarks, error) {
-	body, err := format.StripChecksum(watermarksVersion, data)
+	body, err := format.StripChecksum(watermarksVersion, data[:min(len(data), watermarksBytes)])
 	if err != nil {
 		return Watermarks{}, err
 	}

@@ -17,6 +17,8 @@ type Writer struct {
 	Checkpoint Checkpoint
 	SavedAt    time.Time
 	Watermarks Watermarks
+	// Tail is written with the next watermarks.
+	Tail Tail
 	// Epochs is the content of their file, or nil if that must be written again.
 	Epochs []byte
 
@@ -32,10 +34,10 @@ func (w *Writer) Retire() { w.watermarksFile.Retire() }
 
 // Create writes the files that a new log begins with, and syncs none.
 func (w *Writer) Create(topicID protocol.UUID, history []byte) error {
-	w.Epochs = history
+	w.Epochs, w.Tail = history, Tail{TopicID: topicID}
 	return errors.Join(
 		w.dir.Write(format.TopicIDFile, EncodeTopicID(topicID)),
-		w.dir.Write(format.WatermarksFile, Watermarks{}.Encode()),
+		w.dir.Write(format.WatermarksFile, append(Watermarks{}.Encode(), w.Tail.encode()...)),
 		w.dir.Write(format.EpochsFile, history),
 	)
 }
@@ -76,9 +78,10 @@ func (w *Writer) NoteWatermarks(marks Watermarks) error {
 }
 
 func (w *Writer) writeWatermarks(marks Watermarks) error {
-	err := w.watermarksFile.Write(marks.Encode(), 0)
+	data := append(marks.Encode(), w.Tail.encode()...)
+	err := w.watermarksFile.Write(data, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = w.dir.Write(format.WatermarksFile, marks.Encode())
+		err = w.dir.Write(format.WatermarksFile, data)
 	}
 	if err == nil {
 		w.Watermarks = marks

@@ -23,6 +23,8 @@ const (
 	CheckpointFile = "klamm-checkpoint"
 	WatermarksFile = "klamm-watermarks"
 	MovedFile      = "klamm-moved"
+	// DamagedFile says why the log was found damaged, and has the next recovery read all of it.
+	DamagedFile = "klamm-damaged"
 )
 
 // Further suffixes mark what is not yet, or no longer, part of a log.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"sort"
 	"strings"
 	"time"
@@ -24,6 +25,7 @@ import (
 type Options struct {
 	IndexIntervalBytes int
 	ProducerExpiration time.Duration
+	Expected           Expected
 	// Logger is called only if there is something to report.
 	Logger func() *zerolog.Logger
 }
@@ -43,6 +45,9 @@ type Result struct {
 type recovery struct {
 	Result
 	options Options
+	tail    tailCheck
+	// altered is damage that no crash can explain, however far the log was synced.
+	altered error
 
 	reported  time.Time
 	bytesRead int64
@@ -58,6 +63,7 @@ func Run(d diskio.Dir, options Options) (*Result, error) {
 		return nil, &losses[0].DamageError
 	}
 	r := &recovery{Result: Result{Listing: v, SnapshotOffset: -1}, options: options, reported: time.Now()}
+	r.tail = newTailCheck(v, options.Expected)
 	if err := r.run(); err != nil {
 		for _, s := range r.Segments {
 			s.Retire()
@@ -88,6 +94,11 @@ func (r *recovery) run() error {
 	if haveEpochs && len(r.Saved.Segments) > 0 {
 		r.SavedEpochs = history.Encode()
 	}
+	if checked, err := epochs.Decode([]byte(r.Saved.Epochs)); err == nil && (!haveEpochs || !slices.Equal(checked, history)) {
+		// The file is damaged or newer. The batches tell what came after the checkpoint.
+		checked.DropFrom(r.Saved.EndOffset)
+		history, haveEpochs = checked, true
+	}
 
 	first, resumed, snapshot, err := r.startingPoint(haveEpochs)
 	if err != nil {
@@ -105,6 +116,11 @@ func (r *recovery) run() error {
 	}
 	// A broker that restarts often may never reach its first periodic check.
 	r.Producers.Expire(time.Now().Add(-r.options.ProducerExpiration))
+	if r.Has(format.DamagedFile) {
+		if err := r.Dir.Remove(format.DamagedFile); err != nil {
+			return err
+		}
+	}
 	return r.removeLeftovers()
 }
 

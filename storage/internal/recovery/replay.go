@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,14 +26,26 @@ func (r *recovery) read(s *segment.Segment, state *logstate.State) error {
 	batches.Position, batches.MinOffset = s.Size, s.EndOffset
 	batches.MaxOffset = min(batches.MaxOffset, r.LastOffsetOf(s.BaseOffset))
 	modified := r.DataFile(s.BaseOffset).Modified
+	leapt := false
 	err := batches.Each(func(batch protocol.Batch) error {
+		leapt = batch.BaseOffset() != s.EndOffset
+		if r.altered = r.tail.next(s, batch, state.Epochs.Latest()); r.altered != nil {
+			return r.altered
+		}
 		state.Track(s, batch, r.options.IndexIntervalBytes, producers.AssumedWriteMs(modified, batch.MaxTimestamp()))
+		if r.altered = r.CheckHeaders(s.BaseOffset, s.Size, s.HeaderSum); r.altered != nil {
+			return r.altered
+		}
 		r.progress(s, batch)
 		return diskio.IgnoreFull(s.FlushIndexes(segment.PageBytes))
 	})
 	if diskio.IsDamage(err) {
 		if old := batches.RefuseOldFormat(); old != nil {
 			return old
+		}
+		// A batch that has leapt over the next one must not be kept, and that one cut as torn.
+		if r.altered == nil && leapt && batches.AtWholeBatch() {
+			r.altered = err
 		}
 	}
 	return err
@@ -124,6 +137,9 @@ func (r *recovery) cut(torn error) error {
 	last := r.Segments[len(r.Segments)-1]
 	if torn != nil && !diskio.IsDamage(torn) {
 		return torn
+	}
+	if err := cmp.Or(r.altered, r.tail.end()); err != nil {
+		return err
 	}
 	if last.EndOffset < r.Watermarks.EndOffset {
 		if torn == nil {

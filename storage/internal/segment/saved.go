@@ -9,12 +9,13 @@ import (
 // Saved is a segment as a checkpoint stores it, field by field.
 type Saved struct {
 	Summary
-	Indexes [indexKinds]extent
+	Indexes   [indexKinds]extent
+	HeaderSum HeaderSum
 }
 
 // Saved describes the segment and the index entries that are in its files.
 func (s *Segment) Saved() Saved {
-	saved := Saved{Summary: s.Summary}
+	saved := Saved{Summary: s.Summary, HeaderSum: s.HeaderSum}
 	for kind := range s.indexes {
 		saved.Indexes[kind] = s.indexes[kind].extent
 	}
@@ -25,7 +26,7 @@ func (s *Segment) Saved() Saved {
 // files contradict that. files lists d by name. Only the tail's may have grown.
 func Restore(d diskio.Dir, saved Saved, files map[string]vfs.Info, isTail bool) *Segment {
 	s := New(d, saved.BaseOffset, "")
-	s.Summary, s.Changed, s.Verified = saved.Summary, false, false
+	s.Summary, s.HeaderSum, s.Changed, s.Verified = saved.Summary, saved.HeaderSum, false, false
 	for kind := range s.indexes {
 		s.indexes[kind].extent = saved.Indexes[kind]
 		info, exists := files[format.OffsetFile(s.BaseOffset, IndexSuffixes[kind])]

@@ -45,10 +45,25 @@ func (s *Segment) Scan(ctx context.Context, size int64) Scanner {
 	return NewScanner(ctx, s.Data, s.Data.Path, s.BaseOffset, size, make([]byte, min(size, diskio.ChunkBytes)))
 }
 
-// EachBatch visits every batch of the segment.
+// EachBatch visits every batch of the segment. That one of them had a wrong offset or
+// leader epoch may show only after the last.
 func (s *Segment) EachBatch(ctx context.Context, visit func(protocol.Batch) error) error {
+	return s.EachBatchIn(ctx, s.Data, visit)
+}
+
+// EachBatchIn is EachBatch through another way of reading the segment's file.
+func (s *Segment) EachBatchIn(ctx context.Context, file io.ReaderAt, visit func(protocol.Batch) error) error {
 	batches := s.Scan(ctx, s.Size)
-	return batches.Each(visit)
+	batches.file = file
+	var sum HeaderSum
+	err := batches.Each(func(batch protocol.Batch) error {
+		sum = sum.With(batch, batches.Position-int64(len(batch)))
+		return visit(batch)
+	})
+	if err == nil && !s.HeaderSum.Admits(sum) {
+		return HeadersChanged(s.Data.Path)
+	}
+	return err
 }
 
 func (s *Scanner) more() bool { return s.Position < s.size }

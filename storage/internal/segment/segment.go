@@ -35,6 +35,8 @@ type Segment struct {
 	Summary
 	Data    *diskio.Handle
 	indexes [indexKinds]index
+	// HeaderSum covers the fields of its batches that their own CRCs do not.
+	HeaderSum HeaderSum
 
 	// reachedTimestamp is the latest time in this segment or any before it. Unlike
 	// MaxTimestamp it never falls from one segment to the next, so it can be searched.
@@ -159,6 +161,7 @@ func (s *Segment) Extend(batch protocol.Batch, indexIntervalBytes int) {
 		s.IndexedPosition = s.Size
 		s.indexMaxTimestamp()
 	}
+	s.HeaderSum = s.HeaderSum.With(batch, s.Size)
 	s.Size += int64(len(batch))
 	s.EndOffset = lastOffset + 1
 	s.Changed = true

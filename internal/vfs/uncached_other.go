@@ -1,0 +1,5 @@
+//go:build !linux
+
+package vfs
+
+func bypassCache(file File) Reader { return file }
