@@ -20,6 +20,7 @@ import (
 	"github.com/klamm/klamm/cmd/klamm/internal/doctorcmd"
 	"github.com/klamm/klamm/cmd/klamm/internal/faultcmd"
 	"github.com/klamm/klamm/cmd/klamm/internal/standin"
+	"github.com/klamm/klamm/cmd/klamm/internal/straycmd"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
 
@@ -74,7 +75,7 @@ func newRootCommand() *cobra.Command {
 		newVersionCommand(),
 	)
 	root.AddCommand(client.Commands()...)
-	root.AddCommand(doctorcmd.Command(), faultcmd.Command())
+	root.AddCommand(doctorcmd.Command(), faultcmd.Command(), straycmd.Command())
 	return root
 }
 

@@ -117,7 +117,7 @@ func (c Controller) retire(broker metadata.Broker) []metadata.Record {
 }
 
 // ReplicaFailed takes one replica whose log is offline out of service until
-// its broker registers again.
+// its broker registers again, or has emptied it.
 func (c Controller) ReplicaFailed(brokerID int32, topicID protocol.UUID, partition int32) []metadata.Record {
 	topic := c.Image.TopicByID(topicID)
 	if state := topic.Partition(partition); state == nil || !slices.Contains(state.Replicas, brokerID) {
@@ -127,6 +127,21 @@ func (c Controller) ReplicaFailed(brokerID int32, topicID protocol.UUID, partiti
 	d.change(topic, partition, func(p *draft) {
 		p.Offline = union(p.Offline, brokerID)
 		// A repair may cut the log, however cleanly the broker stops.
+		p.doubt(brokerID)
+	})
+	return d.finish()
+}
+
+// ReplicaEmptied lets a failed replica be copied anew, once its broker has set the log aside.
+// The leader epoch rises, so a late repeat of the call changes nothing.
+func (c Controller) ReplicaEmptied(brokerID int32, topicID protocol.UUID, partition, leaderEpoch int32) []metadata.Record {
+	topic := c.Image.TopicByID(topicID)
+	if state := topic.Partition(partition); state == nil || state.LeaderEpoch != leaderEpoch || !slices.Contains(state.Offline, brokerID) {
+		return nil
+	}
+	d := c.begin()
+	d.change(topic, partition, func(p *draft) {
+		p.Offline, p.wiped, p.voidsFetches = without(p.Offline, brokerID), []int32{brokerID}, true
 		p.doubt(brokerID)
 	})
 	return d.finish()

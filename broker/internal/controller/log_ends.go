@@ -104,6 +104,8 @@ func (d *decision) longestLog(key partitionKey, p *draft, candidates []metadata.
 		return 0, longest, false
 	}
 	var offline []metadata.LogEnd
+	// complete says that a sound log had every committed record on disk when its broker stopped.
+	complete := false
 	for _, candidate := range candidates {
 		if known && candidate.MaxOffset != metadata.UnknownOffset && candidate.MaxOffset <= longest.Offset {
 			continue
@@ -113,10 +115,17 @@ func (d *decision) longestLog(key partitionKey, p *draft, candidates []metadata.
 			return 0, longest, false
 		case end.Offline || slices.Contains(p.Offline, candidate.Broker):
 			offline = append(offline, end)
-		case !known || end.Offset > longest.Offset && end.Covers(longest):
-			broker, longest, known = candidate.Broker, end, true
+		default:
+			complete = complete || end.Synced && slices.Contains(p.LastKnownELR, candidate.Broker)
+			if !known || end.Offset > longest.Offset && end.Covers(longest) {
+				broker, longest, known = candidate.Broker, end, true
+			}
 		}
 	}
 	// An offline log cannot lead, but is waited for if a restart or a repair could bring back more.
-	return broker, longest, known && !slices.ContainsFunc(offline, func(end metadata.LogEnd) bool { return !longest.Covers(end) })
+	// What it has beyond a complete log was never committed, unless its own high watermark says otherwise.
+	return broker, longest, known && !slices.ContainsFunc(offline, func(end metadata.LogEnd) bool {
+		uncommitted := complete && end.Synced && end.HighWatermark <= longest.Offset
+		return !uncommitted && !longest.Covers(end)
+	})
 }

@@ -211,3 +211,36 @@ func TestLeaderHoldsAllCommittedWhileFewerThanMinISRLoseData(t *testing.T) {
 		}
 	})
 }
+
+func TestOfflineLogIsNotWaitedForWhereAnotherHadEveryCommittedRecordOnDisk(t *testing.T) {
+	for highWatermark, leader := range map[int64]int32{10: 2, 11: noLeader} {
+		c := contested(t, 10, 12)
+		topicID := c.Image.Topic("t").ID
+		c.commit(c.ReplicaFailed(3, topicID, 0))
+		for id, end := range map[int32]metadata.LogEnd{2: {Offset: 10}, 3: {Offset: 12, HighWatermark: highWatermark}} {
+			end.TopicID, end.LeaderEpoch, end.Synced = topicID, c.state().LeaderEpoch, true
+			c.LogEnds[id] = NewLogEnds(c.Image.Broker(id).Epoch, []metadata.LogEnd{end})
+		}
+		c.commit(c.UseLogEnds(2))
+		require.Equal(t, leader, c.state().Leader)
+	}
+}
+
+func TestEmptiedReplicaIsNoCandidateAndItsOldFetchesAreFenced(t *testing.T) {
+	c := replicated(t)
+	topicID := c.Image.Topic("t").ID
+	require.Empty(t, c.ReplicaEmptied(1, topicID, 0, c.state().LeaderEpoch), "it has not failed")
+	c.commit(c.ReplicaFailed(1, topicID, 0))
+	before := c.state()
+	require.Contains(t, brokersOf(before.FormerISR), int32(1))
+
+	c.commit(c.ReplicaEmptied(1, topicID, 0, before.LeaderEpoch))
+	after := c.state()
+	require.Empty(t, after.Offline)
+	require.Empty(t, after.FormerISR)
+	require.Equal(t, before.Leader, after.Leader)
+	require.Greater(t, after.LeaderEpoch, before.LeaderEpoch)
+
+	c.commit(c.ReplicaFailed(1, topicID, 0))
+	require.Empty(t, c.ReplicaEmptied(1, topicID, 0, before.LeaderEpoch), "a late repeat says nothing of the second failure")
+}

@@ -43,6 +43,8 @@ type draft struct {
 	doubted, wiped []int32
 	// voidsProposals raises the partition epoch even if nothing else changes.
 	voidsProposals bool
+	// voidsFetches raises the leader epoch, lest a fetch that a replica sent before it was emptied put it in the ISR.
+	voidsFetches bool
 	// mayHaveLost says that the change gives up on a replica that held all committed records.
 	mayHaveLost bool
 }
@@ -78,7 +80,7 @@ func (d *decision) change(topic *metadata.Topic, index int32, edit func(*draft))
 	}
 	// A change to the ISR alone leaves the leader epoch, so followers keep their
 	// place. Dropping a replica raises it, which fences that replica's fetches.
-	if next.Leader != old.Leader || !containsAll(next.Replicas, old.Replicas) {
+	if next.Leader != old.Leader || !containsAll(next.Replicas, old.Replicas) || next.voidsFetches {
 		next.LeaderEpoch++
 	}
 	if next.mayHaveLost {

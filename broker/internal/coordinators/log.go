@@ -31,7 +31,7 @@ func (l partitionLog) Bounds() (shard.Bounds, error) {
 }
 
 func (l partitionLog) Read(ctx context.Context, dst []byte, offset int64) ([]byte, error) {
-	fetched, err := l.partition.Read(ctx, l.leaderEpoch, storage.Read{Offset: offset, Bound: storage.ToEnd, MaxBytes: loadReadBytes, MinOneBatch: true})
+	fetched, err := l.partition.Read(ctx, l.leaderEpoch, storage.Read{Offset: offset, Bound: storage.ToEnd, MaxBytes: loadReadBytes, MinOneBatch: true, Check: true})
 	if err != nil || fetched.Records == nil {
 		return dst, err
 	}

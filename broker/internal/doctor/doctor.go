@@ -39,6 +39,8 @@ var checks = []func(*examination){
 	(*examination).checkTransactions,
 	(*examination).checkThrottles,
 	(*examination).checkReplicas,
+	(*examination).checkDamage,
+	(*examination).checkStrays,
 	(*examination).checkSegments,
 	(*examination).checkDisks,
 	(*examination).checkHungDisks,

@@ -13,7 +13,9 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
 )
 
 const second = time.Second
@@ -74,6 +76,11 @@ func (p *patient) rebalance(causes ...string) {
 	}
 }
 
+func (p *patient) damage(broker int32, stage replica.DamageStage) {
+	p.place(1, 1, 2)
+	p.Survey.Damaged = []observe.DamagedReplica{{Broker: broker, Damage: replica.Damage{TopicPartition: orders, Cause: "/data/0.log is damaged", Stage: stage}}}
+}
+
 // ailments has, by the evidence that it must give, a way to bring each kind about.
 var ailments = []struct {
 	kind     Kind
@@ -118,6 +125,11 @@ var ailments = []struct {
 	{RetentionLoss, "retention.ms is 20000", func(p *patient) {
 		p.group.Commits[0].Offset, p.reader.Offset, p.partition.RetentionMs = line(0, 1000), 1001, 20_000
 		p.partition.HighWatermark, p.partition.LastStable = line(1000, 1500), 1500
+	}},
+	{DamagedReplica, "on broker 2 is being copied anew from a sound one: /data/0.log", func(p *patient) { p.damage(2, replica.Copying) }},
+	{DamagedReplica, "is the only one in sync", func(p *patient) { p.damage(1, replica.Serving) }},
+	{StrayLogs, "broker 3 keeps 2 logs, of 3 kB, that the cluster does not place there", func(p *patient) {
+		p.Survey.Strays = []observe.Stray{{Broker: 3, Stray: storage.Stray{SizeBytes: 1000}}, {Broker: 3, Stray: storage.Stray{SizeBytes: 2000}}}
 	}},
 	{ManySegments, "1001 segments", func(p *patient) { p.partition.Segments = 1001 }},
 	{DiskFilling, "full in 100 s", func(p *patient) {

@@ -99,10 +99,12 @@ const (
 	LateCommits     Kind = "late-commits"
 	IdleConsumers   Kind = "idle-consumers"
 	ManySegments    Kind = "many-segments"
+	DamagedReplica  Kind = "damaged-replica"
+	StrayLogs       Kind = "stray-logs"
 )
 
 // worstFirst orders the findings of one severity.
 var worstFirst = []Kind{
-	DiskHung, UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, StuckPartition, RebalanceStorm, NoConsumers, StreamsNotReady,
-	FallingBehind, Throttled, HotPartition, LateCommits, IdleConsumers, ManySegments,
+	DiskHung, DamagedReplica, UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, StuckPartition, RebalanceStorm, NoConsumers, StreamsNotReady,
+	FallingBehind, Throttled, HotPartition, LateCommits, IdleConsumers, ManySegments, StrayLogs,
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -154,6 +155,8 @@ var causes = []struct {
 		leaving(c, since)
 		c.edit = func(p *patient) { p.partition.RetentionMs = 60_000 }
 	}},
+	{kind: DamagedReplica, cause: showing(func(p *patient) { p.damage(2, replica.Offline) })},
+	{kind: StrayLogs, cause: showing(func(p *patient) { p.Survey.Strays = []observe.Stray{{Broker: 1}} })},
 	{kind: ManySegments, cause: showing(func(p *patient) { p.partition.Segments = maxSegments + 1 })},
 	{kind: DiskFilling, cause: func(c *clinic, since time.Duration) {
 		if since == 0 {

@@ -69,7 +69,7 @@ var everyRoute = []string{
 	"GET /metrics", "GET doctor?group=secret-group", "GET groups/secret-group", "GET topics/secret-topic", "GET topics/secret-topic/records",
 	"GET topics/secret-topic/tail", "DELETE topics/secret-topic", `POST topics {"name":"new"}`, "DELETE groups/secret-group/members/m",
 	`POST topics/secret-topic/records {"partition":0}`, `POST topics/secret-topic/records {"partition":1}`,
-	`POST groups/secret-group/offsets {"topic":"secret-topic","to":"latest"}`,
+	`POST groups/secret-group/offsets {"topic":"secret-topic","to":"latest"}`, "GET strays", "DELETE brokers/1/strays?path=x",
 }
 
 var listings = []string{"GET /", "GET brokers", "GET topics", "GET groups", "GET doctor"}

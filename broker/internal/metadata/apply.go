@@ -124,6 +124,7 @@ func (r *RemoveTopicRecord) apply(e *edit) error {
 	e.New.topicsByID.delete(string(r.ID[:]))
 	e.New.configs.delete(configKey(kmsg.ConfigResourceTypeTopic, topic.Name))
 	e.New.partitionCount -= len(topic.Partitions)
+	e.noteDeletion(r.ID)
 	e.touch(r.ID)
 	return nil
 }

@@ -38,6 +38,8 @@ type Image struct {
 	credentials              tree[*Credential]
 	delegationTokens         tree[*DelegationToken]
 
+	deletedTopics []protocol.UUID
+
 	// omits is nil except in what [Image.Without] returns.
 	omits func(*Topic) bool
 }

@@ -33,6 +33,7 @@ var kinds = []kind{
 	kindOf[DelegationTokenRecord](18, 2),
 	kindOf[RemoveDelegationTokenRecord](19, 2),
 	kindOf[VoterRecord](20, 2),
+	kindOf[DeletedTopicsRecord](21, 2),
 }
 
 type kind struct {

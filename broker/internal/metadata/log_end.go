@@ -28,6 +28,8 @@ type LogEnd struct {
 	Epochs []EpochEnd
 	// Offline says that the log has failed, and that this is the most that a repair could save.
 	Offline bool
+	// Synced says that the broker has acks=all writes on disk before they commit.
+	Synced bool
 }
 
 // EpochEnd is the offset after a log's last record of a leader epoch.

@@ -69,6 +69,9 @@ func (m *Image) eachRecord(emit func(Record)) {
 			emit(&PartitionRecord{TopicID: topic.ID, Index: int32(index), Partition: *partition})
 		}
 	}
+	if len(m.deletedTopics) > 0 {
+		emit(&DeletedTopicsRecord{IDs: m.deletedTopics})
+	}
 	for record := range m.configs.values() {
 		emit(record)
 	}

@@ -21,12 +21,16 @@ import (
 // brokerPatience bounds the wait for one broker, which may be the one in trouble.
 const brokerPatience = 4 * time.Second
 
-// question and answer pass between brokers as JSON. No probes means a survey.
-type question struct{ Probes []Probe }
+// question and answer pass between brokers as JSON. An empty question asks for a survey.
+type question struct {
+	Probes      []Probe
+	RemoveStray string `json:",omitempty"`
+}
 
 type answer struct {
 	Survey   Survey
 	Readings []Reading
+	Removal  *removal `json:",omitempty"`
 }
 
 // Image returns the metadata that goes with a survey.
@@ -64,7 +68,7 @@ func (o *Observer) Probe(ctx context.Context, probes []Probe) []Reading {
 	for _, probe := range probes {
 		if topic := image.Topic(probe.Topic); topic != nil && int(probe.Partition) < len(topic.Partitions) {
 			leader := topic.Partitions[probe.Partition].Leader
-			questions[leader] = question{append(questions[leader].Probes, probe)}
+			questions[leader] = question{Probes: append(questions[leader].Probes, probe)}
 		}
 	}
 	delete(questions, metadata.NoLeader)
@@ -143,6 +147,9 @@ func (o *Observer) answer(ctx context.Context, q question) answer {
 	// The asker's patience must outlast this broker's own waits.
 	ctx, cancel := context.WithTimeout(ctx, brokerPatience/2)
 	defer cancel()
+	if q.RemoveStray != "" {
+		return answer{Removal: o.removeStray(q.RemoveStray)}
+	}
 	if len(q.Probes) > 0 {
 		return answer{Readings: o.read(ctx, q.Probes)}
 	}

@@ -85,6 +85,7 @@ func (o *Observer) now() time.Duration { return time.Since(o.began) }
 func (o *Observer) Local(ctx context.Context) *Survey {
 	survey := &Survey{Partitions: o.surveyPartitions(), Disks: o.surveyDisks(), Readers: o.surveyReaders(), Losses: o.past.surveyLosses(o.now())}
 	survey.Started = map[int32]time.Time{o.options.NodeID: o.began}
+	o.surveyDamage(survey)
 	o.surveyGroups(ctx, survey)
 	o.surveyTransactions(ctx, survey)
 	for _, t := range o.options.Guard.Quotas.Throttled() {

@@ -28,6 +28,10 @@ type Survey struct {
 	Transactions []Transaction
 	Throttles    []Throttle
 	Disks        []Disk
+	Damaged      []DamagedReplica
+	// Strays are those of the brokers in StraysOf.
+	Strays   []Stray
+	StraysOf []int32
 	// Gaps says in words what could not be learned, such as from a silent broker.
 	Gaps []string
 }
@@ -44,6 +48,8 @@ func (s *Survey) merge(other *Survey) {
 	s.Transactions = append(s.Transactions, other.Transactions...)
 	s.Throttles = append(s.Throttles, other.Throttles...)
 	s.Disks = append(s.Disks, other.Disks...)
+	s.Damaged = append(s.Damaged, other.Damaged...)
+	s.Strays, s.StraysOf = append(s.Strays, other.Strays...), append(s.StraysOf, other.StraysOf...)
 	s.Gaps = append(s.Gaps, other.Gaps...)
 }
 

@@ -73,7 +73,7 @@ func read(ctx context.Context, partition *replica.Partition, from cursor, end po
 	}
 	confirmation := replica.NewConfirmation(ctx)
 	fetch := replica.Fetch{
-		Read:        storage.Read{Offset: from.Offset, Bound: storage.ToLastStable, MaxBytes: readBytes, MinOneBatch: true},
+		Read:        storage.Read{Offset: from.Offset, Bound: storage.ToLastStable, MaxBytes: readBytes, MinOneBatch: true, Check: true},
 		LeaderEpoch: end.LeaderEpoch, LastEpoch: -1, Follower: rules.Member{ID: -1}, Confirmation: &confirmation,
 	}
 	if from.LeaderEpoch != end.LeaderEpoch {

@@ -72,22 +72,35 @@ func (s *Set) Apply(change metadata.Change) {
 	}
 }
 
-// setStraysAside keeps the logs that a start finds and the image does not place
-// here. Most were deleted or moved while the broker was down, but the only copy
-// of a topic that restored controllers have forgotten looks just the same.
+// setStraysAside deals with the logs that a start finds and the image does not place here.
 func (s *Set) setStraysAside(image *metadata.Image) {
+	// On a disk that ignores case, the first release could leave one topic's id in
+	// the directory of another. Opening that other topic would delete it.
+	belongs := func(id storage.ID) bool { return s.assigned(image, id) && image.TopicByID(id.TopicID).Name == id.Topic }
 	for _, id := range s.store.List() {
-		// On a disk that ignores case, the first release could leave one topic's id in
-		// the directory of another. Opening that other topic would delete it.
-		if s.assigned(image, id) && image.TopicByID(id.TopicID).Name == id.Topic {
+		if belongs(id) {
 			continue
 		}
+		// Taking a damaged id for another topic's would leave an empty replica that the controller trusts.
+		if id = s.store.ConfirmID(id); !belongs(id) {
+			s.removeMissed(image, id)
+		}
+	}
+}
+
+// removeMissed removes a log that the broker was not seen to lose. It deletes one whose topic is
+// known to have been deleted, and keeps any other. Most of those were moved, but the only
+// copy of a topic that restored controllers have forgotten looks just the same.
+func (s *Set) removeMissed(image *metadata.Image, id storage.ID) {
+	if image.WasDeleted(id.TopicID) {
+		s.removeLogSoon(id, s.store.Delete)
+	} else {
 		s.removeLogSoon(id, s.store.SetAside)
 	}
 }
 
 // removeUnassigned deletes the logs that a change takes away from this broker.
-// A snapshot shows no more than a start does, so what it takes is set aside.
+// A snapshot shows no more than a start does, so what it takes may be set aside.
 func (s *Set) removeUnassigned(change metadata.Change) {
 	for _, topicID := range change.Topics {
 		if topic := change.Old.TopicByID(topicID); topic != nil {
@@ -120,7 +133,7 @@ func (s *Set) remove(change metadata.Change, id storage.ID) {
 		s.announce(partition, before)
 	}
 	if change.ViaSnapshot {
-		s.removeLogSoon(id, s.store.SetAside)
+		s.removeMissed(change.New, id)
 	} else {
 		s.removeLogSoon(id, s.store.Delete)
 	}
@@ -166,6 +179,8 @@ func (s *Set) planTopic(updates []update, image *metadata.Image, topic *metadata
 		if partition == nil {
 			partition = newPartition(s, id)
 		}
+		partition = partition.successor(state)
+		partition.noteRejoined(state)
 		if before := partition.role.Load(); before.state != state || *before.settings != *settings {
 			updates = append(updates, update{partition, state, settings, before})
 		}
@@ -196,6 +211,9 @@ func (s *Set) announce(partition *Partition, before *role) {
 	}
 	if after.failed() && !before.failed() {
 		s.options.Controller.ReplicaFailed(partition.id.TopicID, partition.id.Partition)
+		if partition.isAt(Offline) {
+			s.tasks.Go(partition.replace)
+		}
 	}
 }
 

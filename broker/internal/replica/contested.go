@@ -44,7 +44,7 @@ func (s *Set) LogEnds() (ends []metadata.LogEnd, complete bool) {
 			continue
 		}
 		end.TopicID, end.Partition, end.Offline = partition.id.TopicID, partition.id.Partition, role.failed()
-		end.LeaderEpoch, end.PartitionEpoch = role.state.LeaderEpoch, role.state.PartitionEpoch
+		end.LeaderEpoch, end.PartitionEpoch, end.Synced = role.state.LeaderEpoch, role.state.PartitionEpoch, s.syncAcks
 		ends = append(ends, end)
 	}
 	return ends, complete
@@ -61,7 +61,9 @@ func (p *Partition) logEnd(role *role) (end metadata.LogEnd, ok bool) {
 		if err != nil {
 			return end, false
 		}
-		p.remains = &metadata.LogEnd{Offset: offset, Epochs: []metadata.EpochEnd{{Epoch: epoch, Offset: offset}}}
+		p.remains = &metadata.LogEnd{
+			Offset: offset, HighWatermark: p.set.store.SavedHighWatermark(p.id), Epochs: []metadata.EpochEnd{{Epoch: epoch, Offset: offset}},
+		}
 	}
 	return *p.remains, true
 }

@@ -39,7 +39,10 @@ type Partition struct {
 	// role is replaced under mu, and read without it by those who only read the log.
 	role currentRole
 	// ticking says that a tick waits for mu.
-	ticking atomic.Bool
+	ticking   atomic.Bool
+	condition condition
+	// rejoining says that the broker had the partition at its start, and has not been in its ISR since.
+	rejoining atomic.Bool
 	// purgedBelow is 0 unless a reset has moved the start of the log.
 	purgedBelow atomic.Int64
 
@@ -76,7 +79,7 @@ func (r *role) opening() bool { return r.unopened && !isOffline(r.err) }
 // postponed reports whether the log waits for file descriptors.
 func (r *role) postponed() bool { return r.unopened && isOffline(r.err) }
 
-// failed reports whether the log is offline until the broker restarts.
+// failed reports whether the log is offline until the broker restarts, or replaces it.
 func (r *role) failed() bool { return isOffline(r.err) && !r.unopened }
 
 func (r *role) leaderEpoch() int32 {
@@ -118,6 +121,7 @@ func (r *role) leads(leaderEpoch int32) error {
 
 func newPartition(set *Set, id storage.ID) *Partition {
 	p := &Partition{set: set, id: id, assignedAt: time.Now()}
+	p.rejoining.Store(!set.applied)
 	p.role.actual.Store(&role{err: kerr.NotLeaderForPartition, unopened: true})
 	return p
 }
@@ -243,8 +247,12 @@ func (p *Partition) fail(cause error) {
 }
 
 func (p *Partition) offline(cause error) error {
-	p.set.options.Logger.Error().Err(cause).Stringer("partition", p.id.TopicPartition).
-		Msg("replica is offline until the broker restarts")
+	message := "replica is offline until the broker restarts"
+	if damage := storage.Damage(cause); damage != nil {
+		p.noteOffline(damage)
+		message = "replica is damaged, and offline until it can be copied anew from another or is repaired"
+	}
+	p.set.options.Logger.Error().Err(cause).Stringer("partition", p.id.TopicPartition).Msg(message)
 	return protocol.Errorf(kerr.KafkaStorageError, "the log of %s is offline on broker %d: %s", p.id.TopicPartition, p.set.options.NodeID, cause.Error())
 }
 

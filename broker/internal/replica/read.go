@@ -102,7 +102,7 @@ func (p *Partition) fetchForConsumer(ctx context.Context, fetch Fetch) (Fetched,
 
 func (p *Partition) fetchForFollower(ctx context.Context, fetch Fetch) (Fetched, error) {
 	fetched := Fetched{PreferredReplica: -1}
-	role, err := p.recordProgress(fetch, &fetched)
+	role, err := p.recordProgress(&fetch, &fetched)
 	if err != nil || fetched.Diverged || fetched.OutOfSync && role.throttle != nil && role.throttle.delay(time.Now()) > 0 {
 		return fetched, err
 	}
@@ -122,8 +122,8 @@ func (p *Partition) fetchForFollower(ctx context.Context, fetch Fetch) (Fetched,
 }
 
 // recordProgress counts a follower's fetch offset as the end of its log, unless
-// that log holds other records than the leader's.
-func (p *Partition) recordProgress(fetch Fetch, fetched *Fetched) (*role, error) {
+// that log holds other records than the leader's. It decides whether the read is checked.
+func (p *Partition) recordProgress(fetch *Fetch, fetched *Fetched) (*role, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	role := p.role.Load()
@@ -137,7 +137,7 @@ func (p *Partition) recordProgress(fetch Fetch, fetched *Fetched) (*role, error)
 		// The follower may know of a reassignment that has yet to arrive here.
 		return nil, kerr.UnknownLeaderEpoch
 	}
-	if err := p.checkDivergence(role.log, fetch, fetched); err != nil || fetched.Diverged {
+	if err := p.checkDivergence(role.log, *fetch, fetched); err != nil || fetched.Diverged {
 		return nil, err
 	}
 	if fetched.Offsets = role.log.Offsets(); fetch.Offset < fetched.Offsets.Start || fetch.Offset > fetched.Offsets.End {
@@ -146,7 +146,8 @@ func (p *Partition) recordProgress(fetch Fetch, fetched *Fetched) (*role, error)
 
 	lowWatermark := p.slowestStartOffset(fetched.Offsets.Start)
 	progress := rules.Fetch{Member: fetch.Follower, StartOffset: fetch.FollowerStartOffset, EndOffset: fetch.Offset, Unsynced: fetch.FollowerUnsynced}
-	actions, known := p.leader.Fetched(progress, time.Now())
+	now := time.Now()
+	actions, known := p.leader.Fetched(progress, now)
 	if !known {
 		return nil, kerr.NotLeaderForPartition
 	}
@@ -155,6 +156,7 @@ func (p *Partition) recordProgress(fetch Fetch, fetched *Fetched) (*role, error)
 	} else if lowWatermark < fetched.Offsets.Start {
 		p.watchers.releaseWaiters()
 	}
+	fetch.Check = !p.isFresh(fetch, role.state.LeaderEpoch, now)
 	fetched.OutOfSync = !slices.Contains(role.state.ISR, fetch.Follower.ID)
 	return role, nil
 }

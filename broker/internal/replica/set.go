@@ -36,6 +36,7 @@ type Controller interface {
 	CatchUp() <-chan struct{}
 	Image() *metadata.Image
 	ReplicaFailed(topicID protocol.UUID, partition int32)
+	ReplicaEmptied(ctx context.Context, topicID protocol.UUID, partition, leaderEpoch int32) error
 	// WatchDisk is called before each recovery or removal of a log, and done after it.
 	WatchDisk() (done func())
 }
@@ -134,6 +135,9 @@ func Open(options Options) (*Set, error) {
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(s.proposer.run)
 	s.tasks.Go(s.upkeep)
+	if !options.NoSync && setting.KlammLogCheckBytesPerSecond.Get(options.Settings()) > 0 {
+		s.tasks.Go(s.checkLogs)
+	}
 	return s, nil
 }
 

@@ -112,7 +112,7 @@ func (p *partition) letterHeaders(t *term, settings config.GroupSettings, letter
 func (t *term) eachRecord(ctx context.Context, first, last int64, visit func(*protocol.Record) error) error {
 	var buffer []byte
 	for offset := first; offset <= last; {
-		fetched, err := t.read(ctx, storage.Read{Offset: offset, MaxBytes: firstReadBytes, MinOneBatch: true})
+		fetched, err := t.read(ctx, storage.Read{Offset: offset, MaxBytes: firstReadBytes, MinOneBatch: true, Check: true})
 		if err != nil || fetched.Records == nil {
 			return err
 		}

@@ -106,7 +106,8 @@ func (p *partition) acquire(ctx context.Context, r reading) (h haul, err error) 
 func (t *term) fill(ctx context.Context, claim *delivery.Claim, r reading) (batches []byte, logStart int64, err error) {
 	for size := firstReadBytes; ; size = min(4*size, maxReadBytes) {
 		offset, wanted := claim.Next()
-		read := storage.Read{Offset: offset, Bound: r.bound, MaxBytes: min(size, r.maxBytes-len(batches)), MinOneBatch: true}
+		// Records that no member can read would use up their deliveries, and be given up.
+		read := storage.Read{Offset: offset, Bound: r.bound, MaxBytes: min(size, r.maxBytes-len(batches)), MinOneBatch: true, Check: true}
 		if !wanted || read.MaxBytes <= 0 {
 			if len(batches) > 0 {
 				return batches, logStart, nil

@@ -68,6 +68,12 @@ func (s *session) failReplica(ctx context.Context, failed FailedReplica) (Outcom
 	})
 }
 
+func (s *session) emptyReplica(ctx context.Context, emptied EmptiedReplica) (Outcome, error) {
+	return s.changeBroker(ctx, emptied.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
+		return c.ReplicaEmptied(brokerID, emptied.TopicID, emptied.Partition, emptied.LeaderEpoch)
+	})
+}
+
 func (s *session) reportLogEnds(ctx context.Context, report LogEnds) (Outcome, error) {
 	return s.changeBroker(ctx, report.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
 		c.LogEnds[brokerID] = controller.NewLogEnds(report.BrokerEpoch, report.Ends)

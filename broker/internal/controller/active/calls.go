@@ -44,6 +44,8 @@ const (
 	Yield link.Method[int64, Outcome] = "yield"
 	// FailReplica takes one of the broker's replicas out of service.
 	FailReplica link.Method[FailedReplica, Outcome] = "fail-replica"
+	// EmptyReplica puts it back, with no records.
+	EmptyReplica link.Method[EmptiedReplica, Outcome] = "empty-replica"
 	// ReportLogEnds replaces what the broker has said of its logs of contested partitions.
 	ReportLogEnds link.Method[LogEnds, Outcome] = "report-log-ends"
 
@@ -108,6 +110,12 @@ type FailedReplica struct {
 	BrokerEpoch int64
 	TopicID     protocol.UUID
 	Partition   int32
+}
+
+// EmptiedReplica names a failed log that has been set aside, and the leader epoch that its broker last saw.
+type EmptiedReplica struct {
+	FailedReplica
+	LeaderEpoch int32
 }
 
 // LogEnds is a broker's part in the elections of contested partitions.

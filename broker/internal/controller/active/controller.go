@@ -135,6 +135,7 @@ func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
 	inSession(handlers, &attached, StepAside, (*session).stepAside)
 	inSession(handlers, &attached, Yield, (*session).yield)
 	inSession(handlers, &attached, FailReplica, (*session).failReplica)
+	inSession(handlers, &attached, EmptyReplica, (*session).emptyReplica)
 	inSession(handlers, &attached, ReportLogEnds, (*session).reportLogEnds)
 	inSession(handlers, &attached, ReadIndex, (*session).readIndex)
 	inSession(handlers, &attached, Ask, (*session).ask)
