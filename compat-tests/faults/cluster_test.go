@@ -49,6 +49,9 @@ var impatient = map[string]string{
 	"replica.fetch.backoff.ms":                "200",
 	"leader.imbalance.check.interval.seconds": "5",
 
+	"klamm.log.check.interval.ms":      "3000",
+	"klamm.log.check.bytes.per.second": "67108864",
+
 	"log.cleaner.min.cleanable.ratio":                        "0.1",
 	"share.coordinator.state.topic.prune.interval.ms":        "5000",
 	"share.coordinator.snapshot.update.records.per.snapshot": "50",
@@ -60,6 +63,7 @@ func newCluster(t *testing.T, dir string, size int, diskBytes uint64, shared map
 	for id := range int32(size) {
 		n := &node{t: t, id: id + 1, disk: newDisk(t, diskBytes), files: filepath.Join(dir, fmt.Sprint("broker-", id+1))}
 		n.plugIn()
+		n.setClock(0)
 		require.NoError(t, n.machine.do(n.disk.watch))
 		nodes, voters = append(nodes, n), append(voters, fmt.Sprintf("%d@%s:%d", n.id, n.host(), controllerPort))
 	}
@@ -134,6 +138,7 @@ func (n *node) start() {
 	require.NoError(n.t, err)
 	cmd := exec.Command(os.Getenv(hubVariable), "serve", n.files+".properties", "--http", n.httpAddr())
 	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Env = append(os.Environ(), clockVariable+"="+n.clockFile())
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	require.NoError(n.t, n.machine.do(cmd.Start))
 	n.process, n.exited, n.ended = cmd.Process, make(chan struct{}), false

@@ -42,6 +42,8 @@ type disk struct {
 	writing map[uint32]write
 	// onStalledSync, if set, is called in place of each sync.
 	onStalledSync func()
+	// onImage says that an ext4 image is mounted over the tmpfs, and is not watched.
+	onImage bool
 	// journalReuses counts the times that a journal file began to be overwritten.
 	journalReuses int
 	listing       []byte
@@ -60,7 +62,12 @@ type entry struct {
 func newDisk(t *testing.T, size uint64) *disk {
 	d := &disk{t: t, dir: t.TempDir(), size: size, writing: map[uint32]write{}, listing: make([]byte, 1<<20)}
 	require.NoError(t, unix.Mount("tmpfs", d.dir, "tmpfs", 0, fmt.Sprint("size=", size)))
-	t.Cleanup(func() { assert.NoError(t, unix.Unmount(d.dir, unix.MNT_DETACH)) })
+	t.Cleanup(func() {
+		if d.onImage {
+			assert.NoError(t, unix.Unmount(d.dir, unix.MNT_DETACH))
+		}
+		assert.NoError(t, unix.Unmount(d.dir, unix.MNT_DETACH))
+	})
 	d.wipe()
 	return d
 }
@@ -85,6 +92,9 @@ func (d *disk) afterKill() {
 func (d *disk) beforeWrite(thread uint32, path string, written span) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.onImage {
+		return
+	}
 	info, err := os.Stat(path)
 	if d.expectOnlyKills(err); err != nil {
 		return
@@ -107,7 +117,9 @@ func (d *disk) beforeSync(thread uint32, path string) bool {
 		d.onStalledSync()
 		return false
 	}
-	d.expectOnlyKills(d.persist(path))
+	if !d.onImage {
+		d.expectOnlyKills(d.persist(path))
+	}
 	return true
 }
 

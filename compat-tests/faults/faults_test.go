@@ -30,8 +30,13 @@ func TestNothingAcknowledgedIsLost(t *testing.T) {
 	plan, err := parsePlan(flag.Args())
 	require.NoError(t, err, "usage: compat-tests/run faults [DURATION] [SEED]")
 	if !inHub() {
-		rerunInHub(t, rig.Binary(t))
+		rerunInHub(t, plan.binary(t))
 		return
+	}
+	if os.Getenv(withoutRoot) != "" {
+		fmt.Println("leaving out " + hangDisk + ", which needs root")
+		plan.faults = slices.DeleteFunc(slices.Clone(plan.faults), func(f fault) bool { return f.name == hangDisk })
+		require.NotEmpty(t, plan.faults)
 	}
 	requireSound(t, plan)
 }

@@ -28,6 +28,10 @@ var everyFault = []fault{
 	{"cut-all-and-wipe", (*nemesis).cutAllAndWipe},
 	{"wipe", (*nemesis).wipe},
 	{"fill", (*nemesis).fill},
+	{hangDisk, (*nemesis).hangDisk},
+	{"flip-bits", (*nemesis).flipBits},
+	{"cut-files", (*nemesis).cutFiles},
+	{jumpClock, (*nemesis).jumpClock},
 	{"partition", (*nemesis).partition},
 	{"partition-controller", (*nemesis).partitionController},
 	{"partition-one-way", (*nemesis).partitionOneWay},
@@ -35,6 +39,7 @@ var everyFault = []fault{
 	{"partition-link", (*nemesis).partitionLink},
 	{"lose-replies", (*nemesis).loseReplies},
 	{"reassign", (*nemesis).reassign},
+	{"cancel-reassignment", (*nemesis).cancelReassignment},
 	{"elect", (*nemesis).elect},
 	{"churn", (*nemesis).churn},
 }

@@ -26,6 +26,42 @@ func (n *nemesis) reassign() (string, func()) {
 	return fmt.Sprint(moves, ", error: ", err), n.restoreReplicas
 }
 
+// cancelReassignment moves a third of all partitions and takes that back, three times. The
+// new replicas have by then copied nothing, or some, or all. Where every broker has a
+// replica, one is first taken away.
+func (n *nemesis) cancelReassignment() (string, func()) {
+	var cancelled int
+	for range 3 {
+		if n.load.Replicas == len(n.cluster) {
+			n.reassign()
+		}
+		moves, _ := n.move(func(partition kadm.PartitionDetail) (target []int32) {
+			if len(partition.Replicas) < n.load.Replicas || n.load.Replicas < len(n.cluster) && n.luck.IntN(3) == 0 {
+				for _, node := range shuffled(n.luck, n.cluster)[:n.load.Replicas] {
+					target = append(target, node.id)
+				}
+			}
+			return target
+		})
+		n.wait(time.Millisecond << n.luck.IntN(9))
+		for topic, partitions := range moves {
+			for partition := range partitions {
+				moves.CancelAssign(topic, partition)
+			}
+		}
+		ctx, cancel := context.WithTimeout(n.t.Context(), n.load.Timeout/2)
+		// One that has already ended is refused, and any may be while other faults are in force.
+		results, _ := kadm.NewClient(n.load.Client()).AlterPartitionAssignments(ctx, moves)
+		cancel()
+		results.Each(func(result kadm.AlterPartitionAssignmentsResponse) {
+			if result.Err == nil {
+				cancelled++
+			}
+		})
+	}
+	return fmt.Sprint(cancelled, " cancelled"), n.restoreReplicas
+}
+
 // elect hands the leaderships round several times, faster than some leaders get a write.
 func (n *nemesis) elect() (string, func()) {
 	const rounds = 6

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -31,8 +32,11 @@ type nemesis struct {
 	tables       int
 	// busy holds the brokers whose process or disk has a fault in this episode.
 	busy cluster
-	// wiped says that a disk has been lost since every ISR was last whole.
+	// wiped says that a disk has been lost or damaged since every ISR was last whole.
 	wiped bool
+	// If there is anything in these, the cluster settles before the next episode.
+	beforeSettling []func() error
+	afterSettling  []func()
 }
 
 func newNemesis(t *testing.T, p plan, nodes cluster, load *workload.Workload, timeline string) *nemesis {
@@ -54,7 +58,7 @@ func (n *nemesis) wait(most time.Duration) { time.Sleep(time.Duration(n.luck.Int
 func (n *nemesis) run(duration time.Duration) error {
 	for end := time.Now().Add(duration); time.Now().Before(end); {
 		// Often the next episode begins while the cluster is still recovering.
-		if complete := n.episode(); !complete || n.luck.IntN(3) == 0 {
+		if complete := n.episode(); !complete || len(n.beforeSettling)+len(n.afterSettling) > 0 || n.luck.IntN(3) == 0 {
 			if err := n.settle(); err != nil {
 				return err
 			}
@@ -100,8 +104,27 @@ func shuffled[S ~[]E, E any](luck *rand.Rand, all S) S {
 	return all
 }
 
-// settle waits until every partition has all its replicas, and all in sync.
-func (n *nemesis) settle() (err error) {
+// settle finishes what the faults have left to do, and leaves the cluster in sync.
+func (n *nemesis) settle() error {
+	before, after := n.beforeSettling, n.afterSettling
+	n.beforeSettling, n.afterSettling = nil, nil
+	for _, wait := range before {
+		// Damage to the only replica in sync is acted on once there is another.
+		if err := errors.Join(wait(), n.awaitInSync()); err != nil {
+			return err
+		}
+	}
+	if err := n.awaitInSync(); err != nil || len(after) == 0 {
+		return err
+	}
+	for _, finish := range after {
+		finish()
+	}
+	return n.awaitInSync()
+}
+
+// awaitInSync waits until every partition has all its replicas, and all in sync.
+func (n *nemesis) awaitInSync() (err error) {
 	for end := time.Now().Add(patience); time.Now().Before(end); {
 		if err := n.cluster.crashes(); err != nil {
 			return err

@@ -46,6 +46,10 @@ var plantedBugs = []planted{{
 	sound: "if abort.FirstOffset < to {", broken: "if false {",
 	fault: fault{"kill", (*nemesis).kill}, anomaly: "G1a",
 }, {
+	name: "dropping-a-tombstone-at-once", file: "storage/internal/compaction/filter.go",
+	sound: "return !lapsed\n", broken: "return false\n",
+	fault: fault{"kill", (*nemesis).kill}, anomaly: "lost-write",
+}, {
 	name: "storing-a-schema-as-decided-on-an-older-state", file: "broker/internal/registry/leader_write.go",
 	sound: "decision.Decide(review, latest.State)", broken: "decision.Decide(review, decidedOn.State)",
 	fault: fault{"kill", (*nemesis).kill}, anomaly: "reused-id",

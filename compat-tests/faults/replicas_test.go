@@ -102,7 +102,9 @@ func (r *replicaReader) add(batch protocol.Batch) error {
 		if batch.IsTransactional() && !batch.IsControl() {
 			r.undecided[producer] = append(r.undecided[producer], len(r.Entries))
 		}
-		r.Entries = append(r.Entries, history.Entry{Offset: record.Offset, Digest: digest.Sum64(), Key: string(record.Key), Visible: !batch.IsTransactional()})
+		r.Entries = append(r.Entries, history.Entry{
+			Offset: record.Offset, Digest: digest.Sum64(), Key: string(record.Key), Visible: !batch.IsTransactional(), Tombstone: record.Value == nil,
+		})
 	}
 	if err := records.Close(); err != nil || !batch.IsControl() {
 		return err

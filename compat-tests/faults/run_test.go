@@ -41,6 +41,7 @@ func (p plan) layout() (brokers int, options workload.Options) {
 	options = workload.Options{
 		Seed: p.seed, Replicas: 3, MinISR: 2,
 		Pace: 50 * time.Millisecond, Timeout: 4 * time.Second, Lifetime: 12 * time.Second, Retention: 40 * time.Second,
+		DeleteRetention: patience, ClockSkew: maxClockSkew,
 	}
 	if p.unreplicated {
 		options.Replicas, options.MinISR = 1, 1

@@ -45,6 +45,11 @@ func (h *History) transact(outcome Outcome, sends ...int) *Transaction {
 
 func (h *History) keep(offsets ...int64) { h.Logs[0].Records = records(offsets...) }
 
+// tombstone makes a send one, in a compacted topic that may drop it at an age.
+func (h *History) tombstone(send int, age time.Duration) {
+	h.Topics["t"], h.Sends[send].Tombstone = Topic{Compacted: true, DeleteRetention: age}, true
+}
+
 // commits makes one commit after another, of offsets 1, 2 and so on, and then reads.
 func (h *History) commits(read int64, outcomes ...Outcome) {
 	for i, outcome := range outcomes {
@@ -73,7 +78,7 @@ func (h *History) replicas(compacted bool, logs ...string) *ReplicaSet {
 		replica := Replica{Broker: int32(i), EndOffset: int64(len(log))}
 		for offset, letter := range log {
 			if letter != '.' {
-				replica.Entries = append(replica.Entries, Entry{int64(offset), uint64(letter), string(letter | ' '), true})
+				replica.Entries = append(replica.Entries, Entry{int64(offset), uint64(letter), string(letter | ' '), true, false})
 			}
 		}
 		set.Replicas = append(set.Replicas, replica)
@@ -144,6 +149,14 @@ func TestCheckFinds(t *testing.T) {
 		{"lost-accept", "an accepted record comes again", func(h *History) { h.Accepts = []Accept{{"g", []int64{100}, 5}}; h.poll(Shared, 0) }},
 		{"hanging-transaction", "a log never settles", func(h *History) { h.Logs[0].HighWatermark = 9 }},
 		{"hanging-transaction", "a coordinator never does", func(h *History) { h.OpenTransactions = []string{"x"} }},
+		{"lost-tombstone", "a deleted key is back", func(h *History) { h.tombstone(2, time.Second); h.keep(2) }},
+		{"lost-write", "a tombstone goes early", func(h *History) { h.tombstone(2, time.Hour); h.keep() }},
+		{"lost-write", "a tombstone takes a later record", func(h *History) { h.tombstone(1, time.Second); h.keep() }},
+		{"lost-write", "an aborted tombstone deletes", func(h *History) { h.tombstone(2, time.Second); h.transact(Failed, 2); h.keep() }},
+		{"divergent-keys", "one has the value that the other deleted", func(h *History) {
+			h.tombstone(2, time.Second)
+			h.replicas(true, ".ba", "ab.").Replicas[0].Entries[1].Tombstone = true
+		}},
 		{"unwritable", "a partition stays down", func(h *History) { h.Logs[0].Writable = false }},
 		{"divergent-replicas", "two differ at an offset", func(h *History) { h.replicas(false, "abc", "aBc") }},
 		{"divergent-replicas", "compacted ones do", func(h *History) { h.replicas(true, ".ba", "aBa") }},
@@ -179,6 +192,12 @@ func TestCheckTolerates(t *testing.T) {
 			h.Topics["t"], h.Logs[0].StartOffset = Topic{Retention: time.Second}, 2
 			h.keep(2, 5)
 		},
+		"an old tombstone that is gone with its key": func(h *History) { h.tombstone(2, time.Second); h.keep() },
+		"a tombstone that only one replica still has": func(h *History) {
+			h.tombstone(2, time.Second)
+			h.replicas(true, ".ba", ".b.").Replicas[0].Entries[1].Tombstone = true
+		},
+
 		"no commit yet":                      func(h *History) { h.commits(-1, Unknown) },
 		"the latest commit":                  func(h *History) { h.commits(2, OK, OK, Unknown) },
 		"an unknown commit that lands late":  func(h *History) { h.commits(1, Unknown, OK) },

@@ -47,10 +47,12 @@ type History struct {
 	OpenTransactions []string
 }
 
-// Topic says which records a topic may drop. With neither field set it keeps all.
+// Topic says which records a topic may drop. With no field set it keeps all.
 type Topic struct {
 	Compacted bool
 	Retention time.Duration
+	// DeleteRetention, unless it is 0, is the age from which a tombstone may go.
+	DeleteRetention time.Duration
 }
 
 // Record is a record as a reader got it.
@@ -64,6 +66,8 @@ type Send struct {
 	Record
 	// Producer names one client, from its start to its end.
 	Producer, Key string
+	// Tombstone says that the record deletes its key. Its Value travels in a header.
+	Tombstone bool `json:",omitempty"`
 	// Transaction is 0 outside one. Source is the value that this is a copy of, or 0.
 	Transaction int   `json:",omitempty"`
 	Source      int64 `json:",omitempty"`
@@ -152,10 +156,13 @@ type Group struct {
 
 // Summary counts what was acknowledged.
 func (h *History) Summary() string {
-	var writes, commits, reads, accepts int
+	var writes, tombstones, commits, reads, accepts int
 	for _, send := range h.Sends {
 		if send.Outcome == OK {
 			writes++
+		}
+		if send.Outcome == OK && send.Tombstone {
+			tombstones++
 		}
 	}
 	transactions := map[Outcome]int{}
@@ -173,8 +180,8 @@ func (h *History) Summary() string {
 	for _, accept := range h.Accepts {
 		accepts += len(accept.Values)
 	}
-	return fmt.Sprintf("%d acknowledged writes, %d transactions committed (%d aborted, %d unknown), %d offset commits, %d share accepts, %d reads, "+
+	return fmt.Sprintf("%d acknowledged writes (%d tombstones), %d transactions committed (%d aborted, %d unknown), %d offset commits, %d share accepts, %d reads, "+
 		"%d schemas registered, %d deleted, %d registry reads",
-		writes, transactions[OK], transactions[Failed], transactions[Unknown], commits, accepts, reads,
+		writes, tombstones, transactions[OK], transactions[Failed], transactions[Unknown], commits, accepts, reads,
 		answered(h.Registry.Registrations), answered(h.Registry.Deletions), len(h.Registry.Listings)+len(h.Registry.Lookups))
 }

@@ -29,7 +29,8 @@ type Entry struct {
 	Digest uint64
 	Key    string
 	// Visible is false for markers, and for records of transactions that are not committed.
-	Visible bool
+	Visible   bool
+	Tombstone bool
 }
 
 // checkReplicas holds that replicas never differ at an offset, lack one only
@@ -67,17 +68,20 @@ func (c *checker) checkReplicas(set ReplicaSet) {
 
 func (c *checker) checkLatest(set ReplicaSet) {
 	newest, each := map[string]int64{}, make([]map[string]int64, len(set.Replicas))
+	// Replicas drop a tombstone each in its own time, and then have nothing of its key.
+	mayBeGone := map[int64]bool{}
 	for i, replica := range set.Replicas {
 		each[i] = map[string]int64{}
 		for _, entry := range replica.Entries {
 			if entry.Visible {
 				each[i][entry.Key], newest[entry.Key] = entry.Offset, max(newest[entry.Key], entry.Offset)
+				mayBeGone[entry.Offset] = entry.Tombstone && c.Topics[set.Partition.Topic].DeleteRetention > 0
 			}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(newest)) {
 		for i, replica := range set.Replicas {
-			if offset, ok := each[i][key]; newest[key] < set.HighWatermark && (!ok || offset != newest[key]) {
+			if offset, ok := each[i][key]; newest[key] < set.HighWatermark && (!ok && !mayBeGone[newest[key]] || ok && offset != newest[key]) {
 				c.found("divergent-keys", "key %q of %s was last written at %d, but not on broker %d", key, set.Partition, newest[key], replica.Broker)
 			}
 		}

@@ -1,5 +1,7 @@
 package history
 
+import "math"
+
 // checkPlaces holds that values and offsets pair off, one to one.
 func (c *checker) checkPlaces() {
 	type slot struct {
@@ -84,11 +86,14 @@ func (c *checker) checkDurability() {
 			continue
 		}
 		place := c.places[send.Value]
+		_, keyPresent := kept.latest[partitionKey{send.Partition, send.Key}]
 		switch outcome := c.transactions[send.Transaction].Outcome; {
 		case send.Outcome == OK && (send.Transaction == 0 || outcome == OK):
 			kind := "unseen"
 			if log := c.logs[send.Partition]; log != nil && send.Offset < log.LastStableOffset {
-				kind = "lost-write"
+				if kind = "lost-write"; send.Tombstone && keyPresent {
+					kind = "lost-tombstone"
+				}
 			}
 			c.found(kind, "%s was acknowledged to %s at %v", place, send.Producer, send.End)
 		case send.Transaction == 0 && read[send.Value]:
@@ -103,6 +108,8 @@ func (c *checker) checkDurability() {
 type survivors struct {
 	values map[int64]bool
 	latest map[partitionKey]int64
+	// deleted has the offset of each key's latest tombstone that is old enough to be gone.
+	deleted map[partitionKey]int64
 }
 
 type partitionKey struct {
@@ -111,7 +118,7 @@ type partitionKey struct {
 }
 
 func (c *checker) survivors() survivors {
-	s := survivors{map[int64]bool{}, map[partitionKey]int64{}}
+	s := survivors{map[int64]bool{}, map[partitionKey]int64{}, map[partitionKey]int64{}}
 	for _, log := range c.Logs {
 		for _, record := range log.Records {
 			s.values[record.Value] = true
@@ -119,6 +126,18 @@ func (c *checker) survivors() survivors {
 				s.latest[partitionKey{log.Partition, send.Key}] = record.Offset
 			}
 		}
+	}
+	for _, send := range c.Sends {
+		topic, log := c.Topics[send.Partition.Topic], c.logs[send.Partition]
+		aborted := send.Transaction != 0 && c.transactions[send.Transaction].Outcome == Failed
+		if !send.Tombstone || send.Outcome == Failed || aborted || log == nil || topic.DeleteRetention == 0 || log.ReadAt-send.Start < topic.DeleteRetention {
+			continue
+		}
+		key, offset := partitionKey{send.Partition, send.Key}, int64(math.MaxInt64) // one that nobody saw may lie anywhere
+		if place, placed := c.places[send.Value]; placed {
+			offset = place.Offset
+		}
+		s.deleted[key] = max(s.deleted[key], offset)
 	}
 	return s
 }
@@ -134,7 +153,13 @@ func (s survivors) covers(c *checker, send Send) bool {
 	case log == nil || !placed:
 		return false
 	case topic.Compacted:
-		return s.latest[partitionKey{send.Partition, send.Key}] > place.Offset
+		// A tombstone that goes must take every earlier record of its key along.
+		key := partitionKey{send.Partition, send.Key}
+		if latest, present := s.latest[key]; present {
+			return latest > place.Offset
+		}
+		deleted, ok := s.deleted[key]
+		return ok && deleted >= place.Offset
 	default:
 		return topic.Retention > 0 && place.Offset < log.StartOffset && log.ReadAt-send.Start >= topic.Retention
 	}

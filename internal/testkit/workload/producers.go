@@ -21,7 +21,8 @@ const maxUnanswered = 24
 // compaction has both to drop and to keep.
 func (w *worker) draw(partition history.Partition, transaction int) history.Send {
 	key := fmt.Sprint("key-", w.luck.IntN(1+w.luck.IntN(200)))
-	return history.Send{Record: history.Record{Partition: partition}, Producer: w.name, Key: key, Transaction: transaction}
+	tombstone := partition.Topic == compactedTopic && w.luck.IntN(4) == 0
+	return history.Send{Record: history.Record{Partition: partition}, Producer: w.name, Key: key, Tombstone: tombstone, Transaction: transaction}
 }
 
 // produce writes without waiting for answers, so that batches are in flight at

@@ -42,6 +42,9 @@ func (r *recorder) beginSend(send history.Send) (*kgo.Record, func(*kgo.Record, 
 		h.Sends = append(h.Sends, send)
 	})
 	record := &kgo.Record{Topic: send.Partition.Topic, Partition: send.Partition.Partition, Key: []byte(send.Key), Value: encode(send.Value)}
+	if send.Tombstone {
+		record.Value, record.Headers = nil, []kgo.RecordHeader{{Key: "value", Value: record.Value}}
+	}
 	return record, func(record *kgo.Record, err error) {
 		r.edit(func(h *history.History) {
 			ended := &h.Sends[send.Value-1]
@@ -59,8 +62,12 @@ func encode(value int64) []byte { return fmt.Appendf(nil, "%-64d", value) }
 
 // decode gives a record that no client wrote the value 0, which no send has.
 func decode(record *kgo.Record) history.Record {
-	value, err := strconv.ParseInt(string(bytes.TrimSpace(record.Value)), 10, 64)
-	if err != nil || !bytes.Equal(record.Value, encode(value)) {
+	text := record.Value
+	if text == nil && len(record.Headers) == 1 {
+		text = record.Headers[0].Value // of a tombstone
+	}
+	value, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64)
+	if err != nil || !bytes.Equal(text, encode(value)) {
 		value = 0
 	}
 	return history.Record{Partition: history.Partition{Topic: record.Topic, Partition: record.Partition}, Offset: record.Offset, Value: value}

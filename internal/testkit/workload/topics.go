@@ -67,9 +67,13 @@ func (w *Workload) createTopics(ctx context.Context) error {
 		switch topic {
 		case compactedTopic:
 			configs["cleanup.policy"], configs["min.cleanable.dirty.ratio"] = new("compact"), new("0.01")
-			w.history.Topics[topic] = history.Topic{Compacted: true}
+			if w.DeleteRetention > 0 {
+				// A clock that is behind may begin the wait, and one that is ahead end it.
+				configs["delete.retention.ms"] = new(milliseconds(w.DeleteRetention + 2*w.ClockSkew))
+			}
+			w.history.Topics[topic] = history.Topic{Compacted: true, DeleteRetention: w.DeleteRetention * 9 / 10}
 		case expiringTopic:
-			configs["retention.ms"] = new(milliseconds(w.Retention))
+			configs["retention.ms"] = new(milliseconds(w.Retention + w.ClockSkew))
 			// Retention goes by the wall clock, in whole milliseconds, and the history does not.
 			w.history.Topics[topic] = history.Topic{Retention: w.Retention * 9 / 10}
 		}

@@ -35,6 +35,11 @@ type Options struct {
 	// Retention is that of the topic that expires. A broker may forget a producer
 	// whose records are all deleted, so it must outlast any retry.
 	Retention time.Duration
+	// DeleteRetention is how long the compacted topic keeps a tombstone, or 0 for a day. It must
+	// outlast any outage, since a replica that misses a tombstone keeps its key.
+	DeleteRetention time.Duration
+	// ClockSkew is how far a broker's wall clock may be off. Both retentions are set so much longer.
+	ClockSkew time.Duration
 	// Registries has the URL of each broker's schema registry. With none, the registry is left alone.
 	Registries []string
 }
