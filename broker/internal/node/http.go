@@ -35,7 +35,7 @@ func (p *Process) serveHTTP() (err error) {
 func (p *Process) Serving() (nodes []web.Node) {
 	for _, s := range p.slots {
 		if n := s.node.Load(); n != nil && n.handler.Load() != nil {
-			nodes = append(nodes, web.Node{Handler: n.handler.Load(), Running: n.running, Recovering: !n.recovered.Load()})
+			nodes = append(nodes, web.Node{Handler: n.handler.Load(), Running: n.running, Recovering: !n.recovered.Load(), Rejoining: n.rejoining})
 		}
 	}
 	return nodes

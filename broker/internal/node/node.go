@@ -74,6 +74,8 @@ type node struct {
 	handler atomic.Pointer[api.Handler]
 	// recovered says that the logs that the start found have all been opened, or have failed.
 	recovered atomic.Bool
+	// rejoined says that the node has been seen back in sync since its start.
+	rejoined atomic.Bool
 
 	// running ends when the node begins to stop, which then waits for tasks.
 	running context.Context

@@ -59,14 +59,6 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mux().ServeHTTP(w, r)
 }
 
-func (s *Server) readiness(w http.ResponseWriter, _ *http.Request) {
-	if node, ok := s.node(); ok && node.ready() && s.options.Started() {
-		writeText(w, http.StatusOK, "ready")
-	} else {
-		writeText(w, http.StatusServiceUnavailable, "not ready")
-	}
-}
-
 // unrouted stands in for the mux's own 404 and 405, which are not JSON.
 func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 	var allowed []string

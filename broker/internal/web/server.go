@@ -68,6 +68,8 @@ type Node struct {
 	Running context.Context
 	// Recovering says that the node is still opening the logs that it found at its start.
 	Recovering bool
+	// Rejoining lists the partitions whose ISR the node has yet to get back into after its start.
+	Rejoining func() []protocol.TopicPartition
 }
 
 // ready reports whether the cluster would send clients to the node, and it has opened its logs.
