@@ -45,6 +45,7 @@ var impatient = map[string]string{
 	"broker.heartbeat.interval.ms":            "400",
 	"initial.broker.registration.timeout.ms":  "600000", // an episode may keep it waiting
 	"replica.lag.time.max.ms":                 "2000",
+	"klamm.disk.timeout.ms":                   "2000",
 	"replica.socket.timeout.ms":               "3000",
 	"replica.fetch.backoff.ms":                "200",
 	"leader.imbalance.check.interval.seconds": "5",
