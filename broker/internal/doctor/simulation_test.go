@@ -157,6 +157,9 @@ var causes = []struct {
 	}},
 	{kind: DamagedReplica, cause: showing(func(p *patient) { p.damage(2, replica.Offline) })},
 	{kind: StrayLogs, cause: showing(func(p *patient) { p.Survey.Strays = []observe.Stray{{Broker: 1}} })},
+	{kind: StreamsNotReady, cause: showing(func(p *patient) {
+		p.group.Obstacle = &protocol.StreamsObstacle{Status: protocol.StreamsMissingSourceTopics, Detail: "orders is missing", Topics: []string{"orders"}}
+	})},
 	{kind: ManySegments, cause: showing(func(p *patient) { p.partition.Segments = maxSegments + 1 })},
 	{kind: DiskFilling, cause: func(c *clinic, since time.Duration) {
 		if since == 0 {
