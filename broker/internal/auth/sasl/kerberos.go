@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"time"
 
 	kgosasl "github.com/twmb/franz-go/pkg/sasl"
 
@@ -57,7 +59,7 @@ func kerberosClient(settings *config.Settings, listener string, module kerberos.
 	return kerberos.NewInitiator(module, krb5, setting.SASLKerberosServiceName.Get(settings), kerberos.Renewal{
 		WindowFactor: setting.SASLKerberosTicketRenewWindowFactor.Get(settings),
 		Jitter:       setting.SASLKerberosTicketRenewJitter.Get(settings),
-		MinInterval:  setting.SASLKerberosMinTimeBeforeRelogin.Get(settings),
+		MinInterval:  time.Duration(min(setting.SASLKerberosMinTimeBeforeRelogin.Get(settings), math.MaxInt32)) * time.Millisecond,
 		KinitCommand: setting.SASLKerberosKinitCmd.Get(settings),
 	})
 }
