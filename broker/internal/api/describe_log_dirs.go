@@ -37,7 +37,7 @@ func (c *call) describeLogDirs(request *kmsg.DescribeLogDirsRequest) kmsg.Respon
 	}
 
 	response, destinations := kmsg.NewPtrDescribeLogDirsResponse(), c.logMoves.Destinations()
-	for _, usage := range c.Replicas.Store().Dirs() {
+	for _, usage := range c.Replicas.Dirs() {
 		dir := kmsg.NewDescribeLogDirsResponseDir()
 		dir.Dir = absolutePath(usage.Path)
 		if usage.Err != nil {

@@ -88,6 +88,10 @@ func TestWritesGoOnWithoutABrokerWhoseDiskHangs(t *testing.T) {
 			}
 			require.Contains(t, r.page("/api/v1/doctor"), "disk-hung")
 			require.Contains(t, r.page("/metrics"), "log_dir_online")
+			r.until("it describes its directories", func() bool {
+				response, err := r.dial(hung).Request(&kmsg.DescribeLogDirsRequest{Version: 2})
+				return err == nil && response.(*kmsg.DescribeLogDirsResponse).Dirs[0].ErrorCode == kerr.KafkaStorageError.Code
+			})
 			require.NotContains(t, r.state().ISR, hung)
 
 			thaw()

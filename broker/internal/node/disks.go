@@ -3,9 +3,11 @@ package node
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/klamm/klamm/broker/internal/diskhealth"
+	"github.com/klamm/klamm/broker/internal/web"
 	"github.com/klamm/klamm/internal/setting"
 )
 
@@ -48,6 +50,16 @@ func (n *node) reserveBytes() int64 {
 		bytes += min(n.replicas.CoordinatorBytes(), maxCoordinatorReserveBytes)
 	}
 	return bytes
+}
+
+// closeHTTP closes a port once its nodes have stopped. If one has left a hung disk
+// behind, it does not wait for the requests that may be stuck on that.
+func closeHTTP(port *web.Server, stopped []*node) {
+	if at := slices.IndexFunc(stopped, func(n *node) bool { return n.disks.Trouble().Hangs() }); at >= 0 {
+		_ = stopped[at].unlessHung(func() error { port.Close(); return nil }) // the node's stop has reported the hang
+	} else {
+		port.Close()
+	}
 }
 
 // unlessHung runs one step of a stop. If a disk hangs, it returns an error and leaves the step running.

@@ -235,14 +235,15 @@ func (p *Process) fail(nodeID int32, err error) {
 func (p *Process) Close() error {
 	p.close(errClosed)
 	defer p.releasePorts()
-	if p.web != nil {
-		// It goes last, so that a node that is handing over is seen to be alive and not ready.
-		defer p.web.Close()
-	}
-	if p.registryPort != nil {
-		defer p.registryPort.Close()
-	}
 	var running []*node
+	// These go last, so that a node that is handing over is seen to be alive and not ready.
+	defer func() {
+		for _, port := range []*web.Server{p.registryPort, p.web} {
+			if port != nil {
+				closeHTTP(port, running)
+			}
+		}
+	}()
 	for _, s := range p.slots {
 		s.changing.Lock()
 		defer s.changing.Unlock()

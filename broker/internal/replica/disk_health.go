@@ -5,10 +5,24 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/diskhealth"
 	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/storage"
 )
 
 // DiskTrouble returns the directories that are hung or full. It waits for none of them.
 func (s *Set) DiskTrouble() diskhealth.Trouble { return s.options.Disks.Trouble() }
+
+// Dirs is [storage.Store.Dirs]. While a log directory hangs, no log can be measured
+// without the risk of waiting for it, so each directory has only an error.
+func (s *Set) Dirs() []storage.DirUsage {
+	if !s.DiskTrouble().LogsHang() {
+		return s.store.Dirs()
+	}
+	usages := make([]storage.DirUsage, len(s.options.Dirs))
+	for i, path := range s.options.Dirs {
+		usages[i] = storage.DirUsage{Path: path, Err: protocol.Errorf(kerr.KafkaStorageError, "a disk of broker %d hangs", s.options.NodeID)}
+	}
+	return usages
+}
 
 // CoordinatorBytes returns the size of the coordinators' logs on this broker.
 func (s *Set) CoordinatorBytes() (total int64) {
