@@ -33,7 +33,7 @@ func TestStreamsGroupIsDescribedAndWaitedFor(t *testing.T) {
 	require.NoError(t, err)
 	epoch := heartbeat()
 	w.ends("--stable")
-	require.Regexp(t, `(?s)streams.*thread-1`, w.pipe("", "groups describe g"))
+	require.Regexp(t, `narrow +0 .*thread-1\n.* t +0 .*thread-1\n.* t +1 .*thread-1\n$`, w.pipe("", "groups describe g"))
 
 	w.pipe("a\n", "produce t --partition 0")
 	w.timesOut("", "a backlog of 1 record in partition t-0")

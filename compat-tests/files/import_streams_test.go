@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -16,13 +17,14 @@ import (
 
 func TestImportedStreamsGroupGoesOnInTheMiddleOfARebalance(t *testing.T) {
 	options := rig.Options{Settings: map[string]string{
-		"offsets.topic.num.partitions": "1", "offsets.topic.replication.factor": "1", "num.partitions": "2",
+		"offsets.topic.num.partitions": "1", "offsets.topic.replication.factor": "1",
 		"group.streams.initial.rebalance.delay.ms": "0", "group.streams.assignment.interval.ms": "0", "group.streams.num.standby.replicas": "1",
 		"group.streams.session.timeout.ms": "600000", "group.streams.max.session.timeout.ms": "600000",
 	}}
 	kafka, klamm := rig.StartKafka(t, options).Nodes[0], rig.NewKlamm(t, options).Nodes[0]
-	client := rig.Client(t, []string{kafka.Addr}, kgo.AllowAutoTopicCreation())
-	require.NoError(t, client.ProduceSync(patient(t), &kgo.Record{Topic: "app"}).FirstErr())
+	client := rig.Client(t, []string{kafka.Addr})
+	_, err := kadm.NewClient(client).CreateTopic(patient(t), 2, 1, nil, "app")
+	require.NoError(t, err)
 	a, b := rig.NewStreamsMember(t, "app", "a"), rig.NewStreamsMember(t, "app", "b")
 	b.Request.InstanceID, b.Request.RackID = new("static"), new("rack")
 	a.Join(kafka, client)

@@ -3,6 +3,8 @@ package admin
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -24,12 +26,21 @@ func describeStreamsGroup(ctx context.Context, client *kgo.Client, listed kadm.L
 	}
 	described := response.Groups[0]
 	sources := protocol.StreamsInputs(&described)
+	var topics kadm.TopicDetails
+	if names := slices.Concat(slices.Collect(maps.Values(sources))...); len(names) > 0 {
+		if topics, err = kadm.NewClient(client).ListTopics(ctx, names...); err != nil {
+			return group, err
+		}
+	}
 	group.State = described.State
 	for _, m := range described.Members {
 		var assigned kadm.TopicsSet
 		for _, tasks := range m.Assignment.ActiveTasks {
 			for _, topic := range sources[tasks.SubtopologyID] {
-				assigned.Add(topic, tasks.Partitions...)
+				// A topic may have fewer partitions than its subtopology has tasks.
+				if existing, _ := slices.BinarySearch(tasks.Partitions, int32(len(topics[topic].Partitions))); existing > 0 {
+					assigned.Add(topic, tasks.Partitions[:existing]...)
+				}
 			}
 		}
 		group.Members = append(group.Members, Member{m.MemberID, m.ClientHost, m.ClientID, m.InstanceID, assigned})

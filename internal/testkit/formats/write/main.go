@@ -75,6 +75,7 @@ func main() {
 	s.writeClassicGroup()
 	s.writeConsumerGroup()
 	s.writeShareGroup()
+	s.writeStreamsGroup()
 	timesOut := s.writeTransactions()
 	s.lowerFeature("transaction.version")
 
