@@ -35,6 +35,8 @@ type Options struct {
 	Disks        txn.Disks
 	Shares       ShareCluster
 	Logger       zerolog.Logger
+	// OnAbort is as in [txn.State].
+	OnAbort func(transactionalID string, producerID int64, reason string)
 }
 
 // Coordinator holds the shards that one broker leads.

@@ -32,7 +32,9 @@ func newTransactionSet(options Options) *shard.Set[*txn.State] {
 		Logger:        options.Logger,
 		CommitTimeout: func() time.Duration { return transactionCommitTimeout },
 	}, func(s *shard.Shard) *txn.State {
-		return txn.New(s, options.Broker, options.Transactions, options.Disks)
+		state := txn.New(s, options.Broker, options.Transactions, options.Disks)
+		state.OnAbort = options.OnAbort
+		return state
 	})
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/klamm/klamm/cmd/klamm/internal/client"
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
 	"github.com/klamm/klamm/cmd/klamm/internal/doctorcmd"
+	"github.com/klamm/klamm/cmd/klamm/internal/eventscmd"
 	"github.com/klamm/klamm/cmd/klamm/internal/faultcmd"
 	"github.com/klamm/klamm/cmd/klamm/internal/standin"
 	"github.com/klamm/klamm/cmd/klamm/internal/straycmd"
@@ -75,7 +76,7 @@ func newRootCommand() *cobra.Command {
 		newVersionCommand(),
 	)
 	root.AddCommand(client.Commands()...)
-	root.AddCommand(doctorcmd.Command(), faultcmd.Command(), straycmd.Command())
+	root.AddCommand(doctorcmd.Command(), eventscmd.Command(), faultcmd.Command(), straycmd.Command())
 	return root
 }
 

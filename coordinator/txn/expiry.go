@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -17,13 +18,19 @@ func (s *State) armTimeout(t *transaction) {
 				t.timeout.Reset(writeRetry)
 				return
 			}
-			s.shard.Logger().Info().Str("transactional_id", t.id).Int32("timeout_ms", t.timeoutMs).Msg("aborting a transaction that has timed out")
+			s.reportAbort(t, fmt.Sprintf("it has timed out after %d ms", t.timeoutMs))
 		})
 	}
 	if !t.timeout.Armed() {
 		// The start may have been read from another broker's clock.
 		left := min(t.startedMs+int64(t.timeoutMs)-nowMs(), int64(t.timeoutMs))
 		t.timeout.Reset(time.Duration(max(left, 0)) * time.Millisecond)
+	}
+}
+
+func (s *State) reportAbort(t *transaction, reason string) {
+	if s.OnAbort != nil {
+		s.OnAbort(t.id, t.ID, reason)
 	}
 }
 

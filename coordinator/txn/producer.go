@@ -102,6 +102,7 @@ func (s *State) makeWay(t *transaction, current Producer) (repeated bool, err er
 		if err := s.fence(t, t.Epoch); err != nil {
 			return false, err
 		}
+		s.reportAbort(t, "InitProducerId has fenced its producer")
 		return false, &Busy{t.completed}
 	}
 	return repeated, nil

@@ -51,6 +51,9 @@ type Markers struct {
 
 // State is the transactional ids of one partition.
 type State struct {
+	// OnAbort, if set, is told of each transaction that the coordinator aborts unasked. It must not block.
+	OnAbort func(transactionalID string, producerID int64, reason string)
+
 	shard   *shard.Shard
 	broker  view.Broker
 	cluster Cluster

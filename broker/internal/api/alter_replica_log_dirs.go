@@ -2,11 +2,13 @@ package api
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
@@ -63,7 +65,8 @@ func (c *call) moveLog(patient context.Context, name protocol.TopicPartition, di
 	if partition == nil {
 		return protocol.Errorf(kerr.ReplicaNotAvailable, "this broker holds no replica of %s", name)
 	}
-	move := c.logMoves.Add(partition.ID(), storeDir, c.carryLog)
+	handler, actor := c.Handler, c.actor()
+	move := c.logMoves.Add(partition.ID(), storeDir, func(id storage.ID, dir string) error { return handler.carryLog(id, dir, actor) })
 	select {
 	case <-move.Done:
 		return move.Err
@@ -73,10 +76,15 @@ func (c *call) moveLog(patient context.Context, name protocol.TopicPartition, di
 }
 
 // carryLog may outlive the request, so it logs a failure as well.
-func (h *Handler) carryLog(id storage.ID, dir string) error {
+func (h *Handler) carryLog(id storage.ID, dir string, actor events.Actor) error {
+	old, _ := h.Replicas.Store().Locate(id)
 	if err := h.Replicas.Store().Move(id, dir); err != nil {
 		h.Logger.Warn().Err(err).Stringer("partition", id.TopicPartition).Str("dir", dir).Msg("cannot move a log to another directory")
 		return protocol.Errorf(kerr.KafkaStorageError, "moving %s to %s: %w", id.TopicPartition, dir, err)
+	}
+	if old != dir {
+		details := events.Details{"partition": strconv.Itoa(int(id.Partition)), "old": old, "new": dir}
+		h.Events.Record(events.Event{Kind: events.LogMoved, Resource: "topic:" + id.Topic, Actor: actor, Details: details})
 	}
 	return nil
 }

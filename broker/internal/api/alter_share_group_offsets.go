@@ -3,6 +3,7 @@ package api
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/protocol"
 )
@@ -48,9 +49,13 @@ func (c *call) alterShareGroupOffsets(request *kmsg.AlterShareGroupOffsetsReques
 		c.groupCode(err)
 		return refuseAlterShareGroupOffsets(request, err)
 	}
+	var reset events.Listing
 	for i, err := range outcomes {
-		waiting[i].ErrorCode, waiting[i].ErrorMessage = c.groupCode(err), protocol.ErrorMessage(err)
+		if waiting[i].ErrorCode, waiting[i].ErrorMessage = c.groupCode(err), protocol.ErrorMessage(err); err == nil {
+			reset.Add(c.image.TopicByID(starts[i].TopicID).Name, starts[i].Partition, starts[i].Offset)
+		}
 	}
+	c.recordPartitions(events.OffsetsReset, "group:"+request.GroupID, &reset)
 	return response
 }
 

@@ -16,15 +16,13 @@ const clusterResource = metadata.ClusterResource
 type call struct {
 	*server.Call
 	*Handler
+	// denied is the last right that the request was found to lack, or nil.
+	denied *right
 	// image is the metadata as of the request's arrival.
 	image *metadata.Image
 	// timer is nil unless the client has a quota on its requests' time. pause is what its quotas have asked for so far.
 	timer *requestTimer
 	pause time.Duration
-}
-
-func (c *call) may(operation kmsg.ACLOperation, kind kmsg.ACLResourceType, name string) bool {
-	return c.Guard.Allows(c.Conn.Session, operation, kind, name)
 }
 
 func (c *call) mayTopic(operation kmsg.ACLOperation, topic string) bool {

@@ -82,7 +82,7 @@ func (c *call) groupClient() view.Client {
 	return view.Client{
 		ID:          c.Header.ClientID,
 		Host:        "/" + javaAddress(c.Conn.Session.Host),
-		MayDescribe: func(topic string) bool { return c.mayTopic(kmsg.ACLOperationDescribe, topic) },
+		MayDescribe: c.seesTopic,
 	}
 }
 

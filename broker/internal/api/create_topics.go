@@ -50,7 +50,7 @@ func (c *call) createTopics(request *kmsg.CreateTopicsRequest) kmsg.Response {
 	for i := range response.Topics {
 		result := &response.Topics[i]
 		c.noteRefusal(result.ErrorCode, result.ErrorMessage)
-		if result.ErrorCode == 0 && !c.mayTopic(kmsg.ACLOperationDescribeConfigs, result.Topic) {
+		if result.ErrorCode == 0 && !c.has(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeTopic, result.Topic) {
 			result.NumPartitions, result.ReplicationFactor = -1, -1
 			result.Configs, result.ConfigErrorCode = []kmsg.CreateTopicsResponseTopicConfig{}, kerr.TopicAuthorizationFailed.Code
 		}
@@ -72,7 +72,7 @@ func (c *call) checkCreateTopic(name string, times int) error {
 }
 
 func (c *call) mayCreateTopic(name string) bool {
-	return c.mayCluster(kmsg.ACLOperationCreate) || c.mayTopic(kmsg.ACLOperationCreate, name)
+	return c.hasOnCluster(kmsg.ACLOperationCreate) || c.mayTopic(kmsg.ACLOperationCreate, name)
 }
 
 func namedTwice(topic string) error {

@@ -103,8 +103,8 @@ func describeTokens(c *call, request *kmsg.DescribeDelegationTokenRequest) kmsg.
 		if request.Owners != nil && !slices.ContainsFunc(parties, func(party string) bool { return asked[party] }) {
 			continue
 		}
-		if slices.Contains(parties, c.Conn.Session.Principal) || c.may(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeDelegationToken, token.ID) ||
-			c.may(kmsg.ACLOperationDescribeTokens, kmsg.ACLResourceTypeUser, token.Owner) {
+		if slices.Contains(parties, c.Conn.Session.Principal) || c.has(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeDelegationToken, token.ID) ||
+			c.has(kmsg.ACLOperationDescribeTokens, kmsg.ACLResourceTypeUser, token.Owner) {
 			response.TokenDetails = append(response.TokenDetails, tokenDetail(token, key))
 		}
 	}

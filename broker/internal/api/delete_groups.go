@@ -3,6 +3,7 @@ package api
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -22,8 +23,11 @@ func (c *call) deleteGroups(request *kmsg.DeleteGroupsRequest) kmsg.Response {
 		seen[id] = true
 		if err := c.checkGroup(kmsg.ACLOperationDelete, id); err != nil {
 			forbidden = append(forbidden, deletedGroup(id, c.refused(err)))
-		} else {
-			response.Groups = append(response.Groups, deletedGroup(id, c.groupCode(c.Coordinator.DeleteGroup(c, id))))
+			continue
+		}
+		err := c.Coordinator.DeleteGroup(c, id)
+		if response.Groups = append(response.Groups, deletedGroup(id, c.groupCode(err))); err == nil {
+			c.record(events.GroupDeleted, "group:"+id, nil)
 		}
 	}
 	response.Groups = append(response.Groups, forbidden...)

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/protocol"
 )
@@ -26,13 +27,15 @@ func (c *call) deleteRecords(request *kmsg.DeleteRecordsRequest) kmsg.Response {
 	var begun []deletion
 	response := deleteRecordsResponse(request, nil)
 	for i, topic := range request.Topics {
+		var deleted events.Listing
 		for j, asked := range topic.Partitions {
 			reply := &response.Topics[i].Partitions[j]
-			partition, offset, err := c.beginDeletion(topic.Topic, asked)
+			partition, offset, err := c.beginDeletion(topic.Topic, asked, &deleted)
 			if reply.ErrorCode = c.partitionCode(err); err == nil {
 				begun = append(begun, deletion{partition, offset, reply})
 			}
 		}
+		c.recordPartitions(events.RecordsDeleted, "topic:"+topic.Topic, &deleted)
 	}
 
 	ctx, cancel := context.WithTimeout(c, time.Duration(request.TimeoutMillis)*time.Millisecond)
@@ -44,7 +47,7 @@ func (c *call) deleteRecords(request *kmsg.DeleteRecordsRequest) kmsg.Response {
 	return response
 }
 
-func (c *call) beginDeletion(topic string, asked kmsg.DeleteRecordsRequestTopicPartition) (*replica.Partition, int64, error) {
+func (c *call) beginDeletion(topic string, asked kmsg.DeleteRecordsRequestTopicPartition, deleted *events.Listing) (*replica.Partition, int64, error) {
 	partition, err := c.hostedPartition(kmsg.ACLOperationDelete, topic, asked.Partition)
 	if err != nil {
 		return nil, 0, err
@@ -52,7 +55,10 @@ func (c *call) beginDeletion(topic string, asked kmsg.DeleteRecordsRequestTopicP
 	if protocol.IsInternalTopic(topic) {
 		return nil, 0, protocol.Errorf(kerr.InvalidTopicException, "records cannot be deleted from the internal topic %s", topic)
 	}
-	offset, err := partition.DeleteRecords(asked.Offset)
+	offset, moved, err := partition.DeleteRecords(asked.Offset)
+	if moved {
+		deleted.Add(topic, asked.Partition, offset)
+	}
 	return partition, offset, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -38,6 +39,9 @@ func (c *call) deleteShareGroupOffsets(request *kmsg.DeleteShareGroupOffsetsRequ
 			reply.TopicID, err = ids[i], outcome
 		} else if err == nil {
 			err = protocol.Errorf(kerr.UnknownTopicOrPartition, "the group has no offsets in topic %q", asked.Topic)
+		}
+		if err == nil {
+			c.record(events.OffsetsDeleted, "group:"+request.GroupID, events.Details{"topic": asked.Topic})
 		}
 		reply.ErrorCode, reply.ErrorMessage = c.groupCode(err), protocol.ErrorMessage(err)
 		response.Topics = append(response.Topics, reply)

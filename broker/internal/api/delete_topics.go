@@ -109,7 +109,7 @@ func (c *call) checkDeleteTopic(asked *kmsg.DeleteTopicsRequestTopic, times map[
 	}
 
 	switch {
-	case c.mayCluster(kmsg.ACLOperationDelete):
+	case c.hasOnCluster(kmsg.ACLOperationDelete):
 	case topic == nil && !reference.named:
 		return protocol.Errorf(kerr.UnknownTopicID, "no topic has id %s", reference.id)
 	case !c.mayTopic(kmsg.ACLOperationDescribe, name):

@@ -89,7 +89,7 @@ func (c *call) listControllers(response *kmsg.DescribeClusterResponse) error {
 // clusterOperations returns the authorized-operations field for the cluster,
 // which is empty for a client that may not describe it.
 func (c *call) clusterOperations() int32 {
-	if !c.mayCluster(kmsg.ACLOperationDescribe) {
+	if !c.hasOnCluster(kmsg.ACLOperationDescribe) {
 		return 0
 	}
 	return c.Guard.Operations(c.Conn.Session, kmsg.ACLResourceTypeCluster, clusterResource)

@@ -51,8 +51,8 @@ func (c *call) sharedTopics(group string) (topics []shareOffsetsAsked, err error
 		return nil, nil
 	}
 	for _, key := range keys {
-		topic, err := c.permittedTopic(kmsg.ACLOperationDescribe, "", key.TopicID, true)
-		if err != nil {
+		topic := c.image.TopicByID(key.TopicID)
+		if topic == nil || !c.seesTopic(topic.Name) {
 			continue
 		}
 		if len(topics) == 0 || topics[len(topics)-1].Topic != topic.Name {

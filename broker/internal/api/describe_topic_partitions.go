@@ -38,10 +38,9 @@ func (c *call) describeTopicPartitions(request *kmsg.DescribeTopicPartitionsRequ
 	room := max(1, min(int(request.ResponsePartitionLimit), setting.MaxRequestPartitionSizeLimit.Get(c.Settings())))
 	for _, name := range names[start:] {
 		switch {
-		case !c.mayTopic(kmsg.ACLOperationDescribe, name):
-			if !everyTopic {
-				denied = append(denied, undescribedTopic(name, kerr.TopicAuthorizationFailed.Code))
-			}
+		case everyTopic && !c.seesTopic(name):
+		case !everyTopic && !c.mayTopic(kmsg.ACLOperationDescribe, name):
+			denied = append(denied, undescribedTopic(name, kerr.TopicAuthorizationFailed.Code))
 		case response.NextCursor != nil:
 		case room == 0:
 			response.NextCursor = &kmsg.DescribeTopicPartitionsResponseNextCursor{Topic: name}

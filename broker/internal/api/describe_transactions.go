@@ -30,7 +30,7 @@ func (c *call) describeTransactions(request *kmsg.DescribeTransactionsRequest) k
 		}
 		described.TransactionalID, described.ErrorCode = id, protocol.ErrorCode(err)
 		described.Topics = slices.DeleteFunc(described.Topics, func(topic kmsg.DescribeTransactionsResponseTransactionStateTopic) bool {
-			return !c.mayTopic(kmsg.ACLOperationDescribe, topic.Topic)
+			return !c.seesTopic(topic.Topic)
 		})
 		response.TransactionStates = append(response.TransactionStates, described)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/publisher"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/coordinators"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/fetch"
 	"github.com/klamm/klamm/broker/internal/loglevel"
@@ -51,6 +52,7 @@ type Node struct {
 	Peers       *peer.Dialer
 	Guard       *auth.Guard
 	Server      *server.Server
+	Events      *events.Recorder
 	Logger      zerolog.Logger
 	LogLevels   *loglevel.Levels
 	// Memory is the node's part of what the process may use.

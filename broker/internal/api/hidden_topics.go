@@ -87,7 +87,7 @@ func (c *call) hideTopics(request kmsg.Request) {
 	switch request := request.(type) {
 	case *kmsg.ProduceRequest:
 		for _, written := range request.Topics {
-			if topic := cmp.Or(c.image.Topic(written.Topic), c.image.TopicByID(written.TopicID)); c.Hidden.Has(topic) && c.mayTopic(kmsg.ACLOperationWrite, topic.Name) {
+			if topic := cmp.Or(c.image.Topic(written.Topic), c.image.TopicByID(written.TopicID)); c.Hidden.Has(topic) && c.has(kmsg.ACLOperationWrite, kmsg.ACLResourceTypeTopic, topic.Name) {
 				c.Hidden.reveal(topic)
 			}
 		}

@@ -21,9 +21,9 @@ func (c *call) listGroups(request *kmsg.ListGroupsRequest) kmsg.Response {
 	response.ErrorCode = c.groupCode(err)
 
 	hasState, hasType := groupFilter(request.StatesFilter), groupFilter(request.TypesFilter)
-	seesAll := c.mayCluster(kmsg.ACLOperationDescribe)
+	seesAll := c.hasOnCluster(kmsg.ACLOperationDescribe)
 	response.Groups = slices.DeleteFunc(groups, func(group kmsg.ListGroupsResponseGroup) bool {
-		return !hasState(group.GroupState) || !hasType(group.GroupType) || !seesAll && !c.mayGroup(kmsg.ACLOperationDescribe, group.Group)
+		return !hasState(group.GroupState) || !hasType(group.GroupType) || !seesAll && !c.has(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeGroup, group.Group)
 	})
 	return response
 }

@@ -19,7 +19,7 @@ func (c *call) listTransactions(request *kmsg.ListTransactionsRequest) kmsg.Resp
 	response := kmsg.NewPtrListTransactionsResponse()
 	response.ErrorCode, response.UnknownStateFilters = c.groupCode(err), unknownStates
 	response.TransactionStates = slices.DeleteFunc(listed, func(state kmsg.ListTransactionsResponseTransactionState) bool {
-		return !c.mayTransaction(kmsg.ACLOperationDescribe, state.TransactionalID)
+		return !c.has(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTransactionalId, state.TransactionalID)
 	})
 	return response
 }

@@ -1,12 +1,15 @@
 package api
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -35,9 +38,17 @@ func (c *call) alterLoggers(resource kmsg.IncrementalAlterConfigsRequestResource
 			return protocol.Errorf(kerr.InvalidRequest, "the level of a logger can only be set or deleted")
 		}
 	}
+	before := map[string]string{}
+	for _, name := range c.LogLevels.Names() {
+		before[name] = c.LogLevels.Level(name)
+	}
 	if err := c.LogLevels.Alter(changes, validateOnly); err != nil || validateOnly {
 		return err
 	}
-	c.Logger.Warn().Str("principal", c.Conn.Session.Principal).Interface("levels", changes).Msg("the levels of loggers have been altered")
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		if level := c.LogLevels.Level(name); level != before[name] {
+			c.record(events.SettingChanged, events.Node("broker-logger", c.NodeID), events.Details{"key": name, "old": before[name], "new": level})
+		}
+	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (c *call) metadata(request *kmsg.MetadataRequest) kmsg.Response {
 	switch {
 	case asksForAllTopics(request):
 		for topic := range c.image.Topics() {
-			if c.mayTopic(kmsg.ACLOperationDescribe, topic.Name) {
+			if c.seesTopic(topic.Name) {
 				response.Topics = append(response.Topics, c.topicMetadata(request, topic.Name))
 			}
 		}

@@ -59,6 +59,13 @@ func (c *call) offsetCommit(request *kmsg.OffsetCommitRequest) kmsg.Response {
 		return response
 	}
 
+	recordReset := c.resetRecorder(&commit)
+	settle := func(err error) {
+		settleOffsetCommit(response, commit.Partitions, err, refusals)
+		if recordReset != nil {
+			recordReset(err)
+		}
+	}
 	pending, err := c.Coordinator.TryCommitOffsets(&commit)
 	if errors.Is(err, kerr.CoordinatorLoadInProgress) {
 		c.Flush()
@@ -71,10 +78,10 @@ func (c *call) offsetCommit(request *kmsg.OffsetCommitRequest) kmsg.Response {
 			flush()
 			ctx, cancel := context.WithDeadline(ctx, deadline)
 			defer cancel()
-			settleOffsetCommit(response, commit.Partitions, pending.Wait(ctx), refusals)
+			settle(pending.Wait(ctx))
 		})
 	} else {
-		settleOffsetCommit(response, commit.Partitions, err, refusals)
+		settle(err)
 	}
 	return response
 }

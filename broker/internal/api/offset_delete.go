@@ -3,6 +3,7 @@ package api
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -46,9 +47,13 @@ func (c *call) offsetDelete(request *kmsg.OffsetDeleteRequest) kmsg.Response {
 		c.groupCode(err)
 		return refuseOffsetDelete(request, err)
 	}
+	var deleted events.Listing
 	for i, at := range accepted {
-		answer(at, outcomes[i])
+		if answer(at, outcomes[i]); outcomes[i] == nil {
+			deleted.Add(at.Topic, at.Partition, nil)
+		}
 	}
+	c.recordPartitions(events.OffsetsDeleted, "group:"+request.Group, &deleted)
 	return response
 }
 

@@ -50,7 +50,7 @@ func (c *call) fetchGroupOffsets(request *kmsg.OffsetFetchRequest, confirmation 
 			}
 		}
 		return slices.DeleteFunc(topics, func(topic kmsg.OffsetFetchResponseGroupTopic) bool {
-			return byID && topic.TopicID == protocol.UUID{} || !c.mayTopic(kmsg.ACLOperationDescribe, topic.Topic)
+			return byID && topic.TopicID == protocol.UUID{} || !c.seesTopic(topic.Topic)
 		}), err
 	}
 

@@ -21,7 +21,7 @@ func init() {
 }
 
 func (c *call) offsetForLeaderEpoch(request *kmsg.OffsetForLeaderEpochRequest) kmsg.Response {
-	isBroker, confirmation := c.mayCluster(kmsg.ACLOperationClusterAction), replica.NewConfirmation(c)
+	isBroker, confirmation := c.hasOnCluster(kmsg.ACLOperationClusterAction), replica.NewConfirmation(c)
 	return epochEnds(request, func(name string, asked kmsg.OffsetForLeaderEpochRequestTopicPartition) (rules.EpochEnd, error) {
 		if !isBroker && !c.mayTopic(kmsg.ACLOperationDescribe, name) {
 			return rules.EpochEnd{}, kerr.TopicAuthorizationFailed

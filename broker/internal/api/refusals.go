@@ -2,6 +2,7 @@ package api
 
 import (
 	"hash/maphash"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +17,18 @@ const (
 	refusalPeriod     = 10 * time.Second
 	maxRefusalsLogged = 100
 )
+
+var denialCodes = []*kerr.Error{
+	kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
+	kerr.TransactionalIDAuthorizationFailed, kerr.DelegationTokenAuthorizationFailed,
+}
+
+// routineCodes are answers that sound clients get and act on by themselves: to a topic that is
+// created unless it exists, to metadata or an offset that has gone stale, or to a session that has ended.
+var routineCodes = []*kerr.Error{
+	kerr.TopicAlreadyExists, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.OffsetOutOfRange, kerr.FencedMemberEpoch,
+	kerr.FetchSessionIDNotFound, kerr.InvalidFetchSessionEpoch, kerr.ShareSessionNotFound, kerr.InvalidShareSessionEpoch,
+}
 
 var refusalSeed = maphash.MakeSeed()
 
@@ -56,6 +69,14 @@ func (c *call) refused(err error) int16 {
 	code := protocol.ErrorCode(err)
 	if code == 0 {
 		return 0
+	}
+	if c.denied != nil && slices.Contains(denialCodes, kerr.TypedErrorForCode(code)) {
+		return code // the denial is an event, and has been logged as one
+	}
+	// A client that has hung up, or a broker that stops, cuts short whatever was waiting.
+	if c.Err() != nil || slices.Contains(routineCodes, kerr.TypedErrorForCode(code)) {
+		c.describe(c.Logger.Debug(), rowFor(c.Conn, c.Header.Key)).Err(err).Msg("turned down a request")
+		return code
 	}
 	kind := refusalKind{maphash.String(refusalSeed, c.Header.ClientID), c.Conn.Session.Host, c.Header.Key, code}
 	if unlogged, ok := c.refusals.admit(kind); ok {

@@ -33,7 +33,10 @@ var relayed = []kmsg.Key{
 	kmsg.ShareGroupDescribe, kmsg.ShareGroupHeartbeat, kmsg.DescribeShareGroupOffsets, kmsg.AlterShareGroupOffsets,
 }
 
-var httpFormatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID("klamm-http"))
+// HTTPClientID is the client id of what is asked over HTTP or by a seed file.
+const HTTPClientID = "klamm-http"
+
+var httpFormatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(HTTPClientID))
 
 // Perform has a broker's ordinary handler answer a request, at the version that
 // it has set, with a session's rights and quotas.

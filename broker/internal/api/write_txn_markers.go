@@ -20,7 +20,7 @@ func init() {
 }
 
 func (c *call) writeTxnMarkers(request *kmsg.WriteTxnMarkersRequest) kmsg.Response {
-	if !c.mayCluster(kmsg.ACLOperationClusterAction) && !c.mayCluster(kmsg.ACLOperationAlter) {
+	if !c.hasOnCluster(kmsg.ACLOperationClusterAction) && !c.mayCluster(kmsg.ACLOperationAlter) {
 		err := protocol.Errorf(kerr.ClusterAuthorizationFailed, "writing a transaction's markers needs Alter or ClusterAction on the cluster")
 		c.refused(err)
 		return refuseWriteTxnMarkers(request, err)
@@ -42,6 +42,7 @@ func (c *call) writeTxnMarkers(request *kmsg.WriteTxnMarkersRequest) kmsg.Respon
 			markers.Partitions = appendPartitions(markers.Partitions, topic.Topic, topic.Partitions)
 		}
 		outcomes := c.Reconciler.WriteMarkers(ctx, markers, tag.LeaderEpochs)
+		c.recordMarkers(markers, tag, outcomes)
 		for _, topic := range response.Markers[i].Topics {
 			for j := range topic.Partitions {
 				topic.Partitions[j].ErrorCode, outcomes = c.partitionCode(outcomes[0]), outcomes[1:]

@@ -41,6 +41,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/controller/active"
 	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/broker/internal/diskhealth"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
@@ -68,6 +69,7 @@ type Options struct {
 	// LogEnds, if set, is the replicas' method of that name. It is called only on a
 	// broker, and only once the first change of metadata has been applied.
 	LogEnds func() (ends []metadata.LogEnd, complete bool)
+	Events  *events.Recorder
 	Logger  zerolog.Logger
 }
 
@@ -112,7 +114,7 @@ func Open(options Options) (_ *Node, err error) {
 		n.controller = active.New(active.Options{
 			NodeID: n.self.ID, Settings: options.Settings, Voters: options.Voters, Quorum: n.membership.Quorum(), Loader: n.loader,
 			FirstRecords: plan.Records(), Probe: n.membership.Probe, Quotas: options.Quotas,
-			ClusterID: func() string { return n.membership.Identity().ClusterID }, Logger: options.Logger,
+			ClusterID: func() string { return n.membership.Identity().ClusterID }, Events: options.Events, Logger: options.Logger,
 		})
 		n.tasks.Go(func(ctx context.Context) { n.pauseRaftWhileHung(ctx, options.Disks) })
 	}
@@ -176,6 +178,17 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 
 // ActiveController reports whether this node is the active controller.
 func (n *Node) ActiveController() bool { return n.controller != nil && n.controller.Active() }
+
+// Controllers maps the node ids of Raft's members, as far as this node knows them, to their addresses.
+func (n *Node) Controllers() map[int32]string {
+	if n.self.Controller {
+		return n.membership.Members()
+	}
+	if members := n.session.Members(); members != nil {
+		return members
+	}
+	return n.membership.Voters()
+}
 
 func (n *Node) isOnlyController() bool {
 	return n.ActiveController() && len(n.membership.Quorum().Members()) == 1

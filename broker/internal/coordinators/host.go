@@ -5,9 +5,11 @@ package coordinators
 
 import (
 	"github.com/rs/zerolog"
+	"strconv"
 
 	"github.com/klamm/klamm/broker/internal/cluster/producerids"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica"
@@ -22,6 +24,7 @@ type Options struct {
 	ProducerIDs *producerids.Allocator
 	Replicas    *replica.Set
 	Peers       *peer.Dialer
+	Events      *events.Recorder
 	Logger      zerolog.Logger
 	// NoSync says that the broker never syncs.
 	NoSync bool
@@ -46,6 +49,12 @@ func New(options Options) *Host {
 	h.Reconciler = newReconciler(options, h)
 	h.Coordinator = coordinator.New(coordinator.Options{
 		Broker: view, Transactions: transactionCluster{options, h}, Disks: h.Reconciler.disks, Shares: h.ShareStates, Logger: options.Logger,
+		OnAbort: func(transactionalID string, producerID int64, reason string) {
+			options.Events.Record(events.Event{
+				Kind: events.TransactionAborted, Resource: "transactional-id:" + transactionalID,
+				Details: events.Details{"producer": strconv.FormatInt(producerID, 10), "reason": reason},
+			})
+		},
 	})
 	return h
 }

@@ -71,6 +71,6 @@ func (l partitionLog) DeleteBefore(offset int64) error {
 	if err := log.Sync(log.Offsets().End); err != nil {
 		return err
 	}
-	_, err = l.partition.DeleteRecords(offset)
+	_, _, err = l.partition.DeleteRecords(offset)
 	return err
 }

@@ -2,9 +2,11 @@ package coordinators
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"time"
 
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
@@ -64,10 +66,10 @@ func (r *Reconciler) ifOpen(d doubt, f func(*leadership, storage.OpenTransaction
 // is no need to wait: should the marker be lost, the next leader asks again.
 func (r *Reconciler) end(ctx context.Context, l *leadership, open storage.OpenTransaction, verdict txn.Verdict) bool {
 	marker := protocol.Marker{ProducerID: open.ProducerID, ProducerEpoch: max(verdict.MarkerEpoch, open.ProducerEpoch), CoordinatorEpoch: max(open.CoordinatorEpoch, 0)}
-	message := "aborted a transaction that its coordinator has no commit of"
+	kind, reason := events.TransactionAborted, "its coordinator has no commit of it"
 	switch verdict.Outcome {
 	case txn.Commit:
-		marker.Commit, message = true, "committed a transaction whose marker this log had lost"
+		marker.Commit, kind, reason = true, events.TransactionCommitted, "this log had lost its marker"
 	case txn.Abort, txn.Unknown:
 	default:
 		return false
@@ -75,8 +77,10 @@ func (r *Reconciler) end(ctx context.Context, l *leadership, open storage.OpenTr
 	if _, err := r.appendMarker(ctx, l, txn.Markers{Marker: marker}, marker.Batch(time.Now().UnixMilli())); err != nil {
 		return false
 	}
-	r.options.Logger.Warn().Stringer("partition", l.partition.ID().TopicPartition).Int64("producer_id", open.ProducerID).
-		Int64("first_offset", open.FirstOffset).Msg(message)
+	name := l.partition.ID().TopicPartition
+	r.options.Events.Record(events.Event{Kind: kind, Resource: "topic:" + name.Topic, Details: events.Details{
+		"partition": fmt.Sprint(name.Partition), "producer": fmt.Sprint(open.ProducerID), "offset": fmt.Sprint(open.FirstOffset), "reason": reason,
+	}})
 	return true
 }
 

@@ -8,6 +8,7 @@
 //	clean-shutdown  the broker epoch of the last run, if that ended cleanly
 //	partition-list  the partitions at the last stop, in the metadata directory only
 //	meta.properties the directory id, for Kafka's tools, in the metadata directory only
+//	events.json     the recent events, in the metadata directory only
 //	raft/           the metadata log, in the metadata directory only
 //
 // None of these names ends in -<number>, so none can be a partition's.

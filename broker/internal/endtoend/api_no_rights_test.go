@@ -177,7 +177,7 @@ func TestAPIsBetweenNodesNeedALoginAndTheClusterPermission(t *testing.T) {
 	for _, request := range []kmsg.Request{
 		&peer.ObserveRequest{Question: []byte("{}")}, &peer.RelayRequest{Principal: "User:admin"},
 		&peer.ShareStateRequest{Commands: []sharestate.Command{summarize}}, new(peer.LeadershipsRequest),
-		&peer.RegistryRequest{Question: []byte("{}")},
+		&peer.RegistryRequest{Question: []byte("{}")}, &peer.EventsRequest{ObserveRequest: peer.ObserveRequest{Question: []byte(`{"Filter":{}}`)}},
 	} {
 		_, err := wiretest.Dial(t, v.address).Request(request)
 		require.ErrorIs(t, err, io.EOF, "%T", request)

@@ -29,7 +29,7 @@ type process struct {
 	t                *testing.T
 	id               int32
 	addr, controller string
-	dir              string
+	dir, http        string
 	settings         map[string]string
 	log              *logBook
 	// failure is what a run is expected to end with, if anything.
@@ -85,7 +85,7 @@ func (p *process) list(voters ...*process) *process {
 
 // launch begins a start, and returns the wait for its outcome.
 func (p *process) launch() (wait func() error) {
-	config := broker.Config{DataDir: p.dir, Settings: maps.Clone(p.settings), Log: p.log}
+	config := broker.Config{DataDir: p.dir, Settings: maps.Clone(p.settings), Log: p.log, HTTP: p.http}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	done := make(chan struct{})
 	var running *broker.Broker

@@ -106,7 +106,12 @@ func (n *narrator) record(record metadata.Record) {
 		if token := n.Old.DelegationToken(r.ID); token != nil {
 			n.add(TokenDeleted, "token:"+r.ID, Details{"owner": token.Owner})
 		}
-	case *metadata.ProducerIDsRecord, *metadata.NodeVersionsRecord, *metadata.TopicGrowthRecord:
+	case *metadata.VoterRecord:
+		// Who votes is Raft's state, whose changes are recorded where they are made.
+		if r.Status == metadata.VoterUnregistered && n.Old.Voter(r.NodeID).Status != r.Status {
+			n.add(ControllerRemoved, Node("controller", r.NodeID), nil)
+		}
+	case *metadata.ProducerIDsRecord, *metadata.NodeVersionsRecord, *metadata.TopicGrowthRecord, *metadata.DeletedTopicsRecord:
 		// These are the cluster's own bookkeeping.
 	default:
 		// A new kind of record is never silent. Its fields may be secret, so only its name is given.

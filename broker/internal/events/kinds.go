@@ -43,6 +43,7 @@ const (
 	LeaderLost            Kind = "leader.lost"
 	ISRShrank             Kind = "isr.shrank"
 	ISRExpanded           Kind = "isr.expanded"
+	LogMoved              Kind = "log.moved"
 	RecordsDeleted        Kind = "records.deleted"
 	OffsetsReset          Kind = "offsets.reset"
 	OffsetsDeleted        Kind = "offsets.deleted"
@@ -107,6 +108,7 @@ var table = [...]row{
 	{ReassignmentStarted, moves, false, "started a reassignment"},
 	{ReassignmentCancelled, moves, false, "cancelled a reassignment"},
 	{ReassignmentCompleted, moves, false, "completed a reassignment"},
+	{LogMoved, moves, false, "moved a log to another directory"},
 	{LeaderElected, moves, false, "elected leaders on request"},
 	{LeaderChanged, replication, false, "moved leadership"},
 	{LeaderLost, replication, true, "partitions have no leader"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +21,9 @@ const (
 	peerPatience = 4 * time.Second
 	copyPatience = 2 * time.Second
 )
+
+// ErrUpgrading is why a peer is not asked while it may be of a release that has no events.
+var ErrUpgrading = errors.New("it is not asked before every node has been upgraded")
 
 // Peer is another node.
 type Peer struct {
@@ -67,7 +71,7 @@ func (r *Recorder) Gather(ctx context.Context, filter Filter) Report {
 			mutex.Lock()
 			defer mutex.Unlock()
 			if err != nil {
-				report.Unanswered = append(report.Unanswered, Unanswered{peer.ID, err.Error()})
+				report.Unanswered = append(report.Unanswered, Unanswered{peer.ID, r.options.Redact(err).Error()})
 				return
 			}
 			report.Events = asked.newest(append(report.Events, events...))

@@ -18,6 +18,8 @@ type Options struct {
 	// Load and Save read and replace the node's file of events. Without a file, Load returns nothing.
 	Load func() ([]byte, error)
 	Save func([]byte) error
+	// Redact takes the values that config providers have supplied out of an error.
+	Redact func(error) error
 	// Peers returns the other nodes.
 	Peers func() []Peer
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/coordinators"
 	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/broker/internal/diskhealth"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/loglevel"
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -51,6 +52,7 @@ type node struct {
 	faults *fault.Injector
 	hidden *api.HiddenTopics
 
+	events *events.Recorder
 	guard  *auth.Guard
 	server *server.Server
 	dirs   *datadir.Set
@@ -76,6 +78,8 @@ type node struct {
 	recovered atomic.Bool
 	// rejoined says that the node has been seen back in sync since its start.
 	rejoined atomic.Bool
+	// stopRecorded says that its graceful stop has been recorded.
+	stopRecorded atomic.Bool
 
 	// running ends when the node begins to stop, which then waits for tasks.
 	running context.Context
@@ -97,12 +101,13 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 		n.logLevels = loglevel.New(p.options.Logger.With().Int32("node", n.self.ID).Logger())
 	}
 	n.logger = n.logLevels.Logger(loglevel.Root)
+	n.events = n.newRecorder()
 	if n.guard, err = auth.NewGuard(settings, n.logger); err != nil {
 		return nil, err
 	}
 	// Ports come first, so that a start that finds them taken leaves no directory behind.
 	if n.server, err = server.Listen(server.Options{
-		Settings: n.settings, Budget: p.budget, Logger: n.logLevels.Logger(loglevel.Network), FreePort: p.freePort, AdmitConnection: n.guard.Quotas.AdmitConnection,
+		Settings: n.settings, Events: n.events, Budget: p.budget, Logger: n.logLevels.Logger(loglevel.Network), FreePort: p.freePort, AdmitConnection: n.guard.Quotas.AdmitConnection,
 	}); err != nil {
 		return nil, err
 	}
@@ -139,6 +144,7 @@ func (n *node) open(p *Process) (err error) {
 	// The broker asks to be unfenced once it has first reported its log ends.
 	awaitRecovery := sync.OnceFunc(n.delayUnfencing)
 	n.cluster, err = cluster.Open(cluster.Options{
+		Events:   n.events,
 		Settings: n.static,
 		Voters:   p.voters,
 		Dial:     dial,
@@ -199,6 +205,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			return err
 		}
 		n.host = coordinators.New(coordinators.Options{
+			Events:      n.events,
 			NoSync:      n.noSync,
 			NodeID:      n.self.ID,
 			Settings:    n.settings,
@@ -221,6 +228,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			NodeID:      n.self.ID,
 			Settings:    n.settings,
 			Cluster:     n.cluster,
+			Events:      n.events,
 			Replicas:    n.replicas,
 			Coordinator: n.host.Coordinator,
 			Guard:       n.guard,
@@ -255,6 +263,7 @@ func (n *node) join(ctx context.Context) error {
 // apply passes a change of metadata to each part, before any request can see it.
 func (n *node) apply(change metadata.Change) {
 	n.guard.Apply(change)
+	n.handOverEventsIfRemoved(change)
 	if len(change.Topics) > 0 {
 		n.disks.ReviewReserves()
 	}
@@ -298,6 +307,7 @@ func (n *node) parts() api.Node {
 		Peers:       n.peers,
 		Guard:       n.guard,
 		Server:      n.server,
+		Events:      n.events,
 		Memory:      n.memory,
 		Faults:      n.faults,
 		Hidden:      n.hidden,

@@ -15,7 +15,12 @@ const handOverTimeout = 30 * time.Second
 // handOver gives the node's work to others. If there is nobody to take it, the
 // node stops all the same.
 func (n *node) handOver() {
-	if n.cluster == nil || !setting.ControlledShutdownEnable.Get(n.static) {
+	if n.cluster == nil {
+		return
+	}
+	n.recordStop()
+	defer n.events.HandOver()
+	if !setting.ControlledShutdownEnable.Get(n.static) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
@@ -40,7 +45,13 @@ func (n *node) disconnect() {
 }
 
 // close stops the node, and marks the shutdown as clean if its logs were all synced.
-func (n *node) close() error { return n.end(n.markStop) }
+func (n *node) close() error {
+	n.recordStop()
+	return n.end(func(err error) error {
+		defer n.events.Close()
+		return n.markStop(err)
+	})
+}
 
 func (n *node) kill() error { return n.end(func(err error) error { return err }) }
 
@@ -88,6 +99,7 @@ func (n *node) stopParts() error {
 		errs = append(errs, n.cluster.Close())
 	}
 	silencing.Wait()
+	n.events.Interrupt()
 	n.tasks.Wait()
 	if n.host != nil {
 		n.observer.Close()

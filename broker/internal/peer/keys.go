@@ -11,6 +11,7 @@ const (
 	ShareStateKey
 	LeadershipsKey
 	RegistryKey
+	EventsKey
 
 	// KeyCount is how many there are.
 	KeyCount = iota

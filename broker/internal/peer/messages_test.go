@@ -18,7 +18,7 @@ type message interface {
 }
 
 func everyMessage() (messages []message) {
-	for _, request := range []kmsg.Request{new(peer.UpgradeRequest), new(peer.ObserveRequest), new(peer.RelayRequest), new(peer.ShareStateRequest), new(peer.LeadershipsRequest), new(peer.RegistryRequest)} {
+	for _, request := range []kmsg.Request{new(peer.UpgradeRequest), new(peer.ObserveRequest), new(peer.RelayRequest), new(peer.ShareStateRequest), new(peer.LeadershipsRequest), new(peer.RegistryRequest), new(peer.EventsRequest)} {
 		messages = append(messages, request, request.ResponseKind())
 	}
 	return messages

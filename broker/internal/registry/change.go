@@ -11,6 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/controller"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
 	"github.com/klamm/klamm/protocol"
@@ -62,7 +63,7 @@ func (r *Registry) attempt(ctx context.Context, session *auth.Session, decision 
 	}
 	forwarding, cancel := r.during(ctx, l)
 	defer cancel()
-	written, err := r.ask(forwarding, l.Leader, question{Change: &forwarded{decision.Change, session.Principal, session.Host}})
+	written, err := r.ask(forwarding, l.Leader, question{Change: &forwarded{decision.Change, session.Principal, session.Host, events.ActorOf(ctx)}})
 	if errors.Is(err, errNoAnswer) {
 		err = fmt.Errorf("%w: %w", errUncertain, err)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/coordinator"
@@ -28,7 +29,7 @@ const (
 
 // localChange makes a change that another broker has forwarded.
 func (r *Registry) localChange(ctx context.Context, f *forwarded) (answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(events.WithActor(ctx, f.Actor), requestTimeout)
 	defer cancel()
 	decision := catalog.NewDecision(f.Change, r.VisibleTo(&auth.Session{Principal: f.Principal, Host: f.Host}))
 	current, plan, err := r.decide(ctx, decision)
@@ -69,6 +70,7 @@ func (r *Registry) commit(ctx context.Context, decision *catalog.Decision, decid
 		decidedOn = latest
 	}
 	end, err := r.append(ctx, decidedOn.position, plan.Records)
+	r.record(ctx, decision.Change, plan.Result, err)
 	if err != nil {
 		return answer{}, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
@@ -35,6 +36,7 @@ type question struct {
 type forwarded struct {
 	Change          catalog.Change
 	Principal, Host string
+	Actor           events.Actor
 }
 
 type answer struct {

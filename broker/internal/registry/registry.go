@@ -23,6 +23,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
@@ -47,6 +48,7 @@ type Options struct {
 	Coordinator *coordinator.Coordinator
 	Guard       *auth.Guard
 	Peers       *peer.Dialer
+	Events      *events.Recorder
 	Logger      zerolog.Logger
 }
 

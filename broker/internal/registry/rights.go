@@ -1,11 +1,13 @@
 package registry
 
 import (
+	"context"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
 	"github.com/klamm/klamm/protocol"
@@ -37,11 +39,14 @@ func (right Right) on(subject string) (kmsg.ACLOperation, kmsg.ACLResourceType, 
 }
 
 // Authorize fails unless a session has a right to a subject or a context, whether that exists or not.
-func (r *Registry) Authorize(session *auth.Session, right Right, subject string) error {
+func (r *Registry) Authorize(ctx context.Context, session *auth.Session, right Right, subject string) error {
 	operation, kind, name := right.on(subject)
 	if r.options.Guard.Allows(session, operation, kind, name) {
 		return nil
 	}
+	denial := events.Denial(events.ActorOf(ctx), operation, kind, name)
+	denial.Details["subject"] = subject
+	r.options.Events.Record(denial)
 	return catalog.Errorf(catalog.Forbidden, "%s may not %s on %s %q", session.Principal, operation, kind, name)
 }
 

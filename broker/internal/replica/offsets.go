@@ -145,29 +145,29 @@ func (p *Partition) EpochEnd(leaderEpoch, asked int32) (rules.EpochEnd, error) {
 
 // DeleteRecords hides the leader's records below offset, or below the high
 // watermark if offset is -1. It returns the offset for [Partition.AwaitDeletion].
-func (p *Partition) DeleteRecords(offset int64) (int64, error) {
+func (p *Partition) DeleteRecords(offset int64) (start int64, moved bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	role := p.role.Load()
 	if err := role.leads(AnyEpoch); err != nil {
-		return -1, err
+		return -1, false, err
 	}
 	if cleanup := role.settings.log; cleanup.Compact && !cleanup.Delete {
-		return -1, protocol.Errorf(kerr.PolicyViolation, "records cannot be deleted from %s, whose cleanup.policy is compact alone", p.id.TopicPartition)
+		return -1, false, protocol.Errorf(kerr.PolicyViolation, "records cannot be deleted from %s, whose cleanup.policy is compact alone", p.id.TopicPartition)
 	}
 	if offset == -1 {
 		offset = p.highWatermark
 	}
 	if offset < 0 || offset > p.highWatermark {
-		return -1, protocol.Errorf(kerr.OffsetOutOfRange, "cannot delete up to offset %d of %s, whose high watermark is %d", offset, p.id.TopicPartition, p.highWatermark)
+		return -1, false, protocol.Errorf(kerr.OffsetOutOfRange, "cannot delete up to offset %d of %s, whose high watermark is %d", offset, p.id.TopicPartition, p.highWatermark)
 	}
-	if offset > role.log.Offsets().Start {
+	if moved = offset > role.log.Offsets().Start; moved {
 		if err := role.log.AdvanceStart(offset); err != nil {
-			return -1, err
+			return -1, false, err
 		}
 		p.watchers.notify()
 	}
-	return offset, nil
+	return offset, moved, nil
 }
 
 // AwaitDeletion returns once the log of every live replica starts at offset or

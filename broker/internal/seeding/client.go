@@ -12,6 +12,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/registry/rest"
 	"github.com/klamm/klamm/internal/registryclient"
 	"github.com/klamm/klamm/internal/seed"
@@ -68,9 +69,10 @@ func (c client) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	actor := events.Actor{Principal: auth.Owner, Address: ownSession().Host, ClientID: api.HTTPClientID, API: "registry"}
 	answer := &recorder{header: http.Header{}, status: http.StatusOK}
 	rest.Serve(rest.Call{
-		Context: request.Context(), Registry: broker.Registry, Session: ownSession(),
+		Context: events.WithActor(request.Context(), actor), Registry: broker.Registry, Session: ownSession(),
 		Request: request, Response: answer, Path: request.URL.EscapedPath(),
 	})
 	return &http.Response{StatusCode: answer.status, Header: answer.header, Body: io.NopCloser(&answer.Buffer), Request: request}, nil

@@ -168,7 +168,7 @@ func (c *connection) open() error {
 }
 
 func (c *connection) complain(err error) {
-	if c.stopping.Err() == nil {
+	if c.stopping.Err() == nil && !c.recordFailedLogin(err) {
 		c.server.complaints.Warn().Err(err).Str("listener", c.Listener.Name).Stringer("address", c.RemoteAddr).Msg("closed a connection")
 	}
 }

@@ -66,12 +66,12 @@ func (c *connection) secure() (net.Conn, error) {
 	case errors.As(err, new(tls.RecordHeaderError)):
 		return nil, badInput{errors.New("the listener speaks TLS, and the client does not; check the client's security.protocol")}
 	case err != nil:
-		return nil, badInput{fmt.Errorf("TLS handshake: %w", keystore.Explain(err))}
+		return nil, badInput{refusedHandshake{fmt.Errorf("TLS handshake: %w", keystore.Explain(err))}}
 	}
 	if certificates := stream.ConnectionState().PeerCertificates; len(certificates) > 0 && c.Login == nil {
 		principal, err := c.rules.mapping.Principal(certificates[0])
 		if err != nil {
-			return nil, badInput{err}
+			return nil, badInput{refusedHandshake{err}}
 		}
 		c.Session.Principal = principal
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth/trust"
 	"github.com/klamm/klamm/broker/internal/budget"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/events"
 )
 
 // Handler answers requests.
@@ -37,6 +38,8 @@ type Handler interface {
 
 // Options configure a [Server].
 type Options struct {
+	// Events, if set, records failed logins.
+	Events *events.Recorder
 	// Settings returns the broker's current settings, dynamic ones included.
 	Settings func() *config.Settings
 	// Budget is the process's.

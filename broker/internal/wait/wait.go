@@ -15,6 +15,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/doctor"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/internal/groupwait"
 	"github.com/klamm/klamm/protocol"
 )
@@ -77,6 +78,8 @@ func checkOffsetsVisible(ctx context.Context, handler *api.Handler, session *aut
 	}
 	for _, topic := range topics {
 		if !handler.Guard.Allows(session, kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, topic) {
+			handler.Events.Record(events.Denial(events.Actor{Principal: session.Principal, Address: session.Host, ClientID: api.HTTPClientID},
+				kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, topic))
 			return protocol.Errorf(kerr.TopicAuthorizationFailed, "the group has offsets in a topic that %s may not describe", session.Principal)
 		}
 	}

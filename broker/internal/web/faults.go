@@ -53,7 +53,7 @@ func (s *Server) visitAsAdministrator(w http.ResponseWriter, r *http.Request) (*
 	if err != nil {
 		return nil, err
 	}
-	v := &visit{Context: r.Context(), server: s, node: *node, image: node.Metadata.Image(), session: session, request: r, response: w}
+	v := &visit{Context: asActor(r, session), server: s, node: *node, image: node.Metadata.Image(), session: session, request: r, response: w}
 	return v, v.needCluster(kmsg.ACLOperationAlter)
 }
 

@@ -24,6 +24,8 @@ type listener struct {
 	tlsConfig  func() *tls.Config
 	budget     *budget.Budget
 	complaints *zerolog.Logger
+	// refused is told of a client whose certificate is not trusted.
+	refused func(client net.Addr, err error)
 }
 
 // Accept implements net.Listener. It closes the connections that it has no room for.
@@ -83,7 +85,7 @@ func (c *conn) Read(p []byte) (int, error) {
 			// The read below repeats any error of the handshake.
 			if err := secured.Handshake(); errors.As(err, new(*tls.CertificateVerificationError)) {
 				// net/http would not log why.
-				c.listener.complaints.Warn().Err(keystore.Explain(err)).Stringer("address", c.RemoteAddr()).Msg("refused an HTTP client's certificate")
+				c.listener.refused(c.RemoteAddr(), keystore.Explain(err))
 			}
 		}
 	}

@@ -3,13 +3,16 @@ package web
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"net"
 	"net/http"
 	"net/netip"
 	"strings"
 	"time"
 
+	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/auth/sasl"
+	"github.com/klamm/klamm/broker/internal/events"
 )
 
 func (s *Server) tlsConfig() *tls.Config {
@@ -45,10 +48,18 @@ func (s *Server) logIn(r *http.Request, node Node) (session *auth.Session, expir
 	}
 	session, expires, err = gate.Admit(r.Context(), remote.Addr().String(), certificates, secret, node.Metadata.Image())
 	if err != nil {
-		s.complaints.Warn().Err(err).Str("address", r.RemoteAddr).Msg("refused an HTTP login")
+		node.Events.RecordFailedLogin(actorOf(r, &auth.Session{Host: remote.Addr().String()}), name, err)
 		return nil, expires, errorf(http.StatusUnauthorized, "%v", err)
 	}
 	return session, expires, nil
+}
+
+// refusedCertificate records a failed TLS handshake.
+func (s *Server) refusedCertificate(client net.Addr, err error) {
+	if node, ok := s.node(); ok {
+		host, _, _ := net.SplitHostPort(client.String()) // it is a TCP address
+		node.Events.RecordFailedLogin(events.Actor{Address: host, ClientID: api.HTTPClientID}, node.Server.Gate(s.gateName).Listener.Name, err)
+	}
 }
 
 func secretOf(r *http.Request) (secret sasl.Secret) {

@@ -15,7 +15,7 @@ func (s *Server) reset(w http.ResponseWriter, r *http.Request) {
 		err = v.decode(&struct{}{})
 	}
 	if err == nil {
-		err = s.options.Reset(r.Context())
+		err = s.options.Reset(v)
 	}
 	switch {
 	case errors.Is(err, ErrNotThrowaway):

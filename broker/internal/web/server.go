@@ -119,7 +119,7 @@ func Listen(options Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot bind %s: %w", what, options.Address, err)
 	}
-	s.listener = &listener{Listener: socket, budget: options.Budget, complaints: &s.complaints, tlsConfig: s.tlsConfig}
+	s.listener = &listener{Listener: socket, budget: options.Budget, complaints: &s.complaints, tlsConfig: s.tlsConfig, refused: s.refusedCertificate}
 	s.hosts = newHostPolicy(options.Address, socket.Addr(), options.Settings)
 	s.idleProducers = make(chan protocol.Producer, maxIdleProducers)
 	s.mux = sync.OnceValue(s.newMux)

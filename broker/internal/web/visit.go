@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/auth"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/internal/exactjson"
 )
@@ -45,6 +48,7 @@ func (v *visit) need(operation kmsg.ACLOperation, kind kmsg.ACLResourceType, nam
 	if v.may(operation, kind, name) {
 		return nil
 	}
+	v.node.Events.Record(events.Denial(events.ActorOf(v), operation, kind, name))
 	return errorf(http.StatusForbidden, "%s may not %s on %s %.300q", v.session.Principal, operation, kind, name)
 }
 
@@ -84,7 +88,18 @@ func (v *visit) seesTopic(name string) bool {
 	return !hidden && v.may(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name)
 }
 
-func (v *visit) seesCluster() bool { return v.needCluster(kmsg.ACLOperationDescribe) == nil }
+func (v *visit) seesCluster() bool {
+	return v.may(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeCluster, metadata.ClusterResource)
+}
+
+// asActor returns the request's context, under which changes and denials are put down to its sender.
+func asActor(r *http.Request, session *auth.Session) context.Context {
+	return events.WithActor(r.Context(), actorOf(r, session))
+}
+
+func actorOf(r *http.Request, session *auth.Session) events.Actor {
+	return events.Actor{Principal: session.Principal, Address: session.Host, ClientID: api.HTTPClientID, API: cmp.Or(r.Pattern, "registry")}
+}
 
 // visit runs a handler as the request's sender, for as long as the sender, the
 // login and the node all last.
@@ -104,7 +119,7 @@ func (s *Server) visit(w http.ResponseWriter, r *http.Request, h handler) error 
 	if err := reserve(r); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancelCause(r.Context())
+	ctx, cancel := context.WithCancelCause(asActor(r, session))
 	defer cancel(nil)
 	defer context.AfterFunc(node.Running, func() { cancel(fmt.Errorf("node %d has stopped", node.NodeID)) })()
 	if !expires.IsZero() {

@@ -17,6 +17,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/tasks"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/controller/active"
+	"github.com/klamm/klamm/broker/internal/events"
 )
 
 const (
@@ -63,6 +64,7 @@ func (f *Forwarder) AskFor(ctx context.Context, client active.Client, request km
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	question := active.Question{Key: request.Key(), Version: request.GetVersion(), Body: request.AppendTo(nil), Client: client}
+	question.Actor = events.ActorOf(ctx).Clipped()
 	answer, err := session.Call(ctx, f.options.Session, electionPatience, active.Ask, question)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the active controller has not answered in time, and may yet carry out the request: %w", err)

@@ -59,6 +59,15 @@ func (s *Session) sendHeartbeats(ctx context.Context, current attachment) error 
 			return fmt.Errorf("sending a heartbeat: %w", err)
 		}
 		s.learn(controllers.Addresses)
+		s.members.Store(&controllers.Addresses)
+	}
+	return nil
+}
+
+// Members returns the controllers' addresses as the last heartbeat gave them, or nil. The map must not be modified.
+func (s *Session) Members() map[int32]string {
+	if members := s.members.Load(); members != nil {
+		return *members
 	}
 	return nil
 }

@@ -47,6 +47,8 @@ type Session struct {
 	// controllers holds the address of each that the node has heard of. It belongs to
 	// the search for the active one, and during a session to the heartbeats.
 	controllers map[int32]string
+	// members holds those that are in the quorum now.
+	members atomic.Pointer[map[int32]string]
 	// client is nil while there is no active controller to talk to.
 	client *watch.Value[*link.Client]
 	// obstacles says, meanwhile, what each controller last answered.

@@ -15,6 +15,7 @@ func (s *session) register(ctx context.Context, registration Registration) (Regi
 	broker := registration.Broker
 	broker.ID, broker.Incarnation, broker.DirectoryID = s.node.NodeID, s.node.Incarnation, s.node.DirectoryID
 	var epoch int64
+	ctx = because(ctx, broker.ID, "has started anew")
 	outcome, err := s.decide(ctx, func(c controller.Controller) (records []metadata.Record, err error) {
 		records, epoch, err = c.Register(broker, registration.Disks, registration.MinISR)
 		return records, err
@@ -33,11 +34,11 @@ func (s *session) setEndpoints(ctx context.Context, update Endpoints) (Outcome, 
 func (s *session) unfence(ctx context.Context, epoch int64) (Outcome, error) {
 	// It has seen itself fenced, which its heartbeats may not have shown yet.
 	s.note(func(p *presence) { p.stuckFor = 0 })
-	return s.changeBroker(ctx, epoch, controller.Controller.Unfence)
+	return s.changeBroker(because(ctx, s.node.NodeID, "is in service"), epoch, controller.Controller.Unfence)
 }
 
 func (s *session) drain(ctx context.Context, epoch int64) (Outcome, error) {
-	return s.changeBroker(ctx, epoch, controller.Controller.BeginShutdown)
+	return s.changeBroker(because(ctx, s.node.NodeID, "is stopping"), epoch, controller.Controller.BeginShutdown)
 }
 
 func (s *session) leave(ctx context.Context, epoch int64) (Outcome, error) {
@@ -47,6 +48,7 @@ func (s *session) leave(ctx context.Context, epoch int64) (Outcome, error) {
 // stepAside is judged here, as a decision, since brokers that hang on the same change
 // ask together, each having seen the others in service.
 func (s *session) stepAside(ctx context.Context, epoch int64) (Outcome, error) {
+	ctx = because(ctx, s.node.NodeID, "hangs, and has asked to step aside")
 	return s.decide(ctx, func(c controller.Controller) ([]metadata.Record, error) {
 		if err := s.checkEpoch(c.Image, epoch); err != nil {
 			return nil, err
@@ -59,17 +61,17 @@ func (s *session) stepAside(ctx context.Context, epoch int64) (Outcome, error) {
 }
 
 func (s *session) yield(ctx context.Context, epoch int64) (Outcome, error) {
-	return s.changeBroker(ctx, epoch, controller.Controller.Yield)
+	return s.changeBroker(because(ctx, s.node.NodeID, "has a disk that hangs"), epoch, controller.Controller.Yield)
 }
 
 func (s *session) failReplica(ctx context.Context, failed FailedReplica) (Outcome, error) {
-	return s.changeBroker(ctx, failed.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
+	return s.changeBroker(because(ctx, s.node.NodeID, "has a log that has failed"), failed.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
 		return c.ReplicaFailed(brokerID, failed.TopicID, failed.Partition)
 	})
 }
 
 func (s *session) emptyReplica(ctx context.Context, emptied EmptiedReplica) (Outcome, error) {
-	return s.changeBroker(ctx, emptied.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
+	return s.changeBroker(because(ctx, s.node.NodeID, "has set a damaged log aside"), emptied.BrokerEpoch, func(c controller.Controller, brokerID int32) []metadata.Record {
 		return c.ReplicaEmptied(brokerID, emptied.TopicID, emptied.Partition, emptied.LeaderEpoch)
 	})
 }

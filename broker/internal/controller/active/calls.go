@@ -7,6 +7,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/controller"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
@@ -126,6 +127,8 @@ type LogEnds struct {
 
 // Question is a request in Kafka's encoding, without its header.
 type Question struct {
+	// Actor is who the events of the decision are put down to.
+	Actor        events.Actor `json:",omitzero"`
 	Key, Version int16
 	Body         []byte
 	Client       Client

@@ -19,6 +19,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/config"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 )
 
@@ -31,6 +32,7 @@ type Options struct {
 	Voters map[int32]string
 	Quorum *quorum.Quorum
 	Loader *loader.Loader
+	Events *events.Recorder
 	// ClusterID returns the id that a new cluster must have, or "" for any.
 	ClusterID func() string
 	// Quotas, if set, holds clients to their controller_mutation_rate.

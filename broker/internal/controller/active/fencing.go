@@ -50,14 +50,14 @@ func (t *term) watchOver(nodeID int32, node *watch.Value[presence]) {
 			// The controller's own broker is as alive as the controller.
 		case seen.isOf(broker) && seen.stuckFor > t.sessionTimeout():
 			// It would never learn of the leaderships that it is given.
-			act = func() { t.fence(broker, "it has taken in no new metadata for broker.session.timeout.ms") }
+			act = func() { t.fence(broker, "has taken in no new metadata for broker.session.timeout.ms") }
 		default:
 			due = later(seen.lastSignOf(broker), stalled).Add(t.sessionTimeout())
-			act = func() { t.fence(broker, "it has sent no heartbeat for broker.session.timeout.ms") }
+			act = func() { t.fence(broker, "has sent no heartbeat for broker.session.timeout.ms") }
 			if probeDue := later(seen.since, probed).Add(probeDelay); !seen.connected && probeDue.Before(due) {
 				due, act = probeDue, func() {
 					if t.refusesConnections(broker) && !node.Load().connected {
-						t.fence(broker, "its port refuses connections")
+						t.fence(broker, "is gone: its port refuses connections")
 					}
 					probed = time.Now()
 				}
@@ -120,19 +120,15 @@ func (t *term) refusesConnections(broker *metadata.Broker) bool {
 	return link.Refused(err)
 }
 
-func (t *term) fence(broker *metadata.Broker, reason string) {
-	fenced := false
-	_, err := t.change(t.ctx, func(c controller.Controller) []metadata.Record {
+func (t *term) fence(broker *metadata.Broker, state string) {
+	_, err := t.change(because(t.ctx, broker.ID, state), func(c controller.Controller) []metadata.Record {
 		// It may have registered again while this waited for a round.
 		if current := c.Image.Broker(broker.ID); current == nil || current.Epoch != broker.Epoch || current.Fenced {
 			return nil
 		}
-		fenced = true
 		return c.Fence(broker.ID)
 	})
 	if err != nil {
 		watch.Sleep(t.ctx, retryPause)
-	} else if fenced {
-		t.Logger.Warn().Int32("broker", broker.ID).Str("reason", reason).Msg("fenced a broker")
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
@@ -31,6 +32,9 @@ func (s *session) addMember(ctx context.Context, member quorum.Member) (Outcome,
 			if err := s.Quorum.Remove(old); err != nil {
 				return deposedBy(err)
 			}
+			if old.Voter {
+				s.recordMember(ctx, events.VoterRemoved, old, "it has come back with an empty disk")
+			}
 			s.Logger.Warn().Int32("controller", s.node.NodeID).Msg("a controller has come back with an empty disk, and has no vote before it has caught up")
 		}
 		if observes && member.Voter {
@@ -45,7 +49,7 @@ func (s *session) addMember(ctx context.Context, member quorum.Member) (Outcome,
 			return deposedBy(err)
 		}
 		if member.Voter {
-			s.Logger.Info().Int32("controller", s.node.NodeID).Msg("a controller has become a voter")
+			s.recordMember(ctx, events.VoterAdded, member, "it has joined and caught up")
 		}
 		return nil
 	})
@@ -90,11 +94,13 @@ func (t *term) removeIfRetired(ctx context.Context, nodeID int32) error {
 		if !t.isRetired(nodeID, t.presenceOf(nodeID).Load()) {
 			return nil
 		}
-		t.Logger.Info().Int32("controller", nodeID).Msg("removing a stopped controller that is unregistered, or that controller.quorum.voters does not list")
 		defer t.departures.Store(struct{}{})
 		for _, member := range t.Quorum.MembersOf(nodeID) {
 			if err := t.Quorum.Remove(member); err != nil {
 				return deposedBy(err)
+			}
+			if member.Voter {
+				t.recordMember(ctx, events.VoterRemoved, member, "it has stopped, and controller.quorum.voters does not list it")
 			}
 		}
 		return nil

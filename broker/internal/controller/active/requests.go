@@ -20,6 +20,7 @@ func (s *session) ask(ctx context.Context, question Question) (Answer, error) {
 	if err := request.ReadFrom(question.Body); err != nil {
 		return Answer{}, protocol.Errorf(kerr.InvalidRequest, "reading %s: %w", kmsg.NameForKey(question.Key), err)
 	}
+	ctx = askedBy(ctx, question.Actor, request)
 
 	response, err := s.changeQuorum(ctx, request)
 	outcome := Outcome{Index: s.Loader.Image().Index()}

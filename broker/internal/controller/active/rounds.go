@@ -11,6 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/loader"
 	"github.com/klamm/klamm/broker/internal/controller"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
@@ -30,6 +31,8 @@ type decision func(controller.Controller) ([]metadata.Record, error)
 // proposal is a decision on its way through a round.
 type proposal struct {
 	decide decision
+	// made has its cause from the start, and its records once it is part of an entry.
+	made events.Decision
 	// done is closed once outcome and err are final.
 	done    chan struct{}
 	outcome Outcome
@@ -50,7 +53,7 @@ type round struct {
 // earlier decisions of its round. So even a refusal, or a decision that changes
 // nothing, is not returned before that round has committed.
 func (t *term) decide(ctx context.Context, decide decision) (Outcome, error) {
-	p := &proposal{decide: decide, done: make(chan struct{})}
+	p := &proposal{decide: decide, made: causeOf(ctx), done: make(chan struct{})}
 	select {
 	case t.proposals <- p:
 		<-p.done
@@ -88,6 +91,7 @@ func (t *term) commitRounds() {
 		case first := <-t.proposals:
 			r := &round{proposals: []*proposal{first}}
 			outcome, err := t.inTurn(t.ctx, func() error { return t.commit(r) })
+			t.recordRound(r, err)
 			if err != nil && t.ctx.Err() != nil {
 				err = errNotActive
 			}
@@ -106,7 +110,15 @@ func (t *term) commit(r *round) error {
 	base := t.Loader.Image()
 	r.image = base
 	for p := r.proposals[0]; p != nil; p = r.takeWaiting(t.proposals) {
-		p.err = t.add(r, p.decide)
+		old := r.image
+		var records []metadata.Record
+		p.err = t.add(r, func(c controller.Controller) (_ []metadata.Record, err error) {
+			records, err = p.decide(c)
+			return records, err
+		})
+		if p.err == nil {
+			p.made.Old, p.made.New, p.made.Records = old, r.image, records
+		}
 	}
 	if len(r.entry) == 0 {
 		// A leader that has been cut off must not answer from what it last knew.

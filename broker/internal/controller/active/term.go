@@ -3,6 +3,7 @@ package active
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/controller"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
@@ -90,7 +92,9 @@ func (t *term) begin() error {
 		t.tasks.Go(t.removeExpiredTokens)
 	}
 	if len(members) > 1 {
-		t.Logger.Info().Uint64("term", t.Quorum.Term()).Msg("now the active controller")
+		t.Events.Record(events.Event{
+			Kind: events.ControllerElected, Resource: events.Node("controller", t.NodeID), Details: events.Details{"term": strconv.FormatUint(t.Quorum.Term(), 10)},
+		})
 	}
 	return nil
 }

@@ -25,15 +25,11 @@ func (t *term) upgradeCluster() {
 	upgrade := func(c controller.Controller) (records []metadata.Record, older []int32) {
 		return c.Upgrade(own, t.nodesBesideBrokers())
 	}
-	version := t.Loader.Image().ClusterVersion()
 	var waitedFor []int32
 	for t.ctx.Err() == nil {
 		image, imageChanged := t.Loader.Watch()
 		_, departed := t.departures.Watch()
-		if image.ClusterVersion() > version {
-			version = image.ClusterVersion()
-			t.Logger.Info().Int16("version", int16(version)).Msg("raised the cluster version; a release that supports less can no longer join")
-		}
+		version := image.ClusterVersion()
 		records, older := upgrade(controller.Controller{Image: image})
 		if len(records) > 0 {
 			if _, err := t.change(t.ctx, func(c controller.Controller) []metadata.Record {

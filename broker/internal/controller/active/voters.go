@@ -15,6 +15,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/controller"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
@@ -84,7 +85,7 @@ func (t *term) addVoter(ctx context.Context, request *kmsg.AddRaftVoterRequest) 
 		return err
 	}
 	member.Voter = true
-	return t.changeMember(ctx, member, t.Quorum.Add, "a controller has become a voter, on request")
+	return t.changeMember(ctx, member, t.Quorum.Add, events.VoterAdded)
 }
 
 func (t *term) removeVoter(ctx context.Context, request *kmsg.RemoveRaftVoterRequest) error {
@@ -110,7 +111,7 @@ func (t *term) removeVoter(ctx context.Context, request *kmsg.RemoveRaftVoterReq
 	if err := t.setStatus(ctx, nodeID, directory, metadata.VoterRemoved); err != nil {
 		return err
 	}
-	return t.changeMember(ctx, member, t.Quorum.Demote, "a controller has lost its vote, on request")
+	return t.changeMember(ctx, member, t.Quorum.Demote, events.VoterRemoved)
 }
 
 // unregisterController forgets a controller that has no vote. One that still runs
@@ -181,7 +182,7 @@ func (t *term) setStatus(ctx context.Context, nodeID int32, directory protocol.U
 	return err
 }
 
-func (t *term) changeMember(ctx context.Context, member quorum.Member, change func(quorum.Member) error, news string) error {
+func (t *term) changeMember(ctx context.Context, member quorum.Member, change func(quorum.Member) error, kind events.Kind) error {
 	_, err := t.inTurn(ctx, func() error {
 		if current, _ := t.findMember(member.NodeID(), member.DirectoryID()); current.ID != member.ID {
 			return protocol.Errorf(kerr.RequestTimedOut, "controller %d has been replaced meanwhile; try again", member.NodeID())
@@ -189,7 +190,7 @@ func (t *term) changeMember(ctx context.Context, member quorum.Member, change fu
 		return deposedBy(change(member))
 	})
 	if err == nil {
-		t.Logger.Info().Int32("controller", member.NodeID()).Msg(news)
+		t.recordMember(ctx, kind, member, "")
 	}
 	return err
 }

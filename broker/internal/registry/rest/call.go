@@ -56,7 +56,7 @@ func (c *call) subject(rights ...registry.Right) (*catalog.State, string, error)
 
 func (c *call) authorize(subject string, rights ...registry.Right) error {
 	for _, right := range rights {
-		if err := c.Registry.Authorize(c.Session, right, subject); err != nil {
+		if err := c.Registry.Authorize(c, c.Session, right, subject); err != nil {
 			return err
 		}
 	}

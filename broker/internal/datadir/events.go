@@ -1,0 +1,25 @@
+package datadir
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+const eventsFile = "events.json"
+
+// ReadEvents returns what [Set.WriteEvents] last wrote, or nothing.
+// Unlike the other methods, these two may be called beside any other.
+func (s *Set) ReadEvents() ([]byte, error) {
+	content, err := os.ReadFile(filepath.Join(s.dirs[0].path, eventsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
+}
+
+// WriteEvents replaces the file of recent events.
+func (s *Set) WriteEvents(content []byte) error {
+	return s.replace(s.dirs[0].path, eventsFile, content)
+}
