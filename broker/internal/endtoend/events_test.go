@@ -189,7 +189,7 @@ func TestALoneBrokerKeepsItsEventsThroughARestart(t *testing.T) {
 	require.NoError(t, r.nodes.Restart(bounded(t), 1))
 	require.Equal(t, []string{
 		"cluster.created cluster", "broker.joined broker:1", "topic.created topic:t", "broker.stopped broker:1", "broker.joined broker:1",
-	}, happenings(s.events("kind=cluster.created,broker,topic")))
+	}, happenings(s.events("")))
 }
 
 func TestEventsOfANodeThatIsOnlyAControllerAreGathered(t *testing.T) {

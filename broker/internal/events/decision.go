@@ -28,11 +28,17 @@ type Decision struct {
 // Events says what the decision has changed. It compares the images, so a
 // record that repeats what held already is no event.
 func (d Decision) Events() []Event {
+	if len(d.Records) == 0 {
+		return nil
+	}
 	n := &narrator{Decision: d, told: map[string]bool{}}
 	for _, record := range d.Records {
 		n.record(record)
 	}
-	n.partitionEvents()
+	// All the partitions of a lone broker come and go with it, which its own events say.
+	if brokers := d.New.Brokers(); len(brokers) != 1 || !n.told[Node("broker", brokers[0].ID)] {
+		n.partitionEvents()
+	}
 	return n.events
 }
 
@@ -165,7 +171,7 @@ func (n *narrator) newTopic(topic *metadata.Topic) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		settings = append(settings, key+"="+values[key])
 	}
-	n.told["topic:"+topic.Name] = true
+	n.told["settings of topic:"+topic.Name] = true
 	n.add(TopicCreated, "topic:"+topic.Name, Details{
 		"id": topic.ID.String(), "partitions": strconv.Itoa(len(topic.Partitions)),
 		"replicas": strconv.Itoa(len(topic.Partitions[0].Replicas)), "settings": strings.Join(settings, " "),
@@ -178,7 +184,7 @@ func (n *narrator) settings(kind kmsg.ConfigResourceType, name string) {
 	if kind == kmsg.ConfigResourceTypeBroker && name == "" {
 		resource = Cluster
 	}
-	if !n.first(resource) {
+	if !n.first("settings of " + resource) {
 		return
 	}
 	for _, details := range differences(n.Old.Configs(kind, name), n.New.Configs(kind, name), func(key, value string) string {

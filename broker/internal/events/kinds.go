@@ -44,6 +44,7 @@ const (
 	ISRShrank             Kind = "isr.shrank"
 	ISRExpanded           Kind = "isr.expanded"
 	LogMoved              Kind = "log.moved"
+	StrayRemoved          Kind = "stray.removed"
 	RecordsDeleted        Kind = "records.deleted"
 	OffsetsReset          Kind = "offsets.reset"
 	OffsetsDeleted        Kind = "offsets.deleted"
@@ -117,6 +118,7 @@ var table = [...]row{
 	{RecordsDeleted, clients, false, "deleted records"},
 	{OffsetsReset, clients, false, "set a group's offsets from outside the group"},
 	{OffsetsDeleted, administration, false, "deleted a group's offsets"},
+	{StrayRemoved, administration, false, "removed a stray log"},
 	{GroupDeleted, administration, false, "deleted a group"},
 	{TransactionAborted, clients, false, "aborted a transaction"},
 	{TransactionCommitted, clients, false, "committed a transaction"},

@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/broker/internal/events"
 )
 
 func init() {
@@ -62,5 +64,6 @@ func (v *visit) removeStray() (any, error) {
 	case !found:
 		return nil, errorf(http.StatusNotFound, "broker %d has no stray at %.300q", id, path)
 	}
+	v.node.Events.Record(events.Event{Kind: events.StrayRemoved, Resource: events.Node("broker", int32(id)), Actor: events.ActorOf(v), Details: events.Details{"path": path}})
 	return struct{}{}, nil
 }
