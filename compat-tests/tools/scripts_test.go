@@ -92,7 +92,7 @@ var scripts = []struct {
 		{command: "cluster list-endpoints $B --include-fenced-brokers", want: "(?s)unfenced.*unfenced"},
 		{command: "cluster list-endpoints $C", want: "(?s)controller.*controller"},
 		{command: "cluster unregister $B --id 9", want: "BrokerIdNotRegistered", status: 1},
-		{command: "metadata-quorum $B describe --status", want: `CurrentVoters:.*"id": 2`, masked: `(?m):\s+[\w-]+$|"directoryId": [^,]+, `},
+		{command: "metadata-quorum $B describe --status", want: `CurrentVoters:.*"id": 2`, masked: `(?m):\s+[\w-]+$|("directoryId": [^,]+, )?"endpoints"`},
 		{command: "metadata-quorum $C describe --replication", want: "(?s)Leader.*Follower", masked: `[\w-]{22}|-?\d+`},
 		// Klamm always has a dynamic quorum, and runs at one level of the other two.
 		{command: "features $B describe", want: `transaction.version.*FinalizedVersionLevel: 2`, masked: `Feature: (kraft|metadata|eligible).*|Epoch: \d+`},
