@@ -20,7 +20,9 @@ func TestLibrdkafkaGetsAssignmentsInKafkasOrder(t *testing.T) {
 		"share_joiners 1 0", "share_joiners 2 20", "share_joiners 4 50",
 	} {
 		t.Run(words, func(t *testing.T) {
-			t.Parallel()
+			if !strings.HasPrefix(words, "share") { // whose members must start close together, so they have the machine alone
+				t.Parallel()
+			}
 			arguments := append([]string{"-B", "python/rebalancing.py", b.Addr, strings.ReplaceAll(words, " ", "-")}, strings.Fields(words)...)
 			output, err := exec.CommandContext(t.Context(), python, arguments...).CombinedOutput()
 			require.NoError(t, err, "%s", output)
