@@ -113,7 +113,7 @@ func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupH
 	}
 	response.MemberID, response.MemberEpoch = &m.ID, m.Epoch
 	if response.HeartbeatIntervalMillis = g.HeartbeatIntervalMs(settings); g.IsAssigning() {
-		response.HeartbeatIntervalMillis = g.SettlingIntervalMs(settings, m.State == modern.Stable && len(m.Assigned) == 0)
+		response.HeartbeatIntervalMillis = g.SettlingIntervalMs(settings, m.isIdle())
 	}
 	// A member says everything again when it may have missed a response.
 	complete := request.RebalanceTimeoutMillis != -1 && owned != nil && (request.SubscribedTopicNames != nil || request.SubscribedTopicRegex != nil)
@@ -123,8 +123,11 @@ func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ConsumerGroupH
 			response.Assignment.Topics = append(response.Assignment.Topics, kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: topic, Partitions: indexes})
 		}
 	}
-	resubscribed := !IsJoin(request) && !before.sameSubscription(&m.MemberMetadata)
-	return Answer{Response: response, Release: modern.Release{Commit: g.Written(), Resubscribed: resubscribed}}, nil
+	release := modern.Release{Commit: g.Written()}
+	if !IsJoin(request) && !before.sameSubscription(&m.MemberMetadata) {
+		release.Delay = g.ResubscriptionDelay(settings, before.isIdle())
+	}
+	return Answer{Response: response, Release: release}, nil
 }
 
 // identify checks that a heartbeat's sender may speak as the member, and

@@ -70,6 +70,9 @@ func partitionsOf(epochs assignmentEpochs) assign.Set {
 	return assign.NewSet(slices.Collect(maps.Keys(epochs)))
 }
 
+// isIdle reports whether the member holds nothing, and waits for no other member.
+func (m *member) isIdle() bool { return m.State == modern.Stable && len(m.Assigned) == 0 }
+
 // SessionTimeout returns a classic member's own timeout, and for any other the group's.
 func (m *member) SessionTimeout(ofGroup time.Duration) time.Duration {
 	if m.classic != nil {

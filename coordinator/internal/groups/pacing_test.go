@@ -108,12 +108,13 @@ func TestChangeOfSubscriptionIsNotAnsweredWithinABurst(t *testing.T) {
 	t.Parallel()
 	runPaced(t, func(f *fixture) {
 		a, share := f.modern("a"), &kmsg.ShareGroupHeartbeatRequest{GroupID: "share", MemberID: "s"}
-		for _, beat := range []func(topics ...string) error{
-			func(topics ...string) error {
+		// The consumer holds partitions, and the share member has none yet.
+		for delay, beat := range map[time.Duration]func(topics ...string) error{
+			250 * time.Millisecond: func(topics ...string) error {
 				a.request.SubscribedTopicNames = topics
 				return a.beat()
 			},
-			func(topics ...string) error {
+			25 * time.Millisecond: func(topics ...string) error {
 				share.SubscribedTopicNames = topics
 				response, err := f.ShareGroupHeartbeat(f.Context(), client, share)
 				if err == nil {
@@ -124,7 +125,7 @@ func TestChangeOfSubscriptionIsNotAnsweredWithinABurst(t *testing.T) {
 		} {
 			require.NoError(f, now(f, background(func() error { return beat("t") })))
 			changed := background(func() error { return beat("u") })
-			pass(24 * time.Millisecond)
+			pass(delay - time.Millisecond)
 			assert.Empty(f, changed)
 			pass(time.Millisecond)
 			require.NoError(f, now(f, changed))

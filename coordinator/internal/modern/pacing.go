@@ -22,11 +22,6 @@ const (
 	// timeout of its next heartbeat, and can lose a revocation in an answer that is late.
 	shortestIdleInterval = 100 * time.Millisecond
 	shortestInterval     = time.Second
-	// resubscriptionDelay holds back the answer to a change of subscription. An application
-	// may be in the middle of a burst of those, and librdkafka stops sending heartbeats for
-	// good if an unsubscribe finds it acting on an assignment. Kafka takes some
-	// milliseconds to answer, and a burst is over by then.
-	resubscriptionDelay = 25 * time.Millisecond
 )
 
 // untilAssignment returns how long the assignor has yet to rest. It rests after a
@@ -70,19 +65,32 @@ func (g *Group[M, U]) SettlingIntervalMs(settings view.GroupSettings, idle bool)
 	return int32(min(roundedUpMs, int64(g.HeartbeatIntervalMs(settings))))
 }
 
+// ResubscriptionDelay returns how long the answer to a change of subscription is held back.
+// An application may be in the middle of a burst of those, and librdkafka stops sending
+// heartbeats for good if an unsubscribe finds it acting on an assignment. Kafka takes some
+// milliseconds to answer, and a burst is over by then unless its process is kept waiting.
+// The delay is a quarter of the least time that such a member allows for the answer.
+func (g *Group[M, U]) ResubscriptionDelay(settings view.GroupSettings, wasIdle bool) time.Duration {
+	allowed := shortestInterval
+	if wasIdle {
+		allowed = shortestIdleInterval
+	}
+	return min(allowed, time.Duration(g.HeartbeatIntervalMs(settings))*time.Millisecond) / 4
+}
+
 // Release says when the answer to a heartbeat may be sent.
 type Release struct {
 	// Commit is the group's last write, which is done already if the group has been at rest.
 	Commit shard.Commit
-	// Resubscribed says that a member has changed its subscription.
-	Resubscribed bool
+	// Delay must pass as well.
+	Delay time.Duration
 }
 
 // Wait returns nil once the answer may be sent. It is called without the shard's lock.
 func (r Release) Wait(ctx context.Context) error {
-	if r.Resubscribed {
+	if r.Delay > 0 {
 		select {
-		case <-time.After(resubscriptionDelay):
+		case <-time.After(r.Delay):
 		case <-ctx.Done():
 		}
 	}

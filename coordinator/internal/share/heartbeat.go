@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -49,9 +50,11 @@ type Answer struct {
 
 // MemberHeartbeat serves ShareGroupHeartbeat.
 func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ShareGroupHeartbeatRequest) (Answer, error) {
-	known := g.Members[request.MemberID]
-	resubscribed := known != nil && request.MemberEpoch > modern.JoinEpoch &&
-		request.SubscribedTopicNames != nil && !slices.Equal(known.Topics, modern.SortedNames(request.SubscribedTopicNames))
+	var delay time.Duration
+	if m := g.Members[request.MemberID]; m != nil && request.MemberEpoch > modern.JoinEpoch &&
+		request.SubscribedTopicNames != nil && !slices.Equal(m.Topics, modern.SortedNames(request.SubscribedTopicNames)) {
+		delay = g.ResubscriptionDelay(g.Settings(), len(m.Assigned) == 0)
+	}
 	lacksState, err := g.updateMember(client, request)
 	if err != nil {
 		return Answer{}, err
@@ -65,7 +68,7 @@ func (g *Group) MemberHeartbeat(client view.Client, request *kmsg.ShareGroupHear
 			response.HeartbeatIntervalMillis = g.SettlingIntervalMs(settings, len(m.Assigned) == 0)
 		}
 	}
-	return Answer{Response: response, Release: modern.Release{Commit: g.Written(), Resubscribed: resubscribed}, LacksState: lacksState}, err
+	return Answer{Response: response, Release: modern.Release{Commit: g.Written(), Delay: delay}, LacksState: lacksState}, err
 }
 
 // updateMember is the first half of a heartbeat: it records what the member says, or
