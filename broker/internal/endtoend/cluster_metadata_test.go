@@ -97,24 +97,33 @@ func TestRunningBrokerThatFellFarBehindCatchesUpFromASnapshot(t *testing.T) {
 	behind := newProcess(t, 2, "broker")
 	behind.settings["controller.quorum.voters"] = "1@" + route.addr
 	start(t, behind)
-	createTopic(t, behind.addr, "doomed", 1, 2)
-	produce(t, []string{first.addr}, "doomed", "value ", 1)
-	eventually(t, func(t *assert.CollectT) { assert.DirExists(t, filepath.Join(behind.dir, "doomed-0")) })
+	for _, name := range []string{"doomed", "moved"} {
+		createTopic(t, behind.addr, name, 1, 2)
+		produce(t, []string{first.addr}, name, "value ", 1)
+		eventually(t, func(t *assert.CollectT) { assert.DirExists(t, filepath.Join(behind.dir, name+"-0")) })
+	}
 
 	route.hold()
 	churn(t, first.addr, 300)
 	deletion := kmsg.NewPtrDeleteTopicsRequest()
 	deletion.Topics = []kmsg.DeleteTopicsRequestTopic{{Topic: new("doomed")}}
 	require.Zero(t, ask[*kmsg.DeleteTopicsResponse](t, first.addr, deletion).Topics[0].ErrorCode)
+	move := kmsg.NewPtrAlterPartitionAssignmentsRequest()
+	move.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{{
+		Topic: "moved", Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Replicas: []int32{1}}},
+	}}
+	require.Zero(t, ask[*kmsg.AlterPartitionAssignmentsResponse](t, first.addr, move).Topics[0].Partitions[0].ErrorCode)
 	createTopic(t, first.addr, "missed", 2, 1)
 	route.release()
 
 	eventually(t, func(t *assert.CollectT) { assert.Len(t, partitionsOf(t, behind.addr, "missed"), 2) })
-	// Had it been sent the entries, it would have seen the deletion and kept nothing.
+	// Had it been sent the entries, it would have seen the move and kept nothing. A snapshot tells only of the deletion.
 	eventually(t, func(t *assert.CollectT) {
-		strays, err := filepath.Glob(filepath.Join(behind.dir, "doomed-0.*-stray"))
-		require.NoError(t, err)
-		assert.Len(t, strays, 1)
+		for pattern, count := range map[string]int{"moved-0.*-stray": 1, "doomed-0*": 0} {
+			found, err := filepath.Glob(filepath.Join(behind.dir, pattern))
+			require.NoError(t, err)
+			assert.Len(t, found, count, pattern)
+		}
 	})
 	awaitBrokers(t, behind.addr, 1, 2)
 	createTopic(t, behind.addr, "next", 1, 2)
