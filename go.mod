@@ -43,6 +43,12 @@ require (
 )
 
 require (
+	github.com/coreos/go-systemd/v22 v22.8.0
+	github.com/dustin/go-humanize v1.1.0
+	golang.org/x/term v0.48.0
+)
+
+require (
 	github.com/KimMachineGun/automemlimit v1.0.2
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect

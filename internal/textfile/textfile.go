@@ -29,6 +29,11 @@ func ReadUpTo(path string, maxBytes int) (string, error) {
 		return "", err
 	}
 	defer file.Close()
+	return ReadFrom(file, path, maxBytes)
+}
+
+// ReadFrom is [ReadUpTo] for an open stream, which its errors call path.
+func ReadFrom(file io.Reader, path string, maxBytes int) (string, error) {
 	content, err := io.ReadAll(io.LimitReader(file, int64(maxBytes)+1))
 	if err != nil {
 		return "", err

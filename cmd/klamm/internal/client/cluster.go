@@ -1,5 +1,5 @@
 // Package client holds the commands that work against any Kafka and any schema
-// registry, since they use only those protocols: topics, groups, produce, consume and schemas.
+// registry, since they use only those protocols, such as topics, groups, produce, acls and schemas.
 package client
 
 import (
@@ -18,7 +18,8 @@ import (
 
 // Commands returns the client's commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newTopicsCommand(), newGroupsCommand(), newProduceCommand(), newConsumeCommand(), newSchemasCommand(), newApplyCommand(), newClusterResetCommand()}
+	return []*cobra.Command{newTopicsCommand(), newGroupsCommand(), newProduceCommand(), newConsumeCommand(), newSchemasCommand(), newApplyCommand(), newClusterResetCommand(),
+		newACLsCommand(), newUsersCommand(), newQuotasCommand(), newTransactionsCommand()}
 }
 
 // cluster is the flags that say which cluster to reach, and how.
