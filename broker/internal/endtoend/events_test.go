@@ -296,3 +296,20 @@ func detailsOf(recorded []events.Event) (details []events.Details) {
 	}
 	return details
 }
+
+func TestAClientThatHangsUpOnItsCoordinatorCausesNoWarning(t *testing.T) {
+	t.Parallel()
+	log := new(logBook)
+	s := openSite(t, brokertest.Log(log, "debug"), brokertest.Settings(settings{"group.initial.rebalance.delay.ms": never, "offsets.topic.num.partitions": "1"}))
+	admin := kadm.NewClient(s.kafka())
+	_, err := admin.FetchOffsets(t.Context(), "g") // which waits for the coordinator
+	require.NoError(t, err)
+	conn := wiretest.Dial(t, s.Addrs()[0])
+	_, err = conn.Write(kmsg.NewRequestFormatter().AppendRequest(nil, &kmsg.JoinGroupRequest{
+		Version: 3, Group: "g", SessionTimeoutMillis: 600_000, RebalanceTimeoutMillis: 600_000, ProtocolType: "test", Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "p"}},
+	}, 1))
+	require.NoError(t, err)
+	require.NoError(t, conn.Close())
+	eventually(t, func(t *assert.CollectT) { assert.Contains(t, log.String(), `"api":"JoinGroup"`) })
+	assert.NotContains(t, log.String(), `"level":"warn"`)
+}

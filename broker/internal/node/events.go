@@ -45,14 +45,14 @@ func (n *node) eventPeers() (peers []events.Peer) {
 	for _, broker := range image.Brokers() {
 		if n.self.Broker && broker.ID != n.self.ID {
 			add(broker.ID, func(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
-				return n.peers.Request(ctx, broker.ID, request)
+				return n.peers.RequestBrokerOnce(ctx, broker.ID, request)
 			})
 		}
 	}
 	for id, address := range n.cluster.Controllers() {
 		if n.self.ControllerListener != "" && id != n.self.ID && (!n.self.Broker || image.Broker(id) == nil) {
 			add(id, func(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
-				return n.peers.RequestController(ctx, address, request)
+				return n.peers.RequestControllerOnce(ctx, address, request)
 			})
 		}
 	}

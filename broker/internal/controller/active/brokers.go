@@ -15,7 +15,9 @@ func (s *session) register(ctx context.Context, registration Registration) (Regi
 	broker := registration.Broker
 	broker.ID, broker.Incarnation, broker.DirectoryID = s.node.NodeID, s.node.Incarnation, s.node.DirectoryID
 	var epoch int64
-	if old := s.Loader.Image().Broker(broker.ID); old != nil && old.Epoch != registration.CleanEpoch {
+	// A lone broker is not fenced in any sense that matters, and logs an unclean start itself.
+	image := s.Loader.Image()
+	if old := image.Broker(broker.ID); old != nil && old.Epoch != registration.CleanEpoch && len(image.Brokers()) > 1 {
 		ctx = because(ctx, broker.ID, "has started again after an unclean stop")
 	}
 	outcome, err := s.decide(ctx, func(c controller.Controller) (records []metadata.Record, err error) {
