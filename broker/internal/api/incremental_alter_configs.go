@@ -1,8 +1,13 @@
 package api
 
 import (
+	"slices"
+	"strconv"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -26,6 +31,9 @@ func (c *call) incrementalAlterConfigs(request *kmsg.IncrementalAlterConfigsRequ
 	var positions []int
 	for i, resource := range request.Resources {
 		err := c.checkAlteration(resourceOf(resource), times, resource.Configs)
+		if times[resourceOf(resource)] == 1 && c.cordonsFencedBroker(resource) && c.mayCluster(kmsg.ACLOperationAlterConfigs) {
+			err = nil
+		}
 		local := resource.ResourceType == kmsg.ConfigResourceTypeBrokerLogger
 		if err == nil && local {
 			err = c.alterLoggers(resource, request.ValidateOnly)
@@ -47,6 +55,19 @@ func (c *call) incrementalAlterConfigs(request *kmsg.IncrementalAlterConfigsRequ
 		c.noteRefusal(result.ErrorCode, result.ErrorMessage)
 	}
 	return response
+}
+
+// cordonsFencedBroker recognizes the one change that a broker takes on behalf of another,
+// which is down. It needs no check against that broker's own settings.
+func (c *call) cordonsFencedBroker(resource kmsg.IncrementalAlterConfigsRequestResource) bool {
+	if resource.ResourceType != kmsg.ConfigResourceTypeBroker || len(resource.Configs) != 1 {
+		return false
+	}
+	edit := resource.Configs[0]
+	return edit.Name == setting.CordonedLogDirs.Name && edit.Op == kmsg.IncrementalAlterConfigOpSet && edit.Value != nil && *edit.Value == "*" &&
+		slices.ContainsFunc(c.image.Brokers(), func(broker *metadata.Broker) bool {
+			return broker.Fenced && strconv.Itoa(int(broker.ID)) == resource.ResourceName
+		})
 }
 
 func incrementalAlterResult(resource kmsg.IncrementalAlterConfigsRequestResource, err error) kmsg.IncrementalAlterConfigsResponseResource {

@@ -17,7 +17,7 @@ func replicasOrDefault(key setting.BrokerKey[int], settings *config.Settings, im
 	if key.IsSet(settings) {
 		return key.Get(settings)
 	}
-	return min(defaultReplicas, max(1, len(image.Brokers())))
+	return min(defaultReplicas, max(1, len(uncordonedBrokers(image))))
 }
 
 // raiseDefaultReplicas adds replicas to the topics that got fewer than the default for want

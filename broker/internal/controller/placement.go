@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -16,6 +17,8 @@ import (
 type placer struct {
 	brokers []*load
 	byID    map[int32]*load
+	// cordoned counts the brokers that are left out.
+	cordoned int
 	// successions counts, within the topic, the partitions in which the second
 	// broker would take over from the first.
 	successions map[[2]int32]int
@@ -47,16 +50,21 @@ func (d *decision) placerFor(topic *metadata.Topic) *placer {
 
 func newPlacer(image *metadata.Image) *placer {
 	p := &placer{byID: make(map[int32]*load), successions: make(map[[2]int32]int)}
-	for _, broker := range image.Brokers() {
+	for _, broker := range uncordonedBrokers(image) {
 		p.byID[broker.ID] = &load{Broker: broker}
 		p.brokers = append(p.brokers, p.byID[broker.ID])
 	}
+	p.cordoned = len(image.Brokers()) - len(p.brokers)
 	if len(p.brokers) > 1 {
 		for topic := range image.Topics() {
 			p.count(topic, func(broker *load) *tally { return &broker.cluster })
 		}
 	}
 	return p
+}
+
+func uncordonedBrokers(image *metadata.Image) []*metadata.Broker {
+	return slices.DeleteFunc(slices.Clone(image.Brokers()), func(broker *metadata.Broker) bool { return image.Cordoned(broker.ID) })
 }
 
 // count adds a topic's replicas to a tally. It counts preferred leaders, since
@@ -78,11 +86,15 @@ func (p *placer) count(topic *metadata.Topic, of func(*load) *tally) {
 func (p *placer) place(count, replicationFactor int) ([][]int32, error) {
 	active := slices.DeleteFunc(slices.Clone(p.brokers), func(broker *load) bool { return !broker.Active() })
 	if len(active) == 0 {
-		return nil, protocol.Errorf(kerr.InvalidReplicationFactor, "every broker is fenced or shutting down")
+		return nil, protocol.Errorf(kerr.InvalidReplicationFactor, "every broker is fenced, shutting down or cordoned")
 	}
 	if replicationFactor > len(p.brokers) {
+		besides := ""
+		if p.cordoned > 0 {
+			besides = fmt.Sprintf(", besides %d cordoned", p.cordoned)
+		}
 		return nil, protocol.Errorf(kerr.InvalidReplicationFactor,
-			"a replication factor of %d needs that many brokers, and the cluster has %d", replicationFactor, len(p.brokers))
+			"a replication factor of %d needs that many brokers, and the cluster has %d%s", replicationFactor, len(p.brokers), besides)
 	}
 
 	// Leaders go first, so that followers can fill the gaps that they leave.
