@@ -44,6 +44,7 @@ var checks = []func(*examination){
 	(*examination).checkSegments,
 	(*examination).checkDisks,
 	(*examination).checkHungDisks,
+	(*examination).checkBalance,
 }
 
 // examination is one case under way.

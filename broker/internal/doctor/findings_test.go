@@ -138,6 +138,7 @@ var ailments = []struct {
 	{DiskFilling, "producers are refused", func(p *patient) {
 		p.Survey.Disks = []observe.Disk{{Path: "/data", TotalBytes: 1e9, UsableBytes: 1e7, Full: true}}
 	}},
+	{Unbalanced, "broker 1 leads 12 partitions, where 6 would be even; broker 2 holds 0 replicas, where 6 would be even", func(p *patient) { p.crowd(12, []int32{1}) }},
 	{DiskHung, "/data on broker 2 has not answered", func(p *patient) {
 		p.Survey.Disks = []observe.Disk{{Broker: 2, Path: "/data", HungFor: 7 * second}}
 	}},

@@ -101,10 +101,11 @@ const (
 	ManySegments    Kind = "many-segments"
 	DamagedReplica  Kind = "damaged-replica"
 	StrayLogs       Kind = "stray-logs"
+	Unbalanced      Kind = "unbalanced"
 )
 
 // worstFirst orders the findings of one severity.
 var worstFirst = []Kind{
 	DiskHung, DamagedReplica, UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, StuckPartition, RebalanceStorm, NoConsumers, StreamsNotReady,
-	FallingBehind, Throttled, HotPartition, LateCommits, IdleConsumers, ManySegments, StrayLogs,
+	FallingBehind, Throttled, HotPartition, LateCommits, IdleConsumers, Unbalanced, ManySegments, StrayLogs,
 }

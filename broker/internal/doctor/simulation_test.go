@@ -170,6 +170,7 @@ var causes = []struct {
 			p.Survey.Disks = []observe.Disk{{TotalBytes: 1e12, UsableBytes: 3e11, Growing: []observe.Growth{growth}}}
 		}
 	}},
+	{kind: Unbalanced, cause: showing(func(p *patient) { p.crowd(12, []int32{1}) })},
 	{kind: DiskHung, cause: showing(func(p *patient) { p.Survey.Disks = []observe.Disk{{Path: "/data", HungFor: 7 * second}} })},
 	{kind: UnderReplicated, name: "with a short ISR", cause: showing(func(p *patient) { p.place(1, 1) })},
 	{kind: UnderReplicated, name: "with no leader", cause: showing(func(p *patient) { p.place(metadata.NoLeader) })},

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/klamm/klamm/internal/bytesize"
 )
 
 func plural(count int, noun string) string {
@@ -29,12 +31,6 @@ func span(duration time.Duration) string {
 	return fmt.Sprintf("%.0f days", duration.Hours()/24)
 }
 
-func size(bytes float64) string {
-	units := []string{"B", "kB", "MB", "GB", "TB"}
-	for ; bytes >= 999.5 && len(units) > 1; units = units[1:] {
-		bytes /= 1000
-	}
-	return fmt.Sprintf("%.3g %s", bytes, units[0])
-}
+func size(bytes float64) string { return bytesize.Format(bytes) }
 
 func tenths(value float64) float64 { return math.Round(value*10) / 10 }
