@@ -12,16 +12,24 @@ import (
 )
 
 func newRepairCommand() *cobra.Command {
-	return &cobra.Command{
+	var controllers controllersRepair
+	command := &cobra.Command{
 		Use:   "repair [DIR]...",
-		Short: "Salvage damaged partitions of a stopped broker",
+		Short: "Salvage damaged partitions of a stopped broker, or a cluster that has lost most controllers",
 		Long: "Read every batch under DIR, a data directory (default ./klamm-data) or one partition in it.\n" +
 			"Where a partition is damaged, keep each sound batch at its offset and copy the original files aside.\n" +
-			"If another broker has a sound replica, remove the partition's directory instead: it is then copied anew.",
-		Example: "  klamm repair klamm-data/orders-0",
+			"If another broker has a sound replica, remove the partition's directory instead: it is then copied anew.\n\n" +
+			"With --controllers, make the stopped controller in DIR the only voter, once a majority is gone for good.\n" +
+			"That says what may be lost, and asks first.",
+		Example: "  klamm repair klamm-data/orders-0\n  klamm repair --controllers /var/lib/klamm",
 		RunE: func(command *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 {
 				dirs = []string{"./klamm-data"}
+			}
+			if controllers.asked {
+				return controllers.run(command, dirs)
+			} else if controllers.yes || controllers.lostBrokers != nil {
+				return errors.New("--yes and --lost-brokers go with --controllers")
 			}
 			out := command.OutOrStdout()
 			var read, repaired int
@@ -42,6 +50,8 @@ func newRepairCommand() *cobra.Command {
 			return err
 		},
 	}
+	controllers.register(command.Flags())
+	return command
 }
 
 func printRepaired(out io.Writer, partition broker.Repaired) {

@@ -117,7 +117,7 @@ func (d *decision) longestLog(key partitionKey, p *draft, candidates []metadata.
 			offline = append(offline, end)
 		default:
 			complete = complete || end.Synced && slices.Contains(p.LastKnownELR, candidate.Broker)
-			if !known || end.Offset > longest.Offset && end.Covers(longest) {
+			if !known || supersedes(p, end, longest) {
 				broker, longest, known = candidate.Broker, end, true
 			}
 		}
@@ -128,4 +128,14 @@ func (d *decision) longestLog(key partitionKey, p *draft, candidates []metadata.
 		uncommitted := complete && end.Synced && end.HighWatermark <= longest.Offset
 		return !uncommitted && !longest.Covers(end)
 	})
+}
+
+// supersedes reports whether a later candidate's log should lead in place of an earlier one's.
+func supersedes(p *draft, later, earlier metadata.LogEnd) bool {
+	// After a recovery the candidates' order may be out of date. The log of the latest leader
+	// then has the best claim, since that one held all that was committed before it.
+	if isRecoveryEpoch(p.LeaderEpoch) && len(later.Epochs) > 0 && len(earlier.Epochs) > 0 && later.Epochs[0].Epoch != earlier.Epochs[0].Epoch {
+		return later.Epochs[0].Epoch > earlier.Epochs[0].Epoch
+	}
+	return later.Offset > earlier.Offset && later.Covers(earlier)
 }

@@ -127,3 +127,6 @@ func looksLikePartition(path string) bool {
 	}
 	return false
 }
+
+// RaftDirIn returns where a node's metadata directory has the metadata log.
+func RaftDirIn(dir string) string { return filepath.Join(dir, raftDir) }
