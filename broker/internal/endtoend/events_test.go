@@ -3,6 +3,8 @@ package endtoend
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -312,4 +314,16 @@ func TestAClientThatHangsUpOnItsCoordinatorCausesNoWarning(t *testing.T) {
 	require.NoError(t, conn.Close())
 	eventually(t, func(t *assert.CollectT) { assert.Contains(t, log.String(), `"api":"JoinGroup"`) })
 	assert.NotContains(t, log.String(), `"level":"warn"`)
+}
+
+func TestASeedFileAndAResetAreRecorded(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "seed.yaml")
+	require.NoError(t, os.WriteFile(file, []byte("topics:\n  - name: t\n"), 0o600))
+	s := openSite(t, brokertest.Apply(file))
+	s.expect(http.StatusOK, "POST reset {}")
+	recorded := s.events("kind=topic,cluster.reset")
+	require.Equal(t, []string{"topic.created topic:t", "cluster.reset cluster"}, happenings(recorded))
+	assert.Equal(t, "Klamm:owner", recorded[0].Principal)
+	assert.Equal(t, "User:ANONYMOUS", recorded[1].Principal)
 }

@@ -24,6 +24,7 @@ const (
 	TokenDeleted          Kind = "token.deleted"
 	FeatureChanged        Kind = "feature.changed"
 	ClusterCreated        Kind = "cluster.created"
+	ClusterReset          Kind = "cluster.reset"
 	ClusterUpgraded       Kind = "cluster.upgraded"
 	MetadataChanged       Kind = "metadata.changed"
 	BrokerJoined          Kind = "broker.joined"
@@ -67,6 +68,8 @@ const (
 	clients
 	replication
 	denials
+	// repeats holds the summaries of every kind, of which a steady repeater makes one each minute.
+	repeats
 	classCount
 )
 
@@ -95,6 +98,7 @@ var table = [...]row{
 	{TokenDeleted, clients, false, "removed a delegation token"},
 	{FeatureChanged, administration, false, "changed a feature's level"},
 	{ClusterCreated, administration, false, "created the cluster"},
+	{ClusterReset, administration, false, "reset the cluster to its seeded state"},
 	{ClusterUpgraded, administration, false, "raised the cluster version; a release that supports less can no longer join"},
 	{MetadataChanged, administration, false, "changed the metadata"},
 	{BrokerJoined, administration, false, "a broker is in service"},

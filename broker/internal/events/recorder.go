@@ -90,7 +90,11 @@ func (r *Recorder) stampAndKeep(event Event) {
 
 // keep needs the mutex.
 func (r *Recorder) keep(event Event) {
-	if class := event.Kind.row().class; r.rings[class].add(event, ringBytes[class]) {
+	class := event.Kind.row().class
+	if event.Count > 0 {
+		class = repeats
+	}
+	if r.rings[class].add(event, ringBytes[class]) {
 		r.unsaved = true
 		r.schedule(&r.copyTimer, copyDelay, r.copyNew)
 	}

@@ -125,6 +125,20 @@ func TestAFloodPushesOutOnlyItsOwnClass(t *testing.T) {
 	})
 }
 
+func TestConsumersThatKeepCommittingPushOutNoReset(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newTestNode(t, 1, nil)
+		n.Record(Event{Kind: OffsetsReset, Resource: "group:billing"})
+		for range 20 {
+			for i := range 20 * 10 {
+				n.Record(Event{Kind: OffsetsReset, Resource: fmt.Sprint("group:", i%20), Details: Details{"changes": strings.Repeat("x", 900)}})
+			}
+			pass(limitPeriod)
+		}
+		require.Len(t, n.kept(Filter{Resource: "billing"}), 1)
+	})
+}
+
 func TestEventsReachTheFileAndThePeersWithoutAGracefulStop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		peer := newTestNode(t, 2, nil)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/klamm/klamm/broker/internal/api"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/seeding"
 	"github.com/klamm/klamm/broker/internal/web"
@@ -88,7 +89,15 @@ func (p *Process) Reset(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.closing, cancel)()
-	return p.seeded.Reset(ctx)
+	err := p.seeded.Reset(ctx)
+	if nodes := p.running(); len(nodes) > 0 {
+		event := events.Event{Kind: events.ClusterReset, Resource: events.Cluster, Actor: events.ActorOf(ctx)}
+		if err != nil {
+			event.Outcome = events.Unknown
+		}
+		nodes[0].events.Record(event)
+	}
+	return err
 }
 
 // heal ends the faults, and returns once every partition has all its replicas in sync and its preferred leader.
