@@ -74,7 +74,7 @@ func ListACLs(ctx context.Context, client *kgo.Client) ([]ACL, error) {
 			acls = append(acls, ACL{Resource{r.ResourceType, r.ResourceName, r.ResourcePatternType}, a.Principal, a.Host, a.Operation, a.PermissionType})
 		}
 	}
-	return SortACLs(acls), errorOf(response.ErrorCode, response.ErrorMessage)
+	return SortACLs(acls), ErrorOf(response.ErrorCode, response.ErrorMessage)
 }
 
 // CreateACLs returns those of the ACLs that now hold, and why the others do not.
@@ -94,7 +94,7 @@ func CreateACLs(ctx context.Context, client *kgo.Client, acls []ACL) (created []
 	}
 	var failures []error
 	for i, result := range response.Results {
-		if err := errorOf(result.ErrorCode, result.ErrorMessage); err != nil {
+		if err := ErrorOf(result.ErrorCode, result.ErrorMessage); err != nil {
 			failures = append(failures, err)
 		} else {
 			created = append(created, acls[i])
@@ -119,9 +119,9 @@ func DeleteACLs(ctx context.Context, client *kgo.Client, acls []ACL) (deleted []
 	}
 	var failures []error
 	for _, result := range response.Results {
-		failures = append(failures, errorOf(result.ErrorCode, result.ErrorMessage))
+		failures = append(failures, ErrorOf(result.ErrorCode, result.ErrorMessage))
 		for _, m := range result.MatchingACLs {
-			if failures = append(failures, errorOf(m.ErrorCode, m.ErrorMessage)); m.ErrorCode == 0 {
+			if failures = append(failures, ErrorOf(m.ErrorCode, m.ErrorMessage)); m.ErrorCode == 0 {
 				deleted = append(deleted, ACL{Resource{m.ResourceType, m.ResourceName, m.ResourcePatternType}, m.Principal, m.Host, m.Operation, m.PermissionType})
 			}
 		}
@@ -129,7 +129,8 @@ func DeleteACLs(ctx context.Context, client *kgo.Client, acls []ACL) (deleted []
 	return deleted, joinDistinct(failures)
 }
 
-func errorOf(code int16, message *string) error {
+// ErrorOf returns the error of a response, in the broker's own words if it gave any.
+func ErrorOf(code int16, message *string) error {
 	if message == nil {
 		return kerr.ErrorForCode(code)
 	}

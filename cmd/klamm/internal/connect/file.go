@@ -23,6 +23,9 @@ func ReadFile(path string) (Properties, error) {
 	return read, read.fillPlaceholders()
 }
 
+// ReadFileAsWritten is ReadFile for settings that go to a broker, whose placeholders are the broker's to fill in.
+func ReadFileAsWritten(path string) (Properties, error) { return readFile(path, os.Stderr) }
+
 func readFile(path string, warnings io.Writer) (Properties, error) {
 	read := Properties{}
 	if path == "" {

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,8 @@ var tools = map[string]func() *cobra.Command{
 	"kafka-console-producer":    newProducerCommand,
 	"kafka-console-consumer":    newConsumerCommand,
 	"kafka-consumer-groups":     newGroupsCommand,
+	"kafka-acls":                newACLsCommand,
+	"kafka-configs":             newConfigsCommand,
 	"kafka-storage":             newStorageCommand,
 	"cub":                       newBeltCommand,
 	"ub":                        newBeltCommand,
@@ -91,6 +94,7 @@ func action(command *cobra.Command, actions map[string]string) (string, error) {
 // session is a tool's connection for admin requests, and its output.
 type session struct {
 	ctx         context.Context
+	timeout     time.Duration
 	client      *kgo.Client
 	admin       *kadm.Client
 	out, errOut io.Writer
@@ -109,7 +113,7 @@ func withSession(command *cobra.Command, flags *connect.Flags, defaults connect.
 	timeout, _ := properties.Timeout() // Dial has checked it
 	ctx, cancel := context.WithTimeout(command.Context(), timeout)
 	defer cancel()
-	return run(&session{ctx, client, kadm.NewClient(client), command.OutOrStdout(), command.ErrOrStderr()})
+	return run(&session{ctx, timeout, client, kadm.NewClient(client), command.OutOrStdout(), command.ErrOrStderr()})
 }
 
 // printTable lays rows out as Kafka's tools do: each column as wide as its
