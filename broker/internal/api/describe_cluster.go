@@ -47,6 +47,9 @@ func (c *call) describeCluster(request *kmsg.DescribeClusterRequest) kmsg.Respon
 		c.refused(err)
 		return refuseDescribeCluster(request, err)
 	}
+	if _, asked := protocol.HTTPAddress(&request.UnknownTags); asked {
+		protocol.SetHTTPAddress(&response.UnknownTags, c.HTTPAddress)
+	}
 	if request.IncludeClusterAuthorizedOperations {
 		response.ClusterAuthorizedOperations = c.clusterOperations()
 	}

@@ -36,6 +36,8 @@ import (
 // a controller, Replicas, Coordinator, Observer, Shares and Registry are nil.
 type Node struct {
 	NodeID int32
+	// HTTPAddress is where the process serves HTTP, or empty.
+	HTTPAddress string
 	// Settings returns the broker's current settings, dynamic ones included.
 	Settings    func() *config.Settings
 	Metadata    *publisher.Publisher

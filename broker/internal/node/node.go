@@ -51,6 +51,8 @@ type node struct {
 	fail   func(nodeID int32, err error)
 	faults *fault.Injector
 	hidden *api.HiddenTopics
+	// httpAddress is the process's.
+	httpAddress string
 
 	events *events.Recorder
 	guard  *auth.Guard
@@ -132,6 +134,7 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 
 // open loads the metadata log and lets other nodes reach it.
 func (n *node) open(p *Process) (err error) {
+	n.httpAddress = p.HTTPAddr()
 	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Dial: p.dialNode, Stores: n.server.Stores(), Image: func() *metadata.Image { return n.cluster.Publisher.Committed() }})
 	if err != nil {
 		return err
@@ -297,6 +300,7 @@ func (n *node) isServingIn(image *metadata.Image) bool {
 func (n *node) parts() api.Node {
 	parts := api.Node{
 		NodeID:      n.self.ID,
+		HTTPAddress: n.httpAddress,
 		Settings:    n.settings,
 		Metadata:    n.cluster.Publisher,
 		Forwarder:   n.cluster.Forwarder,

@@ -24,8 +24,8 @@ type HTTP struct {
 	// Timeout bounds each request. Its value at Register is the flag's default.
 	Timeout time.Duration
 
-	address, file string
-	login         Login
+	address, servers, file string
+	login                  Login
 	// properties, if there are any, stand for file and login.
 	properties Properties
 }
@@ -41,6 +41,9 @@ func (h *HTTP) Register(command *cobra.Command) {
 	flags.StringVar(&h.address, "http", "", "ask the broker whose HTTP address is `HOST:PORT` (default $KLAMM_HTTP_ADDRESS, or 127.0.0.1:9080)")
 	flags.StringVar(&h.file, "command-config", "", "take TLS settings and credentials from a Kafka client's properties `FILE`")
 	flags.DurationVar(&h.Timeout, "timeout", h.Timeout, "how long to wait for the answer")
+	flags.StringVarP(&h.servers, "bootstrap-server", "b", "", "in place of --http, ask the broker whose Kafka address is `HOST:PORT[,...]`")
+	flags.StringVar(&h.login.Mechanism, "sasl", "", "log in to the broker of -b with `MECHANISM` (default PLAIN with --user)")
+	command.MarkFlagsMutuallyExclusive("http", "bootstrap-server")
 	h.login.Register(command)
 }
 
@@ -54,6 +57,11 @@ func (h *HTTP) Address() string {
 func (h *HTTP) Ask(ctx context.Context, method, path string, body any) (answer []byte, status int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, h.Timeout)
 	defer cancel()
+	if h.address == "" && h.servers != "" {
+		if err := h.discover(ctx); err != nil {
+			return nil, 0, err
+		}
+	}
 	var encoded []byte
 	if body != nil {
 		if encoded, err = json.Marshal(body); err != nil {
@@ -78,6 +86,21 @@ func (h *HTTP) Ask(ctx context.Context, method, path string, body any) (answer [
 	return nil, 0, errors.New(refusal.Error)
 }
 
+// settings reads the file once, since it may be a pipe.
+func (h *HTTP) settings() (Properties, error) {
+	if h.properties == nil {
+		properties, err := ReadFile(h.file)
+		if err == nil {
+			err = h.login.Apply(properties)
+		}
+		if err != nil {
+			return nil, err
+		}
+		h.properties = properties
+	}
+	return h.properties, nil
+}
+
 func (h *HTTP) roundTrip(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	base := strings.TrimSuffix(h.Address(), "/")
 	if !strings.Contains(base, "://") {
@@ -90,12 +113,7 @@ func (h *HTTP) roundTrip(ctx context.Context, method, path string, body []byte) 
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	properties := h.properties
-	if properties == nil {
-		if properties, err = ReadFile(h.file); err == nil {
-			err = h.login.Apply(properties)
-		}
-	}
+	properties, err := h.settings()
 	transport := &http.Transport{DisableKeepAlives: true}
 	if err == nil {
 		transport.TLSClientConfig, err = properties.SecureHTTP(request)

@@ -15,7 +15,7 @@ import (
 
 // Login is short flags for the commonest TLS and SASL properties.
 type Login struct {
-	// Mechanism has no flag of its own here, since HTTP needs none.
+	// Mechanism has no flag of its own here, since a registry needs none.
 	Mechanism             string
 	tls                   bool
 	ca, certificate, key  string
