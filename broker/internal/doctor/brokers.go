@@ -138,7 +138,7 @@ func (e *examination) checkThrottles() {
 			Kind: Throttled, Severity: Warning,
 			Evidence: fmt.Sprintf("broker %d holds %s to its %s of %s %s, most recently by a delay of %s",
 				throttle.Broker, throttledName(throttle), throttle.Quota, strconv.FormatFloat(throttle.Rate, 'f', -1, 64), unit, span(throttle.Delay)),
-			Advice: fmt.Sprintf("If the client needs more, raise its %s. %s make the same quota go further.", throttle.Quota, advice),
+			Advice: fmt.Sprintf("If the client needs more, raise its %s with klamm quotas set. %s make the same quota go further.", throttle.Quota, advice),
 		}, affected)
 	}
 }

@@ -29,7 +29,8 @@ func (e *examination) checkTransactions() {
 			Kind: OpenTransaction, Severity: Warning, Topic: p.Topic, Partition: &p.Partition,
 			Evidence: fmt.Sprintf("%s has been open for at least %s, from offset %d; read_committed consumers cannot see the %s from there on",
 				name, span(open), p.LastStable, records(p.HighWatermark.Now()-p.LastStable)),
-			Advice: "Have its producer commit or abort, or start another with the same transactional.id, which aborts it. A lower transaction.timeout.ms bounds the wait next time.",
+			Advice: "Have its producer commit or abort, or abort it and fence the producer with klamm transactions abort ID --fence. " +
+				"If klamm transactions hanging lists it, no coordinator will end it: use klamm transactions abort --producer-id N. A lower transaction.timeout.ms bounds the wait next time.",
 		}
 		held := slices.DeleteFunc(slices.Clone(e.readBy[p.Topic]), func(g *group) bool {
 			return !slices.ContainsFunc(g.places, func(at *place) bool { return at.Partition == p && at.reader != nil && at.reader.ReadCommitted })
