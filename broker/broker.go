@@ -122,6 +122,10 @@ func (b *Broker) RegistryURL() string { return b.process.RegistryURL() }
 // DataDirs returns the directories that hold the data.
 func (b *Broker) DataDirs() []string { return b.process.DataDirs() }
 
+// ReloadStores reads the TLS key stores and trust stores now, and returns once the good ones are
+// in force. A bad one is logged, and its earlier content stays in use.
+func (b *Broker) ReloadStores() { b.process.ReloadStores() }
+
 // Done is closed once the broker has stopped, by Close or by a failure that it
 // cannot survive, which Close then returns.
 func (b *Broker) Done() <-chan struct{} { return b.done }

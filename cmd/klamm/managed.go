@@ -90,7 +90,9 @@ func (f *serveFlags) serveManaged(command *cobra.Command, args []string) error {
 	defer log.Close()
 	config.Log = log
 
-	ctx, cancel := context.WithCancel(command.Context())
+	signalled, reloads, release := onHangUp(command.Context(), true)
+	defer release()
+	ctx, cancel := context.WithCancel(signalled)
 	defer cancel()
 	go func() {
 		_, _ = io.Copy(io.Discard, command.InOrStdin()) // a broken pipe is the end too
@@ -98,15 +100,12 @@ func (f *serveFlags) serveManaged(command *cobra.Command, args []string) error {
 	}()
 	running, stop, err := f.start(ctx, config)
 	if err != nil {
-		if ctx.Err() != nil && command.Context().Err() == nil && errors.Is(err, context.Canceled) {
+		if ctx.Err() != nil && signalled.Err() == nil && errors.Is(err, context.Canceled) {
 			return errors.New("standard input ended before the broker was ready; --managed runs only while it stays open")
 		}
 		return err
 	}
 	_ = json.NewEncoder(command.OutOrStdout()).Encode(endpointsOf(running)) // if the parent is gone, standard input says so
-	select {
-	case <-ctx.Done():
-	case <-running.Done():
-	}
+	awaitEnd(ctx, running, reloads)
 	return stop()
 }

@@ -40,7 +40,8 @@ func newServeCommand() *cobra.Command {
 
 FILE is a Kafka server.properties. KAFKA_* variables win over it, and flags over both.
 The log goes to standard error. Once clients can be served, the first line of
-standard output is bootstrap.servers=HOST:PORT.`,
+standard output is bootstrap.servers=HOST:PORT.
+SIGHUP reads the key stores and trust stores again.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.serve,
 	}
@@ -73,7 +74,9 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) error {
 		return err
 	}
 
-	ctx := command.Context()
+	ctx, reloads, release := onHangUp(command.Context(), f.ephemeral)
+	defer release()
+	notifySystemd(command, "STATUS=Starting; a node of a cluster waits for a majority of its controllers")
 	running, stop, err := f.start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
@@ -83,12 +86,25 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) error {
 	}
 	announce(command.OutOrStdout(), running)
 	retract := announceInImage(command.OutOrStdout(), config, running)
-	select {
-	case <-ctx.Done():
-	case <-running.Done():
-	}
+	notifySystemd(command, "READY=1\nSTATUS=Serving on "+strings.Join(running.Addrs(), ","))
+	awaitEnd(ctx, running, reloads)
+	notifySystemd(command, "STOPPING=1\nSTATUS=Stopping")
 	retract()
 	return stop()
+}
+
+// awaitEnd returns when the broker should stop, or has. Until then it reads the stores again when asked.
+func awaitEnd(ctx context.Context, running *broker.Broker, reloads <-chan struct{}) {
+	for {
+		select {
+		case <-reloads:
+			running.ReloadStores()
+		case <-ctx.Done():
+			return
+		case <-running.Done():
+			return
+		}
+	}
 }
 
 // start returns a broker that is ready, and what stops it. An ephemeral one's data goes even if the process is killed.
