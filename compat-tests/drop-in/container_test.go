@@ -23,7 +23,7 @@ type container struct {
 	*rig.Process
 	t        *testing.T
 	id, root string
-	inner    namespace
+	inner    rig.Namespace
 	flags    []string
 }
 
@@ -107,7 +107,7 @@ func (c *container) start() {
 
 func (c *container) stop() {
 	c.t.Helper()
-	c.inner.signal(c.t, unix.SIGTERM, "klamm")
+	c.inner.Signal(c.t, unix.SIGTERM, "klamm")
 	require.NoError(c.t, c.Wait())
 }
 

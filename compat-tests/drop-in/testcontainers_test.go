@@ -91,6 +91,6 @@ func TestZooKeeperServiceStaysUpUntilItIsStopped(t *testing.T) {
 		t.Fatal("it ended by itself")
 	default:
 	}
-	zookeeper.inner.signal(t, unix.SIGTERM, "zookeeper-serve") // the kernel keeps 15 bytes of a name
+	zookeeper.inner.Signal(t, unix.SIGTERM, "zookeeper-serve") // the kernel keeps 15 bytes of a name
 	require.NoError(t, zookeeper.Wait())
 }
