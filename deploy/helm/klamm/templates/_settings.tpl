@@ -17,6 +17,7 @@ inter.broker.listener.name=NODES
 listener.security.protocol.map=CLIENTS:{{ $protocol }},NODES:{{ $protocol }},CONTROLLER:{{ $protocol }}
 log.dirs=/var/lib/kafka/data
 klamm.registry=0.0.0.0:8081
+klamm.http.listener=CLIENTS
 config.providers=dir
 config.providers.dir.class=org.apache.kafka.common.config.provider.DirectoryConfigProvider
 {{- if .Values.tls.secretName }}
@@ -35,14 +36,9 @@ listener.name.controller.ssl.client.auth=required
 {{- end }}
 {{- end }}
 {{- if .Values.sasl.enabled }}
-{{- $password := "\"${dir:/etc/klamm/sasl:node-password}\"" }}
 sasl.enabled.mechanisms=SCRAM-SHA-512
 sasl.mechanism.inter.broker.protocol=SCRAM-SHA-512
 sasl.mechanism.controller.protocol=SCRAM-SHA-512
-{{- range list "nodes" "controller" }}
-listener.name.{{ . }}.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username="klamm-node" password={{ $password }};
-{{- end }}
-klamm.scram.users=klamm-node={{ $password }} admin="${dir:/etc/klamm/sasl:admin-password}"
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:klamm-node;User:admin
 {{- end }}
@@ -51,7 +47,7 @@ super.users=User:klamm-node;User:admin
 {{/* The properties that all pods share: the chart's, and then the user's. */}}
 {{- define "klamm.sharedSettings" -}}
 {{- $chart := include "klamm.chartSettings" . -}}
-{{- $reserved := list "node.id" "broker.id" "process.roles" "listeners" "advertised.listeners" "log.dir" "metadata.log.dir" "controller.quorum.bootstrap.servers" -}}
+{{- $reserved := list "node.id" "broker.id" "process.roles" "listeners" "advertised.listeners" "log.dir" "metadata.log.dir" "controller.quorum.bootstrap.servers" "klamm.scram.users" -}}
 {{- range splitList "\n" $chart -}}
 {{- $reserved = append $reserved (splitList "=" . | first) -}}
 {{- end -}}
@@ -66,7 +62,7 @@ super.users=User:klamm-node;User:admin
 {{- end }}
 {{- /* JSON writes a large number without an exponent. */}}
 {{- $text := ternary $value (toJson $value) (kindIs "string" $value) }}
-{{- if and (regexMatch `(password|secret|secret\.key|keystore\.key|jaas\.config|scram\.users)$` $key) (not (regexMatch `^\$\{dir:[^}]+\}$` $text)) }}
+{{- if and (regexMatch `(password|secret|secret\.key|keystore\.key|jaas\.config)$` $key) (not (regexMatch `^\$\{dir:[^}]+\}$` $text)) }}
 {{- fail (printf "settings: %s would put a secret in a ConfigMap; name a Secret in extraSecrets, and write ${dir:/etc/klamm/secrets/SECRET:KEY}" $key) }}
 {{- end }}
 {{- $text = $text | replace `\` `\\` | replace "\n" `\n` | replace "\r" `\r` | replace "\t" `\t` | replace "\f" `\f` | replace "#" `\#` }}

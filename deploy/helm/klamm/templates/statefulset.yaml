@@ -72,6 +72,15 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            {{- if .Values.sasl.enabled }}
+            # Klamm quotes these passwords for JAAS, whereas a config provider would paste them in.
+            - {name: KAFKA_INTER_BROKER_USER, value: klamm-node}
+            - {name: KAFKA_INTER_BROKER_PASSWORD_FILE, value: /etc/klamm/sasl/node-password}
+            - {name: KAFKA_CONTROLLER_USER, value: klamm-node}
+            - {name: KAFKA_CONTROLLER_PASSWORD_FILE, value: /etc/klamm/sasl/node-password}
+            - {name: KAFKA_CLIENT_USERS, value: admin}
+            - {name: KAFKA_CLIENT_PASSWORDS_FILE, value: /etc/klamm/sasl/admin-password}
+            {{- end }}
           ports:
             - {name: kafka, containerPort: 9092}
             - {name: controller, containerPort: 9093}
