@@ -170,13 +170,15 @@ func (c *checkpointer) snapshot() error {
 
 func (c *checkpointer) tidySoon() {
 	if c.log.onDisk && !c.tidyAlarm.armed {
-		c.tidyAlarm.set(c.log, tidyDelay, c.tidy)
+		c.tidyAlarm.set(c.log, tidyDelay, func() error { return c.log.unlessFull(c.tidy) })
 	}
 }
 
-func (c *checkpointer) takeSoon() {
+func (c *checkpointer) takeSoon() { c.takeAfter(0) }
+
+func (c *checkpointer) takeAfter(delay time.Duration) {
 	if !c.checkpointAlarm.armed {
-		c.checkpointAlarm.set(c.log, 0, c.take)
+		c.checkpointAlarm.set(c.log, delay, func() error { return c.log.unlessFull(c.take) })
 	}
 }
 

@@ -152,7 +152,7 @@ func (c *closingLog) save() error {
 		return err
 	}
 	// The checkpoint only shortens the next start, so a full disk may go without.
-	if err = c.checkpoints.take(); diskio.IsTransient(err) {
+	if err = c.unlessFull(c.checkpoints.take); diskio.IsTransient(err) {
 		err = c.syncs.syncData()
 	}
 	return err

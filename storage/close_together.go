@@ -58,14 +58,20 @@ func (s *sharedSave) run(step func(*sharedSave) error) {
 // checkpoint gets no new one, since reading that costs less than writing three files.
 func (s *sharedSave) stage() error {
 	if history := s.state.Epochs.Encode(); !bytes.Equal(history, s.saved.Epochs) {
-		s.history = history
-		if err := s.dir.Stage(format.EpochsFile, history); err != nil {
+		// On a full disk the log's batches still tell of every epoch that has any.
+		if err := s.unlessFull(func() error { return s.dir.Stage(format.EpochsFile, history) }); err == nil {
+			s.history = history
+		} else if !vfs.IsFull(err) {
 			return err
 		}
 	}
 	if s.checkpoints.isRecent() {
 		return nil
 	}
+	return s.unlessFull(s.stageCheckpoint)
+}
+
+func (s *sharedSave) stageCheckpoint() error {
 	if err := s.active().Seal(); err != nil {
 		return err
 	}

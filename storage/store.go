@@ -40,6 +40,7 @@ type Store struct {
 	tasks     *tasks
 	trash     trash
 	strays    strayList
+	fullDisks fullDisks
 	// naming is shared to make a log's directory, and held alone to rename one into place.
 	naming sync.RWMutex
 
