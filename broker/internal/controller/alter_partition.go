@@ -68,7 +68,8 @@ func (d *decision) alterPartition(proposer int32, topic *metadata.Topic, proposa
 		}
 		isr = append(isr, member.BrokerID)
 	}
-	if !slices.Contains(isr, proposer) {
+	// A leader whose disk is full resigns by leaving itself out, in favour of replicas that are in sync already.
+	if !slices.Contains(isr, proposer) && (len(isr) == 0 || !containsAll(partition.ISR, isr)) {
 		return nil, kerr.InvalidRequest
 	}
 	for _, member := range proposal.NewEpochISR {
@@ -82,7 +83,7 @@ func (d *decision) alterPartition(proposer int32, topic *metadata.Topic, proposa
 
 	partition = d.change(topic, proposal.Partition, func(p *draft) { p.ISR = isr })
 	if partition.Leader != proposer {
-		// The proposal finished a reassignment that removed its proposer.
+		// The proposer has resigned, or has finished a reassignment that removes it.
 		return nil, kerr.NewLeaderElected
 	}
 	return partition, nil

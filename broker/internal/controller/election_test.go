@@ -238,7 +238,7 @@ func TestProposalIsCheckedFieldByField(t *testing.T) {
 		"later leader epoch":  {func(_ *cluster, _ *request, p *partition) { p.LeaderEpoch++ }, kerr.NotController},
 		"old partition epoch": {func(_ *cluster, _ *request, p *partition) { p.PartitionEpoch-- }, kerr.InvalidUpdateVersion},
 		"not from the leader": {func(c *cluster, r *request, _ *partition) { r.BrokerID, r.BrokerEpoch = 2, c.Image.Broker(2).Epoch }, kerr.InvalidRequest},
-		"without the leader":  {func(_ *cluster, _ *request, p *partition) { p.NewEpochISR = p.NewEpochISR[1:] }, kerr.InvalidRequest},
+		"without a member":    {func(_ *cluster, _ *request, p *partition) { p.NewEpochISR = nil }, kerr.InvalidRequest},
 		"a member twice":      {func(_ *cluster, _ *request, p *partition) { p.NewEpochISR[2] = p.NewEpochISR[1] }, kerr.InvalidRequest},
 		"not a replica":       {func(_ *cluster, _ *request, p *partition) { p.NewEpochISR[2].BrokerID = 9 }, kerr.InvalidRequest},
 		"fenced member":       {func(c *cluster, _ *request, _ *partition) { c.fence(3) }, kerr.IneligibleReplica},
@@ -255,6 +255,16 @@ func TestProposalIsCheckedFieldByField(t *testing.T) {
 			require.Equal(t, test.want == nil, len(c.state().ISR) == 3)
 		})
 	}
+}
+
+func TestLeaderResignsOnlyToReplicasInSync(t *testing.T) {
+	c := replicated(t)
+	require.NoError(t, c.propose(1, 2))
+	require.ErrorIs(t, c.propose(2, 3), kerr.InvalidRequest)
+	require.NoError(t, c.propose(1, 2, 3))
+	require.ErrorIs(t, c.propose(2, 3), kerr.NewLeaderElected)
+	require.EqualValues(t, 2, c.state().Leader)
+	require.Equal(t, []int32{2, 3}, c.state().ISR)
 }
 
 func TestProducerIDsAreNeverGivenTwice(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -120,25 +121,85 @@ func TestFullDiskRefusesProducersAndServesGroups(t *testing.T) {
 	t.Parallel()
 	r, disks := startOnWatchedDisks(t, 1)
 	r.produce(0, "a")
-	r.until("there is a reserve", func() bool {
-		info, _ := disks[1].Stat(r.cluster.DataDirs()[0] + "/klamm-reserve")
-		return info.Size >= 4<<20
-	})
-	require.NoError(t, vfs.WriteFile(disks[1], "/other", make([]byte, 40<<20)))
-	disks[1].SetFree(0)
+	r.fill(disks, 1)
 	r.code(kerr.KafkaStorageError, r.send(r.produceRequest(-1, 0, batchOf("b"))).ErrorCode)
 
-	commit := &kmsg.OffsetCommitRequest{Group: "g", Generation: -1, Topics: []kmsg.OffsetCommitRequestTopic{{
-		Topic: topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Offset: 1}},
-	}}}
-	r.until("a new group commits", func() bool {
-		wiretest.Ask[*kmsg.FindCoordinatorResponse](t, r.conn, 3, &kmsg.FindCoordinatorRequest{CoordinatorKey: "g"})
-		return wiretest.Ask[*kmsg.OffsetCommitResponse](t, r.conn, 7, commit).Topics[0].Partitions[0].ErrorCode == 0
-	})
+	r.commitAsNewGroup()
 	r.code(kerr.KafkaStorageError, r.send(r.produceRequest(-1, 0, batchOf("b"))).ErrorCode)
 	require.Contains(t, r.page("/api/v1/doctor"), "producers are refused")
 
 	disks[1].SetFree(1 << 30)
 	r.produce(0, "c")
 	require.Equal(t, []string{"a", "c"}, r.values(r.fetch(0)))
+}
+
+// fill takes all the room on a broker's disk, once it has its reserve.
+func (r *replicaRig) fill(disks map[int32]*vfs.Memory, id int32) {
+	r.until("there is a reserve", func() bool {
+		info, _ := disks[id].Stat(r.cluster.DataDirs()[id-1] + "/klamm-reserve")
+		return info.Size >= 4<<20
+	})
+	require.NoError(r, vfs.WriteFile(disks[id], "/other", make([]byte, 40<<20)))
+	disks[id].SetFree(0)
+}
+
+func (r *replicaRig) commitAsNewGroup() {
+	commit := &kmsg.OffsetCommitRequest{Group: "g", Generation: -1, Topics: []kmsg.OffsetCommitRequestTopic{{
+		Topic: topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Offset: 1}},
+	}}}
+	r.until("a new group commits", func() bool {
+		found := wiretest.Ask[*kmsg.FindCoordinatorResponse](r, r.conn, 3, &kmsg.FindCoordinatorRequest{CoordinatorKey: "g"})
+		return found.ErrorCode == 0 && wiretest.Ask[*kmsg.OffsetCommitResponse](r, r.dial(found.NodeID), 7, commit).Topics[0].Partitions[0].ErrorCode == 0
+	})
+}
+
+func TestWritesGoOnWithoutABrokerWhoseDiskIsFull(t *testing.T) {
+	t.Parallel()
+	for _, role := range []string{"leader", "follower"} {
+		t.Run(role, func(t *testing.T) {
+			t.Parallel()
+			r, disks := startOnWatchedDisks(t, 3)
+			r.produce(0, "a")
+			full, other := r.followers()[0], r.followers()[1]
+			if role == "leader" {
+				full = r.state().Leader
+			}
+			r.fill(disks, full)
+			r.until("a write commits", func() bool {
+				r = r.at(r.at(other).state().Leader)
+				return r.send(r.produceRequest(-1, 0, batchOf("b"))).ErrorCode == 0
+			})
+			require.NotContains(t, r.state().ISR, full)
+
+			// The full replica has to learn of the deletion, or that would not be answered.
+			deleted := wiretest.Ask[*kmsg.DeleteRecordsResponse](t, r.conn, 2, &kmsg.DeleteRecordsRequest{TimeoutMillis: 30_000, Topics: []kmsg.DeleteRecordsRequestTopic{{
+				Topic: topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: 1}},
+			}}})
+			r.code(nil, deleted.Topics[0].Partitions[0].ErrorCode)
+
+			disks[full].SetFree(1 << 30)
+			r.awaitISR(3)
+			require.Equal(t, []string{"b"}, r.values(r.fetch(1)))
+		})
+	}
+}
+
+func TestGroupsAndConsumersGoOnWhenEveryDiskIsFull(t *testing.T) {
+	t.Parallel()
+	r, disks := startOnWatchedDisks(t, 3)
+	r.produce(0, "a")
+	for id := range disks {
+		r.fill(disks, id)
+	}
+	r.until("every broker has found its disk full", func() bool {
+		r = r.at(r.state().Leader)
+		require.NotZero(t, r.send(r.produceRequest(-1, 0, batchOf("b"))).ErrorCode)
+		r.commitAsNewGroup()
+		return strings.Count(r.page("/api/v1/doctor"), "producers are refused") >= len(disks)
+	})
+	r.until("a consumer reads", func() bool {
+		r = r.at(r.state().Leader)
+		fetched := r.fetch(0)
+		return fetched.ErrorCode == 0 && slices.Equal([]string{"a"}, r.values(fetched))
+	})
 }

@@ -202,6 +202,7 @@ func (e *entry) read(client Client, request *Request, limit int, first bool) {
 		Follower:            request.Follower,
 		FollowerStartOffset: e.startOffset,
 		FollowerUnsynced:    e.unsynced,
+		FollowerFull:        e.diskFull,
 		AnyReplica:          request.Version >= firstRackVersion,
 		Confirmation:        &e.session.confirmation,
 	}

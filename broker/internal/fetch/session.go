@@ -61,6 +61,7 @@ type entry struct {
 	offset, startOffset, unsynced int64
 	leaderEpoch, lastEpoch        int32
 	maxBytes                      int32
+	diskFull                      bool
 
 	// What it was last told, and the high watermark that a follower has heard of by any means.
 	toldHighWatermark, toldStartOffset, knownHighWatermark int64
@@ -151,7 +152,7 @@ func (s *session) put(key Key, asked *kmsg.FetchRequestTopicPartition) {
 		s.sendToBack(e)
 	}
 	e.offset, e.startOffset, e.maxBytes = asked.FetchOffset, asked.LogStartOffset, asked.PartitionMaxBytes
-	e.unsynced = replica.UnsyncedOffsets(asked)
+	e.unsynced, e.diskFull = replica.UnsyncedOffsets(asked), replica.TellsOfFullDisk(asked)
 	e.leaderEpoch, e.lastEpoch = max(asked.CurrentLeaderEpoch, replica.AnyEpoch), asked.LastFetchedEpoch
 	e.knownHighWatermark = max(asked.HighWatermark, e.toldHighWatermark)
 	s.activate(e)

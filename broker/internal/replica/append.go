@@ -96,6 +96,7 @@ func (p *Partition) AppendAll(attempts []Attempt) {
 		if admitted {
 			p.appendAdmitted(attempts[:count], now)
 		}
+		p.resignIfFull(&attempts[count-1])
 		attempts = attempts[count:]
 	}
 }

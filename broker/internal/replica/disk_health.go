@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"syscall"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/broker/internal/diskhealth"
@@ -61,7 +63,7 @@ func (p *Partition) refusal(essential bool) error {
 		return protocol.Errorf(kerr.KafkaStorageError, "the disk of %s on broker %d hangs", p.id.TopicPartition, p.set.options.NodeID)
 	case disk.Full && !essential && p.set.options.Disks.StillFull(disk.Path):
 		p.set.store.EmptyTrash()
-		return protocol.Errorf(kerr.KafkaStorageError, "the disk of %s on broker %d is full", p.id.TopicPartition, p.set.options.NodeID)
+		return protocol.Errorf(kerr.KafkaStorageError, "the disk of %s on broker %d is full: %w", p.id.TopicPartition, p.set.options.NodeID, syscall.ENOSPC)
 	}
 	return nil
 }

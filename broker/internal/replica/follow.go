@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -57,7 +58,9 @@ var errStaleReply = errors.New("the replica has moved on since it sent the fetch
 // absorb applies the leader's reply to a fetch that was sent from a position.
 func (p *Partition) absorb(from position, reply *kmsg.FetchResponseTopicPartition) error {
 	if len(reply.RecordBatches) > 0 {
-		if err := p.refusal(protocol.IsInternalTopic(p.id.Topic)); err != nil {
+		if err := p.refusal(protocol.IsInternalTopic(p.id.Topic)); vfs.IsFull(err) {
+			return p.absorbWithoutRoom(from, *reply, err)
+		} else if err != nil {
 			return err
 		}
 	}

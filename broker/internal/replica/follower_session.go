@@ -12,15 +12,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/internal/setting"
+	"github.com/klamm/klamm/internal/vfs"
 )
 
 // followerFetchVersion is the first in which a follower tells its high watermark.
 const followerFetchVersion = 18
 
 // A request lists and forgets at most so many partitions, and leaves the others to the next.
-// A leader refuses one with over 200,000 entries. A listed partition may count for eight, with
-// its topic and its two tagged fields, and a forgotten one for two.
-const maxListed, maxForgotten = 20_000, 10_000
+// A leader refuses one with over 200,000 entries. A listed partition may count for eleven, with
+// its topic and its three tagged fields, and a forgotten one for two.
+const maxListed, maxForgotten = 15_000, 10_000
 
 // followerSession is a fetcher's side of an incremental fetch session. A request
 // names only the partitions that moved in the last round, so the cost of a round
@@ -45,6 +46,8 @@ type followerSession struct {
 	forgotten []partitionKey
 	// turns counts the times that a partition was served, to order a full request fairly.
 	turns int64
+	// troubleChanged is closed once a disk's condition is not what the leader was last told.
+	troubleChanged <-chan struct{}
 }
 
 // followed is one partition of a session.
@@ -55,6 +58,8 @@ type followed struct {
 	sent      position
 	inSession bool
 	dropped   bool
+	// refused says that the last reply found no room, and sentFull that the leader knows of a full disk.
+	refused, sentFull bool
 	// moved says that the partition is in the session's list of that name.
 	moved bool
 	// syncOffset is where the log ended when its last sync began. It is 0 unless
@@ -126,6 +131,7 @@ func (s *followerSession) request(mayWait bool, now time.Time) (*kmsg.FetchReque
 		return nil, max(wait, firstBackoff)
 	}
 	s.noteSyncs()
+	s.noteDiskTrouble()
 	if s.epoch == 0 {
 		s.listAll()
 	}
@@ -192,10 +198,11 @@ func (s *followerSession) listAll() {
 
 func (s *followerSession) list(request *kmsg.FetchRequest, f *followed) {
 	at, highWatermark := f.partition.position(f.leaderEpoch)
-	if f.inSession && at == f.sent {
+	full := f.refused || f.partition.isFull()
+	if f.inSession && at == f.sent && full == f.sentFull {
 		return
 	}
-	f.sent, f.inSession = at, true
+	f.sent, f.sentFull, f.inSession = at, full, true
 
 	id := f.partition.id
 	if last := len(request.Topics) - 1; last < 0 || request.Topics[last].TopicID != id.TopicID {
@@ -206,6 +213,9 @@ func (s *followerSession) list(request *kmsg.FetchRequest, f *followed) {
 	part.CurrentLeaderEpoch, part.LastFetchedEpoch = at.leaderEpoch, at.lastEpoch
 	part.LogStartOffset, part.HighWatermark, part.FetchOffset = at.startOffset, highWatermark, at.endOffset
 	tellUnsynced(&part, at.syncedOffset)
+	if full {
+		part.UnknownTags.Set(fullTag, nil)
+	}
 	topic := &request.Topics[len(request.Topics)-1]
 	topic.Partitions = append(topic.Partitions, part)
 }
@@ -237,6 +247,7 @@ func (s *followerSession) absorb(response *kmsg.FetchResponse, now time.Time) er
 
 func (s *followerSession) absorbPartition(f *followed, reply *kmsg.FetchResponseTopicPartition, now time.Time) {
 	err := f.partition.absorb(f.sent, reply)
+	f.refused = vfs.IsFull(err)
 	// A truncation can leave the log's end unsynced too.
 	if asksToSync(reply) || reply.DivergingEpoch.Epoch >= 0 {
 		s.beginSync(f)

@@ -31,6 +31,7 @@ func TestFollowerSpreadsManyPartitionsOverRequestsThatALeaderAccepts(t *testing.
 					for i := range topic.Partitions {
 						listed[topic.Partitions[i].Partition] = true
 						tellUnsynced(&topic.Partitions[i], -1)
+						topic.Partitions[i].UnknownTags.Set(fullTag, nil)
 					}
 				}
 				_, err := entrycount.Check(kmsg.Fetch, request.Version, request.AppendTo(nil), 200_000)

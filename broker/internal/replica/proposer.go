@@ -125,8 +125,11 @@ func (p *proposer) request(proposals []proposed) *kmsg.AlterPartitionRequest {
 		}
 		change := kmsg.NewAlterPartitionRequestTopicPartition()
 		change.Partition, change.LeaderEpoch, change.PartitionEpoch = id.Partition, proposal.LeaderEpoch, proposal.PartitionEpoch
-		leader := rules.Member{ID: request.BrokerID, BrokerEpoch: request.BrokerEpoch}
-		for _, member := range append([]rules.Member{leader}, proposal.Followers...) {
+		members := proposal.Followers
+		if !proposal.Resigns {
+			members = append([]rules.Member{{ID: request.BrokerID, BrokerEpoch: request.BrokerEpoch}}, members...)
+		}
+		for _, member := range members {
 			change.NewEpochISR = append(change.NewEpochISR,
 				kmsg.AlterPartitionRequestTopicPartitionNewEpochISR{BrokerID: member.ID, BrokerEpoch: member.BrokerEpoch})
 		}

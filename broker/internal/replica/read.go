@@ -35,6 +35,8 @@ type Fetch struct {
 	FollowerStartOffset int64
 	// FollowerUnsynced is how many offsets at its end are not on disk.
 	FollowerUnsynced int64
+	// FollowerFull says that its disk has no room for more.
+	FollowerFull bool
 	// AnyReplica lets a follower answer a consumer.
 	AnyReplica bool
 	// Rack, if set, has the leader send the consumer to a follower in that rack.
@@ -145,7 +147,9 @@ func (p *Partition) recordProgress(fetch *Fetch, fetched *Fetched) (*role, error
 	}
 
 	lowWatermark := p.slowestStartOffset(fetched.Offsets.Start)
-	progress := rules.Fetch{Member: fetch.Follower, StartOffset: fetch.FollowerStartOffset, EndOffset: fetch.Offset, Unsynced: fetch.FollowerUnsynced}
+	progress := rules.Fetch{
+		Member: fetch.Follower, StartOffset: fetch.FollowerStartOffset, EndOffset: fetch.Offset, Unsynced: fetch.FollowerUnsynced, Full: fetch.FollowerFull,
+	}
 	now := time.Now()
 	actions, known := p.leader.Fetched(progress, now)
 	if !known {

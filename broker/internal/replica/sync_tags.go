@@ -16,7 +16,7 @@ const syncTag = 0x4b4c
 func AskToSync(reply *kmsg.FetchResponseTopicPartition) { reply.UnknownTags.Set(syncTag, nil) }
 
 func asksToSync(reply *kmsg.FetchResponseTopicPartition) bool {
-	_, asks := findSyncTag(&reply.UnknownTags)
+	_, asks := findTag(&reply.UnknownTags, syncTag)
 	return asks
 }
 
@@ -28,16 +28,16 @@ func tellUnsynced(part *kmsg.FetchRequestTopicPartition, syncedOffset int64) {
 
 // UnsyncedOffsets returns how many of the offsets below its fetch offset a follower has yet to sync.
 func UnsyncedOffsets(part *kmsg.FetchRequestTopicPartition) int64 {
-	value, _ := findSyncTag(&part.UnknownTags)
+	value, _ := findTag(&part.UnknownTags, syncTag)
 	if len(value) != 8 {
 		return 0
 	}
 	return max(part.FetchOffset-max(int64(binary.BigEndian.Uint64(value)), 0), 0)
 }
 
-func findSyncTag(tags *kmsg.Tags) (value []byte, found bool) {
+func findTag(tags *kmsg.Tags, wanted uint32) (value []byte, found bool) {
 	tags.Each(func(key uint32, tagged []byte) {
-		if key == syncTag {
+		if key == wanted {
 			value, found = tagged, true
 		}
 	})

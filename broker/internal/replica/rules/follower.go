@@ -17,6 +17,8 @@ type Fetch struct {
 	StartOffset, EndOffset int64
 	// Unsynced is how many offsets at its end a power cut could take.
 	Unsynced int64
+	// Full says that its disk has no room for more.
+	Full bool
 }
 
 // Follower is what a leader knows of another replica.
@@ -28,6 +30,8 @@ type Follower struct {
 	InSync bool
 	// CaughtUpAt is the last moment as of which it is known to hold the whole log.
 	CaughtUpAt time.Time
+	// Full says that its last fetch told of a full disk.
+	Full bool
 
 	// lastFetchAt is when it last fetched, and leaderEndThen where the leader's log ended.
 	lastFetchAt   time.Time
@@ -37,6 +41,9 @@ type Follower struct {
 	// syncDueSince is zero unless it holds records that it must sync. It is then
 	// when it got them, or last made progress.
 	syncDueSince time.Time
+	// leftFullAt is when it last left the ISR with a full disk. If it did so twice in
+	// short order, it stays out until barredUntil.
+	leftFullAt, barredUntil time.Time
 }
 
 func (f *Follower) advance(fetch Fetch, leaderEnd, syncOffset int64, now time.Time) {
@@ -59,7 +66,7 @@ func (f *Follower) advance(fetch Fetch, leaderEnd, syncOffset int64, now time.Ti
 		// Under steady writes no follower ever reaches the current end.
 		f.CaughtUpAt = f.lastFetchAt
 	}
-	f.Member, f.StartOffset, f.EndOffset = fetch.Member, fetch.StartOffset, fetch.EndOffset
+	f.Member, f.StartOffset, f.EndOffset, f.Full = fetch.Member, fetch.StartOffset, fetch.EndOffset, fetch.Full
 	f.lastFetchAt, f.leaderEndThen = now, leaderEnd
 }
 

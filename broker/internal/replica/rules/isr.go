@@ -12,6 +12,8 @@ type Proposal struct {
 	// epoch of its last fetch, so that the controller can refuse one that has
 	// since restarted.
 	Followers []Member
+	// Resigns says that the leader is no member, so that one of the followers is elected.
+	Resigns bool
 }
 
 func (p *Proposal) includes(id int32) bool {
@@ -35,7 +37,7 @@ func (l *Leader) Refused(proposal *Proposal, now time.Time) Actions {
 // high watermark can trail what its predecessor committed, but the start of its
 // epoch cannot.
 func (l *Leader) expansion(candidate *Follower, now time.Time) *Proposal {
-	if l.proposal != nil || candidate.InSync || candidate.diskLags(l.limits.MaxLag, now) ||
+	if l.proposal != nil || candidate.InSync || candidate.diskLags(l.limits.MaxLag, now) || l.lacksRoom(candidate, now) ||
 		l.holds(candidate.EndOffset, candidate.syncedOffset) < max(l.highWatermark, l.epochStartOffset) || !l.eligible(candidate.Member) {
 		return nil
 	}

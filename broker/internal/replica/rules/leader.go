@@ -6,6 +6,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -96,6 +97,7 @@ func (l *Leader) assign(assignment Assignment, now time.Time) {
 		if follower.InSync && !inSync {
 			// Its log may have failed, so it no longer counts as keeping pace.
 			follower.CaughtUpAt = time.Time{}
+			follower.noteLeaving(l.limits.MaxLag, now)
 		}
 		follower.InSync = inSync
 		followers = append(followers, follower)
@@ -141,11 +143,13 @@ func (l *Leader) Fetched(fetch Fetch, now time.Time) (actions Actions, known boo
 		return Actions{HighWatermark: l.highWatermark}, false
 	}
 	follower.advance(fetch, l.endOffset, l.syncOffset, now)
-	return l.act(l.expansion(follower, now), now), true
+	return l.act(cmp.Or(l.withoutFull(follower), l.expansion(follower, now)), now), true
 }
 
 // Tick lets time pass, and brokers come and go.
-func (l *Leader) Tick(now time.Time) Actions { return l.act(l.shrinkage(now), now) }
+func (l *Leader) Tick(now time.Time) Actions {
+	return l.act(cmp.Or(l.shrinkage(now), l.readmission(now)), now)
+}
 
 func (l *Leader) act(proposal *Proposal, now time.Time) Actions {
 	if proposal != nil {
@@ -189,14 +193,14 @@ func (l *Leader) counts(follower *Follower, now time.Time) bool {
 	}
 	// An outsider that keeps pace could otherwise chase the high watermark for ever.
 	// One that was just removed may hold the whole log, and yet never sync it.
-	return !follower.CaughtUpAt.IsZero() && !follower.lags(l.endOffset, l.limits.MaxLag, now) && l.eligible(follower.Member)
+	return !follower.Full && !follower.CaughtUpAt.IsZero() && !follower.lags(l.endOffset, l.limits.MaxLag, now) && l.eligible(follower.Member)
 }
 
 // UnderMinISR reports whether the committed ISR is too small for anything to
 // commit. A minimum above the number of replicas means all of them.
-func (l *Leader) UnderMinISR() bool {
-	return len(l.assignment.ISR) < min(l.limits.MinISR, len(l.assignment.Replicas))
-}
+func (l *Leader) UnderMinISR() bool { return len(l.assignment.ISR) < l.minISR() }
+
+func (l *Leader) minISR() int { return min(l.limits.MinISR, len(l.assignment.Replicas)) }
 
 // EpochStartOffset returns where the log ended at the election. Until the high
 // watermark gets there, it may trail what an earlier leader showed to clients.
