@@ -76,7 +76,7 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) error {
 
 	ctx, reloads, release := onHangUp(command.Context(), f.ephemeral)
 	defer release()
-	notifySystemd(command, "STATUS=Starting; a node of a cluster waits for a majority of its controllers")
+	notifySystemd(command, "STATUS=Starting; a node of a cluster waits for its controllers")
 	running, stop, err := f.start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
