@@ -112,6 +112,10 @@ func (o *Observer) ask(ctx context.Context, broker int32, q question) (a answer,
 		return answer{}, err
 	}
 	response, err := o.options.Peers.Request(ctx, broker, request)
+	if err != nil && ctx.Err() == nil {
+		// A broker whose disk hangs closes its connections, and is the one to hear from.
+		response, err = o.options.Peers.Request(ctx, broker, request)
+	}
 	if err != nil {
 		return answer{}, err
 	}

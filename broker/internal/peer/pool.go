@@ -25,6 +25,9 @@ func (d *Dialer) Request(ctx context.Context, brokerID int32, request kmsg.Reque
 	response, err := conn.Request(ctx, request)
 	if err != nil {
 		_ = conn.Close()
+		if ctx.Err() == nil {
+			d.dropIdle(brokerID) // what closed one connection has most likely closed them all
+		}
 		return nil, err
 	}
 	conn.in = nil // the response aliases it
@@ -72,4 +75,10 @@ func (d *Dialer) Close() {
 		}
 	}
 	clear(d.idle)
+}
+
+func (d *Dialer) dropIdle(brokerID int32) {
+	for conn := d.takeIdle(brokerID); conn != nil; conn = d.takeIdle(brokerID) {
+		_ = conn.Close()
+	}
 }
