@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -52,7 +53,7 @@ func TestRegistryGivesNoIDTwiceThroughFailover(t *testing.T) {
 
 	var mu sync.Mutex
 	answered := map[int]string{}
-	progress, done, ctx := make(chan struct{}), make(chan struct{}), bounded(t)
+	progress, done, ctx := make(chan struct{}), make(chan struct{}), t.Context()
 	var writers sync.WaitGroup
 	stop := sync.OnceFunc(func() {
 		close(done)
@@ -73,10 +74,13 @@ func TestRegistryGivesNoIDTwiceThroughFailover(t *testing.T) {
 					}
 					answered[shown.ID] = text
 					mu.Unlock()
-				} else if ctx.Err() != nil {
-					return
 				} else if assert.GreaterOrEqual(t, status, 500, body) {
-					continue
+					select {
+					case <-done:
+						return
+					default:
+						continue
+					}
 				}
 				select {
 				case progress <- struct{}{}:
@@ -90,7 +94,7 @@ func TestRegistryGivesNoIDTwiceThroughFailover(t *testing.T) {
 		for range 30 {
 			select {
 			case <-progress:
-			case <-ctx.Done():
+			case <-time.After(patience):
 				require.FailNow(t, "the writers are stuck")
 			}
 		}
@@ -104,7 +108,7 @@ func TestRegistryGivesNoIDTwiceThroughFailover(t *testing.T) {
 			leader.kill()
 		}
 		awaitWrites()
-		require.NoError(t, testhook.Of(leader.Broker).Restart(ctx, leader.id))
+		require.NoError(t, testhook.Of(leader.Broker).Restart(bounded(t), leader.id))
 		awaitInSync(t, leader.addr, "_schemas", 3)
 	}
 	stop()

@@ -108,7 +108,16 @@ func TestValidationCoversEveryWayToProduce(t *testing.T) {
 	require.NoError(t, transactional.EndTransaction(bounded(t), kgo.TryCommit))
 	require.NoError(t, transactional.BeginTransaction())
 	require.ErrorIs(t, transactional.ProduceSync(bounded(t), record("poison")).FirstErr(), kerr.InvalidRecord)
-	require.Len(t, fetchJSON[recordPage](s, "GET topics/orders/records?offset=0").Records, 17)
+	// A page that has taken too long ends early, and says where to go on.
+	page := fetchJSON[recordPage](s, "GET topics/orders/records?offset=0")
+	stored := page.Records
+	for page.More {
+		from := page.Next
+		page = fetchJSON[recordPage](s, "GET topics/orders/records?cursor="+from)
+		require.NotEqual(t, from, page.Next)
+		stored = append(stored, page.Records...)
+	}
+	require.Len(t, stored, 17)
 }
 
 func TestValidationKeepsTheOrderOfPipelinedRequests(t *testing.T) {
