@@ -87,13 +87,19 @@ func (s *Share) try(bytes, whole, divisor int64) bool {
 }
 
 // Set changes the share's size whether there is room or not, for memory that is held already.
-func (s *Share) Set(bytes int) {
+func (s *Share) Set(bytes int) { s.set(bytes, small) }
+
+// SetLasting is Set for a part of a long transfer. However small, it counts among the
+// large shares: a slow client is not closed, and so must not hold up short requests.
+func (s *Share) SetLasting(bytes int) { s.set(bytes, large) }
+
+func (s *Share) set(bytes int, lowest class) {
 	if bytes <= freeBytes || s.account == nil {
 		s.Release()
 		return
 	}
 	a := s.account
-	c := a.classFor(int64(bytes))
+	c := max(a.classFor(int64(bytes)), lowest)
 	a.held[c].Add(int64(bytes))
 	p := &a.budget.pools[c]
 	p.used.Add(int64(bytes))

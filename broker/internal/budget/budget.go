@@ -37,7 +37,7 @@ const (
 const (
 	// freeBytes is a share small enough to be part of its connection's fixed cost.
 	freeBytes = 4 << 10
-	// maxSmallBytes covers heartbeats, commits and the buffers of streamed replies.
+	// maxSmallBytes covers heartbeats and commits.
 	maxSmallBytes = 128 << 10
 	// MaxMediumBytes covers every request of a producer with default settings.
 	MaxMediumBytes = 2 << 20

@@ -145,11 +145,52 @@ func TestRecordsThatCannotUseSendfileAreStreamed(t *testing.T) {
 		_, err := io.CopyN(io.Discard, conn, 1<<20)
 		require.NoError(t, err)
 		synctest.Wait()
-		require.EqualValues(t, flushBytes, f.options.Budget.Used())
+		require.EqualValues(t, streamBytes, f.options.Budget.Used())
 
 		payload.truncated.Store(true)
 		rest, err := io.Copy(io.Discard, conn)
 		require.NoError(t, err)
 		require.LessOrEqual(t, rest, int64(2*flushBytes), "nothing is read after a truncation, and the frame is never completed")
+	})
+}
+
+func TestReaderOnASlowLinkIsNotTakenForStalled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := servePipes(t, func(call *Call) kmsg.Response {
+			if call.Header.Key != kmsg.SyncGroup.Int16() {
+				return emptyReply(call)
+			}
+			return &kmsg.SyncGroupResponse{MemberAssignment: make([]byte, 1_500_000)}
+		}, smallBudget...)
+		readers := []*wiretest.Conn{f.dial(), f.dial(), f.dial()}
+		for _, reader := range readers {
+			require.NoError(t, reader.Send(new(kmsg.SyncGroupRequest)))
+		}
+		// Their replies overfill the room, and each takes 100 KB a second.
+		for range 150 {
+			time.Sleep(100 * time.Millisecond)
+			for _, reader := range readers {
+				_, err := io.CopyN(io.Discard, reader, 10_000)
+				require.NoError(t, err)
+			}
+		}
+	})
+}
+
+func TestSlowConsumersLeaveProducersTheirRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		records := make([]byte, 1<<20)
+		f := servePipes(t, func(call *Call) kmsg.Response {
+			if call.Header.Key != kmsg.Fetch.Int16() {
+				return emptyReply(call)
+			}
+			return fetchOf(call, &filePayload{data: records})
+		}, smallBudget...)
+		for range 40 {
+			require.NoError(t, f.dial().Send(&kmsg.FetchRequest{Version: 12}))
+		}
+		synctest.Wait()
+		requireServed(t, f.dial(), 100_000, 0)
+		requireServed(t, f.dial(), 1_000_000, 0)
 	})
 }

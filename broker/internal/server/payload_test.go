@@ -98,15 +98,35 @@ func TestFailureToDeliverDeservesALogLineUnlessTheClientHasLeft(t *testing.T) {
 
 func TestReplyIsCutShortIfItsRecordsAreTruncatedOnTheWay(t *testing.T) {
 	file, data := fileOfNoise(t, 32<<20) // more than the sockets can hold
-	payload := &filePayload{file: file, data: data}
-	conn := serveTCP(t, func(call *Call) kmsg.Response { return fetchOf(call, payload) }).dial()
-	require.NoError(t, conn.Send(&kmsg.FetchRequest{Version: 12}))
-	var size uint32
-	require.NoError(t, binary.Read(conn, binary.BigEndian, &size))
+	// Up to v11, the records are the last bytes of the reply.
+	for _, version := range []int16{11, 12} {
+		payload := &filePayload{file: file, data: data}
+		conn := serveTCP(t, func(call *Call) kmsg.Response { return fetchOf(call, payload) }).dial()
+		require.NoError(t, conn.Send(&kmsg.FetchRequest{Version: version}))
+		var size uint32
+		require.NoError(t, binary.Read(conn, binary.BigEndian, &size))
 
-	payload.truncated.Store(true)
-	_, err := io.CopyN(io.Discard, conn, int64(size))
-	require.ErrorIs(t, err, io.EOF)
+		payload.truncated.Store(true)
+		_, err := io.CopyN(io.Discard, conn, int64(size))
+		require.ErrorIs(t, err, io.EOF, "v%d", version)
+	}
+}
+
+func TestConsumerPartWayThroughAReplyHoldsLittleMemory(t *testing.T) {
+	file, data := fileOfNoise(t, 32<<20)
+	for _, payload := range []*filePayload{{file: file, data: data}, {data: data}} {
+		f := serveTCP(t, func(call *Call) kmsg.Response {
+			for range 4 { // as earlier, larger replies leave them
+				giveOutput(new(make([]byte, 0, maxPooledOutput)))
+			}
+			return fetchOf(call, payload)
+		})
+		conn := f.dial()
+		require.NoError(t, conn.Send(&kmsg.FetchRequest{Version: 12}))
+		_, err := io.CopyN(io.Discard, conn, 1<<20)
+		require.NoError(t, err)
+		require.LessOrEqual(t, f.options.Budget.Used(), int64(streamBytes))
+	}
 }
 
 func TestClientThatStopsReadingStallsOnlyItself(t *testing.T) {

@@ -25,8 +25,12 @@ const (
 	// flushBytes is as much as is worth gathering for one write. TLS writes a
 	// record of 16 KiB at a time, so there it is less.
 	flushBytes, tlsFlushBytes = 256 << 10, 64 << 10
+	// streamBytes is the buffer that records are streamed through.
+	streamBytes = 64 << 10
 	// maxPooledOutput keeps one huge reply from pinning its buffer.
 	maxPooledOutput = 512 << 10
+	// maxSpareBytes is unused room in a buffer that is not worth a copy.
+	maxSpareBytes = 2 << 10
 )
 
 var outputs = sync.Pool{New: func() any { return new([]byte) }}
@@ -37,6 +41,16 @@ func giveOutput(output *[]byte) {
 	}
 }
 
+// shrink trades a buffer that is mostly empty for a copy, before a transfer that may
+// take long. Otherwise a few slow consumers would fill the room for large requests.
+func shrink(output *[]byte) *[]byte {
+	if cap(*output) <= 2*len(*output)+maxSpareBytes {
+		return output
+	}
+	defer giveOutput(output)
+	return new(slices.Clone(*output))
+}
+
 // writer gathers replies and writes them. A write that fails ends the
 // connection through onError, and later ones do nothing.
 type writer struct {
@@ -45,7 +59,7 @@ type writer struct {
 	timeout time.Duration
 	onError func(error)
 	logger  *zerolog.Logger
-	// chunkBytes is the size of one write, and of the buffer that records are streamed through.
+	// chunkBytes is as much as is gathered before it is written.
 	chunkBytes int
 	stall      *budget.Stall
 
@@ -57,6 +71,16 @@ type writer struct {
 	failed   bool
 	// writing counts the buffer of the write under way, and splicing what waits behind it.
 	writing, splicing budget.Share
+	// long says that the reply under way has so many records that it may take long to send.
+	long bool
+}
+
+func (w *writer) hold(share *budget.Share, bytes int) {
+	if w.long {
+		share.SetLasting(bytes)
+	} else {
+		share.Set(bytes)
+	}
 }
 
 func (w *writer) open(conn net.Conn, account *budget.Account) {
@@ -96,16 +120,20 @@ func (w *writer) writeReply(r *reply) {
 		}
 		r.forget()
 	} else {
-		encoded := outputs.Get().(*[]byte)
-		defer giveOutput(encoded)
+		encoded, flexible := outputs.Get().(*[]byte), response.IsFlexible()
 		*encoded = response.AppendTo(*encoded)
-		binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start-4+attached.splicedSize(*encoded, response.IsFlexible())))
+		size := attached.splicedSize(*encoded, flexible)
+		if w.long = size >= minSendfileBytes; w.long {
+			encoded = shrink(encoded)
+		}
+		defer giveOutput(encoded)
+		binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start-4+size))
 		*w.output = out
-		flexible := response.IsFlexible()
-		w.splicing.Set(cap(*encoded) + attached.resident())
+		w.hold(&w.splicing, cap(*encoded)+attached.resident())
 		defer w.splicing.Release()
 		r.forget()
 		w.splice(*encoded, flexible, attached)
+		w.long = false
 	}
 	if len(w.gathered()) >= w.chunkBytes {
 		w.flushLocked()
@@ -130,7 +158,7 @@ func (w *writer) splice(encoded []byte, flexible bool, attached *attachments) {
 			return
 		}
 		*w.output = appendLength(out, payload.Len(), flexible)
-		w.writePayload(payload)
+		w.writePayload(payload, len(after) == 0)
 		encoded = after
 	}
 }
@@ -142,27 +170,37 @@ type refusedFile struct {
 	sent int
 }
 
-func (w *writer) writePayload(payload Payload) {
+func (w *writer) writePayload(payload Payload, endsReply bool) {
 	if w.files != nil && payload.Len() >= minSendfileBytes {
 		if file, position := payload.File(); file != nil {
-			w.sendPayload(payload, file, position)
+			w.sendPayload(payload, file, position, endsReply)
 			return
 		}
 	}
 	w.copyPayload(payload, 0)
 }
 
-func (w *writer) sendPayload(payload Payload, file *os.File, position int64) {
+func (w *writer) sendPayload(payload Payload, file *os.File, position int64, endsReply bool) {
 	w.extendDeadline()
-	w.writing.Set(cap(*w.output))
+	w.output = shrink(w.output)
+	w.hold(&w.writing, cap(*w.output))
+	// The reply must stay incomplete until the records are known to have been the right ones.
+	sent, size := 0, payload.Len()
+	if endsReply {
+		size--
+	}
 	w.stall.Begin()
-	err := w.files.send(*w.output, file, position, payload.Len(), w.stall)
+	err := w.files.send(*w.output, file, position, size, w.stall)
+	if intact, _ := payload.File(); endsReply && err == nil && intact != nil {
+		sent = size
+		err = w.files.send(nil, file, position+int64(sent), 1, w.stall)
+	}
 	w.stall.End()
 	*w.output = (*w.output)[:0]
 	if refused, ok := errors.AsType[refusedFile](err); ok {
 		// If the disk has failed, the read says so and takes the log offline.
 		w.logger.Debug().Err(refused).Str("file", file.Name()).Msg("copying records that sendfile refused")
-		w.copyPayload(payload, refused.sent)
+		w.copyPayload(payload, sent+refused.sent)
 		return
 	}
 	if file, _ = payload.File(); err == nil && file == nil {
@@ -194,7 +232,7 @@ func (w *writer) copyPayload(payload Payload, sent int) {
 }
 
 func (w *writer) streamPayload(payload Payload, sent int) error {
-	buffer := takeBuffer(w.chunkBytes)
+	buffer := takeBuffer(streamBytes)
 	defer giveBuffer(buffer)
 	// What has been gathered shares the first write, if it leaves room.
 	if len(*w.output) > len(*buffer)/2 {
@@ -203,7 +241,7 @@ func (w *writer) streamPayload(payload Payload, sent int) error {
 	head := copy(*buffer, w.gathered())
 	giveOutput(w.output)
 	w.output = nil
-	w.writing.Set(len(*buffer))
+	w.hold(&w.writing, len(*buffer))
 	defer w.writing.Release()
 	for ; sent < payload.Len() && !w.failed; head = 0 {
 		size := min(payload.Len()-sent, len(*buffer)-head)
@@ -243,7 +281,7 @@ func (w *writer) flushLocked() {
 		return
 	}
 	if !w.failed && len(*w.output) > 0 {
-		w.writing.Set(cap(*w.output))
+		w.hold(&w.writing, cap(*w.output))
 		w.write(*w.output)
 	}
 	w.files.cork(false)
@@ -258,7 +296,7 @@ func (w *writer) write(data []byte) {
 	defer w.stall.End()
 	for len(data) > 0 && !w.failed {
 		w.stall.Begin()
-		n, err := w.conn.Write(data[:min(len(data), w.chunkBytes)])
+		n, err := w.conn.Write(data[:min(len(data), budget.ProgressBytes)])
 		if err != nil {
 			w.fail(err)
 		}
