@@ -32,6 +32,7 @@ type consumer struct {
 	denied      string
 	aclRevision uint64
 	reads       atomic.Int64
+	attached    int
 }
 
 // idleController is the controller of a broker that has nothing to ask of it.
@@ -80,8 +81,12 @@ func (c *consumer) create(topic string) {
 	c.apply(records...)
 }
 
-func (c *consumer) MayRead(key Key) bool       { return key.Topic != c.denied }
-func (*consumer) Attach(server.Payload) []byte { return nil }
+func (c *consumer) MayRead(key Key) bool { return key.Topic != c.denied }
+
+func (c *consumer) Attach(server.Payload) []byte {
+	c.attached++
+	return nil
+}
 
 func (c *consumer) Locate(key Key) (*replica.Partition, error) {
 	if c.reads.Add(1); !c.MayRead(key) {
