@@ -17,10 +17,10 @@ import (
 )
 
 func TestConnectionsLeaveTheLogsTheirDescriptors(t *testing.T) {
-	for _, limit := range []int{256, 1024} {
+	for _, limit := range []int{256, 1024, 8192} {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
 			node, httpAddr := startUnder(t, rig.Options{}, "prlimit", fmt.Sprintf("--nofile=%d", limit))
-			partitions := 2 * limit
+			partitions := min(2*limit, 10_000)
 			createTopic(t, node, "wide", int32(partitions))
 
 			var producers []*wiretest.Conn

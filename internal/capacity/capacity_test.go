@@ -12,7 +12,11 @@ func TestSharesFitIntoTheirLimits(t *testing.T) {
 		require.Less(t, m.Runtime(), int64(m))
 	}
 	require.Greater(t, Memory(512<<20).GroupMembers(), int64(300*528_000), "300 members with 527 KB each")
-	for _, f := range []Files{256, 1024, 1 << 20} {
-		require.LessOrEqual(t, f.Connections()+int(f/2)+fixedFiles, int(f))
+}
+
+func TestSocketsGetMostOfALargeLimitOnOpenFiles(t *testing.T) {
+	for f, sockets := range map[Files]int{256: 96, 1024: 480, 8192: 5600, 1 << 20: 949_984} {
+		require.Equal(t, sockets, f.Connections())
+		require.Less(t, f.Connections()+f.Logs()+fixedFiles, int(f))
 	}
 }

@@ -160,24 +160,26 @@ func TestSharesAllocateNothingWhileThereIsRoom(t *testing.T) {
 }
 
 func TestClientsLeaveSocketsForHTTPAndForNodes(t *testing.T) {
-	b := newBudget()
-	fill := func(kind Kind) (accounts []*Account) {
-		for {
-			account, err := b.Open(kind, PlainBytes, nil)
-			if err != nil {
-				require.ErrorContains(t, err, "ulimit -n")
-				return accounts
+	for sockets, want := range map[int]struct{ clients, others int }{96: {72, 12}, 5600: {5122, 239}} {
+		b := New(Limits{ConnectionBytes: 1 << 30, Sockets: sockets})
+		fill := func(kind Kind) (accounts []*Account) {
+			for {
+				account, err := b.Open(kind, PlainBytes, nil)
+				if err != nil {
+					require.ErrorContains(t, err, "ulimit -n")
+					return accounts
+				}
+				accounts = append(accounts, account)
 			}
-			accounts = append(accounts, account)
 		}
+		clients := fill(Client)
+		require.Len(t, clients, want.clients)
+		require.Len(t, fill(HTTP), want.others)
+		require.Len(t, fill(Node), want.others)
+		clients[0].Close()
+		clients[0].Close()
+		require.Len(t, fill(Client), 1)
 	}
-	clients := fill(Client)
-	require.Len(t, clients, 72)
-	require.Len(t, fill(HTTP), 12)
-	require.Len(t, fill(Node), 12)
-	clients[0].Close()
-	clients[0].Close()
-	require.Len(t, fill(Client), 1)
 }
 
 func TestConnectionsAreRefusedOnceTheirMemoryIsTaken(t *testing.T) {

@@ -22,9 +22,18 @@ const (
 	TLSBytes   = 64 << 10
 )
 
-// maxEighths is the part of the sockets, and of their memory, that each kind may
-// take. Clients and HTTP together leave an eighth to the nodes.
+// maxEighths is the part of the connections' memory that each kind may take.
+// Clients and HTTP together leave an eighth to the nodes.
 var maxEighths = [kinds]int64{Client: 6, HTTP: 1, Node: 8}
+
+// hasSocketFor keeps some sockets from clients for HTTP, and as many from both for the
+// nodes. Neither needs more as the limit rises, so clients get nearly all of a large one.
+func (s *seats) hasSocketFor(kind Kind, sockets int64) bool {
+	kept := min(sockets/8, 64+sockets/32)
+	most := [kinds]int64{Client: sockets - 2*kept, HTTP: sockets / 8, Node: sockets}
+	return s.byKind[kind].sockets < most[kind] && s.all.sockets < sockets &&
+		(kind == Node || s.byKind[Client].sockets+s.byKind[HTTP].sockets < sockets-kept)
+}
 
 // seats counts the open connections.
 type seats struct {
@@ -47,9 +56,9 @@ func (b *Budget) Open(kind Kind, costBytes int64, evict func(reason error)) (*Ac
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	own, all := b.seats.byKind[kind], b.seats.all
-	sockets, bytes := int64(b.limits.Sockets), b.limits.ConnectionBytes
+	bytes := b.limits.ConnectionBytes
 	switch {
-	case own.sockets >= sockets*maxEighths[kind]/8 || all.sockets >= sockets:
+	case !b.seats.hasSocketFor(kind, int64(b.limits.Sockets)):
 		return nil, fmt.Errorf("the limit on open files leaves room for no more than the %d such connections that are open; raise ulimit -n", own.sockets)
 	case own.bytes+costBytes > bytes/8*maxEighths[kind] || all.bytes+costBytes > bytes:
 		return nil, fmt.Errorf("the memory limit leaves room for no more than the %d such connections that are open", own.sockets)

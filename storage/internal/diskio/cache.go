@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/klamm/klamm/internal/capacity"
 	"github.com/klamm/klamm/internal/vfs"
 )
 
@@ -22,7 +23,7 @@ type Cache struct {
 // ProcessCache serves every store that sets no bound of its own, because the
 // limit that matters is the process's. Sockets get most of it.
 var ProcessCache = sync.OnceValue(func() *Cache {
-	return &Cache{Limit: min(vfs.OpenFileLimit()/4, 1<<16)}
+	return &Cache{Limit: capacity.Files(vfs.OpenFileLimit()).Logs()}
 })
 
 // Lend reports whether one more reader may hold a file open. If so, the reader
