@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/txn"
 	"github.com/klamm/klamm/protocol"
@@ -27,6 +28,7 @@ const (
 )
 
 func newTransactionSet(options Options) *shard.Set[*txn.State] {
+	pool := new(memory.Pool)
 	return shard.NewSet(shard.Options{
 		Topic:         protocol.TransactionStateTopic,
 		Logger:        options.Logger,
@@ -34,6 +36,7 @@ func newTransactionSet(options Options) *shard.Set[*txn.State] {
 	}, func(s *shard.Shard) *txn.State {
 		state := txn.New(s, options.Broker, options.Transactions, options.Disks)
 		state.OnAbort = options.OnAbort
+		state.Memory.MoveTo(pool)
 		return state
 	})
 }

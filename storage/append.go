@@ -82,7 +82,9 @@ func (l *Log) isNew(attempt *Attempt) bool {
 		attempt.Appended.Duplicate = true
 		return false
 	}
-	attempt.Err = l.state.Producers.Check(&write)
+	if attempt.Err = l.state.Producers.Check(&write); attempt.Err == nil && !attempt.FromCoordinator {
+		attempt.Err = l.checkRoomFor(attempt.Batch.ProducerID())
+	}
 	return attempt.Err == nil
 }
 
@@ -151,6 +153,7 @@ func (l *Log) write(batches []byte, leading bool) error {
 				l.state.Producers.SettleVerification(batch)
 			}
 		}
+		l.countProducers(len(l.state.Producers.ByID))
 		batches = batches[length:]
 		l.syncs.flushInTime()
 		l.checkpoints.tidySoon()

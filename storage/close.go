@@ -116,6 +116,7 @@ func (l *Log) halt(save bool) *closingLog {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 
+	l.countProducers(0)
 	c := &closingLog{Log: l}
 	if failure := l.refusal.Swap(new(l.closedError())); failure != nil {
 		c.failure = *failure

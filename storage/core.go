@@ -40,10 +40,12 @@ type logCore struct {
 	// the directory of another topic, and must not be touched.
 	ownsDir bool
 	// onDisk says that dir holds the log's files.
-	onDisk      bool
-	segments    segment.List
-	state       logstate.State
-	startOffset int64
+	onDisk   bool
+	segments segment.List
+	state    logstate.State
+	// countedProducers is the log's part of its store's sum.
+	countedProducers int
+	startOffset      int64
 	// dirtyOffset is where the next compaction begins to read keys.
 	dirtyOffset int64
 }

@@ -48,6 +48,7 @@ func (l *Log) load() (inherited bool, err error) {
 	}
 	l.segments.Replace(r.Segments)
 	l.state, l.checkpoints.snapshotOffset = r.State, r.SnapshotOffset
+	l.countProducers(len(l.state.Producers.ByID))
 	l.saved = checkpoint.Writer{Checkpoint: r.Saved, SavedAt: time.Now(), Watermarks: r.Watermarks, Tail: r.Tail, Epochs: r.SavedEpochs}
 	l.saved.Tail.TopicID = l.id.TopicID
 	l.saved.Attach(l.dir)
@@ -100,6 +101,7 @@ func (l *Log) rebuildIndex(file *diskio.Handle) error {
 			return err
 		}
 		l.state, l.startOffset, l.syncs.syncedOffset = state, start, synced
+		l.countProducers(len(l.state.Producers.ByID))
 		return nil
 	})
 }

@@ -49,6 +49,9 @@ type Options struct {
 	// ProducerExpiration is how long an idle producer is remembered.
 	ProducerExpiration    time.Duration
 	ProducerCheckInterval time.Duration
+	// ProducerBytes bounds the memory in which all logs remember producers; 0 is no bound.
+	// Only a leader's writes are held to it.
+	ProducerBytes int64
 	// CheckpointInterval is how often a busy log takes a checkpoint between rolls.
 	CheckpointInterval time.Duration
 	// CordonedDirs get no new logs, unless they are all there is.

@@ -41,6 +41,8 @@ type Store struct {
 	trash     trash
 	strays    strayList
 	fullDisks fullDisks
+	// producers is the sum of those that each open log remembers.
+	producers atomic.Int64
 	// naming is shared to make a log's directory, and held alone to rename one into place.
 	naming sync.RWMutex
 

@@ -109,7 +109,9 @@ func (s *Store) expireProducers() {
 	since := time.Now().Add(-s.options.Load().ProducerExpiration)
 	for _, l := range s.openLogs() {
 		l.mu.Lock()
-		l.state.Producers.Expire(since)
+		if l.state.Producers.Expire(since); !l.isClosing() {
+			l.countProducers(len(l.state.Producers.ByID))
+		}
 		l.mu.Unlock()
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/protocol"
 )
@@ -85,6 +86,9 @@ type group struct {
 
 // Store holds the offsets of one shard.
 type Store struct {
+	// Memory is what the offsets hold.
+	Memory memory.Account
+
 	shard  *shard.Shard
 	groups map[string]*group
 	// byTopic holds the groups that have any offset of a topic, committed or pending.
@@ -174,15 +178,11 @@ func (s *Store) put(groupID, topic string, partition int32, entry Entry, produce
 		g.pending[producerID] = table{}
 		s.transactions[producerID] = append(s.transactions[producerID], g)
 	}
-	if g.pending[producerID].put(topic, partition, entry) {
-		s.index(g, topic)
-	}
+	s.set(g, g.pending[producerID], topic, partition, entry)
 }
 
 func (s *Store) commit(g *group, topic string, partition int32, entry Entry) {
-	if g.committed.put(topic, partition, entry) {
-		s.index(g, topic)
-	}
+	s.set(g, g.committed, topic, partition, entry)
 	g.visited, s.unvisited = false, true
 }
 
@@ -212,9 +212,9 @@ func (s *Store) remove(groupID, topic string, partition int32) {
 	if g == nil {
 		return
 	}
-	g.committed.remove(topic, partition)
+	s.unset(g, g.committed, topic, partition)
 	for producerID, pending := range g.pending {
-		if pending.remove(topic, partition); len(pending) == 0 {
+		if s.unset(g, pending, topic, partition); len(pending) == 0 {
 			delete(g.pending, producerID)
 		}
 	}
@@ -236,7 +236,10 @@ func (s *Store) EndTransaction(marker protocol.Marker) {
 		}
 		ended := g.pending[marker.ProducerID]
 		delete(g.pending, marker.ProducerID)
-		for topic := range ended {
+		for topic, partitions := range ended {
+			for partition := range partitions {
+				s.unset(g, ended, topic, partition)
+			}
 			s.unindex(g, topic)
 		}
 		s.forgetIfEmpty(g)

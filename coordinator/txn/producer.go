@@ -74,6 +74,9 @@ func (s *State) Init(request Init, newID int64) (Producer, error) {
 		case !repeated && t.Epoch < exhaustedEpoch:
 			next.Producer = Producer{ID: t.ID, Epoch: t.Epoch + 1}
 		}
+	} else if limit := setting.KlammMaxTransactionalIDBytes.Get(s.broker.Settings()); !s.Memory.Fits(weightOf(request.TransactionalID), limit) {
+		return Producer{}, protocol.Errorf(kerr.PolicyViolation, "this broker's transactional ids may hold %d bytes in all; lower %s or raise %s",
+			limit, setting.TransactionalIDExpirationMs, setting.KlammMaxTransactionalIDBytes)
 	}
 	if next.ID == NoID {
 		return Producer{}, ErrNeedsID

@@ -19,6 +19,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/coordinator/internal/memory"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/view"
 	"github.com/klamm/klamm/protocol"
@@ -53,6 +54,9 @@ type Markers struct {
 type State struct {
 	// OnAbort, if set, is told of each transaction that the coordinator aborts unasked. It must not block.
 	OnAbort func(transactionalID string, producerID int64, reason string)
+
+	// Memory is what the ids hold.
+	Memory memory.Account
 
 	shard   *shard.Shard
 	broker  view.Broker
@@ -98,6 +102,9 @@ type transaction struct {
 	interrupted *Partitions
 }
 
+// weightOf returns about what a transactional id holds in memory.
+func weightOf(id string) int { return 1<<10 + len(id) }
+
 // New returns the state of an empty log.
 func New(s *shard.Shard, broker view.Broker, cluster Cluster, disks Disks) *State {
 	state := &State{shard: s, broker: broker, cluster: cluster, disks: disks}
@@ -118,6 +125,7 @@ func (s *State) Apply(record *protocol.Record, _ int64) error {
 				delete(s.producers, former.producerID)
 			}
 			delete(s.ids, id)
+			s.Memory.Add(-weightOf(id))
 		}
 		return nil
 	}
@@ -132,6 +140,7 @@ func (s *State) Apply(record *protocol.Record, _ int64) error {
 		}
 		t = &transaction{id: id, lastEpoch: noEpoch, history: newHistory(next.ID)}
 		s.ids[id] = t
+		s.Memory.Add(weightOf(id))
 	}
 	if next.Producer != t.Producer {
 		// Whoever had the epoch before last must not pass for the present producer after a load.
@@ -163,6 +172,7 @@ func (s *State) Loaded() {
 
 // Dropped implements shard.State.
 func (s *State) Dropped() {
+	s.Memory.MoveTo(nil)
 	for _, t := range s.ids {
 		t.releaseWaiters()
 	}

@@ -47,3 +47,13 @@ func (m Memory) FetchSessions() int64 { return int64(m / 16) }
 
 // Codecs is for the windows and blocks of the batches that are being decompressed.
 func (m Memory) Codecs() int64 { return int64(m / 8) }
+
+// Stored is for each kind of state that clients leave behind: committed offsets,
+// the groups that have them, producers, transactional ids and schemas.
+func (m Memory) Stored() int64 { return int64(min(m/16, 4<<30)) }
+
+// Groups is how many groups fit into Stored, at 2 KiB each.
+func (m Memory) Groups() int64 { return min(m.Stored()>>11, 200_000) }
+
+// FollowerFetch is for the reply that a follower holds from each of its leaders.
+func (m Memory) FollowerFetch() int64 { return int64(min(max(m/128, 1<<20), 10<<20)) }

@@ -33,9 +33,16 @@ func (p *Process) nodeMemory() capacity.Memory {
 
 // sizedFor gives the settings that bound memory defaults that fit into it.
 func sizedFor(settings *config.Settings, memory capacity.Memory) *config.Settings {
+	stored := strconv.FormatInt(memory.Stored(), 10)
 	return settings.WithDefaults(map[string]string{
-		setting.KlammMaxGroupMemberBytes.Name:   strconv.FormatInt(memory.GroupMembers(), 10),
-		setting.LogCleanerDedupeBufferSize.Name: strconv.FormatInt(memory.Cleaner(), 10),
+		setting.KlammMaxGroups.Name:               strconv.FormatInt(memory.Groups(), 10),
+		setting.KlammMaxOffsetBytes.Name:          stored,
+		setting.KlammMaxProducerBytes.Name:        stored,
+		setting.KlammMaxTransactionalIDBytes.Name: stored,
+		setting.KlammMaxSchemaBytes.Name:          stored,
+		setting.ReplicaFetchResponseMaxBytes.Name: strconv.FormatInt(memory.FollowerFetch(), 10),
+		setting.KlammMaxGroupMemberBytes.Name:     strconv.FormatInt(memory.GroupMembers(), 10),
+		setting.LogCleanerDedupeBufferSize.Name:   strconv.FormatInt(memory.Cleaner(), 10),
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
 	"github.com/klamm/klamm/internal/schema/serde"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -55,6 +56,8 @@ func (r *Registry) follow() {
 
 func (f *follower) restart(topicID protocol.UUID) {
 	f.state, f.topicID, f.cursor = catalog.New(serde.Parse), topicID, cursor{Offset: -1, LastEpoch: -1, LeaderEpoch: -1}
+	// A parsed schema takes many times the size of its text.
+	f.state.LimitCache(setting.KlammMaxSchemaBytes.Get(f.options.Settings()) / 16)
 }
 
 func (f *follower) followLeader(ctx context.Context, l leadership) {

@@ -69,6 +69,10 @@ func (r *Registry) commit(ctx context.Context, decision *catalog.Decision, decid
 		}
 		decidedOn = latest
 	}
+	if limit := setting.KlammMaxSchemaBytes.Get(r.options.Settings()); decision.Adds() && decidedOn.Bytes() >= limit {
+		return answer{}, catalog.Errorf(catalog.NotPermitted, "The registry's schemas may hold %d bytes of memory; delete some permanently, or raise %s",
+			limit, setting.KlammMaxSchemaBytes)
+	}
 	end, err := r.append(ctx, decidedOn.position, plan.Records)
 	r.record(ctx, decision.Change, plan.Result, err)
 	if err != nil {

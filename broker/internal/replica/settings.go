@@ -128,6 +128,7 @@ func (s *Set) storeOptions() storage.Options {
 		CleanerBytesPerSecond:  setting.LogCleanerIOMaxBytesPerSecond.Get(settings),
 		CheckpointInterval:     setting.LogFlushOffsetCheckpointIntervalMs.Get(settings),
 		CordonedDirs:           setting.CordonedLogDirs.Get(settings),
+		ProducerBytes:          setting.KlammMaxProducerBytes.Get(settings),
 		ProducerExpiration:     setting.ProducerIDExpirationMs.Get(settings),
 		ProducerCheckInterval:  setting.ProducerIDExpirationCheckIntervalMs.Get(settings),
 	}

@@ -32,6 +32,13 @@ func (s *State) Commit(commit *offsets.Commit) error {
 		return err
 	}
 
+	if growth := s.offsets.Growth(commit); growth > 0 {
+		if limit := setting.KlammMaxOffsetBytes.Get(s.broker.Settings()); !s.offsets.Memory.Fits(growth, limit) {
+			return protocol.Errorf(kerr.InvalidCommitOffsetSize,
+				"this broker's committed offsets may hold %d bytes in all; delete unused groups or raise %s", limit, setting.KlammMaxOffsetBytes)
+		}
+	}
+
 	nowMs := time.Now().UnixMilli()
 	for i := range commit.Partitions {
 		p := &commit.Partitions[i]

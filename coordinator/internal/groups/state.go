@@ -56,13 +56,15 @@ type State struct {
 
 // Usage counts what all of a broker's shards hold.
 type Usage struct {
-	groups atomic.Int64
-	memory memory.Pool
+	groups  atomic.Int64
+	memory  memory.Pool
+	offsets memory.Pool
 }
 
 // New returns the state of an empty partition. The shards of a broker share usage.
 func New(s *shard.Shard, broker view.Broker, usage *Usage) *State {
 	state := &State{shard: s, broker: broker, groups: map[string]group{}, offsets: offsets.NewStore(s), usage: usage}
+	state.offsets.Memory.MoveTo(&usage.offsets)
 	state.expiry = s.NewTimer(state.expire)
 	return state
 }
@@ -139,6 +141,7 @@ func (s *State) Loaded() {
 
 // Dropped implements shard.State.
 func (s *State) Dropped() {
+	s.offsets.Memory.MoveTo(nil)
 	s.usage.groups.Add(-int64(len(s.groups)))
 	for _, g := range s.groups {
 		g.Memory().MoveTo(nil)

@@ -1,6 +1,7 @@
 // Package memory keeps count of what the members of a broker's groups hold,
 // whatever their protocol, so that one limit bounds it all. The counts are
-// estimates that err on the high side.
+// estimates that err on the high side. Committed offsets and transactional ids
+// are counted in the same way, each in a pool of their own.
 //
 // An [Account] belongs to its group, under the shard's lock. A [Pool] is shared
 // by all shards.
@@ -73,13 +74,18 @@ func (a *Account) MoveTo(pool *Pool) {
 	a.Add(held)
 }
 
+// Fits reports whether the pool can grow by so much within a limit. What adds nothing always fits.
+func (a *Account) Fits(growth int, limit int64) bool {
+	return growth <= 0 || a.pool == nil || a.pool.held.Load()+int64(growth) <= limit
+}
+
 // Check refuses growth beyond the limit. A request that adds nothing always
 // passes, so that groups can rebalance on a broker that is full.
 func (a *Account) Check(growth int, broker view.Broker) error {
 	if growth <= 0 || a.pool == nil {
 		return nil
 	}
-	if limit := setting.KlammMaxGroupMemberBytes.Get(broker.Settings()); a.pool.held.Load()+int64(growth) > limit {
+	if limit := setting.KlammMaxGroupMemberBytes.Get(broker.Settings()); !a.Fits(growth, limit) {
 		return protocol.Errorf(kerr.GroupMaxSizeReached, "the members of this broker's groups may hold %d bytes in all; raise %s", limit, setting.KlammMaxGroupMemberBytes)
 	}
 	return nil

@@ -16,6 +16,10 @@ func (s *State) Apply(r Record, timestamp int64) error {
 	if err := json.Unmarshal(r.Key, &k); err != nil {
 		return fmt.Errorf("reading its key: %w", err)
 	}
+	if k.Type == configKey || k.Type == modeKey {
+		s.bytes -= s.settingsWeight(k.Subject)
+		defer func() { s.bytes += s.settingsWeight(k.Subject) }()
+	}
 	switch k.Type {
 	case schemaKey:
 		s.noteSpelling(k, r)

@@ -26,6 +26,8 @@ type ParseFunc func(schema.Type, schema.Source) (schema.Schema, error)
 type parser struct {
 	language ParseFunc
 	large    chan struct{}
+	// limit is cacheBytes, or less in little memory. The latest schema is kept whatever its size.
+	limit int
 
 	mu    sync.Mutex
 	kept  []keptSchema
@@ -56,7 +58,7 @@ func (p *parser) keep(s *stored, parsed schema.Schema, bytes int) {
 	}
 	bytes = max(bytes, minCachedBytes)
 	p.kept, p.bytes = append(p.kept, keptSchema{s, bytes}), p.bytes+bytes
-	for p.bytes > cacheBytes {
+	for p.bytes > p.limit && len(p.kept) > 1 {
 		oldest := p.kept[0]
 		oldest.parsed.Store(nil)
 		p.kept[0] = keptSchema{}

@@ -197,7 +197,7 @@ func TestStoredSchemasAreParsedLateAndOnce(t *testing.T) {
 }
 
 func TestCacheOfParsedSchemasIsBounded(t *testing.T) {
-	p, kept := new(parser), 0
+	p, kept := &parser{limit: cacheBytes}, 0
 	all := make([]stored, 100)
 	for i := range all {
 		p.keep(&all[i], nil, cacheBytes/10)

@@ -54,6 +54,8 @@ type State struct {
 	// spellings holds the other byte forms in which other registries have written a key.
 	spellings *ordered.Map[[]string]
 
+	// bytes is the sum of the weights of all that.
+	bytes  int
 	parser *parser
 }
 
@@ -64,7 +66,7 @@ func New(parse ParseFunc) *State {
 		configs: new(ordered.Map[*Config]), modes: new(ordered.Map[string]),
 		contexts: new(ordered.Map[string]), maxIDs: new(ordered.Map[int32]),
 		spellings: new(ordered.Map[[]string]),
-		parser:    &parser{language: parse, large: make(chan struct{}, maxLargeParses)},
+		parser:    &parser{language: parse, limit: cacheBytes, large: make(chan struct{}, maxLargeParses)},
 	}
 }
 
@@ -73,7 +75,7 @@ func (s *State) Copy() *State {
 	return &State{
 		versions: s.versions.copy(), byID: s.byID.copy(), byGUID: s.byGUID.copy(), referrers: s.referrers.copy(),
 		configs: s.configs.Copy(), modes: s.modes.Copy(), contexts: s.contexts.Copy(), maxIDs: s.maxIDs.Copy(),
-		spellings: s.spellings.Copy(), parser: s.parser,
+		spellings: s.spellings.Copy(), bytes: s.bytes, parser: s.parser,
 	}
 }
 
@@ -81,11 +83,13 @@ func (s *State) Copy() *State {
 func (s *State) put(v *Version) {
 	s.drop(s.exactly(v.Subject, v.Number))
 	s.entries(v, func(in index, e entry) { in.Set(e) })
+	s.bytes += v.weight()
 }
 
 func (s *State) drop(v *Version) {
 	if v != nil {
 		s.entries(v, func(in index, e entry) { in.Delete(e) })
+		s.bytes -= v.weight()
 	}
 }
 
