@@ -32,7 +32,7 @@ var (
 	ReplicaFetchBackoffMs               = cluster.millis(Row{Name: "replica.fetch.backoff.ms", Default: "1000", Valid: "0..", Doc: "How long a follower leaves a partition alone after an error."})
 	ReplicaFetchMaxBytes                = cluster.integer(Row{Name: "replica.fetch.max.bytes", Default: "1048576", Valid: "0..", Doc: "Bytes that a follower asks for per partition."})
 	ReplicaFetchMinBytes                = cluster.integer(Row{Name: "replica.fetch.min.bytes", Default: "1", Doc: "Bytes that a follower's fetch waits for."})
-	ReplicaFetchResponseMaxBytes        = cluster.integer(Row{Name: "replica.fetch.response.max.bytes", Default: "10485760", Valid: "0..", Doc: "Bytes that a follower asks for in all."})
+	ReplicaFetchResponseMaxBytes        = cluster.integer(Row{Name: "replica.fetch.response.max.bytes", Default: "10485760", Valid: "0..", Doc: "Bytes that a follower asks for in all. Unset, it is lower under a memory limit of less than 1,280 MiB."})
 	ReplicaFetchWaitMaxMs               = cluster.millis(Row{Name: "replica.fetch.wait.max.ms", Default: "500", Doc: "How long a follower's fetch waits for new records."})
 	_                                   = cluster.add(Row{Name: "replica.high.watermark.checkpoint.interval.ms", Kind: Long, Default: "5000", Traits: Inert, Doc: "Has no effect: each log saves its own high watermark."})
 	ReplicaLagTimeMaxMs                 = cluster.millis(Row{Name: "replica.lag.time.max.ms", Kind: Long, Default: "30000", Doc: "How long a follower may trail before it leaves the in-sync replicas."})
