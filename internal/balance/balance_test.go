@@ -1,6 +1,7 @@
 package balance
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -167,12 +168,35 @@ func TestLeadersEndEvenWhereTopicsHaveOneReplicationFactor(t *testing.T) {
 	})
 }
 
-func TestBytesEndNearlyEvenWherePartitionsAreMany(t *testing.T) {
-	eachCluster(t, func(s *shape) { s.racks, s.sized, s.partitions = 1, true, 40*s.brokers }, func(_ *rand.Rand, c Cluster) {
-		after := Even(c).After
-		require.LessOrEqual(t, spread(after, replicasOf), int64(1))
-		require.Less(t, spread(after, bytesOf), after[1].Bytes/7)
+// A partition can be larger than a broker's fair share, so not every gap can be closed.
+func TestBytesEndWithinATenthUnlessNoTradeCanHalveTheGap(t *testing.T) {
+	eachCluster(t, func(s *shape) { s.racks, s.sized, s.partitions = 1, true, 20*s.brokers }, func(_ *rand.Rand, c Cluster) {
+		plan := Even(c)
+		require.LessOrEqual(t, spread(plan.After, replicasOf), int64(1))
+		byBytes := func(a, b int32) int { return cmp.Compare(plan.After[a].Bytes, plan.After[b].Bytes) }
+		fullest, emptiest, gap := slices.MaxFunc(c.ids(), byBytes), slices.MinFunc(c.ids(), byBytes), spread(plan.After, bytesOf)
+		if gap <= plan.After[fullest].Bytes/10 {
+			return
+		}
+		only := func(on, notOn int32) []Partition {
+			return slices.DeleteFunc(c.after(plan).Partitions, func(p Partition) bool { return !slices.Contains(p.Replicas, on) || slices.Contains(p.Replicas, notOn) })
+		}
+		for _, large := range only(fullest, emptiest) {
+			for _, small := range only(emptiest, fullest) {
+				left := gap - 2*(large.Bytes-small.Bytes)
+				require.False(t, max(left, -left) < gap/2 && large.Bytes+small.Bytes < 2*gap)
+			}
+		}
 	})
+}
+
+func TestAReplicaWiderThanTheGapIsTradedForAMiddlingOne(t *testing.T) {
+	c := brokersIn("", "")
+	c.add(2, 20*gigabyte, 1)
+	c.add(1, 0, 1)
+	c.add(2, 12*gigabyte, 2)
+	c.add(1, 0, 2)
+	require.Zero(t, spread(Even(c).After, bytesOf))
 }
 
 func TestLeadersAreEvenedWithoutCopying(t *testing.T) {

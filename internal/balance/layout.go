@@ -13,6 +13,10 @@ type layout struct {
 	// open lists the brokers that may gain replicas, by id.
 	open       []*broker
 	partitions []*partition
+	// bySize has the partitions smallest first, once a step has needed that.
+	bySize []*partition
+	// racks counts the racks, which are numbered from 1.
+	racks int
 }
 
 type broker struct {
@@ -41,6 +45,7 @@ func newLayout(cluster Cluster) *layout {
 			b.index, l.open = len(l.open), append(l.open, b)
 		}
 	}
+	l.racks = len(racks)
 	for i := range cluster.Partitions {
 		p := &partition{Partition: &cluster.Partitions[i]}
 		if len(p.Replicas) == 0 {
@@ -60,10 +65,10 @@ func newLayout(cluster Cluster) *layout {
 	return l
 }
 
-// rackMates counts the replicas that would share a rack with the one on from, if that were on to.
-func (p *partition) rackMates(from, to *broker) (count int) {
+// rackMates counts the replicas in a rack, besides the one on from.
+func (p *partition) rackMates(from *broker, rack int) (count int) {
 	for _, b := range p.on {
-		if b != from && b.rack == to.rack {
+		if b != from && b.rack == rack {
 			count++
 		}
 	}
@@ -72,7 +77,7 @@ func (p *partition) rackMates(from, to *broker) (count int) {
 
 // mayMove reports whether there is a replica to move, and its rack would be no more crowded afterwards.
 func (p *partition) mayMove(from, to *broker) bool {
-	return slices.Contains(p.on, from) && !slices.Contains(p.on, to) && p.rackMates(from, to) <= p.rackMates(from, from)
+	return slices.Contains(p.on, from) && !slices.Contains(p.on, to) && p.rackMates(from, to.rack) <= p.rackMates(from, from.rack)
 }
 
 func (p *partition) move(from, to *broker) {
@@ -97,17 +102,43 @@ func byReplicas(a, b *broker) int {
 	return cmp.Or(cmp.Compare(a.Replicas, b.Replicas), cmp.Compare(a.Bytes, b.Bytes))
 }
 
-// holdings returns the partitions of each open broker, smallest first.
-func (l *layout) holdings() [][]*partition {
-	held := make([][]*partition, len(l.open))
-	for _, p := range slices.SortedFunc(slices.Values(l.partitions), bySize) {
+// holdings is what the open brokers held when a step began.
+type holdings struct {
+	// partitions has each broker's, smallest first.
+	partitions [][]*partition
+	// reaches says, by broker and rack, whether any of them could go there. Often
+	// none can leave its rack, and this spares a search for each broker of the others.
+	reaches [][]bool
+}
+
+func (l *layout) holdings() *holdings {
+	if l.bySize == nil {
+		l.bySize = slices.SortedFunc(slices.Values(l.partitions), bySize)
+	}
+	h := &holdings{make([][]*partition, len(l.open)), make([][]bool, len(l.open))}
+	for i := range h.reaches {
+		h.reaches[i] = make([]bool, l.racks+1)
+	}
+	for _, p := range l.bySize {
 		for _, b := range p.on {
-			if b.isOpen() {
-				held[b.index] = append(held[b.index], p)
+			if !b.isOpen() {
+				continue
+			}
+			h.partitions[b.index] = append(h.partitions[b.index], p)
+			for rack, reached := range h.reaches[b.index] {
+				h.reaches[b.index][rack] = reached || p.rackMates(b, rack) <= p.rackMates(b, b.rack)
 			}
 		}
 	}
-	return held
+	return h
+}
+
+// offered returns the partitions among which to look for one that may move between two brokers.
+func (h *holdings) offered(from, to *broker) []*partition {
+	if !h.reaches[from.index][to.rack] {
+		return nil
+	}
+	return h.partitions[from.index]
 }
 
 // level has the most loaded broker give to the least loaded one that can take

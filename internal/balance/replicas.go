@@ -41,7 +41,7 @@ func (l *layout) bestHome(p *partition, from *broker) (best *broker) {
 		if slices.Contains(p.on, b) {
 			continue
 		}
-		if mates := p.rackMates(from, b); best == nil || cmp.Or(mates-bestMates, byReplicas(b, best)) < 0 {
+		if mates := p.rackMates(from, b.rack); best == nil || cmp.Or(mates-bestMates, byReplicas(b, best)) < 0 {
 			best, bestMates = b, mates
 		}
 	}
@@ -53,14 +53,14 @@ func (l *layout) spreadOverRacks() (changed bool) {
 	for _, p := range l.partitions {
 		var from *broker
 		for _, b := range p.on {
-			if b.isOpen() && (from == nil || cmp.Or(p.rackMates(b, b)-p.rackMates(from, from), byReplicas(b, from)) > 0) {
+			if b.isOpen() && (from == nil || cmp.Or(p.rackMates(b, b.rack)-p.rackMates(from, from.rack), byReplicas(b, from)) > 0) {
 				from = b
 			}
 		}
-		if from == nil || p.rackMates(from, from) == 0 {
+		if from == nil || p.rackMates(from, from.rack) == 0 {
 			continue
 		}
-		if to := l.bestHome(p, from); to != nil && p.rackMates(from, to) < p.rackMates(from, from) {
+		if to := l.bestHome(p, from); to != nil && p.rackMates(from, to.rack) < p.rackMates(from, from.rack) {
 			p.move(from, to)
 			changed = true
 		}
@@ -75,14 +75,14 @@ type window struct{ low, high int }
 // evenReplicas moves replicas from brokers that have at least two more than others.
 // It takes those whose size evens out the bytes too, which spares moves later.
 func (l *layout) evenReplicas() bool {
-	var holdings [][]*partition
+	var all *holdings
 	windows := map[[2]*broker]*window{}
 	uneven := func(from, to *broker) bool { return from.Replicas-to.Replicas >= 2 }
 	return l.level(byReplicas, uneven, func(from, to *broker) bool {
-		if holdings == nil {
-			holdings = l.holdings()
+		if all == nil {
+			all = l.holdings()
 		}
-		held, wanted := holdings[from.index], (from.Bytes-to.Bytes)/int64(from.Replicas-to.Replicas)
+		held, wanted := all.offered(from, to), (from.Bytes-to.Bytes)/int64(from.Replicas-to.Replicas)
 		w := windows[[2]*broker{from, to}]
 		if w == nil {
 			at := sort.Search(len(held), func(i int) bool { return held[i].Bytes >= wanted })
