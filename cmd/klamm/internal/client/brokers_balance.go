@@ -175,8 +175,10 @@ func (s *session) showPlan(survey reassign.Survey, plan balance.Plan, pace reass
 		s.note("reassignments under way, which the plan counts as done: %d", len(survey.UnderWay))
 	}
 	if !plan.Empty() {
-		s.note("replicas to copy: %d, with %s, in at least %v; leaders to elect: %d",
-			copies, bytesize.Format(shown.BytesToCopy), time.Duration(busiest/pace.BytesPerSecond)*time.Second, len(plan.Elections))
+		s.note("replicas to copy: %d, with %s; leaders to elect: %d", copies, bytesize.Format(shown.BytesToCopy), len(plan.Elections))
+	}
+	if seconds := busiest / pace.BytesPerSecond; seconds > 0 {
+		s.note("at %s a second, that takes at least %v", bytesize.Format(pace.BytesPerSecond), time.Duration(seconds)*time.Second)
 	}
 	if plan.RacksLost > 0 {
 		s.note("warning: %d partitions will be on fewer racks, since no other broker of the rack can take them", plan.RacksLost)

@@ -54,3 +54,12 @@ func TestAPlanThatWouldFillADiskIsRefused(t *testing.T) {
 	_, err := s.Balance()
 	require.EqualError(t, err, "broker 2 would gain 1 kB, and has only 999 B free")
 }
+
+func TestAPreferredLeaderThatIsStillBeingAddedIsElected(t *testing.T) {
+	moving := balance.Partition{Replicas: []int32{3, 2, 1}, Leader: 2, ISR: []int32{1, 2}}
+	cluster := balance.Cluster{
+		Brokers:    []balance.Broker{{ID: 1}, {ID: 2}, {ID: 3}},
+		Partitions: []balance.Partition{afterMove(moving, balance.Move{From: []int32{2, 1}, To: []int32{3, 2}})},
+	}
+	require.Len(t, balance.Even(cluster).Elections, 1)
+}

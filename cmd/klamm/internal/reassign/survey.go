@@ -93,11 +93,19 @@ func (a Admin) Survey(ctx context.Context) (Survey, error) {
 	s, err := a.Describe(ctx)
 	for i, p := range s.Cluster.Partitions {
 		if move, found := underWay[p.TopicPartition]; found {
-			move.Bytes, s.Cluster.Partitions[i].Replicas = p.Bytes, move.To
-			s.UnderWay = append(s.UnderWay, move)
+			move.Bytes = p.Bytes
+			s.UnderWay, s.Cluster.Partitions[i] = append(s.UnderWay, move), afterMove(p, move)
 		}
 	}
 	return s, cmp.Or(err, s.Unmeasured)
+}
+
+func afterMove(p balance.Partition, move balance.Move) balance.Partition {
+	p.Replicas, p.ISR = move.To, slices.Concat(p.ISR, move.Added())
+	if p.Leader >= 0 && len(move.To) > 0 && !slices.Contains(move.To, p.Leader) {
+		p.Leader = move.To[0]
+	}
+	return p
 }
 
 func (a Admin) brokers(ctx context.Context) (brokers []Broker, err error) {
