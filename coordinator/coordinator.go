@@ -21,6 +21,7 @@ import (
 
 	"github.com/klamm/klamm/coordinator/internal/groups"
 	"github.com/klamm/klamm/coordinator/internal/record"
+	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/coordinator/shard"
 	"github.com/klamm/klamm/coordinator/sharestate"
 	"github.com/klamm/klamm/coordinator/txn"
@@ -49,6 +50,7 @@ type Coordinator struct {
 	shareStates  *shard.Set[*sharestate.State]
 	shareCluster ShareCluster
 	shareLocks   groupLocks
+	rebalances   *rebalance.Counts
 	// sets holds the shards of each internal topic, by its name.
 	sets map[string]shardSet
 }
@@ -61,9 +63,11 @@ type shardSet interface {
 
 // New returns a coordinator that leads nothing yet.
 func New(options Options) *Coordinator {
+	rebalances := new(rebalance.Counts)
 	c := &Coordinator{
+		rebalances:   rebalances,
 		broker:       options.Broker,
-		groups:       newGroupSet(options),
+		groups:       newGroupSet(options, rebalances),
 		transactions: newTransactionSet(options),
 		cluster:      options.Transactions,
 		disks:        options.Disks,

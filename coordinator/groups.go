@@ -17,17 +17,21 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-func newGroupSet(options Options) *shard.Set[*groups.State] {
+func newGroupSet(options Options, rebalances *rebalance.Counts) *shard.Set[*groups.State] {
 	broker, usage := options.Broker, new(groups.Usage)
 	return shard.NewSet(shard.Options{
 		Topic:         protocol.ConsumerOffsetsTopic,
 		Logger:        options.Logger,
+		Rebalances:    rebalances,
 		CommitTimeout: func() time.Duration { return setting.OffsetsCommitTimeoutMs.Get(broker.Settings()) },
 		Codec: func() protocol.Codec {
 			return protocol.Codec(setting.OffsetsTopicCompressionCodec.Get(broker.Settings()))
 		},
 	}, func(s *shard.Shard) *groups.State { return groups.New(s, broker, usage) })
 }
+
+// RebalanceCounts returns the count of the rebalances that have begun on this broker.
+func (c *Coordinator) RebalanceCounts() *rebalance.Counts { return c.rebalances }
 
 // ListGroups returns the groups of every protocol that this broker coordinates, by id.
 func (c *Coordinator) ListGroups(ctx context.Context) ([]kmsg.ListGroupsResponseGroup, error) {

@@ -56,8 +56,9 @@ type Event struct {
 type Log struct{ events []Event }
 
 // Add stamps an event of a group with the time, logs it, and remembers it in
-// place of the oldest.
-func (l *Log) Add(logger *zerolog.Logger, group string, event Event) {
+// place of the oldest. It reports whether the event begins a rebalance.
+func (l *Log) Add(logger *zerolog.Logger, group string, event Event) (begins bool) {
+	begins = len(l.events) == 0 || l.events[len(l.events)-1].Generation != event.Generation
 	event.Time = time.Now()
 	event.MemberID, event.ClientID, event.Reason = clip(event.MemberID), clip(event.ClientID), clip(event.Reason)
 	level := zerolog.DebugLevel
@@ -71,6 +72,7 @@ func (l *Log) Add(logger *zerolog.Logger, group string, event Event) {
 		l.events = slices.Delete(l.events, 0, 1)
 	}
 	l.events = append(l.events, event)
+	return begins
 }
 
 // Events returns a copy of the events, oldest first.

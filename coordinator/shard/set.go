@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	CommitTimeout func() time.Duration
 	// Codec, if set, says how a new shard is to compress what it writes.
 	Codec func() protocol.Codec
+	// Rebalances, if set, is where the shards' groups count theirs.
+	Rebalances *rebalance.Counts
 }
 
 // Set holds the shards of one internal topic that a broker leads.

@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -74,6 +75,9 @@ func (s *Shard) LeaderEpoch() int32 { return s.leaderEpoch }
 
 // Logger returns the coordinator's logger.
 func (s *Shard) Logger() *zerolog.Logger { return &s.options.Logger }
+
+// Rebalances returns the coordinator's count of them, which may be nil.
+func (s *Shard) Rebalances() *rebalance.Counts { return s.options.Rebalances }
 
 // Add copies a record into the batch being built. A nil value is a tombstone.
 // Records that the operation does not flush are discarded.

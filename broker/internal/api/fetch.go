@@ -8,6 +8,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/fetch"
+	"github.com/klamm/klamm/broker/internal/metrics"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
@@ -55,11 +56,12 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 	var trail *observe.Trail
 	if client.follower {
 		c.MarkNode()
+		c.CountAs(metrics.FetchFollower)
 	} else {
 		allowance = c.allowance(auth.Fetched)
 		trail = c.Observer.NoteFetch(c.Call, request, c.image)
 	}
-	response := c.fetchSessions.Serve(client, &fetch.Request{
+	poll := &fetch.Request{
 		FetchRequest: request,
 		Follower:     follower,
 		Image:        c.image,
@@ -69,7 +71,9 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 		Throttled:    allowance.Spend(0) > 0,
 		SessionSlots: setting.MaxIncrementalFetchSessionCacheSlots.Get(settings),
 		RackAware:    request.Rack != "" && strings.HasSuffix(setting.ReplicaSelectorClass.Get(settings), "RackAwareReplicaSelector"),
-	})
+	}
+	response := c.fetchSessions.Serve(client, poll)
+	c.ExcludeWait(poll.Waited)
 	c.Traffic.countFetched(client.recordBytes, client.follower)
 	if trail != nil {
 		c.Observer.NoteAnswer(trail, response)

@@ -95,6 +95,7 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 	if err := c.checkTransactionalBatches(request); err != nil {
 		c.refused(err)
 		if request.Acks == acksNone {
+			c.CountErrors(failedProduce(request, err))
 			c.Hangup(err)
 		}
 		return refuseProduce(request, err)
@@ -263,6 +264,10 @@ func refuseProduce(request *kmsg.ProduceRequest, err error) kmsg.Response {
 	if request.Acks == acksNone {
 		return nil
 	}
+	return failedProduce(request, err)
+}
+
+func failedProduce(request *kmsg.ProduceRequest, err error) kmsg.Response {
 	p := newProduction(request)
 	for _, topic := range p.response.Topics {
 		for i := range topic.Partitions {

@@ -20,6 +20,7 @@ func (p *production) acknowledge() kmsg.Response {
 	if p.acks == acksNone {
 		p.await(c)
 		if p.failure != nil {
+			c.CountErrors(&p.response)
 			// Nothing else will make a producer that reads no replies refresh its metadata.
 			c.Hangup(fmt.Errorf("a write with acks=0 failed: %w", p.failure))
 		}

@@ -61,6 +61,9 @@ func saslAuthenticate(c *call, request *kmsg.SASLAuthenticateRequest) kmsg.Respo
 		c.Hangup(err)
 		return refuseSASLAuthenticate(request, err)
 	}
+	if !c.Conn.Login.InExchange() {
+		c.CountLogin()
+	}
 	response := kmsg.NewPtrSASLAuthenticateResponse()
 	// The schema's default for the message is empty, not null.
 	response.ErrorMessage, response.SASLAuthBytes, response.SessionLifetimeMillis = new(""), answer, lifetime.Milliseconds()

@@ -55,6 +55,7 @@ func (c *call) shareFetch(request *kmsg.ShareFetchRequest) kmsg.Response {
 		}
 	}
 	outcomes, err := c.Shares.Fetch(asked, fetch)
+	c.ExcludeWait(fetch.Waited)
 	if err != nil {
 		c.shareSessionRefused(err)
 		return refuseShareFetch(request, err)
@@ -88,6 +89,8 @@ func (c *call) shareFetchResponse(outcomes []*sharefetch.Outcome) (response *kms
 			reply.Partition, reply.Records = outcome.Partition, c.AttachBytes(outcome.Batches)
 			if len(reply.Records) == 0 {
 				reply.Records = []byte{}
+			} else if partition, err := c.Replicas.Lookup(outcome.TopicID, outcome.Partition); err == nil {
+				partition.CountConsumed(len(outcome.Batches))
 			}
 			reply.ErrorCode, reply.ErrorMessage = c.shareCode(outcome.Err)
 			reply.AcknowledgeErrorCode, reply.AcknowledgeErrorMessage = c.shareCode(outcome.AcknowledgeErr)

@@ -179,6 +179,14 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 // ActiveController reports whether this node is the active controller.
 func (n *Node) ActiveController() bool { return n.controller != nil && n.controller.Active() }
 
+// ControllerCounts returns nil on a node that is only a broker.
+func (n *Node) ControllerCounts() *active.Counts {
+	if n.controller == nil {
+		return nil
+	}
+	return n.controller.Counts()
+}
+
 // Controllers maps the node ids of Raft's members, as far as this node knows them, to their addresses.
 func (n *Node) Controllers() map[int32]string {
 	if n.self.Controller {

@@ -33,6 +33,8 @@ type Controller struct {
 	Principal string
 	// Charge, if set, is asked before partitions are created or deleted, and may refuse.
 	Charge func(partitions int) error
+	// OnLoss, if set, is told how many partitions of a decision may have lost committed records.
+	OnLoss func(partitions int)
 	// Warn is told of a decision that an operator should know of, such as an unclean election.
 	Warn func(message string)
 }

@@ -68,6 +68,9 @@ func (d *decision) finish() []metadata.Record {
 	if count := len(d.losses); count > 0 {
 		d.warn("%d partition(s), such as %s, must go on with replicas that are not known to be in sync: "+
 			"any committed records that those lack are lost", count, d.losses[0])
+		if d.OnLoss != nil {
+			d.OnLoss(count)
+		}
 	}
 	return d.records
 }

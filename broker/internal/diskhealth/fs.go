@@ -128,8 +128,8 @@ func (f *watchedFile) Reserve(position, length int64) (supported bool) {
 	return supported
 }
 
-func (f *watchedFile) Sync() error     { return f.do(syncing, f.File.Sync) }
-func (f *watchedFile) SyncData() error { return f.do(syncing, f.File.SyncData) }
+func (f *watchedFile) Sync() error     { return f.timeSync(f.File.Sync) }
+func (f *watchedFile) SyncData() error { return f.timeSync(f.File.SyncData) }
 
 // Close counts as a sync, which it is on NFS.
 func (f *watchedFile) Close() error { return f.do(syncing, f.File.Close) }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/cluster/tasks"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/broker/internal/metrics"
 	"github.com/klamm/klamm/internal/vfs"
 )
 
@@ -91,8 +92,9 @@ type Monitor struct {
 type directory struct {
 	monitor *Monitor
 	// healthy is the status without trouble.
-	healthy Status
-	disk    vfs.FS
+	healthy  Status
+	disk     vfs.FS
+	syncTime metrics.Histogram
 	hangDetector
 	reserve
 }

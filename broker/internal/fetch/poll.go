@@ -59,6 +59,8 @@ type Request struct {
 	RackAware bool
 	// Throttled has the request move its session on, and read nothing.
 	Throttled bool
+	// Waited is set by Serve to the time that it has spent waiting for records.
+	Waited time.Duration
 }
 
 func (r *Request) incremental() bool {
@@ -135,6 +137,7 @@ func (s *session) poll(client Client, request *Request, arrival time.Time) {
 		case <-client.Done():
 			return
 		}
+		request.Waited += time.Since(now)
 	}
 }
 

@@ -105,6 +105,9 @@ func (e *entry) reply(client Client, request *Request) kmsg.FetchResponseTopicPa
 			kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: aborted.ProducerID, FirstOffset: aborted.FirstOffset})
 	}
 	if fetched.Records != nil {
+		if !e.session.follower {
+			e.partition.CountConsumed(fetched.Records.Len())
+		}
 		reply.RecordBatches = client.Attach(fetched.Records)
 	}
 	if fetched.MustSync {

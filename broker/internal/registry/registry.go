@@ -68,6 +68,7 @@ type Registry struct {
 	// appending is held, on the leader, from a final decision until its records have been applied.
 	appending chan struct{}
 	admitted  chan struct{}
+	requests  Requests
 
 	running context.Context
 	mu      sync.Mutex

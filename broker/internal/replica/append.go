@@ -130,6 +130,7 @@ func (p *Partition) appendAdmitted(attempts []Attempt, now time.Time) {
 		return
 	}
 	role.log.AppendAll(writes)
+	p.countAppends(role, writes, now)
 
 	offsets := role.log.Offsets()
 	moved := p.queueSyncs(role.log, attempts, writes, now)

@@ -44,6 +44,7 @@ func (s *Set) Apply(change metadata.Change) {
 		s.setStraysAside(change.New)
 	}
 	s.removeUnassigned(change)
+	s.traffic.dropDeleted(change)
 	updates := s.plan(change)
 	changes := make([]roleChange, len(updates))
 	for i, u := range updates {

@@ -23,6 +23,7 @@ type Partition struct {
 	id  storage.ID
 	// assignedAt is when the set learnt that it hosts the partition.
 	assignedAt time.Time
+	traffic    *partitionTraffic
 
 	// The set's changing lock guards these four.
 	// fetcher is nil unless this broker follows a leader.
@@ -56,6 +57,7 @@ type Partition struct {
 	// nothing can have been truncated.
 	leadingSince int32
 	watchers     watchers
+	timed        timedAppend
 }
 
 // role is what the broker is to a partition at one moment. It is never modified.
@@ -120,7 +122,7 @@ func (r *role) leads(leaderEpoch int32) error {
 }
 
 func newPartition(set *Set, id storage.ID) *Partition {
-	p := &Partition{set: set, id: id, assignedAt: time.Now()}
+	p := &Partition{set: set, id: id, assignedAt: time.Now(), traffic: set.traffic.of(id)}
 	p.rejoining.Store(!set.applied)
 	p.role.actual.Store(&role{err: kerr.NotLeaderForPartition, unopened: true})
 	return p
@@ -201,7 +203,7 @@ func (p *Partition) assume(before, after *role) error {
 
 func (p *Partition) become(r *role) {
 	if !r.leading {
-		p.leader = nil
+		p.leader, p.timed = nil, timedAppend{}
 	}
 	p.role.actual.Store(r)
 	p.watchers.notify()
@@ -218,6 +220,7 @@ func (p *Partition) act(log *storage.Log, actions rules.Actions) (moved bool) {
 	}
 	p.highWatermark = actions.HighWatermark
 	log.SetHighWatermark(actions.HighWatermark)
+	p.timeCommit()
 	return true
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/diskhealth"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/metrics"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
 	"github.com/klamm/klamm/internal/setting"
@@ -80,6 +81,9 @@ type Set struct {
 	sending, copying throttle
 	// image is never older than what any partition has acted on.
 	image atomic.Pointer[metadata.Image]
+
+	traffic         topicTraffic
+	replicationTime metrics.Histogram
 
 	// running ends at Close, which then waits for tasks.
 	running context.Context

@@ -69,6 +69,7 @@ type Call struct {
 	connection *connection
 	attached   attachments
 	sequel     sequel
+	timing     timing
 }
 
 // sequel is what a handler has asked to happen after it returns.

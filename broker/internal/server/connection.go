@@ -59,6 +59,8 @@ type connection struct {
 	postponed []postponedReply
 	// queued is at least the length of the queue, which only this goroutine adds to.
 	queued int
+	// readAt is when the requests in the buffer count as having arrived, or zero if the clock must be read.
+	readAt time.Duration
 }
 
 // newConnection fails if the budget has no room for one more.
@@ -158,6 +160,7 @@ func (c *connection) open() error {
 	c.reader.open(stream, c.account)
 	c.writer.open(stream, c.account)
 	c.writer.timeout, c.writer.logger = c.rules.idleTimeout, &c.server.options.Logger
+	c.writer.meter = replyMeter{conn: &c.Conn, requests: &c.server.requests}
 	c.writer.onError = func(err error) {
 		if errors.As(err, new(badInput)) {
 			c.complain(err)
@@ -216,6 +219,7 @@ func (c *connection) serveNext() error {
 }
 
 func (c *connection) handle(overlaps bool) (err error) {
+	c.startTiming(overlaps)
 	if len(c.postponed) == 0 {
 		limit := 0
 		if overlaps {
@@ -235,7 +239,7 @@ func (c *connection) handle(overlaps bool) (err error) {
 	call := &c.call
 	call.sequel = sequel{}
 	response := c.handler.Handle(call)
-	r := reply{correlationID: call.Header.CorrelationID, response: response, finish: call.sequel.finish, attached: call.attached}
+	r := reply{correlationID: call.Header.CorrelationID, response: response, finish: call.sequel.finish, attached: call.attached, timing: call.timing}
 	call.attached, call.sequel.finish = attachments{}, nil
 	if work := call.sequel.postponed; work != nil {
 		c.postponed = append(c.postponed, postponedReply{work: work})
@@ -288,6 +292,7 @@ func (c *connection) followUp() error {
 		c.park()
 		pause(c.ctx, sequel.mute)
 		c.account.Waiting.End()
+		c.readAt = 0
 	}
 	return nil
 }
@@ -310,6 +315,7 @@ func (c *connection) exchangeTokens(exchange Exchange) error {
 		}
 		c.reader.discard(4 + size)
 		if done {
+			c.call.CountLogin()
 			return nil
 		}
 	}

@@ -51,6 +51,7 @@ func (c *connection) fill(want int) error {
 		return nil
 	}
 	c.writer.tryFlush()
+	c.readAt = 0
 	defer c.account.Reading.End()
 
 	var since time.Time

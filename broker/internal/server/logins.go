@@ -16,6 +16,9 @@ func (r refusedHandshake) Unwrap() error { return r.error }
 // recordFailedLogin reports whether the reason for closing the connection is a failed login.
 func (c *connection) recordFailedLogin(reason error) bool {
 	failed := errors.Is(reason, kerr.SaslAuthenticationFailed) || errors.Is(reason, kerr.UnsupportedSaslMechanism) || errors.As(reason, new(refusedHandshake))
+	if failed {
+		c.server.logins.Add(Login{c.Listener.Name, true})
+	}
 	if !failed || c.server.options.Events == nil {
 		return false
 	}

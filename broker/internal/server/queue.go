@@ -17,6 +17,7 @@ type reply struct {
 	response      kmsg.Response // nil sends nothing
 	finish        Finish
 	attached      attachments
+	timing        timing
 	// work is what its request reserved.
 	work budget.Share
 }
@@ -24,6 +25,7 @@ type reply struct {
 // moveTo leaves r empty.
 func (r *reply) moveTo(other *reply) {
 	other.correlationID, other.response, other.finish, other.attached = r.correlationID, r.response, r.finish, r.attached
+	other.timing = r.timing
 	r.work.MoveTo(&other.work)
 	r.response, r.finish, r.attached = nil, nil, attachments{}
 }

@@ -74,6 +74,7 @@ func (c *connection) secure() (net.Conn, error) {
 			return nil, badInput{refusedHandshake{err}}
 		}
 		c.Session.Principal = principal
+		c.call.CountLogin()
 	}
 	return stream, nil
 }

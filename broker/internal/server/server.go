@@ -24,6 +24,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/budget"
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/events"
+	"github.com/klamm/klamm/broker/internal/metrics"
 )
 
 // Handler answers requests.
@@ -65,6 +66,9 @@ type Server struct {
 	counts        connectionCounts
 	// held counts the connections that turnsAway has yet to close.
 	held atomic.Int32
+
+	requests metrics.Requests
+	logins   metrics.Counts[Login]
 
 	clients, controllers side
 }

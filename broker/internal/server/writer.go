@@ -69,6 +69,7 @@ type writer struct {
 	output   *[]byte // nil while nothing is gathered
 	deadline lazyDeadline
 	failed   bool
+	meter    replyMeter
 	// writing counts the buffer of the write under way, and splicing what waits behind it.
 	writing, splicing budget.Share
 	// long says that the reply under way has so many records that it may take long to send.
@@ -105,6 +106,9 @@ func (w *writer) writeReply(r *reply) {
 	if w.failed {
 		return
 	}
+	if r.timing.began != 0 {
+		w.meter.requests.CountErrors(r.timing.api, response)
+	}
 	start := len(w.gathered())
 	out := binary.BigEndian.AppendUint64(w.gathered(), uint64(uint32(r.correlationID)))
 	// A client reads the ApiVersions header before it knows what the broker speaks.
@@ -134,6 +138,9 @@ func (w *writer) writeReply(r *reply) {
 		r.forget()
 		w.splice(*encoded, flexible, attached)
 		w.long = false
+	}
+	if r.timing.began != 0 {
+		w.meter.add(r.timing)
 	}
 	if len(w.gathered()) >= w.chunkBytes {
 		w.flushLocked()
@@ -285,6 +292,7 @@ func (w *writer) flushLocked() {
 		w.write(*w.output)
 	}
 	w.files.cork(false)
+	w.meter.observe()
 	giveOutput(w.output)
 	w.output = nil
 	w.writing.Release()

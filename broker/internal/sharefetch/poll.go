@@ -22,6 +22,8 @@ type Fetch struct {
 	// MaxRecords, Strict and BatchSize are those of [delivery.Ask], for all partitions together.
 	MaxRecords, BatchSize int64
 	Strict                bool
+	// Waited is set by [Service.Fetch] to the time that it has spent waiting for records.
+	Waited time.Duration
 }
 
 // poll is one fetch's wait for records.
@@ -105,6 +107,7 @@ func (p *poll) wait(deadline time.Time) {
 	timer := time.NewTimer(time.Until(deadline))
 	defer timer.Stop()
 	for expired := false; !p.look(expired); {
+		began := time.Now()
 		select {
 		case <-p.wake:
 		case <-timer.C:
@@ -112,6 +115,7 @@ func (p *poll) wait(deadline time.Time) {
 		case <-p.request.Done():
 			return
 		}
+		p.Waited += time.Since(began)
 	}
 }
 

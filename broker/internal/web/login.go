@@ -13,6 +13,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/auth"
 	"github.com/klamm/klamm/broker/internal/auth/sasl"
 	"github.com/klamm/klamm/broker/internal/events"
+	"github.com/klamm/klamm/broker/internal/server"
 )
 
 func (s *Server) tlsConfig() *tls.Config {
@@ -48,6 +49,7 @@ func (s *Server) logIn(r *http.Request, node Node) (session *auth.Session, expir
 	}
 	session, expires, err = gate.Admit(r.Context(), remote.Addr().String(), certificates, secret, node.Metadata.Image())
 	if err != nil {
+		node.Server.Logins().Add(server.Login{Listener: name, Failed: true})
 		node.Events.RecordFailedLogin(actorOf(r, &auth.Session{Host: remote.Addr().String()}), name, err)
 		return nil, expires, errorf(http.StatusUnauthorized, "%v", err)
 	}
@@ -58,7 +60,9 @@ func (s *Server) logIn(r *http.Request, node Node) (session *auth.Session, expir
 func (s *Server) refusedCertificate(client net.Addr, err error) {
 	if node, ok := s.node(); ok {
 		host, _, _ := net.SplitHostPort(client.String()) // it is a TCP address
-		node.Events.RecordFailedLogin(events.Actor{Address: host, ClientID: api.HTTPClientID}, node.Server.Gate(s.gateName).Listener.Name, err)
+		name := node.Server.Gate(s.gateName).Listener.Name
+		node.Server.Logins().Add(server.Login{Listener: name, Failed: true})
+		node.Events.RecordFailedLogin(events.Actor{Address: host, ClientID: api.HTTPClientID}, name, err)
 	}
 }
 

@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
 	"github.com/klamm/klamm/broker/internal/registry/rest"
@@ -32,11 +33,13 @@ func (s *Server) serveRegistry(w http.ResponseWriter, r *http.Request, path stri
 			if v.node.Registry == nil {
 				return nil, errorf(http.StatusServiceUnavailable, "node %d is only a controller; ask a broker", v.node.NodeID)
 			}
-			rest.Serve(rest.Call{
+			began := time.Now()
+			status := rest.Serve(rest.Call{
 				Context: v.Context, Registry: v.node.Registry, Session: v.session,
 				ClusterID: v.image.ClusterID(), Group: setting.KlammRegistryGroup.Get(v.node.Settings()),
 				Request: r, Response: w, Path: path,
 			})
+			v.node.Registry.Requests().Observe(status, time.Since(began))
 			return nil, nil
 		})
 	}

@@ -187,5 +187,11 @@ func (g *Group) note(m *member, cause rebalance.Cause, reason *string) {
 	if reason != nil {
 		event.Reason = *reason
 	}
-	g.history.Add(g.shard.Logger(), g.id, event)
+	g.remember(event)
+}
+
+func (g *Group) remember(event rebalance.Event) {
+	if g.history.Add(g.shard.Logger(), g.id, event) {
+		g.shard.Rebalances().Add(event.Cause)
+	}
 }

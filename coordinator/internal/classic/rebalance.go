@@ -42,7 +42,7 @@ func (g *Group) Rebalance() {
 
 // ForceRebalance is Rebalance with no member as its cause.
 func (g *Group) ForceRebalance() error {
-	g.history.Add(g.shard.Logger(), g.id, rebalance.Event{Generation: g.generation, Cause: rebalance.Forced})
+	g.remember(rebalance.Event{Generation: g.generation, Cause: rebalance.Forced})
 	g.Rebalance()
 	return nil
 }

@@ -125,7 +125,9 @@ func (g *Group[M, U]) Flush(causes ...rebalance.Event) error {
 	if err == nil && g.epoch > epoch {
 		for _, event := range causes {
 			event.Generation = epoch
-			g.history.Add(g.Shard.Logger(), g.ID, event)
+			if g.history.Add(g.Shard.Logger(), g.ID, event) {
+				g.Shard.Rebalances().Add(event.Cause)
+			}
 		}
 	}
 	return err

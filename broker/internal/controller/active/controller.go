@@ -49,7 +49,8 @@ type Options struct {
 type Controller struct {
 	options Options
 	// term is nil while it stands by.
-	term *watch.Value[*term]
+	term   *watch.Value[*term]
+	counts Counts
 }
 
 // New returns a controller that does nothing until Run.
@@ -76,7 +77,7 @@ func (c *Controller) Run(ctx context.Context) {
 }
 
 func (c *Controller) lead(ctx context.Context, deposed <-chan struct{}) {
-	t := newTerm(ctx, c.options)
+	t := newTerm(ctx, c.options, &c.counts)
 	defer t.close()
 	if err := t.begin(); err != nil {
 		c.options.Logger.Debug().Err(err).Msg("elected, but could not become the active controller")

@@ -38,6 +38,9 @@ func causeOf(ctx context.Context) events.Decision {
 // confirmed may still be committed by the next leader, which would not record it.
 func (t *term) recordRound(r *round, err error) {
 	for _, p := range r.proposals {
+		if err == nil && p.err == nil {
+			t.counts.add(p)
+		}
 		for _, event := range p.made.Events() {
 			if err != nil {
 				event.Outcome = events.Unknown

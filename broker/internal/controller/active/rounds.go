@@ -33,6 +33,8 @@ type proposal struct {
 	decide decision
 	// made has its cause from the start, and its records once it is part of an entry.
 	made events.Decision
+	// losses counts the partitions that may lose committed records by it.
+	losses int
 	// done is closed once outcome and err are final.
 	done    chan struct{}
 	outcome Outcome
@@ -113,6 +115,7 @@ func (t *term) commit(r *round) error {
 		old := r.image
 		var records []metadata.Record
 		p.err = t.add(r, func(c controller.Controller) (_ []metadata.Record, err error) {
+			c.OnLoss = func(partitions int) { p.losses += partitions }
 			records, err = p.decide(c)
 			return records, err
 		})

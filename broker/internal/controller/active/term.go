@@ -29,10 +29,11 @@ var (
 // term is one unbroken stretch of leadership.
 type term struct {
 	Options
-	ctx   context.Context
-	end   context.CancelFunc
-	began time.Time
-	tasks sync.WaitGroup
+	counts *Counts
+	ctx    context.Context
+	end    context.CancelFunc
+	began  time.Time
+	tasks  sync.WaitGroup
 	// proposals is unbuffered: the decisions that wait are its blocked senders.
 	proposals chan *proposal
 	// turn is held through a round, a change of members or a hand-over.
@@ -50,9 +51,9 @@ type term struct {
 	nodes map[int32]*watch.Value[presence]
 }
 
-func newTerm(ctx context.Context, options Options) *term {
+func newTerm(ctx context.Context, options Options, counts *Counts) *term {
 	t := &term{
-		Options: options, proposals: make(chan *proposal), turn: make(chan struct{}, 1), quorumTurn: make(chan struct{}, 1),
+		Options: options, counts: counts, proposals: make(chan *proposal), turn: make(chan struct{}, 1), quorumTurn: make(chan struct{}, 1),
 		departures: watch.New(struct{}{}),
 		logEnds:    map[int32]controller.LogEnds{}, nodes: map[int32]*watch.Value[presence]{},
 	}
@@ -91,6 +92,7 @@ func (t *term) begin() error {
 	if setting.DelegationTokenSecretKey.Get(t.Settings) != "" {
 		t.tasks.Go(t.removeExpiredTokens)
 	}
+	t.counts.Terms.Add(1)
 	if len(members) > 1 {
 		t.Events.Record(events.Event{
 			Kind: events.ControllerElected, Resource: events.Node("controller", t.NodeID), Details: events.Details{"term": strconv.FormatUint(t.Quorum.Term(), 10)},

@@ -44,8 +44,8 @@ type (
 	noContent  struct{}
 )
 
-// Serve answers a call.
-func Serve(call Call) {
+// Serve answers a call. It returns 200 for any success, and otherwise the error's status.
+func Serve(call Call) (status int) {
 	answer, err := route(call)
 	if err != nil {
 		refusal, ok := errors.AsType[*catalog.Error](err)
@@ -53,18 +53,23 @@ func Serve(call Call) {
 			refusal = &catalog.Error{Code: catalog.TimedOut, Message: err.Error()}
 		}
 		Refuse(call.Response, call.Request, refusal)
-		return
+		return statusOf(refusal)
 	}
 	write(call.Response, call.Request, http.StatusOK, answer)
+	return http.StatusOK
 }
 
 // Refuse answers with an error, whose code may also be a plain HTTP status.
 func Refuse(w http.ResponseWriter, r *http.Request, refusal *catalog.Error) {
+	write(w, r, statusOf(refusal), refusal)
+}
+
+func statusOf(refusal *catalog.Error) int {
 	status := int(refusal.Code)
 	if status > 999 {
 		status /= 100
 	}
-	write(w, r, status, refusal)
+	return status
 }
 
 func write(w http.ResponseWriter, r *http.Request, status int, answer any) {

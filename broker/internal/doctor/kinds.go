@@ -1,0 +1,6 @@
+package doctor
+
+import "slices"
+
+// Kinds returns every kind of finding.
+func Kinds() []Kind { return slices.Clone(worstFirst) }
