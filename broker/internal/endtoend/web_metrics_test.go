@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/internal/testkit/keytest"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
@@ -110,7 +112,7 @@ func TestMetricsLeaveALongPollOutOfItsLatencyAndOfTheNext(t *testing.T) {
 		require.NoError(t, err)
 		api := fmt.Sprintf("api=%q", kmsg.NameForKey(request.Key()))
 		s.awaitMetric(1, "request_duration_seconds_count", api)
-		require.Less(t, s.metric("request_duration_seconds_sum", api), 1.5)
+		require.Less(t, s.metric("request_duration_seconds_sum", api), 1.4)
 	}
 }
 
@@ -156,4 +158,63 @@ func TestMetricsGiveTheCertificatesExpiry(t *testing.T) {
 		"listeners": "PLAINTEXT://127.0.0.1:0,SSL://127.0.0.1:0", "ssl.keystore.type": "PEM", "ssl.keystore.location": store,
 	}))
 	s.awaitMetric(float64(party.NotAfter.Unix()), "certificate_expiry_timestamp_seconds", `listener="SSL"`, `store="key"`)
+}
+
+func TestMetricsLeaveOutTheWaitOfAShareFetch(t *testing.T) {
+	t.Parallel()
+	q := startQueue(t, brokertest.HTTP())
+	s, m := siteAt(t, q.cluster, q.cluster.HTTPAddr()), q.member("a")
+	q.startAt(0)
+	q.produce(q.client, 1)
+	require.NotEmpty(t, m.fetch(time.Minute))
+	require.Positive(t, s.metric("topic_consumed_bytes_total", `topic="t"`))
+	const api = `api="ShareFetch"`
+	s.awaitMetric(1, "request_duration_seconds_count", api)
+	before := s.metric("request_duration_seconds_sum", api)
+	require.Empty(t, m.fetch(1500*time.Millisecond))
+	s.awaitMetric(2, "request_duration_seconds_count", api)
+	require.Less(t, s.metric("request_duration_seconds_sum", api)-before, 1.4)
+}
+
+func TestMetricsCountAnUncleanElection(t *testing.T) {
+	t.Parallel()
+	s := openSite(t, brokertest.Brokers(3), brokertest.Faults())
+	topic := kmsg.CreateTopicsRequestTopic{Topic: "t", NumPartitions: -1, ReplicationFactor: -1,
+		ReplicaAssignment: []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Replicas: []int32{2, 3}}}}
+	_, err := s.kafka().Request(t.Context(), &kmsg.CreateTopicsRequest{TimeoutMillis: 60_000, Topics: []kmsg.CreateTopicsRequestTopic{topic}})
+	require.NoError(t, err)
+	require.NoError(t, s.Faults().Hold(bounded(t), broker.Follower{Topic: "t", Broker: 3}))
+	s.awaitMetric(1, "isr_shrinks_total")
+	require.NoError(t, s.Faults().Stop(2))
+	s.awaitMetric(1, "leaderless_partitions", `node="1"`)
+	s.awaitMetric(1, "fenced_brokers", `node="1"`)
+	s.awaitMetric(0, "unclean_elections_total")
+
+	election := &kmsg.ElectLeadersRequest{ElectionType: 1, TimeoutMillis: 60_000, Topics: []kmsg.ElectLeadersRequestTopic{{Topic: "t", Partitions: []int32{0}}}}
+	wiretest.Ask[*kmsg.ElectLeadersResponse](t, wiretest.Dial(t, s.Addrs()[0]), 2, election)
+	s.awaitMetric(1, "unclean_elections_total")
+	s.awaitMetric(1, "leader_elections_total")
+}
+
+func TestMetricsOfAnIdleBrokerHaveTheirDocumentedLabels(t *testing.T) {
+	t.Parallel()
+	page := openSite(t, brokertest.Topic("t", 1)).expect(http.StatusOK, "GET /metrics")
+	for labels, names := range map[string]string{
+		"": "request_memory_used_bytes request_memory_limit_bytes request_memory_waiting_connections",
+		"node": `topics_omitted replication_duration_seconds_sum fenced_brokers leaderless_partitions controller_elections_total isr_shrinks_total
+			isr_expansions_total leader_elections_total unclean_elections_total oldest_open_transaction_age_seconds registry_request_duration_seconds_sum`,
+		"node topic":    "topic_produced_bytes_total topic_produced_records_total topic_consumed_bytes_total topic_size_bytes",
+		"dir node":      "log_sync_duration_seconds_sum disk_hung disk_full",
+		"cause node":    "group_rebalances_total",
+		"kind severity": "doctor_findings",
+		"node status":   "registry_requests_total",
+	} {
+		pattern := ""
+		if labels != "" {
+			pattern = `\{` + strings.ReplaceAll(labels, " ", `="[^"]+",`) + `="[^"]+"\}`
+		}
+		for name := range strings.FieldsSeq(names) {
+			assert.True(t, regexp.MustCompile("\nklamm_"+name+pattern+" ").MatchString(page), name)
+		}
+	}
 }
