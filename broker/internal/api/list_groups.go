@@ -32,8 +32,11 @@ func (c *call) listGroups(request *kmsg.ListGroupsRequest) kmsg.Response {
 func groupFilter(wanted []string) func(string) bool {
 	set := map[string]bool{}
 	for _, value := range wanted {
-		// Kafka's filter knows the state NotReady as not_ready.
-		set[strings.ReplaceAll(strings.ToLower(strings.TrimSpace(value)), "not_ready", "notready")] = true
+		set[strings.ToLower(strings.TrimSpace(value))] = true
+	}
+	if len(set) > 0 {
+		// Kafka's filter knows the state NotReady only as not_ready.
+		set["notready"] = set["not_ready"]
 	}
 	return func(value string) bool { return len(set) == 0 || set[strings.ToLower(value)] }
 }

@@ -162,7 +162,11 @@ func (c partitionCounts) propagate(t *Topology) error {
 
 // copartition gives the topics that are joined with each other one count. Source topics and
 // repartition topics that ask for a count dictate it, and otherwise the widest topic does.
+//
+// As in Kafka, a join with no source topic is bound by every count that the topology asks for,
+// even by that of a topic outside the join. Both then give an application the same internal topics.
 func (c partitionCounts) copartition(t *Topology) *kmsg.StreamsGroupHeartbeatResponseStatus {
+	fixedAnywhere := c.fixedRepartitionTopics(t)
 	for _, s := range t.Subtopologies {
 		for _, group := range s.CopartitionGroups {
 			var fixed, flexible []string
@@ -176,6 +180,9 @@ func (c partitionCounts) copartition(t *Topology) *kmsg.StreamsGroupHeartbeatRes
 					flexible = append(flexible, topic.Topic)
 				}
 			}
+			if len(group.SourceTopics) == 0 && len(group.RepartitionSourceTopics) > 0 {
+				fixed = fixedAnywhere
+			}
 			var count int32
 			for _, topic := range flexible {
 				count = max(count, cmp.Or(c.existing(topic), c.repartition[topic]))
@@ -183,7 +190,7 @@ func (c partitionCounts) copartition(t *Topology) *kmsg.StreamsGroupHeartbeatRes
 			for _, topic := range fixed {
 				if count = c.of(fixed[0]); c.of(topic) != count {
 					return protocol.StreamsIncorrectlyPartitionedTopics.With(
-						"topics %s and %s are joined and need the same number of partitions, but have %d and %d", fixed[0], topic, count, c.of(topic))
+						"topics %s and %s need the same number of partitions for a join, but have %d and %d", fixed[0], topic, count, c.of(topic))
 				}
 			}
 			for _, topic := range flexible {
@@ -192,4 +199,16 @@ func (c partitionCounts) copartition(t *Topology) *kmsg.StreamsGroupHeartbeatRes
 		}
 	}
 	return nil
+}
+
+// fixedRepartitionTopics returns the first repartition topic that asks for a count, and the first that asks for another.
+func (c partitionCounts) fixedRepartitionTopics(t *Topology) (topics []string) {
+	for _, s := range t.Subtopologies {
+		for _, topic := range s.RepartitionSourceTopics {
+			if topic.NumPartitions > 0 && (len(topics) == 0 || len(topics) == 1 && c.of(topic.Topic) != c.of(topics[0])) {
+				topics = append(topics, topic.Topic)
+			}
+		}
+	}
+	return topics
 }
