@@ -85,7 +85,7 @@ func (e *Exchange) accept(token []byte) (reply []byte, err error) {
 	}
 	// A new key works at once. A keytab that is caught half written leaves the earlier keys in use.
 	_ = e.acceptor.reload()
-	request, err := e.acceptor.keys.Load().open(message)
+	request, err := e.acceptor.keys.Load().open(message, e.acceptor.clockSkew)
 	if err == nil {
 		err = e.acceptor.check(request)
 	}
@@ -117,10 +117,6 @@ func (a *Acceptor) check(request apRequest) error {
 		return errors.New("the authenticator was not made for GSSAPI")
 	case skew > a.clockSkew:
 		return fmt.Errorf("the clocks of client and broker are %v apart, and clockskew allows %v", skew.Round(time.Second), a.clockSkew)
-	case request.invalid || request.start.Sub(now) > a.clockSkew:
-		return errors.New("the ticket is not valid yet")
-	case now.Sub(request.end) > a.clockSkew:
-		return errors.New("the ticket has expired")
 	}
 	return replays.admit(request.sealed, now, request.sent.Add(a.clockSkew))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	krb5config "github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/credentials"
 	"github.com/jcmturner/gokrb5/v8/crypto"
+	"github.com/jcmturner/gokrb5/v8/gssapi"
 	"github.com/jcmturner/gokrb5/v8/iana"
 	"github.com/jcmturner/gokrb5/v8/iana/asnAppTag"
 	"github.com/jcmturner/gokrb5/v8/iana/chksumtype"
@@ -27,9 +29,12 @@ import (
 	"github.com/jcmturner/gokrb5/v8/types"
 )
 
-// The library gives Kerberos's messages, ciphers and files, and talks to the KDC.
-// Its package service is not used: it believes the realm that a client claims for
-// itself, and its replay cache has a race and a goroutine that never ends.
+// The library gives Kerberos's messages, ciphers, wrap tokens and files, checks a ticket's
+// lifetime, and talks to the KDC. Two of its checks of a whole login are not used:
+//
+//   - APReq.Verify does not compare the client's realm with the ticket's, and needs the
+//     right key version. It also refuses a ticket with addresses that comes through NAT, which Java takes.
+//   - service.VerifyAPREQ adds a replay cache to that; see [replayCache].
 
 type key = types.EncryptionKey
 
@@ -45,12 +50,38 @@ func survive(err *error, what string) {
 	}
 }
 
-func checksum(k key, usage uint32, data []byte) ([]byte, error) {
-	cipher, err := crypto.GetEtype(k.KeyType)
-	if err != nil {
+func sealUsage(flags byte) uint32 {
+	if flags&fromAcceptorFlag != 0 {
+		return keyusage.GSSAPI_ACCEPTOR_SEAL
+	}
+	return keyusage.GSSAPI_INITIATOR_SEAL
+}
+
+// wrap returns a wrap token (RFC 4121, 4.2.6.2) that is signed and not encrypted.
+func (c *securityContext) wrap(payload []byte) ([]byte, error) {
+	token := gssapi.WrapToken{Flags: c.flags, SndSeqNum: c.sequence, Payload: payload}
+	if err := token.SetCheckSum(c.key, sealUsage(c.flags)); err != nil {
 		return nil, err
 	}
-	return cipher.GetChecksumHash(k.KeyValue, data, usage)
+	token.EC = uint16(len(token.CheckSum))
+	return token.Marshal()
+}
+
+// unwrap leaves the sequence number alone: each side sends one token, and Go's clients always number it 0.
+func (c *securityContext) unwrap(message []byte) (payload []byte, err error) {
+	var token gssapi.WrapToken
+	if len(message) <= gssapi.HdrLen || token.Unmarshal(message, c.flags&fromAcceptorFlag == 0) != nil || token.Flags&sealedFlag != 0 {
+		return nil, errors.New("the message is not a wrap token of the other side, signed and not encrypted")
+	}
+	// Windows rotates what follows the header. The library reads by how much, but does not undo it.
+	body := message[gssapi.HdrLen:]
+	rotation := int(token.RRC) % len(body)
+	body = slices.Concat(body[rotation:], body[:rotation])
+	token.Payload, token.CheckSum = body[:len(token.Payload)], body[len(token.Payload):]
+	if signed, _ := token.Verify(c.key, sealUsage(token.Flags)); !signed { // its error quotes the right checksum
+		return nil, errors.New("the wrap token is not signed with the session's key")
+	}
+	return token.Payload, nil
 }
 
 func nameOf(p Principal) types.PrincipalName {
@@ -94,8 +125,7 @@ func readKeytab(path string, owner *Principal) (k keys, err error) {
 type apRequest struct {
 	// client is whom the KDC issued the ticket to, and claimed is who the sender says it is.
 	client, claimed Principal
-	start, end      time.Time
-	invalid, mutual bool
+	mutual          bool
 	// sent is by the client's clock. sealed is the authenticator as it came, which is unique to a login.
 	sent               time.Time
 	sealed             []byte
@@ -105,7 +135,7 @@ type apRequest struct {
 }
 
 // open tries each key of the right type. The version numbers in a keytab that ktpass wrote are often wrong.
-func (k keys) open(message []byte) (r apRequest, err error) {
+func (k keys) open(message []byte, clockSkew time.Duration) (r apRequest, err error) {
 	defer survive(&err, "the ticket")
 	var request messages.APReq
 	if request.Unmarshal(message) != nil {
@@ -119,13 +149,18 @@ func (k keys) open(message []byte) (r apRequest, err error) {
 		return r, fmt.Errorf("no key of the broker opens the ticket for %.300q, which has key version %d and encryption type %d",
 			Principal{ticket.SName.NameString, ticket.Realm}.String(), ticket.EncPart.KVNO, ticket.EncPart.EType)
 	}
+	if _, err := ticket.Valid(clockSkew); err != nil {
+		if refusal, ok := errors.AsType[messages.KRBError](err); ok {
+			err = errors.New(refusal.EText)
+		}
+		return r, err
+	}
 	granted, proof := &ticket.DecryptedEncPart, &request.Authenticator
 	if request.DecryptAuthenticator(granted.Key) != nil {
 		return r, errors.New("the client does not have the ticket's session key")
 	}
 	r = apRequest{
 		client: Principal{granted.CName.NameString, granted.CRealm}, claimed: Principal{proof.CName.NameString, proof.CRealm},
-		start: granted.StartTime, end: granted.EndTime, invalid: granted.Flags.At(flags.Invalid) == 1,
 		mutual: request.APOptions.At(flags.APOptionMutualRequired) == 1,
 		sent:   proof.CTime.Add(time.Duration(proof.Cusec) * time.Microsecond), sealed: request.EncryptedAuthenticator.Cipher,
 		sessionKey: granted.Key, subkey: proof.SubKey, sequence: uint64(uint32(proof.SeqNumber)),

@@ -2,9 +2,7 @@ package kerberos
 
 import (
 	"bytes"
-	"crypto/hmac"
 	"encoding/asn1"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,21 +40,11 @@ const (
 // noSecurityLayer is the offer, and also the choice: no layer, and so no size of buffer.
 const noSecurityLayer = "\x01\x00\x00\x00"
 
-// A wrap token (RFC 4121, 4.2.6.2) is a header, the payload and a checksum of both:
-//
-//	05 04 | flags | FF | bytes of checksum (2) | rotation (2) | sequence number (8)
-//
-// It is written out here because the library ignores the rotation, which Windows uses.
+// The flags of a wrap token.
 const (
-	wrapID          = "\x05\x04"
-	wrapHeaderBytes = 16
-
 	fromAcceptorFlag   = 0x01
 	sealedFlag         = 0x02
 	acceptorSubkeyFlag = 0x04
-
-	acceptorKeyUsage  = 22
-	initiatorKeyUsage = 24
 )
 
 // securityContext is one side's means to sign a message and to check the other's.
@@ -76,39 +64,6 @@ func newSecurityContext(sessionKey, subkey key, flags byte, sequence uint64) (*s
 		return nil, fmt.Errorf("the session key has encryption type %d, and only AES is taken; give the service's principal AES keys", c.key.KeyType)
 	}
 	return c, nil
-}
-
-// sign covers the header without its two counts.
-func (c *securityContext) sign(header, payload []byte) ([]byte, error) {
-	usage := uint32(initiatorKeyUsage)
-	if header[2]&fromAcceptorFlag != 0 {
-		usage = acceptorKeyUsage
-	}
-	return checksum(c.key, usage, slices.Concat(payload, header[:4], make([]byte, 4), header[8:wrapHeaderBytes]))
-}
-
-func (c *securityContext) wrap(payload []byte) ([]byte, error) {
-	header := binary.BigEndian.AppendUint64(append([]byte(wrapID), c.flags, 0xff, 0, 0, 0, 0), c.sequence)
-	signature, err := c.sign(header, payload)
-	binary.BigEndian.PutUint16(header[4:], uint16(len(signature)))
-	return slices.Concat(header, payload, signature), err
-}
-
-// unwrap leaves the sequence number alone: each side sends one token, and Go's clients always number it 0.
-func (c *securityContext) unwrap(token []byte) (payload []byte, err error) {
-	if len(token) <= wrapHeaderBytes || !bytes.HasPrefix(token, []byte(wrapID)) || token[2]&sealedFlag != 0 ||
-		token[2]&fromAcceptorFlag == c.flags&fromAcceptorFlag {
-		return nil, errors.New("the message is not a wrap token of the other side, signed and not encrypted")
-	}
-	body := token[wrapHeaderBytes:]
-	rotation := int(binary.BigEndian.Uint16(token[6:])) % len(body)
-	body = slices.Concat(body[rotation:], body[:rotation])
-	end := max(len(body)-int(binary.BigEndian.Uint16(token[4:])), 0)
-	signature, err := c.sign(token, body[:end])
-	if err != nil || !hmac.Equal(signature, body[end:]) {
-		return nil, errors.New("the wrap token is not signed with the session's key")
-	}
-	return body[:end], nil
 }
 
 // checkLayers reads the other side's offer or choice. What follows it is an authorization

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/jcmturner/gokrb5/v8/gssapi"
 	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/messages"
@@ -90,7 +91,7 @@ func TestUnfitTicketIsRefused(t *testing.T) {
 		otherRealm: "another principal", otherName: "another principal", stolen: "session key",
 		s.mint("HTTP/host", 1, aes, 0, time.Hour):               "no key of the broker",
 		s.mint("kafka/host", 1, aes, -2*time.Hour, -time.Hour):  "expired",
-		s.mint("kafka/host", 1, aes, time.Hour, 2*time.Hour):    "not valid yet",
+		s.mint("kafka/host", 1, aes, time.Hour, 2*time.Hour):    "not yet valid",
 		s.mint("kafka/host", 1, etypeID.RC4_HMAC, 0, time.Hour): "only AES",
 	} {
 		_, err := s.logIn(held)
@@ -150,7 +151,7 @@ func TestWrapTokenMayBeRotatedButNotChangedOrReflected(t *testing.T) {
 	require.Error(t, client.checkLayers(token))
 
 	split := len(token) - 12
-	rotated := slices.Concat(token[:wrapHeaderBytes], token[split:], token[wrapHeaderBytes:split])
+	rotated := slices.Concat(token[:gssapi.HdrLen], token[split:], token[gssapi.HdrLen:split])
 	binary.BigEndian.PutUint16(rotated[6:], 12)
 	require.NoError(t, broker.checkLayers(rotated))
 	for i := range token {

@@ -15,6 +15,10 @@ const maxRemembered = 1 << 20
 var replays replayCache
 
 // replayCache remembers each authenticator for as long as its time could pass the check.
+//
+// The library's cache lets replays through. It looks up and adds in two steps, so two copies
+// that arrive together both pass. It tells them apart by the service's name, which is sent in
+// the clear. And it forgets by the time of arrival, too soon for a client whose clock is ahead.
 type replayCache struct {
 	mutex sync.Mutex
 	// byMinute groups the digests by the minute after which they can be forgotten.
