@@ -2,6 +2,7 @@ package endtoend
 
 import (
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -147,6 +148,54 @@ func TestAStoredListenerWhosePortIsTakenLeavesTheBrokerAbleToDropIt(t *testing.T
 	start(t, p)
 	require.Contains(t, p.log.String(), "listener OUTER cannot start")
 	require.NoError(t, p.alter(settings{"listeners": ""}))
+}
+
+func TestHTTPAdmitsNobodyWhileASecureStoredListenerIsDown(t *testing.T) {
+	t.Parallel()
+	for cause, disturb := range map[string]func(p *process, outer string){
+		"its port is taken": func(p *process, outer string) {
+			taken, err := net.Listen("tcp", outer)
+			require.NoError(p.t, err)
+			p.t.Cleanup(func() { _ = taken.Close() })
+		},
+		"the stored listeners no longer fit the file": func(p *process, _ string) {
+			p.controller = freeAddress(p.t)
+			p.list(p).settings["listeners"] = "PLAINTEXT://" + p.addr + ",CONTROLLER://" + p.controller
+		},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			t.Parallel()
+			p, outer := newQuorum(t, 1, "broker,controller")[0], freeAddress(t)
+			p.http = freeAddress(t)
+			start(t, p)
+			require.NoError(t, p.alter(settings{
+				"listeners": p.settings["listeners"] + ",OUTER://" + outer, "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,OUTER:SASL_PLAINTEXT",
+				"listener.name.outer.sasl.enabled.mechanisms": "PLAIN", "listener.name.outer.plain.sasl.jaas.config": plainJAAS,
+			}))
+			web := siteAt(t, nil, p.http)
+			require.Contains(t, web.expect(http.StatusUnauthorized, "GET topics"), "log in as on listener OUTER")
+			require.NoError(t, p.Close())
+			disturb(p, outer)
+			start(t, p)
+			require.Contains(t, web.expect(http.StatusUnauthorized, "GET topics"), "nobody is admitted")
+			require.NoError(t, p.alter(settings{"listeners": "", "listener.security.protocol.map": ""}))
+			web.expect(http.StatusOK, "GET topics")
+		})
+	}
+}
+
+func TestHTTPAnswersWhileEveryClientListenerIsDown(t *testing.T) {
+	t.Parallel()
+	p, address := newQuorum(t, 1, "broker,controller")[0], freeAddress(t)
+	p.http = freeAddress(t)
+	start(t, p)
+	require.NoError(t, p.alter(settings{"listeners": "PLAINTEXT://" + address + ",CONTROLLER://" + p.controller}))
+	require.NoError(t, p.Close())
+	taken, err := net.Listen("tcp", address)
+	require.NoError(t, err)
+	defer taken.Close()
+	start(t, p)
+	require.Contains(t, siteAt(t, nil, p.http).expect(http.StatusUnauthorized, "GET topics"), "nobody is admitted")
 }
 
 func TestAListenerThatCannotReadItsStoredLoginsDoesNotFallBackOnTheOldOnes(t *testing.T) {

@@ -26,9 +26,10 @@ type Gate struct {
 // Gate returns the gate of the named listener. With no name it is that of the
 // listener that demands most, and of equals one that is not for other nodes.
 func (s *Server) Gate(name string) Gate {
-	node := s.options.Settings().Node()
+	settings, bound := s.options.Settings(), s.listeners()
+	node := settings.Node()
 	var gates []Gate
-	for _, l := range s.listeners() {
+	for _, l := range bound {
 		gate := Gate{l.Listener, l.currentRules(s.options).security, nil}
 		if l.TLS {
 			gate.tls = s.stores.Server(l.Name)
@@ -48,14 +49,21 @@ func (s *Server) Gate(name string) Gate {
 		}
 		return rank
 	}
+	if len(gates) == 0 {
+		return Gate{security: security{refusal: errListenerDown}}
+	}
 	gate := slices.MaxFunc(gates, func(a, b Gate) int { return cmp.Compare(rank(a), rank(b)) })
-	for _, wanted := range node.Listeners {
-		if (wanted.TLS || wanted.SASL) && !slices.ContainsFunc(s.listeners(), func(l *listener) bool { return l.Name == wanted.Name }) {
-			gate.refusal = errors.New("a listener that may demand more could not start")
-		}
+	isDown := func(wanted config.Listener) bool {
+		return (wanted.TLS || wanted.SASL) && !slices.ContainsFunc(bound, func(l *listener) bool { return l.Name == wanted.Name })
+	}
+	// Stored listeners that do not fit the static settings are not among the node's at all.
+	if settings.CheckListeners() != nil || slices.ContainsFunc(node.Listeners, isDown) {
+		gate.refusal = errListenerDown
 	}
 	return gate
 }
+
+var errListenerDown = errors.New("a listener that may demand more could not start")
 
 // TLS returns nil if the listener has none.
 func (g Gate) TLS() *tls.Config { return g.tls }
