@@ -163,6 +163,42 @@ func TestALostDiskIsReplacedWithKafkasSteps(t *testing.T) {
 	createTopic(t, asked.addr, "after", 1, 1)
 }
 
+func TestAControllerAnnouncesItsNewAddress(t *testing.T) {
+	t.Parallel()
+	for _, advertised := range []bool{true, false} {
+		t.Run(fmt.Sprint("advertised=", advertised), func(t *testing.T) { moveAController(t, advertised) })
+	}
+}
+
+func moveAController(t *testing.T, advertised bool) {
+	t.Parallel()
+	first, second, moved := newProcess(t, 1, "broker,controller"), newProcess(t, 2, "broker,controller"), newProcess(t, 3, "broker,controller")
+	for _, p := range []*process{second, moved} {
+		p.settings["controller.quorum.auto.join.enable"] = "true"
+	}
+	start(t, first.format(standalone, first), second.format(joining, first), moved.format(joining, first))
+	require.NoError(t, moved.Close())
+	moved.controller = freeAddress(t)
+	moved.settings["listeners"] = "PLAINTEXT://" + moved.addr + ",CONTROLLER://" + moved.controller
+	if advertised {
+		moved.settings["advertised.listeners"] = moved.settings["listeners"]
+	}
+	start(t, moved)
+
+	eventually(t, func(c *assert.CollectT) {
+		request := &kmsg.DescribeQuorumRequest{Topics: []kmsg.DescribeQuorumRequestTopic{{Topic: "__cluster_metadata", Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{}}}}}
+		nodes := ask[*kmsg.DescribeQuorumResponse](c, first.addr, request).Nodes
+		require.Len(c, nodes, 3)
+		assert.Equal(c, netip.MustParseAddrPort(moved.controller).Port(), nodes[2].Listeners[0].Port)
+	})
+	// From here every majority needs the vote from the new address, which the restarted node can know only from its log.
+	first.kill()
+	second.kill()
+	start(t, first)
+	require.Equal(t, []int32{1, 2, 3}, first.voters())
+	createTopic(t, first.addr, "after", 1, 1)
+}
+
 func TestAutoJoinGivesAnObserverItsVote(t *testing.T) {
 	t.Parallel()
 	first, second := newProcess(t, 1, "broker,controller"), newProcess(t, 2, "controller")

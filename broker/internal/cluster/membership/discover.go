@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -74,11 +75,13 @@ func (m *Membership) discover(ctx context.Context) error {
 }
 
 // announces reports whether this node's own address takes the place of the one that the quorum has for
-// it. It does if it is advertised, or if the node had no controller listener when it joined.
+// it. It does if it is advertised, if the listener names a host and has left that address's port,
+// or if the node had no controller listener when it joined.
 func (m *Membership) announces(member quorum.Member) bool {
-	_, _, err := net.SplitHostPort(member.Address)
+	_, port, err := net.SplitHostPort(member.Address)
 	return err != nil || slices.ContainsFunc(m.self.Listeners, func(l config.Listener) bool {
-		return l.Name == m.self.ControllerListener && l.AdvertisedHost != ""
+		namesHost := l.Host != "" && !net.ParseIP(l.Host).IsUnspecified()
+		return l.Name == m.self.ControllerListener && (l.AdvertisedHost != "" || namesHost && port != strconv.Itoa(l.Port))
 	})
 }
 
