@@ -1,6 +1,8 @@
 package endtoend
 
 import (
+	"crypto/hmac"
+	"crypto/sha512"
 	"encoding/base64"
 	"net/http"
 	"testing"
@@ -10,9 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/klamm/klamm/broker"
 	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/internal/testkit/kraftlog"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 )
 
@@ -77,6 +82,31 @@ func TestControllerRemovesExpiredDelegationTokens(t *testing.T) {
 		require.Len(collect, tokens, 1)
 		assert.Equal(collect, kept.TokenID, tokens[0].TokenID)
 	})
+}
+
+func TestImportedDelegationTokenLogsInWithTheHMACThatKafkaGave(t *testing.T) {
+	t.Parallel()
+	k, now, hour := newKafkaDir(t), time.Now().UnixMilli(), time.Hour.Milliseconds()
+	for id, expiry := range map[string]int64{"live": now + hour, "expired": now - 1, "removed": now + hour} {
+		k.log(kraftlog.Record(10, "User:ann", "User:ann", 1, now-hour, now+24*hour, expiry, id))
+	}
+	k.log(kraftlog.Record(26, "removed"))
+	_, err := k.run()
+	require.NoError(t, err)
+	running, err := broker.Start(bounded(t), broker.Config{DataDir: k.target, Settings: saslSettings(settings{"delegation.token.secret.key": "key"})})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, running.Close()) })
+
+	login := func(id string) sasl.Mechanism {
+		mac := hmac.New(sha512.New, []byte("key"))
+		mac.Write([]byte(id))
+		return scram.Auth{User: id, Pass: base64.StdEncoding.EncodeToString(mac.Sum(nil)), IsToken: true}.AsSha256Mechanism()
+	}
+	lifetime, err := logIn(t, wiretest.Dial(t, running.Addrs()[0]), login("live"))
+	require.NoError(t, err)
+	require.InDelta(t, hour, lifetime, 600_000)
+	requireRefused(t, running.Addrs()[0], login("expired"))
+	requireRefused(t, running.Addrs()[0], login("removed"))
 }
 
 func TestResetRemovesDelegationTokens(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/internal/testkit/formats"
 )
@@ -40,6 +41,12 @@ func TestFormat1ClusterOpensWhole(t *testing.T) {
 				configs := described[0].Configs
 				at := slices.IndexFunc(configs, func(c kadm.Config) bool { return c.Key == "flush.messages" })
 				assert.Contains(t, want.values, configs[at].MaybeValue())
+				for _, addr := range o.Addrs() {
+					versions := ask[*kmsg.ApiVersionsResponse](t, addr, &kmsg.ApiVersionsRequest{ClientSoftwareName: "a", ClientSoftwareVersion: "1", NodeID: -1})
+					assert.True(t, slices.ContainsFunc(versions.FinalizedFeatures, func(feature kmsg.ApiVersionsResponseFinalizedFeature) bool {
+						return feature.Name == "streams.version" && feature.MaxVersionLevel == 1
+					}), "streams groups are on at %s: %v", addr, versions.FinalizedFeatures)
+				}
 				createTopic(t, o.Addrs()[2], start, 1, 3)
 				for _, dataDir := range o.DataDirs() {
 					assert.NoFileExists(t, filepath.Join(dataDir, "raft", "raft.db"))
