@@ -54,7 +54,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		case <-closing:
 		case b.err = <-running.Failures():
 		}
-		b.err = errors.Join(b.err, running.Close(), cleanUp())
+		b.err = running.Redact(errors.Join(b.err, running.Close(), cleanUp()))
 	}()
 	return b, nil
 }

@@ -13,16 +13,19 @@ var ErrFaultsOff = fault.ErrOff
 // Faults gives a running cluster a bad day, so that an application can be
 // tested against one. Brokers are named by node id, which starts at 1 unless
 // node.id is set. Its methods may be called from any goroutine.
-type Faults struct{ injector *fault.Injector }
+type Faults struct {
+	injector *fault.Injector
+	redact   func(error) error
+}
 
 // Faults returns the faults that can be asked for.
-func (b *Broker) Faults() Faults { return Faults{b.process.Faults()} }
+func (b *Broker) Faults() Faults { return Faults{b.process.Faults(), b.process.Redact} }
 
 func (f Faults) do(inject func(*fault.Injector) error) error {
 	if f.injector == nil {
 		return ErrFaultsOff
 	}
-	return inject(f.injector)
+	return f.redact(inject(f.injector))
 }
 
 // Stop shuts a broker down as SIGTERM would, handing its leaderships over first.
@@ -55,7 +58,8 @@ func (f Faults) MoveLeader(ctx context.Context, move LeaderMove) (leader int32, 
 	if f.injector == nil {
 		return -1, ErrFaultsOff
 	}
-	return f.injector.MoveLeader(ctx, fault.LeaderMove(move))
+	leader, err = f.injector.MoveLeader(ctx, fault.LeaderMove(move))
+	return leader, f.redact(err)
 }
 
 // CoordinatorMove names either a group or a transactional id, and the broker that is to coordinate it.
@@ -71,7 +75,8 @@ func (f Faults) MoveCoordinator(ctx context.Context, move CoordinatorMove) (coor
 	if f.injector == nil {
 		return -1, ErrFaultsOff
 	}
-	return f.injector.MoveCoordinator(ctx, fault.CoordinatorMove(move))
+	coordinator, err = f.injector.MoveCoordinator(ctx, fault.CoordinatorMove(move))
+	return coordinator, f.redact(err)
 }
 
 // Follower is a broker, in the partitions that it does not lead.

@@ -36,5 +36,6 @@ func FormatWith(c Config, options FormatOptions) (formatted bool, warnings []str
 	if err != nil {
 		return false, nil, err
 	}
-	return node.Format(settings, bootstrap.Flags(options))
+	formatted, warnings, err = node.Format(settings, bootstrap.Flags(options))
+	return formatted, warnings, settings.Redact(err)
 }

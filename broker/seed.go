@@ -9,7 +9,7 @@ import (
 // Reset returns an ephemeral cluster to the state in which Start left it: with [Config.Topics] and
 // [Config.Apply], and nothing else. Clients may stay connected, and so offsets go on from where
 // they were. A broker that keeps its data refuses.
-func (b *Broker) Reset(ctx context.Context) error { return b.process.Reset(ctx) }
+func (b *Broker) Reset(ctx context.Context) error { return b.process.Redact(b.process.Reset(ctx)) }
 
 // ParseTopics reads topics as the setting klamm.topics has them:
 // NAME[:PARTITIONS[:REPLICAS[:CLEANUP.POLICY]]], with spaces between.

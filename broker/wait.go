@@ -43,5 +43,5 @@ func (b *Broker) wait(ctx context.Context, goal groupwait.Goal) error {
 		}
 	default:
 	}
-	return err
+	return b.process.Redact(err)
 }

@@ -52,7 +52,7 @@ func (c *call) checkListenerSettings(name string, edits []kmsg.IncrementalAlterC
 	}
 	if err := cmp.Or(next.CheckListeners(), next.CheckListenerKeys(), c.Server.Check(next, altered)); err != nil {
 		c.Logger.Warn().Err(err).Msg("refused an alteration that a listener could not take up")
-		return protocol.Errorf(kerr.InvalidRequest, "%w", next.RedactReply(err))
+		return protocol.Errorf(kerr.InvalidRequest, "%w", next.RedactRefusal(err))
 	}
 	// Altering a store's location to the same path is how Kafka is told of a renewed
 	// file. It changes no setting, so the controller will have nothing to pass on.

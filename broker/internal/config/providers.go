@@ -160,12 +160,15 @@ func (s *Settings) Filled() (*Settings, error) {
 	return &next, failures
 }
 
-// RedactReply returns an error about these settings as a client may see it.
-func (s *Settings) RedactReply(err error) error {
+// RedactReply returns an error as a client may see it.
+func (s *Settings) RedactReply(err error) error { return s.supply.replies.Error(err) }
+
+// RedactRefusal is [Settings.RedactReply] for the reason why a listener cannot take up these altered settings.
+func (s *Settings) RedactRefusal(err error) error {
 	if err != nil && s.unfilled != nil {
 		return errors.New("the listener cannot take up these settings; as a config provider supplies some of them, the cause is only in the broker's log")
 	}
-	return s.supply.replies.Error(err)
+	return s.RedactReply(err)
 }
 
 // Redact returns an error without the values that config providers have supplied.

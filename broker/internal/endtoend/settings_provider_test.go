@@ -1,7 +1,10 @@
 package endtoend
 
 import (
+	"fmt"
+	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -60,4 +63,46 @@ func TestProvidedPasswordsLogInAndStayHidden(t *testing.T) {
 	_, err = broker.Start(t.Context(), config)
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	require.NotContains(t, err.Error(), "s3cret")
+}
+
+// supplying returns settings in which a provider gives one key its value.
+func supplying(t *testing.T, values settings, key, value string) settings {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "value"), []byte(value), 0o600))
+	values["config.providers"], values["config.providers.dir.class"] = "dir", "org.apache.kafka.common.config.provider.DirectoryConfigProvider"
+	values[key] = "${dir:" + dir + ":value}"
+	return values
+}
+
+func TestErrorsAfterTheStartHideWhatAProviderSupplied(t *testing.T) {
+	t.Parallel()
+	parent := filepath.Join(t.TempDir(), "parent")
+	config := broker.Config{Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Faults: true}
+	config.Settings = supplying(t, settings{"cluster.id": clusterID}, "log.dirs", filepath.Join(parent, "s3cret"))
+	requireHidden := func(message string) {
+		t.Helper()
+		require.Contains(t, message, "[hidden]")
+		require.NotContains(t, message, "s3cret")
+	}
+	startAndLoseTheDirectory := func() *broker.Broker {
+		require.NoError(t, os.RemoveAll(parent))
+		running, err := broker.Start(bounded(t), config)
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = running.Close() })
+		require.NoError(t, os.Rename(parent, filepath.Join(t.TempDir(), "moved")))
+		require.NoError(t, os.WriteFile(parent, nil, 0o600))
+		return running
+	}
+	requireHidden(fmt.Sprint(startAndLoseTheDirectory().Close()))
+
+	running := startAndLoseTheDirectory()
+	web := siteAt(t, nil, running.HTTPAddr()).with(map[string]string{"Content-Type": "application/json"})
+	web.expect(http.StatusOK, `POST faults/kill {"broker":1}`)
+	requireHidden(fmt.Sprint(running.Faults().Restart(bounded(t), 1)))
+	body, err := io.ReadAll(web.open(`POST faults/restart {"brokers":[1]}`).Body)
+	require.NoError(t, err)
+	requireHidden(string(body))
+
+	_, err = broker.Format(config)
+	requireHidden(fmt.Sprint(err))
 }

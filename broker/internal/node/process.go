@@ -223,6 +223,9 @@ func (p *Process) DataDirs() []string {
 // Failures yields the first failure that a node could not survive.
 func (p *Process) Failures() <-chan error { return p.failures }
 
+// Redact returns an error without the values that config providers have supplied.
+func (p *Process) Redact(err error) error { return p.options.Settings.Redact(err) }
+
 func (p *Process) fail(nodeID int32, err error) {
 	select {
 	case p.failures <- fmt.Errorf("node %d has stopped: %w", nodeID, err):

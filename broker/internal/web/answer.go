@@ -61,6 +61,15 @@ func writeError(w http.ResponseWriter, err error) {
 	writeJSON(w, status, errorBody{err.Error()})
 }
 
+// redact keeps what config providers have supplied out of a failure of the broker. The other
+// errors quote the request, so to redact them would let a client test its guesses.
+func (s *Server) redact(err error) error {
+	if statusOf(err) < http.StatusInternalServerError {
+		return err
+	}
+	return s.options.Settings.RedactReply(err)
+}
+
 // challenge says how to log in, if the status is that of a request that has not.
 func challenge(w http.ResponseWriter, status int) {
 	if status == http.StatusUnauthorized {

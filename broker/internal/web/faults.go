@@ -31,7 +31,7 @@ func (s *Server) routeFaults(mux router) {
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if answer, err := s.visitFaults(w, r, h); err != nil {
-				writeError(w, err)
+				writeError(w, s.redact(err))
 			} else {
 				writeJSON(w, http.StatusOK, answer)
 			}

@@ -46,6 +46,6 @@ func (s *Server) serveRegistry(w http.ResponseWriter, r *http.Request, path stri
 	if err != nil {
 		status := statusOf(err)
 		challenge(w, status)
-		rest.Refuse(w, r, &catalog.Error{Code: catalog.Code(status), Message: err.Error()})
+		rest.Refuse(w, r, &catalog.Error{Code: catalog.Code(status), Message: s.redact(err).Error()})
 	}
 }

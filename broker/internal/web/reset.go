@@ -21,7 +21,7 @@ func (s *Server) reset(w http.ResponseWriter, r *http.Request) {
 	case errors.Is(err, ErrNotThrowaway):
 		writeError(w, errorf(http.StatusForbidden, "%v", err))
 	case err != nil:
-		writeError(w, err)
+		writeError(w, s.redact(err))
 	default:
 		writeJSON(w, http.StatusOK, struct{}{})
 	}

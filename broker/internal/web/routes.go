@@ -33,7 +33,7 @@ func (s *Server) route(mux router) {
 	for pattern, h := range routes {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := s.visit(w, r, h); err != nil {
-				writeError(w, err)
+				writeError(w, s.redact(err))
 			}
 		})
 	}
