@@ -9,11 +9,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/klamm/klamm/compat-tests/internal/rig"
 	"github.com/klamm/klamm/internal/kerberos"
 )
 
 const realm = "KLAMM.TEST"
+
+const installAdvice = "install Debian's krb5-kdc, krb5-admin-server, krb5-user, kcat and libsasl2-modules-gssapi-mit"
 
 // kdc is MIT's key distribution centre on loopback. Each of its principals has a keytab.
 type kdc struct {
@@ -46,6 +50,10 @@ rdns = false
 	t.Setenv("KRB5_KDC_PROFILE", k.conf)
 	t.Setenv("KRB5CCNAME", "FILE:"+filepath.Join(k.dir, "cache"))
 	t.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin")
+	for _, program := range []string{"kdb5_util", "kadmin.local", "krb5kdc", "kinit", "kcat"} {
+		_, err := exec.LookPath(program)
+		require.NoError(t, err, installAdvice)
+	}
 
 	rig.Run(t, exec.Command("kdb5_util", "create", "-s", "-P", "master"))
 	for _, principal := range principals {
