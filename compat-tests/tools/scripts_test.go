@@ -29,11 +29,19 @@ var scripts = []struct {
 	{"configs", filled("settings",
 		step{command: "configs $B --alter --topic settings --add-config retention.ms=7200000,cleanup.policy=[compact,delete]", want: "Completed"},
 		step{command: "configs $B --describe --topic settings", want: "retention.ms=7200000", awaits: true},
-		step{command: "configs $B --describe --topic settings --all", want: "retention.ms=7200000", awaits: true},
+		step{command: "configs $B --describe --topic settings --all", want: "retention.ms=7200000", awaits: true, differs: &difference{
+			name:  "default-replicas",
+			kafka: "min.insync.replicas=1 sensitive=false synonyms={DYNAMIC_DEFAULT_BROKER_CONFIG:min.insync.replicas=1, DEFAULT_CONFIG:min.insync.replicas=1}",
+			klamm: "min.insync.replicas=1 sensitive=false synonyms={DEFAULT_CONFIG:min.insync.replicas=1}",
+		}},
 		step{command: "configs $B --alter --topic settings --add-config retention.ms=soon", want: "InvalidConfigurationException", status: 1},
 		step{command: "configs $B --alter --topic settings --delete-config cleanup.policy,retention.ms", want: "Completed"},
 		step{command: "configs $B --alter --broker-defaults --add-config log.retention.ms=86400000", want: "Completed"},
-		step{command: "configs $B --describe --broker-defaults", want: "log.retention.ms=86400000", awaits: true},
+		// Klamm's default is 1 or 2, by a partition's replicas. A tool that wrote back a 1 shown here would weaken every topic.
+		step{command: "configs $B --describe --broker-defaults", want: "log.retention.ms=86400000", awaits: true, differs: &difference{
+			name:  "default-replicas",
+			kafka: "min.insync.replicas=1 sensitive=false synonyms={DYNAMIC_DEFAULT_BROKER_CONFIG:min.insync.replicas=1}",
+		}},
 		step{command: "configs $B --alter --broker 2 --add-config message.max.bytes=2000000", want: "Completed"},
 		step{command: "configs $B --describe --broker 2", want: "message.max.bytes=2000000", awaits: true},
 		step{command: "configs $B --alter --group tuned --add-config consumer.session.timeout.ms=50000", want: "Completed"},

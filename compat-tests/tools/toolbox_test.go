@@ -11,9 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
+	"github.com/klamm/klamm/internal/testkit/reference"
 )
 
 // classes has the main class behind each kafka-NAME.sh.
@@ -53,6 +55,24 @@ type step struct {
 	awaits bool
 	// masked matches what must differ between two clusters.
 	masked string
+	// differs is set where Klamm answers otherwise on purpose.
+	differs *difference
+}
+
+// difference holds a step to one of reference.Differences.
+type difference struct {
+	name string
+	// kafka and klamm are the line that only that broker has, if any.
+	kafka, klamm string
+}
+
+// without returns output less a line, which it must have.
+func (d *difference) without(t *testing.T, output []string, line string) []string {
+	require.True(t, slices.ContainsFunc(reference.Differences, func(listed reference.Difference) bool { return listed.Name == d.name }), "%s is not listed", d.name)
+	if line != "" {
+		assert.Contains(t, output, line, "the difference %s", d.name)
+	}
+	return slices.DeleteFunc(output, func(other string) bool { return other == line })
 }
 
 // toolbox is a running Toolbox.java.

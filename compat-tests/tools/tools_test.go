@@ -23,7 +23,11 @@ func TestToolsPrintWhatTheyPrintForKafka(t *testing.T) {
 	for _, script := range scripts {
 		t.Run(script.name, func(t *testing.T) {
 			for _, s := range script.steps {
-				assert.Equal(t, tools.run(t, kafka, s), tools.run(t, klamm, s), s.command)
+				want, got := tools.run(t, kafka, s), tools.run(t, klamm, s)
+				if d := s.differs; d != nil {
+					want, got = d.without(t, want, d.kafka), d.without(t, got, d.klamm)
+				}
+				assert.Equal(t, want, got, s.command)
 			}
 		})
 	}
