@@ -27,8 +27,8 @@ type checkpointer struct {
 	log   *logCore
 	syncs *durability
 	// snapshotOffset is that of the latest producer snapshot, or -1.
-	snapshotOffset             int64
-	tidyAlarm, checkpointAlarm alarm
+	snapshotOffset                        int64
+	tidyAlarm, checkpointAlarm, lateAlarm alarm
 }
 
 // draft is a checkpoint that waits for what it describes to be synced.
@@ -174,13 +174,18 @@ func (c *checkpointer) tidySoon() {
 	}
 }
 
-func (c *checkpointer) takeSoon() { c.takeAfter(0) }
-
-func (c *checkpointer) takeAfter(delay time.Duration) {
+func (c *checkpointer) takeSoon() {
 	if !c.checkpointAlarm.armed {
-		c.checkpointAlarm.set(c.log, delay, func() error { return c.log.unlessFull(c.take) })
+		c.checkpointAlarm.set(c.log, 0, c.takeUnlessFull)
 	}
 }
+
+// takeLater has an alarm of its own, so that it does not put off a checkpoint that a roll needs.
+func (c *checkpointer) takeLater() {
+	c.lateAlarm.set(c.log, c.log.store.options.Load().CheckpointInterval, c.takeUnlessFull)
+}
+
+func (c *checkpointer) takeUnlessFull() error { return c.log.unlessFull(c.take) }
 
 func (c *checkpointer) tidy() error {
 	l := c.log

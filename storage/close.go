@@ -127,6 +127,7 @@ func (l *Log) halt(save bool) *closingLog {
 	l.syncs.flushAlarm.stop()
 	l.checkpoints.tidyAlarm.stop()
 	l.checkpoints.checkpointAlarm.stop()
+	l.checkpoints.lateAlarm.stop()
 	return c
 }
 
@@ -153,7 +154,7 @@ func (c *closingLog) save() error {
 		return err
 	}
 	// The checkpoint only shortens the next start, so a full disk may go without.
-	if err = c.unlessFull(c.checkpoints.take); diskio.IsTransient(err) {
+	if err = c.checkpoints.takeUnlessFull(); diskio.IsTransient(err) {
 		err = c.syncs.syncData()
 	}
 	return err

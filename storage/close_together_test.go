@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -152,4 +153,27 @@ func TestLogsSyncThemselvesIfTheirVolumeReportsAnError(t *testing.T) {
 		require.ErrorIs(t, store.Close(), syscall.EIO)
 		eachReopened(t, disk.AfterPowerCut(nil), count-1, func(l *Log) { require.EqualValues(t, 1, l.Offsets().End) })
 	}
+}
+
+func TestCheckpointsThatAStopLeftOutDoNotCompeteWithTheStart(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		disk := vfs.NewMemory()
+		store, err := Open(quietOptions(disk))
+		require.NoError(t, err)
+		writeToEach(t, store, sharedSaveLogs, 0)
+		require.NoError(t, store.Close())
+
+		store, err = Open(quietOptions(disk))
+		require.NoError(t, err)
+		defer store.Close()
+		l, err := store.Log(partition(1), largeSegments())
+		require.NoError(t, err)
+		syncs := countSyncs(disk)
+		time.Sleep(time.Minute - time.Second)
+		require.Zero(t, syncs.Load())
+		time.Sleep(2 * time.Second)
+		synctest.Wait()
+		require.EqualValues(t, 1, l.saved.Checkpoint.EndOffset)
+	})
 }

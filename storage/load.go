@@ -24,7 +24,7 @@ func (l *Log) open() error {
 	if err == nil && !inherited && slices.ContainsFunc(l.segments.All, hasChanged) {
 		// A stop may have left thousands of logs so, whose checkpoints must not hold up the start.
 		if l.syncs.syncedOffset == l.end() && l.checkpoints.isRecent() {
-			l.checkpoints.takeAfter(tidyDelay)
+			l.checkpoints.takeLater()
 		} else {
 			l.checkpoints.takeSoon()
 		}
