@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -90,7 +91,7 @@ func (s *Settings) brokerEntry(name string) Entry {
 	case set:
 		entry.Value = &v.text
 	case !k.is(setting.Nullable):
-		entry.Value = new(k.Default)
+		entry.Value = new(cmp.Or(s.defaults[k.Name], k.Default))
 	}
 	entry.setSynonyms(s.brokerSynonyms(name, entry.Sensitive))
 	return entry
@@ -152,7 +153,7 @@ func (s *Settings) brokerSynonyms(name string, sensitive bool) []Synonym {
 	addLayer(s.static, kmsg.ConfigSourceStaticBrokerConfig)
 	for _, related := range family {
 		if k := brokerScope.keys()[related]; k != nil && !k.is(setting.Nullable|setting.Untyped|setting.Required) {
-			add(related, value{raw: k.Default}, kmsg.ConfigSourceDefaultConfig)
+			add(related, value{raw: cmp.Or(s.defaults[related], k.Default)}, kmsg.ConfigSourceDefaultConfig)
 		}
 	}
 	return synonyms
