@@ -113,11 +113,21 @@ func TestACLsAreListedByWhatTheyBearOnAndRemovedExactly(t *testing.T) {
 		"deny alice -o read -t *-secret":         "only at the end",
 		"deny alice -o read -t a --host example": "not an IP address",
 		"allow alice -o read -t a --host=":       "not an IP address",
+		"deny app-* -o read -t a":                "cannot be a pattern",
+		"deny alice -o read -g a,b":              "repeat the flag",
+		"deny alice,bob -o read -t a":            "with spaces",
 		"remove alice --topic= --yes":            "is empty",
 	} {
 		s.fails("", "acls "+line, want)
 	}
 	require.Len(t, s.rows("acls"), 3)
+}
+
+func TestTwoPhaseCommitIsAnOperation(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, withACLs())
+	require.Equal(t, []string{"User:alice ALLOW TWO_PHASE_COMMIT TRANSACTIONAL_ID x LITERAL *"}, tableRows(s.run("acls allow alice -o two-phase-commit --transactional-id x")))
+	require.Equal(t, "TWO_PHASE_COMMIT", s.rows("acls remove alice -o TwoPhaseCommit --transactional-id x")[0]["operation"])
 }
 
 func TestQuotasOverTheirLife(t *testing.T) {

@@ -15,8 +15,6 @@ const (
 	Wildcard = "*"
 	// ClusterResource is the name under which ACLs refer to the cluster.
 	ClusterResource = "kafka-cluster"
-	// TwoPhaseCommit is the last of the operations, which kmsg has no name for.
-	TwoPhaseCommit kmsg.ACLOperation = 15
 )
 
 // ACLFilter picks ACLs to describe or delete. A nil field, or ANY, picks all.
@@ -33,7 +31,7 @@ type ACLFilter struct {
 func (f ACLFilter) Check() error {
 	if f.ResourceType < kmsg.ACLResourceTypeAny || f.ResourceType > kmsg.ACLResourceTypeUser ||
 		f.PatternType < kmsg.ACLResourcePatternTypeAny || f.PatternType > kmsg.ACLResourcePatternTypePrefixed ||
-		f.Operation < kmsg.ACLOperationAny || f.Operation > TwoPhaseCommit ||
+		f.Operation < kmsg.ACLOperationAny || f.Operation > protocol.TwoPhaseCommit ||
 		f.Permission < kmsg.ACLPermissionTypeAny || f.Permission > kmsg.ACLPermissionTypeAllow {
 		return protocol.Errorf(kerr.InvalidRequest, "one of resource type %d, pattern type %d, operation %d and permission %d is unknown",
 			f.ResourceType, f.PatternType, f.Operation, f.Permission)

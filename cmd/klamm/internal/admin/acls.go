@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 // Resource is what an ACL is on: a name, a prefix, or the literal * for all of a type.
@@ -48,6 +51,15 @@ type ACL struct {
 	Host       string                 `json:"host"`
 	Operation  kmsg.ACLOperation      `json:"operation"`
 	Permission kmsg.ACLPermissionType `json:"permission"`
+}
+
+// MarshalJSON implements json.Marshaler, for the operation that kmsg cannot name.
+func (a ACL) MarshalJSON() ([]byte, error) {
+	type fields ACL
+	return json.Marshal(struct {
+		fields
+		Operation string `json:"operation"`
+	}{fields(a), protocol.OperationName(a.Operation)})
 }
 
 // SortACLs orders ACLs by resource and then by principal, and drops repeated ones.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/protocol"
 )
 
 // Rights is what to allow or deny: single operations, or all that a producer or a consumer needs.
@@ -20,7 +22,11 @@ func (r Rights) On(kind kmsg.ACLResourceType) ([]kmsg.ACLOperation, error) {
 	valid := operationsOn(kind)
 	for _, operation := range r.Operations {
 		if operation != kmsg.ACLOperationAll && !slices.Contains(valid, operation) {
-			return nil, fmt.Errorf("%s is no operation on a %s, which has ALL and %v", operation, kind, valid)
+			var names []string
+			for _, other := range valid {
+				names = append(names, protocol.OperationName(other))
+			}
+			return nil, fmt.Errorf("%s is no operation on a %s, which has ALL and %v", protocol.OperationName(operation), kind, names)
 		}
 	}
 	operations := slices.Clone(r.Operations)
@@ -52,7 +58,7 @@ func operationsOn(kind kmsg.ACLResourceType) []kmsg.ACLOperation {
 		kmsg.ACLResourceTypeTopic:           {read, write, create, remove, alter, describe, describeConfigs, alterConfigs},
 		kmsg.ACLResourceTypeGroup:           {read, remove, describe, describeConfigs, alterConfigs},
 		kmsg.ACLResourceTypeCluster:         {create, alter, describe, kmsg.ACLOperationClusterAction, describeConfigs, alterConfigs, kmsg.ACLOperationIdempotentWrite},
-		kmsg.ACLResourceTypeTransactionalId: {write, describe},
+		kmsg.ACLResourceTypeTransactionalId: {write, describe, protocol.TwoPhaseCommit},
 		kmsg.ACLResourceTypeDelegationToken: {describe},
 		kmsg.ACLResourceTypeUser:            {kmsg.ACLOperationCreateTokens, kmsg.ACLOperationDescribeTokens},
 	}[kind]
@@ -62,6 +68,9 @@ func operationsOn(kind kmsg.ACLResourceType) []kmsg.ACLOperation {
 func ParseOperations(names []string) (operations []kmsg.ACLOperation, err error) {
 	for _, name := range names {
 		operation, err := kmsg.ParseACLOperation(strings.TrimSpace(name))
+		if strings.EqualFold(strings.NewReplacer("-", "", "_", "").Replace(strings.TrimSpace(name)), "TwoPhaseCommit") {
+			operation, err = protocol.TwoPhaseCommit, nil
+		}
 		if err != nil || operation == kmsg.ACLOperationAny {
 			return nil, fmt.Errorf("%q is not an operation, such as read, write, describe or all", name)
 		}

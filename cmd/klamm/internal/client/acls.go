@@ -12,12 +12,13 @@ import (
 
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/protocol"
 )
 
 func newACLsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "acls", Aliases: []string{"acl"}, Short: "List, add and remove ACLs", Args: needs(0, 0),
-		Long: "List, add and remove ACLs. A PRINCIPAL with no type is a User, and a name that ends in * is a prefix.",
+		Long: "List, add and remove ACLs. A PRINCIPAL with no type is a User, and a resource's name that ends in * is a prefix.",
 		Example: "  klamm acls allow alice --producer -t orders\n  klamm acls allow bob --consumer -t 'orders-*' -g billing\n" +
 			"  klamm acls deny bob -o read -t orders-secret\n  klamm acls remove bob -t orders-secret",
 	}
@@ -54,7 +55,7 @@ func newACLsCommand() *cobra.Command {
 func aclTable(acls []admin.ACL) *terminal.Table {
 	table := terminal.NewTable("PRINCIPAL", "PERMISSION", "OPERATION", "RESOURCE", "NAME", "PATTERN", "HOST")
 	for _, a := range acls {
-		table.Add(a.Principal, a.Permission, a.Operation, a.Type, a.Name, a.Pattern, a.Host)
+		table.Add(a.Principal, a.Permission, protocol.OperationName(a.Operation), a.Type, a.Name, a.Pattern, a.Host)
 	}
 	return table
 }

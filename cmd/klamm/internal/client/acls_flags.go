@@ -42,7 +42,7 @@ func (f *aclFlags) registerResources(c *cluster, command *cobra.Command) {
 	flags.StringArrayVarP(&f.groups, "group", "g", nil, "on the group `NAME`, PREFIX* or *; may be repeated")
 	flags.StringArrayVar(&f.transactionalIDs, "transactional-id", nil, "on the transactional id `NAME`, PREFIX* or *; may be repeated")
 	flags.BoolVar(&f.cluster, "cluster", false, "on the cluster")
-	flags.BoolVar(&f.literal, "literal", false, "take a * at the end of a name as part of the name")
+	flags.BoolVar(&f.literal, "literal", false, "take a * at the end of a name, or a comma in a group or id, as part of the name")
 	// These fail only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("topic", c.completeTopics())
 	_ = command.RegisterFlagCompletionFunc("group", c.completeGroups())
@@ -116,6 +116,12 @@ func (f *aclFlags) acls(permission kmsg.ACLPermissionType, args []string) (acls 
 		return nil, errors.New("say what to allow with --producer, --consumer or --operation")
 	}
 	for _, resource := range resources {
+		// As one name, a list would make a denial that never holds.
+		if resource.Type == kmsg.ACLResourceTypeTopic && strings.Contains(resource.Name, " ") && !f.literal {
+			return nil, fmt.Errorf("%q: separate topics with commas, or pass --literal if the space is part of the name", resource.Name)
+		} else if strings.Contains(resource.Name, ",") && !f.literal {
+			return nil, fmt.Errorf("%q: repeat the flag for each name, or pass --literal if the comma is part of the name", resource.Name)
+		}
 		operations, err := rights.On(resource.Type)
 		if err != nil {
 			return nil, err
@@ -160,6 +166,13 @@ func parsePrincipals(args []string) (principals []string, err error) {
 	for _, arg := range args {
 		kind, name, typed := strings.Cut(arg, ":")
 		switch {
+		// An ACL for a principal that nobody has would look like a denial, and be none.
+		case strings.TrimSpace(arg) == "":
+			return nil, errors.New("the name of a principal is empty")
+		case !typed && arg != "*" && strings.Contains(arg, "*"):
+			return nil, fmt.Errorf("%q: a principal cannot be a pattern, except * for everyone; write User:NAME if the * is part of the name", arg)
+		case !typed && strings.Contains(arg, ",") && !strings.Contains(arg, "="):
+			return nil, fmt.Errorf("%q: separate principals with spaces, or write User:NAME if the comma is part of the name", arg)
 		case !typed:
 			arg = "User:" + arg
 		case kind == "" || name == "" || kind != "User" && (strings.EqualFold(kind, "User") || strings.Contains(kind, "=")):

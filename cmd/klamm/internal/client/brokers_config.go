@@ -17,6 +17,7 @@ import (
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
 	"github.com/klamm/klamm/cmd/klamm/internal/reassign"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // configResource is the settings or loggers of a broker. The name is empty for the cluster's settings.
@@ -48,6 +49,8 @@ func newBrokerConfigCommand(c *cluster) *cobra.Command {
 			value := settings[key]
 			if *loggers {
 				value = strings.ToUpper(value)
+			} else if !isBrokerKey(key) {
+				return fmt.Errorf("%q is no setting of a broker, so nothing was changed\nklamm brokers config ID --all lists them", key)
 			}
 			changes = append(changes, reassign.ConfigChange(key, &value))
 		}
@@ -67,6 +70,14 @@ func newBrokerConfigCommand(c *cluster) *cobra.Command {
 		return s.alterBrokerConfigs(resources, changes)
 	})
 	return command
+}
+
+// isBrokerKey catches a misspelled key, which a broker would store for some plugin to read.
+func isBrokerKey(key string) bool {
+	ofListener := strings.HasPrefix(key, "listener.name.")
+	return slices.ContainsFunc(setting.BrokerRows(), func(row *setting.Row) bool {
+		return key == row.Name || ofListener && strings.HasSuffix(key, "."+row.Name)
+	})
 }
 
 func (s *session) configResources(args []string, loggers bool) (resources []configResource, err error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/klamm/klamm/cmd/klamm/internal/admin"
 	"github.com/klamm/klamm/cmd/klamm/internal/connect"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/protocol"
 )
 
 // resourceFlags has the flag that names each type of resource.
@@ -252,7 +253,7 @@ func resourceText(r admin.Resource) string {
 }
 
 func entryText(a admin.ACL) string {
-	return terminal.Escape(fmt.Sprintf("(principal=%s, host=%s, operation=%s, permissionType=%s)", a.Principal, a.Host, a.Operation, a.Permission))
+	return terminal.Escape(fmt.Sprintf("(principal=%s, host=%s, operation=%s, permissionType=%s)", a.Principal, a.Host, protocol.OperationName(a.Operation), a.Permission))
 }
 
 func entryLines(acls []admin.ACL) string {
