@@ -4,10 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+
+	"github.com/rs/zerolog"
 
 	"github.com/klamm/klamm/broker/internal/cluster/quorum"
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/datadir"
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/internal/vfs"
 )
 
@@ -72,5 +76,22 @@ func RepairControllers(dir string, lostBrokers []int32, confirm func(Survivor) e
 	if err := log.KeepCopy(originals); err != nil {
 		return "", fmt.Errorf("keeping the old metadata log: %w", err)
 	}
-	return originals, log.Refound(records)
+	if err := log.Refound(records); err != nil {
+		return originals, err
+	}
+	recordRepair(dir, survivor, lostBrokers)
+	return originals, nil
+}
+
+// recordRepair leaves an event for the node to find at its start. Like any other, it is not worth failing for.
+func recordRepair(dir string, survivor Survivor, lostBrokers []int32) {
+	recorder := events.New(events.Options{
+		NodeID: survivor.NodeID, Logger: zerolog.Nop(), Peers: func() []events.Peer { return nil },
+		Load: func() ([]byte, error) { return datadir.ReadEventsIn(dir) },
+		Save: func(content []byte) error { return datadir.WriteEventsIn(dir, content) },
+	})
+	defer recorder.Close()
+	recorder.Record(events.Event{Kind: events.ClusterRepaired, Resource: events.Cluster, Details: events.Details{
+		"voters": fmt.Sprint(survivor.Voters), "lost": fmt.Sprint(lostBrokers), "index": strconv.FormatUint(survivor.Index, 10),
+	}})
 }

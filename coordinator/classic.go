@@ -92,8 +92,15 @@ func (c *Coordinator) Heartbeat(ctx context.Context, request *kmsg.HeartbeatRequ
 }
 
 // LeaveGroup removes members, and returns the outcome for each.
-func (c *Coordinator) LeaveGroup(ctx context.Context, id string, leaving []kmsg.LeaveGroupRequestMember) (outcomes []error, err error) {
+// clientIDs has, by member id, the client id with which each had joined.
+func (c *Coordinator) LeaveGroup(ctx context.Context, id string, leaving []kmsg.LeaveGroupRequestMember) (outcomes []error, clientIDs map[string]string, err error) {
+	clientIDs = map[string]string{}
 	commit, err := c.beginOnClassic(ctx, id, func(group groups.ClassicServer) (err error) {
+		for _, leaver := range leaving {
+			if clientID, ok := group.ClientIDOf(leaver.MemberID); ok {
+				clientIDs[leaver.MemberID] = clientID
+			}
+		}
 		outcomes, err = group.Leave(leaving)
 		return err
 	})
@@ -101,12 +108,12 @@ func (c *Coordinator) LeaveGroup(ctx context.Context, id string, leaving []kmsg.
 		for range leaving {
 			outcomes = append(outcomes, err)
 		}
-		return outcomes, nil
+		return outcomes, nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return outcomes, commit.Wait(ctx)
+	return outcomes, clientIDs, commit.Wait(ctx)
 }
 
 func (c *Coordinator) beginOnClassic(ctx context.Context, id string, operation func(groups.ClassicServer) error) (shard.Commit, error) {

@@ -225,6 +225,9 @@ func TestSettingsAndLogLevelsOfARunningBrokerChange(t *testing.T) {
 	s.run("brokers config --loggers -c root=error")
 	require.Regexp(t, `root +broker +ERROR`, s.run("brokers config 1 --loggers"))
 	s.fails("", "brokers config 1 -c node.id=4", "node.id")
+	s.fails("", "brokers config 1 -c log.retention.msec=4", "no setting of a broker")
+	s.fails("", "brokers config -c retention.ms=4", "no setting of a broker")
+	s.run("brokers config 1 -c listener.name.plaintext.max.connections=400")
 	s.fails("", "brokers config 7", "broker 7 is not running")
 	s.fails("", "brokers config x", "not a broker's id")
 }
@@ -244,6 +247,7 @@ func TestRepairOfControllersChangesNothingUnlessTheAnswerIsYes(t *testing.T) {
 		require.Equal(t, answer == "yes\r\n", err == nil, err)
 	}
 	var out strings.Builder
-	require.NoError(t, s.execute("", &out, "repair", "--controllers", "--yes", dir))
+	require.NoError(t, s.execute("", &out, "repair", "--controllers", "--yes", "--lost-brokers", "33", dir))
 	require.Contains(t, out.String(), "the only voter already")
+	require.Contains(t, out.String(), "None of brokers 33")
 }

@@ -40,6 +40,9 @@ func (r *controllersRepair) run(command *cobra.Command, dirs []string) error {
 	}
 	out := command.OutOrStdout()
 	if originals == "" {
+		if len(r.lostBrokers) > 0 {
+			fmt.Fprintf(out, "None of brokers %s is registered. If you meant others, run this again.\n", terminal.IDs(r.lostBrokers))
+		}
 		fmt.Fprintln(out, "This node is the only voter already, so nothing has been changed. Start it.")
 		return nil
 	}
@@ -74,6 +77,9 @@ Any change of the metadata that had not reached this node is lost:
   - Settings, quotas, users and ACLs go back, so access that was revoked may work again.
 Records are lost if no surviving broker has them.
 `, s.NodeID, terminal.Escape(s.ClusterID), s.Term, s.Index, terminal.IDs(s.Voters), terminal.IDs(s.Brokers), s.Topics, s.Partitions)
+	if !slices.Contains(s.Voters, s.NodeID) {
+		fmt.Fprintf(out, "Node %d is no voter. If it was removed, it knows of nothing since; use it only if no voter survives.\n", s.NodeID)
+	}
 	if len(r.lostBrokers) > 0 {
 		fmt.Fprintf(out, "Brokers %s are unregistered, and records that only they have are given up.\n", terminal.IDs(r.lostBrokers))
 	}

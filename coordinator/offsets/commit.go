@@ -43,6 +43,8 @@ type Partition struct {
 	Metadata    string
 	// CommitMs and ExpireMs are zero unless an old client chose them.
 	CommitMs, ExpireMs int64
+	// Previous is set by the coordinator for a commit that names no member: the offset that it replaces, or -1.
+	Previous int64
 	// Err is set by the coordinator if this offset alone was refused.
 	Err error
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -64,22 +65,58 @@ func (c *call) recordPartitions(kind events.Kind, resource string, changed *even
 
 // resetRecorder returns what records a commit once it has its outcome, which may be after
 // the call has ended. It is nil for a member's commit.
+//
+// A consumer that assigns its own partitions sends the very request that a reset does. So a
+// commit counts as a reset only if it goes back, or comes from a tool that does not consume.
 func (c *call) resetRecorder(commit *offsets.Commit) func(err error) {
 	if !commit.NamesNoMember() {
 		return nil
 	}
 	recorder, partitions := c.Events, commit.Partitions
-	event := events.Event{Kind: events.OffsetsReset, Resource: "group:" + commit.Group, Actor: c.actor()}
+	event := events.Event{Kind: events.OffsetsCommitted, Resource: "group:" + commit.Group, Actor: c.actor()}
+	if isAdminTool(c.Header.ClientID) {
+		event.Kind = events.OffsetsReset
+	}
 	return func(err error) {
 		var changed events.Listing
 		for _, p := range partitions {
-			if p.Err == nil {
+			switch {
+			case p.Err != nil, p.Offset == p.Previous:
+			case p.Previous < 0:
 				changed.Add(p.Topic, p.Partition, p.Offset)
+			default:
+				changed.Add(p.Topic, p.Partition, fmt.Sprint(p.Previous, " -> ", p.Offset))
+				if p.Offset < p.Previous {
+					event.Kind = events.OffsetsReset
+				}
 			}
 		}
 		if event.Details = changed.Details(); err == nil && changed.Len() > 0 {
 			recorder.Record(event)
 		}
+	}
+}
+
+// isAdminTool knows the default client ids of Klamm's tools and of Java's admin client.
+func isAdminTool(clientID string) bool {
+	return clientID == "klamm" || clientID == HTTPClientID || strings.HasPrefix(clientID, "adminclient-")
+}
+
+// recordEvictions records the members that somebody else has removed. A member that leaves
+// by itself gives its member id, and comes under the client id with which it joined.
+func (c *call) recordEvictions(group string, leaving []kmsg.LeaveGroupRequestMember, outcomes []error, clientIDs map[string]string) {
+	var evicted []string
+	for i, leaver := range leaving {
+		switch clientID, joined := clientIDs[leaver.MemberID]; {
+		case outcomes[i] != nil:
+		case leaver.MemberID == "" && leaver.InstanceID != nil:
+			evicted = append(evicted, *leaver.InstanceID)
+		case joined && clientID != c.Header.ClientID:
+			evicted = append(evicted, leaver.MemberID)
+		}
+	}
+	if len(evicted) > 0 {
+		c.record(events.MemberEvicted, "group:"+group, events.Details{"members": strings.Join(evicted, " ")})
 	}
 }
 

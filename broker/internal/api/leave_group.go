@@ -19,9 +19,10 @@ func (c *call) leaveGroup(request *kmsg.LeaveGroupRequest) kmsg.Response {
 		leaving = []kmsg.LeaveGroupRequestMember{{MemberID: request.MemberID}}
 	}
 	var outcomes []error
+	var clientIDs map[string]string
 	err := c.checkGroup(kmsg.ACLOperationRead, request.Group)
 	if err == nil {
-		outcomes, err = c.Coordinator.LeaveGroup(c, request.Group, leaving)
+		outcomes, clientIDs, err = c.Coordinator.LeaveGroup(c, request.Group, leaving)
 	}
 	if err == nil && request.Version < 3 {
 		err = outcomes[0]
@@ -31,6 +32,7 @@ func (c *call) leaveGroup(request *kmsg.LeaveGroupRequest) kmsg.Response {
 	if response.ErrorCode = c.groupCode(err); err != nil {
 		return response
 	}
+	c.recordEvictions(request.Group, leaving, outcomes, clientIDs)
 	for i, leaver := range leaving {
 		member := kmsg.NewLeaveGroupResponseMember()
 		member.MemberID, member.InstanceID, member.ErrorCode = leaver.MemberID, leaver.InstanceID, c.groupCode(outcomes[i])

@@ -47,7 +47,9 @@ func TestOneControllerBringsBackAClusterWhoseOthersLostTheirDisks(t *testing.T) 
 
 	require.FileExists(t, filepath.Join(survivor.repairControllers(), "raft.wal"))
 	require.Empty(t, survivor.repairControllers(), "a second run has nothing to do")
+	survivor.http = "127.0.0.1:0"
 	start(t, nodes...)
+	require.Equal(t, []string{"cluster.repaired cluster"}, happenings(siteAt(t, nil, survivor.HTTPAddr()).events("kind=cluster.repaired")))
 	awaitInSync(t, survivor.addr, topic, 3)
 	eventually(t, func(t *assert.CollectT) {
 		require.Equal(t, []int32{1, 2, 3}, idsOf(quorumOf(t, survivor.addr).CurrentVoters))

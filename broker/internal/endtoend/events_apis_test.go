@@ -19,7 +19,7 @@ import (
 var eventless = []kmsg.Key{
 	kmsg.ApiVersions, kmsg.SASLHandshake, kmsg.SASLAuthenticate, kmsg.FindCoordinator,
 	kmsg.Produce, kmsg.Fetch, kmsg.ShareFetch, kmsg.ShareAcknowledge, kmsg.ListOffsets, kmsg.OffsetForLeaderEpoch, kmsg.OffsetFetch,
-	kmsg.JoinGroup, kmsg.SyncGroup, kmsg.Heartbeat, kmsg.LeaveGroup, kmsg.ConsumerGroupHeartbeat, kmsg.ShareGroupHeartbeat,
+	kmsg.JoinGroup, kmsg.SyncGroup, kmsg.Heartbeat, kmsg.ConsumerGroupHeartbeat, kmsg.ShareGroupHeartbeat,
 	kmsg.StreamsGroupHeartbeat, kmsg.StreamsGroupTopologyDescriptionUpdate,
 	kmsg.AddPartitionsToTxn, kmsg.AddOffsetsToTxn, kmsg.TxnOffsetCommit, kmsg.EndTxn,
 	kmsg.DescribeACLs, kmsg.DescribeClientQuotas, kmsg.DescribeCluster, kmsg.DescribeConfigs, kmsg.DescribeDelegationToken, kmsg.DescribeGroups,
@@ -31,7 +31,7 @@ var eventless = []kmsg.Key{
 // recordedElsewhere lists the APIs whose events need more than one request to one broker, and have tests of their own.
 var recordedElsewhere = []kmsg.Key{
 	kmsg.AlterPartitionAssignments, kmsg.ElectLeaders, kmsg.UnregisterBroker, kmsg.InitProducerID, kmsg.AlterReplicaLogDirs,
-	kmsg.AddRaftVoter, kmsg.RemoveRaftVoter, kmsg.UnregisterController,
+	kmsg.AddRaftVoter, kmsg.RemoveRaftVoter, kmsg.UnregisterController, kmsg.LeaveGroup,
 }
 
 func TestEveryAPIThatChangesSomethingRecordsOneEvent(t *testing.T) {
@@ -104,7 +104,7 @@ func TestEveryAPIThatChangesSomethingRecordsOneEvent(t *testing.T) {
 
 	_, err = v.admin.FetchOffsets(t.Context(), "g") // which waits for the coordinator
 	require.NoError(t, err)
-	records("offsets.reset group:g", &kmsg.OffsetCommitRequest{Group: "g", Generation: -1, RetentionTimeMillis: -1, Topics: []kmsg.OffsetCommitRequestTopic{{
+	records("offsets.committed group:g", &kmsg.OffsetCommitRequest{Group: "g", Generation: -1, RetentionTimeMillis: -1, Topics: []kmsg.OffsetCommitRequestTopic{{
 		Topic: topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Partition: 0}, {Partition: 1}},
 	}}})
 	records("offsets.deleted group:g", &kmsg.OffsetDeleteRequest{Group: "g", Topics: []kmsg.OffsetDeleteRequestTopic{{

@@ -106,6 +106,8 @@ func TestDenialsAreRecordedOnceAndListingsAreNoDenials(t *testing.T) {
 	assert.Equal(t, events.Details{"operation": "WRITE"}, recorded[0].Details)
 	assert.Equal(t, events.Denied, recorded[0].Outcome)
 	assert.Equal(t, "stranger", recorded[4].ClientID)
+	assert.NotContains(t, recorded[3].Details, "user")
+	assert.Equal(t, "admin", recorded[4].Details["user"])
 	assert.Equal(t, 5, strings.Count(log.String(), `"level":"warn"`), log.String())
 	assert.NotContains(t, log.String(), "swordfish")
 

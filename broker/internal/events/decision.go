@@ -12,6 +12,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
 )
 
 // Decision is a change of the metadata, as the active controller has decided it.
@@ -201,7 +202,7 @@ func (n *narrator) acl(kind Kind, acl metadata.ACL) {
 	if n.Old.HasACL(acl) != n.New.HasACL(acl) && n.first(fmt.Sprintf("%#v", acl)) {
 		n.add(kind, Resource(acl.ResourceType, acl.ResourceName), Details{
 			"pattern": acl.PatternType.String(), "for": acl.Principal, "host": acl.Host,
-			"operation": acl.Operation.String(), "permission": acl.Permission.String(),
+			"operation": protocol.OperationName(acl.Operation), "permission": acl.Permission.String(),
 		})
 	}
 }

@@ -21,7 +21,7 @@ func (r *Recorder) adopt(events []Event) {
 	}
 }
 
-// maxEventBytes is more than any event of ours takes as JSON, and less than any ring.
+// maxEventBytes is more than any event of ours takes as JSON, and fits in any ring.
 const maxEventBytes = 64 << 10
 
 func (r *Recorder) readFile() {

@@ -25,6 +25,7 @@ const (
 	FeatureChanged        Kind = "feature.changed"
 	ClusterCreated        Kind = "cluster.created"
 	ClusterReset          Kind = "cluster.reset"
+	ClusterRepaired       Kind = "cluster.repaired"
 	ClusterUpgraded       Kind = "cluster.upgraded"
 	MetadataChanged       Kind = "metadata.changed"
 	BrokerJoined          Kind = "broker.joined"
@@ -48,8 +49,10 @@ const (
 	StrayRemoved          Kind = "stray.removed"
 	RecordsDeleted        Kind = "records.deleted"
 	OffsetsReset          Kind = "offsets.reset"
+	OffsetsCommitted      Kind = "offsets.committed"
 	OffsetsDeleted        Kind = "offsets.deleted"
 	GroupDeleted          Kind = "group.deleted"
+	MemberEvicted         Kind = "member.evicted"
 	TransactionAborted    Kind = "transaction.aborted"
 	TransactionCommitted  Kind = "transaction.committed"
 	SchemaRegistered      Kind = "schema.registered"
@@ -66,6 +69,8 @@ const (
 	moves
 	// clients holds the changes that ordinary clients make again and again.
 	clients
+	// commits are apart so that many consumers which assign their own partitions cannot hide a reset.
+	commits
 	replication
 	denials
 	// repeats holds the summaries of every kind, of which a steady repeater makes one each minute.
@@ -99,6 +104,7 @@ var table = [...]row{
 	{FeatureChanged, administration, false, "changed a feature's level"},
 	{ClusterCreated, administration, false, "created the cluster"},
 	{ClusterReset, administration, false, "reset the cluster to its seeded state"},
+	{ClusterRepaired, administration, true, "rebuilt the quorum from one controller"},
 	{ClusterUpgraded, administration, false, "raised the cluster version; a release that supports less can no longer join"},
 	{MetadataChanged, administration, false, "changed the metadata"},
 	{BrokerJoined, administration, false, "a broker is in service"},
@@ -120,10 +126,12 @@ var table = [...]row{
 	{ISRShrank, replication, false, "shrank the ISR"},
 	{ISRExpanded, replication, false, "expanded the ISR"},
 	{RecordsDeleted, clients, false, "deleted records"},
-	{OffsetsReset, clients, false, "set a group's offsets from outside the group"},
+	{OffsetsReset, clients, false, "reset a group's offsets"},
+	{OffsetsCommitted, commits, false, "advanced a group's offsets from outside the group"},
 	{OffsetsDeleted, administration, false, "deleted a group's offsets"},
 	{StrayRemoved, administration, false, "removed a stray log"},
 	{GroupDeleted, administration, false, "deleted a group"},
+	{MemberEvicted, clients, false, "evicted members of a group"},
 	{TransactionAborted, clients, false, "aborted a transaction"},
 	{TransactionCommitted, clients, false, "committed a transaction"},
 	{SchemaRegistered, administration, false, "registered a schema"},
@@ -139,6 +147,14 @@ func (k Kind) row() row {
 		}
 	}
 	return row{kind: k, class: clients}
+}
+
+// class puts a throttle's settings with the moves, since a balance changes them for every batch.
+func (e Event) class() class {
+	if e.Kind == SettingChanged && strings.Contains(e.Details["key"], ".replication.throttled.") {
+		return moves
+	}
+	return e.Kind.row().class
 }
 
 // Is reports whether name is the kind or its family.

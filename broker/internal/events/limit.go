@@ -17,15 +17,16 @@ type limit struct {
 
 var limits = [classCount]limit{
 	clients:     {burst: 5, perActor: 100, total: 500},
+	commits:     {burst: 1, perActor: 20, total: 100},
 	replication: {burst: 10, perActor: 50, total: 50},
 	denials:     {burst: 1, perActor: 20, total: 200},
 }
 
 // likeness is what events that count as repeats have in common.
 type likeness struct {
-	kind                Kind
-	resource, operation string
-	actor               Actor
+	kind                      Kind
+	resource, operation, user string
+	actor                     Actor
 }
 
 type tally struct {
@@ -50,7 +51,7 @@ func (l *limiter) admit(event Event, limit limit) bool {
 	if l.tallies == nil {
 		l.tallies, l.perActor = map[likeness]*tally{}, map[Actor]int{}
 	}
-	key, sender := likeness{event.Kind, event.Resource, event.Details["operation"], event.Actor}, event.sender()
+	key, sender := likeness{event.Kind, event.Resource, event.Details["operation"], event.Details["user"], event.Actor}, event.sender()
 	fresh := tally{admitted: limit.burst}
 	switch {
 	case l.tallies[key] != nil:

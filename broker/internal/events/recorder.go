@@ -62,7 +62,7 @@ func (r *Recorder) Record(event Event) {
 	if r == nil {
 		return
 	}
-	event, class := event.clipped(), event.Kind.row().class
+	event, class := event.clipped(), event.class()
 	event.Outcome = cmp.Or(event.Outcome, OK)
 	r.mutex.Lock()
 	admitted := r.limiters[class].admit(event, limits[class])
@@ -90,7 +90,7 @@ func (r *Recorder) stampAndKeep(event Event) {
 
 // keep needs the mutex.
 func (r *Recorder) keep(event Event) {
-	class := event.Kind.row().class
+	class := event.class()
 	if event.Count > 0 {
 		class = repeats
 	}

@@ -125,6 +125,24 @@ func TestAFloodPushesOutOnlyItsOwnClass(t *testing.T) {
 	})
 }
 
+func TestTheThrottlesOfALargeBalancePushOutNoOtherChange(t *testing.T) {
+	n := newTestNode(t, 1, nil)
+	n.Record(Event{Kind: SettingChanged, Resource: "topic:orders", Details: Details{"key": "retention.ms"}})
+	for i := range 1500 {
+		n.Record(Event{Kind: SettingChanged, Resource: fmt.Sprint("topic:", i), Details: Details{"key": "leader.replication.throttled.replicas", "new": strings.Repeat("1:2,", 250)}})
+	}
+	require.Len(t, n.kept(Filter{Resource: "orders"}), 1)
+}
+
+func TestManyConsumersThatCommitHideNoReset(t *testing.T) {
+	n := newTestNode(t, 1, nil)
+	for i := range 600 {
+		n.Record(Event{Kind: OffsetsCommitted, Resource: fmt.Sprint("group:", i), Actor: Actor{Address: fmt.Sprint(i)}})
+	}
+	n.Record(Event{Kind: OffsetsReset, Resource: "group:billing"})
+	require.Len(t, n.kept(Filter{Resource: "billing"}), 1)
+}
+
 func TestConsumersThatKeepCommittingPushOutNoReset(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := newTestNode(t, 1, nil)

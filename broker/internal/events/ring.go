@@ -9,7 +9,7 @@ import (
 
 // ringBytes bounds each class's events, as JSON. Together they fit in one request between nodes.
 var ringBytes = [classCount]int{
-	administration: 1 << 20, moves: 256 << 10, clients: 256 << 10, replication: 256 << 10, denials: 128 << 10, repeats: 128 << 10,
+	administration: 1 << 20, moves: 256 << 10, clients: 192 << 10, commits: 64 << 10, replication: 256 << 10, denials: 128 << 10, repeats: 128 << 10,
 }
 
 // ring holds the newest events of a class, in time order.

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -26,7 +27,8 @@ func (v *visit) evictMember() (any, error) {
 		return nil, err
 	}
 	var leave func(coordinator int32, group, member string) error
-	switch kind := groupIn(v.node.Observer.Survey(v), group).Type; kind {
+	kind := groupIn(v.node.Observer.Survey(v), group).Type
+	switch kind {
 	case protocol.ClassicGroup, protocol.ConsumerGroup:
 		leave = v.leaveGroup
 	case protocol.ShareGroup:
@@ -39,6 +41,10 @@ func (v *visit) evictMember() (any, error) {
 	err := v.atCoordinator(group, func(coordinator int32) error { return leave(coordinator, group, member) })
 	if errors.Is(err, kerr.UnknownMemberID) {
 		return nil, errorf(http.StatusNotFound, "group %.300q has no member %.300q", group, member)
+	}
+	// The coordinator records a LeaveGroup, but cannot tell these heartbeats from the member's own.
+	if err == nil && (kind == protocol.ShareGroup || kind == protocol.StreamsGroup) {
+		v.node.Events.Record(events.Event{Kind: events.MemberEvicted, Resource: "group:" + group, Actor: actorOf(v.request, v.session), Details: events.Details{"members": member}})
 	}
 	return evictedMember{member}, err
 }

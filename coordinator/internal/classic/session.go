@@ -23,6 +23,14 @@ func (g *Group) Heartbeat(request *kmsg.HeartbeatRequest) error {
 	return nil
 }
 
+// ClientIDOf returns the client id of a member.
+func (g *Group) ClientIDOf(memberID string) (clientID string, ok bool) {
+	if m := g.members[memberID]; m != nil {
+		return m.ClientID, true
+	}
+	return "", false
+}
+
 // Leave serves LeaveGroup, and returns the outcome for each of those leaving.
 func (g *Group) Leave(leaving []kmsg.LeaveGroupRequestMember) ([]error, error) {
 	outcomes := make([]error, len(leaving))

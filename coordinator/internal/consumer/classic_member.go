@@ -155,6 +155,14 @@ func (g *Group) findClassic(memberID string, instanceID *string, generation int3
 	return m, nil
 }
 
+// ClientIDOf returns the client id of a member.
+func (g *Group) ClientIDOf(memberID string) (clientID string, ok bool) {
+	if m := g.Members[memberID]; m != nil {
+		return m.ClientID, true
+	}
+	return "", false
+}
+
 // Leave serves LeaveGroup, with which an administrator can remove modern members too.
 func (g *Group) Leave(leaving []kmsg.LeaveGroupRequestMember) ([]error, error) {
 	outcomes := make([]error, len(leaving))

@@ -21,6 +21,7 @@ type ClassicServer interface {
 	Sync(*kmsg.SyncGroupRequest) (*classic.SyncReply, error)
 	Heartbeat(*kmsg.HeartbeatRequest) error
 	Leave([]kmsg.LeaveGroupRequestMember) ([]error, error)
+	ClientIDOf(memberID string) (clientID string, ok bool)
 }
 
 // Classic returns the group for the request of a classic member.

@@ -118,7 +118,7 @@ func (m *classicMember) beatFor(d time.Duration) {
 
 func (m *classicMember) leave(reason string) {
 	m.f.Helper()
-	outcomes, err := m.f.LeaveGroup(m.f.Context(), group, []kmsg.LeaveGroupRequestMember{{MemberID: m.id(), Reason: &reason}})
+	outcomes, _, err := m.f.LeaveGroup(m.f.Context(), group, []kmsg.LeaveGroupRequestMember{{MemberID: m.id(), Reason: &reason}})
 	require.NoError(m.f, err)
 	require.Equal(m.f, []error{nil}, outcomes)
 }

@@ -249,7 +249,7 @@ func TestAbsentStaticMemberKeepsItsPlaceThroughARebalance(t *testing.T) {
 		pass(rebalanceTimeout)
 		assert.Len(f, newcomer.admitted(join).Members, 2)
 
-		outcomes, err := f.LeaveGroup(f.Context(), group, []kmsg.LeaveGroupRequestMember{{InstanceID: new("i")}, {InstanceID: new("j")}})
+		outcomes, _, err := f.LeaveGroup(f.Context(), group, []kmsg.LeaveGroupRequestMember{{InstanceID: new("i")}, {InstanceID: new("j")}})
 		require.NoError(f, err)
 		assert.Equal(f, []error{nil, kerr.UnknownMemberID}, outcomes)
 	})

@@ -71,7 +71,7 @@ func (f *fixture) room() int {
 			f.isCode(kerr.GroupMaxSizeReached, response.ErrorCode)
 			return true
 		}
-		_, err := f.LeaveGroup(f.Context(), "probe", []kmsg.LeaveGroupRequestMember{{MemberID: response.MemberID}})
+		_, _, err := f.LeaveGroup(f.Context(), "probe", []kmsg.LeaveGroupRequestMember{{MemberID: response.MemberID}})
 		require.NoError(f, err)
 		return false
 	})

@@ -93,7 +93,7 @@ func TestClassicMemberIsCalledBackWhenItsPartitionsAreFree(t *testing.T) {
 		assert.ErrorIs(f, old.heartbeat(), kerr.RebalanceInProgress)
 		assert.Len(f, old.round(), 2)
 
-		outcomes, err := f.LeaveGroup(f.Context(), group, []kmsg.LeaveGroupRequestMember{{InstanceID: new("i")}, {MemberID: old.id()}})
+		outcomes, _, err := f.LeaveGroup(f.Context(), group, []kmsg.LeaveGroupRequestMember{{InstanceID: new("i")}, {MemberID: old.id()}})
 		require.NoError(f, err)
 		assert.Equal(f, []error{nil, nil}, outcomes)
 		assert.Equal(f, "consumer Empty", f.listing())

@@ -46,6 +46,12 @@ func (s *State) Commit(commit *offsets.Commit) error {
 			p.Err = kerr.OffsetMetadataTooLarge
 			continue
 		}
+		if commit.NamesNoMember() {
+			p.Previous = -1
+			if entry, ok := s.offsets.Get(commit.Group, p.TopicPartition); ok {
+				p.Previous = entry.Offset
+			}
+		}
 		s.offsets.Add(commit.Group, p.TopicPartition, &offsets.Entry{
 			Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, Metadata: p.Metadata, TopicID: p.TopicID,
 			CommitMs: cmp.Or(p.CommitMs, nowMs), ExpireMs: cmp.Or(p.ExpireMs, -1),

@@ -20,6 +20,24 @@ const minReloginInterval = time.Second
 // errCredentials is the same for an unknown user and a wrong password.
 var errCredentials = errors.New("invalid username or password")
 
+// knownUserError is a refusal of a user who exists. Its text, which the client gets, does not say so.
+type knownUserError struct {
+	error
+	user string
+}
+
+// KnownUser gives the failed login's event its name.
+func (e knownUserError) KnownUser() string { return e.user }
+func (e knownUserError) Unwrap() error     { return e.error }
+
+// refuse returns errCredentials. It keeps only a name that is a user's, since people type passwords in that place too.
+func refuse(user string, exists bool) error {
+	if exists {
+		return knownUserError{errCredentials, user}
+	}
+	return errCredentials
+}
+
 // Login is the SASL state of one connection. A nil Login is that of a listener without SASL.
 type Login struct {
 	realm   *Realm

@@ -32,7 +32,7 @@ func newPlain(options map[string]string) (func() conversation, error) {
 		expected, known := digests[fields[1]]
 		given := sha256.Sum256([]byte(fields[2]))
 		if subtle.ConstantTimeCompare(expected[:], given[:]) != 1 || !known {
-			return nil, nil, errCredentials
+			return nil, nil, refuse(fields[1], known)
 		}
 		return nil, &identity{user: fields[1]}, checkAuthorizationID(fields[0], fields[1])
 	}

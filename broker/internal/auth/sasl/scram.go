@@ -85,7 +85,8 @@ func (e *scramExchange) challenge(message string, image *metadata.Image) (string
 		credential = e.node
 	}
 	if credential == nil {
-		return "", errCredentials
+		// A user may have a credential for the other mechanism alone.
+		return "", refuse(user, image.Credential(user, scramSchemeNamed(scram256Name).id) != nil || image.Credential(user, scramSchemeNamed(scram512Name).id) != nil)
 	}
 	e.credential, e.gs2Header, e.nonce = credential, fields[0]+","+fields[1]+",", nonce+rand.Text()
 	challenge := fmt.Sprintf("r=%s,s=%s,i=%d", e.nonce, base64.StdEncoding.EncodeToString(credential.Salt), credential.Iterations)
@@ -108,11 +109,11 @@ func (e *scramExchange) verify(message string) (signature []byte, err error) {
 	signed := e.transcript + message[:at]
 	clientKey := e.scheme.sign(e.credential.StoredKey, signed)
 	if len(proof) != len(clientKey) {
-		return nil, errCredentials
+		return nil, refuse(e.claimed.user, !e.claimed.viaToken)
 	}
 	subtle.XORBytes(clientKey, clientKey, proof)
 	if !hmac.Equal(e.scheme.digest(clientKey), e.credential.StoredKey) {
-		return nil, errCredentials
+		return nil, refuse(e.claimed.user, !e.claimed.viaToken)
 	}
 	return e.scheme.sign(e.credential.ServerKey, signed), nil
 }

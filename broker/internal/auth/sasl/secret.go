@@ -40,15 +40,19 @@ func (r *Realm) LogIn(ctx context.Context, session *auth.Session, secret Secret,
 	// Only failing them all is slowed down, not being unknown to the first.
 	prompt := *r
 	prompt.failureDelay = 0
+	refusal := errors.New("the credentials are not valid")
 	for _, name := range r.names {
 		if client := secret.as(name); client != nil {
-			if login := prompt.Begin(session); login.play(ctx, client, image) == nil {
+			login := prompt.Begin(session)
+			if err := login.play(ctx, client, image); err == nil {
 				return login.expires, nil
+			} else if known, ok := errors.AsType[knownUserError](err); ok {
+				refusal = knownUserError{refusal, known.user}
 			}
 		}
 	}
 	r.Begin(session).delay(ctx)
-	return time.Time{}, errors.New("the credentials are not valid")
+	return time.Time{}, refusal
 }
 
 func (l *Login) play(ctx context.Context, client kgosasl.Mechanism, image *metadata.Image) error {
