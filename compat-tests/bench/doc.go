@@ -10,8 +10,9 @@
 // TestDurability runs Klamm with its default settings, under which it syncs before
 // it acknowledges, and fails if it misses a target. The other tests run it with
 // klamm.sync.acks=false, as durable as Kafka, and fail only on a wrong answer.
-// TestRegistry and TestGrowth are the exceptions. One holds the schema registry to its
-// targets, and the other bounds how costs grow with ten times the size.
+// There are three exceptions. TestRegistry holds the schema registry to its targets,
+// TestGrowth bounds how costs grow with ten times the size, and TestMetrics bounds
+// what the metrics cost a Produce.
 //
 // With -before, an earlier klamm binary takes turns too, in TestCompare and
 // TestDurability/default, and a row fails if it has become over 5% worse.
