@@ -50,6 +50,9 @@ func (n *node) eventPeers() (peers []events.Peer) {
 		}
 	}
 	for id, address := range n.cluster.Controllers() {
+		if image.Voter(id).Removed() {
+			continue // the others have copies of its events, and it may be gone for good
+		}
 		if n.self.ControllerListener != "" && id != n.self.ID && (!n.self.Broker || image.Broker(id) == nil) {
 			add(id, func(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 				return n.peers.RequestControllerOnce(ctx, address, request)

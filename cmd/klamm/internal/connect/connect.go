@@ -28,10 +28,11 @@ type Properties map[string]string
 // ParsePairs reads the KEY=VALUE arguments of a flag.
 func ParsePairs(flag string, pairs []string) (Properties, error) {
 	parsed := Properties{}
-	for _, pair := range pairs {
+	for i, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return nil, fmt.Errorf("%s %q is not KEY=VALUE", flag, pair)
+			// The text is not shown, since it may be a password.
+			return nil, fmt.Errorf("%s number %d is not KEY=VALUE", flag, i+1)
 		}
 		parsed[key] = value
 	}

@@ -32,3 +32,8 @@ func FuzzJAASPassword(f *testing.F) {
 		require.Equal(t, []string{"alice", password}, []string{user, read})
 	})
 }
+
+func TestAMalformedPairIsNotShown(t *testing.T) {
+	_, err := ParsePairs("-c", []string{"a=b", "ssl.key.password:hunter2"})
+	require.EqualError(t, err, "-c number 2 is not KEY=VALUE")
+}
