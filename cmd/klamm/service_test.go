@@ -18,7 +18,7 @@ import (
 
 func TestServiceReportsItsStateAndReloadsItsStoresOnSIGHUP(t *testing.T) {
 	t.Parallel()
-	dir, err := os.MkdirTemp("", "") // the path of a socket must be short
+	dir, err := os.MkdirTemp("", "") //nolint:usetesting // the path of a socket must be short
 	require.NoError(t, err)
 	defer os.RemoveAll(dir)
 	manager, err := net.ListenPacket("unixgram", filepath.Join(dir, "notify"))

@@ -118,7 +118,7 @@ func TestPrometheusWatchesACluster(t *testing.T) {
 		}
 		for _, misspelt := range []query{
 			{Expr: `rate(klamm_request_total[1m])`}, {Expr: `sum by (broker) (klamm_connections)`}, {Expr: `klamm_connections{broker!~"1"}`},
-			{Expr: `klamm_requests_total{api="Produse"}`}, {Expr: `klamm_request_errors_total{code=~"TIMED_OUT"}`}, {`klamm_connections`, "{{broker}}"},
+			{Expr: `klamm_requests_total{api="Publish"}`}, {Expr: `klamm_request_errors_total{code=~"TIMED_OUT"}`}, {`klamm_connections`, "{{broker}}"},
 		} {
 			assert.NotEmpty(t, p.unknownNames(t, misspelt), misspelt.Expr)
 		}

@@ -39,7 +39,7 @@ func makeCgroup(t *testing.T, limit int) string {
 			parent, limitFile = filepath.Join(parent, "memory", path), "memory.limit_in_bytes"
 		}
 	}
-	dir, err := os.MkdirTemp(parent, "klamm-overload-")
+	dir, err := os.MkdirTemp(parent, "klamm-overload-") //nolint:usetesting // a cgroup is a directory under its parent
 	require.NoError(t, err, "this target needs the right to make a cgroup")
 	t.Cleanup(func() { require.NoError(t, os.Remove(dir)) })
 	require.NoError(t, os.WriteFile(filepath.Join(dir, limitFile), []byte(strconv.Itoa(limit)), 0o644))

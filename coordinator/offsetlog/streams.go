@@ -1,8 +1,7 @@
 package offsetlog
 
 import (
-	"net"
-	"strconv"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -39,7 +38,7 @@ func streamsMember(r *record.Reader) object {
 	m := streams.DecodeMemberMetadata(r)
 	var endpoint string
 	if m.Endpoint != nil {
-		endpoint = net.JoinHostPort(m.Endpoint.Host, strconv.Itoa(int(m.Endpoint.Port)))
+		endpoint = fmt.Sprintf("%s:%d", m.Endpoint.Host, m.Endpoint.Port)
 	}
 	return object{
 		{"instanceId", m.InstanceID}, {"rack", m.RackID}, {"clientId", m.ClientID}, {"host", m.ClientHost}, {"rebalanceTimeoutMs", m.RebalanceTimeoutMs},

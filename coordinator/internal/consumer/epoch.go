@@ -14,7 +14,7 @@ import (
 // updateMember records what a member says of itself, and begins a new epoch if that
 // or the cluster's topics call for one. A static member takes over the
 // partitions of predecessor, if there is one, with no new epoch.
-func (g *Group) updateMember(client view.Client, id string, next MemberMetadata, predecessor *member) (*member, error) {
+func (g *Group) updateMember(id string, next MemberMetadata, predecessor *member) (*member, error) {
 	m, metadata := g.Members[id], g.Broker.Metadata()
 	stale := !g.IsChecked(metadata)
 	if m != nil && predecessor == nil && !stale && m.equal(&next) {

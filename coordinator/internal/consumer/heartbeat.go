@@ -173,7 +173,7 @@ func (g *Group) step(client view.Client, id string, next MemberMetadata, predece
 	known := cmp.Or(predecessor, g.Members[id])
 	resubscribed := known != nil && !known.sameSubscription(&next)
 	epoch := g.Epoch()
-	m, err := g.updateMember(client, id, next, predecessor)
+	m, err := g.updateMember(id, next, predecessor)
 	if err != nil {
 		return nil, err
 	}

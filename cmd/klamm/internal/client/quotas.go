@@ -67,7 +67,7 @@ func parseEntity(args []string) (entity kadm.ClientQuotaEntity, err error) {
 		case part.Name != nil && *part.Name == "*":
 			return nil, fmt.Errorf("%s would be one whose name is *; for all, write default-%s", arg, strings.TrimSuffix(arg, "=*"))
 		case part.Type == admin.UserEntity && part.Name != nil && strings.HasPrefix(*part.Name, "User:"):
-			return nil, fmt.Errorf("%s: a quota names a user without User:", arg)
+			return nil, fmt.Errorf("%s: a quota names a user without the prefix \"User:\"", arg)
 		case len(entity) > 0 && entity[0].Type == part.Type:
 			return nil, errors.New("name one entity: a user, a client, a user with a client, or an ip")
 		}
