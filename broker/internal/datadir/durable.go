@@ -16,7 +16,7 @@ func (s *Set) replace(dir, name string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(content)
+	_, err = file.WriteAt(content, 0)
 	if err == nil && !s.noSync {
 		err = file.Sync()
 	}
