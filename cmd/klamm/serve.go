@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/klamm/klamm/broker"
+	"github.com/klamm/klamm/cmd/klamm/internal/resident"
 	"github.com/klamm/klamm/cmd/klamm/internal/tempdir"
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 )
@@ -110,6 +111,7 @@ func awaitEnd(ctx context.Context, running *broker.Broker, reloads <-chan struct
 // start returns a broker that is ready, and what stops it. An ephemeral one's data goes even if the process is killed.
 func (f *serveFlags) start(ctx context.Context, config broker.Config) (running *broker.Broker, stop func() error, err error) {
 	limitMemory()
+	_ = resident.Trim() // the broker works the same without it
 	cleanUp := func() error { return nil }
 	if f.ephemeral {
 		dir, err := tempdir.Make()
