@@ -111,7 +111,6 @@ func awaitEnd(ctx context.Context, running *broker.Broker, reloads <-chan struct
 // start returns a broker that is ready, and what stops it. An ephemeral one's data goes even if the process is killed.
 func (f *serveFlags) start(ctx context.Context, config broker.Config) (running *broker.Broker, stop func() error, err error) {
 	limitMemory()
-	_ = resident.Trim() // the broker works the same without it
 	cleanUp := func() error { return nil }
 	if f.ephemeral {
 		dir, err := tempdir.Make()
@@ -123,6 +122,7 @@ func (f *serveFlags) start(ctx context.Context, config broker.Config) (running *
 	if running, err = broker.Start(ctx, config); err != nil {
 		return nil, nil, errors.Join(err, cleanUp())
 	}
+	resident.TrimSoon()
 	return running, func() error { return errors.Join(running.Close(), cleanUp()) }, nil
 }
 

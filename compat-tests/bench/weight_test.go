@@ -38,10 +38,16 @@ func weigh(t *testing.T, contender *server) []float64 {
 		require.Less(t, time.Since(began), rig.Patience)
 		time.Sleep(max(time.Since(began)/100, 200*time.Microsecond))
 	}
-	client := rig.Client(t, cluster.Addrs(), kgo.AllowAutoTopicCreation(), kgo.UnknownTopicRetries(-1))
-	require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "first"}).FirstErr())
-	startup := time.Since(began)
-	client.Close()
+	produce := func(topic string) time.Time {
+		client := rig.Client(t, cluster.Addrs(), kgo.AllowAutoTopicCreation(), kgo.UnknownTopicRetries(-1))
+		defer client.Close()
+		require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: topic}).FirstErr())
+		return time.Now()
+	}
+	startup := produce("first").Sub(began)
+	// Klamm unmaps its binary soon after the start. The pages that serving needs must count.
+	time.Sleep(time.Second)
+	produce("second")
 
 	s := fromCluster(contender.name, cluster)
 	s.settle(t)

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Trim unmaps the binary's code and constants. They stay in the page cache, and
+// trim unmaps the binary's code and constants. They stay in the page cache, and
 // what is used again comes back from there.
-func Trim() error {
+func trim() error {
 	binary, err := os.Executable()
 	if err != nil {
 		return err

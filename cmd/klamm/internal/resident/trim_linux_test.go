@@ -19,5 +19,5 @@ func TestOnlyWhatStillEqualsTheBinaryIsUnmapped(t *testing.T) {
 		entry("6000-7000 r-xp 0 fe:00 8  /lib/libc.so.6", 0, 0) +
 		entry("7000-8000 r-xp 0 00:00 0", 0, 0)
 	require.Equal(t, []mapping{{0x1000, 0x2000}, {0x2000, 0x3000}}, unchanged(smaps, "/my bin/klamm"))
-	require.NoError(t, Trim())
+	require.NoError(t, trim())
 }

@@ -2,5 +2,4 @@
 
 package resident
 
-// Trim does nothing here.
-func Trim() error { return nil }
+func trim() error { return nil }
