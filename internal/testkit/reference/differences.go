@@ -151,6 +151,11 @@ var Differences = []Difference{
 		"Clients send 0 to mean that they need not wait for leaders, not that the request should fail",
 	},
 	{
+		"cordon",
+		"A fenced broker's `cordoned.log.dirs` can be set to `*` through another broker. The controller places partitions around a broker only if it has that dynamic value, and not for a static one or a list of all its directories",
+		"A dead broker can be decommissioned. Only a broker knows its own directories",
+	},
+	{
 		"log-move",
 		"AlterReplicaLogDirs waits up to 5 s for its moves. Until a longer one ends, DescribeLogDirs lists a future replica with a size and lag of 0",
 		"The reply tells whether a quick move worked. A move copies files, and has no offset to report",
