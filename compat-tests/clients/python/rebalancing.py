@@ -62,7 +62,8 @@ def names_before_patterns(earlier):
     def expect(subscription, *steps):
         events.clear()
         consumer.subscribe(subscription, on_assign=lambda _, partitions: partitions and events.append(named(partitions)))
-        until(f"{steps}", lambda: len(events) >= len(steps) or named(consumer.assignment()) == all_of(sum(steps, [])), lambda: poll(consumer))
+        wanted = all_of(sum(steps, []))
+        until(f"{steps}", lambda: len(events) >= len(steps) or named(consumer.assignment()) == wanted, lambda: poll(consumer))
         assert events == [all_of(step) for step in steps], events
 
     if earlier:
