@@ -121,6 +121,21 @@ func readKeytab(path string, owner *Principal) (k keys, err error) {
 	return k, nil
 }
 
+// newest returns the keys of the highest version. The library would choose by their
+// timestamps, which are in whole seconds and need not follow the versions.
+func (k keys) newest() *keytab.Keytab {
+	table := keytab.New()
+	for _, entry := range k.table.Entries {
+		if len(table.Entries) > 0 && entry.KVNO > table.Entries[0].KVNO {
+			table.Entries = nil
+		}
+		if len(table.Entries) == 0 || entry.KVNO == table.Entries[0].KVNO {
+			table.Entries = append(table.Entries, entry)
+		}
+	}
+	return table
+}
+
 // apRequest is a client's first message, opened with a service's key.
 type apRequest struct {
 	// client is whom the KDC issued the ticket to, and claimed is who the sender says it is.
@@ -274,7 +289,7 @@ func ticketIn(reply messages.KDCRepFields, user Principal) *ticket {
 // logIn asks the KDC for a ticket-granting ticket.
 func (k keys) logIn(c *Config, user Principal) (t *ticket, err error) {
 	defer survive(&err, "the KDC's reply")
-	kdc := kdcClient(c, user, k.table)
+	kdc := kdcClient(c, user, k.newest())
 	defer kdc.Destroy()
 	if len(kdc.Config.LibDefaults.DefaultTktEnctypeIDs) == 0 {
 		return nil, fmt.Errorf("the keytab has no AES key of %v", user)
