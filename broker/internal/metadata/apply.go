@@ -19,7 +19,7 @@ func (m *Image) Apply(index uint64, records []Record) (Change, error) {
 	next.topicsByName, next.topicsByID = m.topicsByName.fork(), m.topicsByID.fork()
 	next.configs, next.acls = m.configs.fork(), m.acls.fork()
 	next.quotas, next.credentials = m.quotas.fork(), m.credentials.fork()
-	next.delegationTokens = m.delegationTokens.fork()
+	next.delegationTokens, next.mirrors = m.delegationTokens.fork(), m.mirrors.fork()
 
 	e := edit{Change: Change{Old: m, New: &next}, listed: make(map[protocol.UUID]bool)}
 	for i, record := range records {
@@ -54,7 +54,8 @@ func (e *edit) putTopic(topic *Topic) {
 func (e *edit) ownTopic(id protocol.UUID) *Topic {
 	topic := e.New.TopicByID(id)
 	if topic != nil && topic == e.Old.TopicByID(id) {
-		topic = &Topic{Name: topic.Name, ID: id, Partitions: slices.Clone(topic.Partitions), Grows: topic.Grows}
+		topic = new(*topic)
+		topic.Partitions = slices.Clone(topic.Partitions)
 		e.putTopic(topic)
 	}
 	return topic

@@ -21,7 +21,7 @@ type Change struct {
 	ACLs   []ACL
 	Quotas []map[string]*string
 	// These say which other parts changed.
-	Brokers, BrokerConfigs, GroupConfigs, Features, Credentials bool
+	Brokers, BrokerConfigs, GroupConfigs, Features, Credentials, Mirrors bool
 	// ViaSnapshot says that a snapshot lies between the images. What New lacks may
 	// then never have been removed: restored controllers may have forgotten it.
 	ViaSnapshot bool
@@ -35,6 +35,7 @@ func Diff(from, to *Image) Change {
 		Brokers:     !slices.EqualFunc(from.brokers, to.brokers, deepEqual),
 		Features:    !maps.Equal(from.features, to.features),
 		Credentials: differ(&from.credentials, &to.credentials),
+		Mirrors:     differ(&from.mirrors, &to.mirrors),
 	}}
 	for _, acl := range differences(&from.acls, &to.acls, (*ACL).key) {
 		e.ACLs = append(e.ACLs, *acl)
@@ -49,7 +50,8 @@ func Diff(from, to *Image) Change {
 	}
 	for topic := range to.Topics() {
 		old := from.TopicByID(topic.ID)
-		if old == nil || old.Grows != topic.Grows || old != topic && !slices.EqualFunc(old.Partitions, topic.Partitions, (*Partition).Equal) {
+		if old == nil || old.Grows != topic.Grows || !deepEqual(old.Mirroring, topic.Mirroring) ||
+			old != topic && !slices.EqualFunc(old.Partitions, topic.Partitions, (*Partition).Equal) {
 			e.touch(topic.ID)
 		}
 	}

@@ -37,6 +37,7 @@ type Image struct {
 	quotas                   tree[*Quota]
 	credentials              tree[*Credential]
 	delegationTokens         tree[*DelegationToken]
+	mirrors                  tree[*Mirror]
 
 	deletedTopics []protocol.UUID
 

@@ -34,6 +34,9 @@ var kinds = []kind{
 	kindOf[RemoveDelegationTokenRecord](19, 2),
 	kindOf[VoterRecord](20, 2),
 	kindOf[DeletedTopicsRecord](21, 2),
+	kindOf[MirrorRecord](22, 2),
+	kindOf[RemoveMirrorRecord](23, 2),
+	kindOf[MirroringRecord](24, 2),
 }
 
 type kind struct {

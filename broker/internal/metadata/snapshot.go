@@ -65,6 +65,9 @@ func (m *Image) eachRecord(emit func(Record)) {
 		if topic.Grows {
 			emit(&TopicGrowthRecord{ID: topic.ID, Grows: true})
 		}
+		if topic.Mirroring != nil {
+			emit(&MirroringRecord{TopicID: topic.ID, Mirroring: *topic.Mirroring})
+		}
 		for index, partition := range topic.Partitions {
 			emit(&PartitionRecord{TopicID: topic.ID, Index: int32(index), Partition: *partition})
 		}
@@ -86,6 +89,9 @@ func (m *Image) eachRecord(emit func(Record)) {
 	}
 	for token := range m.DelegationTokens() {
 		emit(&DelegationTokenRecord{DelegationToken: *token})
+	}
+	for mirror := range m.Mirrors() {
+		emit(&MirrorRecord{Mirror: *mirror})
 	}
 }
 

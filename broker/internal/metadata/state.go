@@ -54,6 +54,8 @@ type Topic struct {
 	// Grows says that the topic was created with the default number of replicas, in
 	// a cluster with too few brokers for all of them, and gains the rest as brokers join.
 	Grows bool
+	// Mirroring is nil unless a mirror created the topic.
+	Mirroring *Mirroring
 }
 
 // Partition returns the partition at an index, or nil if there is none or the topic is nil.

@@ -1,0 +1,111 @@
+package metadata
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/klamm/klamm/protocol"
+)
+
+// Mirror is a standing order to copy topics from another cluster, the source.
+type Mirror struct {
+	Name string
+	// ID tells a mirror from an earlier one of the same name.
+	ID              protocol.UUID
+	SourceClusterID string
+	// Client holds the settings of a Kafka client of the source, from bootstrap.servers
+	// to its credentials. They are secret, and no answer, event or log line shows them.
+	Client map[string]string
+	// Topics holds the patterns of the topics to copy. With none, all are copied.
+	Topics []string
+	// Since is the time in milliseconds from which records are copied, or 0 for all.
+	Since int64
+	ACLs  bool
+}
+
+// Mirror returns a mirror, or nil.
+func (m *Image) Mirror(name string) *Mirror { return m.mirrors.get(name) }
+
+// Mirrors yields every mirror, by name.
+func (m *Image) Mirrors() iter.Seq[*Mirror] { return m.mirrors.values() }
+
+// MirrorState is how far a mirrored topic has got on its way to being an ordinary one.
+type MirrorState int8
+
+// The numbers are on disk.
+const (
+	// Copying is the state in which leaders append what the source has.
+	Copying MirrorState = iota
+	// Stopped says that the source's log no longer continues the copy.
+	Stopped
+	// Promoting is the state in which leaders copy no more, and abort the source's open transactions.
+	Promoting
+	// Promoted says that the topic takes writes like any other.
+	Promoted
+)
+
+// Mirroring ties a topic to the mirror that created it.
+type Mirroring struct {
+	MirrorID protocol.UUID
+	// SourceID is the topic's id in the source, or zero if the source gives none.
+	SourceID protocol.UUID
+	State    MirrorState
+	// Reason says why the topic is Stopped.
+	Reason string
+}
+
+// ReadOnly reports whether a mirror alone may write to the topic.
+func (t *Topic) ReadOnly() bool { return t.Mirroring != nil && t.Mirroring.State != Promoted }
+
+// MirrorRecord adds a mirror, or replaces the one with its name.
+type MirrorRecord struct{ Mirror }
+
+func (r *MirrorRecord) fields(c *codec) {
+	c.string(&r.Name)
+	c.uuid(&r.ID)
+	c.string(&r.SourceClusterID)
+	dictionary(c, &r.Client, (*codec).string)
+	list(c, &r.Topics, (*codec).string)
+	integer(c, &r.Since)
+	c.bool(&r.ACLs)
+}
+
+func (r *MirrorRecord) apply(e *edit) error {
+	e.New.mirrors.set(r.Name, new(r.Mirror))
+	e.Mirrors = true
+	return nil
+}
+
+// RemoveMirrorRecord removes a mirror, and leaves its topics as they are.
+type RemoveMirrorRecord struct{ Name string }
+
+func (r *RemoveMirrorRecord) fields(c *codec) { c.string(&r.Name) }
+
+func (r *RemoveMirrorRecord) apply(e *edit) error {
+	e.New.mirrors.delete(r.Name)
+	e.Mirrors = true
+	return nil
+}
+
+// MirroringRecord sets a topic's [Mirroring].
+type MirroringRecord struct {
+	TopicID protocol.UUID
+	Mirroring
+}
+
+func (r *MirroringRecord) fields(c *codec) {
+	c.uuid(&r.TopicID)
+	c.uuid(&r.MirrorID)
+	c.uuid(&r.SourceID)
+	integer(c, &r.State)
+	c.string(&r.Reason)
+}
+
+func (r *MirroringRecord) apply(e *edit) error {
+	topic := e.ownTopic(r.TopicID)
+	if topic == nil {
+		return fmt.Errorf("no topic has id %s", r.TopicID)
+	}
+	topic.Mirroring = new(r.Mirroring)
+	return nil
+}
