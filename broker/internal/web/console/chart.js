@@ -4,7 +4,6 @@ import { h } from './dom.js';
 import { count, duration, plural } from './format.js';
 import { empty } from './parts.js';
 
-const usualWidth = 1198;
 const height = 200;
 const tickWidth = 90;
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
@@ -35,9 +34,7 @@ function gridStep(value) {
 export function lagChart(points) {
   if (points.length < 2) return empty('The chart begins with the group’s first commits.');
   // Drawn at the size that it is shown, so that its labels keep theirs.
-  const card = h('div', { className: 'card' }, draw(points, usualWidth));
-  new ResizeObserver(() => card.clientWidth && card.replaceChildren(draw(points, card.clientWidth))).observe(card);
-  return card;
+  return h('div', { className: 'card' }, draw(points, Math.min(document.body.clientWidth - 26, 1198)));
 }
 
 /**

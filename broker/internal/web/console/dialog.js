@@ -9,35 +9,57 @@ let noticeTimer = 0;
 /**
  * The dialog stays open with the error if act fails. Otherwise a sentence that
  * act returns is announced, and an element takes the form's place.
- * @param {{title: string, verb: string, danger?: boolean, act: () => Promise<string | HTMLElement>}} purpose
+ *
+ * Enter in a field acts only with onEnter, which is for a form that is harmless or has the user type a confirmation.
+ * @param {{title: string, verb: string, danger?: boolean, onEnter?: boolean, act: () => Promise<string | HTMLElement>}} purpose
  * @param {...Child} content
  */
-export function openDialog({ title, verb, danger, act }, ...content) {
+export function openDialog({ title, verb, danger, onEnter, act }, ...content) {
   const problem = h('p', { className: 'problem critical', role: 'alert', hidden: true });
+  const cancel = button('Cancel', () => dialog.close());
   const submit = h('button', { type: 'submit', className: danger ? 'primary danger' : 'primary' }, verb);
-  const form = h('form', {}, h('h2', {}, title), ...content, problem, h('div', { className: 'bar' }, button('Cancel', () => dialog.close()), submit));
-  const dialog = h('dialog', { ariaLabel: title, onclose: () => dialog.remove() }, form);
+  const form = h('form', {}, h('h2', {}, title), ...content, problem, h('div', { className: 'bar' }, cancel, submit));
+  const dialog = h('dialog', { ariaLabel: title, onclose: () => dialog.open || dialog.remove() }, form);
+
+  function open() {
+    if (dialog.open) return;
+    document.body.append(dialog);
+    dialog.showModal();
+  }
+  /**
+   * A request that has left cannot be taken back, so nothing offers to.
+   * @param {boolean} acting
+   */
+  function setActing(acting) {
+    submit.disabled = cancel.disabled = acting;
+    submit.textContent = acting ? 'Working…' : verb;
+    dialog.setAttribute('closedby', acting ? 'none' : 'closerequest');
+  }
+  dialog.oncancel = (event) => cancel.disabled && event.preventDefault();
   form.oninput = () => (problem.hidden = true);
+  form.addEventListener('keydown', (event) => {
+    if (event.key === 'Enter' && !onEnter && event.target instanceof Element && event.target.matches('input, select')) event.preventDefault();
+  });
   form.onsubmit = async (event) => {
     event.preventDefault();
-    submit.disabled = true;
-    try {
-      const outcome = await act();
-      if (typeof outcome === 'string') {
-        announce(outcome);
-        return dialog.close();
-      }
-      const done = button('Done', () => dialog.close(), 'primary');
-      form.replaceChildren(h('h2', {}, title), outcome, h('div', { className: 'bar' }, done));
-      done.focus();
-    } catch (error) {
-      Object.assign(problem, { hidden: false, textContent: messageOf(error) });
-      submit.disabled = false;
-      submit.focus();
+    setActing(true);
+    const outcome = await act().catch((error) => new Error(messageOf(error)));
+    setActing(false);
+    if (typeof outcome === 'string') {
+      announce(outcome);
+      return dialog.close();
     }
+    // Leaving the page closes the dialog, but must not hide how the action ended.
+    open();
+    if (outcome instanceof Error) {
+      Object.assign(problem, { hidden: false, textContent: outcome.message });
+      return submit.focus();
+    }
+    const done = button('Done', () => dialog.close(), 'primary');
+    form.replaceChildren(h('h2', {}, title), outcome, h('div', { className: 'bar' }, done));
+    done.focus();
   };
-  document.body.append(dialog);
-  dialog.showModal();
+  open();
   return form;
 }
 
@@ -47,7 +69,7 @@ export function sideBySide(...fields) {
 }
 
 /** @param {string} text */
-function announce(text) {
+export function announce(text) {
   byId('notice').textContent = text;
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => byId('notice').replaceChildren(), 5000);

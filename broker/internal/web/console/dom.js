@@ -21,19 +21,71 @@ function nodes(children) {
 }
 
 /**
- * Replaces a region's content, and leaves the keyboard where it was.
+ * Replaces a region's content.
  * @param {Element} region
  * @param {...Child} children
  */
 export function fill(region, ...children) {
-  const focused = region.contains(document.activeElement) ? document.activeElement : null;
   region.replaceChildren(...nodes(children));
-  if (focused) {
-    /** @param {Element} element */
-    const identity = (element) => element.getAttribute('href') ?? element.ariaLabel ?? element.textContent;
-    const twin = [...region.querySelectorAll(focused.localName)].find((element) => identity(element) === identity(focused));
-    if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+}
+
+/**
+ * Makes a region look like children, and changes only what differs, so that focus, selected text and
+ * scrolling survive. The children may serve only as a pattern: keep no reference to them.
+ * @param {Element} region
+ * @param {...Child} children
+ */
+export function patch(region, ...children) {
+  const spare = Map.groupBy([...region.childNodes].reverse(), identity);
+  const wanted = nodes(children).map((pattern) => {
+    const twin = spare.get(identity(pattern))?.pop();
+    if (twin) imitate(twin, pattern);
+    return twin ?? pattern;
+  });
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = region.firstChild;
+  for (const node of wanted) {
+    // To move an element takes the focus from it, so the others move round that one.
+    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
+    else region.insertBefore(node, next);
   }
+}
+
+/**
+ * Names an element among its siblings, so that patch follows it when their order changes.
+ * @param {string | number} key
+ * @param {HTMLElement} element
+ */
+export function keyed(key, element) {
+  element.dataset.key = String(key);
+  return element;
+}
+
+/** @param {Node} node */
+function identity(node) {
+  return node instanceof HTMLElement ? `${node.localName} ${node.dataset.key}` : node.nodeName;
+}
+
+/**
+ * @param {Node} node
+ * @param {Node} pattern
+ */
+function imitate(node, pattern) {
+  if (!(node instanceof HTMLElement || node instanceof SVGElement) || !(pattern instanceof HTMLElement || pattern instanceof SVGElement)) {
+    if (node.nodeValue !== pattern.nodeValue) node.nodeValue = pattern.nodeValue;
+    return;
+  }
+  for (const name of new Set([...node.getAttributeNames(), ...pattern.getAttributeNames()])) {
+    const value = pattern.getAttribute(name);
+    // What is unfolded is the reader's choice.
+    if (name === 'open' || value === node.getAttribute(name)) continue;
+    if (value === null) node.removeAttribute(name);
+    // The content security policy forbids the attribute, but not the property.
+    else if (name === 'style') node.style.cssText = value;
+    else node.setAttribute(name, value);
+  }
+  node.onclick = pattern.onclick;
+  patch(node, ...pattern.childNodes);
 }
 
 /** @param {string} id */

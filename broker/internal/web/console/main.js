@@ -1,5 +1,4 @@
 // Shows the page that the address names, and handles the keys and the theme.
-import { report } from './api.js';
 import { byId, fill, h } from './dom.js';
 import { brokersPage } from './pages/brokers.js';
 import { doctorPage } from './pages/doctor.js';
@@ -8,44 +7,36 @@ import { groupsPage } from './pages/groups.js';
 import { topicPage } from './pages/topic.js';
 import { topicsPage } from './pages/topics.js';
 import { empty, heading } from './parts.js';
+import { keepScroll, route } from './view.js';
 
 const main = /** @type {HTMLElement} */ (document.querySelector('main'));
 const sections = [...document.querySelectorAll('header nav a')].map((a) => /** @type {HTMLAnchorElement} */ (a));
 let leave = new AbortController();
 
-/** @returns {string[]} */
-function route() {
-  try {
-    return (location.hash.slice(2) || 'topics').split('/').map(decodeURIComponent);
-  } catch {
-    return [];
-  }
-}
-
 /**
- * @param {string[]} names
- * @param {AbortSignal} signal ends when the page is left
+ * Each section's page, given the names that follow it in the address. The signal ends when the page is left.
+ * @type {Record<string, (signal: AbortSignal, ...names: string[]) => HTMLElement>}
  */
-function page([section, name, tab], signal) {
-  switch (section) {
-    case 'topics': return name ? topicPage(name, tab || 'records', signal) : topicsPage(signal);
-    case 'groups': return name ? groupPage(name, signal) : groupsPage(signal);
-    case 'brokers': return brokersPage(signal);
-    case 'doctor': return doctorPage(signal);
-    default: return h('div', {}, heading('Not found'), empty({ title: 'The console has no such page', hint: 'Choose one of the sections above.' }));
-  }
+const pages = {
+  topics: (signal, name, tab) => (name ? topicPage(name, tab || 'records', signal) : topicsPage(signal)),
+  groups: (signal, name) => (name === undefined ? groupsPage(signal) : groupPage(name, signal)),
+  brokers: brokersPage,
+  doctor: doctorPage,
+};
+
+function notFound() {
+  return h('div', {}, heading('Not found'), empty({ title: 'The console has no such page', hint: 'Choose one of the sections above.' }));
 }
 
 function navigate() {
   leave.abort();
   leave = new AbortController();
-  report('');
   document.querySelector('dialog')?.close();
-  const names = route();
-  for (const a of sections) a.ariaCurrent = a.hash === `#/${names[0]}` ? 'page' : null;
-  fill(main, page(names, leave.signal));
+  const [section, ...names] = route();
+  for (const a of sections) a.ariaCurrent = a.hash === `#/${section}` ? 'page' : null;
+  fill(main, Object.hasOwn(pages, section) ? pages[section](leave.signal, ...names) : notFound());
   if (!main.contains(document.activeElement)) main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  keepScroll(main, leave.signal);
 }
 
 /** @param {KeyboardEvent} event */

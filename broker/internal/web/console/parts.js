@@ -1,9 +1,9 @@
 // Small parts that several pages share.
 /** @import {Child} from './dom.js' */
 /** @import {Finding, Topic} from './types.js' */
-import { path } from './api.js';
 import { h } from './dom.js';
 import { duration } from './format.js';
+import { href } from './view.js';
 
 /**
  * @param {string} text
@@ -14,11 +14,11 @@ export function badge(text, tone) {
 }
 
 /**
- * @param {'topics' | 'groups'} section
+ * @param {string} section
  * @param {string} name
  */
 export function link(section, name) {
-  return h('a', { href: `#/${path(section, name)}` }, name);
+  return h('a', { href: href([section, name]) }, name);
 }
 
 /**

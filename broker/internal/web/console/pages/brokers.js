@@ -2,7 +2,7 @@
 /** @import {Column} from '../table.js' */
 /** @import {Broker, Disk} from '../types.js' */
 import { watch } from '../api.js';
-import { fill, h } from '../dom.js';
+import { h, patch } from '../dom.js';
 import { count, size } from '../format.js';
 import { badge, figures, heading, well } from '../parts.js';
 import { table } from '../table.js';
@@ -33,12 +33,12 @@ function meter({ usableBytes, totalBytes }) {
 export function brokersPage(signal) {
   const about = h('span');
   const summary = h('div');
-  const list = table(columns, { none: 'No broker has registered.' });
+  const list = table(columns, { name: '', none: 'No broker has registered.' });
   watch('brokers', signal, (/** @type {{clusterId: string, node: number, principal: string, brokers: Broker[]}} */ { clusterId, node, principal, brokers }) => {
     /** @param {'leaders' | 'replicas' | 'outOfSync'} key */
     const total = (key) => count(brokers.reduce((sum, b) => sum + b[key], 0));
-    fill(about, `Cluster ${clusterId}, seen from broker ${node} as ${principal}`);
-    fill(summary, figures({
+    patch(about, `Cluster ${clusterId}, seen from broker ${node} as ${principal}`);
+    patch(summary, figures({
       'Brokers up': `${brokers.filter((b) => b.state === 'up').length} of ${brokers.length}`,
       'Partitions led': total('leaders'), Replicas: total('replicas'), 'Out of sync': total('outOfSync'),
     }));

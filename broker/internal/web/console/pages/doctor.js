@@ -1,7 +1,7 @@
 // The doctor's findings for the whole cluster.
 /** @import {Finding, Group} from '../types.js' */
 import { watch } from '../api.js';
-import { fill, h } from '../dom.js';
+import { h, patch } from '../dom.js';
 import { count, plural } from '../format.js';
 import { empty, figures, findingCards, heading } from '../parts.js';
 
@@ -16,7 +16,7 @@ export function doctorPage(signal) {
       const found = findings.filter((finding) => finding.severity === severity).length;
       return h('span', { className: found ? severity : '' }, count(found));
     }
-    fill(body,
+    patch(body,
       figures({
         Critical: tally('critical'), Warnings: tally('warning'),
         'Groups examined': count(groups.length), 'Total lag': count(groups.reduce((sum, g) => sum + g.lag, 0)),

@@ -4,7 +4,7 @@
 import { call, path, watch } from '../api.js';
 import { lagChart } from '../chart.js';
 import { openDialog } from '../dialog.js';
-import { fill, h } from '../dom.js';
+import { h, patch } from '../dom.js';
 import { count, duration, plural, rate } from '../format.js';
 import { button, catchUp, figure, figures, findingCards, groupState, heading, link } from '../parts.js';
 import { table } from '../table.js';
@@ -64,17 +64,17 @@ export function groupPage(name, signal) {
   const state = h('span');
   const about = h('span');
   const summary = h('div');
-  const places = table(placeColumns, { none: 'The group has no partitions and no commits.' });
-  const members = table(memberColumns((member) => evict(name, member, refresh)), { none: 'The group has no members.' });
-  const rebalances = table(rebalanceColumns, { none: 'The coordinator has seen no rebalance.' });
+  const places = table(placeColumns, { name: '', none: 'The group has no partitions and no commits.' });
+  const members = table(memberColumns((member) => evict(name, member, refresh)), { name: 'members', none: 'The group has no members.' });
+  const rebalances = table(rebalanceColumns, { name: 'rebalances', none: 'The coordinator has seen no rebalance.' });
   const body = h('div', { hidden: true }, summary,
     h('h2', {}, 'Members'), members.element, h('h2', {}, 'Partitions'), places.element, h('h2', {}, 'Rebalances'), rebalances.element);
   const refresh = watch(path('groups', name), signal, (/** @type {GroupDetail} */ group) => {
     known = group.partitions;
     body.hidden = false;
-    fill(state, groupState(group.state));
-    fill(about, `A ${group.type} group with ${plural(group.members, 'member')}, coordinated by broker ${group.coordinator}`);
-    fill(summary,
+    patch(state, groupState(group.state));
+    patch(about, `A ${group.type} group with ${plural(group.members, 'member')}, coordinated by broker ${group.coordinator}`);
+    patch(summary,
       figures({
         Lag: count(group.lag), 'Behind by': duration(group.lagSeconds), Produced: rate(group.produceRate), Consumed: rate(group.consumeRate),
         'Catches up': catchUp(group.catchUpSeconds),

@@ -2,7 +2,7 @@
 /** @import {Column} from '../table.js' */
 /** @import {Finding, Group} from '../types.js' */
 import { watch } from '../api.js';
-import { fill, h } from '../dom.js';
+import { h, patch } from '../dom.js';
 import { count, duration, plural, rate } from '../format.js';
 import { badge, catchUp, figure, groupState, heading, link } from '../parts.js';
 import { compare, table } from '../table.js';
@@ -18,7 +18,7 @@ const columns = [
   { title: 'Consumed', numeric: true, value: (g) => g.consumeRate, cell: (g) => figure(rate(g.consumeRate)) },
   { title: 'Catches up', numeric: true, value: (g) => (g.catchUpSeconds === 'never' ? Number.MAX_VALUE : g.catchUpSeconds), cell: (g) => catchUp(g.catchUpSeconds) },
   {
-    title: 'Findings', value: (g) => -g.findings.length,
+    title: 'Findings', vital: true, value: (g) => -g.findings.length,
     cell: (g) => h('span', { className: 'badges' }, ...g.findings
       .filter((finding, i) => g.findings.findIndex((other) => other.kind === finding.kind) === i)
       .map((finding) => badge(finding.kind, finding.severity))),
@@ -29,13 +29,14 @@ const columns = [
 export function groupsPage(signal) {
   const total = h('span');
   const list = table(columns, {
+    name: '',
     none: { title: 'There are no groups yet', hint: 'One appears when a consumer joins it or commits.', command: 'klamm consume orders --group billing' },
     filter: 'Filter groups',
   });
   watch('groups', signal, (/** @type {{groups: Group[], findings: Finding[]}} */ { groups, findings }) => {
     const rows = groups.map((g) => ({ ...g, findings: findings.filter((finding) => finding.group === g.group) }));
     const ailing = rows.filter((g) => g.findings.length).length;
-    fill(total, plural(groups.length, 'group'), ailing > 0 && `, ${count(ailing)} with findings`);
+    patch(total, plural(groups.length, 'group'), ailing > 0 && `, ${count(ailing)} with findings`);
     // Sorting by the lag itself would have healthy groups change places at every commit.
     list.show(rows.sort((a, b) => b.findings.length - a.findings.length || compare(a.group, b.group)));
   });

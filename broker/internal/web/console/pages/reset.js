@@ -3,7 +3,7 @@
 /** @import {Move, Place, Reset} from '../types.js' */
 import { call, messageOf, path } from '../api.js';
 import { choice, field, openDialog, optionalNumber, placeFields, sideBySide } from '../dialog.js';
-import { fill, h } from '../dom.js';
+import { h, patch } from '../dom.js';
 import { count, plural } from '../format.js';
 import { empty } from '../parts.js';
 import { table } from '../table.js';
@@ -27,7 +27,7 @@ function effect({ from, offset }) {
 
 /** @param {Move[]} moves */
 function movesTable(moves) {
-  const list = table(columns, { none: 'The topic has no partitions.' });
+  const list = table(columns, { name: null, none: 'The topic has no partitions.' });
   list.show(moves);
   return list.element;
 }
@@ -64,13 +64,13 @@ export function resetOffsets(group, places, refresh) {
   /** @param {number} change */
   async function showPreview(change) {
     if (change !== changes) return;
-    if (!form.checkValidity()) return fill(preview, empty('Complete the form to see what would move.'));
+    if (!form.checkValidity()) return patch(preview, empty('Complete the form to see what would move.'));
     const plan = await ask(true).catch(messageOf);
     if (change !== changes) return;
-    if (typeof plan === 'string') return fill(preview, empty(plan));
-    fill(preview, movesTable(plan.offsets));
+    if (typeof plan === 'string') return patch(preview, empty(plan));
+    patch(preview, movesTable(plan.offsets));
     obstacle.hidden = !plan.members;
-    fill(obstacle, `The group has ${plural(plan.members, 'member')}. Only a group with none can be reset.`);
+    patch(obstacle, `The group has ${plural(plan.members, 'member')}. Only a group with none can be reset.`);
   }
 
   async function act() {

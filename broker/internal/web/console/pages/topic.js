@@ -3,7 +3,7 @@
 /** @import {Partition, Setting, Topic} from '../types.js' */
 import { call, path, watch } from '../api.js';
 import { choice, field, openDialog, optionalNumber, pairs, sideBySide } from '../dialog.js';
-import { fill, h } from '../dom.js';
+import { h, patch } from '../dom.js';
 import { count, duration, rate, size } from '../format.js';
 import { badge, button, figure, figures, heading, topicHealth } from '../parts.js';
 import { table } from '../table.js';
@@ -49,16 +49,16 @@ export function topicPage(name, tab, signal) {
   const health = h('span');
   const about = h('span');
   const summary = h('div');
-  const partitions = table(partitionColumns, { none: 'The topic has no partitions.' });
-  const settings = table(settingColumns, { none: 'You may not see this topic’s settings.', filter: 'Filter settings' });
+  const partitions = table(partitionColumns, { name: '', none: 'The topic has no partitions.' });
+  const settings = table(settingColumns, { name: '', none: 'You may not see this topic’s settings.', filter: 'Filter settings' });
   const records = tab === 'records' ? recordBrowser(name, signal) : undefined;
   const remove = button('Delete', () => deleteTopic(name), 'danger');
   const produce = button('Produce', () => produceTo(name, () => Promise.all([refresh(), records?.reload()])), 'primary');
   const refresh = watch(route, signal, (/** @type {Topic} */ topic) => {
     remove.hidden = produce.hidden = topic.internal;
-    fill(health, topicHealth(topic));
-    fill(about, `${topic.internal ? 'An internal topic' : 'A topic'} with the id ${topic.id}`);
-    fill(summary, figures({
+    patch(health, topicHealth(topic));
+    patch(about, `${topic.internal ? 'An internal topic' : 'A topic'} with the id ${topic.id}`);
+    patch(summary, figures({
       Partitions: count(topic.partitionCount), Replicas: topic.replicas, Records: count(topic.records), Produced: rate(topic.produceRate), Size: size(topic.sizeBytes),
     }));
     partitions.show(topic.partitions);
@@ -102,6 +102,6 @@ function deleteTopic(name) {
     location.hash = '#/topics';
     return `Deleted ${name}.`;
   }
-  openDialog({ title: `Delete ${name}?`, verb: 'Delete', danger: true, act },
+  openDialog({ title: `Delete ${name}?`, verb: 'Delete', danger: true, onEnter: true, act },
     h('p', {}, 'Its records are deleted with it, for good.'), field('Type its name to confirm', confirmation));
 }

@@ -3,7 +3,7 @@
 /** @import {Topic} from '../types.js' */
 import { call, path, watch } from '../api.js';
 import { field, openDialog, optionalNumber, pairs, sideBySide } from '../dialog.js';
-import { fill, h } from '../dom.js';
+import { h, patch } from '../dom.js';
 import { plural, rate, size } from '../format.js';
 import { badge, button, figure, heading, link, topicHealth } from '../parts.js';
 import { compare, table } from '../table.js';
@@ -16,18 +16,19 @@ const columns = [
   { title: 'Records', numeric: true, value: (t) => t.records },
   { title: 'Produced', numeric: true, value: (t) => t.produceRate, cell: (t) => figure(rate(t.produceRate)) },
   { title: 'Size', numeric: true, value: (t) => t.sizeBytes ?? -1, cell: (t) => figure(size(t.sizeBytes)) },
-  { title: 'Health', numeric: true, value: (t) => 2 * t.offline + t.underReplicated, cell: topicHealth },
+  { title: 'Health', numeric: true, value: (t) => 2 * t.offline + t.underReplicated, cell: topicHealth, vital: true },
 ];
 
 /** @param {AbortSignal} signal */
 export function topicsPage(signal) {
   const total = h('span');
   const list = table(columns, {
+    name: '',
     none: { title: 'There are no topics yet', hint: 'Create one here, or just produce to it.', command: 'echo hello | klamm produce greetings' },
     filter: 'Filter topics',
   });
   watch('topics', signal, (/** @type {{topics: Topic[]}} */ { topics }) => {
-    fill(total, `${plural(topics.length, 'topic')}, ${plural(topics.reduce((sum, t) => sum + t.partitionCount, 0), 'partition')}`);
+    patch(total, `${plural(topics.length, 'topic')}, ${plural(topics.reduce((sum, t) => sum + t.partitionCount, 0), 'partition')}`);
     list.show(topics.sort((a, b) => Number(a.internal) - Number(b.internal) || compare(a.name, b.name)));
   });
   return h('div', {}, heading('Topics', { about: total, actions: [button('Create topic', createTopic, 'primary')] }), list.element);
@@ -44,6 +45,6 @@ function createTopic() {
     location.hash = `#/${path('topics', name.value)}`;
     return `Created ${name.value}.`;
   }
-  openDialog({ title: 'Create a topic', verb: 'Create', act },
+  openDialog({ title: 'Create a topic', verb: 'Create', onEnter: true, act },
     field('Name', name), sideBySide(field('Partitions', partitions), field('Replicas', replicas)), field('Settings, one a line', settings));
 }
