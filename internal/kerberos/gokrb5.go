@@ -99,12 +99,18 @@ func readFile(path string) ([]byte, error) {
 // keys is the part of a keytab that belongs to one principal, or all of it.
 type keys struct{ table *keytab.Keytab }
 
-func readKeytab(path string, owner *Principal) (k keys, err error) {
-	defer survive(&err, "the keytab "+path)
+func readKeytab(path string, owner *Principal) (keys, error) {
 	content, err := readFile(path)
 	if err != nil {
-		return k, fmt.Errorf("keytab: %w", err)
+		return keys{}, fmt.Errorf("keytab: %w", err)
 	}
+	return parseKeytab(content, path, owner)
+}
+
+func (k keys) encode() ([]byte, error) { return k.table.Marshal() }
+
+func parseKeytab(content []byte, path string, owner *Principal) (k keys, err error) {
+	defer survive(&err, "the keytab "+path)
 	all := keytab.New()
 	if all.Unmarshal(content) != nil { // its error quotes the keys
 		return k, fmt.Errorf("%s is not a keytab, or is damaged", path)

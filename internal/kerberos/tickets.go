@@ -123,6 +123,7 @@ type ticketSource struct {
 	renewal               Renewal
 	keytabPath, cachePath string
 	user                  *Principal // nil for whoever owns the cache
+	keys                  *keys      // if set, they stand in for both files
 }
 
 func (s ticketSource) serviceTicket(serviceName, host string) (*ticket, error) {
@@ -142,6 +143,9 @@ func (s ticketSource) serviceTicket(serviceName, host string) (*ticket, error) {
 
 // grantingTicket tries the cache and then the keytab, as Java does.
 func (s ticketSource) grantingTicket() (*ticket, error) {
+	if s.keys != nil {
+		return s.keys.logIn(s.config, *s.user)
+	}
 	if s.cachePath != "" {
 		if cached, err := s.cachedTicket(); err == nil || s.keytabPath == "" || s.user == nil {
 			return cached, err

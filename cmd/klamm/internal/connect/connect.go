@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/klamm/klamm/internal/clientconfig"
 	"github.com/klamm/klamm/internal/configprovider"
 	"github.com/klamm/klamm/internal/kerberos"
 	"github.com/klamm/klamm/internal/keyname"
@@ -49,40 +50,14 @@ func (p Properties) With(others Properties) Properties {
 
 // Options returns the client options for addresses, client.id, TLS and SASL.
 func (p Properties) Options() ([]kgo.Opt, error) {
-	var seeds []string
-	for _, server := range strings.FieldsFunc(p["bootstrap.servers"], func(r rune) bool { return r == ',' || r == ' ' }) {
-		// People paste listeners here, and Java's clients accept them.
-		if _, address, named := strings.Cut(server, "://"); named {
-			server = address
-		}
-		seeds = append(seeds, server)
+	p, err := p.withLoginOfJVM()
+	if transport, _ := clientconfig.Protocol(p); err == nil && transport == "SSL" {
+		p, err = p.withTrustStoreOfJVM()
 	}
-	if len(seeds) == 0 {
-		return nil, errors.New("no broker is named; pass --bootstrap-server HOST:PORT")
+	if err != nil {
+		return nil, err
 	}
-	options := []kgo.Opt{kgo.SeedBrokers(seeds...), kgo.ClientID(cmp.Or(p["client.id"], "klamm")), kgo.MetadataMinAge(100 * time.Millisecond)}
-
-	protocol := strings.ToUpper(cmp.Or(p["security.protocol"], "PLAINTEXT"))
-	transport, usesSASL := strings.CutPrefix(protocol, "SASL_")
-	switch transport {
-	case "PLAINTEXT":
-	case "SSL":
-		config, err := p.tlsConfig()
-		if err != nil {
-			return nil, err
-		}
-		options = append(options, p.tlsDialer(config))
-	default:
-		return nil, fmt.Errorf("security.protocol must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL, not %q", protocol)
-	}
-	if usesSASL {
-		mechanism, err := p.mechanism()
-		if err != nil {
-			return nil, err
-		}
-		options = append(options, kgo.SASL(mechanism))
-	}
-	return options, nil
+	return clientconfig.Config{Properties: p, Kerberos: p.kerberosMechanism}.Options()
 }
 
 // Timeout returns default.api.timeout.ms: how long to wait for a broker to

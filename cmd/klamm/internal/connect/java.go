@@ -2,30 +2,42 @@ package connect
 
 import (
 	"cmp"
-	"fmt"
 	"os"
+	"strings"
 
+	"github.com/klamm/klamm/internal/clientconfig"
 	"github.com/klamm/klamm/internal/jaas"
 	"github.com/klamm/klamm/internal/jvm"
+	"github.com/klamm/klamm/internal/kerberos"
 )
 
-// credentials takes librdkafka's keys, or else the options of Java's sasl.jaas.config.
 func (p Properties) credentials() (user, password string, err error) {
-	if p["sasl.username"] == "" || p["sasl.password"] == "" {
-		modules, err := jaas.ParseModules(p["sasl.jaas.config"])
-		if err != nil {
-			return "", "", fmt.Errorf("sasl.jaas.config: %w", err)
-		}
-		user, password = credentialsIn(modules)
-	}
-	return cmp.Or(p["sasl.username"], user), cmp.Or(p["sasl.password"], password), nil
+	return clientconfig.Credentials(p)
 }
 
-func credentialsIn(modules []jaas.Module) (user, password string) {
-	for _, module := range modules {
-		user, password = cmp.Or(user, module.Options["username"]), cmp.Or(password, module.Options["password"])
+// withLoginOfJVM adds what one of Kafka's tools assumes if its properties name no mechanism or no user.
+func (p Properties) withLoginOfJVM() (Properties, error) {
+	_, usesSASL := clientconfig.Protocol(p)
+	name := strings.ToUpper(p["sasl.mechanism"])
+	if usesSASL && name == "" && p.namesKerberos() {
+		return p.With(Properties{"sasl.mechanism": kerberos.Mechanism}), nil
 	}
-	return user, password
+	modules, err := jaas.ParseModules(p["sasl.jaas.config"]) // if the setting is needed, its error comes later
+	if !usesSASL || name == kerberos.Mechanism || name == "OAUTHBEARER" || p["sasl.username"] != "" || modules != nil || err != nil {
+		return p, nil
+	}
+	if modules, err = modulesOfJVM(); err != nil {
+		return nil, err
+	}
+	login := Properties{"sasl.username": "", "sasl.password": ""}
+	for _, module := range modules {
+		login["sasl.username"] = cmp.Or(login["sasl.username"], module.Options["username"])
+		login["sasl.password"] = cmp.Or(login["sasl.password"], module.Options["password"])
+	}
+	if clientconfig.IsToken(modules) {
+		login["sasl.jaas.config"] = "org.apache.kafka.common.security.scram.ScramLoginModule required tokenauth=true;"
+	}
+	return p.With(login), nil
 }
 
 // modulesOfJVM returns those that one of Kafka's tools finds in the JAAS file that its JVM is given.

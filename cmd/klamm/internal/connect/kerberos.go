@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 
+	"github.com/klamm/klamm/internal/clientconfig"
 	"github.com/klamm/klamm/internal/jaas"
 	"github.com/klamm/klamm/internal/jvm"
 	"github.com/klamm/klamm/internal/kerberos"
@@ -40,40 +39,33 @@ func (p Properties) namesKerberos() bool {
 	return module != nil || p["sasl.kerberos.service.name"] != ""
 }
 
-// kerberosMechanism uses the tickets from kinit unless it is given a keytab.
-func (p Properties) kerberosMechanism() (sasl.Mechanism, error) {
+// kerberosLogin uses the tickets from kinit unless it is given a keytab.
+func (p Properties) kerberosLogin() (kerberos.Module, *kerberos.Config, error) {
 	module, err := p.kerberosModule()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if module == nil {
 		module = kerberos.Module{"useTicketCache": "true"}
 	}
 	system, err := jvm.ForTool(os.Getenv)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	path, _, err := system.KerberosConfig()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	config, err := kerberos.ReadConfig(cmp.Or(path, os.Getenv("KRB5_CONFIG")), system)
+	return module, config, err
+}
+
+func (p Properties) kerberosMechanism() (sasl.Mechanism, error) {
+	module, config, err := p.kerberosLogin()
 	if err != nil {
 		return nil, err
 	}
-	number := func(key *setting.Row) float64 {
-		value, parseErr := strconv.ParseFloat(cmp.Or(p[key.Name], key.Default), 64)
-		if parseErr != nil {
-			err = fmt.Errorf("%s must be a number, not %q", key.Name, p[key.Name])
-		}
-		return value
-	}
-	renewal := kerberos.Renewal{
-		WindowFactor: number(setting.SASLKerberosTicketRenewWindowFactor.Row),
-		Jitter:       number(setting.SASLKerberosTicketRenewJitter.Row),
-		MinInterval:  time.Duration(number(setting.SASLKerberosMinTimeBeforeRelogin.Row)) * time.Millisecond,
-		KinitCommand: cmp.Or(p[setting.SASLKerberosKinitCmd.Name], setting.SASLKerberosKinitCmd.Default),
-	}
+	renewal, err := clientconfig.Renewal(p)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/klamm/klamm/internal/clientconfig"
 	"github.com/klamm/klamm/internal/kerberos"
 )
 
@@ -109,5 +110,5 @@ func (p Properties) SecureHTTP(request *http.Request) (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.forHost(config, request.URL.Hostname()), nil
+	return clientconfig.ForHost(p, config, request.URL.Hostname()), nil
 }
