@@ -48,11 +48,8 @@ type node struct {
 	entries, syncedEntries map[string]*node
 	// changes lead from syncedEntries to entries.
 	changes []change
-}
-
-type content struct {
-	data     []byte
-	modified time.Time
+	// Only between these positions can content differ from syncedContent, but for its size.
+	dirtyFrom, dirtyTo int64
 }
 
 // change is one atomic step in a directory: a name goes, a name comes, or both.
@@ -99,11 +96,12 @@ func (m *Memory) Intercept(hook func(op Op, path string) error) {
 }
 
 // SetFree leaves room for so many more bytes. A write that does not fit stores
-// what does, and fails as on a full disk.
+// what does, and fails as on a full disk. With math.MaxInt64 there is no limit.
 func (m *Memory) SetFree(bytes int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.capacity = m.root.usedBytes() + bytes
+	used := m.root.usedBytes()
+	m.capacity = used + min(bytes, math.MaxInt64-used)
 }
 
 // OpenFiles returns the number of files that are open.
@@ -183,7 +181,7 @@ func (m *Memory) Create(path string) (file File, err error) {
 			n = &node{}
 			dir.change(change{added: filepath.Base(path), node: n})
 		}
-		n.content = content{modified: time.Now()}
+		n.truncate(0)
 		file = m.open(n, path)
 		return nil
 	})

@@ -25,13 +25,11 @@ func (m *Memory) AfterPowerCut(luck *rand.Rand) *Memory {
 	return &Memory{root: m.root.survivor(luck), capacity: math.MaxInt64}
 }
 
-func (c content) shared() content { return content{slices.Clip(c.data), c.modified} }
-
 func (n *node) clone(clones map[*node]*node) *node {
 	if n == nil || clones[n] != nil {
 		return clones[n]
 	}
-	twin := &node{content: n.content.shared(), syncedContent: n.syncedContent.shared()}
+	twin := &node{content: n.content.share(), syncedContent: n.syncedContent.share(), dirtyFrom: n.dirtyFrom, dirtyTo: n.dirtyTo}
 	clones[n] = twin
 	if n.entries == nil {
 		return twin
@@ -51,8 +49,8 @@ func (n *node) clone(clones map[*node]*node) *node {
 
 func (n *node) survivor(luck *rand.Rand) *node {
 	if n.entries == nil {
-		kept := n.survivingContent(luck).shared()
-		return &node{content: kept, syncedContent: kept}
+		kept := n.survivingContent(luck)
+		return &node{content: kept.share(), syncedContent: kept.share()}
 	}
 	entries := maps.Clone(n.syncedEntries)
 	for _, c := range n.changes {
@@ -68,9 +66,9 @@ func (n *node) survivor(luck *rand.Rand) *node {
 
 func (n *node) survivingContent(luck *rand.Rand) content {
 	if luck == nil {
-		return n.syncedContent
+		return n.syncedContent.share()
 	}
-	kept, safe := n.content, len(n.syncedContent.data)
+	kept, safe := n.content.share(), len(n.syncedContent.data)
 	if !bytes.HasPrefix(kept.data, n.syncedContent.data) {
 		safe = 0
 		for safe < len(kept.data) && kept.data[safe] == n.syncedContent.data[safe] {
@@ -80,7 +78,7 @@ func (n *node) survivingContent(luck *rand.Rand) content {
 	point := safe + luck.IntN(len(kept.data)-safe+1)
 	switch luck.IntN(4) {
 	case 0:
-		return n.syncedContent
+		return n.syncedContent.share()
 	case 1: // a torn end
 		kept.data = kept.data[:point]
 	case 2: // the size reached the disk, but a block before the end did not

@@ -5,13 +5,10 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 )
 
-// memoryFile never changes a byte in place, so synced states and crash images
-// share its data without copying.
 type memoryFile struct {
 	fs     *Memory
 	node   *node
@@ -47,34 +44,30 @@ func (f *memoryFile) ReadAt(p []byte, position int64) (n int, err error) {
 
 func (f *memoryFile) WriteAt(p []byte, position int64) (n int, err error) {
 	err = f.do(OpWrite, func(c *content) (err error) {
-		size := int64(len(c.data))
-		if f.fs.capacity != math.MaxInt64 {
+		if size := int64(len(c.data)); f.fs.capacity != math.MaxInt64 && position+int64(len(p)) > size {
 			room := max(0, size-position+max(0, f.fs.capacity-f.fs.root.usedBytes()))
 			if room < int64(len(p)) {
 				p, err = p[:room], syscall.ENOSPC
 			}
 		}
-		if position < size {
-			c.data = slices.Clone(c.data)
-		}
-		c.data = append(c.data, make([]byte, max(0, position+int64(len(p))-size))...)
-		n, c.modified = copy(c.data[position:], p), time.Now()
+		c.write(p, position)
+		f.node.dirty(position, position+int64(len(p)))
+		n, c.modified = len(p), time.Now()
 		return err
 	})
 	return n, err
 }
 
 func (f *memoryFile) Truncate(size int64) error {
-	return f.do(OpTruncate, func(c *content) error {
-		kept := min(size, int64(len(c.data)))
-		c.data, c.modified = append(c.data[:kept:kept], make([]byte, size-kept)...), time.Now()
+	return f.do(OpTruncate, func(*content) error {
+		f.node.truncate(size)
 		return nil
 	})
 }
 
 func (f *memoryFile) Sync() error {
-	return f.do(OpSync, func(c *content) error {
-		f.node.syncedContent = *c
+	return f.do(OpSync, func(*content) error {
+		f.node.syncContent()
 		return nil
 	})
 }

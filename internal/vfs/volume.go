@@ -39,7 +39,8 @@ func (v memoryVolume) Sync() error {
 }
 
 func (n *node) syncAll() {
-	n.syncedContent, n.syncedEntries, n.changes = n.content, maps.Clone(n.entries), nil
+	n.syncContent()
+	n.syncedEntries, n.changes = maps.Clone(n.entries), nil
 	for _, child := range n.entries {
 		child.syncAll()
 	}
