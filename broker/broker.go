@@ -100,7 +100,7 @@ func startProcess(ctx context.Context, c Config) (*node.Process, error) {
 		Seed:      file,
 		Throwaway: c.Ephemeral,
 		NoSync:    c.Ephemeral,
-		Disks:     testhook.DisksIn(ctx),
+		Machines:  testhook.MachinesIn(ctx),
 		Faults:    c.Faults,
 		HTTP:      node.HTTP{Address: c.HTTP, Optional: c.HTTPOptional, Pprof: c.Pprof},
 		Logger:    logger,

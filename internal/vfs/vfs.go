@@ -84,6 +84,9 @@ func isAny(err error, targets []error) bool {
 
 // ReadFile returns the whole of a file.
 func ReadFile(fs FS, path string) ([]byte, error) {
+	if _, isOS := fs.(osFS); isOS {
+		return os.ReadFile(path) // which, unlike Open, needs no right to write
+	}
 	info, err := fs.Stat(path)
 	if err != nil {
 		return nil, err
@@ -98,6 +101,14 @@ func ReadFile(fs FS, path string) ([]byte, error) {
 		return nil, err
 	}
 	return data, nil
+}
+
+// MakePrivateDir is [FS.MakeDir] for a directory that only its owner may enter.
+func MakePrivateDir(fs FS, path string) error {
+	if _, isOS := fs.(osFS); isOS {
+		return os.MkdirAll(path, 0o700)
+	}
+	return fs.MakeDir(path)
 }
 
 // WriteFile makes data the whole of a file, without syncing it.

@@ -43,7 +43,6 @@ import (
 	"github.com/klamm/klamm/broker/internal/diskhealth"
 	"github.com/klamm/klamm/broker/internal/events"
 	"github.com/klamm/klamm/broker/internal/metadata"
-	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -56,9 +55,11 @@ type Options struct {
 	// Voters maps the controllers' node ids to the addresses that Dial takes.
 	Voters map[int32]string
 	// Dial returns a connection whose other end is given to that node's ServeConn.
-	Dial   func(ctx context.Context, address string) (net.Conn, error)
-	Dirs   *datadir.Set
-	NoSync bool
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+	// DialTCP is as in [active.Options].
+	DialTCP func(ctx context.Context, address string) (net.Conn, error)
+	Dirs    *datadir.Set
+	NoSync  bool
 	// Disks, if set, watches over Dirs. OnYield is as in [lifecycle.Options].
 	Disks   *diskhealth.Monitor
 	OnYield func()
@@ -98,7 +99,7 @@ func Open(options Options) (_ *Node, err error) {
 		return nil, err
 	}
 	n := &Node{self: options.Settings.Node(), tasks: tasks.NewGroup(), loader: loader.New()}
-	disk := vfs.OS
+	disk := options.Dirs.Disk
 	if options.Disks != nil {
 		disk = options.Disks.Wrap(disk)
 	}
@@ -113,7 +114,7 @@ func Open(options Options) (_ *Node, err error) {
 	if n.self.Controller {
 		n.controller = active.New(active.Options{
 			NodeID: n.self.ID, Settings: options.Settings, Voters: options.Voters, Quorum: n.membership.Quorum(), Loader: n.loader,
-			FirstRecords: plan.Records(), Probe: n.membership.Probe, Quotas: options.Quotas,
+			FirstRecords: plan.Records(), Probe: n.membership.Probe, DialTCP: options.DialTCP, Quotas: options.Quotas,
 			ClusterID: func() string { return n.membership.Identity().ClusterID }, Events: options.Events, Logger: options.Logger,
 		})
 		n.tasks.Go(func(ctx context.Context) { n.pauseRaftWhileHung(ctx, options.Disks) })

@@ -2,10 +2,11 @@ package datadir
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/klamm/klamm/internal/vfs"
 )
 
 // MarkClean records that every log was synced at shutdown.
@@ -23,7 +24,7 @@ func (s *Set) MarkClean(brokerEpoch int64) error {
 func (s *Set) readCleanEpoch() int64 {
 	agreed := int64(-1)
 	for i, dir := range s.dirs {
-		content, _ := os.ReadFile(filepath.Join(dir.path, cleanFile))
+		content, _ := vfs.ReadFile(s.Disk, filepath.Join(dir.path, cleanFile))
 		epoch, err := strconv.ParseInt(strings.TrimSpace(string(content)), 10, 64)
 		if err != nil || i > 0 && epoch != agreed {
 			return -1

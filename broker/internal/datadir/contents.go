@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -18,27 +19,29 @@ func Claimed(dir string) bool {
 }
 
 // HasCurrentFormat reports whether a directory is some node's, and in this release's format.
-func HasCurrentFormat(dir string) bool {
-	id, _ := readIdentity(dir)
+func HasCurrentFormat(disk vfs.FS, dir string) bool {
+	id, _ := readIdentity(disk, dir)
 	return id != nil && id.Format == format
 }
 
 // Vacant reports whether a directory is known to hold no broker's data, Klamm's or Kafka's.
 func Vacant(dir string) bool {
-	id, err := readIdentity(dir)
-	return id == nil && err == nil && checkNoImport(dir) == nil
+	id, err := readIdentity(vfs.OS, dir)
+	return id == nil && err == nil && checkNoImport(vfs.OS, dir) == nil
 }
 
 // HoldsPartitions reports whether any of the directories has a partition's log.
 func (s *Set) HoldsPartitions() bool {
-	return slices.ContainsFunc(s.dirs, func(dir *directory) bool { return HoldsPartitions(dir.path) })
+	return slices.ContainsFunc(s.dirs, func(dir *directory) bool { return holdsPartitions(s.Disk, dir.path) })
 }
 
 // HoldsPartitions reports whether a directory has a partition's log.
-func HoldsPartitions(dir string) bool {
-	entries, _ := os.ReadDir(dir)
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		return entry.IsDir() && looksLikePartition(filepath.Join(dir, entry.Name()))
+func HoldsPartitions(dir string) bool { return holdsPartitions(vfs.OS, dir) }
+
+func holdsPartitions(disk vfs.FS, dir string) bool {
+	entries, _ := disk.List(dir)
+	return slices.ContainsFunc(entries, func(entry vfs.Info) bool {
+		return entry.IsDir && looksLikePartition(disk, filepath.Join(dir, entry.Name))
 	})
 }
 
@@ -49,7 +52,7 @@ func (s *Set) Partitions() (held, lost []string, err error) {
 	if held, err = s.partitionNames(); err != nil {
 		return nil, nil, err
 	}
-	list, err := os.ReadFile(filepath.Join(s.dirs[0].path, listFile))
+	list, err := vfs.ReadFile(s.Disk, filepath.Join(s.dirs[0].path, listFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, unusable(s.dirs[0].path, err)
 	}
@@ -70,7 +73,7 @@ func (s *Set) ListPartitions() error {
 		return err
 	}
 	dir, list := s.dirs[0].path, strings.Join(names, "\n")
-	if old, _ := os.ReadFile(filepath.Join(dir, listFile)); string(old) == list {
+	if old, _ := vfs.ReadFile(s.Disk, filepath.Join(dir, listFile)); string(old) == list {
 		return nil
 	}
 	if err := s.replace(dir, listFile, []byte(list)); err != nil {
@@ -92,12 +95,12 @@ func (s *Set) DropPartitionList() error {
 
 func (s *Set) partitionNames() (names []string, err error) {
 	for _, dir := range s.logDirs {
-		entries, err := os.ReadDir(dir)
+		entries, err := s.Disk.List(dir)
 		if err != nil {
 			return nil, unusable(dir, err)
 		}
 		for _, entry := range entries {
-			if name, ok := partitionOf(entry.Name()); ok && entry.IsDir() {
+			if name, ok := partitionOf(entry.Name); ok && entry.IsDir {
 				names = append(names, name)
 			}
 		}
@@ -115,13 +118,13 @@ func partitionOf(dirName string) (name string, ok bool) {
 		rest != name && strings.HasSuffix(rest, "-") && protocol.CheckTopicName(rest[:len(rest)-1]) == nil
 }
 
-func looksLikePartition(path string) bool {
+func looksLikePartition(disk vfs.FS, path string) bool {
 	if _, ok := partitionOf(filepath.Base(path)); !ok {
 		return false
 	}
-	entries, _ := os.ReadDir(path)
+	entries, _ := disk.List(path)
 	for _, entry := range entries {
-		if name := entry.Name(); name == "partition.metadata" || strings.TrimLeft(name, "0123456789") == ".log" {
+		if name := entry.Name; name == "partition.metadata" || strings.TrimLeft(name, "0123456789") == ".log" {
 			return true
 		}
 	}

@@ -16,13 +16,14 @@
 package datadir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -36,6 +37,8 @@ const (
 
 // Options say which directories a node wants, and who it is.
 type Options struct {
+	// Disk is nil for the real file system.
+	Disk vfs.FS
 	// Dirs are the log directories. MetadataDir holds the Raft log, and is
 	// usually the first of them.
 	Dirs        []string
@@ -48,6 +51,8 @@ type Options struct {
 
 // Set is a node's locked directories.
 type Set struct {
+	// Disk is the file system that they are on.
+	Disk vfs.FS
 	// ID changes whenever a directory is wiped, added or left out.
 	ID protocol.UUID
 	// ClusterID is empty until the node has joined a cluster.
@@ -70,7 +75,7 @@ type Set struct {
 
 type directory struct {
 	path string
-	lock *os.File
+	lock vfs.File
 	// identity is nil in a new directory.
 	identity *identity
 }
@@ -78,7 +83,7 @@ type directory struct {
 // Open creates or checks the directories, and locks them. One that it refuses
 // is left untouched.
 func Open(options Options) (*Set, error) {
-	set := &Set{logDirs: options.Dirs, noSync: options.NoSync}
+	set := &Set{Disk: cmp.Or(options.Disk, vfs.OS), logDirs: options.Dirs, noSync: options.NoSync}
 	if err := set.open(options); err != nil {
 		return nil, err
 	}
@@ -114,11 +119,11 @@ func (s *Set) open(options Options) (err error) {
 func (s *Set) inspect(options Options) error {
 	s.ClusterID = ""
 	for _, dir := range s.dirs {
-		err := checkNoImport(dir.path)
+		err := checkNoImport(s.Disk, dir.path)
 		if err != nil && !s.importing {
 			return err
 		}
-		if dir.identity, err = readIdentity(dir.path); err != nil {
+		if dir.identity, err = readIdentity(s.Disk, dir.path); err != nil {
 			return err
 		}
 		if dir.identity == nil {
@@ -150,7 +155,7 @@ func (s *Set) lock(Options) error {
 			return unusable(dir.path, err)
 		}
 		var err error
-		if dir.lock, err = lockDirectory(dir.path); err != nil {
+		if dir.lock, err = lockDirectory(s.Disk, dir.path); err != nil {
 			return err
 		}
 	}
@@ -185,7 +190,7 @@ func (s *Set) adopt(options Options) error {
 		}
 	}
 	s.RaftDir = filepath.Join(first.path, raftDir)
-	if err := errors.Join(os.MkdirAll(s.RaftDir, 0o700), s.syncDir(first.path)); err != nil {
+	if err := errors.Join(vfs.MakePrivateDir(s.Disk, s.RaftDir), s.syncDir(first.path)); err != nil {
 		return unusable(first.path, err)
 	}
 	return nil

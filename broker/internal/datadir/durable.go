@@ -3,16 +3,13 @@ package datadir
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
-
-	"github.com/klamm/klamm/internal/vfs"
 )
 
 // replace writes a file so that a crash leaves either the old content or the new.
 func (s *Set) replace(dir, name string, content []byte) error {
 	path := filepath.Join(dir, name)
-	file, err := os.Create(path + ".tmp")
+	file, err := s.Disk.Create(path + ".tmp")
 	if err != nil {
 		return err
 	}
@@ -23,7 +20,7 @@ func (s *Set) replace(dir, name string, content []byte) error {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(file.Name(), path); err != nil {
+	if err := s.Disk.Rename(path+".tmp", path); err != nil {
 		return err
 	}
 	return s.syncDir(dir)
@@ -31,11 +28,11 @@ func (s *Set) replace(dir, name string, content []byte) error {
 
 // remove deletes a file, if it exists, so that a crash cannot bring it back.
 func (s *Set) remove(dir, name string) error {
-	err := os.Remove(filepath.Join(dir, name))
-	if errors.Is(err, fs.ErrNotExist) {
+	path := filepath.Join(dir, name)
+	if _, err := s.Disk.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err != nil {
+	if err := s.Disk.Remove(path); err != nil {
 		return err
 	}
 	return s.syncDir(dir)
@@ -44,13 +41,13 @@ func (s *Set) remove(dir, name string) error {
 // makeDir makes a directory and its missing parents, so that a crash cannot take their names.
 func (s *Set) makeDir(path string) error {
 	parent := filepath.Dir(filepath.Clean(path))
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == filepath.Clean(path) {
-		return os.MkdirAll(path, 0o755)
+	if _, err := s.Disk.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == filepath.Clean(path) {
+		return s.Disk.MakeDir(path)
 	}
 	if err := s.makeDir(parent); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(path, 0o755); err != nil {
+	if err := s.Disk.MakeDir(path); err != nil {
 		return err
 	}
 	return s.syncDir(parent)
@@ -60,5 +57,5 @@ func (s *Set) syncDir(path string) error {
 	if s.noSync {
 		return nil
 	}
-	return vfs.OS.SyncDir(path)
+	return s.Disk.SyncDir(path)
 }

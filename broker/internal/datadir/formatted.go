@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -28,7 +28,7 @@ func (s *Set) WriteBootstrap(content []byte) error {
 // ReadBootstrap returns what WriteBootstrap stored, or nil, and the file's path.
 func (s *Set) ReadBootstrap() (content []byte, path string, err error) {
 	path = filepath.Join(s.RaftDir, bootstrapFile)
-	if content, err = os.ReadFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if content, err = vfs.ReadFile(s.Disk, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, path, unusable(s.RaftDir, err)
 	}
 	return content, path, nil
@@ -39,7 +39,7 @@ func (s *Set) WriteMetaProperties(directoryID protocol.UUID) error {
 	dir := s.dirs[0]
 	content := fmt.Sprintf("# Klamm writes this file for Kafka's tools. Kafka cannot run on this directory.\nversion=1\ncluster.id=%s\nnode.id=%d\ndirectory.id=%s\n",
 		s.ClusterID, dir.identity.NodeID, directoryID)
-	if old, _ := os.ReadFile(filepath.Join(dir.path, metaPropertiesFile)); string(old) == content {
+	if old, _ := vfs.ReadFile(s.Disk, filepath.Join(dir.path, metaPropertiesFile)); string(old) == content {
 		return nil
 	}
 	if err := s.replace(dir.path, metaPropertiesFile, []byte(content)); err != nil {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -32,11 +32,11 @@ type identity struct {
 }
 
 // readIdentity returns nil for a directory that is free to be taken.
-func readIdentity(dir string) (*identity, error) {
+func readIdentity(disk vfs.FS, dir string) (*identity, error) {
 	path := filepath.Join(dir, identityFile)
-	content, err := os.ReadFile(path)
+	content, err := vfs.ReadFile(disk, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, checkUnclaimed(dir)
+		return nil, checkUnclaimed(disk, dir)
 	}
 	if err != nil {
 		return nil, unusable(dir, err)
@@ -55,17 +55,17 @@ func readIdentity(dir string) (*identity, error) {
 
 // checkUnclaimed refuses a directory whose data has no Klamm identity: without
 // the metadata that names them, its partitions would be taken for leftovers.
-func checkUnclaimed(dir string) error {
-	entries, err := os.ReadDir(dir)
+func checkUnclaimed(disk vfs.FS, dir string) error {
+	entries, err := disk.List(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return unusable(dir, err)
 	}
 	var data string
 	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case name == metaPropertiesFile && !slices.ContainsFunc(entries, func(other fs.DirEntry) bool { return other.Name() == raftDir }), name == "__cluster_metadata-0":
+		switch name := entry.Name; {
+		case name == metaPropertiesFile && !slices.ContainsFunc(entries, func(other vfs.Info) bool { return other.Name == raftDir }), name == "__cluster_metadata-0":
 			return fmt.Errorf("data directory %s is Apache Kafka's, and was left untouched; copy its topics with `klamm import %[1]s`, or serve from another --data-dir", dir)
-		case entry.IsDir() && (name == raftDir || looksLikePartition(filepath.Join(dir, name))):
+		case entry.IsDir && (name == raftDir || looksLikePartition(disk, filepath.Join(dir, name))):
 			data = name
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/klamm/klamm/internal/vfs"
 )
 
 // importFile is there from before an import's first write until after its last sync.
@@ -24,7 +26,7 @@ func BeginImport(dir string, nodeID int32) (*Set, error) {
 	if err != nil {
 		return nil, unusable(dir, err)
 	}
-	set := &Set{importing: true}
+	set := &Set{Disk: vfs.OS, importing: true}
 	// A broker may have come between the first look and the mark.
 	err = errors.Join(mark.Close(), checkEmpty(dir, importFile), set.syncDir(dir), set.syncDir(filepath.Join(dir, "..")))
 	if err == nil {
@@ -77,8 +79,8 @@ func checkEmpty(dir, except string) error {
 	return nil
 }
 
-func checkNoImport(dir string) error {
-	if _, err := os.Stat(filepath.Join(dir, importFile)); err == nil {
+func checkNoImport(disk vfs.FS, dir string) error {
+	if _, err := disk.Stat(filepath.Join(dir, importFile)); err == nil {
 		return fmt.Errorf("data directory %s is from an import that has not finished; unless that still runs, empty the directory and import again", dir)
 	}
 	return nil

@@ -26,10 +26,10 @@ import (
 
 // Options configure a [Monitor].
 type Options struct {
-	// LogDirs are on LogDisk. MetadataDir may be one of them, and is otherwise on the real file system.
-	LogDirs     []string
-	LogDisk     vfs.FS
-	MetadataDir string
+	// LogDirs are on LogDisk. MetadataDir may be one of them, and is otherwise on MetadataDisk.
+	LogDirs               []string
+	LogDisk, MetadataDisk vfs.FS
+	MetadataDir           string
 	// Timeout is how long a disk may leave a probe unanswered.
 	Timeout time.Duration
 	Logger  zerolog.Logger
@@ -113,7 +113,7 @@ func New(options Options) (*Monitor, error) {
 		dir.healthy.HoldsLogs = true
 	}
 	if options.MetadataDir != "" {
-		dir, err := m.add(options.MetadataDir, vfs.OS)
+		dir, err := m.add(options.MetadataDir, options.MetadataDisk)
 		if err != nil {
 			return nil, err
 		}

@@ -46,26 +46,34 @@ func sizedFor(settings *config.Settings, memory capacity.Memory) *config.Setting
 	})
 }
 
-// dialNode opens a connection to another node, if the budget has room for one.
-func (p *Process) dialNode(ctx context.Context, address string) (net.Conn, error) {
-	account, err := p.budget.Open(budget.Node, budget.PlainBytes, nil) // it takes no shares, so it is never evicted
-	if err != nil {
-		return nil, err
+// dialer returns what opens a node's connections to other nodes, if the budget has room for them.
+func (p *Process) dialer(n *node) func(ctx context.Context, address string) (net.Conn, error) {
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		account, err := p.budget.Open(budget.Node, budget.PlainBytes, nil) // it takes no shares, so it is never evicted
+		if err != nil {
+			return nil, err
+		}
+		conn, err := n.machine.Dial(ctx, address)
+		if err != nil {
+			account.Close()
+			return nil, err
+		}
+		return countedConn{conn.(tcpConn), account}, nil
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		account.Close()
-		return nil, err
-	}
-	return countedConn{conn.(*net.TCPConn), account}, nil
+}
+
+// tcpConn is a [net.TCPConn], or what a test has in its place.
+type tcpConn interface {
+	net.Conn
+	SetLinger(seconds int) error
 }
 
 type countedConn struct {
-	*net.TCPConn
+	tcpConn
 	account *budget.Account
 }
 
 func (c countedConn) Close() error {
 	defer c.account.Close()
-	return c.TCPConn.Close()
+	return c.tcpConn.Close()
 }

@@ -26,7 +26,9 @@ const (
 const hungStopPatience = 500 * time.Millisecond
 
 func (n *node) monitorDisks() (err error) {
-	options := diskhealth.Options{LogDisk: n.disk, Timeout: setting.KlammDiskTimeoutMs.Get(n.static), Logger: n.logger}
+	options := diskhealth.Options{
+		LogDisk: n.machine.PartitionDisk, MetadataDisk: n.machine.Disk, Timeout: setting.KlammDiskTimeoutMs.Get(n.static), Logger: n.logger,
+	}
 	if n.self.Broker {
 		options.LogDirs = n.self.LogDirs
 	}

@@ -21,7 +21,7 @@ func (p *Process) serveHTTP() (err error) {
 		return nil
 	}
 	p.web, err = web.Listen(web.Options{
-		Address: asked.Address, Pprof: asked.Pprof, Settings: p.options.Settings, Budget: p.budget,
+		Address: asked.Address, Listen: p.slots[0].node.Load().machine.Listen, Pprof: asked.Pprof, Settings: p.options.Settings, Budget: p.budget,
 		Nodes: p.Serving, Started: p.started.Load, Reset: p.Reset, Logger: logger,
 	})
 	if asked.Optional && errors.Is(err, web.ErrPortTaken) {

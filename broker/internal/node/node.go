@@ -33,7 +33,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/sharefetch"
 	"github.com/klamm/klamm/internal/capacity"
 	"github.com/klamm/klamm/internal/setting"
-	"github.com/klamm/klamm/internal/vfs"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 // node is one run of one node. Its parts are made in the order of the fields,
@@ -44,7 +44,7 @@ type node struct {
 	self      config.Node
 	memory    capacity.Memory
 	noSync    bool
-	disk      vfs.FS
+	machine   testhook.Machine
 	logger    zerolog.Logger
 	logLevels *loglevel.Levels
 	// fail reports what a node that serves clients cannot survive.
@@ -98,7 +98,7 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 	n.memory = p.nodeMemory()
 	n.current.Store(settings)
 	n.endpoints = func() []metadata.Endpoint { return p.endpoints(n) }
-	n.disk = p.options.Disks(n.self.ID)
+	n.machine = p.options.Machines(n.self.ID)
 	if p.options.Size > 1 {
 		n.logLevels = loglevel.New(p.options.Logger.With().Int32("node", n.self.ID).Logger())
 	}
@@ -109,11 +109,13 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 	}
 	// Ports come first, so that a start that finds them taken leaves no directory behind.
 	if n.server, err = server.Listen(server.Options{
-		Settings: n.settings, Events: n.events, Budget: p.budget, Logger: n.logLevels.Logger(loglevel.Network), FreePort: p.freePort, AdmitConnection: n.guard.Quotas.AdmitConnection,
+		Settings: n.settings, Events: n.events, Budget: p.budget, Logger: n.logLevels.Logger(loglevel.Network),
+		Listen: n.machine.Listen, FreePort: p.freePort, AdmitConnection: n.guard.Quotas.AdmitConnection,
 	}); err != nil {
 		return nil, err
 	}
 	n.dirs, err = datadir.Open(datadir.Options{
+		Disk:        n.machine.Disk,
 		Dirs:        n.self.LogDirs,
 		MetadataDir: n.self.MetadataDir,
 		NodeID:      n.self.ID,
@@ -135,7 +137,7 @@ func (p *Process) bind(settings *config.Settings) (_ *node, err error) {
 // open loads the metadata log and lets other nodes reach it.
 func (n *node) open(p *Process) (err error) {
 	n.httpAddress = p.HTTPAddr()
-	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Dial: p.dialNode, Stores: n.server.Stores(), Image: func() *metadata.Image { return n.cluster.Publisher.Committed() }})
+	n.peers, err = peer.NewDialer(peer.Options{Settings: n.static, Dial: p.dialer(n), Stores: n.server.Stores(), Image: func() *metadata.Image { return n.cluster.Publisher.Committed() }})
 	if err != nil {
 		return err
 	}
@@ -151,6 +153,7 @@ func (n *node) open(p *Process) (err error) {
 		Settings: n.static,
 		Voters:   p.voters,
 		Dial:     dial,
+		DialTCP:  n.machine.Dial,
 		Dirs:     n.dirs,
 		NoSync:   n.noSync,
 		Disks:    n.disks,
@@ -193,7 +196,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Settings:   n.settings,
 			Dirs:       n.self.LogDirs,
 			NoSync:     n.noSync,
-			FS:         n.disks.Wrap(n.disk),
+			FS:         n.disks.Wrap(n.machine.PartitionDisk),
 			Disks:      n.disks,
 			Controller: replicaController{n.cluster.Publisher, n.cluster.Forwarder, n.cluster.Lifecycle},
 			Peers:      n.peers,

@@ -38,7 +38,7 @@ type Options struct {
 	// Throwaway says that the data goes with the process, and allows a reset.
 	Throwaway bool
 	NoSync    bool
-	Disks     testhook.Disks
+	Machines  testhook.Machines
 	Faults    bool
 	HTTP      HTTP
 	Logger    zerolog.Logger
@@ -93,7 +93,7 @@ func Start(ctx context.Context, options Options) (_ *Process, err error) {
 		return nil, err
 	}
 	if len(layout) == 1 {
-		if err := checkReleases(ctx, layout[0]); err != nil {
+		if err := checkReleases(ctx, layout[0], options.Machines(layout[0].Node().ID)); err != nil {
 			return nil, err
 		}
 	}

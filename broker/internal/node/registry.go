@@ -24,7 +24,10 @@ func (p *Process) serveRegistry() (err error) {
 	if address == "" || address == "off" {
 		return nil
 	}
-	p.registryPort, err = web.Listen(web.Options{Address: address, RegistryOnly: true, Settings: settings, Budget: p.budget, Nodes: p.Serving, Logger: logger})
+	p.registryPort, err = web.Listen(web.Options{
+		Address: address, Listen: p.slots[0].node.Load().machine.Listen, RegistryOnly: true,
+		Settings: settings, Budget: p.budget, Nodes: p.Serving, Logger: logger,
+	})
 	if optional && errors.Is(err, web.ErrPortTaken) {
 		logger.Warn().Err(err).Msg("serving the schema registry only on the HTTP port, below " + web.RegistryPath)
 		return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/datadir"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/internal/testhook"
 )
 
 // checkReleases asks the cluster's controllers for their releases before a node claims
@@ -19,9 +20,9 @@ import (
 //
 // It comes before the node binds its ports, so that nodes which start together
 // refuse each other's question at once, and do not wait for each other's answer.
-func checkReleases(ctx context.Context, settings *config.Settings) error {
+func checkReleases(ctx context.Context, settings *config.Settings, machine testhook.Machine) error {
 	self := settings.Node()
-	if self.ControllerListener == "" || datadir.HasCurrentFormat(self.MetadataDir) {
+	if self.ControllerListener == "" || datadir.HasCurrentFormat(machine.Disk, self.MetadataDir) {
 		return nil
 	}
 	// The server opens the stores again, and logs what there is to say of them.
@@ -30,7 +31,7 @@ func checkReleases(ctx context.Context, settings *config.Settings) error {
 		return err
 	}
 	defer stores.Close()
-	dialer, err := peer.NewDialer(peer.Options{Settings: settings, Stores: stores, Image: metadata.Empty})
+	dialer, err := peer.NewDialer(peer.Options{Settings: settings, Dial: machine.Dial, Stores: stores, Image: metadata.Empty})
 	if err != nil {
 		return err
 	}

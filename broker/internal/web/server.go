@@ -44,6 +44,8 @@ const (
 type Options struct {
 	// Address is the HOST:PORT to bind.
 	Address string
+	// Listen binds it; nil means TCP.
+	Listen func(address string) (net.Listener, error)
 	// Pprof serves Go's profiles.
 	Pprof bool
 	// RegistryOnly serves the schema registry at the root, and nothing else.
@@ -108,7 +110,10 @@ func Listen(options Options) (*Server, error) {
 	if s.gateName != "" && !slices.ContainsFunc(options.Settings.Node().Listeners, func(l config.Listener) bool { return l.Name == s.gateName }) {
 		return nil, fmt.Errorf("klamm.http.listener is %q, which is not among listeners", s.gateName)
 	}
-	socket, err := net.Listen("tcp", options.Address)
+	if options.Listen == nil {
+		options.Listen = func(address string) (net.Listener, error) { return net.Listen("tcp", address) }
+	}
+	socket, err := options.Listen(options.Address)
 	what, flag := "HTTP", "--http"
 	if options.RegistryOnly {
 		what, flag = "the schema registry's port (klamm.registry)", "--registry"

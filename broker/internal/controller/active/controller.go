@@ -40,8 +40,10 @@ type Options struct {
 	// FirstRecords follow the usual ones of a new cluster.
 	FirstRecords []metadata.Record
 	// Probe fails unless a member answers at its address.
-	Probe  func(context.Context, quorum.Member) error
-	Logger zerolog.Logger
+	Probe func(context.Context, quorum.Member) error
+	// DialTCP opens a bare connection to a broker's listener, to see whether its process is gone.
+	DialTCP func(ctx context.Context, address string) (net.Conn, error)
+	Logger  zerolog.Logger
 }
 
 // Controller stands by on every controller node, and is active while the node

@@ -113,7 +113,7 @@ func (t *term) refusesConnections(broker *metadata.Broker) bool {
 	}
 	ctx, cancel := context.WithTimeout(t.ctx, probeTimeout)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))))
+	conn, err := t.DialTCP(ctx, net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))))
 	if err == nil {
 		_ = conn.Close()
 	}
