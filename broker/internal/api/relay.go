@@ -28,7 +28,7 @@ func init() {
 
 // relayed lists what only one particular broker can answer.
 var relayed = []kmsg.Key{
-	kmsg.Produce, kmsg.Fetch, kmsg.ListOffsets, kmsg.Metadata, kmsg.OffsetCommit, kmsg.OffsetFetch, kmsg.LeaveGroup,
+	kmsg.Produce, kmsg.Fetch, kmsg.ListOffsets, kmsg.DeleteRecords, kmsg.Metadata, kmsg.OffsetCommit, kmsg.OffsetFetch, kmsg.LeaveGroup,
 	kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.StreamsGroupDescribe,
 	kmsg.ShareGroupDescribe, kmsg.ShareGroupHeartbeat, kmsg.DescribeShareGroupOffsets, kmsg.AlterShareGroupOffsets,
 }

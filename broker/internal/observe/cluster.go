@@ -24,7 +24,8 @@ const brokerPatience = 4 * time.Second
 // question and answer pass between brokers as JSON. An empty question asks for a survey.
 type question struct {
 	Probes      []Probe
-	RemoveStray string `json:",omitempty"`
+	RemoveStray string        `json:",omitempty"`
+	Logs        *logsQuestion `json:",omitempty"`
 }
 
 type answer struct {
@@ -153,6 +154,9 @@ func (o *Observer) answer(ctx context.Context, q question) answer {
 	defer cancel()
 	if q.RemoveStray != "" {
 		return answer{Removal: o.removeStray(q.RemoveStray)}
+	}
+	if q.Logs != nil {
+		return answer{Survey: o.surveyLogs(q.Logs.Topic)}
 	}
 	if len(q.Probes) > 0 {
 		return answer{Readings: o.read(ctx, q.Probes)}

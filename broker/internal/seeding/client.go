@@ -1,14 +1,10 @@
 package seeding
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
-	"net/http"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/klamm/klamm/broker/internal/api"
 	"github.com/klamm/klamm/broker/internal/auth"
@@ -54,36 +50,13 @@ func (c client) Request(ctx context.Context, brokerID int32, request kmsg.Reques
 }
 
 func (c client) registry() (*registryclient.Registry, error) {
-	registry, err := sr.NewClient(sr.URLs("http://klamm"), sr.HTTPClient(&http.Client{Transport: c}))
+	registry, err := rest.LocalClient(func(ctx context.Context) (rest.Call, error) {
+		broker, err := c.any()
+		if err != nil {
+			return rest.Call{}, err
+		}
+		actor := events.Actor{Principal: auth.Owner, Address: ownSession().Host, ClientID: api.HTTPClientID, API: "registry"}
+		return rest.Call{Context: events.WithActor(ctx, actor), Registry: broker.Registry, Session: ownSession()}, nil
+	})
 	return registryclient.New(registry), err
 }
-
-// RoundTrip has the schema registry answer a request.
-func (c client) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	if request.Body == nil {
-		request.Body = http.NoBody
-	}
-	defer request.Body.Close()
-	broker, err := c.any()
-	if err != nil {
-		return nil, err
-	}
-	actor := events.Actor{Principal: auth.Owner, Address: ownSession().Host, ClientID: api.HTTPClientID, API: "registry"}
-	answer := &recorder{header: http.Header{}, status: http.StatusOK}
-	rest.Serve(rest.Call{
-		Context: events.WithActor(request.Context(), actor), Registry: broker.Registry, Session: ownSession(),
-		Request: request, Response: answer, Path: request.URL.EscapedPath(),
-	})
-	return &http.Response{StatusCode: answer.status, Header: answer.header, Body: io.NopCloser(&answer.Buffer), Request: request}, nil
-}
-
-// recorder is an http.ResponseWriter. That of httptest would link package testing into the broker.
-type recorder struct {
-	bytes.Buffer
-	header http.Header
-	status int
-}
-
-func (r *recorder) Header() http.Header    { return r.header }
-func (r *recorder) WriteHeader(status int) { r.status = status }

@@ -2,113 +2,148 @@ package web
 
 import (
 	"cmp"
-	"encoding/hex"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
-	"strings"
-	"time"
+	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/klamm/klamm/protocol"
 )
 
-func init() { enter("POST /api/v1/topics/{topic}/records", (*visit).produce) }
-
-// newRecord is a record to produce. A nil Key or Value is Kafka's null.
-type newRecord struct {
-	Partition *int32  `json:"partition"`
-	Key       *string `json:"key"`
-	Value     *string `json:"value"`
-	Headers   []struct {
-		Key   string  `json:"key"`
-		Value *string `json:"value"`
-	} `json:"headers"`
-	// Encoding is that of the key, the value and the headers' values.
-	Encoding string `json:"encoding"`
+func init() {
+	enter("POST /api/v1/topics/{topic}/records", (*visit).produceOne)
+	enter("POST /api/v1/topics/{topic}/batches", (*visit).produceBatch)
 }
 
-type writtenRecord struct {
-	Partition int32 `json:"partition"`
-	Offset    int64 `json:"offset"`
+const maxBatchRecords = 10_000
+
+// outcome says what one request did with a record.
+type outcome string
+
+const (
+	outcomeStored  outcome = "stored"
+	outcomeRefused outcome = "refused"
+	outcomeUnknown outcome = "unknown"
+)
+
+// delivery is what became of one record. After a dry run it has only the partition.
+type delivery struct {
+	Error     string  `json:"error,omitempty"`
+	Outcome   outcome `json:"outcome,omitempty"`
+	Partition int32   `json:"partition"`
+	Offset    *int64  `json:"offset,omitempty"`
+
+	status int
 }
 
-func (n *newRecord) decode() (record protocol.Record, err error) {
-	if n.Encoding != "" && n.Encoding != "text" && n.Encoding != "hex" {
-		return record, errorf(http.StatusBadRequest, "encoding must be text or hex, not %.50q", n.Encoding)
-	}
-	bytesOf := func(field string, text *string) []byte {
-		if text == nil {
-			return nil
-		}
-		if n.Encoding != "hex" {
-			return []byte(*text)
-		}
-		data, hexErr := hex.AppendDecode([]byte{}, []byte(strings.Join(strings.Fields(*text), "")))
-		if hexErr != nil {
-			err = cmp.Or(err, errorf(http.StatusBadRequest, "%s is not pairs of hex digits", field))
-		}
-		return data
-	}
-	record = protocol.Record{Timestamp: time.Now().UnixMilli(), Key: bytesOf("the key", n.Key), Value: bytesOf("the value", n.Value)}
-	for _, h := range n.Headers {
-		record.Headers = append(record.Headers, protocol.Header{Key: []byte(h.Key), Value: bytesOf("a header", h.Value)})
-	}
-	return record, err
+type producedRecord struct {
+	delivery
+	IdempotencyKey string `json:"idempotencyKey,omitempty"`
 }
 
-func (v *visit) produce() (any, error) {
-	topic, err := v.topic(v.request.PathValue("topic"))
-	if err != nil {
-		return nil, err
-	}
-	var body newRecord
+type producedBatch struct {
+	Error          string     `json:"error,omitempty"`
+	Results        []delivery `json:"results"`
+	IdempotencyKey string     `json:"idempotencyKey,omitempty"`
+}
+
+type newSingle struct {
+	newRecord
+	DryRun bool `json:"dryRun"`
+}
+
+type newBatch struct {
+	Records []newRecord `json:"records"`
+	DryRun  bool        `json:"dryRun"`
+}
+
+func (v *visit) produceOne() (any, error) {
+	var body newSingle
 	if err := v.decode(&body); err != nil {
 		return nil, err
 	}
-	record, err := body.decode()
+	produced, err := v.produce(newBatch{[]newRecord{body.newRecord}, body.DryRun})
 	if err != nil {
 		return nil, err
 	}
-	written := writtenRecord{Partition: *cmp.Or(body.Partition, new(partitionFor(record.Key, len(topic.Partitions))))}
-
-	if err := v.need(kmsg.ACLOperationWrite, kmsg.ACLResourceTypeTopic, topic.Name); err != nil {
-		return nil, err
+	result := produced.Results[0]
+	if result.Outcome == outcomeStored {
+		result.Outcome = "" // the status says so
 	}
-	sender, err := v.takeProducer()
-	if err != nil {
-		return nil, err
-	}
-	defer v.server.releaseProducer(sender)
-
-	batch := protocol.Builder{Producer: &sender}
-	batch.Add(record)
-	request := kmsg.NewPtrProduceRequest()
-	request.Acks, request.TimeoutMillis = -1, kafkaTimeoutMillis
-	request.Topics = []kmsg.ProduceRequestTopic{{Topic: topic.Name, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: written.Partition, Records: batch.Finish()}}}}
-	sent := false
-	err = v.atLeader(topic.Name, written.Partition, func(leader int32) error {
-		sent = true
-		response, err := ask[*kmsg.ProduceResponse](v, leader, 11, request)
-		if err != nil {
-			return err
-		}
-		reply := response.Topics[0].Partitions[0]
-		written.Offset = reply.BaseOffset
-		return kafkaError(reply.ErrorCode, reply.ErrorMessage)
-	})
-	if err != nil && sent && statusOf(err) == http.StatusServiceUnavailable {
-		return nil, fmt.Errorf("the record may or may not have been stored: %w", err)
-	}
-	return written, err
+	writeJSON(v.response, cmp.Or(result.status, http.StatusOK), producedRecord{result, produced.IdempotencyKey})
+	return nil, nil
 }
 
-// partitionFor puts a key where Kafka's own producer would.
-func partitionFor(key []byte, partitions int) int32 {
-	if key == nil {
-		return rand.Int32N(int32(partitions))
+// produceBatch answers 200 only if every record was stored, so a caller that reads no more than the status loses none.
+func (v *visit) produceBatch() (any, error) {
+	var body newBatch
+	if err := v.decode(&body); err != nil {
+		return nil, err
 	}
-	return int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(&kgo.Record{Key: key}, partitions))
+	switch count := len(body.Records); {
+	case count == 0:
+		return nil, errorf(http.StatusBadRequest, "records must hold at least one record")
+	case count > maxBatchRecords:
+		return nil, errorf(http.StatusRequestEntityTooLarge, "a batch holds up to %d records, and this one has %d", maxBatchRecords, count)
+	}
+	produced, err := v.produce(body)
+	if err != nil {
+		return nil, err
+	}
+	counts := map[outcome]int{}
+	for _, result := range produced.Results {
+		counts[result.Outcome]++
+	}
+	for _, worst := range []outcome{outcomeUnknown, outcomeRefused} {
+		if i := slices.IndexFunc(produced.Results, func(d delivery) bool { return d.Outcome == worst }); i >= 0 {
+			produced.Error = fmt.Sprintf("%d stored, %d refused, %d unknown; records[%d]: %s",
+				counts[outcomeStored], counts[outcomeRefused], counts[outcomeUnknown], i, produced.Results[i].Error)
+			writeJSON(v.response, produced.Results[i].status, produced)
+			return nil, nil
+		}
+	}
+	return produced, nil
+}
+
+// produce sends nothing if it returns an error.
+func (v *visit) produce(body newBatch) (producedBatch, error) {
+	topic, err := v.topic(v.request.PathValue("topic"))
+	if err == nil {
+		err = v.need(kmsg.ACLOperationWrite, kmsg.ACLResourceTypeTopic, topic.Name)
+	}
+	if err != nil {
+		return producedBatch{}, err
+	}
+	key, keyed, err := v.idempotencyKey()
+	if err != nil {
+		return producedBatch{}, err
+	}
+	if !keyed {
+		key.keyless = anyPartition(topic)
+	}
+	records, err := v.compose(topic, body.Records, key.keyless)
+	if err != nil {
+		return producedBatch{}, err
+	}
+
+	switch {
+	case keyed:
+		err = v.checkKey(key, topic, records)
+	case body.DryRun:
+		key, err = v.issueKey(key.keyless, topic, records)
+	default:
+		if key.producer, err = v.takeProducer(); err == nil {
+			defer v.server.releaseProducer(key.producer)
+		}
+	}
+	if err != nil {
+		return producedBatch{}, err
+	}
+	if !body.DryRun {
+		return producedBatch{Results: v.deliver(topic, key.producer, records)}, nil
+	}
+	planned := producedBatch{IdempotencyKey: key.String()}
+	for _, record := range records {
+		planned.Results = append(planned.Results, delivery{Partition: record.Partition})
+	}
+	return planned, nil
 }

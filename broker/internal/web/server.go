@@ -93,6 +93,8 @@ type Server struct {
 	mux func() *http.ServeMux
 
 	idleProducers chan protocol.Producer
+	lentProducers producerLoans
+	schemaJobs    chan struct{}
 
 	// faultNode is the last node that a fault route worked through, which may since have stopped.
 	faultNode atomic.Pointer[Node]
@@ -127,6 +129,7 @@ func Listen(options Options) (*Server, error) {
 	s.listener = &listener{Listener: socket, budget: options.Budget, complaints: &s.complaints, tlsConfig: s.tlsConfig, refused: s.refusedCertificate}
 	s.hosts = newHostPolicy(options.Address, socket.Addr(), options.Settings)
 	s.idleProducers = make(chan protocol.Producer, maxIdleProducers)
+	s.schemaJobs = make(chan struct{}, maxSchemaJobs)
 	s.mux = sync.OnceValue(s.newMux)
 
 	ctx, stop := context.WithCancel(context.Background())

@@ -2,11 +2,9 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
@@ -32,14 +30,17 @@ type topicView struct {
 	Replicas        int    `json:"replicas"`
 	UnderReplicated int    `json:"underReplicated"`
 	Offline         int    `json:"offline"`
+	// Unanswered counts the partitions whose leader has not said how they stand. While any is that or offline, the sums below are nil.
+	Unanswered int `json:"unanswered,omitempty"`
 	// Records counts offsets, so markers and gaps left by compaction too.
-	Records     int64   `json:"records"`
-	ProduceRate float64 `json:"produceRate"`
-	// SizeBytes is nil unless the asker may describe the cluster, as DescribeLogDirs demands.
+	Records     *int64   `json:"records"`
+	ProduceRate *float64 `json:"produceRate"`
+	// SizeBytes is also nil unless the asker may describe the cluster, as DescribeLogDirs demands.
 	SizeBytes *int64 `json:"sizeBytes"`
 
 	Partitions []partitionView `json:"partitions,omitempty"`
 	Settings   []settingView   `json:"settings,omitempty"`
+	Gaps       []string        `json:"gaps,omitempty"`
 }
 
 // partitionView has nil for what its leader did not say, or the asker may not know.
@@ -72,7 +73,7 @@ func logsOf(survey *observe.Survey) surveyedLogs {
 }
 
 func (v *visit) listTopics() (any, error) {
-	survey := v.node.Observer.Survey(v)
+	survey := v.node.Observer.SurveyLogs(v, "")
 	logs, withSizes, topics := logsOf(survey), v.seesCluster(), []topicView{}
 	for topic := range v.image.Topics() {
 		if v.seesTopic(topic.Name) {
@@ -86,29 +87,34 @@ func (v *visit) listTopics() (any, error) {
 
 func viewTopic(topic *metadata.Topic, logs surveyedLogs, withSizes bool) topicView {
 	view := topicView{Name: topic.Name, ID: topic.ID.String(), Internal: protocol.IsInternalTopic(topic.Name), PartitionCount: len(topic.Partitions)}
-	if withSizes {
-		view.SizeBytes = new(int64)
-	}
+	var records, sizeBytes int64
+	var rate float64
 	for i, state := range topic.Partitions {
 		p := partitionView{Partition: int32(i), Leader: state.Leader, Replicas: state.Replicas, ISR: append([]int32{}, state.ISR...)}
 		view.Replicas = max(view.Replicas, len(state.Replicas))
-		if state.Leader == metadata.NoLeader {
-			view.Offline++
-		} else if len(state.ISR) < len(state.Replicas)-len(state.Adding) {
+		if state.Leader != metadata.NoLeader && len(state.ISR) < len(state.Replicas)-len(state.Adding) {
 			view.UnderReplicated++
 		}
-		if log := logs[protocol.TopicPartition{Topic: topic.Name, Partition: p.Partition}]; log != nil {
+		switch log := logs[protocol.TopicPartition{Topic: topic.Name, Partition: p.Partition}]; {
+		case state.Leader == metadata.NoLeader:
+			view.Offline++
+		case log == nil:
+			view.Unanswered++
+		default:
 			p.Start, p.End = &log.LogStartOffset, new(log.HighWatermark.Now())
-			view.Records += *p.End - *p.Start
-			view.ProduceRate += log.HighWatermark.Rate(observe.Window)
+			records, sizeBytes, rate = records+*p.End-*p.Start, sizeBytes+log.SizeBytes, rate+log.HighWatermark.Rate(observe.Window)
 			if withSizes {
 				p.Segments, p.SizeBytes = &log.Segments, &log.SizeBytes
-				*view.SizeBytes += log.SizeBytes
 			}
 		}
 		view.Partitions = append(view.Partitions, p)
 	}
-	view.ProduceRate = math.Round(10*view.ProduceRate) / 10
+	if view.Offline+view.Unanswered == 0 {
+		view.Records, view.ProduceRate = &records, new(math.Round(10*rate)/10)
+		if withSizes {
+			view.SizeBytes = &sizeBytes
+		}
+	}
 	return view
 }
 
@@ -117,10 +123,14 @@ func (v *visit) describeTopic() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	view := viewTopic(topic, logsOf(v.node.Observer.Survey(v)), v.seesCluster())
-	if view.Settings, err = v.topicSettings(topic.Name); errors.Is(err, kerr.TopicAuthorizationFailed) {
+	survey := v.node.Observer.SurveyLogs(v, topic.Name)
+	view := viewTopic(topic, logsOf(survey), v.seesCluster())
+	view.Gaps = survey.Gaps
+	// The page asks every few seconds, and a refusal each time would fill the record of denials.
+	if !v.may(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeTopic, topic.Name) {
 		return view, nil
 	}
+	view.Settings, err = v.topicSettings(topic.Name)
 	return view, err
 }
 
