@@ -63,6 +63,11 @@ func (d *decision) setConfigs(kind kmsg.ConfigResourceType, name string, values 
 	if kind == kmsg.ConfigResourceTypeTopic && d.Image.Topic(name) == nil {
 		return unknownTopic(name)
 	}
+	if kind == kmsg.ConfigResourceTypeTopic {
+		if err := d.checkMirroredSettingsStay(d.Image.Topic(name), values); err != nil {
+			return err
+		}
+	}
 	if !validateOnly {
 		d.storeConfigs(kind, name, values)
 	}

@@ -13,7 +13,10 @@ func (d *decision) createPartitions(request *kmsg.CreatePartitionsRequest) kmsg.
 	response := kmsg.NewPtrCreatePartitionsResponse()
 	for _, topic := range request.Topics {
 		result := kmsg.NewCreatePartitionsResponseTopic()
-		err := d.growTopic(topic)
+		err := d.checkNotMirrored(topic.Topic)
+		if err == nil {
+			err = d.growTopic(topic)
+		}
 		result.Topic, result.ErrorCode = topic.Topic, protocol.ErrorCode(err)
 		if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			result.ErrorMessage = mutationMessage(err)

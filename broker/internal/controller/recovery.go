@@ -42,6 +42,10 @@ func Recover(image *metadata.Image, lostBrokers []int32) ([]metadata.Record, err
 		records = append(records, &metadata.BrokerRecord{Broker: broker})
 	}
 	for topic := range image.Topics() {
+		if topic.ReadOnly() {
+			// The lost decisions may have promoted it, and the source's records must not follow local ones.
+			records = append(records, inState(topic, metadata.Stopped, "the controllers were rebuilt from metadata that may lack this topic's promotion"))
+		}
 		for index, old := range topic.Partitions {
 			epoch := (int64(max(old.LeaderEpoch, old.PartitionEpoch))/recoveryEpochStep + 2) * recoveryEpochStep
 			if epoch > math.MaxInt32-recoveryEpochStep {

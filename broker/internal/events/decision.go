@@ -118,6 +118,12 @@ func (n *narrator) record(record metadata.Record) {
 		if r.Status == metadata.VoterUnregistered && n.Old.Voter(r.NodeID).Status != r.Status {
 			n.add(ControllerRemoved, Node("controller", r.NodeID), nil)
 		}
+	case *metadata.MirrorRecord:
+		n.mirror(&r.Mirror)
+	case *metadata.RemoveMirrorRecord:
+		n.add(MirrorDeleted, "mirror:"+r.Name, nil)
+	case *metadata.MirroringRecord:
+		n.mirroring(r)
 	case *metadata.ProducerIDsRecord, *metadata.NodeVersionsRecord, *metadata.TopicGrowthRecord, *metadata.DeletedTopicsRecord:
 		// These are the cluster's own bookkeeping.
 	default:

@@ -58,6 +58,11 @@ const (
 	SchemaRegistered      Kind = "schema.registered"
 	SchemaDeleted         Kind = "schema.deleted"
 	RegistryChanged       Kind = "registry.changed"
+	MirrorCreated         Kind = "mirror.created"
+	MirrorChanged         Kind = "mirror.changed"
+	MirrorDeleted         Kind = "mirror.deleted"
+	MirrorStopped         Kind = "mirror.stopped"
+	MirrorPromoted        Kind = "mirror.promoted"
 )
 
 // class is the kinds that share a ring and a rate limit.
@@ -131,6 +136,11 @@ var table = [...]row{
 	{OffsetsDeleted, administration, false, "deleted a group's offsets"},
 	{StrayRemoved, administration, false, "removed a stray log"},
 	{GroupDeleted, administration, false, "deleted a group"},
+	{MirrorCreated, administration, false, "created a mirror"},
+	{MirrorChanged, administration, false, "changed how a mirror reaches its source"},
+	{MirrorDeleted, administration, false, "deleted a mirror"},
+	{MirrorStopped, administration, true, "stopped copying a topic"},
+	{MirrorPromoted, administration, false, "opened a mirrored topic for writing"},
 	{MemberEvicted, clients, false, "evicted members of a group"},
 	{TransactionAborted, clients, false, "aborted a transaction"},
 	{TransactionCommitted, clients, false, "committed a transaction"},

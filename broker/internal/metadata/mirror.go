@@ -3,6 +3,7 @@ package metadata
 import (
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/klamm/klamm/protocol"
 )
@@ -21,13 +22,52 @@ type Mirror struct {
 	// Since is the time in milliseconds from which records are copied, or 0 for all.
 	Since int64
 	ACLs  bool
+	// CopiedACLs lists the rules that the mirror has added, and so may remove.
+	CopiedACLs []ACL
+	// Promoted lists, in order, the names of the topics that have been promoted. They are
+	// never copied again, even if they are deleted here.
+	Promoted []string
+	// Finished says that the mirror has been promoted as a whole, and follows nothing more.
+	Finished bool
 }
+
+// String keeps the credentials out of whatever prints a mirror.
+func (m Mirror) String() string { return "mirror " + m.Name }
 
 // Mirror returns a mirror, or nil.
 func (m *Image) Mirror(name string) *Mirror { return m.mirrors.get(name) }
 
 // Mirrors yields every mirror, by name.
 func (m *Image) Mirrors() iter.Seq[*Mirror] { return m.mirrors.values() }
+
+// MirrorByID returns a mirror, or nil.
+func (m *Image) MirrorByID(id protocol.UUID) *Mirror {
+	for mirror := range m.Mirrors() {
+		if mirror.ID == id {
+			return mirror
+		}
+	}
+	return nil
+}
+
+// MirroredTopics returns the topics that a mirror has created, promoted or not, by name.
+func (m *Image) MirroredTopics(id protocol.UUID) (topics []*Topic) {
+	for topic := range m.Topics() {
+		if topic.Mirroring != nil && topic.Mirroring.MirrorID == id {
+			topics = append(topics, topic)
+		}
+	}
+	return topics
+}
+
+// MirrorFollower returns the broker that follows a mirror's source, or [NoLeader] if no broker is in service.
+func (m *Image) MirrorFollower(id protocol.UUID) int32 {
+	active := slices.DeleteFunc(slices.Clone(m.brokers), func(broker *Broker) bool { return !broker.Active() })
+	if len(active) == 0 {
+		return NoLeader
+	}
+	return active[int(id[len(id)-1])%len(active)].ID
+}
 
 // MirrorState is how far a mirrored topic has got on its way to being an ordinary one.
 type MirrorState int8
@@ -42,6 +82,9 @@ const (
 	Promoting
 	// Promoted says that the topic takes writes like any other.
 	Promoted
+	// Paused lies between Copying and Promoting. Leaders copy nothing and abort nothing,
+	// while a promotion checks what they hold. If that will not do, copying goes on.
+	Paused
 )
 
 // Mirroring ties a topic to the mirror that created it.
@@ -68,6 +111,9 @@ func (r *MirrorRecord) fields(c *codec) {
 	list(c, &r.Topics, (*codec).string)
 	integer(c, &r.Since)
 	c.bool(&r.ACLs)
+	list(c, &r.CopiedACLs, func(c *codec, acl *ACL) { acl.fields(c) })
+	list(c, &r.Promoted, (*codec).string)
+	c.bool(&r.Finished)
 }
 
 func (r *MirrorRecord) apply(e *edit) error {

@@ -134,20 +134,18 @@ func (r *ProducerIDsRecord) fields(c *codec) { integer(c, &r.Next) }
 // ACLRecord adds an access rule.
 type ACLRecord struct{ ACL }
 
-func (r *ACLRecord) fields(c *codec) {
-	integer(c, &r.ResourceType)
-	integer(c, &r.PatternType)
-	c.string(&r.ResourceName)
-	c.string(&r.Principal)
-	c.string(&r.Host)
-	integer(c, &r.Operation)
-	integer(c, &r.Permission)
+func (a *ACL) fields(c *codec) {
+	integer(c, &a.ResourceType)
+	integer(c, &a.PatternType)
+	c.string(&a.ResourceName)
+	c.string(&a.Principal)
+	c.string(&a.Host)
+	integer(c, &a.Operation)
+	integer(c, &a.Permission)
 }
 
 // RemoveACLRecord removes an access rule.
 type RemoveACLRecord struct{ ACL }
-
-func (r *RemoveACLRecord) fields(c *codec) { (*ACLRecord)(r).fields(c) }
 
 // QuotaRecord replaces all the limits of an entity.
 type QuotaRecord struct{ Quota }

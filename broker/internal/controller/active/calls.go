@@ -54,6 +54,8 @@ const (
 	ReadIndex link.Method[struct{}, Outcome] = "read-index"
 	// Ask answers one of Kafka's requests.
 	Ask link.Method[Question, Answer] = "ask"
+	// ChangeMirror changes a mirror or its topics.
+	ChangeMirror link.Method[MirrorChange, MirrorChanged] = "change-mirror"
 )
 
 // Outcome is the index of an image that shows what a call did.

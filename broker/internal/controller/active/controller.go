@@ -144,6 +144,7 @@ func (c *Controller) Serve(ctx context.Context, conn net.Conn) {
 	inSession(handlers, &attached, ReportLogEnds, (*session).reportLogEnds)
 	inSession(handlers, &attached, ReadIndex, (*session).readIndex)
 	inSession(handlers, &attached, Ask, (*session).ask)
+	inSession(handlers, &attached, ChangeMirror, (*session).changeMirror)
 
 	link.Serve(ctx, conn, handlers)
 	if s := attached.Load(); s != nil {
