@@ -80,6 +80,21 @@ func (c *Coordinator) Rebalances(ctx context.Context, id string) (events []rebal
 	return events, err
 }
 
+// Sessions returns those of a group's members, by member id.
+func (c *Coordinator) Sessions(ctx context.Context, id string) (sessions map[string]rebalance.Session, err error) {
+	_, err = c.beginOnGroup(ctx, id, func(state *groups.State) (err error) {
+		sessions, err = state.Sessions(id)
+		return err
+	})
+	return sessions, err
+}
+
+type peekKey struct{}
+
+// Peek returns a context under which a group is described without waiting for what was seen to commit.
+// It is for showing a group to a person, also while its log cannot replicate, and never for a change or a client.
+func Peek(ctx context.Context) context.Context { return context.WithValue(ctx, peekKey{}, true) }
+
 // beginOnGroup runs an operation on a group's shard, and leaves the wait for
 // its commit to the caller.
 func (c *Coordinator) beginOnGroup(ctx context.Context, group string, operation func(*groups.State) error) (shard.Commit, error) {
@@ -98,7 +113,7 @@ func onGroup[T any](ctx context.Context, c *Coordinator, group string, operation
 		result, err = operation(state)
 		return err
 	})
-	if err == nil {
+	if err == nil && ctx.Value(peekKey{}) == nil {
 		err = commit.Wait(ctx)
 	}
 	if err != nil {

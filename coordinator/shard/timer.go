@@ -10,6 +10,9 @@ type Timer struct {
 	timer *time.Timer
 	// deadline is zero while the timer is stopped.
 	deadline time.Time
+	// reset is when it was last set, and longestRun the longest that it has run before being put off.
+	reset      time.Time
+	longestRun time.Duration
 }
 
 // NewTimer returns a stopped timer. Dropping the shard stops it for good.
@@ -20,7 +23,12 @@ func (t *Timer) Armed() bool { return !t.deadline.IsZero() }
 
 // Reset has the timer fire once, after d.
 func (t *Timer) Reset(d time.Duration) {
-	deadline := time.Now().Add(d)
+	now := time.Now()
+	if t.Armed() {
+		t.longestRun = max(t.longestRun, now.Sub(t.reset))
+	}
+	t.reset = now
+	deadline := now.Add(d)
 	// Every heartbeat and commit puts a session off. That only moves the
 	// deadline; the timer finds out when it wakes.
 	putOff := t.Armed() && !deadline.Before(t.deadline)
@@ -37,6 +45,14 @@ func (t *Timer) Reset(d time.Duration) {
 	} else {
 		t.timer.Reset(d)
 	}
+}
+
+// Runs returns how long the timer has been running, and the longest that it has run before.
+func (t *Timer) Runs() (present, longest time.Duration) {
+	if t.Armed() {
+		present = time.Since(t.reset)
+	}
+	return present, t.longestRun
 }
 
 // Stop disarms the timer.

@@ -73,6 +73,20 @@ type member struct {
 
 func (m *member) keepAlive() { m.session.Reset(time.Duration(m.SessionTimeoutMs) * time.Millisecond) }
 
+// Sessions returns those of the members, by id.
+func (g *Group) Sessions() map[string]rebalance.Session {
+	sessions := make(map[string]rebalance.Session, len(g.members))
+	for id, m := range g.members {
+		session := rebalance.Session{PollInterval: time.Duration(m.RebalanceTimeoutMs) * time.Millisecond}
+		// One that waits for an answer sends no heartbeat.
+		if m.join == nil && m.sync == nil {
+			session.Silence, session.LongestSilence = m.session.Runs()
+		}
+		sessions[id] = session
+	}
+	return sessions
+}
+
 func (g *Group) add(durable Member) *member {
 	g.admitted++
 	m := &member{Member: durable, seniority: g.admitted}

@@ -86,3 +86,8 @@ func (m *member) SessionTimeout(ofGroup time.Duration) time.Duration {
 func (m *member) startRebalanceTimer() {
 	m.RebalanceTimer.Reset(time.Duration(m.RebalanceTimeoutMs) * time.Millisecond)
 }
+
+// PollInterval returns the member's rebalance timeout.
+func (m *member) PollInterval() time.Duration {
+	return time.Duration(m.RebalanceTimeoutMs) * time.Millisecond
+}

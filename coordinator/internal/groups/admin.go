@@ -27,6 +27,15 @@ func (s *State) Rebalances(id string) ([]rebalance.Event, error) {
 	return g.History().Events(), nil
 }
 
+// Sessions returns those of a group's members, by member id.
+func (s *State) Sessions(id string) (map[string]rebalance.Session, error) {
+	g := s.groups[id]
+	if g == nil {
+		return nil, errNotFound(id)
+	}
+	return g.Sessions(), nil
+}
+
 // ForceRebalance starts a rebalance that no member has asked for.
 func (s *State) ForceRebalance(id string) error {
 	g := s.groups[id]

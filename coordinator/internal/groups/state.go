@@ -27,6 +27,7 @@ import (
 type group interface {
 	Listing() kmsg.ListGroupsResponseGroup
 	History() *rebalance.Log
+	Sessions() map[string]rebalance.Session
 	Memory() *memory.Account
 	IsEmpty() bool
 	// Resume arms the timers of a group that was read from the log, and Close

@@ -40,12 +40,27 @@ type member interface {
 	comparable
 	base() *Member
 	SessionTimeout(ofGroup time.Duration) time.Duration
+	PollInterval() time.Duration
 }
 
 func (m *Member) base() *Member { return m }
 
 // SessionTimeout returns the group's. A member that can have its own declares the method anew.
 func (m *Member) SessionTimeout(ofGroup time.Duration) time.Duration { return ofGroup }
+
+// PollInterval returns 0. A member that has a rebalance timeout declares the method anew.
+func (m *Member) PollInterval() time.Duration { return 0 }
+
+// Sessions returns those of the members, by id.
+func (g *Group[M, U]) Sessions() map[string]rebalance.Session {
+	sessions := make(map[string]rebalance.Session, len(g.Members))
+	for id, m := range g.Members {
+		session := rebalance.Session{PollInterval: m.PollInterval()}
+		session.Silence, session.LongestSilence = m.base().session.Runs()
+		sessions[id] = session
+	}
+	return sessions
+}
 
 func (m *Member) stopTimers() {
 	m.session.Stop()

@@ -96,3 +96,8 @@ func TasksOf(epochs modern.AssignmentEpochs[task.Task]) []task.Task {
 func (m *member) startRebalanceTimer() {
 	m.RebalanceTimer.Reset(time.Duration(m.RebalanceTimeoutMs) * time.Millisecond)
 }
+
+// PollInterval returns the member's rebalance timeout.
+func (m *member) PollInterval() time.Duration {
+	return time.Duration(m.RebalanceTimeoutMs) * time.Millisecond
+}
