@@ -48,6 +48,7 @@ type Dialer struct {
 
 	mutex  sync.Mutex
 	idle   map[int32][]*Conn
+	pings  map[int32]*ping
 	closed bool
 }
 
@@ -63,6 +64,7 @@ func NewDialer(options Options) (*Dialer, error) {
 		options: options, node: node, clientID: fmt.Sprint(ClientIDPrefix, node.ID),
 		setupTimeout: setting.SocketConnectionSetupTimeoutMs.Get(settings),
 		idle:         make(map[int32][]*Conn),
+		pings:        make(map[int32]*ping),
 	}
 	hasPeers := !node.Controller || len(node.Voters) > 1
 	var err error

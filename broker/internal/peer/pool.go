@@ -75,6 +75,9 @@ func (d *Dialer) Close() {
 		}
 	}
 	clear(d.idle)
+	for _, p := range d.pings {
+		p.cancel()
+	}
 }
 
 func (d *Dialer) dropIdle(brokerID int32) {
