@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -48,6 +49,24 @@ type Pair struct {
 	KeyBase64   []byte          `json:"keyBase64,omitempty"`
 	Value       json.RawMessage `json:"value"`
 	ValueBase64 []byte          `json:"valueBase64,omitempty"`
+}
+
+// NewPair holds a key and a value exactly.
+func NewPair(key, value []byte) (pair Pair) {
+	pair.Key, pair.KeyBase64 = toJSON(key)
+	pair.Value, pair.ValueBase64 = toJSON(value)
+	return pair
+}
+
+func toJSON(data []byte) (text json.RawMessage, binary []byte) {
+	if data == nil || !utf8.Valid(data) {
+		return nil, data
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(string(data)) // a string always goes into a buffer
+	return out.Bytes(), nil
 }
 
 // fromJSON returns the bytes of a field. Any JSON but a string or null is read as its own text.

@@ -1,39 +1,40 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/registry/decoding"
 	"github.com/klamm/klamm/protocol"
-)
-
-const (
-	partitionFetchBytes = 256 << 10
-	maxFetchBytes       = 4 << 20
 )
 
 // reading is a visit's way through some partitions of a topic.
 type reading struct {
 	*visit
 	lens
-	// next lies between starts and ends, the partitions' bounds when the reading began.
-	next, starts, ends cursor
-	// placed says that the request named where to begin; otherwise next is the end.
+	topicID        protocol.UUID
+	partitionCount int32
+
+	// The fields below are set by place.
+
+	// from lies between starts and ends, the partitions' bounds when the reading began.
+	from         cursor
+	starts, ends positions
+	// placed says that the request named where to begin.
 	placed bool
+	// expired counts the offsets after the request's cursor that have left the log since.
+	expired int64
 }
 
-// beginReading takes the parameters that a page of records and a tail share.
-func (v *visit) beginReading(q *query) (*reading, error) {
-	topic, err := v.topic(v.request.PathValue("topic"))
+// openTopic begins to read the topic in the request's path.
+func (v *visit) openTopic(q *query) (*reading, error) {
+	topic, err := v.topic(v.name("topic"))
 	if err != nil {
 		return nil, err
 	}
@@ -41,13 +42,39 @@ func (v *visit) beginReading(q *query) (*reading, error) {
 	if err := v.need(kmsg.ACLOperationRead, kmsg.ACLResourceTypeTopic, topic.Name); err != nil {
 		return nil, err
 	}
-	r := &reading{visit: v, lens: lens{topic: topic.Name, filter: bytes.ToLower([]byte(q.Get("filter")))}, next: cursor{}, starts: cursor{}, ends: cursor{}}
-	only, offset := q.integer("partition", -1, 0, int64(len(topic.Partitions)-1)), q.integer("offset", math.MaxInt64, 0, math.MaxInt64)
-	for partition := range int32(len(topic.Partitions)) {
-		if only < 0 || int64(partition) == only {
-			r.next[partition] = offset
+	r := v.readingOf(topic)
+	if text := q.Get("topicId"); text != "" {
+		id, err := protocol.ParseUUID(text)
+		if err != nil {
+			return nil, errorf(http.StatusBadRequest, "topicId must be a topic's id, as an earlier answer gave it, not %.50q", text)
+		}
+		if id != topic.ID {
+			return nil, r.recreated()
 		}
 	}
+	return r, nil
+}
+
+func (v *visit) readingOf(topic *metadata.Topic) *reading {
+	return &reading{visit: v, lens: lens{topic: topic.Name}, topicID: topic.ID, partitionCount: int32(len(topic.Partitions))}
+}
+
+// beginReading takes the parameters that a page, a tail and an export share.
+// It begins at the offset unplaced if they do not say where.
+func (v *visit) beginReading(q *query, unplaced int64) (*reading, error) {
+	r, err := v.openTopic(q)
+	if err != nil {
+		return nil, err
+	}
+	r.filter = parseRecordFilter(q)
+	return r, r.place(q, unplaced)
+}
+
+// logEnd is an offset that stands for the end of any partition.
+const logEnd = math.MaxInt64
+
+func (r *reading) place(q *query, unplaced int64) error {
+	only, offset := q.integer("partition", -1, 0, int64(r.partitionCount-1)), q.integer("offset", unplaced, 0, logEnd)
 	given := slices.DeleteFunc([]string{"offset", "time", "cursor"}, func(name string) bool { return q.Get(name) == "" })
 	timestamp, timed := parseTime(q.Get("time"))
 	resumed, resumes := parseCursor(q.Get("cursor"))
@@ -57,87 +84,69 @@ func (v *visit) beginReading(q *query) (*reading, error) {
 	case q.Get("time") != "" && !timed:
 		q.fail("time must be RFC 3339 or milliseconds since 1970, not %.50q", q.Get("time"))
 	case q.Get("cursor") != "" && !resumes:
-		q.fail("cursor must be PARTITION:OFFSET,..., as an earlier answer gave it")
+		q.fail("cursor must be as an earlier answer gave it, or PARTITION:OFFSET,...")
+	case resumes && cmp.Or(resumed.topicID, r.topicID) != r.topicID:
+		return r.recreated()
 	case resumes:
-		r.next = resumed
+		r.from, offset = resumed, 0
+	case only >= 0:
+		r.from = cursor{at: positions{int32(only): offset}}
+	default:
+		r.from = cursor{at: positions{}, all: true}
 	}
 	if q.err != nil {
-		return nil, q.err
+		return q.err
+	}
+	if r.from.topicID = r.topicID; timed {
+		r.from.since = timestamp
+	}
+	for partition := range r.partitionCount {
+		if _, named := r.from.at[partition]; r.from.all && !named {
+			r.from.at[partition] = offset
+		}
 	}
 
-	for partition, offset := range r.next {
-		if r.starts[partition], r.ends[partition], err = v.bounds(topic.Name, partition); err == nil && timed {
-			offset, err = v.offsetAt(topic.Name, partition, timestamp)
+	r.starts, r.ends = positions{}, positions{}
+	for partition, offset := range r.from.at {
+		start, end, err := r.bounds(r.lens.topic, partition)
+		if err == nil && timed {
+			offset, err = r.offsetAt(r.lens.topic, partition, timestamp)
 		}
 		if err != nil {
-			return nil, err
+			return cmp.Or(r.gone(r.node.Metadata.Image()), err)
 		}
-		r.next[partition] = min(max(offset, r.starts[partition]), r.ends[partition])
+		if resumes {
+			r.expired += max(start-offset, 0)
+		}
+		r.starts[partition], r.ends[partition], r.from.at[partition] = start, end, min(max(offset, start), end)
 	}
-	return r, nil
+	return nil
+}
+
+// hidesUncommitted reads the parameter that leaves out the records of aborted and open transactions.
+func hidesUncommitted(q *query, byDefault string) bool {
+	choice := cmp.Or(q.Get("uncommitted"), byDefault)
+	if choice != "show" && choice != "hide" {
+		q.fail("uncommitted must be show or hide, not %.50q", choice)
+	}
+	return choice == "hide"
+}
+
+// gone returns an error if an image no longer has the topic that is being read.
+func (r *reading) gone(image *metadata.Image) error {
+	switch topic := image.Topic(r.lens.topic); {
+	case topic == nil:
+		return errorf(http.StatusNotFound, "topic %s has been deleted", r.lens.topic)
+	case topic.ID != r.topicID:
+		return r.recreated()
+	}
+	return nil
+}
+
+func (r *reading) recreated() error {
+	return errorf(http.StatusConflict, "topic %s has been deleted and created again, so its offsets now mean other records", r.lens.topic)
 }
 
 func (r *reading) newDecoder() *decoding.Decoder {
 	return decoding.New(r.node.Registry, r.node.Registry.VisibleTo(r.session), r.lens.topic)
-}
-
-// fetch returns the partitions' batches from their offsets on.
-func (r *reading) fetch(leader int32, from cursor, wait time.Duration) ([]kmsg.FetchResponseTopicPartition, error) {
-	topic := kmsg.FetchRequestTopic{Topic: r.lens.topic}
-	// A map's order varies, so no partition is always last in line for the bytes.
-	for partition, offset := range from {
-		asked := kmsg.NewFetchRequestTopicPartition()
-		asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = partition, offset, partitionFetchBytes
-		topic.Partitions = append(topic.Partitions, asked)
-	}
-	request := kmsg.NewPtrFetchRequest()
-	request.ReplicaID, request.MinBytes, request.MaxBytes, request.MaxWaitMillis = -1, 1, maxFetchBytes, int32(wait.Milliseconds())
-	request.Topics = []kmsg.FetchRequestTopic{topic}
-	if r.server.options.Budget.Short() {
-		request.MaxBytes = partitionFetchBytes
-	}
-	work := &connOf(r.request).work
-	if wait > 0 {
-		work.Release() // a tail holds nothing while it waits for records
-	}
-	response, err := ask[*kmsg.FetchResponse](r.visit, leader, 12, request)
-	if err != nil {
-		return nil, err
-	}
-	var fetched []kmsg.FetchResponseTopicPartition
-	bytes := 0
-	err = kerr.ErrorForCode(response.ErrorCode)
-	for _, topic := range response.Topics {
-		for _, partition := range topic.Partitions {
-			fetched, err = append(fetched, partition), cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
-			bytes += len(partition.RecordBatches)
-		}
-	}
-	work.Set(max(work.Bytes(), fetchedCopies*bytes))
-	return fetched, err
-}
-
-// walk offers take the records from an offset on until it declines one, and
-// returns the offset to go on from. A record is valid only during the call.
-func walk(batches []byte, offset int64, take func(protocol.Batch, *protocol.Record) bool) (next int64, declined bool, err error) {
-	for {
-		batch, rest, err := protocol.NextBatch(batches)
-		if err != nil {
-			return offset, false, nil // a reply may end in the middle of a batch
-		}
-		if batches = rest; !batch.IsControl() {
-			records := batch.Records()
-			for record := records.Next(); record != nil; record = records.Next() {
-				if record.Offset >= offset && !take(batch, record) {
-					offset = record.Offset
-					_ = records.Close() // a fault further on is the next reading's to find
-					return offset, true, nil
-				}
-			}
-			if err := records.Close(); err != nil {
-				return offset, false, fmt.Errorf("reading the batch at offset %d: %w", batch.BaseOffset(), err)
-			}
-		}
-		offset = max(offset, batch.LastOffset()+1)
-	}
 }

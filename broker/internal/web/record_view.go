@@ -6,7 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"slices"
+	"strconv"
 	"unicode"
 	"unicode/utf8"
 
@@ -19,10 +19,13 @@ import (
 const maxShownHeaders = 100
 
 type recordView struct {
-	Partition     int32        `json:"partition"`
-	Offset        int64        `json:"offset"`
-	Timestamp     int64        `json:"timestamp"`
-	Transactional bool         `json:"transactional,omitempty"`
+	Partition     int32      `json:"partition"`
+	Offset        int64      `json:"offset"`
+	Timestamp     int64      `json:"timestamp"`
+	Transactional bool       `json:"transactional,omitempty"`
+	Transaction   txnOutcome `json:"transaction,omitempty"`
+	// ProducerID is given with a transaction, as text so that no number is rounded.
+	ProducerID    string       `json:"producerId,omitempty"`
 	Key           *bytesView   `json:"key"`
 	Value         *bytesView   `json:"value"`
 	Headers       []headerView `json:"headers"`
@@ -59,44 +62,70 @@ type schemaView struct {
 
 // lens picks the records of a topic that match a filter, and shows them.
 type lens struct {
-	topic string
-	// filter is in lower case; empty matches everything.
-	filter []byte
+	topic  string
+	filter recordFilter
 	// fieldBytes bounds what is shown of a key, of a value, and of all headers together.
 	fieldBytes int
 }
 
-// view returns nil for a record that does not match.
-func (l lens) view(ctx context.Context, decoder *decoding.Decoder, partition int32, batch protocol.Batch, record *protocol.Record) *recordView {
-	key, value := record.Key, record.Value
+// decodedRecord is a record with what its schemas make of it.
+type decodedRecord struct {
+	protocol.Record
+	decodedKey, decodedValue decoding.Result
+}
+
+func (l lens) decodeRecord(ctx context.Context, decoder *decoding.Decoder, record *protocol.Record) *decodedRecord {
+	d := &decodedRecord{Record: *record}
 	if l.topic == protocol.ConsumerOffsetsTopic {
-		key, value = offsetlog.Decode(key, value)
+		d.Key, d.Value = offsetlog.Decode(d.Key, d.Value)
 	}
-	var decodedKey, decodedValue decoding.Result
 	// The coordinators' keys begin with a zero byte too.
 	if !protocol.IsInternalTopic(l.topic) {
-		decodedKey, decodedValue = decoder.Decode(ctx, record, decoding.Key), decoder.Decode(ctx, record, decoding.Value)
+		d.decodedKey, d.decodedValue = decoder.Decode(ctx, record, decoding.Key), decoder.Decode(ctx, record, decoding.Value)
 	}
-	if !slices.ContainsFunc([][]byte{decodedKey.JSON, decodedValue.JSON, key, value}, l.matches) &&
-		!slices.ContainsFunc(record.Headers, func(h protocol.Header) bool { return l.matches(h.Key) || l.matches(h.Value) }) {
-		return nil
-	}
+	return d
+}
+
+// picks decodes a record only if there is a filter.
+func (l lens) picks(ctx context.Context, decoder *decoding.Decoder, record *protocol.Record) bool {
+	return len(l.filter) == 0 || l.filter.matches(l.decodeRecord(ctx, decoder, record))
+}
+
+func (l lens) view(partition int32, batch protocol.Batch, result txnOutcome, record *decodedRecord) *recordView {
+	view := viewRecord(partition, batch, result, record, l.fieldBytes)
 	shown := record.Headers[:min(len(record.Headers), maxShownHeaders)]
-	view := &recordView{
-		Partition: partition, Offset: record.Offset, Timestamp: record.Timestamp, Transactional: batch.IsTransactional(),
-		Key: viewBytes(key, l.fieldBytes), Value: viewBytes(value, l.fieldBytes), Headers: []headerView{}, HiddenHeaders: len(record.Headers) - len(shown),
-	}
-	view.Key.addDecoded(decodedKey, l.fieldBytes)
-	view.Value.addDecoded(decodedValue, l.fieldBytes)
-	for _, h := range shown {
-		each := l.fieldBytes / (2 * len(shown))
-		view.Headers = append(view.Headers, headerView{viewBytes(h.Key, each), viewBytes(h.Value, each)})
-	}
+	view.HiddenHeaders = len(record.Headers) - len(shown)
+	view.addHeaders(shown, l.fieldBytes/max(2*len(shown), 1))
 	return view
 }
 
-func (l lens) matches(data []byte) bool {
-	return len(l.filter) == 0 || bytes.Contains(bytes.ToLower(data), l.filter)
+// viewRecord shows all but the headers.
+func viewRecord(partition int32, batch protocol.Batch, result txnOutcome, record *decodedRecord, limit int) *recordView {
+	view := &recordView{
+		Partition: partition, Offset: record.Offset, Timestamp: record.Timestamp, Transactional: batch.IsTransactional(), Transaction: result,
+		Key: viewBytes(record.Key, limit), Value: viewBytes(record.Value, limit), Headers: []headerView{},
+	}
+	if view.Transactional {
+		view.ProducerID = strconv.FormatInt(batch.ProducerID(), 10)
+	}
+	view.Key.addDecoded(record.decodedKey, limit)
+	view.Value.addDecoded(record.decodedValue, limit)
+	return view
+}
+
+func (r *recordView) addHeaders(headers []protocol.Header, limit int) {
+	for _, h := range headers {
+		r.Headers = append(r.Headers, headerView{viewBytes(h.Key, limit), viewBytes(h.Value, limit)})
+	}
+}
+
+// storedBytes counts a record's key, value and headers.
+func storedBytes(record *protocol.Record) int {
+	size := len(record.Key) + len(record.Value)
+	for _, h := range record.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
 }
 
 // addDecoded leaves a null one, for which nothing is decoded, alone.

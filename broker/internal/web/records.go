@@ -1,14 +1,10 @@
 package web
 
 import (
-	"errors"
+	"cmp"
 	"math"
 	"slices"
-	"sort"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/registry/decoding"
 	"github.com/klamm/klamm/protocol"
@@ -18,131 +14,242 @@ func init() { enter("GET /api/v1/topics/{topic}/records", (*visit).records) }
 
 const (
 	defaultPageRecords, maxPageRecords = 50, 1000
+	// maxPageCandidates ends a page that is mostly hidden records.
+	maxPageCandidates = 10_000
 	// pageBytes is shared among a page's records, so asking for fewer shows more of each.
 	pageBytes = 4 << 20
 	// searchTime bounds a page, which then says where to go on.
 	searchTime = 3 * time.Second
-	// searchDepth is how far back in each partition a filter looks for the newest records.
-	searchDepth = 10_000
 )
 
-// page gathers the first records of several partitions by time, or the last.
-// It reads one partition after another, and holds no more than it will show.
+// page merges partitions by time, forward or backward. It always reads on in the
+// partition that is furthest behind, and holds one window and what it will show.
 type page struct {
 	*reading
-	decoder  *decoding.Decoder
-	limit    int
-	deadline time.Time
-	kept     []rankedRecord
-	scanned  int
+	decoder         *decoding.Decoder
+	limit           int
+	backward, hides bool
+	lanes           []*lane
+	// kept is in the order of reading. Once it is full, only a record that comes before its last can enter.
+	kept []*candidate
+	full bool
+	// passed is where a search by time has got to among the records that are too old.
+	passed positions
 }
 
-// rankedRecord is ranked by the greatest timestamp so far in its partition,
-// which keeps each partition in the order of its offsets.
-type rankedRecord struct {
-	*recordView
-	rank int64
+// candidate is a record that matches the filter.
+type candidate struct {
+	entry
+	lane *lane
+	// scanned is the lane's count before this record.
+	scanned int
+	outcome txnOutcome
+	view    *recordView
 }
 
 type pageView struct {
 	Records []*recordView `json:"records"`
+	TopicID protocol.UUID `json:"topicId"`
 	Scanned int           `json:"scanned"`
-	Next    string        `json:"next"`
-	More    bool          `json:"more"`
+	// Remaining counts the offsets that are left in the direction of reading.
+	Remaining int64 `json:"remaining"`
+	Hidden    struct {
+		Aborted int `json:"aborted"`
+		Open    int `json:"open"`
+	} `json:"hidden"`
+	Next     string `json:"next"`
+	More     bool   `json:"more"`
+	Previous string `json:"previous"`
+	Earlier  bool   `json:"earlier"`
+	Seeking  bool   `json:"seeking,omitempty"`
+	Expired  int64  `json:"expired,omitempty"`
 }
 
 func (v *visit) records() (any, error) {
 	q := v.query()
-	limit := int(q.integer("limit", defaultPageRecords, 1, maxPageRecords))
-	r, err := v.beginReading(q)
-	if err != nil {
+	p := &page{limit: int(q.integer("limit", defaultPageRecords, 1, maxPageRecords)), hides: hidesUncommitted(q, "show"), passed: positions{}}
+	maxScanned, direction := q.integer("scan", math.MaxInt64, 1, math.MaxInt64), q.Get("direction")
+	unplaced := int64(logEnd)
+	switch {
+	case direction == "forward":
+		unplaced = 0
+	case direction != "" && direction != "backward":
+		q.fail("direction must be forward or backward, not %.50q", direction)
+	case direction == "backward" && q.Get("time") != "":
+		q.fail("a search by time reads forward; to go back from there, pass its previous as the cursor")
+	}
+	var err error
+	if p.reading, err = v.beginReading(q, unplaced); err != nil {
 		return nil, err
 	}
-	r.fieldBytes = pageBytes / limit
-	p := &page{reading: r, decoder: r.newDecoder(), limit: limit, deadline: time.Now().Add(searchTime)}
-	for _, partition := range r.next.partitions() {
-		if err := p.read(partition); err != nil {
-			return nil, err
-		}
+	p.backward = direction == "backward" || direction == "" && !p.placed
+	p.fieldBytes, p.decoder = pageBytes/p.limit, p.newDecoder()
+	if p.backward {
+		p.from.since = 0
 	}
-
-	answer := pageView{Records: []*recordView{}, Scanned: p.scanned, Next: p.next.String()}
-	for _, record := range p.kept {
-		answer.Records = append(answer.Records, record.recordView)
+	if err := p.gather(maxScanned); err != nil {
+		return nil, err
 	}
-	for partition, end := range p.ends {
-		answer.More = answer.More || p.next[partition] < end
-	}
-	return answer, nil
+	return p.answer(), nil
 }
 
-func (p *page) read(partition int32) error {
-	offset, end, rank := p.next[partition], p.ends[partition], int64(math.MinInt64)
-	if !p.placed {
-		// Each record may be followed by its transaction's marker.
-		depth := int64(2 * p.limit)
-		if len(p.filter) > 0 {
-			depth = searchDepth
-		}
-		offset = max(end-depth, p.starts[partition])
+func (p *page) gather(maxScanned int64) error {
+	deadline, bounds := time.Now().Add(searchTime), p.ends
+	if p.backward {
+		bounds = p.starts
 	}
-	take := func(batch protocol.Batch, record *protocol.Record) bool {
-		rank = max(rank, record.Timestamp)
-		full := len(p.kept) == p.limit
-		if record.Offset >= end || p.placed && full && rank >= p.kept[p.limit-1].rank {
-			return false
-		}
-		// A search decodes every record, and one batch can hold more than there is time for.
-		if len(p.filter) > 0 && p.scanned > 0 && time.Now().After(p.deadline) {
-			return false
-		}
-		p.scanned++
-		if p.placed || !full || rank >= p.kept[0].rank {
-			p.keep(p.view(p, p.decoder, partition, batch, record), rank)
-		}
-		return true
-	}
-
-	for done := false; !done && offset < end && (p.scanned == 0 || time.Now().Before(p.deadline)); {
-		var fetched []kmsg.FetchResponseTopicPartition
-		err := p.atLeader(p.lens.topic, partition, func(leader int32) (err error) {
-			fetched, err = p.fetch(leader, cursor{partition: offset}, 0)
+	// No record has its place until every partition has been looked at.
+	for _, partition := range p.from.at.partitions() {
+		l := &lane{partition: partition, backward: p.backward, position: p.from.at[partition], bound: bounds[partition], rank: math.MinInt64}
+		l.records, l.span = p.limit+lookahead, int64(p.limit+lookahead)
+		p.lanes = append(p.lanes, l)
+		if err := p.advance(l); err != nil {
 			return err
-		})
-		if errors.Is(err, kerr.OffsetOutOfRange) {
-			// Retention may have passed the offset since the reading began.
-			if start, _, err := p.bounds(p.lens.topic, partition); err == nil && start > offset {
-				offset = start
-				continue
+		}
+	}
+	for {
+		var behind *lane
+		scanned := int64(0)
+		for _, l := range p.lanes {
+			if scanned += int64(l.scanned); l.remaining() > 0 && (behind == nil || p.compare(l.rank, l, behind.rank, behind) < 0) {
+				behind = l
 			}
 		}
-		if err != nil || len(fetched) == 0 {
-			return err
+		if behind == nil {
+			return nil
 		}
-		from := offset
-		if offset, done, err = walk(fetched[0].RecordBatches, from, take); err != nil {
-			return err
+		// The lane may still hold records that come before those from this index on.
+		unsure := slices.IndexFunc(p.kept, func(c *candidate) bool { return p.compare(c.rank, c.lane, behind.rank, behind) > 0 })
+		if unsure < 0 && p.full {
+			return nil
 		}
-		if !done && offset == from {
-			offset = end // compaction has left nothing more
+		if scanned >= maxScanned || time.Now().After(deadline) {
+			p.cut(unsure)
+			return nil
+		}
+		if err := p.advance(behind); err != nil {
+			return err
 		}
 	}
-	p.next[partition] = offset
-	return nil
 }
 
-func (p *page) keep(view *recordView, rank int64) {
-	if view == nil {
+// compare orders by rank and then by partition, so that both directions agree.
+func (p *page) compare(rank int64, l *lane, otherRank int64, other *lane) int {
+	if p.backward {
+		l, other = other, l
+	}
+	return cmp.Or(cmp.Compare(rank, otherRank), cmp.Compare(l.partition, other.partition))
+}
+
+// advance takes a lane's next window into the page.
+func (p *page) advance(l *lane) error {
+	if l.remaining() == 0 {
+		return nil
+	}
+	w, err := p.nextWindow(l)
+	if err != nil {
+		return err
+	}
+	added := map[int64]*candidate{}
+	for _, e := range w.entries {
+		// The log's index leads to the first record that is late enough, which older ones may follow.
+		if since := p.from.since; since > 0 && e.timestamp < since && e.rank < since {
+			p.passed[l.partition] = e.offset + 1
+		} else {
+			added[e.offset] = &candidate{entry: e, lane: l, scanned: l.scanned}
+		}
+		l.scanned++
+	}
+	if len(p.filter) > 0 {
+		err = w.walk(w.from, w.to, func(_ protocol.Batch, record *protocol.Record) bool {
+			if added[record.Offset] != nil && !p.picks(p, p.decoder, record) {
+				delete(added, record.Offset)
+			}
+			return true
+		})
+	}
+	if err != nil || len(added) == 0 {
+		return err
+	}
+	return p.admit(w, added)
+}
+
+// admit gives a window's candidates their places, and views to those that get one.
+func (p *page) admit(w *window, added map[int64]*candidate) error {
+	results, err := p.outcomesOf(w.fetched, w.to)
+	if err != nil {
+		return err
+	}
+	for _, e := range w.entries {
+		if c := added[e.offset]; c != nil {
+			c.outcome, p.kept = results[e.batchOffset], append(p.kept, c)
+		}
+	}
+	slices.SortStableFunc(p.kept, func(a, b *candidate) int { return p.compare(a.rank, a.lane, b.rank, b.lane) })
+	shown, unviewed := 0, map[int64]*candidate{}
+	for i, c := range p.kept {
+		if !p.hides || !c.outcome.uncommitted() {
+			if shown++; c.view == nil {
+				unviewed[c.offset] = c
+			}
+		}
+		if shown == p.limit || i+1 == maxPageCandidates {
+			p.cut(i + 1)
+			p.full = true
+			break
+		}
+	}
+	return w.walk(w.from, w.to, func(batch protocol.Batch, record *protocol.Record) bool {
+		if c := unviewed[record.Offset]; c != nil {
+			c.view = p.view(w.partition, batch, c.outcome, p.decodeRecord(p, p.decoder, record))
+			delete(unviewed, record.Offset)
+		}
+		return len(unviewed) > 0
+	})
+}
+
+// cut leaves the candidates from an index on, if there is one, to the next page.
+func (p *page) cut(index int) {
+	if index < 0 {
 		return
 	}
-	at := sort.Search(len(p.kept), func(i int) bool { return p.kept[i].rank > rank })
-	switch p.kept = slices.Insert(p.kept, at, rankedRecord{view, rank}); {
-	case len(p.kept) <= p.limit:
-	case p.placed:
-		// It belongs to a partition that was read earlier, and now to the next page.
-		dropped := p.kept[p.limit]
-		p.kept, p.next[dropped.Partition] = p.kept[:p.limit], dropped.Offset
-	default:
-		p.kept = slices.Delete(p.kept, 0, 1)
+	for _, c := range slices.Backward(p.kept[index:]) {
+		c.lane.rewind(c.offset)
+		c.lane.rank, c.lane.scanned = c.rank, c.scanned
 	}
+	p.kept = slices.Delete(p.kept, index, len(p.kept))
+}
+
+func (p *page) answer() pageView {
+	answer := pageView{Records: []*recordView{}, TopicID: p.topicID, Expired: p.expired}
+	for _, c := range p.kept {
+		switch {
+		case c.view != nil:
+			answer.Records = append(answer.Records, c.view)
+		case c.outcome == outcomeAborted:
+			answer.Hidden.Aborted++
+		default:
+			answer.Hidden.Open++
+		}
+	}
+	if p.backward {
+		slices.Reverse(answer.Records)
+	}
+
+	previous := cursor{at: positions{}, all: p.from.all, topicID: p.topicID}
+	next := cursor{at: positions{}, all: p.from.all, topicID: p.topicID}
+	for _, l := range p.lanes {
+		began := p.from.at[l.partition]
+		low, high := min(max(began, p.passed[l.partition]), l.position), max(began, l.position)
+		previous.at[l.partition], next.at[l.partition] = low, high
+		answer.Earlier = answer.Earlier || low > p.starts[l.partition]
+		answer.More = answer.More || high < p.ends[l.partition]
+		answer.Scanned += l.scanned
+		answer.Remaining += l.remaining()
+		if p.from.since > 0 && l.remaining() > 0 && l.rank < p.from.since {
+			answer.Seeking, next.since = true, p.from.since
+		}
+	}
+	answer.Previous, answer.Next = previous.String(), next.String()
+	return answer
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,17 +9,18 @@ import (
 	"maps"
 	"net/http"
 	"runtime/debug"
+	"strconv"
 	"sync"
 	"time"
 
-	"github.com/klamm/klamm/protocol"
+	"github.com/klamm/klamm/broker/internal/registry/decoding"
 )
 
 func init() { enter("GET /api/v1/topics/{topic}/tail", (*visit).tail) }
 
 const (
 	// tailWait is the longest silence, after which an empty event shows that both ends are there.
-	tailWait       = 15 * time.Second
+	tailWait       = 5 * time.Second
 	eventRecords   = 100
 	tailFieldBytes = 32 << 10
 )
@@ -28,8 +30,20 @@ const (
 // the browser resumes it with nothing missed.
 type tail struct {
 	*reading
-	// mu guards next and the response.
+	// withMarkers adds an event for the transactions that end.
+	withMarkers bool
+	followers   sync.WaitGroup
+	stop        context.CancelCauseFunc
+	// mu guards from, which moves on with each event, and the response.
 	mu sync.Mutex
+}
+
+// markerView ends the transaction of a producer's earlier records in a partition.
+type markerView struct {
+	Partition   int32      `json:"partition"`
+	Offset      int64      `json:"offset"`
+	ProducerID  string     `json:"producerId"`
+	Transaction txnOutcome `json:"transaction"`
 }
 
 func (v *visit) tail() (any, error) {
@@ -42,16 +56,41 @@ func (v *visit) tail() (any, error) {
 		q.Del("time")
 		q.Set("cursor", id)
 	}
-	r, err := v.beginReading(q)
+	if hidesUncommitted(q, "show") {
+		q.fail("a tail sends a record before its transaction ends, so it cannot hide it; markers=true tells how each one ends")
+	}
+	markers := cmp.Or(q.Get("markers"), "false")
+	if markers != "true" && markers != "false" {
+		q.fail("markers must be true or false, not %.50q", markers)
+	}
+	r, err := v.beginReading(q, logEnd)
 	if err != nil {
 		return nil, err
 	}
-	r.fieldBytes = tailFieldBytes
-	byLeader := map[int32]cursor{}
-	for partition, offset := range r.next {
-		err := v.atLeader(r.lens.topic, partition, func(leader int32) error {
+	r.fieldBytes, r.from.since = tailFieldBytes, 0
+	t := &tail{reading: r, withMarkers: markers == "true", stop: cancel}
+	byLeader, err := t.byLeader(r.from.at)
+	if err != nil {
+		return nil, err
+	}
+
+	v.response.Header().Set("Content-Type", "text/event-stream")
+	if t.send("records", []*recordView{}, nil) != nil {
+		return nil, nil
+	}
+	t.start(byLeader)
+	cancel(t.watchTopic())
+	t.followers.Wait()
+	_ = t.send("end", errorBody{context.Cause(ctx).Error()}, nil) // most often the client has gone
+	return nil, nil
+}
+
+func (t *tail) byLeader(from positions) (map[int32]positions, error) {
+	byLeader := map[int32]positions{}
+	for partition, offset := range from {
+		err := t.atLeader(t.lens.topic, partition, func(leader int32) error {
 			if byLeader[leader] == nil {
-				byLeader[leader] = cursor{}
+				byLeader[leader] = positions{}
 			}
 			byLeader[leader][partition] = offset
 			return nil
@@ -60,74 +99,123 @@ func (v *visit) tail() (any, error) {
 			return nil, err
 		}
 	}
+	return byLeader, nil
+}
 
-	t := &tail{reading: r}
-	v.response.Header().Set("Content-Type", "text/event-stream")
-	if t.send("records", []*recordView{}, nil) != nil {
-		return nil, nil
-	}
-	var following sync.WaitGroup
+func (t *tail) start(byLeader map[int32]positions) {
 	for leader, from := range byLeader {
-		following.Go(func() { cancel(t.follow(leader, from)) })
+		t.followers.Go(func() { t.stop(t.follow(leader, from)) })
 	}
-	following.Wait()
-	_ = t.send("end", errorBody{context.Cause(ctx).Error()}, nil) // most often the client has gone
-	return nil, nil
+}
+
+// watchTopic takes up partitions as they are added, until the tail or the topic ends.
+func (t *tail) watchTopic() error {
+	for known := t.partitionCount; ; {
+		image, changed := t.node.Metadata.Watch()
+		if err := t.gone(image); err != nil {
+			return err
+		}
+		added := positions{}
+		for ; t.from.all && int(known) < len(image.Topic(t.lens.topic).Partitions); known++ {
+			// Asking for both bounds also waits until the leader has opened the log.
+			start, _, err := t.bounds(t.lens.topic, known)
+			if err != nil {
+				return err
+			}
+			added[known] = start
+		}
+		byLeader, err := t.byLeader(added)
+		if err != nil {
+			return err
+		}
+		t.start(byLeader)
+		select {
+		case <-changed:
+		case <-t.Done():
+			return context.Cause(t)
+		}
+	}
 }
 
 // follow returns only with an error. It decodes clients' records in a goroutine
 // of its own, where net/http would not catch a panic.
-func (t *tail) follow(leader int32, from cursor) (failure error) {
+func (t *tail) follow(leader int32, from positions) (failure error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			t.server.complaints.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a bug in the broker ended a tail")
 			failure = errors.New("a bug in the broker; its log has more")
 		}
 	}()
-	for decoder := t.newDecoder(); ; {
-		fetched, err := t.fetch(leader, from, tailWait)
+	decoder := t.newDecoder()
+	for sentAt := time.Now(); t.Err() == nil; {
+		all, err := t.fetch(leader, from, fetchOptions{wait: max(tailWait-time.Since(sentAt), time.Millisecond)})
+		if err == nil && t.withMarkers {
+			err = t.sendMarkers(all)
+		}
 		if err != nil {
 			return err
 		}
 		decoder.Renew()
-		views, quiet := []*recordView{}, true
-		for _, p := range fetched {
-			quiet = quiet && len(p.RecordBatches) == 0
-			take := func(batch protocol.Batch, record *protocol.Record) bool {
-				if len(views) == eventRecords {
-					return false
-				}
-				if view := t.view(t, decoder, p.Partition, batch, record); view != nil {
-					views = append(views, view)
-				}
-				return true
-			}
-			for full := true; full && err == nil; {
-				if from[p.Partition], full, err = walk(p.RecordBatches, from[p.Partition], take); full {
-					views, err = views[:0], t.send("records", views, from)
-				}
-			}
-		}
-		if err == nil && (quiet || len(views) > 0) {
-			err = t.send("records", views, from)
+		views, err := t.sendFullEvents(decoder, all, from)
+		if err == nil && (len(views) > 0 || time.Since(sentAt) >= tailWait) {
+			sentAt, err = time.Now(), t.send("records", views, from)
 		}
 		if err != nil {
 			return err
 		}
 	}
+	return context.Cause(t)
+}
+
+// sendFullEvents moves from past what was fetched, and returns the matching records that it has not sent.
+func (t *tail) sendFullEvents(decoder *decoding.Decoder, all []fetched, from positions) ([]*recordView, error) {
+	views := []*recordView{}
+	for _, f := range all {
+		err := t.eachIn(f, from[f.partition], f.end, func(found foundRecord) (err error) {
+			if len(views) == eventRecords {
+				from[f.partition] = found.Offset
+				views, err = views[:0], t.send("records", views, from)
+			}
+			if record := t.decodeRecord(t, decoder, found.Record); t.filter.matches(record) {
+				views = append(views, t.view(f.partition, found.batch, found.outcome, record))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		from[f.partition] = f.end
+	}
+	return views, nil
+}
+
+// sendMarkers comes before the records of the same fetch, whose cursor passes the markers.
+func (t *tail) sendMarkers(all []fetched) error {
+	var markers []markerView
+	for _, f := range all {
+		for _, batch := range f.batches {
+			if result, ok := markerIn(batch); ok {
+				markers = append(markers, markerView{f.partition, batch.BaseOffset(), strconv.FormatInt(batch.ProducerID(), 10), result})
+			}
+		}
+	}
+	if len(markers) == 0 {
+		return nil
+	}
+	return t.send("markers", markers, nil)
 }
 
 // send writes an event that takes the stream up to reached.
-func (t *tail) send(event string, data any, reached cursor) error {
+func (t *tail) send(event string, data any, reached positions) error {
 	encoded, err := json.Marshal(data)
 	if err != nil {
 		return err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	maps.Copy(t.next, reached)
+	maps.Copy(t.from.at, reached)
 	extendWriteDeadline(t.response)
-	if _, err := fmt.Fprintf(t.response, "event: %s\nid: %s\nretry: 1000\ndata: %s\n\n", event, t.next, encoded); err != nil {
+	if _, err := fmt.Fprintf(t.response, "event: %s\nid: %s\nretry: 1000\ndata: %s\n\n", event, t.from, encoded); err != nil {
 		return err
 	}
 	return http.NewResponseController(t.response).Flush()

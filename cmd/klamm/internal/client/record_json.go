@@ -1,12 +1,9 @@
 package client
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -14,30 +11,15 @@ import (
 	"github.com/klamm/klamm/internal/jsonrecord"
 )
 
-func newJSONPair(key, value []byte) (pair jsonrecord.Pair) {
-	pair.Key, pair.KeyBase64 = toJSON(key)
-	pair.Value, pair.ValueBase64 = toJSON(value)
-	return pair
-}
-
-func toJSON(data []byte) (text json.RawMessage, binary []byte) {
-	if data == nil || !utf8.Valid(data) {
-		return nil, data
-	}
-	var out bytes.Buffer
-	_ = terminal.PrintJSON(&out, string(data), "") // a string always goes into a buffer
-	return out.Bytes(), nil
-}
-
 func printJSONRecord(out io.Writer, r *kgo.Record, partitionCount int32, decoded decodedParts) error {
 	line := jsonrecord.Line{
 		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: new(r.Timestamp.UnixMilli()),
-		Pair: newJSONPair(r.Key, r.Value), Headers: []jsonrecord.Pair{},
+		Pair: jsonrecord.NewPair(r.Key, r.Value), Headers: []jsonrecord.Pair{},
 		// Partitions may have been added since they were counted.
 		PartitionCount: max(partitionCount, r.Partition+1),
 	}
 	for _, header := range r.Headers {
-		line.Headers = append(line.Headers, newJSONPair([]byte(header.Key), header.Value))
+		line.Headers = append(line.Headers, jsonrecord.NewPair([]byte(header.Key), header.Value))
 	}
 	for part, result := range decoded {
 		if fields := line.Part(part); result.Label != nil {
