@@ -6,79 +6,110 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
-
-	"github.com/klamm/klamm/compat-tests/internal/rig"
 )
 
-var screenshots = flag.String("screenshots", "", "save a picture of each page in this `directory`")
+var patience = flag.Duration("patience", 90*time.Second, "fail a test that waits this long for one thing")
 
-const (
-	patience      = 90 * time.Second
-	width, height = 1280, 860
-)
-
-// tab is a browser tab on the console of a fresh cluster.
+// tab is a browser of its own, on the console of one broker.
 type tab struct {
-	t   *testing.T
+	*cluster
 	ctx context.Context
-	// url is the console's, and addrs are the Kafka listeners'.
-	url   string
-	addrs []string
+	url string
 }
 
+// openConsole opens the first broker's console in a fresh cluster.
 func openConsole(t *testing.T, nodes int) *tab {
 	t.Helper()
-	path, err := exec.LookPath("chromium")
-	require.NoError(t, err, "install Chromium")
-	address := rig.FreeAddress(t)
-	cluster := rig.StartKlamm(t, rig.Options{Nodes: nodes, Prepare: func(node *rig.Node) {
-		if command := node.Command; node.ID == 1 {
-			node.Command = func(properties string) *exec.Cmd {
-				cmd := command(properties)
-				cmd.Args = append(cmd.Args, "--http", address)
-				return cmd
-			}
-		}
-	}})
+	return startCluster(t, nodes).open(1, "")
+}
 
+// open shows a broker's console. Under [secured] it logs in as a user; otherwise user is empty.
+func (c *cluster) open(broker int32, user string) *tab {
+	c.t.Helper()
+	path, err := exec.LookPath("chromium")
+	require.NoError(c.t, err, "install Chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(width, height),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, stopBrowser := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+		chromedp.WSURLReadTimeout(*patience), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.WithoutCancel(c.t.Context()), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() {
+	c.t.Cleanup(func() {
 		closeTab()
 		stopBrowser()
 	})
-	b := &tab{t: t, ctx: ctx, url: "http://" + address + "/", addrs: []string{cluster.Nodes[0].Addr}}
-	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(width, height), chromedp.Navigate(b.url)))
-	// An exception, or anything that the policy has had to block, is a bug in the console.
-	b.evaluate(`window.faults = [];
-		for (const type of ['error', 'unhandledrejection', 'securitypolicyviolation']) {
-			addEventListener(type, (e) => faults.push(type + ': ' + (e.message ?? e.reason ?? e.violatedDirective)));
-		}
-		''`)
-	t.Cleanup(func() { require.Empty(t, b.evaluate(`(window.faults ?? []).join('\n')`)) })
+	b := &tab{cluster: c, ctx: ctx, url: c.urls[broker-1]}
+	b.forbidErrors()
+	b.resize(width)
+	if user != "" {
+		// The browser keeps the password, as it does one typed at its prompt.
+		b.do(chromedp.Navigate(strings.Replace(b.url, "//", "//"+user+":"+user+"@", 1)))
+	}
+	b.load(b.url)
 	return b
+}
+
+// forbidErrors fails the test for any error in the browser's console: an exception, something that the
+// security policy blocked, or a missing file. A failed call of the API is none, since pages must expect those.
+func (b *tab) forbidErrors() {
+	messages, found := chromedp.Console(b.ctx), make(chan []string)
+	const last = "the test has ended"
+	go func() {
+		var errs []string
+		for message, err := range messages {
+			if err != nil || message.Text == last {
+				break
+			}
+			failedCall := message.Source == "network" && !strings.Contains(message.URL, "/console/")
+			if (message.Type == chromedp.ConsoleError || message.IsException()) && !failedCall {
+				errs = append(errs, fmt.Sprintf("%s:%d: %s", message.URL, message.Line+1, message.Text))
+			}
+		}
+		found <- errs
+	}()
+	b.t.Cleanup(func() {
+		b.evaluate(fmt.Sprintf(`console.log(%q), ''`, last))
+		require.Empty(b.t, <-found, "errors in the browser's console")
+	})
+}
+
+// load opens an address afresh, as when it is pasted into a new tab.
+func (b *tab) load(url string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(url))
+}
+
+// reload is the browser's Reload button.
+func (b *tab) reload() {
+	b.t.Helper()
+	b.do(chromedp.Reload())
+}
+
+// back is the browser's Back button, between two of the console's pages.
+func (b *tab) back() {
+	b.t.Helper()
+	b.evaluate(`new Promise((done) => { addEventListener('popstate', () => setTimeout(done, 0, ''), {once: true}); history.back(); })`)
 }
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, *patience)
 	defer cancel()
 	require.NoError(b.t, chromedp.Do(ctx, steps...))
 }
 
 func (b *tab) evaluate(expression string) string {
 	b.t.Helper()
-	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](expression, chromedp.EvalAwaitPromise))
-	require.NoError(b.t, err)
+	ctx, cancel := context.WithTimeout(b.ctx, 2**patience)
+	defer cancel()
+	result, err := chromedp.Run(ctx, chromedp.Evaluate[string](expression, chromedp.EvalAwaitPromise))
+	require.NoError(b.t, err, expression)
 	return result
 }
 
@@ -96,6 +127,14 @@ func (b *tab) sees(texts ...string) {
 	b.t.Helper()
 	for _, text := range texts {
 		b.until(fmt.Sprintf(`document.body.innerText.includes(%s)`, strconv.Quote(text)))
+	}
+}
+
+// seesNo waits until the page is without some texts.
+func (b *tab) seesNo(texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.until(fmt.Sprintf(`!document.body.innerText.includes(%s)`, strconv.Quote(text)))
 	}
 }
 
@@ -141,30 +180,4 @@ func (b *tab) fill(name, text string) {
 	b.t.Helper()
 	b.evaluate(fmt.Sprintf(`{ const e = (document.querySelector('dialog') ?? document).querySelector('[name=%s]'); e.focus(); e.select?.(); '' }`, name))
 	b.keys(text)
-}
-
-// shoot checks that the page fits its window, and pictures it in both themes.
-func (b *tab) shoot(name string) {
-	b.t.Helper()
-	b.until(`document.documentElement.scrollWidth <= innerWidth`)
-	if *screenshots == "" {
-		return
-	}
-	require.NoError(b.t, os.MkdirAll(*screenshots, 0o755))
-	chosen := b.evaluate(`document.getElementById('notice').replaceChildren(), document.documentElement.dataset.theme`)
-	for _, theme := range []string{"light", "dark"} {
-		b.evaluate(fmt.Sprintf(`document.documentElement.dataset.theme = %q`, theme))
-		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-		require.NoError(b.t, err)
-		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+theme+".png"), picture, 0o644))
-	}
-	b.evaluate(fmt.Sprintf(`document.documentElement.dataset.theme = %q`, chosen))
-}
-
-// shootIn is shoot for a window of another size.
-func (b *tab) shootIn(name string, otherWidth, otherHeight int64) {
-	b.t.Helper()
-	b.do(chromedp.EmulateViewport(otherWidth, otherHeight))
-	b.shoot(name)
-	b.do(chromedp.EmulateViewport(width, height))
 }

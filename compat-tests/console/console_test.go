@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,7 +18,7 @@ import (
 	"github.com/klamm/klamm/compat-tests/internal/rig"
 )
 
-const markup = `<img src=x onerror="faults.push('ran')"><b>bold</b>`
+const markup = `<img src=x onerror="console.error('ran')"><b>bold</b>`
 
 func TestATopicsWholeLifeByKeyboard(t *testing.T) {
 	t.Parallel()
@@ -85,30 +84,10 @@ func TestATopicsWholeLifeByKeyboard(t *testing.T) {
 func TestAGroupThatFallsBehindIsExplainedEvictedAndReset(t *testing.T) {
 	t.Parallel()
 	b := openConsole(t, 3)
-	producer := rig.Client(t, b.addrs, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
-	admin := kadm.NewClient(producer)
-	_, err := admin.CreateTopic(t.Context(), 3, 3, nil, "orders")
-	require.NoError(t, err)
-	consumer := rig.Client(t, b.addrs, kgo.ClientID("billing"), kgo.ConsumerGroup("billing"), kgo.ConsumeTopics("orders"),
-		kgo.DisableAutoCommit(), kgo.HeartbeatInterval(10*time.Minute), kgo.SessionTimeout(20*time.Minute), kgo.FetchMaxPartitionBytes(1000))
-
-	ctx, stop := context.WithCancel(t.Context())
-	var load sync.WaitGroup
-	defer load.Wait()
-	defer stop()
-	tenTimesASecond := func(work func()) {
-		load.Go(func() {
-			for ticks := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-ticks {
-				work()
-			}
-		})
-	}
-	tenTimesASecond(func() {
-		for range 30 {
-			producer.Produce(ctx, &kgo.Record{Topic: "orders", Value: []byte(`{"total":12}`)}, nil)
-		}
-	})
-	tenTimesASecond(func() { _ = consumer.CommitRecords(ctx, consumer.PollRecords(ctx, 18).Records()...) })
+	b.createTopic("orders", 3)
+	stopProducer := b.startProducer("orders", 300)
+	_, stopConsumer := b.startConsumer("billing", "orders", 180, kgo.HeartbeatInterval(10*time.Minute), kgo.SessionTimeout(20*time.Minute))
+	b.moveLeader("orders", 0)
 
 	b.visit("groups", "falling-behind")
 	b.shoot("busy-groups")
@@ -116,14 +95,12 @@ func TestAGroupThatFallsBehindIsExplainedEvictedAndReset(t *testing.T) {
 	b.sees("falling-behind", "never", "orders: 0, 1, 2", "join")
 	b.until(`document.querySelector('.chart polyline').points.length > 10`)
 	b.shoot("busy-group")
-	b.shootIn("busy-group-whole", width, 1150)
-	b.shootIn("busy-group-phone", 390, height)
 	b.visit("doctor", "falling-behind")
 	b.shoot("busy-doctor")
 	b.visit("brokers", "3 of 3")
 	b.shoot("busy-brokers")
-	stop()
-	load.Wait()
+	stopProducer()
+	stopConsumer()
 
 	b.visit("groups/billing", "orders: 0, 1, 2")
 	b.press("Reset offsets")
@@ -144,7 +121,7 @@ func TestAGroupThatFallsBehindIsExplainedEvictedAndReset(t *testing.T) {
 	const movesToSeven = `[...document.querySelectorAll('dialog td:nth-child(3)')].map((td) => td.textContent).join() === '7,7,7'`
 	b.until(movesToSeven)
 	b.shoot("form-reset-preview")
-	committed, err := admin.FetchOffsets(t.Context(), "billing")
+	committed, err := b.admin.FetchOffsets(t.Context(), "billing")
 	require.NoError(t, err)
 	require.NotEqualValues(t, 7, committed["orders"][0].At, "a preview moves nothing")
 	b.keys("\r")
@@ -153,7 +130,7 @@ func TestAGroupThatFallsBehindIsExplainedEvictedAndReset(t *testing.T) {
 	b.shoot("form-reset-done")
 	b.press("Done")
 	b.counts("dialog", 0)
-	committed, err = admin.FetchOffsets(t.Context(), "billing")
+	committed, err = b.admin.FetchOffsets(t.Context(), "billing")
 	require.NoError(t, err)
 	require.Len(t, committed["orders"], 3)
 	committed.Each(func(o kadm.OffsetResponse) { require.EqualValues(t, 7, o.At) })
@@ -174,7 +151,7 @@ func TestAnotherSiteCanNeitherReadNorChangeAnything(t *testing.T) {
 		await fetch(%[1]q, {method: 'POST', mode: 'no-cors', body: '{"name":"planted"}'}).catch(() => {});
 		return fetch(%[1]q).then((response) => response.text(), () => 'refused');
 	})()`, b.url+"api/v1/topics")))
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, *patience)
 	defer cancel()
 	_, err = chromedp.RunResponse(ctx, chromedp.Click(chromedp.CSS("a")))
 	require.NoError(t, err)

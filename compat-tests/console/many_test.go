@@ -86,7 +86,7 @@ func TestAThousandTopicsAndGroupsArePagedSortedAndFiltered(t *testing.T) {
 	b.sees("no members")
 	b.counts("main img, main b", 0)
 	b.visit("groups/archive", "1 to 100 of 1,011", "no-consumers")
-	b.shootIn("many-group", width, 1150)
+	b.shoot("many-group")
 	b.search("events-77")
 	b.counts("tbody tr", 11)
 	b.visit("doctor", "Groups examined", "no-consumers", "search-worker-1")
