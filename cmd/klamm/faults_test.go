@@ -84,5 +84,5 @@ func TestFaultsNeedTheFlagAndAlterOnTheCluster(t *testing.T) {
 	guarded := brokertest.Start(t, brokertest.HTTP(), brokertest.Faults(),
 		brokertest.Setting("authorizer.class.name", "org.apache.kafka.metadata.authorizer.StandardAuthorizer"))
 	_, err = tryFaults(t, guarded, "kill 1")
-	require.ErrorContains(t, err, "may not ALTER")
+	require.ErrorContains(t, err, "without the right ALTER on the cluster")
 }

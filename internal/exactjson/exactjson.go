@@ -24,7 +24,7 @@ func Decode(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
-		return err
+		return Explain(data, err)
 	}
 	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
 		return errors.New("there is more after the first value")

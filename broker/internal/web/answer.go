@@ -1,11 +1,14 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -58,7 +61,33 @@ type errorBody struct {
 func writeError(w http.ResponseWriter, err error) {
 	status := statusOf(err)
 	challenge(w, status)
-	writeJSON(w, status, errorBody{err.Error()})
+	writeJSON(w, status, errorBody{wordsOf(err)})
+}
+
+// wordsOf is an error's text, with plain words in place of Go's for a wait or a connection that failed.
+func wordsOf(err error) string {
+	text := err.Error()
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		words := "the connection was lost"
+		if failed.Timeout() {
+			words = "no answer came in time"
+		} else if failed.Op == "dial" {
+			words = "it cannot be reached"
+		}
+		text = strings.Replace(text, failed.Error(), words, 1)
+	}
+	for _, known := range []struct {
+		cause error
+		words string
+	}{
+		{context.DeadlineExceeded, "no answer came in time"}, {context.Canceled, "the request was given up"},
+		{io.ErrUnexpectedEOF, "the connection was lost"}, {io.EOF, "the connection was lost"}, {net.ErrClosed, "the connection was lost"},
+	} {
+		if before, last := strings.CutSuffix(text, known.cause.Error()); last && errors.Is(err, known.cause) {
+			return before + known.words
+		}
+	}
+	return text
 }
 
 // redact keeps what config providers have supplied out of a failure of the broker. The other

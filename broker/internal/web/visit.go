@@ -1,12 +1,14 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -49,7 +51,11 @@ func (v *visit) need(operation kmsg.ACLOperation, kind kmsg.ACLResourceType, nam
 		return nil
 	}
 	v.node.Events.Record(events.Denial(events.ActorOf(v), operation, kind, name))
-	return errorf(http.StatusForbidden, "%s may not %s on %s %.300q", v.session.Principal, operation, kind, name)
+	resource := "the cluster"
+	if kind != kmsg.ACLResourceTypeCluster {
+		resource = fmt.Sprintf("%s %.300q", strings.ToLower(strings.ReplaceAll(kind.String(), "_", " ")), name)
+	}
+	return errorf(http.StatusForbidden, "%s may not do this without the right %s on %s", v.session.Principal, operation, resource)
 }
 
 func (v *visit) needCluster(operation kmsg.ACLOperation) error {
@@ -63,10 +69,11 @@ func (v *visit) decode(into any) error {
 		return errorf(http.StatusRequestEntityTooLarge, "the body exceeds %d bytes", maxBodyBytes)
 	}
 	if err == nil {
-		err = exactjson.Decode(body, into)
+		// Editors on Windows begin a file with a byte order mark.
+		err = exactjson.Decode(bytes.TrimPrefix(body, []byte("\uFEFF")), into)
 	}
 	if err != nil {
-		return errorf(http.StatusBadRequest, "reading the JSON body: %.300v", err)
+		return errorf(http.StatusBadRequest, "the JSON body is refused: %.300s", wordsOf(err))
 	}
 	return nil
 }
@@ -114,6 +121,10 @@ func (s *Server) visit(w http.ResponseWriter, r *http.Request, h handler) error 
 	session, expires, err := s.logIn(r, node)
 	if err != nil {
 		return err
+	}
+	// URL.Query drops such a parameter, and a search would then ignore its filter.
+	if _, err := url.ParseQuery(r.URL.RawQuery); err != nil && strings.HasPrefix(r.URL.Path, "/api/") {
+		return errorf(http.StatusBadRequest, "the parameters are not percent-encoded: write %%25 for a percent sign and %%3B for a semicolon")
 	}
 	defer connOf(r).finish()
 	if err := reserve(r); err != nil {

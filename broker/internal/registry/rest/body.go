@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/klamm/klamm/broker/internal/registry/catalog"
+	"github.com/klamm/klamm/internal/exactjson"
 	"github.com/klamm/klamm/internal/schema"
 )
 
@@ -55,7 +56,7 @@ func (c *call) decode(into any) error {
 		return catalog.Errorf(http.StatusBadRequest, "The field schema must be a string that holds the schema's text, with its quotes escaped")
 	}
 	if err != nil {
-		return catalog.Errorf(http.StatusBadRequest, "The JSON body cannot be read: %.300v", err)
+		return catalog.Errorf(http.StatusBadRequest, "The JSON body cannot be read: %.300v", exactjson.Explain([]byte(text), err))
 	}
 	return nil
 }
