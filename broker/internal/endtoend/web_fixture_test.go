@@ -61,6 +61,7 @@ func (s site) expect(status int, line string) string {
 	body, err := io.ReadAll(response.Body)
 	require.NoError(s.t, err)
 	require.Equal(s.t, status, response.StatusCode, "%.200s with %v: %s", line, s.headers, body)
+	s.holdAgainstOpenAPI(line, response, string(body))
 	return string(body)
 }
 
