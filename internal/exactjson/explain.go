@@ -15,6 +15,10 @@ import (
 func Explain(data []byte, err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		path, value := valueAt(data, mismatch.Offset)
+		// The offset in an error from a type's own UnmarshalJSON counts from that value, and leads elsewhere.
+		if field := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]; !strings.Contains(strings.ToLower(path), strings.ToLower(field)) {
+			return fmt.Errorf("%s has a wrong value; it takes %s", mismatch.Field, kindWanted(mismatch.Type))
+		}
 		return fmt.Errorf("%s must be %s", path, mismatchOf(mismatch.Type, value))
 	}
 	syntax, malformed := errors.AsType[*json.SyntaxError](err)
@@ -23,6 +27,8 @@ func Explain(data []byte, err error) error {
 		return errors.New("it is empty")
 	case errors.Is(err, io.ErrUnexpectedEOF), malformed && strings.HasPrefix(syntax.Error(), "unexpected end"):
 		return errors.New("it ends before its last quote or bracket is closed")
+	case malformed && json.Valid(data):
+		return errors.New("it has text where another kind of value belongs")
 	case malformed:
 		at := max(min(int(syntax.Offset), len(data))-1, 0)
 		found, _ := utf8.DecodeRune(data[at:])

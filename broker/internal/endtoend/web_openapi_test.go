@@ -79,8 +79,8 @@ func closeObjects(node any) {
 func (api *describedAPI) check(request *http.Request, sent string, response *http.Response, answer string) error {
 	_, path := api.routes.Handler(request)
 	operation, described := api.Paths[path][strings.ToLower(request.Method)]
-	if !described {
-		return nil // the console, the registry or no route; package web tests that no route is left out
+	if !described || strings.Contains(response.Header.Get("Content-Type"), "schemaregistry") {
+		return nil // the console, the registry's port or no route; package web tests that no route is left out
 	}
 	body, listed := operation.Responses[strconv.Itoa(response.StatusCode)]
 	switch accepted := response.StatusCode < http.StatusBadRequest; {

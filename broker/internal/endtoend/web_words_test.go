@@ -13,16 +13,18 @@ func TestBadBodiesAndParametersAreExplainedInPlainWords(t *testing.T) {
 	t.Parallel()
 	s := openSite(t, brokertest.Topic("t", 1))
 	for line, says := range map[string]string{
-		`POST topics {"name":"u","replicas":40000}`:              "replicas must be at most 32767, not 40000",
-		`POST topics {"name":"u","settings":{"retention.ms":1}}`: "settings.retention.ms must be text in double quotes",
-		`POST topics {name:"u"}`:                                 "'n' does not belong at line 1, column 2",
-		`POST topics`:                                            "it is empty",
-		`POST /registry/subjects/s/versions {"id":"one"}`:        "id must be a whole number, not text",
-		"GET topics/t/records?filter=100%":                       "%25",
-		"GET topics/t/records?filter=a;b":                        "%3B",
-		"GET topics/t/records?offset=-1":                         "0 or more",
-		"GET topics/t/records?offset=1&offset=2":                 "give it once",
-		"GET topics/t/records?partition=1":                       "can only be 0",
+		`POST topics {"name":"u","replicas":40000}`:                 "replicas must be at most 32767, not 40000",
+		`POST topics {"name":"u","settings":{"retention.ms":1}}`:    "settings.retention.ms must be text in double quotes",
+		`POST topics {name:"u"}`:                                    "'n' does not belong at line 1, column 2",
+		`POST topics`:                                               "it is empty",
+		`POST /registry/subjects/s/versions {"id":"one"}`:           "text where another kind of value belongs",
+		`POST /registry/subjects/s/versions {"schema":"","id":1.5}`: "id has a wrong value; it takes a whole number",
+		`POST /registry/subjects/s/versions {"schemaType":1}`:       "schemaType must be text in double quotes, not a number",
+		"GET topics/t/records?filter=100%":                          "%25",
+		"GET topics/t/records?filter=a;b":                           "%3B",
+		"GET topics/t/records?offset=-1":                            "0 or more",
+		"GET topics/t/records?offset=1&offset=2":                    "give it once",
+		"GET topics/t/records?partition=1":                          "can only be 0",
 	} {
 		answer := s.expect(http.StatusBadRequest, line)
 		require.Contains(t, answer, says)

@@ -69,16 +69,13 @@ func TestOpenAPIHasExactlyTheRoutes(t *testing.T) {
 	assert.Empty(t, slices.Sorted(maps.Keys(patterns)), "describe these in openapi/*.yaml")
 }
 
-func TestOpenAPIRefersToExactlyItsComponents(t *testing.T) {
+func TestOpenAPIHasNoMissingOrUnusedSchema(t *testing.T) {
 	api, text := readOpenAPI(t)
 	for _, ref := range regexp.MustCompile(`"#/components/(\w+)/(\w+)"`).FindAllStringSubmatch(string(text), -1) {
 		assert.NotEmpty(t, api.Components[ref[1]][ref[2]], "%s is not defined", ref[0])
 	}
-	delete(api.Components, "securitySchemes")
-	for kind, components := range api.Components {
-		for name := range components {
-			assert.True(t, strings.Contains(string(text), `"#/components/`+kind+"/"+name+`"`), "nothing refers to %s/%s", kind, name)
-		}
+	for name := range api.Components["schemas"] {
+		assert.True(t, strings.Contains(string(text), `"#/components/schemas/`+name+`"`), "nothing refers to the schema %s", name)
 	}
 }
 

@@ -27,6 +27,11 @@ components:
   parameters:
     topic: {name: topic, in: path, required: true, schema: {type: string}}
     group: {name: group, in: path, required: true, schema: {type: string}}
+    name:
+      name: name
+      in: query
+      description: 'For a name that a path cannot hold (empty, ".", ".." or "/"), put "-" in the path and the name here'
+      schema: {type: string}
   responses:
     Done: {description: It is done, content: {application/json: {schema: {type: object, properties: {}}}}}
     Error:
