@@ -27,6 +27,8 @@ require (
 	software.sslmate.com/src/go-pkcs12 v0.7.4
 )
 
+require github.com/dustin/go-humanize v1.1.0 // indirect
+
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2 // indirect
 	github.com/aymanbagabas/go-udiff v0.4.2 // indirect
