@@ -17,7 +17,7 @@ func Explain(data []byte, err error) error {
 		path, value := valueAt(data, mismatch.Offset)
 		// The offset in an error from a type's own UnmarshalJSON counts from that value, and leads elsewhere.
 		if field := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]; !strings.Contains(strings.ToLower(path), strings.ToLower(field)) {
-			return fmt.Errorf("%s has a wrong value; it takes %s", mismatch.Field, kindWanted(mismatch.Type))
+			return fmt.Errorf("%s must be %s", mismatch.Field, kindWanted(mismatch.Type))
 		}
 		return fmt.Errorf("%s must be %s", path, mismatchOf(mismatch.Type, value))
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,7 +25,13 @@ type describedBody struct {
 	Content map[string]struct{ Schema json.RawMessage }
 }
 
+type describedParameter struct {
+	Ref  string `json:"$ref"`
+	Name string
+}
+
 type describedOperation struct {
+	Parameters  []describedParameter
 	RequestBody describedBody
 	Responses   map[string]describedBody
 }
@@ -83,7 +90,16 @@ func (api *describedAPI) check(request *http.Request, sent string, response *htt
 		return nil // the console, the registry's port or no route; package web tests that no route is left out
 	}
 	body, listed := operation.Responses[strconv.Itoa(response.StatusCode)]
-	switch accepted := response.StatusCode < http.StatusBadRequest; {
+	if !listed {
+		body, listed = operation.Responses[fmt.Sprint(response.StatusCode/100, "XX")]
+	}
+	accepted := response.StatusCode < http.StatusBadRequest
+	for name := range request.URL.Query() {
+		if accepted && !slices.ContainsFunc(operation.Parameters, func(p describedParameter) bool { return p.Name == name || p.Ref == "#/components/parameters/"+name }) {
+			return fmt.Errorf("the parameter %s is not described", name)
+		}
+	}
+	switch {
 	case accepted && !listed:
 		return fmt.Errorf("status %d is not described", response.StatusCode)
 	case !listed:
@@ -142,8 +158,10 @@ func TestAnswersThatDepartFromOpenAPIAreNoticed(t *testing.T) {
 	require.ErrorContains(t, check(`{"name":"t"}`, 201, `{"name":"t","colour":"red"}`), "colour")
 	require.ErrorContains(t, check(`{"name":"t"}`, 201, `{"name":"t","id":7}`), "id")
 	require.ErrorContains(t, check(`{"name":"t","colour":"red"}`, 201, `{}`), "colour")
-	require.ErrorContains(t, check(`{"name":"t"}`, 200, `{}`), "status 200")
+	require.ErrorContains(t, check(`{"name":"t"}`, 202, `{}`), "status 202")
 	require.ErrorContains(t, check(`{}`, 400, `{}`), "error")
+	request.URL.RawQuery = "colour=red"
+	require.ErrorContains(t, check(`{"name":"t"}`, 201, `{}`), "parameter colour")
 }
 
 func TestOpenAPIIsServedAndFitsABusyCluster(t *testing.T) {
