@@ -152,6 +152,9 @@ func (l *Log) write(batches []byte, leading bool) error {
 			if batch.IsTransactional() {
 				l.state.Producers.SettleVerification(batch)
 			}
+			if l.config.Mirrored {
+				l.state.Producers.ForgetUnlessOpen(batch.ProducerID())
+			}
 		}
 		l.countProducers(len(l.state.Producers.ByID))
 		batches = batches[length:]

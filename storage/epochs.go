@@ -1,6 +1,9 @@
 package storage
 
-// BeginEpoch records that a leader epoch starts at the log's end.
+import "github.com/klamm/klamm/protocol"
+
+// BeginEpoch records that a leader epoch starts at the log's end. From
+// [protocol.PromotedEpoch] on, it also ends what is left of a source's producers.
 //
 // It waits for no disk. An epoch that has batches is found again by recovery, and
 // one that has none matters only for as long as this process leads in it.
@@ -12,6 +15,9 @@ func (l *Log) BeginEpoch(leaderEpoch int32) error {
 	}
 	l.state.Epochs.Begin(leaderEpoch, l.end())
 	l.checkpoints.tidySoon()
+	if leaderEpoch >= protocol.PromotedEpoch {
+		return l.promote(leaderEpoch)
+	}
 	return nil
 }
 

@@ -86,6 +86,9 @@ type Config struct {
 	FileDeleteDelayMs, DeleteRetentionMs     int64
 	MinCompactionLagMs, MaxCompactionLagMs   int64
 	MinCleanableDirtyRatio                   float64
+	// Mirrored says that the log's producers are another cluster's. The log shows none of
+	// them, and remembers one only while its transaction is open.
+	Mirrored bool
 	// Expected matters only to the recovery of the log.
 	Expected Expected
 }

@@ -39,11 +39,19 @@ type ProducerState struct {
 	LastTimestamp, TransactionStartOffset int64
 }
 
+// ownProducers leaves out those of a mirror's source, whose ids mean others in this cluster.
+func (l *Log) ownProducers() producers.Table {
+	if l.config.Mirrored {
+		return nil
+	}
+	return l.state.Producers.ByID
+}
+
 // Producers returns the producers that the log remembers, in order of id.
 func (l *Log) Producers() []ProducerState {
 	l.mu.Lock()
 	states := make([]ProducerState, 0, len(l.state.Producers.ByID))
-	for id, p := range l.state.Producers.ByID {
+	for id, p := range l.ownProducers() {
 		states = append(states, ProducerState{
 			ID: id, Epoch: p.Epoch, LastSequence: p.LastSequence(), CoordinatorEpoch: p.CoordinatorEpoch,
 			LastTimestamp: p.LastTimestamp, TransactionStartOffset: p.TransactionStart,
@@ -71,7 +79,7 @@ type OpenTransaction struct {
 func (l *Log) OpenTransaction(producerID int64) (OpenTransaction, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	p := l.state.Producers.ByID[producerID]
+	p := l.ownProducers()[producerID]
 	if p == nil || !p.InTransaction() {
 		return OpenTransaction{}, false
 	}
@@ -85,7 +93,7 @@ func (l *Log) OpenTransactions() (open []OpenTransaction) {
 	if !l.state.Producers.Transactions.AnyOpen() {
 		return nil
 	}
-	for id, p := range l.state.Producers.ByID {
+	for id, p := range l.ownProducers() {
 		if p.InTransaction() {
 			open = append(open, l.openTransaction(id, p))
 		}

@@ -77,8 +77,11 @@ func (c *call) enlistExisting(members txn.Partitions, verifyOnly bool, allowed f
 	for i, name := range members.Partitions {
 		if !allowed(name.Topic) {
 			outcomes[i], valid = kerr.TopicAuthorizationFailed, false
-		} else if c.image.Topic(name.Topic).Partition(name.Partition) == nil {
+		} else if topic := c.image.Topic(name.Topic); topic.Partition(name.Partition) == nil {
 			outcomes[i], valid = kerr.UnknownTopicOrPartition, false
+		} else if topic.ReadOnly() && !members.V2 {
+			// A leader that asks has checked this itself, and may have heard of a promotion first.
+			outcomes[i], valid = c.image.WriteRefusal(topic), false
 		}
 	}
 	if !valid {

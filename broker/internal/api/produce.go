@@ -185,6 +185,10 @@ func (c *call) producePartition(p *production, topic *metadata.Topic, asked *kms
 		return protocol.Errorf(kerr.InvalidRequiredAcks, "acks must be 0, 1 or -1, not %d", p.acks)
 	case protocol.IsInternalTopic(topic.Name) && c.Header.ClientID != internalTopicClient:
 		return protocol.Errorf(kerr.InvalidTopicException, "only its coordinator writes to %s", topic.Name)
+	case topic.ReadOnly():
+		err = c.image.WriteRefusal(topic)
+		reply.ErrorMessage = protocol.ErrorMessage(err)
+		return err
 	}
 	partition, err := c.Replicas.Lookup(topic.ID, asked.Partition)
 	if err != nil {

@@ -52,6 +52,10 @@ func (r *Reconciler) admitMarker(ctx context.Context, name protocol.TopicPartiti
 		return nil, kerr.UnknownTopicOrPartition
 	}
 	fromCoordinator, epoch := markers.Serial != 0, markers.ProducerEpoch
+	if fromCoordinator && partition.ReadOnly() {
+		// No transaction of ours is open there. This one wrote to a deleted topic of the same name.
+		return func(context.Context) error { return nil }, nil
+	}
 	if markers.V2 {
 		epoch--
 	}

@@ -16,6 +16,9 @@ func (e *examination) checkTransactions() {
 		if p.LastStable == p.HighWatermark.Now() || open < observe.Window || protocol.IsInternalTopic(p.Topic) {
 			continue
 		}
+		if topic := e.Image.Topic(p.Topic); topic != nil && topic.ReadOnly() {
+			continue // the transaction is the source's, and nothing here can end it
+		}
 		name := "a transaction"
 		if e.May(kmsg.ACLOperationRead, kmsg.ACLResourceTypeTopic, p.Topic) {
 			name = fmt.Sprintf("a transaction of producer %d", p.OpenProducerID)

@@ -177,10 +177,29 @@ func (p *Partition) checkRole(role *role, write *Write) error {
 	if err := role.leads(write.LeaderEpoch); err != nil {
 		return err
 	}
-	if write.ExpectedEnd != nil && *write.ExpectedEnd != role.log.Offsets().End {
-		return protocol.Errorf(kerr.OffsetOutOfRange, "%s does not end at offset %d", p.id.TopicPartition, *write.ExpectedEnd)
+	if err := role.settings.mirroring.checkWritable(); err != nil {
+		return err
 	}
-	if write.AcksAll && p.leader.UnderMinISR() {
+	if write.ExpectedEnd != nil {
+		if err := p.checkEnd(role, *write.ExpectedEnd); err != nil {
+			return err
+		}
+	}
+	if write.AcksAll {
+		return p.checkMinISR(role)
+	}
+	return nil
+}
+
+func (p *Partition) checkEnd(role *role, endOffset int64) error {
+	if endOffset != role.log.Offsets().End {
+		return protocol.Errorf(kerr.OffsetOutOfRange, "%s does not end at offset %d", p.id.TopicPartition, endOffset)
+	}
+	return nil
+}
+
+func (p *Partition) checkMinISR(role *role) error {
+	if p.leader.UnderMinISR() {
 		return protocol.Errorf(kerr.NotEnoughReplicas, "%s has %d replicas in sync, fewer than min.insync.replicas (%d)",
 			p.id.TopicPartition, len(role.state.ISR), role.settings.limits.MinISR)
 	}

@@ -173,6 +173,9 @@ func (s *Set) planTopic(updates []update, image *metadata.Image, topic *metadata
 		}
 		if settings == nil {
 			settings = readTopicSettings(s.options.Settings(), image.Configs(kmsg.ConfigResourceTypeTopic, topic.Name))
+			if topic.ReadOnly() {
+				settings.mirror(image, topic)
+			}
 		}
 		settings = settings.forPartition(state)
 		id := logID(topic, index)

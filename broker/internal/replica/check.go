@@ -35,8 +35,9 @@ func (p *Partition) isFresh(fetch *Fetch, leaderEpoch int32, now time.Time) bool
 }
 
 // checkFresh checks the fields that no CRC covers, in batches that the leader has written
-// itself and cannot have compacted: they follow on from each other, in its epoch.
-func checkFresh(from position, reply *kmsg.FetchResponseTopicPartition) error {
+// itself and cannot have compacted: they follow on from each other, in its epoch. A mirror's
+// may have gaps.
+func checkFresh(from position, reply *kmsg.FetchResponseTopicPartition, mirrored bool) error {
 	if from.lastEpoch != from.leaderEpoch || from.endOffset < reply.HighWatermark {
 		return nil
 	}
@@ -46,7 +47,7 @@ func checkFresh(from position, reply *kmsg.FetchResponseTopicPartition) error {
 		if batch.Size() < protocol.BatchHeaderSize || batch.Size() > len(rest) {
 			break // which the log refuses, or leaves for the next fetch
 		}
-		if batch.BaseOffset() != next || batch.LeaderEpoch() != from.leaderEpoch {
+		if batch.BaseOffset() != next && !mirrored || batch.LeaderEpoch() != from.leaderEpoch {
 			return protocol.Errorf(kerr.CorruptMessage, "the leader sent a batch with offset %d and epoch %d, where %d and %d are next",
 				batch.BaseOffset(), batch.LeaderEpoch(), next, from.leaderEpoch)
 		}

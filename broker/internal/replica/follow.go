@@ -91,7 +91,7 @@ func (p *Partition) absorbLocked(from position, reply *kmsg.FetchResponseTopicPa
 	case reply.DivergingEpoch.Epoch >= 0:
 		return storage.Appended{}, p.truncate(role.log, rules.EpochEnd{Epoch: reply.DivergingEpoch.Epoch, EndOffset: reply.DivergingEpoch.EndOffset})
 	default:
-		if err := checkFresh(from, reply); err != nil {
+		if err := checkFresh(from, reply, role.settings.mirroring.readOnly()); err != nil {
 			return storage.Appended{}, err
 		}
 		return replicate(role.log, from.leaderEpoch, reply)

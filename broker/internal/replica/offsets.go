@@ -152,6 +152,9 @@ func (p *Partition) DeleteRecords(offset int64) (start int64, moved bool, err er
 	if err := role.leads(AnyEpoch); err != nil {
 		return -1, false, err
 	}
+	if err := role.settings.mirroring.checkWritable(); err != nil {
+		return -1, false, err
+	}
 	if cleanup := role.settings.log; cleanup.Compact && !cleanup.Delete {
 		return -1, false, protocol.Errorf(kerr.PolicyViolation, "records cannot be deleted from %s, whose cleanup.policy is compact alone", p.id.TopicPartition)
 	}

@@ -23,6 +23,7 @@ type topicSettings struct {
 	schemas validation.Rules
 	// defaultMinISR says that min.insync.replicas is not set, and so depends on the partition.
 	defaultMinISR bool
+	mirroring     mirroring
 
 	throttledLeaders, throttledFollowers throttledReplicas
 }

@@ -28,6 +28,9 @@ func Scratch(snapshot producers.Table) State { return New(snapshot, math.MaxInt6
 func (g *State) Track(s *segment.Segment, batch protocol.Batch, indexIntervalBytes int, writtenMs int64) {
 	s.Extend(batch, indexIntervalBytes)
 	g.Epochs.Begin(batch.LeaderEpoch(), batch.BaseOffset())
+	if batch.LeaderEpoch() >= protocol.PromotedEpoch {
+		g.Producers.Promote()
+	}
 	if batch.ProducerID() < 0 {
 		return
 	}

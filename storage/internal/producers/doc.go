@@ -22,5 +22,6 @@
 // Before those, Klamm writes an entry whose lastOffset is -2. It holds the time of the
 // last write in milliseconds, the high half as lastSequence and the low half as
 // offsetDelta. Kafka ignores both fields where the offset is negative. The other fields
-// repeat those of the last entry, so that Kafka expires both or neither.
+// repeat those of the last entry, so that Kafka expires both or neither. The offset is -3
+// for a producer that wrote after a mirrored log was promoted.
 package producers

@@ -23,6 +23,8 @@ type Producer struct {
 	lastWriteMs int64
 	// TransactionStart is the first offset of the open transaction, or -1.
 	TransactionStart int64
+	// Promoted says that it wrote at or above [protocol.PromotedEpoch].
+	Promoted bool
 	// Batches holds the latest ones of this epoch, oldest first.
 	Batches []BatchMetadata
 }

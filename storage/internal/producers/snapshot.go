@@ -17,6 +17,8 @@ const (
 	snapshotEntryBytes  = 46
 
 	writeTimeEntry = -2
+	// promotedEntry stands in for writeTimeEntry if the producer is Promoted.
+	promotedEntry = -3
 	// unknownWriteTime is a producer's lastWriteMs if the file has no such entry.
 	unknownWriteTime = 0
 )
@@ -25,9 +27,12 @@ const (
 func (ps Table) Encode() []byte {
 	body := make([]byte, 4)
 	for _, id := range slices.Sorted(maps.Keys(ps)) {
-		p := ps[id]
+		p, kind := ps[id], int64(writeTimeEntry)
+		if p.Promoted {
+			kind = promotedEntry
+		}
 		body = p.appendEntry(body, id, BatchMetadata{
-			LastSequence: int32(p.lastWriteMs >> 32), OffsetDelta: int32(p.lastWriteMs), LastOffset: writeTimeEntry, Timestamp: p.LastTimestamp,
+			LastSequence: int32(p.lastWriteMs >> 32), OffsetDelta: int32(p.lastWriteMs), LastOffset: kind, Timestamp: p.LastTimestamp,
 		})
 		batches := p.Batches
 		if len(batches) == 0 {
@@ -67,7 +72,8 @@ func DecodeSnapshot(data []byte) (Table, error) {
 		p.LastTimestamp, p.CoordinatorEpoch, p.TransactionStart = format.Int64At(entry, 26), format.Int32At(entry, 34), format.Int64At(entry, 38)
 		if lastOffset := format.Int64At(entry, 14); lastOffset >= 0 {
 			p.remember(BatchMetadata{LastSequence: format.Int32At(entry, 10), OffsetDelta: format.Int32At(entry, 22), LastOffset: lastOffset, Timestamp: p.LastTimestamp})
-		} else if lastOffset == writeTimeEntry {
+		} else if lastOffset == writeTimeEntry || lastOffset == promotedEntry {
+			p.Promoted = lastOffset == promotedEntry
 			p.lastWriteMs = int64(format.Int32At(entry, 10))<<32 | int64(uint32(format.Int32At(entry, 22)))
 		}
 	}

@@ -12,6 +12,8 @@ type State struct {
 	ByID          Table
 	Transactions  Transactions
 	verifications map[int64]*verification
+	// promoted says that [State.Promote] would find nothing to forget.
+	promoted bool
 }
 
 // Restore starts from a snapshot, which it keeps.
@@ -28,10 +30,12 @@ func Restore(snapshot Table, highWatermark int64) State {
 // Track accounts for a producer's batch, which is in the log by now and was written
 // no later than writtenMs. If it aborts a transaction, firstOffset is where that began.
 func (s *State) Track(batch protocol.Batch, writtenMs int64) (firstOffset int64, aborted bool) {
+	promoted := isPromoted(batch)
+	s.promoted = s.promoted && promoted
 	if !batch.IsControl() {
 		p := s.ByID.obtain(batch.ProducerID())
 		p.wrote(batch)
-		p.lastWriteMs = writtenMs
+		p.lastWriteMs, p.Promoted = writtenMs, promoted
 		if batch.IsTransactional() && !p.InTransaction() {
 			p.TransactionStart = batch.BaseOffset()
 			s.Transactions.begin(p.TransactionStart)
@@ -46,9 +50,12 @@ func (s *State) Track(batch protocol.Batch, writtenMs int64) (firstOffset int64,
 	if p.InTransaction() {
 		s.Transactions.end(p.TransactionStart, batch.LastOffset())
 		firstOffset, aborted = p.TransactionStart, !marker.Commit
+		if promoted && !p.Promoted {
+			delete(s.ByID, batch.ProducerID()) // which [State.Promote] had to keep
+		}
 	}
 	p.ended(marker, batch.MaxTimestamp())
-	p.lastWriteMs = writtenMs
+	p.lastWriteMs, p.Promoted = writtenMs, promoted
 	return firstOffset, aborted
 }
 

@@ -63,5 +63,8 @@ func (t *Transactions) LastStableOffset() int64 {
 	return stable
 }
 
+// OpenCount counts the undecided transactions.
+func (t *Transactions) OpenCount() int { return len(t.open) }
+
 // AnyOpen reports whether a transaction is undecided.
 func (t *Transactions) AnyOpen() bool { return len(t.open) > 0 }
