@@ -50,6 +50,7 @@ type Coordinator struct {
 	shareStates  *shard.Set[*sharestate.State]
 	shareCluster ShareCluster
 	shareLocks   groupLocks
+	commitHold   commitHold
 	rebalances   *rebalance.Counts
 	// sets holds the shards of each internal topic, by its name.
 	sets map[string]shardSet

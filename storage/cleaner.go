@@ -19,6 +19,9 @@ type cleaner struct {
 	uncompactable bool
 	// diskFull has rounds do without scratch files until one has read all dirty keys. upkeepMu guards it.
 	diskFull bool
+	// pausedUntil is when a pause ends, and swaps counts the times that segments were replaced.
+	pausedUntil time.Time
+	swaps       int64
 }
 
 // dirtyRange says how much a log would gain from compaction.
@@ -60,7 +63,7 @@ func (s *Store) compactLogs() {
 // stable offset and older than min.compaction.lag.ms.
 func (c *cleaner) dirtyRange() dirtyRange {
 	l := c.log
-	if !l.config.Compact || c.uncompactable {
+	if !l.config.Compact || c.uncompactable || time.Now().Before(c.pausedUntil) {
 		return dirtyRange{}
 	}
 	d := dirtyRange{cleaner: c, from: max(l.dirtyOffset, l.startOffset)}

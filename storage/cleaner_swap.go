@@ -60,6 +60,7 @@ func (r *cleaning) Pace(bytes int) error {
 // drops the old segments that the new one overlaps. One that it does not overlap
 // had nothing to keep, and does no harm by staying until the next round.
 func (r *cleaning) Swap(cleaned *segment.Segment, group []segment.Segment) error {
+	r.awaitResumption()
 	l := r.log
 	l.diskMu.Lock()
 	defer l.diskMu.Unlock()
@@ -117,6 +118,7 @@ func (r *cleaning) install(cleaned *segment.Segment, count int) ([]*segment.Segm
 	cleaned.Attach(l.dir, "")
 	l.segments.Replace(slices.Concat(l.segments.All[:at], []*segment.Segment{cleaned}, l.segments.All[at+count:]))
 	r.version = l.segments.Version
+	r.swaps++
 	for i, path := range cleaned.Paths() {
 		err := l.dir.FS.Rename(staged[i], path)
 		if i > 0 && err != nil && diskio.IgnoreMissing(err) == nil {

@@ -68,3 +68,9 @@ func decodeProgress(kind record.Type, value []byte) (p Progress, snapshotEpoch i
 	}
 	return p, snapshotEpoch, err
 }
+
+// FirstRecord returns the record that gives a share-partition which has no state a start offset.
+func (k Key) FirstRecord(stateEpoch int32, startOffset int64) (key, value []byte) {
+	progress := Progress{StateEpoch: stateEpoch, StartOffset: startOffset}
+	return k.encodeKey(snapshotType), progress.encode(snapshotType, 0)
+}

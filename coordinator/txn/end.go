@@ -59,6 +59,8 @@ func (s *State) End(request End, newID int64) (Ended, error) {
 	case t.status != kmsg.TransactionStateOngoing && (request.Commit || !request.V2):
 		// A KIP-890 producer may abort all the same: it cannot know whether its first write got through.
 		return Ended{}, protocol.Errorf(kerr.InvalidTxnState, "%q has no open transaction: it is %s", t.id, t.status)
+	case request.Commit && s.Holds(s.held):
+		return Ended{}, &Busy{s.held}
 	case !request.V2:
 		if err := t.checkConnection(request.From); err != nil {
 			return Ended{}, err

@@ -67,6 +67,8 @@ type State struct {
 	producers map[int64]*transaction
 	// sweep forgets the ids that have gone unused.
 	sweep *shard.Timer
+	// held is closed when the latest hold on commits has ended. It is nil if there was none.
+	held <-chan struct{}
 }
 
 // transaction is one transactional id and its latest transaction.

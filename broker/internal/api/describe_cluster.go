@@ -43,6 +43,9 @@ func (c *call) describeCluster(request *kmsg.DescribeClusterRequest) kmsg.Respon
 	default:
 		c.listBrokers(response, request.IncludeFencedBrokers)
 	}
+	if err == nil {
+		err = c.answerBackup(request, response)
+	}
 	if err != nil {
 		c.refused(err)
 		return refuseDescribeCluster(request, err)

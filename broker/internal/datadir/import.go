@@ -81,7 +81,7 @@ func checkEmpty(dir, except string) error {
 
 func checkNoImport(disk vfs.FS, dir string) error {
 	if _, err := disk.Stat(filepath.Join(dir, importFile)); err == nil {
-		return fmt.Errorf("data directory %s is from an import that has not finished; unless that still runs, empty the directory and import again", dir)
+		return fmt.Errorf("data directory %s is from an import that has not finished, or such a restore; unless that still runs, empty the directory and run it again", dir)
 	}
 	return nil
 }

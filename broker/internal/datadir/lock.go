@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/klamm/klamm/internal/filelock"
 	"github.com/klamm/klamm/internal/vfs"
 )
 
@@ -27,7 +28,7 @@ func lockDirectory(disk vfs.FS, dir string) (vfs.File, error) {
 	if file.OS() == nil {
 		return file, nil // no other process can reach a disk in memory
 	}
-	locked, err := tryLock(file.OS())
+	locked, err := filelock.Try(file.OS(), filelock.Exclusive)
 	if locked {
 		// The id only improves another process's message, so a full disk may lose it.
 		_, _ = file.WriteAt(fmt.Appendf(nil, "%-*d\n", pidWidth, os.Getpid()), 0)

@@ -54,19 +54,34 @@ func DecodeCurrentAssignment(r *record.Reader) CurrentAssignment {
 	return current
 }
 
+// EmptyGroup returns the records of a group that has no members, and a state in some partitions.
+func EmptyGroup(id string, epoch int32, initialized assign.Set, topicNames map[protocol.UUID]string) []protocol.Record {
+	states := StatePartitions{Initialized: initialized}
+	return []protocol.Record{
+		{Key: record.Key(record.ShareGroupMetadata, id), Value: new(Group).EncodeEpoch(epoch, 0)},
+		{Key: record.Key(record.ShareGroupTargetMetadata, id), Value: record.AppendTags(kbin.AppendInt32(record.NewValue(), epoch))},
+		{Key: record.Key(record.ShareGroupStatePartitions, id), Value: states.encodeWith(func(topic protocol.UUID) string { return topicNames[topic] })},
+	}
+}
+
 func (l *StatePartitions) encode(metadata view.Metadata) []byte {
+	return l.encodeWith(func(id protocol.UUID) string {
+		topic, _ := metadata.TopicByID(id)
+		return topic.Name
+	})
+}
+
+func (l *StatePartitions) encodeWith(nameOf func(protocol.UUID) string) []byte {
 	value := record.NewValue()
 	for _, set := range []assign.Set{l.Initializing, l.Initialized} {
 		value = kbin.AppendCompactArrayLen(value, set.CountTopics())
 		for id, indexes := range set.Topics() {
-			topic, _ := metadata.TopicByID(id)
-			value = record.AppendTags(record.AppendInt32s(kbin.AppendCompactString(kbin.AppendUuid(value, id), topic.Name), indexes))
+			value = record.AppendTags(record.AppendInt32s(kbin.AppendCompactString(kbin.AppendUuid(value, id), nameOf(id)), indexes))
 		}
 	}
 	value = kbin.AppendCompactArrayLen(value, len(l.Deleting))
 	for _, id := range l.Deleting {
-		topic, _ := metadata.TopicByID(id)
-		value = record.AppendTags(kbin.AppendCompactString(kbin.AppendUuid(value, id), topic.Name))
+		value = record.AppendTags(kbin.AppendCompactString(kbin.AppendUuid(value, id), nameOf(id)))
 	}
 	return record.AppendTags(value)
 }
