@@ -72,7 +72,7 @@ func TestAThousandTopicsAndGroupsArePagedSortedAndFiltered(t *testing.T) {
 	b.counts("tbody tr", 12)
 	b.shoot("many-topic-partitions")
 	b.press("Settings")
-	b.sees("86400000", "24 h")
+	b.sees("86400000", "1 day")
 	b.shoot("many-topic-settings")
 	b.visit("topics/__consumer_offsets", `"type":"offset-commit"`, "An internal topic")
 	b.shoot("many-topic-offsets")

@@ -151,7 +151,7 @@ func TestACopyKeepsTheBytesThatWereNotEdited(t *testing.T) {
 	s.expect(http.StatusBadRequest, copying+`,"headers":[{"copy":3}]}`)
 	s.expect(http.StatusBadRequest, copying+`,"value":"1","valueSchema":{"original":true}}`)
 	for _, gone := range []string{`"offset":2`, `"offset":9`, `"offset":1,"timestamp":5`} {
-		require.Contains(t, s.expect(http.StatusNotFound, `POST topics/t/records {"copyOf":{"topic":"dead","partition":1,`+gone+`}}`), "no longer")
+		require.Contains(t, s.expect(http.StatusNotFound, `POST topics/t/records {"copyOf":{"topic":"dead","partition":1,`+gone+`}}`), "has no record at offset")
 	}
 
 	for i, want := range []kgo.Record{

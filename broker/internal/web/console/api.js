@@ -12,10 +12,12 @@ export class Failure extends Error {
   /**
    * @param {string} message
    * @param {number} [status]
+   * @param {any} [answer]
    */
-  constructor(message, status) {
+  constructor(message, status, answer) {
     super(message);
     this.status = status;
+    this.answer = answer;
   }
 }
 
@@ -51,10 +53,10 @@ export function address(route, query = {}) {
 
 /**
  * @param {string} route
- * @param {{method?: string, query?: Values, body?: object, headers?: Record<string, string>, signal?: AbortSignal}} [options]
+ * @param {{method?: string, query?: Values, body?: object, headers?: Record<string, string>, signal?: AbortSignal, changes?: boolean}} [options] changes is false for a dry run
  * @returns {Promise<any>}
  */
-export async function call(route, { method = 'GET', query, body, headers, signal } = {}) {
+export async function call(route, { method = 'GET', query, body, headers, signal, changes = method !== 'GET' } = {}) {
   const timeout = AbortSignal.timeout(method === 'GET' ? timeoutsMs.read : timeoutsMs.change);
   let response, answer;
   try {
@@ -63,9 +65,9 @@ export async function call(route, { method = 'GET', query, body, headers, signal
   } catch {
     // What is not JSON comes from a proxy, which may have passed the request on.
     const cause = response && !response.ok ? `The answer was ${response.status}, and not the broker’s.` : 'The broker does not answer.';
-    throw new Failure(method === 'GET' ? cause : `${cause} The change may have been made even so.`);
+    throw new Failure(changes ? `${cause} The change may have been made even so.` : cause);
   }
-  if (!response.ok) throw new Failure(answer.error ?? answer.message, response.status);
+  if (!response.ok) throw new Failure(answer.error ?? answer.message, response.status, answer);
   return answer;
 }
 

@@ -2,9 +2,8 @@
 
 /** @typedef {{id: number, state: string, rack: string, listeners: string[], leaders: number, replicas: number, outOfSync: number, disks: Disk[]}} Broker */
 /** @typedef {{path: string, totalBytes: number, usableBytes: number}} Disk */
-/** @typedef {{name: string, id: string, internal: boolean, partitionCount: number, replicas: number, underReplicated: number, offline: number, records: number, produceRate: number, sizeBytes: ?number, partitions: Partition[], settings?: Setting[]}} Topic */
+/** @typedef {{name: string, id: string, internal: boolean, partitionCount: number, replicas: number, underReplicated: number, offline: number, unanswered?: number, records: ?number, produceRate: ?number, sizeBytes: ?number, partitions: Partition[]}} Topic */
 /** @typedef {{partition: number, leader: number, replicas: number[], isr: number[], start: ?number, end: ?number, segments: ?number, sizeBytes: ?number}} Partition */
-/** @typedef {{name: string, value: ?string, own: boolean}} Setting */
 /** @typedef {{format: 'json' | 'text' | 'hex', text: string, size: number, truncated?: boolean}} Shown */
 /** @typedef {{subject: string, version: number, id: number, type: string}} Schema */
 /** @typedef {(Shown & {schema?: Schema, decoded?: Shown, decodeError?: string}) | null} Bytes */

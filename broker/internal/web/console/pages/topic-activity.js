@@ -1,0 +1,28 @@
+// Who reads a topic, and how fast it is written and read.
+/** @import {Column} from '../table.js' */
+/** @import {Group} from '../types.js' */
+import { path, watch } from '../api.js';
+import { h } from '../dom.js';
+import { count, rate } from '../format.js';
+import { catchUp, figure, groupState, link } from '../parts.js';
+import { table } from '../table.js';
+
+/** @type {Column<Group>[]} */
+const groupColumns = [
+  { title: 'Group', value: (g) => g.group, cell: (g) => link('groups', g.group) },
+  { title: 'State', value: (g) => g.state, cell: (g) => groupState(g.state) },
+  { title: 'Members', numeric: true, value: (g) => g.members },
+  { title: 'Lag here', numeric: true, value: (g) => g.lag ?? -1, cell: (g) => h('span', {}, figure(count(g.lag)), h('span', { className: 'narrow faint' }, ' behind')), vital: true },
+  { title: 'Consumed', numeric: true, value: (g) => g.consumeRate, cell: (g) => figure(rate(g.consumeRate)) },
+  { title: 'Catches up', numeric: true, value: (g) => (g.catchUpSeconds === 'never' ? Infinity : g.catchUpSeconds), cell: (g) => catchUp(g.catchUpSeconds), vital: true },
+];
+
+/**
+ * @param {string} topic
+ * @param {AbortSignal} signal
+ */
+export function groupsTab(topic, signal) {
+  const list = table(groupColumns, { name: '', none: 'No group that you may see is known to read this topic.' });
+  watch(path('topics', topic, 'groups'), signal, ({ groups }) => list.show(groups), () => list.show([]));
+  return list.element;
+}
