@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/cmd/klamm/internal/admin"
+	"github.com/klamm/klamm/internal/admin"
 )
 
 // aclFlags spell the ACLs to add, or those to list or remove.

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/cmd/klamm/internal/admin"
+	"github.com/klamm/klamm/internal/admin"
 	"github.com/klamm/klamm/internal/balance"
 	"github.com/klamm/klamm/internal/bytesize"
 	"github.com/klamm/klamm/protocol"

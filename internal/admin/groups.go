@@ -1,5 +1,5 @@
-// Package admin asks a Kafka cluster about groups and offsets, for klamm's own
-// commands and for the stand-ins alike. It prints nothing.
+// Package admin administers a Kafka cluster through a client: groups, offsets, ACLs, users, quotas and
+// transactions. Klamm's commands, the stand-ins and the HTTP API share it. It prints nothing.
 package admin
 
 import (
