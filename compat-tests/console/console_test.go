@@ -62,7 +62,7 @@ func TestATopicsWholeLifeByKeyboard(t *testing.T) {
 	b.sees("at offset 0")
 	b.counts("dialog", 0)
 	b.press("Live tail")
-	b.sees("Live:")
+	b.sees("New records appear at the top")
 	require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "orders", Value: []byte("\x00\x01\xffbinary")}).FirstErr())
 	b.counts("#records details", 2)
 	b.evaluate(`document.querySelectorAll('summary').forEach((s) => s.click()), ''`)

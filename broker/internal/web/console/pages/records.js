@@ -1,14 +1,26 @@
-// A topic's records: a page from some place, or the live tail.
+// A topic's records: a page from some place, or the live tail. The address holds all that decides which.
+/** @import {Failure} from '../api.js' */
+/** @import {Child} from '../dom.js' */
 /** @import {LogRecord} from '../types.js' */
-import { address, call, messageOf, path } from '../api.js';
-import { choice, field, placeFields } from '../dialog.js';
-import { fill, h } from '../dom.js';
-import { count, plural } from '../format.js';
+/** @import {Values} from '../view.js' */
+import { path } from '../api.js';
+import { h, keyed, patch } from '../dom.js';
 import { absence, button } from '../parts.js';
-import { recordLine, recordTitles } from '../record.js';
+import { isUncommitted } from '../record.js';
+import { recordList } from '../record-list.js';
+import { parameter, remember } from '../view.js';
+import { exportButtons } from './records-export.js';
+import { pickedBy, recordsForm, startingPlace } from './records-form.js';
+import { Search } from './records-search.js';
+import { hiddenStatus, searchStatus, tailStatus } from './records-status.js';
+import { Tail } from './records-tail.js';
 
-const maxLiveRecords = 300;
-const paintMs = 100;
+const paintMs = 200;
+/** What a new search or another page leaves behind. */
+const unplaced = { before: '', after: '', open: '', topicId: '', live: '' };
+
+const hides = () => parameter('uncommitted') !== 'show';
+const picked = () => ({ ...pickedBy(), uncommitted: hides() ? 'hide' : 'show' });
 
 /**
  * @param {string} topic
@@ -16,111 +28,159 @@ const paintMs = 100;
  */
 export function recordBrowser(topic, signal) {
   const route = path('topics', topic);
-  const from = choice('from', { newest: 'Newest', oldest: 'Oldest', offset: 'An offset', time: 'A time' });
-  const place = placeFields(from);
-  const partition = h('input', { name: 'partition', type: 'number', min: '0', placeholder: 'All' });
-  const filter = h('input', { name: 'filter', type: 'search', placeholder: 'Text in the key, the value or a header' });
-  /** @type {HTMLButtonElement} */
-  const live = button('Live tail', () => load(live.ariaPressed !== 'true'));
-  live.ariaPressed = 'false';
-  const lines = h('div', { id: 'records' });
-  const none = h('p', { className: 'empty', hidden: true });
-  const status = h('span', { className: 'faint grow' });
-  const more = button('More', () => readOn());
-  const form = h('form', { className: 'bar' }, field('From', from), ...place.fields, field('Partition', partition),
-    h('label', { className: 'grow' }, 'Filter', filter), h('button', { type: 'submit' }, 'Show'), live);
+  const source = { topic, topicId: '', sent: reload };
+  const list = recordList(source);
+  const live = button('Live tail', toggleTail);
+  const form = recordsForm((view) => go({ ...view, ...unplaced, live: view.from ? '' : parameter('live') }), live);
+  const [status, trouble, footer] = ['records-status', 'records-trouble', 'records-footer'].map((id) => h('div', { id, className: 'bar' }));
+  status.role = 'status';
 
-  /** What the lines were asked for with; stop ends that asking. */
-  let asked = { stop: new AbortController(), filter: '', newest: true, next: '', scanned: 0 };
+  /** @type {Search | Tail} what the list shows */
+  let shown = searchFor(parameter);
+  /** Ends the search or the tail that is under way. */
+  let work = new AbortController();
+  /** @type {{failure: Failure, retry: () => void} | undefined} */
+  let failed;
+  let painter = 0;
 
-  /** @param {Record<string, string>} start */
-  async function read(start) {
-    const own = asked;
-    more.disabled = true;
-    try {
-      const page = await call(`${route}/records?${new URLSearchParams({ ...start, filter: own.filter })}`, { signal: own.stop.signal });
-      const added = /** @type {LogRecord[]} */ (page.records).map(recordLine);
-      if (!start.cursor) lines.replaceChildren();
-      lines.append(...(own.newest ? added.reverse() : added));
-      own.next = page.next;
-      own.scanned += page.scanned;
-      more.hidden = own.newest || !page.more;
-      say(`${plural(lines.childElementCount, 'record')}${own.filter ? ` of ${count(own.scanned)} searched` : ''}, ${own.newest ? 'newest' : 'oldest'} first`
-        + (own.newest && page.more ? '; time ran out before every partition was read' : ''));
-      return true;
-    } catch (error) {
-      if (!own.stop.signal.aborted) {
-        lines.replaceChildren();
-        say('', messageOf(error));
-      }
-      return false;
-    } finally {
-      more.disabled = false;
-    }
+  /** @param {(name: 'before' | 'after') => string} cursor */
+  function searchFor(cursor) {
+    const [before, after] = [cursor('before'), cursor('after')];
+    const start = before || after ? { cursor: before || after } : startingPlace();
+    return new Search(`${route}/records`, picked(), start, Boolean(before) || (!after && !parameter('from')));
   }
 
-  function readOn() {
-    return read({ cursor: asked.next });
+  function begin() {
+    work.abort();
+    work = new AbortController();
+    failed = undefined;
+    return AbortSignal.any([signal, work.signal]);
   }
 
   /**
-   * @param {string} text
-   * @param {string} [problem]
+   * The list stays as it is until the search has its first answer.
+   * @param {Search} search
+   * @param {() => void} [arrived] is called then
    */
-  function say(text, problem) {
-    none.hidden = lines.childElementCount > 0;
-    none.classList.toggle('critical', Boolean(problem));
-    const unwritten = { title: 'There are no records here yet', hint: 'Produce one with the button above, or from a shell.', command: `echo hello | klamm produce ${topic}` };
-    fill(none, ...absence(problem ?? (asked.filter ? 'No record matches.' : asked.newest ? unwritten : 'There are no records from there on.')));
-    fill(status, lines.childElementCount || asked.filter || live.ariaPressed === 'true' ? text : '');
+  async function run(search, arrived) {
+    const stop = begin();
+    draw();
+    try {
+      while (!search.done) {
+        await search.step(stop);
+        if (shown !== search) arrived?.();
+        shown = search;
+        draw();
+      }
+    } catch (failure) {
+      if (stop.aborted) return;
+      failed = { failure: /** @type {Failure} */ (failure), retry: () => run(search, arrived) };
+    }
+    halt();
   }
 
-  /** @param {boolean} tailing */
-  async function load(tailing) {
-    asked.stop.abort();
-    if (!tailing && live.ariaPressed === 'true') {
-      // Stopping keeps what is on the page, which is usually why one stops.
-      live.ariaPressed = 'false';
-      return say('Paused');
-    }
-    if (tailing) {
-      from.value = 'newest';
-      from.dispatchEvent(new Event('change'));
-    }
-    live.ariaPressed = String(tailing);
-    more.hidden = true;
-    asked = { stop: new AbortController(), filter: filter.value, newest: from.value === 'newest', next: '', scanned: 0 };
-    const offset = { oldest: '0', offset: place.offset.value }[from.value] ?? '';
-    if (await read({ partition: partition.value, offset, time: from.value === 'time' ? place.timeMs() : '' }) && tailing) tail();
+  function halt() {
+    work.abort();
+    draw();
   }
 
-  function tail() {
-    const source = new EventSource(address(`${route}/tail?${new URLSearchParams({ cursor: asked.next, filter: asked.filter })}`));
-    /** @type {LogRecord[]} */
-    let waiting = [];
-    const painter = setInterval(() => {
-      if (!waiting.length) return;
-      lines.prepend(...waiting.splice(0).reverse().map(recordLine));
-      while (lines.childElementCount > maxLiveRecords) lines.lastElementChild?.remove();
-      none.hidden = true;
-    }, paintMs);
-    source.addEventListener('records', (event) => (waiting = waiting.concat(JSON.parse(event.data)).slice(-maxLiveRecords)));
-    source.onopen = () => say(`Live: new records appear at the top, and the last ${maxLiveRecords} are kept`);
-    source.onerror = () => say(source.readyState === EventSource.CLOSED ? 'The broker has ended the tail' : 'Reconnecting…');
-    asked.stop.signal.addEventListener('abort', () => {
-      source.close();
-      clearInterval(painter);
+  /** Shows what the address says. */
+  function load() {
+    source.topicId = '';
+    if (!parameter('live')) return run((shown = searchFor(parameter)));
+    shown = new Tail(route, pickedBy(), parameter('partition'), () => (painter ||= setTimeout(draw, paintMs)));
+    return shown.follow(begin());
+  }
+
+  /** @param {Values} view */
+  function go(view) {
+    remember(view, { step: true });
+    load();
+    draw();
+  }
+
+  /** Shows a record that has just been written, unless that would lose the reader's place. */
+  function reload() {
+    if (shown instanceof Search && !parameter('filter') && !signal.aborted) run(searchFor(parameter));
+  }
+
+  /**
+   * @param {'before' | 'after'} side
+   * @param {string} cursor
+   */
+  function turn(side, cursor) {
+    run(searchFor((name) => (name === side ? cursor : '')), () => {
+      remember({ ...unplaced, [side]: cursor }, { step: true });
+      if (status.getBoundingClientRect().top < 0) form.element.scrollIntoView();
     });
   }
 
-  const reload = () => load(live.ariaPressed === 'true');
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    if (from.value !== 'newest') live.ariaPressed = 'false';
-    reload();
-  };
-  from.addEventListener('change', (event) => event.isTrusted && from.value !== 'time' && form.requestSubmit());
-  signal.addEventListener('abort', () => asked.stop.abort());
-  reload();
-  return { element: h('div', {}, form, h('div', { className: 'card records' }, recordTitles(), lines, none), h('div', { className: 'bar after' }, status, more)), reload };
+  function toggleTail() {
+    if (!(shown instanceof Tail) || shown.state === 'ended') return go({ ...form.newest(), ...unplaced, live: 1 });
+    const resumes = shown.state === 'paused';
+    remember({ live: resumes ? 1 : '', before: resumes ? '' : shown.cursor });
+    if (!resumes) return halt();
+    shown.follow(begin());
+    return draw();
+  }
+
+  function toggleUncommitted() {
+    remember({ uncommitted: hides() ? 'show' : '' }, { step: true });
+    return shown instanceof Tail ? draw() : run(searchFor(parameter));
+  }
+
+  /** @returns {{records: LogRecord[], hidden: Search['hidden'], words: Child[], none: Parameters<typeof absence>[0]}} */
+  function describe() {
+    const filtered = Boolean(parameter('filter'));
+    if (shown instanceof Tail) {
+      const { records } = shown;
+      /** @param {string} outcome */
+      const hiddenOf = (outcome) => (hides() ? records.filter((record) => record.transaction === outcome).length : 0);
+      return {
+        records: records.filter((record) => !hides() || !isUncommitted(record)), hidden: { aborted: hiddenOf('aborted'), open: hiddenOf('open') },
+        words: tailStatus(shown), none: filtered ? 'No new record has matched yet.' : 'No record has arrived yet.',
+      };
+    }
+    const { records, hidden, done, older, newer, backward } = shown;
+    const newestFirst = !parameter('from');
+    const words = searchStatus(shown, { running: !work.signal.aborted, filtered, newestFirst });
+    const unwritten = { title: 'There are no records here yet', hint: 'Produce one with the button above, or from a shell.', command: `echo hello | klamm produce ${topic}` };
+    const side = (backward ? newer : older) ? `${backward ? 'older' : 'newer'} ` : '';
+    const nothing = `No ${side}${hidden.aborted + hidden.open ? 'committed ' : ''}record ${filtered ? 'matches' : 'is here'}.`;
+    const none = !done ? shown.topicId && 'Nothing so far.' : filtered || side || hidden.aborted + hidden.open ? nothing : unwritten;
+    return { records: newestFirst ? records.toReversed() : records, hidden, words, none };
+  }
+
+  function pager() {
+    const [older, newer] = [shown.older, shown instanceof Search ? shown.newer : ''];
+    const buttons = [
+      Object.assign(button('Older', () => turn('before', older)), { disabled: !older }),
+      Object.assign(button('Newer', () => turn('after', newer)), { disabled: !newer }),
+    ];
+    return (older || newer) && keyed('pager', h('span', { className: 'pager' }, ...(parameter('from') ? buttons : buttons.reverse())));
+  }
+
+  function draw() {
+    clearTimeout(painter);
+    painter = 0;
+    if (signal.aborted) return;
+    if (source.topicId && source.topicId !== shown.topicId) remember({ open: '' });
+    source.topicId = shown.topicId;
+    const { records, hidden, words, none } = describe();
+    const search = shown instanceof Search && !shown.done && !failed ? shown : undefined;
+    const hiding = hiddenStatus(hidden);
+    live.ariaPressed = String(shown instanceof Tail && shown.state !== 'paused' && shown.state !== 'ended');
+    patch(status, h('span', { className: 'faint' }, ...words),
+      search && keyed('search', work.signal.aborted ? button('Search on', () => run(search)) : button('Stop', halt)),
+      hiding && keyed('hidden', h('span', { className: 'warning' }, hiding)),
+      (hiding || !hides()) && keyed('uncommitted', button(hides() ? 'Show them' : 'Hide aborted and open', toggleUncommitted)), pager());
+    patch(trouble, ...(failed ? [h('span', { className: 'problem critical grow', role: 'alert' }, failed.failure.message),
+      failed.failure.status === 409 ? button('Start afresh', () => go(unplaced)) : button('Try again', failed.retry)] : []));
+    list.show(records, ...absence(none));
+    patch(footer, ...exportButtons(source, records, { ...picked(), ...startingPlace() }), records.length > 0 && pager());
+  }
+
+  load();
+  draw();
+  return { element: h('div', {}, form.element, trouble, status, list.element, footer), reload };
 }
