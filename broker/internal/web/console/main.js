@@ -4,6 +4,7 @@ import { brokersPage } from './pages/brokers.js';
 import { doctorPage } from './pages/doctor.js';
 import { groupPage } from './pages/group.js';
 import { groupsPage } from './pages/groups.js';
+import { schemasPage, subjectPage } from './pages/schemas.js';
 import { topicPage } from './pages/topic.js';
 import { topicsPage } from './pages/topics.js';
 import { empty, heading } from './parts.js';
@@ -20,6 +21,7 @@ let leave = new AbortController();
 const pages = {
   topics: (signal, name, tab) => (name ? topicPage(name, tab || 'records', signal) : topicsPage(signal)),
   groups: (signal, name) => (name === undefined ? groupsPage(signal) : groupPage(name, signal)),
+  schemas: (signal, name) => (name ? subjectPage(name, signal) : schemasPage(signal)),
   brokers: brokersPage,
   doctor: doctorPage,
 };

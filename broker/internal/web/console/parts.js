@@ -86,8 +86,9 @@ export function catchUp(seconds) {
 }
 
 /** @param {Topic} topic */
-export function topicHealth({ offline, underReplicated }) {
+export function topicHealth({ offline, unanswered, underReplicated }) {
   if (offline) return badge(`${offline} offline`, 'critical');
+  if (unanswered) return badge(`${unanswered} not answering`, 'warning');
   return underReplicated ? badge(`${underReplicated} under-replicated`, 'warning') : well('In sync');
 }
 

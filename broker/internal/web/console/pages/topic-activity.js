@@ -2,7 +2,8 @@
 /** @import {Column} from '../table.js' */
 /** @import {Group} from '../types.js' */
 import { path, watch } from '../api.js';
-import { h } from '../dom.js';
+import { rateChart } from '../chart.js';
+import { h, patch } from '../dom.js';
 import { count, rate } from '../format.js';
 import { catchUp, figure, groupState, link } from '../parts.js';
 import { table } from '../table.js';
@@ -25,4 +26,18 @@ export function groupsTab(topic, signal) {
   const list = table(groupColumns, { name: '', none: 'No group that you may see is known to read this topic.' });
   watch(path('topics', topic, 'groups'), signal, ({ groups }) => list.show(groups), () => list.show([]));
   return list.element;
+}
+
+/**
+ * @param {string} topic
+ * @param {AbortSignal} signal
+ */
+export function ratesTab(topic, signal) {
+  const region = h('div');
+  watch(path('topics', topic, 'rates'), signal, (/** @type {{rates: {ageSeconds: number, produceRate: ?number, consumeRate: ?number}[]}} */ { rates }) => {
+    patch(region,
+      h('h2', {}, 'Records produced a second'), rateChart('Producing', rates.map(({ ageSeconds, produceRate }) => ({ ageSeconds, value: produceRate }))),
+      h('h2', {}, 'Records consumed a second, by its groups’ commits'), rateChart('Consuming', rates.map(({ ageSeconds, consumeRate }) => ({ ageSeconds, value: consumeRate }))));
+  }, () => patch(region));
+  return region;
 }

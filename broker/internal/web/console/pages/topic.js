@@ -1,4 +1,4 @@
-// One topic: its figures, and the tabs for its records, partitions, groups and settings.
+// One topic: its figures, and the tabs for its records, partitions, groups, rates and settings.
 /** @import {Column} from '../table.js' */
 /** @import {Partition, Topic} from '../types.js' */
 import { path, watch } from '../api.js';
@@ -9,11 +9,11 @@ import { table } from '../table.js';
 import { href } from '../view.js';
 import { produceTo } from './produce.js';
 import { recordBrowser } from './records.js';
-import { groupsTab } from './topic-activity.js';
+import { groupsTab, ratesTab } from './topic-activity.js';
 import { addPartitions, deleteTopic, emptyTopic } from './topic-changes.js';
 import { settingsTab } from './topic-settings.js';
 
-const tabs = { records: 'Records', partitions: 'Partitions', groups: 'Groups', settings: 'Settings' };
+const tabs = { records: 'Records', partitions: 'Partitions', groups: 'Groups', rates: 'Rates', settings: 'Settings' };
 
 /** @type {Column<Partition>[]} */
 const partitionColumns = [
@@ -47,6 +47,7 @@ export function topicPage(name, tab, signal) {
 
   function content() {
     if (tab === 'groups') return groupsTab(name, signal);
+    if (tab === 'rates') return ratesTab(name, signal);
     if (tab === 'settings') return settingsTab(name, signal);
     return records?.element ?? h('div', {}, partitions.element, h('div', { className: 'bar after' }, grow));
   }
