@@ -50,11 +50,16 @@ func printImported(out io.Writer, imported broker.Imported, dataDir string) {
 	fmt.Fprintf(out, "imported cluster %s, node %d\n", terminal.Escape(imported.ClusterID), imported.NodeID)
 	fmt.Fprintf(out, "topics: %d, partitions: %d, bytes: %d, ACLs: %d, SCRAM credentials: %d, quotas: %d\n",
 		imported.Topics, imported.Partitions, imported.Bytes, imported.ACLs, imported.Credentials, imported.Quotas)
-	for _, thing := range imported.LeftBehind {
+	printCaveats(out, imported.LeftBehind, imported.Warnings, dataDir, imported.NodeID)
+}
+
+// printCaveats ends the output of a command that has filled a data directory.
+func printCaveats(out io.Writer, leftBehind, warnings []string, dataDir string, nodeID int32) {
+	for _, thing := range leftBehind {
 		fmt.Fprintf(out, "left behind: %s\n", terminal.Escape(thing))
 	}
-	for _, warning := range imported.Warnings {
+	for _, warning := range warnings {
 		fmt.Fprintf(out, "warning: %s\n", terminal.Escape(warning))
 	}
-	fmt.Fprintf(out, "start it with: klamm serve [server.properties] --data-dir %q --override node.id=%d\n", dataDir, imported.NodeID)
+	fmt.Fprintf(out, "start it with: klamm serve [server.properties] --data-dir %q --override node.id=%d\n", dataDir, nodeID)
 }

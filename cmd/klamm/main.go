@@ -73,6 +73,7 @@ func newRootCommand() *cobra.Command {
 		newDumpCommand(),
 		newRepairCommand(),
 		newImportCommand(),
+		newRestoreCommand(),
 		newVersionCommand(),
 	)
 	root.AddCommand(client.Commands()...)

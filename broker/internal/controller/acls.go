@@ -27,7 +27,7 @@ func (d *decision) createACLs(request *kmsg.CreateACLsRequest) (kmsg.Response, e
 			Principal: creation.Principal, Host: creation.Host, Operation: creation.Operation, Permission: creation.PermissionType,
 		}
 		result := kmsg.CreateACLsResponseResult{ErrorMessage: new("")}
-		if err := checkACL(acl); err != nil {
+		if err := CheckACL(acl); err != nil {
 			result.ErrorCode, result.ErrorMessage = protocol.ErrorCode(err), protocol.ErrorMessage(err)
 		} else if !d.Image.HasACL(acl) {
 			records = append(records, &metadata.ACLRecord{ACL: acl})
@@ -38,7 +38,8 @@ func (d *decision) createACLs(request *kmsg.CreateACLsRequest) (kmsg.Response, e
 	return response, nil
 }
 
-func checkACL(acl metadata.ACL) error {
+// CheckACL refuses a rule that no request may create.
+func CheckACL(acl metadata.ACL) error {
 	numbers := metadata.ACLFilter{ResourceType: acl.ResourceType, PatternType: acl.PatternType, Operation: acl.Operation, Permission: acl.Permission}
 	if err := numbers.Check(); err != nil {
 		return err

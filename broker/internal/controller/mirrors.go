@@ -144,7 +144,7 @@ func (d *decision) followACLs(mirror metadata.Mirror, changes ACLChanges) error 
 	}
 	mirror.CopiedACLs = slices.DeleteFunc(slices.Clone(mirror.CopiedACLs), func(acl metadata.ACL) bool { return !copied[acl] })
 	for _, acl := range changes.Add {
-		if err := checkACL(acl); err != nil {
+		if err := CheckACL(acl); err != nil {
 			return err
 		}
 		if d.Image.HasACL(acl) {

@@ -6,28 +6,21 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/newdir"
 	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
 
-// never holds off the upkeep that is the broker's to do, under its own settings.
-const never = 50 * 365 * 24 * time.Hour
-
 // checkPartitions has storage read the copies, which checks every batch, builds
 // the indexes and syncs. It then gives each log the bounds that it had in Kafka.
 func (j *job) checkPartitions(ctx context.Context) (err error) {
-	store, err := storage.Open(storage.Options{
-		Dirs: []string{j.DataDir}, Logger: zerolog.Nop(),
-		DisableCleaner: true, InitialTaskDelay: never, ProducerExpiration: never,
-	})
+	store, err := newdir.OpenStore(j.DataDir)
 	if err != nil {
 		return err
 	}
@@ -47,7 +40,7 @@ func (j *job) checkPartitions(ctx context.Context) (err error) {
 			return err
 		}
 		for _, producer := range log.Producers() {
-			j.noteProducerID(producer.ID)
+			j.producerIDs.Note(producer.ID)
 		}
 		doneBytes += p.sizeBytes
 	}
@@ -85,7 +78,7 @@ func (j *job) warnOfRetention(ctx context.Context, p *partition) {
 	settings := j.topicSettings(p.Topic)
 	retentionMs := setting.TopicRetentionMs.Get(settings)
 	_, chosen := j.kafka.settings[resource{kmsg.ConfigResourceTypeTopic, p.Topic}]["retention.ms"]
-	if chosen || retentionMs < 0 || p.sizeBytes == 0 || protocol.IsInternalTopic(p.Topic) || !slices.Contains(setting.TopicCleanupPolicy.Get(settings), "delete") {
+	if chosen || p.sizeBytes == 0 {
 		return
 	}
 	oldestMs := time.Now().UnixMilli()
@@ -94,7 +87,7 @@ func (j *job) warnOfRetention(ctx context.Context, p *partition) {
 		oldestMs = first.MaxTimestamp()
 		return io.EOF
 	})
-	if time.Now().UnixMilli()-oldestMs > retentionMs {
+	if newdir.Expired(p.Topic, settings, time.Now().UnixMilli()-oldestMs) {
 		j.warn("%s has records older than the default retention of %d ms, which a broker deletes unless it is given Kafka's log.retention.* and log.cleanup.policy", p, retentionMs)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"path/filepath"
 
 	"github.com/klamm/klamm/broker/internal/config"
-	"github.com/klamm/klamm/broker/internal/datadir"
+	"github.com/klamm/klamm/broker/internal/newdir"
 )
 
 // Options say what to import, and where to.
@@ -56,7 +56,9 @@ type job struct {
 	// defaults are Klamm's settings, against which Kafka's are checked.
 	defaults   *config.Settings
 	partitions []*partition
-	report     Report
+	// producerIDs has those in the logs too, since the metadata may have lost the record of them.
+	producerIDs newdir.ProducerIDs
+	report      Report
 }
 
 // Run imports, or leaves the data directory empty.
@@ -65,14 +67,10 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	if err := j.plan(ctx); err != nil {
 		return Report{}, err
 	}
-	target, err := datadir.BeginImport(j.DataDir, j.source.nodeID)
-	if err != nil {
-		return Report{}, err
+	if err := newdir.Fill(ctx, j.DataDir, j.source.nodeID, func() (newdir.Cluster, error) { return j.fill(ctx) }); err != nil {
+		return Report{}, fmt.Errorf("nothing was imported: %w", err)
 	}
-	if err := j.fill(ctx, target); err != nil {
-		return Report{}, errors.Join(fmt.Errorf("nothing was imported: %w", err), target.AbandonImport())
-	}
-	return j.report, target.Close()
+	return j.report, nil
 }
 
 // plan reads all but the records, and writes nothing.
@@ -96,23 +94,25 @@ func (j *job) plan(ctx context.Context) (err error) {
 	return j.findPartitions()
 }
 
-func (j *job) fill(ctx context.Context, target *datadir.Set) error {
+func (j *job) fill(ctx context.Context) (made newdir.Cluster, err error) {
 	records := j.carrySettings()
 	if err := j.copyPartitions(ctx); err != nil {
-		return err
+		return made, err
 	}
 	if err := j.source.checkUnchanged(); err != nil {
-		return err
+		return made, err
 	}
+	j.producerIDs.Note(j.kafka.nextProducerID - 1)
 	if err := j.checkPartitions(ctx); err != nil {
-		return err
+		return made, err
 	}
-	if err := j.found(ctx, target, append(records, j.carryAccess()...)); err != nil {
-		return err
+	made = newdir.Cluster{ID: j.source.clusterID, NextProducerID: j.producerIDs.Next(), Records: append(records, j.carryAccess()...)}
+	for _, p := range j.partitions {
+		made.Partitions = append(made.Partitions, newdir.Partition{ID: p.ID, LeaderEpoch: p.leaderEpoch})
 	}
 	j.report.LeftBehind = append(j.report.LeftBehind, j.kafka.unread()...)
 	j.leave("server.properties, which is not in Kafka's data directory; give it to klamm serve, or Klamm's defaults apply")
-	return target.FinishImport()
+	return made, nil
 }
 
 // checkApart refuses a data directory within one of Kafka's, by whatever path.

@@ -21,7 +21,7 @@ func (j *job) noteTransactionalProducers(ctx context.Context) error {
 		if err := value.ReadFrom(record.Value); err != nil {
 			return fmt.Errorf("the state of a transaction: %w", err)
 		}
-		j.noteProducerID(max(value.ProducerID, value.NextProducerID))
+		j.producerIDs.Note(max(value.ProducerID, value.NextProducerID))
 		return nil
 	}
 	for _, p := range j.partitions {
@@ -38,14 +38,4 @@ func (j *job) noteTransactionalProducers(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// noteProducerID keeps an id from being given out again, even if the metadata
-// has lost the record of it. Any client can make up an id, so one that leaves
-// no room above it is not believed.
-func (j *job) noteProducerID(id int64) {
-	const implausible = 1 << 62
-	if id < implausible {
-		j.kafka.nextProducerID = max(j.kafka.nextProducerID, id+1)
-	}
 }

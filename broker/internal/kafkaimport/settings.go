@@ -12,9 +12,8 @@ import (
 	"github.com/klamm/klamm/broker/internal/config"
 	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/newdir"
 )
-
-const minISRKey = "min.insync.replicas"
 
 // carrySettings drops the dynamic settings that Klamm would refuse, and returns
 // the records for the rest.
@@ -38,24 +37,7 @@ func (j *job) carrySettings() (records []metadata.Record) {
 // acceptable returns the values that a resource may have. It names the others
 // without their values, which may be passwords.
 func (j *job) acceptable(owner resource, values map[string]string) map[string]string {
-	kept := map[string]string{}
-	refuse := func(key string) bool {
-		// A listener's key names files and secrets that suit only Kafka's own listeners.
-		if owner.kind == kmsg.ConfigResourceTypeBroker && (strings.HasPrefix(key, "listener") || key == "advertised.listeners" || key == minISRKey && owner.name != "") {
-			return true
-		}
-		kept[key] = values[key]
-		if j.defaults.Check(owner.kind, owner.name, kept) != nil {
-			delete(kept, key)
-			return true
-		}
-		return false
-	}
-	// One value may be acceptable only beside another, so the refused get a second try.
-	refused := slices.Sorted(maps.Keys(values))
-	for range 2 {
-		refused = slices.DeleteFunc(refused, func(key string) bool { return !refuse(key) })
-	}
+	kept, refused := newdir.Acceptable(j.defaults, owner.kind, owner.name, values)
 	for _, key := range refused {
 		j.leave("setting %q of %s %q", key, strings.ToLower(owner.kind.String()), owner.name)
 		if key == "remote.storage.enable" {

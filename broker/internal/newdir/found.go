@@ -1,4 +1,4 @@
-package kafkaimport
+package newdir
 
 import (
 	"context"
@@ -23,23 +23,21 @@ const (
 	foundTimeout = time.Minute
 )
 
-// found writes the metadata log. Its one entry makes the cluster and its topics,
-// and ends with the given records.
-func (j *job) found(ctx context.Context, target *datadir.Set, rest []metadata.Record) error {
-	node := []int32{j.source.nodeID}
-	records := append(controller.Controller{Settings: j.defaults}.Bootstrap(j.source.clusterID),
-		&metadata.ProducerIDsRecord{Next: j.kafka.nextProducerID},
-		&metadata.BrokerRecord{Broker: metadata.Broker{ID: node[0], Epoch: brokerEpoch, DirectoryID: target.ID, Fenced: true}})
-	for _, p := range j.partitions {
+// found writes the metadata log, whose one entry makes the cluster.
+func found(ctx context.Context, target *datadir.Set, nodeID int32, cluster Cluster) error {
+	node := []int32{nodeID}
+	records := append(controller.Controller{}.Bootstrap(cluster.ID),
+		&metadata.ProducerIDsRecord{Next: cluster.NextProducerID},
+		&metadata.BrokerRecord{Broker: metadata.Broker{ID: nodeID, Epoch: brokerEpoch, DirectoryID: target.ID, Fenced: true}})
+	for _, p := range cluster.Partitions {
 		if p.Partition == 0 {
 			records = append(records, &metadata.TopicRecord{Name: p.Topic, ID: p.TopicID})
 		}
-		// The broker's first start elects it, in the epoch after this one.
-		state := metadata.Partition{Leader: metadata.NoLeader, LeaderEpoch: p.leaderEpoch, Replicas: node, ELR: node}
+		state := metadata.Partition{Leader: metadata.NoLeader, LeaderEpoch: p.LeaderEpoch, Replicas: node, ELR: node}
 		records = append(records, &metadata.PartitionRecord{TopicID: p.TopicID, Index: p.Partition, Partition: state})
 	}
 
-	entry, _, err := metadata.Empty().Propose(append(records, rest...))
+	entry, _, err := metadata.Empty().Propose(append(records, cluster.Records...))
 	if err != nil {
 		return fmt.Errorf("making the metadata: %w", err)
 	}
@@ -47,7 +45,7 @@ func (j *job) found(ctx context.Context, target *datadir.Set, rest []metadata.Re
 	ctx, cancel := context.WithTimeoutCause(ctx, foundTimeout, errors.New("the disk takes no writes; it may be full"))
 	defer cancel()
 	sole, err := quorum.Open(quorum.Options{
-		NodeID: node[0], Dir: target.RaftDir, Timeout: time.Second, Loader: loader.New(), Logger: zerolog.Nop(),
+		NodeID: nodeID, Dir: target.RaftDir, Timeout: time.Second, Loader: loader.New(), Logger: zerolog.Nop(),
 		Dial: func(context.Context, quorum.Member) (net.Conn, error) { return nil, errors.ErrUnsupported },
 		Fail: func(error) {}, // Commit returns the same error
 	})
@@ -60,7 +58,7 @@ func (j *job) found(ctx context.Context, target *datadir.Set, rest []metadata.Re
 	if err = errors.Join(err, sole.Close(), context.Cause(ctx)); err != nil {
 		return fmt.Errorf("writing the metadata: %w", err)
 	}
-	return errors.Join(target.Join(j.source.clusterID, logID), target.MarkClean(brokerEpoch))
+	return errors.Join(target.Join(cluster.ID, logID), target.MarkClean(brokerEpoch))
 }
 
 func commitFirst(ctx context.Context, sole *quorum.Quorum, entry []byte) error {
