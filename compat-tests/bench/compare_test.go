@@ -51,23 +51,29 @@ var lone = []workload{
 	{name: "large", servers: everyone, brief: true, turn: produceAndFetch(1000, 1000, protocol.Uncompressed, 500), rows: []row{
 		{label: "Produce, 1 KB records in 1 MB batches", unit: "CPU s/GB", ofFloor: 1.25, ofKafka: 0.6},
 		{unit: "MB/s"},
-		{label: "Fetch of the same", unit: "CPU s/GB", ofFloor: 1.25, ofKafka: 1},
+		{label: "Fetch of the same", unit: "CPU s/GB", ofFloor: 1.05, ofKafka: 1},
 		{unit: "MB/s"},
 	}},
-	{name: "small", servers: everyone, turn: produceAndFetch(150, 100, protocol.Uncompressed, 15_000), rows: []row{
+	{name: "small", servers: everyone, brief: true, turn: produceAndFetch(150, 100, protocol.Uncompressed, 15_000), rows: []row{
 		{label: "Produce, 100 B records in 16 KB batches", unit: "CPU s/GB", ofFloor: 1.4, ofKafka: 0.5},
+		{unit: "MB/s"},
+		{label: "Fetch of the same", unit: "CPU s/GB", ofFloor: 1.1},
 		{unit: "MB/s"},
 	}},
 	{name: "lz4", servers: everyone, turn: produceAndFetch(150, 100, protocol.LZ4, 15_000), rows: []row{
 		{label: "The same with lz4", unit: "CPU s/GB", ofKafka: 0.5},
 		{unit: "MB/s"},
 	}},
-	{name: "requests", servers: everyone, turn: oneRecordRequests, rows: []row{
+	{name: "requests", servers: everyone, turn: oneRecordRequests(50_000, 32, 4), rows: []row{
 		{label: "One-record requests, pipelined", unit: "requests/s", ofFloor: 0.67, ofKafka: 3},
 		{unit: "CPU µs each"},
 	}},
-	{name: "latency", servers: everyone, turn: produceToConsume, rows: []row{
-		{label: "Produce to consume at 1,000 records/s, p50", unit: "µs", ofFloor: 1.5},
+	{name: "single", servers: everyone, brief: true, turn: oneRecordRequests(10_000, 1, 1), rows: []row{
+		{label: "One-record requests, each in a write of its own", unit: "requests/s"},
+		{unit: "CPU µs each", ofFloor: 1.1},
+	}},
+	{name: "latency", servers: everyone, brief: true, turn: produceToConsume, rows: []row{
+		{label: "Produce to consume at 1,000 records/s, p50", unit: "µs", ofFloor: 1.15},
 		{label: "Produce to consume at 1,000 records/s, p99", unit: "µs", ofKafka: 0.5},
 	}},
 	{name: "commits", servers: brokers, turn: commitOffsets, rows: []row{{label: "Offset commits, 16 groups", unit: "commits/s", ofKafka: 2}}},
@@ -89,6 +95,15 @@ var durable = []workload{{name: "flush", servers: everyone, turn: flushEveryReco
 var replicated = []workload{{name: "replicated", servers: rivals, turn: replicate, rows: []row{
 	{label: "Three brokers, acks=all, 16 KB batches", unit: "MB/s", ofKafka: 1.5},
 	{unit: "CPU s/GB"},
+}}, {name: "factor", servers: []string{klamm}, brief: true, turn: replicationFactor, rows: []row{
+	{label: "kgo's CPU per GB with three replicas, over that with one", unit: "times", atMost: 3.5},
+}}}
+
+var encrypted = []workload{{name: "large", servers: rivals, brief: true, turn: produceAndFetch(1000, 1000, protocol.Uncompressed, 300), rows: []row{
+	{label: "Produce over TLS, 1 MB batches", unit: "CPU s/GB", ofKafka: 0.35},
+	{unit: "MB/s"},
+	{label: "Fetch over TLS", unit: "CPU s/GB", ofKafka: 0.35},
+	{unit: "MB/s"},
 }}}
 
 var fresh = []workload{{name: "weight", servers: rivals, turn: weigh, maxRounds: 3, cold: true, rows: []row{
@@ -100,7 +115,7 @@ var fresh = []workload{{name: "weight", servers: rivals, turn: weigh, maxRounds:
 
 func TestCompare(t *testing.T) {
 	var results []result
-	group := func(name string, workloads []workload, nodes int, syncs bool) {
+	group := func(name string, workloads []workload, start func(t *testing.T, name string) *server) {
 		t.Run(name, func(outer *testing.T) {
 			running := map[string]*server{}
 			for _, w := range workloads {
@@ -113,21 +128,28 @@ func TestCompare(t *testing.T) {
 						case w.cold:
 							running[name] = &server{name: name}
 						case running[name] == nil:
-							running[name] = start(outer, name, nodes, syncs)
+							running[name] = start(outer, name)
 						}
 						servers = append(servers, running[name])
 					}
 					measured := w.compare(t, servers)
 					t.Log(table(measured))
 					results = append(results, measured...)
+					for _, r := range measured {
+						r.holdToTargets(t)
+					}
 				})
 			}
 		})
 	}
-	group("lone", lone, 1, false)
-	group("durable", durable, 1, true)
-	group("replicated", replicated, 3, false)
-	group("fresh", fresh, 1, false)
+	plain := func(nodes int, syncs bool) func(*testing.T, string) *server {
+		return func(t *testing.T, name string) *server { return start(t, name, nodes, syncs) }
+	}
+	group("lone", lone, plain(1, false))
+	group("durable", durable, plain(1, true))
+	group("replicated", replicated, plain(3, false))
+	group("tls", encrypted, startWithTLS)
+	group("fresh", fresh, nil)
 
 	fmt.Print("\nEqual durability: Klamm has klamm.sync.acks=false, so neither it nor Kafka syncs unless a row says so.\n", table(results))
 	holdAgainstBefore(t, results)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,17 +46,8 @@ func javaPerfTests(t *testing.T, s *server) []float64 {
 func franzGo(t *testing.T, s *server) []float64 {
 	const total = realRecords * realRecordBytes
 	topic, value := s.createTopic(t, 1), make([]byte, realRecordBytes)
-	client := rig.Client(t, s.addrs, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	produceWall, produceCPU := s.measure(t, func() {
-		for range realRecords {
-			client.Produce(t.Context(), &kgo.Record{Value: value}, func(_ *kgo.Record, err error) {
-				if err != nil {
-					assert.NoError(t, err)
-				}
-			})
-		}
-		require.NoError(t, client.Flush(t.Context()))
-	})
+	client := newProducer(t, s, topic)
+	produceWall, produceCPU := s.measure(t, func() { produceAll(t, client, realRecords) })
 	fetchWall, fetchCPU := s.measure(t, func() {
 		client.AddConsumeTopics(topic)
 		for read := int64(0); read < realRecords; {
@@ -70,4 +62,35 @@ func franzGo(t *testing.T, s *server) []float64 {
 		}
 	})
 	return []float64{perGB(produceCPU, total), megabytes(total, produceWall), perGB(fetchCPU, total), megabytes(total, fetchWall)}
+}
+
+func newProducer(t *testing.T, s *server, topic string) *kgo.Client {
+	return rig.Client(t, s.addrs, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()))
+}
+
+func produceAll(t *testing.T, client *kgo.Client, count int) {
+	value := make([]byte, realRecordBytes)
+	for range count {
+		client.Produce(t.Context(), &kgo.Record{Value: value}, func(_ *kgo.Record, err error) {
+			if err != nil {
+				assert.NoError(t, err)
+			}
+		})
+	}
+	require.NoError(t, client.Flush(t.Context()))
+}
+
+// replicationFactor gives the CPU that three brokers spend on kgo's records with three replicas, over that with one.
+func replicationFactor(t *testing.T, s *server) []float64 {
+	spent := func(replicas int) (cpu time.Duration) {
+		scoped(t, func(t *testing.T) {
+			client := newProducer(t, s, s.createReplicated(t, 3, replicas))
+			// The followers may take a moment to find a new topic.
+			produceAll(t, client, 1000)
+			_, cpu = s.measure(t, func() { produceAll(t, client, realRecords) })
+		})
+		s.settle(t)
+		return cpu
+	}
+	return []float64{float64(spent(3)) / float64(spent(1))}
 }

@@ -29,7 +29,7 @@ func megabytes(bytes int, wall time.Duration) float64 { return rate(bytes, wall)
 func produceAndFetch(records, size int, codec protocol.Codec, batches int) turn {
 	return func(t *testing.T, s *server) []float64 {
 		load := newPayload(records, size, protocol.Builder{Codec: codec})
-		topic, p, bytes := s.createTopic(t, 1), dial(t, s.addrs[0]), batches*load.valueBytes
+		topic, p, bytes := s.createTopic(t, 1), s.dial(t), batches*load.valueBytes
 		request := encode(produceRequest(topic, 0, load.batch))
 		produceWall, produceCPU := s.measure(t, func() { require.NoError(t, p.exchange(request, batches, 1, inFlight, risingOffsets(load))) })
 		fetchWall, fetchCPU := s.measure(t, func() { require.NoError(t, p.drain(topic, 0, load, batches)) })
@@ -37,14 +37,16 @@ func produceAndFetch(records, size int, codec protocol.Codec, batches int) turn 
 	}
 }
 
-func oneRecordRequests(t *testing.T, s *server) []float64 {
-	const count = 50_000
-	load := newPayload(1, 100, protocol.Builder{})
-	topic, p := s.createTopic(t, 1), dial(t, s.addrs[0])
-	request := encode(produceRequest(topic, 0, load.batch))
-	wall, cpu := s.measure(t, func() { require.NoError(t, p.exchange(request, count, 32, 4, risingOffsets(load))) })
-	require.NoError(t, p.drain(topic, 0, load, count))
-	return []float64{rate(count, wall), microseconds(cpu) / count}
+// oneRecordRequests sends perWrite requests in each write, with up to depth writes unanswered.
+func oneRecordRequests(count, perWrite, depth int) turn {
+	return func(t *testing.T, s *server) []float64 {
+		load := newPayload(1, 100, protocol.Builder{})
+		topic, p := s.createTopic(t, 1), s.dial(t)
+		request := encode(produceRequest(topic, 0, load.batch))
+		wall, cpu := s.measure(t, func() { require.NoError(t, p.exchange(request, count, perWrite, depth, risingOffsets(load))) })
+		require.NoError(t, p.drain(topic, 0, load, count))
+		return []float64{rate(count, wall), microseconds(cpu) / float64(count)}
+	}
 }
 
 // produceToConsume gives the p50 and p99 of the time from sending a record to a

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -19,6 +20,8 @@ type row struct {
 	// ofFloor and ofKafka are the targets for Klamm's figure over theirs: a least
 	// value for a rate, a greatest for anything else, and 0 for none.
 	ofFloor, ofKafka float64
+	// atMost, unless it is 0, is the target for a figure that is a ratio already.
+	atMost float64
 }
 
 func (r row) isRate() bool { return strings.HasSuffix(r.unit, "/s") }
@@ -66,25 +69,44 @@ func (r result) ratios(other string) (ratios []float64) {
 }
 
 func (r result) verdict(other string, target float64) string {
-	ratio := r.ratio(other)
+	return r.judge(r.ratio(other), target, other == kfake)
+}
+
+const missed = "misses"
+
+// judge shows a ratio with its target. If quiet is set, it shows a target only if it is missed.
+func (r result) judge(ratio, target float64, quiet bool) string {
 	switch {
 	case ratio == 0:
 		return ""
-	case target == 0 || target == 1 && other == kfake && r.isRate() == (ratio > 1):
+	case target == 0 || quiet && r.isRate() == (ratio > 1):
 		return threeDigits(ratio)
 	case r.isRate() && ratio >= target:
 		return fmt.Sprintf("%s (≥ %g)", threeDigits(ratio), target)
 	case !r.isRate() && ratio <= target:
 		return fmt.Sprintf("%s (≤ %g)", threeDigits(ratio), target)
 	}
-	return fmt.Sprintf("**%s (misses %g)**", threeDigits(ratio), target)
+	return fmt.Sprintf("**%s (%s %g)**", threeDigits(ratio), missed, target)
+}
+
+func (r result) ownVerdict() string {
+	if r.atMost == 0 || len(r.samples[klamm]) == 0 {
+		return figure(r.samples[klamm])
+	}
+	return r.judge(median(r.samples[klamm]), r.atMost, false)
+}
+
+func (r result) holdToTargets(t *testing.T) {
+	for _, verdict := range []string{r.ownVerdict(), r.verdict(floor, r.ofFloor), r.verdict(kafka, r.ofKafka)} {
+		assert.NotContains(t, verdict, missed, "%s (%s)", r.label, r.unit)
+	}
 }
 
 func table(results []result) string {
 	text := "\n| Workload | Unit | Klamm | Floor | Kafka | kfake | Klamm / floor | Klamm / Kafka | Klamm / kfake |\n|---|---|--:|--:|--:|--:|--:|--:|--:|\n"
 	for _, r := range results {
-		cells := []string{r.label, r.unit}
-		for _, name := range everyone {
+		cells := []string{r.label, r.unit, r.ownVerdict()}
+		for _, name := range everyone[1:] {
 			cells = append(cells, figure(r.samples[name]))
 		}
 		text += "| " + strings.Join(append(cells, r.verdict(floor, r.ofFloor), r.verdict(kafka, r.ofKafka), r.verdict(kfake, 1)), " | ") + " |\n"

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net"
 	"os"
@@ -27,6 +28,9 @@ type server struct {
 	processes []*rig.Process
 	// dir holds the data of the first process.
 	dir string
+	// secureAddr, if set, is where the load connects, and trust how.
+	secureAddr string
+	trust      *tls.Config
 }
 
 // shippedJVM holds the flags of Kafka's own start script.
@@ -98,13 +102,17 @@ func newName() string { return fmt.Sprint(namePrefix, names.Add(1)) }
 // createTopic returns a topic that lasts as long as the test, with a replica on
 // every broker. Partition i is led by broker i, counting round.
 func (s *server) createTopic(t *testing.T, partitions int, settings ...kmsg.CreateTopicsRequestTopicConfig) string {
+	return s.createReplicated(t, partitions, len(s.addrs), settings...)
+}
+
+func (s *server) createReplicated(t *testing.T, partitions, replicas int, settings ...kmsg.CreateTopicsRequestTopicConfig) string {
 	topic := kmsg.NewCreateTopicsRequestTopic()
 	topic.Topic, topic.NumPartitions, topic.ReplicationFactor, topic.Configs = newName(), int32(partitions), 1, settings
 	if brokers := len(s.addrs); brokers > 1 {
 		topic.NumPartitions, topic.ReplicationFactor = -1, -1
 		for partition := range partitions {
 			assignment := kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(partition)}
-			for i := range brokers {
+			for i := range replicas {
 				assignment.Replicas = append(assignment.Replicas, int32((partition+i)%brokers+1))
 			}
 			topic.ReplicaAssignment = append(topic.ReplicaAssignment, assignment)
