@@ -20,6 +20,8 @@ type Log struct {
 	// jitter, from 0 to 1, is the share of segment.jitter.ms by which the active
 	// segment closes early. mu guards it.
 	jitter float64
+	// cutShort says that the active segment has been truncated, and takes no more: see [Range.File]. mu guards it.
+	cutShort bool
 }
 
 // newLog returns an empty log. It touches no file.

@@ -147,7 +147,7 @@ func TestAppendDoesNotAllocate(t *testing.T) {
 	assert.EqualValues(t, 1001, f.Offsets().End)
 }
 
-func TestOnlyCommittedBytesAreOfferedForSendfile(t *testing.T) {
+func TestBytesOfferedForSendfileAreNeverOverwritten(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Config{}, onDisk(t))
 	f.put("a=1", "b=2")
@@ -167,7 +167,15 @@ func TestOnlyCommittedBytesAreOfferedForSendfile(t *testing.T) {
 	require.NoError(t, err)
 	defer beyond.Records.Release()
 	file, _ = beyond.Records.File()
-	assert.Nil(t, file)
+	require.NotNil(t, file)
+
+	require.NoError(t, f.Truncate(2))
+	cut, _ := beyond.Records.File()
+	assert.Nil(t, cut, "after a cut above the high watermark")
+	f.put("c=4")
+	info, err := file.Stat()
+	require.NoError(t, err)
+	assert.Equal(t, position+int64(committed.Records.Len()), info.Size(), "a new batch lies where the old one was")
 
 	require.NoError(t, f.Truncate(1))
 	file, _ = committed.Records.File()

@@ -77,11 +77,7 @@ func (r *Range) ReadPart(part []byte, offset int) error {
 		return nil
 	}
 	err := r.readFrom(r.file, r.handle.Path, part, offset)
-	truncations := &r.log.truncations
-	if r.committed {
-		truncations = &r.log.committedTruncations
-	}
-	if truncations.Load() != r.truncations {
+	if r.truncated() {
 		return protocol.Errorf(kerr.NotLeaderForPartition, "log %s was truncated during the read", r.log.id)
 	}
 	if err != nil {
@@ -90,15 +86,25 @@ func (r *Range) ReadPart(part []byte, offset int) error {
 	return nil
 }
 
+// truncated reports whether a truncation may have reached the batches since they were located.
+func (r *Range) truncated() bool {
+	if r.committed {
+		return r.log.committedTruncations.Load() != r.truncations
+	}
+	return r.log.truncations.Load() != r.truncations
+}
+
 // Resident returns how many of the bytes the range holds in memory.
 func (r *Range) Resident() int { return len(r.copied) }
 
 // File returns where the bytes lie, for sendfile; nil if they may only be copied.
-// sendfile passes pages and not a copy, so it is not for bytes above the high
-// watermark, which a truncation may replace while they wait in a socket. An unclean
-// election can cut lower; File then returns nil, so a sender asks again afterwards.
+// It is nil too once the log has been truncated, so a sender asks again afterwards.
+//
+// sendfile passes pages and not a copy, so a truncation can zero bytes that still wait
+// in a socket. The receiver's CRC check refuses those. It cannot put other batches
+// in their place, since appends then go to a new segment.
 func (r *Range) File() (file *os.File, position int64) {
-	if r.file == nil || !r.committed || r.log.committedTruncations.Load() != r.truncations {
+	if r.file == nil || r.truncated() {
 		return nil, 0
 	}
 	return r.file.OS(), r.position

@@ -13,6 +13,9 @@ import (
 // fitting returns the length of the leading batches that belong in the active segment.
 func (l *Log) fitting(batches []byte) (length int) {
 	s := l.active()
+	if l.cutShort && s.Size > 0 {
+		return 0
+	}
 	// Any batch may add an entry to each index.
 	room := s.IndexRoom(l.config.SegmentIndexBytes)
 	if s.Size == 0 {
@@ -104,7 +107,7 @@ func (l *Log) beginSegment(baseOffset int64) error {
 		return err
 	}
 	l.segments.Add(next)
-	l.syncs.namesUnsynced, l.jitter = true, rand.Float64()
+	l.syncs.namesUnsynced, l.jitter, l.cutShort = true, rand.Float64(), false
 	l.checkpoints.takeSoon()
 	return nil
 }

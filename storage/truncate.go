@@ -104,6 +104,8 @@ func (l *Log) truncate(offset int64) error {
 	if err := l.reload(s.BaseOffset, cut.Position); err != nil {
 		return err
 	}
+	// A file that is cut to nothing keeps none of its pages.
+	l.cutShort = cut.Position > 0
 	l.state.Epochs = history
 	l.state.Epochs.DropFrom(l.end())
 	return nil
@@ -162,6 +164,7 @@ func (l *Log) reset(offset int64) error {
 	if err := l.startOver(offset); err != nil {
 		return l.fail(err)
 	}
+	l.cutShort = false
 	return l.reload(offset, 0)
 }
 
