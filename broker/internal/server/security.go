@@ -56,7 +56,7 @@ func (c *connection) secure() (net.Conn, error) {
 		return c.transport, nil
 	}
 
-	stream := tls.Server(c.transport, c.server.stores.Server(c.Listener.Name))
+	stream := tls.Server(&tlsSocket{Conn: c.transport}, c.server.stores.Server(c.Listener.Name))
 	if err := stream.SetDeadline(c.loginBy); err != nil {
 		return nil, err
 	}

@@ -22,8 +22,7 @@ import (
 const (
 	// minSendfileBytes is where sendfile starts to beat a copy that shares its write.
 	minSendfileBytes = 128 << 10
-	// flushBytes is as much as is worth gathering for one write. TLS writes a
-	// record of 16 KiB at a time, so there it is less.
+	// flushBytes is as much as is worth gathering for one write. TLS makes a copy, so there it is less.
 	flushBytes, tlsFlushBytes = 256 << 10, 64 << 10
 	// streamBytes is the buffer that records are streamed through.
 	streamBytes = 64 << 10
@@ -54,7 +53,9 @@ func shrink(output *[]byte) *[]byte {
 // writer gathers replies and writes them. A write that fails ends the
 // connection through onError, and later ones do nothing.
 type writer struct {
-	conn    net.Conn
+	conn net.Conn
+	// send is conn's Write, or what does the same with fewer system calls.
+	send    func([]byte) (int, error)
 	files   *fileSender
 	timeout time.Duration
 	onError func(error)
@@ -85,8 +86,10 @@ func (w *writer) hold(share *budget.Share, bytes int) {
 }
 
 func (w *writer) open(conn net.Conn, account *budget.Account) {
-	w.conn, w.files, w.chunkBytes = conn, newFileSender(conn), flushBytes
-	if _, secure := conn.(*tls.Conn); secure {
+	w.conn, w.send, w.files, w.chunkBytes = conn, conn.Write, newFileSender(conn), flushBytes
+	if stream, secure := conn.(*tls.Conn); secure {
+		socket := stream.NetConn().(*tlsSocket)
+		w.send = func(data []byte) (int, error) { return socket.writeThrough(stream, data) }
 		w.chunkBytes = tlsFlushBytes
 	}
 	w.stall, w.writing, w.splicing = &account.Writing, account.Share(), account.Share()
@@ -304,7 +307,7 @@ func (w *writer) write(data []byte) {
 	defer w.stall.End()
 	for len(data) > 0 && !w.failed {
 		w.stall.Begin()
-		n, err := w.conn.Write(data[:min(len(data), budget.ProgressBytes)])
+		n, err := w.send(data[:min(len(data), budget.ProgressBytes)])
 		if err != nil {
 			w.fail(err)
 		}
