@@ -37,6 +37,16 @@ func answering(t *testing.T, body string) string {
 	return server.URL
 }
 
+func TestUnknownLagIsNotPrintedAsZero(t *testing.T) {
+	t.Parallel()
+	address := answering(t, `{"groups":[{"group":"g","state":"Empty","lag":null,"catchUpSeconds":null,
+		"partitions":[{"topic":"t","committed":5,"fetched":-1,"end":null,"lag":null,"offline":true}]}],"findings":[],"gaps":["broker 2 did not answer"]}`)
+	printed, _, status := doctor(t, "g", "--http", address)
+	require.Equal(t, 2, status)
+	require.Regexp(t, `g +Empty +0 +unknown +- +- +- +unknown\n`, printed)
+	require.Regexp(t, `t +0 +5 +- +- +offline `, printed)
+}
+
 func TestFindingsAreLaidOutAndExitOne(t *testing.T) {
 	t.Parallel()
 	address := answering(t, `{"groups":[{"group":"a\u001b","state":"Stable","members":1,"lag":1234567,"lagSeconds":300,"produceRate":1500,"consumeRate":2.5,

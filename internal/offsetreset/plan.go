@@ -7,6 +7,7 @@ package offsetreset
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -20,6 +21,8 @@ var (
 	ErrHasMembers = errors.New("the group has members, which would overwrite the offsets")
 	// ErrNothingCommitted refuses to reset all of a group's offsets when it has none.
 	ErrNothingCommitted = errors.New("the group has committed nothing")
+	// ErrOutdated refuses a plan that the group or a log has moved on from.
+	ErrOutdated = errors.New("the preview is out of date")
 	// ErrNothingToCopy refuses to copy from a group that has no offset in the partitions.
 	ErrNothingToCopy = errors.New("the group to copy from has no offsets there")
 )
@@ -86,6 +89,22 @@ func NewCopyPlan(ctx context.Context, cluster Cluster, group Group, partitions [
 		plan.Moves[i].To = min(max(wanted[move.TopicPartition], move.To), move.HighWatermark)
 	}
 	return plan, err
+}
+
+// Pin gives a fresh plan the offsets that an earlier one showed for the same partitions. It fails
+// with [ErrOutdated] if they would no longer do what was shown, and the plan is then of no use.
+func (p Plan) Pin(shown map[protocol.TopicPartition]Move) error {
+	for i, move := range p.Moves {
+		switch before, ok := shown[move.TopicPartition]; {
+		case !ok, (before.From == nil) != (move.From == nil), move.From != nil && *before.From != *move.From:
+			return fmt.Errorf("%w: the group's offset in %s has changed", ErrOutdated, move.TopicPartition)
+		case before.To < move.LogStart || before.To > move.HighWatermark:
+			return fmt.Errorf("%w: %s now runs from offset %d to %d, without %d", ErrOutdated, move.TopicPartition, move.LogStart, move.HighWatermark, before.To)
+		default:
+			p.Moves[i].To = before.To
+		}
+	}
+	return nil
 }
 
 // Execute stores the plan's offsets. Whether the group has members is left to its

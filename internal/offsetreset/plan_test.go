@@ -71,7 +71,7 @@ func TestPlannedOffsetsLieWithinTheLog(t *testing.T) {
 	} {
 		plan, err := offsetreset.NewPlan(t.Context(), c, classic, nil, position)
 		require.NoError(t, err)
-		assert.Equal(t, []offsetreset.Move{{TopicPartition: committed, From: new(int64(20)), To: want, HighWatermark: 50}}, plan.Moves, "%+v", position)
+		assert.Equal(t, []offsetreset.Move{{TopicPartition: committed, From: new(int64(20)), To: want, LogStart: 10, HighWatermark: 50}}, plan.Moves, "%+v", position)
 	}
 	assert.Empty(t, c.sent)
 }
@@ -100,4 +100,20 @@ func TestGroupTypeChoosesTheRequest(t *testing.T) {
 
 	c.refusal = kerr.UnknownMemberID
 	assert.ErrorIs(t, execute(protocol.ClassicGroup), offsetreset.ErrHasMembers)
+}
+
+func TestAPinnedPlanHasWhatWasShownOrIsOutdated(t *testing.T) {
+	pin := func(from *int64, to int64) (int64, error) {
+		plan, err := offsetreset.NewPlan(t.Context(), &cluster{offsets: offsetreset.Offsets{committed: 20}}, classic, nil, offsetreset.Position{})
+		assert.NoError(t, err)
+		err = plan.Pin(map[protocol.TopicPartition]offsetreset.Move{committed: {From: from, To: to}})
+		return plan.Moves[0].To, err
+	}
+	to, err := pin(new(int64(20)), 33)
+	assert.NoError(t, err)
+	assert.EqualValues(t, 33, to)
+	for _, shown := range []offsetreset.Move{{To: 33}, {From: new(int64(19)), To: 33}, {From: new(int64(20)), To: 9}, {From: new(int64(20)), To: 51}} {
+		_, err := pin(shown.From, shown.To)
+		assert.ErrorIs(t, err, offsetreset.ErrOutdated)
+	}
 }

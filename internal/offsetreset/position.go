@@ -61,8 +61,8 @@ type Move struct {
 	protocol.TopicPartition
 	// From is nil where the group has no offset.
 	From *int64
-	// To lies within the log, which ends at HighWatermark.
-	To, HighWatermark int64
+	// To lies within the log, which runs from LogStart to HighWatermark.
+	To, LogStart, HighWatermark int64
 }
 
 // PartitionErrors has an error for each partition in which a position cannot be found.
@@ -91,7 +91,7 @@ func (p Position) Resolve(ctx context.Context, cluster LogLister, partitions []p
 	var failures PartitionErrors
 	moves := make([]Move, len(partitions))
 	for i, partition := range partitions {
-		move, log := Move{TopicPartition: partition, HighWatermark: logs[i].HighWatermark}, logs[i]
+		move, log := Move{TopicPartition: partition, LogStart: logs[i].Start, HighWatermark: logs[i].HighWatermark}, logs[i]
 		if offset, ok := committed[partition]; ok {
 			move.From = &offset
 		}

@@ -29,7 +29,7 @@ func init() {
 // relayed lists what only one particular broker can answer.
 var relayed = []kmsg.Key{
 	kmsg.Produce, kmsg.Fetch, kmsg.ListOffsets, kmsg.DeleteRecords, kmsg.Metadata, kmsg.OffsetCommit, kmsg.OffsetFetch, kmsg.LeaveGroup,
-	kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.StreamsGroupDescribe,
+	kmsg.DeleteGroups, kmsg.StreamsGroupHeartbeat, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.StreamsGroupDescribe,
 	kmsg.ShareGroupDescribe, kmsg.ShareGroupHeartbeat, kmsg.DescribeShareGroupOffsets, kmsg.AlterShareGroupOffsets,
 }
 
@@ -53,7 +53,7 @@ func (h *Handler) deliver(ctx context.Context, session *auth.Session, brokerID i
 	if brokerID == h.NodeID {
 		return h.Server.Run(ctx, h, *session, frame)
 	}
-	response, err := h.Peers.Request(ctx, brokerID, &peer.RelayRequest{Principal: session.Principal, Host: session.Host, Frame: frame})
+	response, err := h.Peers.RequestUnlessSilent(ctx, brokerID, &peer.RelayRequest{Principal: session.Principal, Host: session.Host, Frame: frame})
 	if err != nil {
 		return nil, err
 	}

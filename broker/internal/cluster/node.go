@@ -180,6 +180,12 @@ func (n *Node) Serve(ctx context.Context, apply func(metadata.Change)) error {
 // ActiveController reports whether this node is the active controller.
 func (n *Node) ActiveController() bool { return n.controller != nil && n.controller.Active() }
 
+// HasController reports whether the node is in a session with the active controller.
+func (n *Node) HasController() bool {
+	client, _ := n.session.Watch()
+	return client != nil
+}
+
 // ControllerCounts returns nil on a node that is only a broker.
 func (n *Node) ControllerCounts() *active.Counts {
 	if n.controller == nil {

@@ -17,7 +17,7 @@ const (
 
 // checkBalance goes by the plan of klamm brokers balance, so it never asks for what that would not do.
 func (e *examination) checkBalance() {
-	if e.Group != "" || len(e.Image.Brokers()) < 2 || !e.maySeeCluster() {
+	if e.Group != "" || len(e.Image.Brokers()) < 2 || len(e.Survey.Silent) > 0 || !e.maySeeCluster() {
 		return
 	}
 	cluster, steady := e.placement()

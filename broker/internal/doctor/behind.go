@@ -10,8 +10,9 @@ import (
 
 // checkFallingBehind looks at one topic, so that a quick one does not hide a slow one.
 func (e *examination) checkFallingBehind(g *group, topic lagging) {
-	// A longer period shows a slower drift.
-	if slices.ContainsFunc([]time.Duration{ratePeriod, time.Minute, 3 * time.Minute}, topic.grows) {
+	topic.noteRecovery()
+	// A longer period shows a slower drift, but only the present rates say that it goes on.
+	if produced, consumed := topic.rates(); tenths(produced) > tenths(consumed) && slices.ContainsFunc([]time.Duration{ratePeriod, time.Minute, 3 * time.Minute}, topic.grows) {
 		g.behind = true
 		e.findFallingBehind(g, topic)
 	}
@@ -83,14 +84,26 @@ func (e *examination) findFallingBehind(g *group, topic lagging) {
 	for _, p := range topic {
 		waited, owners[p.member] = max(waited, p.waited()), true
 	}
-	advice := fmt.Sprintf("Add members: %s can keep up to %d busy. Or make each record cheaper to handle.", plural(len(topic), "partition"), len(topic))
-	if len(owners) == len(topic) {
-		advice = "Each partition already has a member to itself: add partitions and members, or make each record cheaper to handle."
+	decimals := 0
+	if produced-consumed < 1 || produced < 10 {
+		decimals = 1
 	}
-	e.find(Finding{
+	finding := Finding{
 		Kind: FallingBehind, Severity: Critical, Group: g.ID, Topic: topic[0].Topic,
-		Evidence: fmt.Sprintf("%.0f records a second are produced and %.0f consumed; the lag has grown to %s, and the oldest has waited %s",
-			produced, consumed, records(topic.lagAt(0, 0)), span(waited)),
-		Advice: advice,
-	})
+		Evidence: fmt.Sprintf("%.*f records a second are produced and %.*f consumed; the lag has grown to %s, and the oldest has waited %s",
+			decimals, produced, decimals, consumed, records(topic.lagAt(0, 0)), span(waited)),
+	}
+	// Where another finding has the cause, more members are no cure.
+	switch hot, isHot := e.hot[finding.Topic]; {
+	case e.maySeeQuotas() && slices.ContainsFunc(topic, e.isThrottled):
+		finding.Advice = "A quota holds the group back: raise it with klamm quotas set."
+	case isHot:
+		finding.Evidence += fmt.Sprintf("; partition %d takes most of the records", *hot.Partition)
+		finding.Advice = hot.Advice
+	case len(owners) == len(topic):
+		finding.Advice = "Each partition already has a member to itself: add partitions and members, or make each record cheaper to handle."
+	default:
+		finding.Advice = fmt.Sprintf("Add members: %s can keep up to %d busy. Or make each record cheaper to handle.", plural(len(topic), "partition"), len(topic))
+	}
+	e.find(finding)
 }

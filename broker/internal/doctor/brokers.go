@@ -30,15 +30,16 @@ func (e *examination) checkReplicas() {
 		worst, short := int32(-1), 0
 		var missing []int32
 		for index, p := range topic.Partitions {
+			p = e.actual(p)
 			absent := slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool { return slices.Contains(p.ISR, id) || slices.Contains(p.Adding, id) })
 			if p.Leader == metadata.NoLeader {
-				absent = p.Replicas // its last ISR may still name the broker that is gone
+				absent = e.unavailable(p)
 			}
 			if len(absent) == 0 {
 				continue
 			}
 			short, missing = short+1, append(missing, absent...)
-			if worst < 0 || inSync(p) < inSync(topic.Partitions[worst]) {
+			if worst < 0 || inSync(p) < inSync(e.actual(topic.Partitions[worst])) {
 				worst = int32(index)
 			}
 		}
@@ -46,7 +47,7 @@ func (e *examination) checkReplicas() {
 			continue
 		}
 		slices.Sort(missing)
-		p := topic.Partitions[worst]
+		p := e.actual(topic.Partitions[worst])
 		severity, state := Warning, fmt.Sprintf("has %d of %d replicas in sync", len(p.ISR), len(p.Replicas))
 		if p.Leader == metadata.NoLeader {
 			severity, state = Critical, "is offline, with no leader"
@@ -59,6 +60,13 @@ func (e *examination) checkReplicas() {
 			Advice:   "Restart those brokers, or read their logs for disk and network errors. If one is gone for good, reassign its partitions.",
 		})
 	}
+}
+
+// unavailable returns the replicas of an offline partition that are no help. Its last ISR may still name the broker that is gone.
+func (e *examination) unavailable(p *metadata.Partition) []int32 {
+	return slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool {
+		return e.Survey.NoController && e.Image.Broker(id).Active() && slices.Contains(p.ISR, id) // it only lacks an election
+	})
 }
 
 func inSync(p *metadata.Partition) int {
@@ -123,7 +131,7 @@ func (e *examination) checkDisks() {
 }
 
 func (e *examination) checkThrottles() {
-	if !e.May(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeCluster, metadata.ClusterResource) {
+	if !e.maySeeQuotas() {
 		return
 	}
 	for _, throttle := range e.Survey.Throttles {
@@ -156,6 +164,14 @@ func describeQuota(quota string) (unit, savings string) {
 }
 
 func isRecent(throttle observe.Throttle) bool { return throttle.Age <= throttle.Delay+observe.Window }
+
+func (e *examination) isThrottled(p *place) bool {
+	return p.member != nil && slices.ContainsFunc(e.Survey.Throttles, func(t observe.Throttle) bool { return holdsBack(t, *p.member) })
+}
+
+func (e *examination) maySeeQuotas() bool {
+	return e.May(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeCluster, metadata.ClusterResource)
+}
 
 func holdsBack(throttle observe.Throttle, member observe.Member) bool {
 	slowsFetches := throttle.Quota == metadata.ConsumerByteRate || throttle.Quota == metadata.RequestPercentage

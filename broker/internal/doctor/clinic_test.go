@@ -86,7 +86,9 @@ func (c *clinic) step() {
 	}
 }
 
-func (c *clinic) examine(ctx context.Context) []Finding {
+func (c *clinic) examine(ctx context.Context) []Finding { return c.report(ctx).Findings }
+
+func (c *clinic) report(ctx context.Context) Report {
 	p := newPatient()
 	p.partition.HighWatermark, p.partition.LastStable = c.ends.Series(c.now, c.end), c.lastStable()
 	p.partition.LogStart, p.partition.LogStartOffset = c.starts.Series(c.now, c.start), c.start
@@ -109,7 +111,7 @@ func (c *clinic) examine(ctx context.Context) []Finding {
 	if c.edit != nil {
 		c.edit(p)
 	}
-	return Examine(ctx, p.Case).Findings
+	return Examine(ctx, p.Case)
 }
 
 // place gives the topic's one partition a leader and an ISR, of the replicas 1 and 2.

@@ -15,6 +15,7 @@ func (e *examination) findStuck(g *group, p *place) {
 	case r.Offset > offset:
 		doing, where = fmt.Sprintf("it has fetched up to offset %d", r.Offset), "at or just after"
 	}
+	g.behind = true
 	e.stuck = append(e.stuck, stuckAt{len(e.findings), p, max(offset, p.firstUnread())})
 	e.find(Finding{
 		Kind: StuckPartition, Severity: Critical, Group: g.ID, Topic: p.Topic, Partition: &p.Partition.Partition,

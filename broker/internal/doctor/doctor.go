@@ -34,8 +34,9 @@ type Case struct {
 
 // checks each look for one or two kinds of finding.
 var checks = []func(*examination){
+	(*examination).checkController,
+	(*examination).checkHotPartitions, // before the groups, whose advice depends on it
 	(*examination).checkGroups,
-	(*examination).checkHotPartitions,
 	(*examination).checkTransactions,
 	(*examination).checkThrottles,
 	(*examination).checkReplicas,
@@ -56,6 +57,8 @@ type examination struct {
 	// readBy lists the groups that read each topic.
 	readBy   map[string][]*group
 	readings map[observe.Probe]observe.Reading
+	// hot has the finding on each topic that has a hot partition.
+	hot      map[string]Finding
 	findings []Finding
 	stuck    []stuckAt
 }
@@ -63,12 +66,15 @@ type examination struct {
 // Examine returns the report on a case.
 func Examine(ctx context.Context, c Case) Report {
 	e := &examination{
-		Case: c, findings: []Finding{}, readBy: map[string][]*group{},
+		Case: c, findings: []Finding{}, readBy: map[string][]*group{}, hot: map[string]Finding{},
 		partitions: map[protocol.TopicPartition]*observe.Partition{}, readings: map[observe.Probe]observe.Reading{},
 	}
 	for i := range c.Survey.Partitions {
 		if p := &c.Survey.Partitions[i]; e.maySee(kmsg.ACLResourceTypeTopic, p.Topic) {
-			e.partitions[p.TopicPartition] = p
+			// While leadership moves, two brokers may report a partition.
+			if state := c.Image.Topic(p.Topic).Partition(p.Partition); e.partitions[p.TopicPartition] == nil || state != nil && state.Leader == p.Leader {
+				e.partitions[p.TopicPartition] = p
+			}
 		}
 	}
 	e.assembleGroups()
@@ -81,6 +87,9 @@ func Examine(ctx context.Context, c Case) Report {
 	report := Report{Groups: []Group{}, Findings: e.findings, Gaps: c.Survey.Gaps}
 	for _, g := range e.groups {
 		report.Groups = append(report.Groups, g.summary())
+		if len(g.unseen) > 0 && len(report.Gaps) == 0 {
+			report.Gaps = []string{"some partitions are between leaders or are being opened, and their lag is unknown"}
+		}
 	}
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
 		return cmp.Or(

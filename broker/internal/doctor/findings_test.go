@@ -69,6 +69,15 @@ func (p *patient) hang() {
 	p.reader.Offset, p.reader.Advanced, p.reader.Fetched = 1001, 15*second, 15*second
 }
 
+// pollSlowly has the member be 70 seconds into its first poll.
+func (p *patient) pollSlowly() {
+	p.reader.Offset, p.reader.Advanced, p.reader.Fetched = 1000, 70*second, 70*second
+	p.partition.HighWatermark, p.partition.LastStable = observe.Series{{Age: 2 * time.Minute, Value: 2500}, {Value: 2500}}, 2500
+	p.group.Rebalances = []observe.Rebalance{{Age: 70 * second, Cause: "join", MemberID: "m1"}}
+	p.group.Commits = []observe.Commit{{TopicPartition: orders, Offset: observe.Series{{Age: 2 * time.Minute, Value: 1000}, {Value: 1000}}}}
+	p.group.Members[0].PollInterval = 5 * time.Minute
+}
+
 func (p *patient) rebalance(causes ...string) {
 	for i, cause := range causes {
 		p.group.Rebalances = append(p.group.Rebalances,
@@ -102,6 +111,9 @@ var ailments = []struct {
 		p.reader.RewoundTo, p.reader.Rewinds, p.reader.FirstRewound, p.reader.Rewound = 1007, 14, 14*second, second
 	}},
 	{StuckPartition, "fetched up to offset 2500", func(p *patient) { p.stopCommitting(); p.group.Quiet = second }},
+	{SilentMember, "m1 has not been heard from for 15 s, and still holds 1 partition with 1500 records", func(p *patient) { p.hang(); p.group.Members[0].Silence = 15 * second }},
+	{SlowFirstPoll, "has had records for 70 s without committing any", (*patient).pollSlowly},
+	{NoController, "no active controller", func(p *patient) { p.Survey.NoController = true }},
 	{LateCommits, "replay up to 1500 records", (*patient).stopCommitting},
 	{LateCommits, "committed nothing", func(p *patient) { p.group.Commits, p.group.Quiet, p.reader.First = nil, time.Minute, 1000 }},
 	{RebalanceStorm, "6 s ago, poll interval of m2", func(p *patient) { p.rebalance("poll interval", "join", "poll interval", "join") }},

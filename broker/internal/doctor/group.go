@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -27,8 +28,11 @@ const (
 // group is a group with its places in the partitions that it reads.
 type group struct {
 	*observe.Group
-	places []*place
-	// behind is set once the group is found to be falling behind.
+	// places are in the partitions whose leaders have answered, and unseen in the others.
+	places, unseen []*place
+	// progressed has the members that have got somewhere since they joined.
+	progressed map[*observe.Member]bool
+	// behind is set by a finding that keeps the group from catching up.
 	behind bool
 }
 
@@ -40,22 +44,23 @@ func (e *examination) assembleGroups() {
 	}
 	for i := range e.Survey.Groups {
 		if g := (&group{Group: &e.Survey.Groups[i]}); cmp.Or(e.Group, g.ID) == g.ID && e.maySee(kmsg.ACLResourceTypeGroup, g.ID) {
-			g.findPlaces(e.partitions, readers)
+			e.findPlaces(g, readers)
 			e.groups = append(e.groups, g)
 		}
 	}
 	slices.SortFunc(e.groups, func(a, b *group) int { return cmp.Compare(a.ID, b.ID) })
+	// While a group moves between two brokers, both may report it.
+	e.groups = slices.CompactFunc(e.groups, func(a, b *group) bool { return a.ID == b.ID })
 	for _, g := range e.groups {
-		for i, p := range g.places {
-			if i == 0 || g.places[i-1].Topic != p.Topic {
-				e.readBy[p.Topic] = append(e.readBy[p.Topic], g)
-			}
+		for _, topic := range byTopic(g.allPlaces()) {
+			e.readBy[topic[0].Topic] = append(e.readBy[topic[0].Topic], g)
 		}
 	}
 }
 
-func (g *group) findPlaces(partitions map[protocol.TopicPartition]*observe.Partition, readers map[protocol.TopicPartition][]*observe.Reader) {
+func (e *examination) findPlaces(g *group, readers map[protocol.TopicPartition][]*observe.Reader) {
 	places := map[protocol.TopicPartition]*place{}
+	g.progressed = map[*observe.Member]bool{}
 	for _, commit := range g.Commits {
 		places[commit.TopicPartition] = &place{done: commit.Offset, committed: true}
 	}
@@ -67,10 +72,17 @@ func (g *group) findPlaces(partitions map[protocol.TopicPartition]*observe.Parti
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(places), compareNames) {
 		p := places[name]
-		if p.Partition = partitions[name]; p.Partition == nil || g.Type == protocol.ShareGroup && !p.committed {
+		if g.Type == protocol.ShareGroup && !p.committed {
 			continue
 		}
-		p.reader = p.findReader(readers[name], g.settled())
+		if p.Partition = e.partitions[name]; p.Partition == nil || g.Incomplete {
+			if state := e.Image.Topic(name.Topic).Partition(name.Partition); state != nil && e.maySee(kmsg.ACLResourceTypeTopic, name.Topic) {
+				p.Partition, p.offline = &observe.Partition{TopicPartition: name}, e.Survey.IsOffline(state)
+				p.earlier, g.unseen = e.recall(g, p), append(g.unseen, p)
+			}
+			continue
+		}
+		p.reader, p.joined, p.earlier = p.findReader(readers[name], g.settled()), g.joined(p.member), e.recall(g, p)
 		switch {
 		case p.committed:
 		case p.reader != nil:
@@ -79,6 +91,9 @@ func (g *group) findPlaces(partitions map[protocol.TopicPartition]*observe.Parti
 			p.done = observe.Series{{Age: min(g.settled(), p.HighWatermark.Span()), Value: p.LogStartOffset}, {Value: p.LogStartOffset}}
 		}
 		g.places = append(g.places, p)
+		if p.hasProgressed() {
+			g.progressed[p.member] = true
+		}
 	}
 }
 
@@ -90,31 +105,46 @@ func (g *group) settled() time.Duration {
 	return g.Rebalances[len(g.Rebalances)-1].Age
 }
 
+// joined returns how long ago a member joined, or 0 if the coordinator no longer knows.
+func (g *group) joined(member *observe.Member) time.Duration {
+	for _, r := range g.Rebalances {
+		if member != nil && r.MemberID == member.ID && r.Cause == string(rebalance.Join) {
+			return r.Age
+		}
+	}
+	return 0
+}
+
 func (g *group) summary() Group {
-	s := Group{Group: g.ID, Type: cmp.Or(g.ProtocolType, string(g.Type)), State: g.State, Members: len(g.Members), Partitions: []Partition{}, places: g.places}
-	var produced, consumed float64
-	for _, p := range g.places {
+	s := Group{
+		Group: g.ID, Type: cmp.Or(g.ProtocolType, string(g.Type)), State: g.State, Members: len(g.Members), CatchUp: CatchUp(math.NaN()),
+		Partitions: []Partition{}, places: g.allPlaces(), incomplete: g.Incomplete,
+	}
+	var waited float64
+	for _, p := range s.places {
 		partition := p.summary()
 		s.Partitions = append(s.Partitions, partition)
-		s.Lag, s.LagSeconds = s.Lag+partition.Lag, max(s.LagSeconds, partition.LagSeconds)
-		produced, consumed = produced+p.HighWatermark.Rate(ratePeriod), consumed+p.consumeRate()
+		if p.seen() {
+			s.KnownLag, waited = s.KnownLag+*partition.Lag, max(waited, *partition.LagSeconds)
+		} else if p.offline {
+			s.Offline++
+		}
 	}
-	s.ProduceRate, s.ConsumeRate = tenths(produced), tenths(consumed)
+	if len(g.unseen) > 0 || g.Incomplete {
+		return s
+	}
+	produced, consumed := lagging(g.places).rates()
+	s.Progress = Progress{new(s.KnownLag), &waited, new(tenths(produced)), new(tenths(consumed))}
 
-	switch withinACommit := s.LagSeconds <= commitDue.Seconds(); {
-	case s.Lag == 0, withinACommit && !g.behind && (len(g.Members) > 0 || consumed > 0):
-	case consumed > produced && !g.behind:
-		s.CatchUp = CatchUp(tenths(float64(s.Lag) / (consumed - produced)))
-	default:
+	switch withinACommit := waited <= commitDue.Seconds(); {
+	case s.KnownLag == 0, withinACommit && !g.behind && (len(g.Members) > 0 || consumed > 0):
+		s.CatchUp = 0
+	case g.behind:
+		s.CatchUp = CatchUp(math.Inf(1))
+	case consumed > produced:
+		s.CatchUp = CatchUp(max(tenths(float64(s.KnownLag)/(consumed-produced)), 0.1))
+	case !slices.ContainsFunc(g.places, func(p *place) bool { return p.inFirstPoll(g) }): // else its pace is not known yet
 		s.CatchUp = CatchUp(math.Inf(1))
 	}
 	return s
-}
-
-// LagAt returns what the group's lag was at an age, for a chart.
-func (g Group) LagAt(age time.Duration) (lag int64) {
-	for _, p := range g.places {
-		lag += p.pastLag(age)
-	}
-	return lag
 }

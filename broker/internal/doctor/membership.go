@@ -22,9 +22,13 @@ func (e *examination) checkNoConsumers(g *group) {
 		}
 	}
 	if waited >= settleTime {
+		backlog := records(lag)
+		if g.behind = true; len(g.unseen) > 0 {
+			backlog = "at least " + backlog
+		}
 		e.find(Finding{
 			Kind: NoConsumers, Severity: Critical, Group: g.ID, Topic: worst.Topic,
-			Evidence: fmt.Sprintf("the group has 0 members and a backlog of %s; the oldest has waited %s", records(lag), span(waited)),
+			Evidence: fmt.Sprintf("the group has 0 members and a backlog of %s; the oldest has waited %s", backlog, span(waited)),
 			Advice:   "Start its consumers, or find out why they left. If the group is no longer wanted, delete it.",
 		})
 	}
@@ -36,6 +40,9 @@ func (e *examination) checkIdleConsumers(g *group) {
 	}
 	partitions, idle := 0, 0
 	for _, member := range g.Members {
+		if member.IsSilent() {
+			return // the idle one may be its successor
+		}
 		if partitions += len(member.Assigned); len(member.Assigned) == 0 && !member.Standby {
 			idle++
 		}
@@ -51,7 +58,7 @@ func (e *examination) checkIdleConsumers(g *group) {
 	}
 	e.find(Finding{
 		Kind: IdleConsumers, Severity: Warning, Group: g.ID, Topic: g.places[0].Topic,
-		Evidence: fmt.Sprintf("%d members share %s, so %d of them have nothing to read", len(g.Members), plural(partitions, "partition"), idle),
+		Evidence: fmt.Sprintf("%d members share %s, which leaves %d with nothing to read", len(g.Members), plural(partitions, "partition"), idle),
 		Advice:   advice,
 	})
 }

@@ -18,8 +18,17 @@ type place struct {
 	// member owns the partition, and reader is its connection; either may be nil.
 	member *observe.Member
 	reader *observe.Reader
+	// joined is how long ago the member joined, or 0 if that is not known.
+	joined time.Duration
 	unread observe.Reading
+	// recentPace, if set, is a better guide to consumption than the usual period gives.
+	recentPace *float64
+	earlier    earlier
+	offline    bool
 }
+
+// seen says that the partition's leader has answered. If not, only its name and the commits are known.
+func (p *place) seen() bool { return p.HighWatermark != nil }
 
 // findReader returns the owner's connection. Other clients may share its id and
 // host, so of those it takes the one that has got least far, which claims the
@@ -83,18 +92,6 @@ func (p *place) lag() int64 {
 	return lag.Log{Start: p.LogStartOffset, HighWatermark: p.HighWatermark.Now()}.Count(p.firstUnread())
 }
 
-// pastLag is the lag at an age. Only the latest commit is probed, so after an earlier one any markers count.
-func (p *place) pastLag(age time.Duration) int64 {
-	if age == 0 {
-		return p.lag()
-	}
-	first := p.done.At(age)
-	if first >= p.LogStartOffset { // else the probe began past records that were still there then
-		first = p.doneAt(age)
-	}
-	return lag.Log{Start: p.LogStart.At(age), HighWatermark: p.HighWatermark.At(age)}.Count(first)
-}
-
 // waited returns how long the oldest unread record has been in the log. A
 // producer's timestamp is trusted only where the broker's own history ends.
 func (p *place) waited() time.Duration {
@@ -112,6 +109,8 @@ func (p *place) waited() time.Duration {
 func (p *place) consumeRate() float64 {
 	r, still := p.reader, p.done.Still()
 	switch {
+	case p.recentPace != nil:
+		return *p.recentPace
 	case p.inLongPoll() && still > commitDue:
 		poll := largerPoll(r)
 		return float64(poll.Step) / poll.Busy.Seconds()
@@ -130,14 +129,20 @@ func (p *place) consumeRate() float64 {
 	}
 	// Up to the last commit, since what has been read after it is not known yet.
 	period := min(ratePeriod, done.Span()-still)
+	// And from a commit, since part of one would count as much as seconds of reading.
+	for i := 1; i < len(done); i++ {
+		if done[i].Value != done[i-1].Value && (done[i].Age-still-ratePeriod).Abs() < time.Second {
+			period = done[i].Age - still
+		}
+	}
 	return float64(max(done.Now()-done.At(still+period), 0)) / max(period, time.Second).Seconds()
 }
 
 func (p *place) summary() Partition {
-	s := Partition{
-		Topic: p.Topic, Partition: p.Partition.Partition, Committed: -1, Fetched: -1, End: p.HighWatermark.Now(),
-		Lag: p.lag(), LagSeconds: tenths(p.waited().Seconds()),
-		ProduceRate: tenths(p.HighWatermark.Rate(ratePeriod)), ConsumeRate: tenths(p.consumeRate()),
+	s := Partition{Topic: p.Topic, Partition: p.Partition.Partition, Committed: -1, Fetched: -1, Offline: p.offline}
+	if p.seen() {
+		s.End = new(p.HighWatermark.Now())
+		s.Progress = Progress{new(p.lag()), new(tenths(p.waited().Seconds())), new(tenths(p.HighWatermark.Rate(ratePeriod))), new(tenths(p.consumeRate()))}
 	}
 	if p.committed {
 		s.Committed = p.done.Now()

@@ -31,6 +31,8 @@ const (
 	moving
 	uncommitted
 	stuck
+	firstPoll
+	silent
 )
 
 // checkGroups looks at each group's own doings.
@@ -45,10 +47,20 @@ func (e *examination) checkGroups() {
 		places := map[progress][]*place{}
 		for _, p := range g.places {
 			state := p.progress(g)
-			if state == stuck && !p.looping() && slices.ContainsFunc(e.Survey.Throttles, func(t observe.Throttle) bool { return holdsBack(t, *p.member) }) {
+			switch {
+			case state != stuck && state != uncommitted, p.looping():
+			case state == stuck && e.isThrottled(p):
 				state = moving // as fast as its quota lets it
+			case !p.outlivedCommit(g), e.Survey.NoController: // its commits may be what fails
+				state = unclear
+			case state == stuck && p.inFirstPoll(g):
+				state = firstPoll
 			}
 			places[state] = append(places[state], p)
+		}
+		e.checkSilentMembers(g, places[silent])
+		for _, topic := range byTopic(places[firstPoll]) {
+			e.checkFirstPolls(g, topic)
 		}
 		for _, p := range places[stuck] {
 			e.findStuck(g, p)
@@ -84,6 +96,8 @@ func (p *place) progress(g *group) progress {
 		return unclear
 	case p.lag() == 0:
 		return moving
+	case p.member != nil && p.member.IsSilent():
+		return silent
 	case owned && p.looping() && r.FirstRewound >= settleTime:
 		return stuck
 	case p.inLongPoll():
@@ -118,18 +132,24 @@ func (p *place) inLongPoll() bool {
 	if r == nil {
 		return false
 	}
-	poll := largerPoll(r)
-	switch {
-	case poll.Busy < 100*time.Millisecond || poll.Step == 0:
-		return false
-	case poll.Busy >= commitInterval && r.Advanced <= commitDue:
+	if poll := largerPoll(r); poll.Step > 0 && poll.Busy >= commitInterval && r.Advanced <= commitDue {
 		return true // it has just ended one, whose commit is still to come
-	case p.done.Now() < r.Offset-r.Step-r.Prior.Step:
-		return false
 	}
-	// All but its last two answers are committed, and at the pace of those before
-	// it may well still be working through the last.
-	return r.Advanced.Seconds() < 1.5*poll.Busy.Seconds()*min(float64(r.Step)/float64(poll.Step), maxPollGrowth)
+	return p.commitsItsPolls() && r.Advanced < pollAllowance(r)
+}
+
+// commitsItsPolls says that all but the reader's last two answers are committed.
+func (p *place) commitsItsPolls() bool {
+	return p.done.Now() >= p.reader.Offset-p.reader.Step-p.reader.Prior.Step
+}
+
+// pollAllowance returns how long a reader may well take over its last answer, at the pace of those before.
+func pollAllowance(r *observe.Reader) time.Duration {
+	poll := largerPoll(r)
+	if poll.Busy < 100*time.Millisecond || poll.Step == 0 {
+		return 0
+	}
+	return time.Duration(1.5 * float64(poll.Busy) * min(float64(r.Step)/float64(poll.Step), maxPollGrowth))
 }
 
 // largerPoll returns the better guide to a reader's pace. A client that fetches one

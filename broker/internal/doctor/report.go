@@ -14,21 +14,31 @@ type Report struct {
 	Gaps []string `json:"gaps,omitempty"`
 }
 
-// Group sums a group up. Its rates are records a second.
+// Group sums a group up.
 type Group struct {
-	Group       string  `json:"group"`
-	Type        string  `json:"type"`
-	State       string  `json:"state"`
-	Members     int     `json:"members"`
-	Lag         int64   `json:"lag"`
-	LagSeconds  float64 `json:"lagSeconds"`
-	ProduceRate float64 `json:"produceRate"`
-	ConsumeRate float64 `json:"consumeRate"`
-	CatchUp     CatchUp `json:"catchUpSeconds"`
+	Group   string `json:"group"`
+	Type    string `json:"type"`
+	State   string `json:"state"`
+	Members int    `json:"members"`
+	// Progress is unknown if that of any partition is.
+	Progress
+	CatchUp CatchUp `json:"catchUpSeconds"`
+	// KnownLag is the lag in the partitions where it is known, and Offline counts those that have no leader.
+	KnownLag int64 `json:"knownLag"`
+	Offline  int   `json:"offline"`
 	// Partitions are in order of topic and index.
 	Partitions []Partition `json:"partitions"`
 
-	places []*place
+	places     []*place
+	incomplete bool
+}
+
+// Progress is how far behind a group is, with rates in records a second. All is nil where that is unknown.
+type Progress struct {
+	Lag         *int64   `json:"lag"`
+	LagSeconds  *float64 `json:"lagSeconds"`
+	ProduceRate *float64 `json:"produceRate"`
+	ConsumeRate *float64 `json:"consumeRate"`
 }
 
 // Partition is a group's place in one partition.
@@ -38,20 +48,22 @@ type Partition struct {
 	// Member is the id of its owner, if it has one.
 	Member string `json:"member"`
 	// Committed, and Fetched, the offset that its owner last asked for, are -1 if there is none.
-	Committed   int64   `json:"committed"`
-	Fetched     int64   `json:"fetched"`
-	End         int64   `json:"end"`
-	Lag         int64   `json:"lag"`
-	LagSeconds  float64 `json:"lagSeconds"`
-	ProduceRate float64 `json:"produceRate"`
-	ConsumeRate float64 `json:"consumeRate"`
+	Committed int64 `json:"committed"`
+	Fetched   int64 `json:"fetched"`
+	// End is nil, and Progress unknown, if no leader has answered. Offline says that there is none.
+	End *int64 `json:"end"`
+	Progress
+	Offline bool `json:"offline"`
 }
 
-// CatchUp is the seconds until a group has no backlog; infinity is "never".
+// CatchUp is the seconds until a group has no backlog; infinity is "never", and NaN is unknown.
 type CatchUp float64
 
 // MarshalJSON implements json.Marshaler.
 func (c CatchUp) MarshalJSON() ([]byte, error) {
+	if math.IsNaN(float64(c)) {
+		return []byte("null"), nil
+	}
 	if math.IsInf(float64(c), 1) {
 		return []byte(`"never"`), nil
 	}
@@ -84,6 +96,9 @@ type Kind string
 
 // The kinds of finding.
 const (
+	NoController    Kind = "no-controller"
+	SilentMember    Kind = "silent-member"
+	SlowFirstPoll   Kind = "slow-first-poll"
 	DiskHung        Kind = "disk-hung"
 	UnderReplicated Kind = "under-replicated"
 	RetentionLoss   Kind = "retention-loss"
@@ -106,6 +121,7 @@ const (
 
 // worstFirst orders the findings of one severity.
 var worstFirst = []Kind{
-	DiskHung, DamagedReplica, UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, StuckPartition, RebalanceStorm, NoConsumers, StreamsNotReady,
-	FallingBehind, Throttled, HotPartition, LateCommits, IdleConsumers, Unbalanced, ManySegments, StrayLogs,
+	NoController, DiskHung, DamagedReplica, UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, SilentMember, StuckPartition,
+	RebalanceStorm, NoConsumers, StreamsNotReady, FallingBehind, Throttled, HotPartition, SlowFirstPoll, LateCommits,
+	IdleConsumers, Unbalanced, ManySegments, StrayLogs,
 }

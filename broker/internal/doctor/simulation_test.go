@@ -129,6 +129,9 @@ var causes = []struct {
 			r.Offset, r.Rewound = r.RewoundTo, c.now
 		}
 	}},
+	{kind: SilentMember, cause: func(c *clinic, since time.Duration) { c.capacity, c.commits, c.members[0].Silence = 0, false, since }},
+	{kind: SlowFirstPoll, name: "past its first minute", cause: showing((*patient).pollSlowly)},
+	{kind: NoController, cause: showing(func(p *patient) { p.Survey.NoController = true })},
 	{kind: LateCommits, cause: func(c *clinic, _ time.Duration) { c.commits = false }},
 	{kind: RebalanceStorm, name: "of restarts", cause: rebalancing(3*second, "leave", "join")},
 	{kind: RebalanceStorm, name: "of restarts that overrun the history", cause: func(c *clinic, _ time.Duration) {

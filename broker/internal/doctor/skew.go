@@ -37,6 +37,10 @@ func (e *examination) skews() (skews []skew) {
 		byTopic[p.Topic] = append(byTopic[p.Topic], p)
 	}
 	for _, topic := range topics {
+		// A share of only some partitions would mislead.
+		if all := e.Image.Topic(topic); all != nil && len(byTopic[topic]) < len(all.Partitions) {
+			continue
+		}
 		if s, ok := findSkew(byTopic[topic]); ok {
 			skews = append(skews, s)
 		}
@@ -109,6 +113,7 @@ func (e *examination) checkHotPartitions() {
 			finding.Evidence += fmt.Sprintf("; %d%% of its latest have the key %q", 100*keys.TopKeyed/keys.Records, keys.TopKey)
 			finding.Advice = "More partitions or members will not spread one key: choose a finer key, or add a suffix to this one where order allows."
 		}
+		e.hot[p.Topic] = finding
 		e.findForReaders(finding, e.readBy[p.Topic])
 	}
 }

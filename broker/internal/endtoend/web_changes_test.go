@@ -66,8 +66,9 @@ func TestAResetSaysWhereEachPartitionWasAndWillBe(t *testing.T) {
 	for range 3 {
 		s.expect(http.StatusOK, `POST topics/t/records {"partition":0}`)
 	}
-	s.expect(http.StatusOK, `POST groups/g/offsets {"topic":"t","partitions":[0],"to":"offset","offset":1}`)
-	want := `{"topic":"t","members":0,"offsets":[{"partition":0,"from":1,"offset":3,"end":3},{"partition":1,"from":null,"offset":0,"end":0}]}`
+	s.expect(http.StatusOK, `POST groups/g/offsets {"topic":"t","partitions":[0],"to":"offset","offset":1,"create":true}`)
+	want := `{"topic":"t","members":0,"offsets":[
+		{"topic":"t","partition":0,"from":1,"offset":3,"start":0,"end":3},{"topic":"t","partition":1,"from":null,"offset":0,"start":0,"end":0}]}`
 	require.JSONEq(t, want, s.expect(http.StatusOK, `POST groups/g/offsets {"topic":"t","to":"latest","dryRun":true}`))
 	require.JSONEq(t, want, s.expect(http.StatusOK, `POST groups/g/offsets {"topic":"t","to":"latest"}`))
 	require.Contains(t, s.expect(http.StatusOK, `POST groups/g/offsets {"topic":"t","to":"latest","dryRun":true}`), `"from":3,`)

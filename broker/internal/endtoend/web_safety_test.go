@@ -70,6 +70,7 @@ var everyRoute = []string{
 	"GET topics/secret-topic/tail", "DELETE topics/secret-topic", `POST topics {"name":"new"}`, "DELETE groups/secret-group/members/m",
 	`POST topics/secret-topic/records {"partition":0}`, `POST topics/secret-topic/records {"partition":1}`,
 	`POST groups/secret-group/offsets {"topic":"secret-topic","to":"latest"}`, "GET strays", "DELETE brokers/1/strays?path=x",
+	"DELETE groups/secret-group",
 }
 
 var listings = []string{"GET /", "GET brokers", "GET topics", "GET groups", "GET doctor"}
@@ -99,7 +100,7 @@ func TestACLsHoldOnEveryBroker(t *testing.T) {
 	t.Parallel()
 	s := openSite(t, secured, brokertest.Brokers(2), brokertest.Topic("secret-topic", 2))
 	admin, mallory := s.as("admin", "admin"), s.as("mallory", "mallory")
-	admin.expect(http.StatusOK, `POST groups/secret-group/offsets {"topic":"secret-topic","to":"earliest"}`)
+	admin.expect(http.StatusOK, `POST groups/secret-group/offsets {"topic":"secret-topic","to":"earliest","create":true}`)
 	admin.expect(http.StatusOK, `POST topics/secret-topic/records {"value":"secret"}`)
 	for _, line := range everyRoute {
 		mallory.expect(http.StatusForbidden, line)

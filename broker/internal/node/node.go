@@ -243,6 +243,7 @@ func (n *node) start(ctx context.Context) (err error) {
 		})
 		n.observer = observe.Start(observe.Options{
 			NodeID:      n.self.ID,
+			Quorum:      n.cluster,
 			Settings:    n.settings,
 			Replicas:    n.replicas,
 			Coordinator: n.host.Coordinator,

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -18,7 +20,7 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
-// brokerPatience bounds the wait for one broker, which may be the one in trouble.
+// brokerPatience bounds the wait for one broker, which may be the one in trouble. One that is silent gets less.
 const brokerPatience = 4 * time.Second
 
 // question and answer pass between brokers as JSON. An empty question asks for a survey.
@@ -45,22 +47,14 @@ func (o *Observer) Survey(ctx context.Context) *Survey {
 			questions[broker.ID] = question{}
 		}
 	}
-	survey := o.askAll(ctx, questions).Survey
-	if o.anyOffline() {
-		survey.Gaps = append(survey.Gaps, "some partitions have no leader, and their lag and their groups are not counted")
+	survey, image := o.askAll(ctx, questions).Survey, o.Image()
+	o.noteOutages(&survey, image)
+	if len(image.Brokers()) > 1 {
+		survey.Recalled = o.recall.exchange(&survey, image, o.now())
 	}
 	slices.Sort(survey.Gaps)
 	survey.Gaps = slices.Compact(survey.Gaps)
 	return &survey
-}
-
-func (o *Observer) anyOffline() bool {
-	for topic := range o.Image().Topics() {
-		if slices.ContainsFunc(topic.Partitions, func(p *metadata.Partition) bool { return p.Leader == metadata.NoLeader }) {
-			return true
-		}
-	}
-	return false
 }
 
 // Probe has each probe answered by its partition's leader, as far as they can be.
@@ -84,7 +78,12 @@ func (o *Observer) askAll(ctx context.Context, questions map[int32]question) (al
 	for broker, q := range questions {
 		asking.Go(func() {
 			a, err := o.ask(ctx, broker, q)
-			if err != nil {
+			switch {
+			case isUnreachable(err):
+				a.Survey.Silent, a.Survey.Gaps = []int32{broker}, []string{fmt.Sprintf("broker %d did not answer", broker)}
+			case errors.Is(err, context.DeadlineExceeded):
+				a.Survey.Gaps = []string{fmt.Sprintf("broker %d did not answer in time", broker)}
+			case err != nil:
 				a.Survey.Gaps = []string{fmt.Sprintf("broker %d did not answer: %v", broker, err)}
 			}
 			mu.Lock()
@@ -95,6 +94,12 @@ func (o *Observer) askAll(ctx context.Context, questions map[int32]question) (al
 	}
 	asking.Wait()
 	return all
+}
+
+// isUnreachable tells a broker that is gone from one that is slow, or that refuses the question.
+func isUnreachable(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	return network && !errors.Is(err, context.DeadlineExceeded) || errors.Is(err, peer.ErrSilent) || errors.Is(err, io.EOF)
 }
 
 // ask decodes what clients and other brokers have written, in a goroutine where nothing else would catch a panic.
@@ -112,10 +117,10 @@ func (o *Observer) ask(ctx context.Context, broker int32, q question) (a answer,
 	if request.Question, err = json.Marshal(q); err != nil {
 		return answer{}, err
 	}
-	response, err := o.options.Peers.Request(ctx, broker, request)
-	if err != nil && ctx.Err() == nil {
+	response, err := o.options.Peers.RequestUnlessSilent(ctx, broker, request)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, peer.ErrSilent) {
 		// A broker whose disk hangs closes its connections, and is the one to hear from.
-		response, err = o.options.Peers.Request(ctx, broker, request)
+		response, err = o.options.Peers.RequestUnlessSilent(ctx, broker, request)
 	}
 	if err != nil {
 		return answer{}, err

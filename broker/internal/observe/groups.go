@@ -10,11 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/protocol"
 )
 
-// groupPatience is how long a group's answer may wait for its log to replicate.
+// groupPatience is how long an answer may wait for a log or another broker.
 const groupPatience = 500 * time.Millisecond
 
 type groupHistory struct {
@@ -50,19 +51,26 @@ func (o *Observer) sampleCommits(now time.Duration) {
 }
 
 func (o *Observer) surveyGroups(ctx context.Context, survey *Survey) {
+	// While a follower hangs nothing commits, which is just when the groups are looked at.
+	ctx = coordinator.Peek(ctx)
 	listing, err := o.options.Coordinator.ListGroups(ctx)
 	if err != nil {
+		survey.Unlisted = []int32{o.options.NodeID}
 		survey.Gaps = append(survey.Gaps, fmt.Sprintf("broker %d cannot list its groups: %v", o.options.NodeID, err))
 	}
 	for _, listed := range listing {
 		group := Group{ID: listed.Group, Type: protocol.ListedGroupType(listed.GroupType), State: listed.GroupState, Coordinator: o.options.NodeID}
 		ctx, cancel := context.WithTimeout(ctx, groupPatience)
-		err := errors.Join(o.describe(ctx, &group), o.addCommits(ctx, &group), o.addRebalances(ctx, &group))
+		err := errors.Join(o.describe(ctx, &group), o.addCommits(ctx, &group), o.addRebalances(ctx, &group), o.addSessions(ctx, &group))
 		cancel()
 		switch {
 		case err == nil:
 			survey.Groups = append(survey.Groups, group)
+			if group.Incomplete {
+				survey.Gaps = append(survey.Gaps, "the state of some share groups cannot be read, and their lag is unknown")
+			}
 		case !errors.Is(err, kerr.GroupIDNotFound):
+			survey.Unlisted = []int32{o.options.NodeID}
 			reason, _, _ := strings.Cut(err.Error(), "\n")
 			survey.Gaps = append(survey.Gaps, fmt.Sprintf("broker %d cannot describe a group: %s", o.options.NodeID, reason))
 		}
@@ -71,7 +79,8 @@ func (o *Observer) surveyGroups(ctx context.Context, survey *Survey) {
 
 func (o *Observer) addCommits(ctx context.Context, group *Group) error {
 	if group.Type == protocol.ShareGroup {
-		return o.addStartOffsets(ctx, group)
+		o.addStartOffsets(ctx, group)
+		return nil
 	}
 	topics, err := o.options.Coordinator.FetchOffsets(ctx, &kmsg.OffsetFetchRequestGroup{Group: group.ID, MemberEpoch: -1}, false)
 	o.mu.Lock()
@@ -112,6 +121,14 @@ func (o *Observer) addRebalances(ctx context.Context, group *Group) error {
 	}
 	for i := range group.Members {
 		group.Members[i].Joined = joined[group.Members[i].ID]
+	}
+	return err
+}
+
+func (o *Observer) addSessions(ctx context.Context, group *Group) error {
+	sessions, err := o.options.Coordinator.Sessions(ctx, group.ID)
+	for i := range group.Members {
+		group.Members[i].Session = sessions[group.Members[i].ID]
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -22,6 +23,7 @@ type Options struct {
 	Coordinator *coordinator.Coordinator
 	Guard       *auth.Guard
 	Peers       *peer.Dialer
+	Quorum      Quorum
 	Logger      zerolog.Logger
 }
 
@@ -41,6 +43,9 @@ type Observer struct {
 	// trails maps each *server.Conn that has fetched to its *Trail.
 	trails sync.Map
 	past   pastReaders
+	recall recall
+	// attached is the time of the last sample at which the node had a controller.
+	attached atomic.Int64
 }
 
 // Start returns an observer that samples until Close.
@@ -68,9 +73,13 @@ func Start(options Options) *Observer {
 
 // Sample takes the sample for a time since the observer began. Others may call it only after Close.
 func (o *Observer) Sample(now time.Duration) {
+	if o.options.Quorum.HasController() {
+		o.attached.Store(int64(now))
+	}
 	o.sampleReplicas(now)
 	o.sampleCommits(now)
 	o.past.forget(now)
+	o.recall.forget(now)
 }
 
 // Close joins the sampler.

@@ -9,7 +9,7 @@ import (
 
 // addStartOffsets gives a share group's start offsets as its commits. They are
 // kept by other coordinators, so their history is only what surveys have seen.
-func (o *Observer) addStartOffsets(ctx context.Context, group *Group) error {
+func (o *Observer) addStartOffsets(ctx context.Context, group *Group) {
 	starts, err := o.options.Coordinator.ShareOffsets(ctx, group.ID)
 	image := o.Image()
 	o.mu.Lock()
@@ -30,5 +30,5 @@ func (o *Observer) addStartOffsets(ctx context.Context, group *Group) error {
 		group.Commits = append(group.Commits, Commit{name, h.Series(now, start.Offset)})
 	}
 	g.committed, o.groups[group.ID], group.Quiet = now, g, maxAge
-	return err
+	group.Incomplete = err != nil
 }

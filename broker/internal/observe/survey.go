@@ -14,6 +14,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/klamm/klamm/coordinator/rebalance"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -34,6 +35,17 @@ type Survey struct {
 	StraysOf []int32
 	// Gaps says in words what could not be learned, such as from a silent broker.
 	Gaps []string
+	// Unlisted are the brokers that answered without all their groups.
+	Unlisted []int32
+
+	// The rest is added by the broker that asked.
+
+	// Silent are the brokers that are not fenced, and could not be reached.
+	Silent []int32 `json:"-"`
+	// NoController says that nobody is keeping the image true.
+	NoController bool `json:"-"`
+	// Recalled is what earlier surveys had from brokers that have since lost it, or are gone.
+	Recalled map[Subject]Course `json:"-"`
 }
 
 func (s *Survey) merge(other *Survey) {
@@ -51,6 +63,7 @@ func (s *Survey) merge(other *Survey) {
 	s.Damaged = append(s.Damaged, other.Damaged...)
 	s.Strays, s.StraysOf = append(s.Strays, other.Strays...), append(s.StraysOf, other.StraysOf...)
 	s.Gaps = append(s.Gaps, other.Gaps...)
+	s.Silent, s.Unlisted = append(s.Silent, other.Silent...), append(s.Unlisted, other.Unlisted...)
 }
 
 func (s *Survey) series() iter.Seq[Series] {
@@ -94,10 +107,30 @@ type Group struct {
 	Members      []Member
 	Commits      []Commit
 	Rebalances   []Rebalance
+	// Incomplete says that some of a share group's start offsets could not be had.
+	Incomplete bool
 	// Quiet is how long ago the group last committed, as far as this coordinator has seen.
 	Quiet time.Duration
 	// Obstacle is set for a streams group whose topology does not fit the cluster's topics.
 	Obstacle *protocol.StreamsObstacle
+}
+
+// Partitions yields those in which the group has a commit or an owner, some of them twice.
+func (g *Group) Partitions() iter.Seq[protocol.TopicPartition] {
+	return func(yield func(protocol.TopicPartition) bool) {
+		for _, commit := range g.Commits {
+			if !yield(commit.TopicPartition) {
+				return
+			}
+		}
+		for _, member := range g.Members {
+			for _, name := range member.Assigned {
+				if !yield(name) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Member is a member of a group, and its partitions.
@@ -108,7 +141,11 @@ type Member struct {
 	Standby bool
 	// Joined is zero if the coordinator no longer knows.
 	Joined time.Time
+	rebalance.Session
 }
+
+// IsSilent reports whether the member's heartbeats have stopped, as those of a killed one have.
+func (m *Member) IsSilent() bool { return m.Silence >= max(Window, m.LongestSilence+2*time.Second) }
 
 // Commit is the course of a group's committed offset in one partition.
 type Commit struct {

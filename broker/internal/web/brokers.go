@@ -6,9 +6,12 @@ import (
 	"strconv"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/observe"
 )
 
 func init() { enter("GET /api/v1/brokers", (*visit).brokers) }
+
+const brokerDown = "down"
 
 type clusterView struct {
 	ClusterID string `json:"clusterId"`
@@ -38,11 +41,12 @@ type diskView struct {
 }
 
 func (v *visit) brokers() (any, error) {
-	view := clusterView{ClusterID: v.image.ClusterID(), Node: v.node.NodeID, Principal: v.session.Principal}
+	survey := v.node.Observer.Survey(v)
+	view := clusterView{ClusterID: v.image.ClusterID(), Node: v.node.NodeID, Principal: v.session.Principal, Gaps: survey.Gaps}
 	byID, seesCluster := map[int32]*brokerView{}, v.seesCluster()
 	ownListener := v.node.Server.Gate(v.server.gateName).Listener.Name
 	for _, broker := range v.image.Brokers() {
-		b := &brokerView{ID: broker.ID, State: stateOf(broker), Rack: broker.Rack, Listeners: []string{}, Disks: []diskView{}}
+		b := &brokerView{ID: broker.ID, State: stateOf(survey, broker), Rack: broker.Rack, Listeners: []string{}, Disks: []diskView{}}
 		for _, e := range broker.Endpoints {
 			if seesCluster || e.Listener == ownListener {
 				b.Listeners = append(b.Listeners, e.Listener+"://"+net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port))))
@@ -56,8 +60,6 @@ func (v *visit) brokers() (any, error) {
 		}
 	}
 	if seesCluster {
-		survey := v.node.Observer.Survey(v)
-		view.Gaps = survey.Gaps
 		for _, disk := range survey.Disks {
 			if b := byID[disk.Broker]; b != nil {
 				b.Disks = append(b.Disks, diskView{disk.Path, disk.TotalBytes, disk.UsableBytes})
@@ -67,10 +69,10 @@ func (v *visit) brokers() (any, error) {
 	return view, nil
 }
 
-func stateOf(broker *metadata.Broker) string {
+func stateOf(survey *observe.Survey, broker *metadata.Broker) string {
 	switch {
-	case broker.Fenced:
-		return "down"
+	case survey.IsDown(broker):
+		return brokerDown
 	case broker.ShuttingDown:
 		return "stopping"
 	}
@@ -82,10 +84,11 @@ func countReplicas(brokers map[int32]*brokerView, topic *metadata.Topic) {
 		for _, id := range p.Replicas {
 			if b := brokers[id]; b != nil {
 				b.Replicas++
-				if p.Leader == id {
+				// The image may not know yet that the broker is down.
+				if p.Leader == id && b.State != brokerDown {
 					b.Leaders++
 				}
-				if !slices.Contains(p.ISR, id) {
+				if !slices.Contains(p.ISR, id) || b.State == brokerDown {
 					b.OutOfSync++
 				}
 			}

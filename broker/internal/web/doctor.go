@@ -2,7 +2,7 @@ package web
 
 import (
 	"net/http"
-	"strings"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -19,16 +19,25 @@ func init() {
 // examine returns the doctor's report on one group or, with no name, on the cluster.
 func (v *visit) examine(survey *observe.Survey, group string) (doctor.Report, error) {
 	if group != "" {
-		if err := v.need(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeGroup, group); err != nil {
+		if _, err := v.group(survey, group); err != nil {
 			return doctor.Report{}, err
 		}
 	}
-	report := doctor.Examine(v, doctor.Case{Survey: survey, Image: v.image, Probe: v.node.Observer.Probe, Excerpt: v.excerpt, Group: group, May: v.may})
-	switch {
-	case group == "" || len(report.Groups) > 0:
-		return report, nil
-	case len(report.Gaps) > 0:
-		return report, errorf(http.StatusServiceUnavailable, "no group %.300q was found, but %s", group, strings.Join(report.Gaps, "; "))
-	}
-	return report, errorf(http.StatusNotFound, "there is no group %.300q", group)
+	return doctor.Examine(v, doctor.Case{Survey: survey, Image: v.image, Probe: v.node.Observer.Probe, Excerpt: v.excerpt, Group: group, May: v.may}), nil
 }
+
+// group returns a group that the visitor may describe. That there is none is said only if its coordinator has answered.
+func (v *visit) group(survey *observe.Survey, id string) (*observe.Group, error) {
+	if err := v.need(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeGroup, id); err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(survey.Groups, func(g observe.Group) bool { return g.ID == id }); i >= 0 {
+		return &survey.Groups[i], nil
+	}
+	if !survey.Covers(v.image, id) {
+		return nil, errorf(http.StatusServiceUnavailable, "nothing is known of group %.300q, since its coordinator is down or has yet to load it", id)
+	}
+	return nil, errNoGroup(id)
+}
+
+func errNoGroup(id string) error { return errorf(http.StatusNotFound, "there is no group %.300q", id) }

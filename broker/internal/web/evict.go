@@ -22,12 +22,20 @@ type evictedMember struct {
 
 // evictMember has a member leave, with the request that it would have sent itself.
 func (v *visit) evictMember() (any, error) {
-	group, member := v.request.PathValue("group"), v.request.PathValue("member")
+	group, member := v.name("group"), v.request.PathValue("member")
 	if err := v.need(kmsg.ACLOperationRead, kmsg.ACLResourceTypeGroup, group); err != nil {
 		return nil, err
 	}
+	found, err := v.group(v.node.Observer.Survey(v), group)
+	noMember := errorf(http.StatusNotFound, "group %.300q has no member %.300q", group, member)
+	if err != nil && statusOf(err) == http.StatusNotFound {
+		return nil, noMember
+	}
+	if err != nil {
+		return nil, err
+	}
+	kind := found.Type
 	var leave func(coordinator int32, group, member string) error
-	kind := groupIn(v.node.Observer.Survey(v), group).Type
 	switch kind {
 	case protocol.ClassicGroup, protocol.ConsumerGroup:
 		leave = v.leaveGroup
@@ -38,9 +46,9 @@ func (v *visit) evictMember() (any, error) {
 	default:
 		return nil, kind.Unsupported()
 	}
-	err := v.atCoordinator(group, func(coordinator int32) error { return leave(coordinator, group, member) })
+	err = v.atCoordinator(group, func(coordinator int32) error { return leave(coordinator, group, member) })
 	if errors.Is(err, kerr.UnknownMemberID) {
-		return nil, errorf(http.StatusNotFound, "group %.300q has no member %.300q", group, member)
+		return nil, noMember
 	}
 	// The coordinator records a LeaveGroup, but cannot tell these heartbeats from the member's own.
 	if err == nil && (kind == protocol.ShareGroup || kind == protocol.StreamsGroup) {

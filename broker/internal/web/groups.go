@@ -6,7 +6,6 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/doctor"
 	"github.com/klamm/klamm/broker/internal/observe"
-	"github.com/klamm/klamm/protocol"
 )
 
 func init() {
@@ -35,6 +34,8 @@ type memberView struct {
 	ClientID   string             `json:"clientId"`
 	Host       string             `json:"host"`
 	Assigned   map[string][]int32 `json:"assigned"`
+	// SilentSeconds is set once its heartbeats have stopped.
+	SilentSeconds float64 `json:"silentSeconds,omitempty"`
 }
 
 type rebalanceView struct {
@@ -48,7 +49,8 @@ type rebalanceView struct {
 
 type lagPoint struct {
 	AgeSeconds float64 `json:"ageSeconds"`
-	Lag        int64   `json:"lag"`
+	// Lag is nil where it is unknown.
+	Lag *int64 `json:"lag"`
 }
 
 // listGroups is the doctor's report without each group's partitions.
@@ -61,18 +63,28 @@ func (v *visit) listGroups() (any, error) {
 }
 
 func (v *visit) describeGroup() (any, error) {
-	survey, id := v.node.Observer.Survey(v), v.request.PathValue("group")
+	survey, id := v.node.Observer.Survey(v), v.name("group")
+	group, err := v.group(survey, id)
+	if err != nil {
+		return nil, err
+	}
+	survey.Groups = []observe.Group{*group} // to the doctor, an empty name means all
 	report, err := v.examine(survey, id)
 	if err != nil {
 		return nil, err
 	}
-	group := groupIn(survey, id)
+	if len(report.Groups) == 0 { // the right to see it has just been taken away
+		return nil, errNoGroup(id)
+	}
 	view := groupView{
 		Group: report.Groups[0], Coordinator: group.Coordinator, Findings: report.Findings, Gaps: report.Gaps,
-		MemberList: []memberView{}, Rebalances: []rebalanceView{}, LagHistory: v.lagHistory(*group, report.Groups[0]),
+		MemberList: []memberView{}, Rebalances: []rebalanceView{}, LagHistory: lagHistory(report.Groups[0]),
 	}
 	for _, m := range group.Members {
-		member := memberView{m.ID, m.InstanceID, m.ClientID, m.Host, map[string][]int32{}}
+		member := memberView{m.ID, m.InstanceID, m.ClientID, m.Host, map[string][]int32{}, 0}
+		if m.IsSilent() {
+			member.SilentSeconds = m.Silence.Round(time.Second).Seconds()
+		}
 		for _, name := range m.Assigned {
 			if v.seesTopic(name.Topic) {
 				member.Assigned[name.Topic] = append(member.Assigned[name.Topic], name.Partition)
@@ -90,28 +102,14 @@ func (v *visit) describeGroup() (any, error) {
 	return view, nil
 }
 
-// lagHistory returns the lag in the topics that the visitor may see, oldest first, as far back as it is known.
-func (v *visit) lagHistory(group observe.Group, examined doctor.Group) []lagPoint {
-	group.Commits = slices.DeleteFunc(slices.Clone(group.Commits), func(c observe.Commit) bool { return !v.seesTopic(c.Topic) })
-	points := []lagPoint{}
-	if len(group.Commits) == 0 {
-		return points
-	}
-	var span time.Duration
-	for _, commit := range group.Commits {
-		span = min(max(span, commit.Offset.Span()), maxChartSpan)
-	}
+// lagHistory returns the lag, oldest first, as far back as it is known.
+func lagHistory(group doctor.Group) []lagPoint {
+	points, span := []lagPoint{}, min(group.HistorySpan(), maxChartSpan)
 	step := max(span/chartPoints, time.Second).Round(time.Second)
 	for age := span.Truncate(step); age >= 0; age -= step {
-		points = append(points, lagPoint{age.Seconds(), examined.LagAt(age)})
+		if lag := group.LagAt(age); lag != nil || len(points) > 0 {
+			points = append(points, lagPoint{age.Seconds(), lag})
+		}
 	}
 	return points
-}
-
-// groupIn returns a surveyed group, or else one with nothing in it.
-func groupIn(survey *observe.Survey, id string) *observe.Group {
-	if i := slices.IndexFunc(survey.Groups, func(g observe.Group) bool { return g.ID == id }); i >= 0 {
-		return &survey.Groups[i]
-	}
-	return &observe.Group{ID: id, Type: protocol.ClassicGroup} // as a first commit would create it
 }

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -15,20 +16,28 @@ const maxLagSeries = 2000
 func (s *scrape) collectLag(report doctor.Report) {
 	type series struct{ group, topic string }
 	records, seconds := map[series]int64{}, map[series]float64{}
-	for i, g := range report.Groups {
-		// While a group moves between two nodes, both may report it.
-		if i > 0 && report.Groups[i-1].Group == g.Group {
-			continue
-		}
+	unknown := map[series]float64{}
+	for _, g := range report.Groups {
 		for _, p := range g.Partitions {
-			key := series{g.Group, p.Topic}
-			records[key], seconds[key] = records[key]+p.Lag, max(seconds[key], p.LagSeconds)
+			if key := (series{g.Group, p.Topic}); p.Lag == nil {
+				unknown[key]++
+			} else {
+				records[key], seconds[key] = records[key]+*p.Lag, max(seconds[key], *p.LagSeconds)
+			}
 		}
+	}
+	for key := range unknown {
+		records[key] = math.MaxInt64 // so that it is not among those left out
 	}
 	worstFirst := slices.SortedFunc(maps.Keys(records), func(a, b series) int {
 		return cmp.Or(cmp.Compare(records[b], records[a]), cmp.Compare(a.group, b.group), cmp.Compare(a.topic, b.topic))
 	})
 	for _, key := range worstFirst[:min(len(worstFirst), maxLagSeries)] {
+		// A sum of the other partitions would look like a lag that has fallen.
+		if unknown[key] > 0 {
+			s.emit("group_lag_unknown_partitions", "Partitions in which a group's lag is unknown, as it is in an offline one.", unknown[key], "group", key.group, "topic", key.topic)
+			continue
+		}
 		s.emit("group_lag_records", "Records that a group has yet to commit.", float64(records[key]), "group", key.group, "topic", key.topic)
 		s.emit("group_lag_seconds", "How long a group's oldest uncommitted record has waited.", seconds[key], "group", key.group, "topic", key.topic)
 	}

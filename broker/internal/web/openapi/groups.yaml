@@ -16,9 +16,16 @@ paths:
     get:
       operationId: describeGroup
       summary: Describe a group
-      parameters: [$ref: '#/components/parameters/group']
+      parameters: [$ref: '#/components/parameters/group', $ref: '#/components/parameters/name']
       responses:
         '200': {description: The group, content: {application/json: {schema: {$ref: '#/components/schemas/GroupDetail'}}}}
+    delete:
+      operationId: deleteGroup
+      summary: Delete a group of any type, with its offsets
+      description: 409 while the group has members.
+      parameters: [$ref: '#/components/parameters/group', $ref: '#/components/parameters/name']
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
 components:
   schemas:
     Report:
@@ -33,15 +40,17 @@ components:
       required: [group, type, state, members, lag, lagSeconds, produceRate, consumeRate, catchUpSeconds, partitions]
       properties: &group
         <<: &lag
-          lag: {type: integer}
-          lagSeconds: {type: number}
-          produceRate: {type: number, description: Records a second}
-          consumeRate: {type: number, description: Records a second}
+          lag: {type: [integer, 'null'], description: 'Null, like the age and the rates, if it is unknown in any partition'}
+          lagSeconds: {type: [number, 'null']}
+          produceRate: {type: [number, 'null'], description: Records a second}
+          consumeRate: {type: [number, 'null'], description: Records a second}
         group: {type: string}
         type: {type: string}
         state: {type: string}
         members: {type: integer}
-        catchUpSeconds: {oneOf: [{type: number}, {const: never}]}
+        catchUpSeconds: {oneOf: [{type: [number, 'null']}, {const: never}], description: Null if it is unknown}
+        knownLag: {type: integer, description: The lag in the partitions where it is known}
+        offline: {type: integer, description: How many of its partitions have no leader that answers}
         partitions: {type: array, items: {$ref: '#/components/schemas/GroupPartition'}}
     GroupPartition:
       type: object
@@ -53,7 +62,8 @@ components:
         member: {type: string, description: The id of its owner; empty for none}
         committed: {type: integer, description: -1 for none}
         fetched: {type: integer, description: The offset that its owner last asked for; -1 for none}
-        end: {type: integer}
+        end: {type: [integer, 'null']}
+        offline: {type: boolean}
     GroupDetail:
       type: object
       required: [group, type, state, members, lag, partitions, coordinator, memberList, rebalances, lagHistory, findings]
@@ -64,8 +74,8 @@ components:
         rebalances: {type: array, items: {$ref: '#/components/schemas/Rebalance'}, description: Newest first}
         lagHistory:
           type: array
-          description: Up to 15 minutes, oldest first
-          items: {type: object, properties: {ageSeconds: {type: number}, lag: {type: integer}}}
+          description: Up to 15 minutes, oldest first; lag is null where it is unknown
+          items: {type: object, properties: {ageSeconds: {type: number}, lag: {type: [integer, 'null']}}}
         findings: {type: array, items: {$ref: '#/components/schemas/Finding'}}
         gaps: {$ref: '#/components/schemas/Gaps'}
     Member:
@@ -77,6 +87,7 @@ components:
         clientId: {type: string}
         host: {type: string}
         assigned: {type: object, additionalProperties: {$ref: '#/components/schemas/Integers'}, description: Partitions by topic}
+        silentSeconds: {type: number, description: Present once its heartbeats have stopped}
     Rebalance:
       type: object
       properties:

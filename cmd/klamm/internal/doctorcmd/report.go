@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,12 +18,14 @@ type report struct {
 		Group, State string
 		Members      int
 		progress
-		// CatchUpSeconds is a number, or "never".
+		// CatchUpSeconds is a number, "never", or nil if that is unknown.
 		CatchUpSeconds any
 		Partitions     []struct {
-			Topic, Member           string
-			Partition               int32
-			Committed, Fetched, End int64
+			Topic, Member      string
+			Partition          int32
+			Committed, Fetched int64
+			End                *int64
+			Offline            bool
 			progress
 		}
 	}
@@ -33,8 +36,20 @@ type report struct {
 }
 
 type progress struct {
-	Lag                                  int64
+	// Lag is nil, and the rest with it, where it is unknown.
+	Lag                                  *int64
 	LagSeconds, ProduceRate, ConsumeRate float64
+}
+
+// cells returns the columns LAG, BEHIND, IN/S and OUT/S.
+func (p progress) cells(offline bool) []any {
+	switch {
+	case offline:
+		return []any{"offline", "", "", ""}
+	case p.Lag == nil:
+		return []any{"unknown", "", "", ""}
+	}
+	return []any{thousands(*p.Lag), span(p.LagSeconds), rate(p.ProduceRate), rate(p.ConsumeRate)}
 }
 
 type finding struct {
@@ -70,16 +85,18 @@ func (r report) print(out io.Writer, s style, detailed bool) error {
 	groups := terminal.NewTable("GROUP", "STATE", ">MEMBERS", ">LAG", ">BEHIND", ">IN/S", ">OUT/S", "CATCHES UP")
 	partitions := terminal.NewTable("TOPIC", ">PARTITION", ">COMMITTED", ">FETCHED", ">END", ">LAG", ">BEHIND", ">IN/S", ">OUT/S", "MEMBER")
 	for _, g := range r.Groups {
-		groups.Add(g.Group, g.State, g.Members, thousands(g.Lag), span(g.LagSeconds), rate(g.ProduceRate), rate(g.ConsumeRate), catchUp(g.CatchUpSeconds))
+		groups.Add(slices.Concat([]any{g.Group, g.State, g.Members}, g.cells(false), []any{catchUp(g.CatchUpSeconds)})...)
 		for _, p := range g.Partitions {
-			partitions.Add(p.Topic, p.Partition, offset(p.Committed), offset(p.Fetched), p.End,
-				thousands(p.Lag), span(p.LagSeconds), rate(p.ProduceRate), rate(p.ConsumeRate), p.Member)
+			partitions.Add(slices.Concat([]any{p.Topic, p.Partition, offset(p.Committed), offset(p.Fetched), terminal.Figure(p.End)}, p.cells(p.Offline), []any{p.Member})...)
 		}
 	}
-	if len(r.Groups) == 0 {
-		page.WriteString("There are no groups.\n")
-	} else {
+	switch {
+	case len(r.Groups) > 0:
 		_ = groups.Print(&page) // a Builder does not fail
+	case len(r.Gaps) > 0:
+		page.WriteString("No group could be seen.\n")
+	default:
+		page.WriteString("There are no groups.\n")
 	}
 	if detailed && len(r.Groups) > 0 && len(r.Groups[0].Partitions) > 0 {
 		page.WriteString("\n")
@@ -189,6 +206,8 @@ func span(seconds float64) string {
 
 func catchUp(value any) string {
 	switch seconds, finite := value.(float64); {
+	case value == nil:
+		return "unknown"
 	case !finite:
 		return "never"
 	case seconds == 0:
