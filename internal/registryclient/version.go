@@ -72,6 +72,9 @@ func (r *Registry) Get(ctx context.Context, v Version) (sr.SubjectSchema, error)
 	if v.Number == 0 {
 		v.Number = Latest
 	}
+	if v.Subject == "." || v.Subject == ".." {
+		v.Subject = ":.:" + v.Subject // no path can hold these, unless they name their context
+	}
 	found, err := r.client.SchemaByVersion(ctx, v.Subject, v.Number)
 	return found, explain(ctx, err)
 }

@@ -202,6 +202,8 @@ func TestRecordsAreProducedThroughSchemas(t *testing.T) {
 	require.Contains(t, s.expect(http.StatusOK, "GET schemas/diff?subject=t-value&from=1&to=1"), `"diff":""`)
 	schemas.register("t-key", `syntax = "proto3"; message A {} message B { string name = 1; int32 n = 2; bool b = 3; }`, `"schemaType":"PROTOBUF"`)
 	require.Contains(t, s.expect(http.StatusOK, "GET schemas/diff?subject=t-key&from=2&to=3"), `\n+  bool b = 3;\n`)
+	schemas.register(":.:..", `"string"`)
+	s.expect(http.StatusOK, "GET schemas/diff?subject=..&from=1&to=1")
 	s.expect(http.StatusNotFound, "GET schemas/diff?subject=t-key&from=2&to=4")
 }
 
