@@ -266,7 +266,7 @@ func TestWholeValuesAreCopiedAndSentAgainUnderTheVisitorsRights(t *testing.T) {
 	c.storePayments(records...)
 	c.allow(kmsg.ACLResourceTypeTopic, "payments", kmsg.ACLOperationDescribe)
 	b := c.open(2, "visitor")
-	b.visit("topics/payments", "may not READ")
+	b.visit("topics/payments", "READ on topic")
 	for _, route := range []string{"export", "export?records=0:0", "partitions/0/records/0", "partitions/0/records/0/key", "partitions/0/records/0/value"} {
 		require.Equal(t, "403", b.evaluate(fmt.Sprintf(`fetch('api/v1/topics/payments/%s').then((r) => String(r.status))`, route)), route)
 	}
