@@ -141,6 +141,20 @@ func TestATailUnderTrafficHasEveryRecordOnceAcrossLeaderMoves(t *testing.T) {
 	require.Equal(t, strconv.Itoa(stored), b.evaluate(`String(new Set(`+listedKeys+`.split(',')).size)`))
 }
 
+func TestATailLeavesALeaderThatHangs(t *testing.T) {
+	b := openConsole(t, 3)
+	b.createTopic("payments", 1)
+	if b.leaderOf("payments", 0) == 1 {
+		b.moveLeader("payments", 0)
+	}
+	hung := b.leaderOf("payments", 0)
+	b.visit("topics/payments/records?live=1", "New records appear at the top")
+	b.hangBroker(hung)
+	b.until(fmt.Sprintf(`await fetch('api/v1/topics/payments').then((r) => r.json()).then((topic) => ![%d, -1].includes(topic.partitions[0].leader))`, hung))
+	b.evaluate(`fetch('api/v1/topics/payments/records', {method: 'POST', body: '{"key":"pay-0","value":"v"}'}).then((r) => r.text())`)
+	b.listsPayments(0, 0)
+}
+
 func TestRecordsArePagedAndSearchedAndTheViewSurvives(t *testing.T) {
 	b := openConsole(t, 3)
 	b.createTopic("payments", 3)

@@ -33,7 +33,9 @@ type tail struct {
 	// withMarkers adds an event for the transactions that end.
 	withMarkers bool
 	followers   sync.WaitGroup
-	stop        context.CancelCauseFunc
+	// leaders has the broker that each partition is followed at.
+	leaders map[int32]int32
+	stop    context.CancelCauseFunc
 	// mu guards from, which moves on with each event, and the response.
 	mu sync.Mutex
 }
@@ -68,7 +70,7 @@ func (v *visit) tail() (any, error) {
 		return nil, err
 	}
 	r.fieldBytes, r.from.since = tailFieldBytes, 0
-	t := &tail{reading: r, withMarkers: markers == "true", stop: cancel}
+	t := &tail{reading: r, withMarkers: markers == "true", leaders: map[int32]int32{}, stop: cancel}
 	byLeader, err := t.byLeader(r.from.at)
 	if err != nil {
 		return nil, err
@@ -92,7 +94,7 @@ func (t *tail) byLeader(from positions) (map[int32]positions, error) {
 			if byLeader[leader] == nil {
 				byLeader[leader] = positions{}
 			}
-			byLeader[leader][partition] = offset
+			byLeader[leader][partition], t.leaders[partition] = offset, leader
 			return nil
 		})
 		if err != nil {
@@ -108,12 +110,18 @@ func (t *tail) start(byLeader map[int32]positions) {
 	}
 }
 
-// watchTopic takes up partitions as they are added, until the tail or the topic ends.
+// watchTopic takes up partitions as they are added, until the tail or the topic ends or a leader moves.
 func (t *tail) watchTopic() error {
 	for known := t.partitionCount; ; {
 		image, changed := t.node.Metadata.Watch()
 		if err := t.gone(image); err != nil {
 			return err
+		}
+		// A leader that hangs does not say that it has been replaced.
+		for partition, leader := range t.leaders {
+			if image.Topic(t.lens.topic).Partitions[partition].Leader != leader {
+				return fmt.Errorf("broker %d no longer leads %s-%d", leader, t.lens.topic, partition)
+			}
 		}
 		added := positions{}
 		for ; t.from.all && int(known) < len(image.Topic(t.lens.topic).Partitions); known++ {

@@ -77,6 +77,7 @@ export function recordBrowser(topic, signal) {
       failed = { failure: /** @type {Failure} */ (failure), retry: () => run(search, arrived) };
     }
     halt();
+    if (failed) trouble.scrollIntoView({ block: 'nearest' });
   }
 
   function halt() {
