@@ -104,6 +104,7 @@ func TestAGroupThatFallsBehindIsExplainedEvictedAndReset(t *testing.T) {
 
 	b.visit("groups/billing", "orders: 0, 1, 2")
 	b.press("Reset offsets")
+	b.fill("to", "The o")
 	b.sees("replays", "The group has 1 member.")
 	b.shoot("form-reset-refused")
 	b.press("Reset")
@@ -124,7 +125,7 @@ func TestAGroupThatFallsBehindIsExplainedEvictedAndReset(t *testing.T) {
 	committed, err := b.admin.FetchOffsets(t.Context(), "billing")
 	require.NoError(t, err)
 	require.NotEqualValues(t, 7, committed["orders"][0].At, "a preview moves nothing")
-	b.keys("\r")
+	b.press("Reset")
 	b.sees("Reset 3 partitions of orders", "replays")
 	b.until(movesToSeven)
 	b.shoot("form-reset-done")

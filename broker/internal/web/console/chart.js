@@ -34,6 +34,7 @@ function gridStep(value) {
 
 /** @param {LagPoint[]} points oldest first */
 export function lagChart(points) {
+  if (!points.length) return empty('The lag is unknown, and this broker has not seen its past.');
   if (points.length < 2) return empty('The chart begins with the group’s first commits.');
   return chartCard('Lag', points.map(({ ageSeconds, lag }) => ({ ageSeconds, value: lag })), (lag) => plural(lag, 'record'));
 }

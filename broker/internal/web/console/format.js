@@ -16,8 +16,9 @@ export function plural(value, noun) {
   return `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 }
 
-/** @param {number} perSecond */
+/** @param {?number} perSecond */
 export function rate(perSecond) {
+  if (perSecond === null) return unknown;
   return `${count(perSecond < 10 ? perSecond : Math.round(perSecond))}/s`;
 }
 
@@ -28,8 +29,9 @@ export function size(bytes) {
   return `${count(bytes / 1024 ** power)} ${['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'][power]}`;
 }
 
-/** @param {number | 'never'} seconds */
+/** @param {number | 'never' | null} seconds */
 export function duration(seconds) {
+  if (seconds === null) return unknown;
   if (seconds === 'never') return seconds;
   if (seconds < 120) return `${Math.round(seconds)} s`;
   if (seconds < 7200) return `${count(seconds / 60)} min`;

@@ -2,7 +2,7 @@
 /** @import {Child} from './dom.js' */
 /** @import {Finding, Topic} from './types.js' */
 import { h } from './dom.js';
-import { duration } from './format.js';
+import { count, duration } from './format.js';
 import { href } from './view.js';
 
 /**
@@ -79,8 +79,17 @@ export function figures(values) {
   return h('dl', { className: 'card figures' }, ...Object.entries(values).map(([label, value]) => h('div', {}, h('dt', {}, label), h('dd', {}, value))));
 }
 
-/** @param {number | 'never'} seconds */
+/**
+ * On a narrow screen the figure has no heading above it, and says what it is.
+ * @param {?number} lag
+ */
+export function lagCell(lag) {
+  return h('span', {}, h('span', { className: 'narrow faint' }, 'lag '), lag === null ? h('span', { className: 'warning' }, 'unknown') : figure(count(lag)));
+}
+
+/** @param {number | 'never' | null} seconds */
 export function catchUp(seconds) {
+  if (seconds === null) return h('span', { className: 'faint' }, 'unknown');
   if (seconds === 'never') return h('span', { className: 'critical' }, seconds);
   return seconds ? `in ${duration(Math.max(seconds, 1))}` : h('span', { className: 'faint' }, 'caught up');
 }

@@ -10,14 +10,15 @@
 /** @typedef {{partition: number, offset: number, timestamp: number, transaction?: 'committed' | 'aborted' | 'open', producerId?: string, key: Bytes, value: Bytes, headers: {key: Bytes, value: Bytes}[], hiddenHeaders?: number}} LogRecord */
 /** @typedef {{records: LogRecord[], topicId: string, scanned: number, remaining: number, hidden: {aborted: number, open: number}, next: string, more: boolean, previous: string, earlier: boolean, seeking?: boolean, expired?: number}} RecordPage */
 /** @typedef {{partition: number, offset: number, producerId: string, transaction: 'committed' | 'aborted'}} Marker */
-/** @typedef {{group: string, type: string, state: string, members: number, lag: number, lagSeconds: number, produceRate: number, consumeRate: number, catchUpSeconds: number | 'never', partitions: Place[]}} Group */
-/** @typedef {{topic: string, partition: number, member: string, committed: number, fetched: number, end: number, lag: number, lagSeconds: number}} Place */
-/** @typedef {{id: string, instanceId: string, clientId: string, host: string, assigned: Record<string, number[]>}} Member */
+/** @typedef {{group: string, type: string, state: string, members: number, lag: ?number, lagSeconds: ?number, produceRate: ?number, consumeRate: ?number, catchUpSeconds: number | 'never' | null, knownLag: number, offline: number, partitions: Place[]}} Group */
+/** @typedef {{topic: string, partition: number, member: string, committed: number, fetched: number, end: ?number, lag: ?number, lagSeconds: ?number, offline: boolean}} Place */
+/** @typedef {{id: string, instanceId: string, clientId: string, host: string, assigned: Record<string, number[]>, silentSeconds?: number}} Member */
 /** @typedef {{ageSeconds: number, generation: number, cause: string, member: string, reason: string}} Rebalance */
-/** @typedef {{ageSeconds: number, lag: number}} LagPoint */
+/** @typedef {{ageSeconds: number, lag: ?number}} LagPoint */
 /** @typedef {{kind: string, severity: 'critical' | 'warning', group: string, topic: string, partition: ?number, evidence: string, advice: string}} Finding */
+/** @typedef {{groups: Group[], findings: Finding[], gaps?: string[]}} Report */
 /** @typedef {Group & {coordinator: number, memberList: Member[], rebalances: Rebalance[], lagHistory: LagPoint[], findings: Finding[]}} GroupDetail */
-/** @typedef {{partition: number, from: ?number, offset: number, end: number}} Move */
+/** @typedef {{topic: string, partition: number, from: ?number, offset: number, start: number, end: number}} Move */
 /** @typedef {{topic: string, members: number, offsets: Move[]}} Reset */
 
 export {};

@@ -1,5 +1,5 @@
 // The doctor's findings for the whole cluster.
-/** @import {Finding, Group} from '../types.js' */
+/** @import {Finding, Report} from '../types.js' */
 import { watch } from '../api.js';
 import { h, patch } from '../dom.js';
 import { count, plural } from '../format.js';
@@ -10,7 +10,7 @@ const maxFindings = 200;
 /** @param {AbortSignal} signal */
 export function doctorPage(signal) {
   const body = h('div');
-  watch('groups', signal, (/** @type {{groups: Group[], findings: Finding[]}} */ { groups, findings }) => {
+  watch('groups', signal, (/** @type {Report} */ { groups, findings, gaps }) => {
     /** @param {Finding['severity']} severity */
     function tally(severity) {
       const found = findings.filter((finding) => finding.severity === severity).length;
@@ -19,9 +19,11 @@ export function doctorPage(signal) {
     patch(body,
       figures({
         Critical: tally('critical'), Warnings: tally('warning'),
-        'Groups examined': count(groups.length), 'Total lag': count(groups.reduce((sum, g) => sum + g.lag, 0)),
+        'Groups examined': count(groups.length), 'Total lag': gaps ? 'unknown' : count(groups.reduce((sum, g) => sum + g.knownLag, 0)),
       }),
-      !findings.length && empty({ title: 'Nothing is wrong', hint: 'A cause shows here once it has lasted 15 seconds.' }, 'well'),
+      !findings.length && (gaps
+        ? empty({ title: 'Part of the cluster cannot be examined', hint: 'There are no findings in the rest.' })
+        : empty({ title: 'Nothing is wrong', hint: 'A cause shows here once it has lasted 15 seconds.' }, 'well')),
       ...findingCards(findings.slice(0, maxFindings)),
       findings.length > maxFindings && empty(`And ${plural(findings.length - maxFindings, 'lesser finding')}; klamm doctor lists them all.`));
   });

@@ -4,8 +4,8 @@
 import { path, watch } from '../api.js';
 import { rateChart } from '../chart.js';
 import { h, patch } from '../dom.js';
-import { count, rate } from '../format.js';
-import { catchUp, figure, groupState, link } from '../parts.js';
+import { rate } from '../format.js';
+import { catchUp, figure, groupState, lagCell, link } from '../parts.js';
 import { table } from '../table.js';
 
 /** @type {Column<Group>[]} */
@@ -13,9 +13,9 @@ const groupColumns = [
   { title: 'Group', value: (g) => g.group, cell: (g) => link('groups', g.group) },
   { title: 'State', value: (g) => g.state, cell: (g) => groupState(g.state) },
   { title: 'Members', numeric: true, value: (g) => g.members },
-  { title: 'Lag here', numeric: true, value: (g) => g.lag ?? -1, cell: (g) => h('span', {}, figure(count(g.lag)), h('span', { className: 'narrow faint' }, ' behind')), vital: true },
-  { title: 'Consumed', numeric: true, value: (g) => g.consumeRate, cell: (g) => figure(rate(g.consumeRate)) },
-  { title: 'Catches up', numeric: true, value: (g) => (g.catchUpSeconds === 'never' ? Infinity : g.catchUpSeconds), cell: (g) => catchUp(g.catchUpSeconds), vital: true },
+  { title: 'Lag here', numeric: true, value: (g) => g.lag ?? Number.MAX_VALUE, cell: (g) => lagCell(g.lag), vital: true },
+  { title: 'Consumed', numeric: true, value: (g) => g.consumeRate ?? -1, cell: (g) => figure(rate(g.consumeRate)) },
+  { title: 'Catches up', numeric: true, value: (g) => (typeof g.catchUpSeconds === 'number' ? g.catchUpSeconds : Number.MAX_VALUE), cell: (g) => catchUp(g.catchUpSeconds), vital: true },
 ];
 
 /**
