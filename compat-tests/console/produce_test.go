@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"testing"
@@ -173,4 +174,22 @@ func (b *tab) sendAgain(topic string, offset int) {
 	b.until(fmt.Sprintf(`[...document.querySelectorAll('#records summary')].some((line) => line.children[1].textContent === '%d' && (line.click(), true))`, offset))
 	b.press("Send again")
 	b.sees(fmt.Sprintf("Send offset %d of %s-0 again", offset, topic))
+}
+
+func TestARecordTooLongToEditIsSentWhole(t *testing.T) {
+	t.Parallel()
+	b := openConsole(t, 1)
+	b.createTopic("blobs", 1)
+	blob := &kgo.Record{Topic: "blobs", Value: bytes.Repeat([]byte{0xff, 0}, 300_000)}
+	for i := range 300 {
+		blob.Headers = append(blob.Headers, kgo.RecordHeader{Key: fmt.Sprint(i), Value: []byte{}})
+	}
+	require.NoError(t, rig.Client(t, b.addrs).ProduceSync(t.Context(), blob).FirstErr())
+	b.sendAgain("blobs", 0)
+	b.sees("too long to edit", "100 more headers")
+	b.evaluate(`document.querySelector('[name=keep]').click(), ''`)
+	b.submitAndSee("Send", "at offset 1")
+	sent := b.storedIn("blobs", 2)[1]
+	require.Equal(t, blob.Value, sent.Value)
+	require.Equal(t, blob.Headers[1:], sent.Headers)
 }

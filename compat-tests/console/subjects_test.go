@@ -65,6 +65,7 @@ func TestSubjectsOfEachLanguageAreCheckedRegisteredAndCompared(t *testing.T) {
 		b.press("New version")
 		b.put("schema", c.broken)
 		b.sees("It breaks the level BACKWARD, against version 1")
+		b.seesNo("errorType")
 		b.counts("dialog [type=submit]:disabled", 1)
 		b.shoot("form-schema-" + c.language)
 		b.put("schema", c.second)

@@ -44,7 +44,7 @@ func TestSettingsTakeUnitsAndWarnBeforeTheyDeleteRecords(t *testing.T) {
 	b.sees("retention.ms must be")
 	b.counts("dialog [type=submit]:disabled", 1)
 	b.fillAndEnter("value", "1d")
-	b.sees("(1 day)", "Records older than 1 day will be deleted: at present 1 of the topic's 2.")
+	b.sees("(1 day)", "Records older than 1 day will be deleted: at present 1 of 2.")
 	b.shoot("form-setting")
 	require.Equal(t, "2592000000", *b.settingOf("orders", "retention.ms").Value)
 	b.submitAndSee("Save", "Saved retention.ms")
@@ -110,13 +110,18 @@ func TestTheFiguresOfATopicWhoseBrokerIsDownAreUnknown(t *testing.T) {
 	_, err := b.admin.CreateTopic(t.Context(), 3, 1, nil, "orders")
 	require.NoError(t, err)
 	require.NoError(t, rig.Client(t, b.addrs).ProduceSync(t.Context(), &kgo.Record{Topic: "orders"}).FirstErr())
-	b.visit("topics/orders/partitions")
+	require.NoError(t, b.admin.CommitAllOffsets(t.Context(), "billing", kadm.Offsets{"orders": {
+		0: {Topic: "orders", Partition: 0}, 1: {Topic: "orders", Partition: 1}, 2: {Topic: "orders", Partition: 2},
+	}}))
+	b.visit("topics/orders/groups", "billing")
 	b.seesFigure("Records", "1")
 	b.killBroker(3)
 	for _, label := range []string{"Records", "Produced", "Size"} {
 		b.seesFigure(label, "–")
 	}
-	b.seesNo("In sync\n")
+	b.seesNo("In sync")
+	b.until(`document.querySelector('tbody tr')?.cells[3].textContent.includes('unknown')`)
+	b.visit("topics/orders/rates", "This is unknown while a broker does not answer")
 	b.visit("topics", "1 offline")
 	b.until(`[...document.querySelectorAll('tbody td')].slice(3, 6).every((cell) => cell.textContent === '–')`)
 	b.shoot("topics-unknown")

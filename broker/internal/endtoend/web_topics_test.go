@@ -26,8 +26,8 @@ func TestSettingsAreExplainedBeforeTheyAreSaved(t *testing.T) {
 	require.NoError(t, s.kafka().ProduceSync(bounded(t), old, &kgo.Record{Topic: "t"}).FirstErr())
 
 	for change, warning := range map[string]string{
-		`"retention.ms":"1d"`:                     `"Records older than 1 day will be deleted: at present 1 of the topic's 2."`,
-		`"retention.ms":null`:                     `"Records older than 7 days will be deleted: at present 0 of the topic's 2."`,
+		`"retention.ms":"1d"`:                     `"Records older than 1 day will be deleted: at present 1 of 2."`,
+		`"retention.ms":null`:                     `"Records older than 7 days will be deleted: at present 0 of 2."`,
 		`"retention.bytes":"1 MiB"`:               `"A partition that holds more than 1.0 MiB will have its oldest records deleted."`,
 		`"cleanup.policy":"compact"`:              `"Compaction will delete all but the latest record of each key, and every record that has no key."`,
 		`"retention.ms":"-1","segment.ms":"1h"`:   "",

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/internal/setting"
 )
+
+const countPatience = 3 * time.Second
 
 // lossWarnings says which records a topic would give up under new settings that it keeps under its old ones.
 func (v *visit) lossWarnings(topic *metadata.Topic, before, after shownSettings) []string {
@@ -56,10 +59,15 @@ func (v *visit) countOlder(topic *metadata.Topic, ageMs int64) string {
 	if ageMs < 0 {
 		return ""
 	}
+	// The change must not wait for a leader that hangs.
+	ctx, cancel := context.WithTimeout(v.Context, countPatience)
+	defer cancel()
+	hurried := *v
+	hurried.Context = ctx
 	var offsets [3][]int64
 	for i, timestamp := range []int64{earliest, max(time.Now().UnixMilli()-ageMs, 0), latest} {
 		var err error
-		if offsets[i], err = v.offsetsAt(topic, timestamp); err != nil {
+		if offsets[i], err = hurried.offsetsAt(topic, timestamp); err != nil {
 			return ""
 		}
 	}
@@ -71,7 +79,7 @@ func (v *visit) countOlder(topic *metadata.Topic, ageMs int64) string {
 		}
 		older, all = older+max(kept-start, 0), all+end-start
 	}
-	return fmt.Sprintf(": at present %s of the topic's %s", humanize.Comma(older), humanize.Comma(all))
+	return fmt.Sprintf(": at present %s of %s", humanize.Comma(older), humanize.Comma(all))
 }
 
 func (s shownSettings) text(name string) string {

@@ -6,6 +6,9 @@ import { h } from '../dom.js';
 import { plural } from '../format.js';
 import { button } from '../parts.js';
 
+// More than this would stall the page.
+const maxEditedCharacters = 1_000_000;
+const maxShownHeaders = 200;
 const shownHeaderCharacters = 80;
 
 /** @type {Record<string, Record<string, string>>} */
@@ -22,8 +25,9 @@ const absences = {
 function editable(bytes, part) {
   if (!bytes) return { form: part === 'key' ? 'text' : 'none', text: '' };
   if (!bytes.size && part === 'key') return { form: 'empty', text: '' };
-  const { format, text, truncated } = bytes.decoded ?? bytes;
-  return { form: bytes.decoded ? 'original' : format === 'hex' ? 'hex' : 'text', text, truncated };
+  const { format, text } = bytes.decoded ?? bytes;
+  const truncated = text.length > maxEditedCharacters;
+  return { form: bytes.decoded ? 'original' : format === 'hex' ? 'hex' : 'text', text: truncated ? text.slice(0, 1000) : text, truncated };
 }
 
 /**
@@ -93,8 +97,8 @@ function withLineEndsOf(original, edited) {
 
 /** @param {LogRecord} [original] */
 export function headersEditor(original) {
-  const stored = original?.headers ?? [];
-  const hidden = original?.hiddenHeaders ?? 0;
+  const stored = original?.headers.slice(0, maxShownHeaders) ?? [];
+  const hidden = (original?.headers.length ?? 0) - stored.length;
   const kept = stored.map(() => h('input', { type: 'checkbox', name: 'keep', checked: true }));
   const added = h('textarea', { name: 'headers', rows: 2, placeholder: 'name=value' });
   /** @param {Bytes} bytes */

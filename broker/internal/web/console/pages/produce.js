@@ -15,7 +15,9 @@ const originHeaders = ['__dlq.errors.topic', '__connect.errors.topic', '__stream
  */
 export async function produceTo(topic, { record, done } = {}) {
   try {
-    openForm(topic, record && await call(path('topics', topic, 'partitions', record.partition, 'records', record.offset)), done);
+    const original = record && await call(path('topics', topic, 'partitions', record.partition, 'records', record.offset));
+    // A second click may have come while the record was being fetched.
+    if (!document.querySelector('dialog[open]')) openForm(topic, original, done);
   } catch (error) {
     announce(messageOf(error));
   }

@@ -62,9 +62,10 @@ export function addVersion(base) {
     if (verdict.is_compatible) {
       return [h('p', { className: 'problem good' }, level === 'NONE' ? 'It is valid. Under the level NONE it is compared with no other version.' : `It is valid, and meets the level ${level}.`)];
     }
-    // The messages in braces are for tools.
+    // What is in braces is for tools.
     const against = verdict.messages.join('\n').match(/^\{oldSchemaVersion: (\d+)\}$/m)?.[1];
-    const reasons = verdict.messages.filter((message) => !message.startsWith('{'));
+    const reasons = verdict.messages.filter((message) => !message.startsWith('{'))
+      .map((reason) => reason.replace(/\{errorType:.*?, description:['"](.*?)['"](, additionalInfo:.*)?\}$/s, '$1'));
     throw new Error([...(against ? [`It breaks the level ${level}, against version ${against}:`] : []), ...reasons].join('\n'));
   }
 

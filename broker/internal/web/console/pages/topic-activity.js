@@ -34,10 +34,17 @@ export function groupsTab(topic, signal) {
  */
 export function ratesTab(topic, signal) {
   const region = h('div');
-  watch(path('topics', topic, 'rates'), signal, (/** @type {{rates: {ageSeconds: number, produceRate: ?number, consumeRate: ?number}[]}} */ { rates }) => {
-    patch(region,
-      h('h2', {}, 'Records produced a second'), rateChart('Producing', rates.map(({ ageSeconds, produceRate }) => ({ ageSeconds, value: produceRate }))),
-      h('h2', {}, 'Records consumed a second, by its groups’ commits'), rateChart('Consuming', rates.map(({ ageSeconds, consumeRate }) => ({ ageSeconds, value: consumeRate }))));
+  /** @type {{ageSeconds: number, produceRate: ?number, consumeRate: ?number}[]} */
+  let rates = [];
+  /** @param {'produceRate' | 'consumeRate'} which */
+  const points = (which) => rates.map((point) => ({ ageSeconds: point.ageSeconds, value: point[which] }));
+  const draw = () => patch(region,
+    h('h2', {}, 'Records produced a second'), rateChart('Producing', points('produceRate')),
+    h('h2', {}, 'Records consumed a second, by its groups’ commits'), rateChart('Consuming', points('consumeRate')));
+  watch(path('topics', topic, 'rates'), signal, (answer) => {
+    ({ rates } = answer);
+    draw();
   }, () => patch(region));
+  addEventListener('resize', draw, { signal });
   return region;
 }

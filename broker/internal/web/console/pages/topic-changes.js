@@ -56,6 +56,8 @@ export async function emptyTopic(name, done) {
   } catch (error) {
     return announce(messageOf(error));
   }
+  // A second click may have come while the plan was being made.
+  if (document.querySelector('dialog[open]')) return;
   const records = plural(plan.partitions.reduce((sum, span) => sum + span.end - span.start, 0), 'record');
   const list = table(spanColumns, { name: null, none: '' });
   list.show(plan.partitions);

@@ -62,7 +62,7 @@ export function topicPage(name, tab, signal) {
     patch(about, `${topic.internal ? 'An internal topic' : 'A topic'} with the id ${topic.id}`);
     patch(summary, figures({
       Partitions: count(topic.partitionCount), Replicas: topic.replicas, Records: count(topic.records),
-      Produced: topic.produceRate === null ? count(null) : rate(topic.produceRate), Size: size(topic.sizeBytes),
+      Produced: rate(topic.produceRate), Size: size(topic.sizeBytes),
     }));
     partitions.show(topic.partitions);
   }, (failure) => {

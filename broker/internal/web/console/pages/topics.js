@@ -4,7 +4,7 @@
 import { call, path, watch } from '../api.js';
 import { field, openDialog, optionalNumber, pairs, sideBySide } from '../dialog.js';
 import { h, patch } from '../dom.js';
-import { count, plural, rate, size } from '../format.js';
+import { plural, rate, size } from '../format.js';
 import { badge, button, figure, heading, link, topicHealth } from '../parts.js';
 import { showPreview } from '../preview.js';
 import { compare, table } from '../table.js';
@@ -16,7 +16,7 @@ const columns = [
   { title: 'Partitions', numeric: true, value: (t) => t.partitionCount },
   { title: 'Replicas', numeric: true, value: (t) => t.replicas },
   { title: 'Records', numeric: true, value: (t) => t.records ?? -1 },
-  { title: 'Produced', numeric: true, value: (t) => t.produceRate ?? -1, cell: (t) => figure(t.produceRate === null ? count(null) : rate(t.produceRate)) },
+  { title: 'Produced', numeric: true, value: (t) => t.produceRate ?? -1, cell: (t) => figure(rate(t.produceRate)) },
   { title: 'Size', numeric: true, value: (t) => t.sizeBytes ?? -1, cell: (t) => figure(size(t.sizeBytes)) },
   { title: 'Health', numeric: true, value: (t) => 2 * (t.offline + (t.unanswered ?? 0)) + t.underReplicated, cell: topicHealth, vital: true },
 ];
