@@ -113,7 +113,7 @@ func (r *reading) place(q *query, unplaced int64) error {
 			offset, err = r.offsetAt(r.lens.topic, partition, timestamp)
 		}
 		if err != nil {
-			return cmp.Or(r.gone(r.node.Metadata.Image()), err)
+			return cmp.Or(r.gone(r.node.Metadata.Committed()), err)
 		}
 		if resumes {
 			r.expired += max(start-offset, 0)

@@ -78,7 +78,7 @@ func (r *reading) fetch(leader int32, from positions, options fetchOptions) ([]f
 		err = protocol.Errorf(kerr.UnknownTopicOrPartition, "broker %d does not know topic %s", leader, r.lens.topic)
 	}
 	if err != nil {
-		return nil, cmp.Or(r.gone(r.node.Metadata.Image()), err)
+		return nil, cmp.Or(r.gone(r.node.Metadata.Committed()), err)
 	}
 	return all, nil
 }
