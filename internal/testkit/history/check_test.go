@@ -50,6 +50,12 @@ func (h *History) tombstone(send int, age time.Duration) {
 	h.Topics["t"], h.Sends[send].Tombstone = Topic{Compacted: true, DeleteRetention: age}, true
 }
 
+// jumpInCompacted reads past a record that the final log still has.
+func (h *History) jumpInCompacted() *Poll {
+	h.Topics["t"] = Topic{Compacted: true}
+	return h.poll(Subscribed, 0, 5)
+}
+
 // commits makes one commit after another, of offsets 1, 2 and so on, and then reads.
 func (h *History) commits(read int64, outcomes ...Outcome) {
 	for i, outcome := range outcomes {
@@ -132,6 +138,12 @@ func TestCheckFinds(t *testing.T) {
 			h.poll(Subscribed, 0).Transaction = 2
 		}},
 		{"int-poll-skip", "a poll jumps", func(h *History) { h.poll(Subscribed, 0, 5) }},
+		{"int-poll-skip", "compaction took a key's only record", func(h *History) { h.jumpInCompacted(); h.Sends[1].Key = "other" }},
+		{"int-poll-skip", "compaction came before the overwrite", func(h *History) { h.jumpInCompacted(); h.Sends[2].Start = 30 }},
+		{"int-poll-skip", "compaction came before the overwrite's commit", func(h *History) {
+			h.jumpInCompacted().ReadUncommitted = true
+			h.transact(OK, 2).Decided = 30
+		}},
 		{"int-nonmonotonic-poll", "a poll goes back", func(h *History) { h.poll(Subscribed, 2, 0) }},
 		{"poll-skip", "an assigned reader jumps", func(h *History) { h.poll(Assigned, 0); h.poll(Assigned, 5) }},
 		{"poll-skip", "an assigned reader misses the start", func(h *History) { h.poll(Assigned, 2) }},
@@ -185,9 +197,10 @@ func TestCheckTolerates(t *testing.T) {
 			h.transact(OK, 1)
 			h.poll(Subscribed, 2).Transaction = 1
 		},
-		"a subscriber that jumps and goes back": func(h *History) { h.poll(Subscribed, 0); h.poll(Subscribed, 5); h.poll(Subscribed, 2) },
-		"a share group's order and redelivery":  func(h *History) { h.Accepts = []Accept{{"g", []int64{100}, 15}}; h.poll(Shared, 5, 0, 0) },
-		"compaction":                            func(h *History) { h.Topics["t"] = Topic{Compacted: true}; h.poll(Assigned, 0, 5); h.keep(5) },
+		"a subscriber that jumps and goes back":   func(h *History) { h.poll(Subscribed, 0); h.poll(Subscribed, 5); h.poll(Subscribed, 2) },
+		"a share group's order and redelivery":    func(h *History) { h.Accepts = []Accept{{"g", []int64{100}, 15}}; h.poll(Shared, 5, 0, 0) },
+		"compaction":                              func(h *History) { h.Topics["t"] = Topic{Compacted: true}; h.poll(Assigned, 0, 5); h.keep(5) },
+		"compaction on the replica that was read": func(h *History) { h.jumpInCompacted() },
 		"retention": func(h *History) {
 			h.Topics["t"], h.Logs[0].StartOffset = Topic{Retention: time.Second}, 2
 			h.keep(2, 5)

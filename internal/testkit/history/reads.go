@@ -4,10 +4,12 @@ import (
 	"maps"
 	"slices"
 	"sort"
+	"time"
 )
 
 // checkPollOrder holds that readers neither go back nor jump over a record.
-// Neither retention nor compaction excuses a jump over one that is there in the end.
+// Retention does not excuse a jump over one that is there in the end. Compaction does
+// only if it had been overwritten, since each replica compacts when it will.
 func (c *checker) checkPollOrder() {
 	type cursor struct {
 		reader    string
@@ -37,20 +39,33 @@ func (c *checker) checkPollOrder() {
 			}
 			if record.Offset <= before.offset {
 				c.found(prefix+"nonmonotonic-poll", "%s went from offset %d back to %s at %v", poll.Reader, before.offset, record, poll.End)
-			} else if next, ok := c.recordAfter(record.Partition, before.offset); ok && next.Offset < record.Offset {
+			} else if next, ok := c.skipped(before.offset, record, poll.End); ok {
 				c.found(prefix+"poll-skip", "%s went from offset %d to %d at %v, over %s", poll.Reader, before.offset, record.Offset, poll.End, next)
 			}
 		}
 	}
 }
 
-func (c *checker) recordAfter(partition Partition, offset int64) (Record, bool) {
-	if log := c.logs[partition]; log != nil {
-		if at := sort.Search(len(log.Records), func(i int) bool { return log.Records[i].Offset > offset }); at < len(log.Records) {
-			return log.Records[at], true
+// skipped returns a record that a reader should have got between an offset and the next that it read.
+func (c *checker) skipped(offset int64, next Record, readAt time.Duration) (Record, bool) {
+	log := c.logs[next.Partition]
+	if log == nil {
+		return Record{}, false
+	}
+	rest := log.Records[sort.Search(len(log.Records), func(i int) bool { return log.Records[i].Offset > offset }):]
+	for ; len(rest) > 0 && rest[0].Offset < next.Offset; rest = rest[1:] {
+		overwrites := func(later Record) bool { return c.overwrites(later, rest[0], readAt) }
+		if !c.Topics[next.Partition.Topic].Compacted || !slices.ContainsFunc(rest[1:], overwrites) {
+			return rest[0], true
 		}
 	}
 	return Record{}, false
+}
+
+// overwrites reports whether a record has an earlier one's key, and may have been committed by some time.
+func (c *checker) overwrites(later, earlier Record, by time.Duration) bool {
+	send, old := c.sends[later.Value], c.sends[earlier.Value]
+	return send != nil && old != nil && send.Key == old.Key && max(send.Start, c.transactions[send.Transaction].Decided) <= by
 }
 
 // checkIsolation holds that nobody reads a write that failed, and that
