@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
+	"github.com/klamm/klamm/internal/testkit/nemesis"
 )
 
 const (
@@ -38,10 +39,10 @@ const readClockSkew = `var clockSkew = func() []byte {
 
 `
 
-// binary returns the broker for a plan. For clock jumps it is built with a package time
+// binaryFor returns the broker for a plan. For clock jumps it is built with a package time
 // whose wall clock the test can set, while the monotonic one runs on, as when NTP steps it.
-func (p plan) binary(t *testing.T) string {
-	if !slices.ContainsFunc(p.faults, func(f fault) bool { return f.name == jumpClock }) {
+func binaryFor(t *testing.T, plan nemesis.Plan) string {
+	if !slices.ContainsFunc(plan.Faults, func(f nemesis.Fault) bool { return f.Name == jumpClock }) {
 		return rig.Binary(t)
 	}
 	root, err := exec.Command("go", "env", "GOROOT").Output()
@@ -65,22 +66,22 @@ func (n *node) setClock(skew time.Duration) {
 	require.NoError(n.t, err)
 }
 
-// jumpClock sets one broker's wall clock forwards or backwards, twice, and back at the healing.
+// jump sets one broker's wall clock forwards or backwards, twice, and back at the healing.
 // The broker may have another fault meanwhile, and start again with the wrong time.
-func (n *nemesis) jumpClock() (string, func()) {
-	victim := n.cluster[n.luck.IntN(len(n.cluster))]
-	if n.luck.IntN(3) == 0 {
-		victim = n.controller()
+func jump(n *nemesis.Nemesis) (string, func()) {
+	victim := n.Cluster[n.Luck.IntN(len(n.Cluster))]
+	if n.Luck.IntN(3) == 0 {
+		victim = n.Controller()
 	}
 	var skews []time.Duration
 	for range 2 {
-		skew := maxClockSkew - time.Duration(n.luck.IntN(int(maxClockSkew.Seconds())*3/4))*time.Second
-		if n.luck.IntN(2) == 0 {
+		skew := maxClockSkew - time.Duration(n.Luck.IntN(int(maxClockSkew.Seconds())*3/4))*time.Second
+		if n.Luck.IntN(2) == 0 {
 			skew = -skew
 		}
-		victim.setClock(skew)
+		victim.(*node).setClock(skew)
 		skews = append(skews, skew)
-		n.wait(2 * time.Second)
+		n.Wait(2 * time.Second)
 	}
-	return fmt.Sprint(victim, " by ", skews), func() { victim.setClock(0) }
+	return fmt.Sprint(victim, " by ", skews), func() { victim.(*node).setClock(0) }
 }

@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/testkit/nemesis"
 )
 
-type cluster []*node
-
-// node is a broker and controller, with its own network and disk.
+// node is a [nemesis.Broker] in a process, with its own network and disk.
 type node struct {
 	t       *testing.T
 	id      int32
@@ -39,105 +39,50 @@ type node struct {
 	crashes []error
 }
 
-// impatient has the cluster react to a fault within the seconds that it lasts.
-var impatient = map[string]string{
-	"broker.session.timeout.ms":               "2000",
-	"broker.heartbeat.interval.ms":            "400",
-	"initial.broker.registration.timeout.ms":  "600000", // an episode may keep it waiting
-	"replica.lag.time.max.ms":                 "2000",
-	"klamm.disk.timeout.ms":                   "2000",
-	"replica.socket.timeout.ms":               "3000",
-	"replica.fetch.backoff.ms":                "200",
-	"leader.imbalance.check.interval.seconds": "5",
-
-	"klamm.log.check.interval.ms":      "3000",
-	"klamm.log.check.bytes.per.second": "67108864",
-
-	"log.cleaner.min.cleanable.ratio":                        "0.1",
-	"share.coordinator.state.topic.prune.interval.ms":        "5000",
-	"share.coordinator.snapshot.update.records.per.snapshot": "50",
-}
-
-func newCluster(t *testing.T, dir string, size int, diskBytes uint64, shared map[string]string) (nodes cluster) {
+func newCluster(t *testing.T, dir string, plan nemesis.Plan) (cluster nemesis.Cluster) {
 	prepareHub(t)
-	var voters []string
+	size, _ := plan.Layout()
 	for id := range int32(size) {
-		n := &node{t: t, id: id + 1, disk: newDisk(t, diskBytes), files: filepath.Join(dir, fmt.Sprint("broker-", id+1))}
+		n := &node{t: t, id: id + 1, disk: newDisk(t, diskBytes(plan.Duration)), files: filepath.Join(dir, fmt.Sprint("broker-", id+1))}
 		n.plugIn()
 		n.setClock(0)
 		require.NoError(t, n.machine.do(n.disk.watch))
-		nodes, voters = append(nodes, n), append(voters, fmt.Sprintf("%d@%s:%d", n.id, n.host(), controllerPort))
+		cluster = append(cluster, n)
 	}
-	for _, n := range nodes {
-		settings := map[string]string{
-			"node.id": fmt.Sprint(n.id), "log.dirs": n.disk.dir, "process.roles": "broker,controller",
-			"listeners":                 fmt.Sprintf("PLAINTEXT://%[1]s:%[2]d,CONTROLLER://%[1]s:%[3]d", n.host(), clientPort, controllerPort),
-			"controller.listener.names": "CONTROLLER", "controller.quorum.voters": strings.Join(voters, ","),
-		}
-		maps.Copy(settings, impatient)
-		maps.Copy(settings, shared)
+	for _, n := range cluster {
+		settings := plan.Settings(n, cluster)
 		var text []byte
 		for _, key := range slices.Sorted(maps.Keys(settings)) {
 			text = fmt.Appendf(text, "%s=%s\n", key, settings[key])
 		}
-		require.NoError(t, os.WriteFile(n.files+".properties", text, 0o644))
+		require.NoError(t, os.WriteFile(n.(*node).files+".properties", text, 0o644))
 	}
-	return nodes
+	return cluster
 }
 
-func (c cluster) start() {
-	for _, node := range c {
-		node.start()
-	}
-}
-
-func (c cluster) addrs() (addrs []string) {
-	for _, node := range c {
-		addrs = append(addrs, fmt.Sprint(node.host(), ":", clientPort))
-	}
-	return addrs
-}
-
-func (c cluster) registries() (urls []string) {
-	for _, node := range c {
-		urls = append(urls, "http://"+node.httpAddr()+"/registry")
-	}
-	return urls
-}
-
-func (c cluster) without(nodes ...*node) cluster {
-	return slices.DeleteFunc(slices.Clone(c), func(n *node) bool { return slices.Contains(nodes, n) })
-}
-
-func (c cluster) crashes() (err error) {
-	for _, node := range c {
-		node.noticeCrash()
-		err = errors.Join(err, errors.Join(node.crashes...))
-	}
-	return err
-}
-
-func (c cluster) journalReuses() (count int) {
-	for _, node := range c {
-		node.disk.mu.Lock()
-		count += node.disk.journalReuses
-		node.disk.mu.Unlock()
+func journalReuses(cluster nemesis.Cluster) (count int) {
+	for _, broker := range cluster {
+		disk := broker.(*node).disk
+		disk.mu.Lock()
+		count += disk.journalReuses
+		disk.mu.Unlock()
 	}
 	return count
 }
 
 func (n *node) String() string { return fmt.Sprint(n.id) }
 
-func (n *node) httpAddr() string { return fmt.Sprint(n.host(), ":", httpPort) }
+func (n *node) ID() int32          { return n.id }
+func (n *node) LogFile() string    { return n.files + ".log" }
+func (n *node) Disk() nemesis.Disk { return n.disk }
 
-// start does not wait for the broker to serve, which it may be unable to.
-func (n *node) start() {
-	log, err := os.OpenFile(n.files+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+func (n *node) Start() {
+	log, err := os.OpenFile(n.LogFile(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	require.NoError(n.t, err)
 	defer log.Close()
 	n.logStart, err = log.Seek(0, io.SeekEnd)
 	require.NoError(n.t, err)
-	cmd := exec.Command(os.Getenv(hubVariable), "serve", n.files+".properties", "--http", n.httpAddr())
+	cmd := exec.Command(os.Getenv(hubVariable), "serve", n.files+".properties", "--http", fmt.Sprint(n.Host(), ":", nemesis.HTTPPort))
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.Env = append(os.Environ(), clockVariable+"="+n.clockFile())
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
@@ -149,9 +94,8 @@ func (n *node) start() {
 	}()
 }
 
-// serving reports whether the process has finished starting.
-func (n *node) serving() bool {
-	log, err := os.ReadFile(n.files + ".log")
+func (n *node) Serving() bool {
+	log, err := os.ReadFile(n.LogFile())
 	require.NoError(n.t, err)
 	return strings.Contains(string(log[n.logStart:]), "bootstrap.servers=")
 }
@@ -168,30 +112,31 @@ func (n *node) noticeCrash() {
 	}
 }
 
-func (n *node) kill() {
-	if n.process != nil {
-		n.noticeCrash()
-		n.ended = true
-		n.signal(syscall.SIGKILL)
+func (n *node) Crashes() error {
+	n.noticeCrash()
+	return errors.Join(n.crashes...)
+}
+
+func (n *node) Kill() (await func()) {
+	if n.process == nil {
+		return func() {}
+	}
+	n.noticeCrash()
+	n.ended = true
+	n.signal(syscall.SIGKILL)
+	return func() {
 		<-n.exited
 		n.disk.afterKill()
 	}
 }
 
-// kill ends the processes at once, so that none outlives another for long enough to notice.
-func (c cluster) kill() {
-	for _, node := range c {
-		node.noticeCrash()
-		node.ended = true
-		node.signal(syscall.SIGKILL)
-	}
-	for _, node := range c {
-		node.kill()
-	}
+func (n *node) Pause() (resume func()) {
+	n.signal(syscall.SIGSTOP)
+	return func() { n.signal(syscall.SIGCONT) }
 }
 
-// terminate sends SIGTERM. The broker must then exit by itself, and with success.
-func (n *node) terminate() (await func()) {
+// Terminate sends SIGTERM. The broker must then exit by itself, and with success.
+func (n *node) Terminate() (await func()) {
 	n.noticeCrash()
 	n.ended = true
 	n.signal(syscall.SIGTERM)
@@ -201,7 +146,7 @@ func (n *node) terminate() (await func()) {
 			if n.err != nil {
 				n.crashes = append(n.crashes, fmt.Errorf("broker %d did not stop cleanly: %w", n.id, n.err))
 			}
-		case <-time.After(patience):
+		case <-time.After(nemesis.Patience):
 			n.crashes = append(n.crashes, fmt.Errorf("broker %d ignores SIGTERM; its log ends with its goroutines", n.id))
 			n.signal(syscall.SIGQUIT)
 			<-n.exited

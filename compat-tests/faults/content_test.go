@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/klamm/klamm/internal/testkit/nemesis"
 )
 
 const (
@@ -77,7 +79,7 @@ func (c *content) writeBack(cached []byte, modified time.Time, luck *rand.Rand) 
 		}
 	}
 	if luck.IntN(2) == 0 {
-		dirty = shuffled(luck, dirty)
+		dirty = nemesis.Shuffled(luck, dirty)
 	}
 	for _, sector := range dirty[:luck.IntN(len(dirty)+1)] {
 		copy(c.data[sector.from:sector.to], cached[sector.from:])

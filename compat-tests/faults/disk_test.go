@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -20,6 +21,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/klamm/klamm/internal/testkit/nemesis"
+	"github.com/klamm/klamm/internal/vfs"
 )
 
 // diskBytes is a few times what a run stores. A journal file takes a share of the free
@@ -68,13 +72,13 @@ func newDisk(t *testing.T, size uint64) *disk {
 		}
 		assert.NoError(t, unix.Unmount(d.dir, unix.MNT_DETACH))
 	})
-	d.wipe()
+	d.Wipe()
 	return d
 }
 
-// stall has every sync hang until the broker is killed, while its writes go on.
-// The channel is closed once one hangs.
-func (d *disk) stall() <-chan struct{} {
+func (d *disk) Files() (vfs.FS, string) { return vfs.OS, d.dir }
+
+func (d *disk) StallSyncs() <-chan struct{} {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	hanging := make(chan struct{})
@@ -248,9 +252,7 @@ func (d *disk) requireEveryWriteSeen() {
 	})
 }
 
-// cutPower leaves only what is on the disk: what was synced and, with luck, some
-// of the rest. No process may be using it.
-func (d *disk) cutPower(luck *rand.Rand) {
+func (d *disk) CutPower(luck *rand.Rand) {
 	if d.requireEveryWriteSeen(); luck != nil {
 		d.writeBack(luck)
 	}
@@ -277,7 +279,7 @@ func (d *disk) cutPower(luck *rand.Rand) {
 	d.walk(func(path string, _ fs.FileInfo) error { return d.persist(path) })
 }
 
-func (d *disk) wipe() {
+func (d *disk) Wipe() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.empty()
@@ -292,16 +294,39 @@ func (d *disk) empty() {
 	d.files, d.directories = map[uint64]*content{}, map[uint64]map[string]entry{}
 }
 
-func (d *disk) usedBytes() uint64 {
+func (d *disk) UsedBytes() int64 {
 	var volume unix.Statfs_t
 	require.NoError(d.t, unix.Statfs(d.dir, &volume))
-	return (volume.Blocks - volume.Bfree) * uint64(volume.Bsize)
+	return int64(volume.Blocks-volume.Bfree) * volume.Bsize
 }
 
-// fill shrinks the disk to what it holds.
-func (d *disk) fill() (free func()) {
+// Fill shrinks the disk to what it holds.
+func (d *disk) Fill() (free func()) {
 	resize := func(size uint64) error { return unix.Mount("", d.dir, "", unix.MS_REMOUNT, fmt.Sprint("size=", size)) }
 	// A size of 0 is no limit, and one that the broker has just outgrown is refused.
-	require.Eventually(d.t, func() bool { return resize(max(d.usedBytes(), 1)) == nil }, patience, time.Millisecond)
+	require.Eventually(d.t, func() bool { return resize(uint64(max(d.UsedBytes(), 1))) == nil }, nemesis.Patience, time.Millisecond)
 	return func() { require.NoError(d.t, resize(d.size)) }
+}
+
+func (d *disk) Change(path string, keepTime bool, edit nemesis.Edit) (how string, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	// The broker may rename the file meanwhile.
+	path = fmt.Sprint("/proc/self/fd/", file.Fd())
+	info, statErr := file.Stat()
+	data, err := os.ReadFile(path)
+	if err = errors.Join(statErr, err); err != nil || len(data) == 0 {
+		return "is empty", err
+	}
+	if how, err = edit(file, data); err == nil && keepTime {
+		err = os.Chtimes(path, time.Time{}, info.ModTime())
+	}
+	durable := d.file(inodeOf(info))
+	durable.written = append(durable.written, span{0, math.MaxInt64})
+	return how, errors.Join(err, d.persist(path))
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
 	"github.com/klamm/klamm/internal/testkit/history"
+	"github.com/klamm/klamm/internal/testkit/nemesis"
 )
 
 // TestMain takes arguments to ask for that one run, without the planted bugs.
@@ -27,26 +26,27 @@ func TestMain(m *testing.M) {
 }
 
 func TestNothingAcknowledgedIsLost(t *testing.T) {
-	plan, err := parsePlan(flag.Args())
+	faults := nemesis.Faults(nemesis.Fault{Name: hangDisk, Make: freeze}, nemesis.Fault{Name: jumpClock, Make: jump})
+	plan, err := nemesis.Plan{Duration: 45 * time.Second, Seed: 1, Faults: faults}.Parse(flag.Args())
 	require.NoError(t, err, "usage: compat-tests/run faults [DURATION] [SEED]")
 	if !inHub() {
-		rerunInHub(t, plan.binary(t))
+		rerunInHub(t, binaryFor(t, plan))
 		return
 	}
 	if os.Getenv(withoutRoot) != "" {
 		fmt.Println("leaving out " + hangDisk + ", which needs root")
-		plan.faults = slices.DeleteFunc(slices.Clone(plan.faults), func(f fault) bool { return f.name == hangDisk })
-		require.NotEmpty(t, plan.faults)
+		plan.Faults = slices.DeleteFunc(slices.Clone(plan.Faults), func(f nemesis.Fault) bool { return f.Name == hangDisk })
+		require.NotEmpty(t, plan.Faults)
 	}
-	requireSound(t, plan)
+	requireSound(t, plan, plan.Command("faults"))
 }
 
-func requireSound(t *testing.T, p plan) {
-	result := execute(t, p)
-	anomalies := history.Check(result.history)
-	fmt.Printf("%s; %d anomalies\n", result.summary, len(anomalies))
+func requireSound(t *testing.T, plan nemesis.Plan, replay string) {
+	result := execute(t, plan, replay)
+	anomalies := history.Check(result.History)
+	fmt.Printf("%s; %d anomalies\n", result.Summary, len(anomalies))
 	assert.Empty(t, history.Report(anomalies))
-	require.NoError(t, result.err)
+	require.NoError(t, result.Err)
 }
 
 // With one replica, as on a lone broker, each write rests on its leader's disk alone.
@@ -55,35 +55,6 @@ func TestOneReplicaSurvivesPowerCuts(t *testing.T) {
 		rerunInHub(t, rig.Binary(t))
 		return
 	}
-	cuts := []fault{{"cut", (*nemesis).cut}, {"cut-all", (*nemesis).cutAll}}
-	requireSound(t, plan{duration: 30 * time.Second, seed: 1, faults: cuts, unreplicated: true, replay: "compat-tests/run faults -run " + t.Name()})
-}
-
-func parsePlan(args []string) (p plan, err error) {
-	p = plan{duration: 45 * time.Second, seed: 1, faults: everyFault}
-	if len(args) > 2 {
-		return p, fmt.Errorf("%q is one argument too many", args[2])
-	}
-	if len(args) > 0 {
-		if p.duration, err = time.ParseDuration(args[0]); err != nil || p.duration <= 0 {
-			return p, fmt.Errorf("%q is not a duration such as 6m", args[0])
-		}
-	}
-	if len(args) > 1 {
-		if p.seed, err = strconv.ParseUint(args[1], 10, 64); err != nil {
-			return p, fmt.Errorf("the seed %q is not a whole number", args[1])
-		}
-	}
-	p.replay = fmt.Sprintf("compat-tests/run faults %v %d", p.duration, p.seed)
-	if only := os.Getenv("KLAMM_FAULTS_ONLY"); only != "" {
-		p.faults, p.replay = nil, "KLAMM_FAULTS_ONLY="+only+" "+p.replay
-		for name := range strings.SplitSeq(only, ",") {
-			at := slices.IndexFunc(everyFault, func(f fault) bool { return f.name == name })
-			if at < 0 {
-				return p, fmt.Errorf("no fault is named %q", name)
-			}
-			p.faults = append(p.faults, everyFault[at])
-		}
-	}
-	return p, nil
+	cuts := slices.DeleteFunc(nemesis.Faults(), func(f nemesis.Fault) bool { return f.Name != "cut" && f.Name != "cut-all" })
+	requireSound(t, nemesis.Plan{Duration: 30 * time.Second, Seed: 1, Faults: cuts, Unreplicated: true}, replayOf(t))
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"golang.org/x/sys/unix"
+
+	"github.com/klamm/klamm/internal/testkit/nemesis"
 )
 
 const (
@@ -27,45 +29,46 @@ const (
 // freezer thaws the file system when its input ends, so even if the test is killed.
 const freezer = `trap '' HUP INT TERM QUIT PIPE; fsfreeze --freeze "$0" || exit; echo frozen; read -r _; fsfreeze --unfreeze "$0"`
 
-// hangDisk freezes a broker's file system. A tmpfs cannot be frozen, so the broker first moves
+// freeze freezes a broker's file system. A tmpfs cannot be frozen, so the broker first moves
 // to ext4, where it stays until the cluster has shown that it takes it back after the thaw.
-func (n *nemesis) hangDisk() (string, func()) {
-	victim := n.victim()
-	if victim == nil || !n.take(victim) {
+func freeze(n *nemesis.Nemesis) (string, func()) {
+	victim := n.Victim()
+	if victim == nil || !n.Take(victim) {
 		return "", nil
 	}
-	victim.kill()
-	image, moveBack := victim.disk.moveToImage()
-	victim.start()
-	n.afterSettling = append(n.afterSettling, func() {
-		victim.kill()
+	victim.Kill()()
+	disk := victim.(*node).disk
+	image, moveBack := disk.moveToImage()
+	victim.Start()
+	n.AfterSettling(func() {
+		victim.Kill()()
 		moveBack()
-		victim.start()
+		victim.Start()
 	})
 	// It should lead something when its disk hangs, unless another fault prevents that.
-	ctx, cancel := context.WithTimeout(n.t.Context(), n.load.Timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), n.Load.Timeout)
 	defer cancel()
-	if n.load.AwaitInSync(ctx) == nil {
-		_, _ = kadm.NewClient(n.load.Client()).ElectLeaders(ctx, kadm.ElectPreferredReplica, nil)
+	if n.Load.AwaitInSync(ctx) == nil {
+		_, _ = kadm.NewClient(n.Load.Client()).ElectLeaders(ctx, kadm.ElectPreferredReplica, nil)
 	}
-	n.wait(time.Second)
+	n.Wait(time.Second)
 
 	cmd := exec.Command("sh", "-c", freezer, image)
 	cmd.Stderr, cmd.SysProcAttr = os.Stdout, &syscall.SysProcAttr{Setsid: true}
 	input, err := cmd.StdinPipe()
-	require.NoError(n.t, err)
+	require.NoError(disk.t, err)
 	output, err := cmd.StdoutPipe()
-	require.NoError(n.t, err)
-	require.NoError(n.t, cmd.Start())
+	require.NoError(disk.t, err)
+	require.NoError(disk.t, cmd.Start())
 	thaw := sync.OnceFunc(func() {
-		assert.NoError(n.t, input.Close())
-		assert.NoError(n.t, cmd.Wait())
+		assert.NoError(disk.t, input.Close())
+		assert.NoError(disk.t, cmd.Wait())
 	})
-	n.t.Cleanup(thaw) // before the broker is killed, which cannot end while it hangs
+	disk.t.Cleanup(thaw) // before the broker is killed, which cannot end while it hangs
 	_, err = bufio.NewReader(output).ReadString('\n')
-	require.NoError(n.t, err, "fsfreeze failed")
-	n.note("froze %v", victim)
-	n.wait(12 * time.Second)
+	require.NoError(disk.t, err, "fsfreeze failed")
+	n.Note("froze %v", victim)
+	n.Wait(12 * time.Second)
 	return victim.String(), thaw
 }
 
@@ -91,7 +94,7 @@ func (d *disk) moveToImage() (mounted string, moveBack func()) {
 
 	return mounted, func() {
 		require.NoError(d.t, unix.Unmount(d.dir, unix.MNT_DETACH))
-		d.wipe()
+		d.Wipe()
 		d.run("cp", "-aT", mounted, d.dir)
 		unmountImage()
 		d.setOnImage(false)

@@ -11,14 +11,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/klamm/klamm/internal/testkit/nemesis"
 )
 
 // Broker N is 10.0.N.2, in a network namespace whose only link leads to the hub.
 // The hub routes between them, and its clients are 10.0.N.1 to broker N.
 
-const clientPort, controllerPort, httpPort = 9092, 9093, 9080
-
-func (n *node) host() string    { return fmt.Sprintf("10.0.%d.2", n.id) }
+func (n *node) Host() string    { return fmt.Sprintf("10.0.%d.2", n.id) }
 func (n *node) gateway() string { return fmt.Sprintf("10.0.%d.1", n.id) }
 
 // machine is a thread with a network namespace of its own, which the processes that it starts inherit.
@@ -54,7 +54,7 @@ func (n *node) plugIn() {
 	}))
 	require.NoError(n.t, ip("link add to%[1]d type veth peer name hub netns %[2]d\naddr add %[3]s/24 dev to%[1]d\nlink set to%[1]d up", n.id, thread, n.gateway()))
 	require.NoError(n.t, n.machine.do(func() error {
-		return ip("link set lo up\naddr add %s/24 dev hub\nlink set hub up\nroute add default via %s", n.host(), n.gateway())
+		return ip("link set lo up\naddr add %s/24 dev hub\nlink set hub up\nroute add default via %s", n.Host(), n.gateway())
 	}))
 }
 
@@ -71,33 +71,44 @@ func script(text, program string, args ...string) error {
 	return nil
 }
 
-// drop has the hub drop the packets that meet any of the nftables matches, until heal.
-func drop(t *testing.T, name string, matches ...string) (heal func()) {
-	rules := strings.Join(matches, " drop\n") + " drop\n"
-	table := fmt.Sprintf("table ip %s {\n", name)
-	for _, hook := range []string{"prerouting", "output"} {
-		table += fmt.Sprintf("chain %[1]s {\ntype filter hook %[1]s priority 0\n%[2]s}\n", hook, rules)
+// firewall has the hub drop packets, with a table of nftables for each fault.
+func firewall(t *testing.T) nemesis.Drop {
+	tables := 0
+	return func(flows ...nemesis.Flow) (heal func()) {
+		tables++
+		var rules strings.Builder
+		for _, flow := range flows {
+			rules.WriteString(match(flow) + " drop\n")
+		}
+		name := fmt.Sprint("fault", tables)
+		table := fmt.Sprintf("table ip %s {\n", name)
+		for _, hook := range []string{"prerouting", "output"} {
+			table += fmt.Sprintf("chain %[1]s {\ntype filter hook %[1]s priority 0\n%[2]s}\n", hook, &rules)
+		}
+		require.NoError(t, script(table+"}", "nft", "-f", "-"))
+		return func() { require.NoError(t, script("delete table ip "+name, "nft", "-f", "-")) }
 	}
-	require.NoError(t, script(table+"}", "nft", "-f", "-"))
-	return func() { require.NoError(t, script("delete table ip "+name, "nft", "-f", "-")) }
 }
 
-// packets matches what goes from some brokers to others.
-func packets(from, to cluster) string {
-	return fmt.Sprintf("ip saddr { %s } ip daddr { %s }", from.hosts(), to.hosts())
-}
-
-// connections matches both directions of the connections that some brokers make to a port of others.
-func connections(from, to cluster, port int) []string {
-	return []string{fmt.Sprint(packets(from, to), " tcp dport ", port), fmt.Sprint(packets(to, from), " tcp sport ", port)}
-}
-
-func (n *node) replies() string { return "ip saddr " + n.host() + " ip daddr " + n.gateway() }
-
-func (c cluster) hosts() string {
-	var hosts []string
-	for _, node := range c {
-		hosts = append(hosts, node.host())
+func match(flow nemesis.Flow) string {
+	to := addresses(flow.To, (*node).Host)
+	if flow.To == nil {
+		to = addresses(flow.From, (*node).gateway)
 	}
-	return strings.Join(hosts, ", ")
+	text := fmt.Sprintf("ip saddr { %s } ip daddr { %s }", addresses(flow.From, (*node).Host), to)
+	if flow.FromPort != 0 {
+		text += fmt.Sprint(" tcp sport ", flow.FromPort)
+	}
+	if flow.ToPort != 0 {
+		text += fmt.Sprint(" tcp dport ", flow.ToPort)
+	}
+	return text
+}
+
+func addresses(brokers nemesis.Cluster, of func(*node) string) string {
+	var all []string
+	for _, broker := range brokers {
+		all = append(all, of(broker.(*node)))
+	}
+	return strings.Join(all, ", ")
 }

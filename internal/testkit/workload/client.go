@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"net"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -11,13 +12,24 @@ import (
 func (w *Workload) clientOptions(name string) []kgo.Opt {
 	return []kgo.Opt{
 		kgo.SeedBrokers(w.addrs...), kgo.ClientID(name), kgo.DisableClientMetrics(), kgo.AlwaysRetryEOF(),
-		kgo.DialTimeout(w.Timeout / 2), kgo.RequestTimeoutOverhead(w.Timeout / 2), kgo.ProduceRequestTimeout(w.Timeout / 2),
-		kgo.MetadataMinAge(2 * w.Pace), kgo.MetadataMaxAge(w.Timeout),
-		kgo.RetryBackoffFn(func(int) time.Duration { return 2 * w.Pace }),
+		kgo.Dialer(w.dial), kgo.RequestTimeoutOverhead(w.Timeout / 2), kgo.ProduceRequestTimeout(w.Timeout / 2),
+		kgo.MetadataMinAge(w.backoff()), kgo.MetadataMaxAge(w.Timeout),
+		kgo.RetryBackoffFn(func(int) time.Duration { return w.backoff() }),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.UnknownTopicRetries(-1),
 		kgo.StopProducerOnDataLossDetected(), kgo.FetchMaxWait(w.Timeout / 4),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 	}
+}
+
+// dial backs off after a failure. The client does not if it is adding partitions to a transaction, and would spin.
+func (w *Workload) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout/2)
+	defer cancel()
+	conn, err := w.Dial(ctx, network, address)
+	if err != nil {
+		sleep(ctx, w.backoff()/2)
+	}
+	return conn, err
 }
 
 // withoutRetries is for a request that has no sequence number. Its first copy

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -42,6 +43,8 @@ type Options struct {
 	ClockSkew time.Duration
 	// Registries has the URL of each broker's schema registry. With none, the registry is left alone.
 	Registries []string
+	// Dial opens the clients' connections; nil means TCP.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Settings returns what the brokers must be started with.
@@ -82,6 +85,8 @@ func (o Options) Settings() map[string]string {
 
 func (o Options) heartbeat() time.Duration { return o.Timeout / 8 }
 
+func (o Options) backoff() time.Duration { return min(2*o.Pace, o.Timeout/10) }
+
 func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
 
 // Workload is a running set of clients.
@@ -111,20 +116,33 @@ type worker struct {
 	successes atomic.Int64
 }
 
-// Start creates the topics, and returns once the clients are at work. The caller must call Close.
-func Start(ctx context.Context, addrs []string, options Options) (*Workload, error) {
-	w := &Workload{Options: options, recorder: newRecorder(), addrs: addrs}
-	w.web = &http.Client{Transport: &http.Transport{}, Timeout: options.Timeout}
+// Connect returns a workload with no topics and no clients at work, once the cluster is whole. The caller must call Close.
+func Connect(ctx context.Context, addrs []string, options Options) (*Workload, error) {
+	if options.Dial == nil {
+		options.Dial = new(net.Dialer).DialContext
+	}
+	w := &Workload{Options: options, recorder: newRecorder(), addrs: addrs, stop: func() {}}
+	w.web = &http.Client{Transport: &http.Transport{DialContext: w.dial}, Timeout: options.Timeout}
 	client, err := kgo.NewClient(w.clientOptions("admin")...)
 	if err != nil {
 		return nil, err
 	}
 	w.client, w.admin = client, kadm.NewClient(client)
-	if err = w.AwaitInSync(ctx); err == nil {
-		err = w.createTopics(ctx)
+	if err := w.AwaitInSync(ctx); err != nil {
+		w.Close()
+		return nil, err
 	}
+	return w, nil
+}
+
+// Start creates the topics, and returns once the clients are at work. The caller must call Close.
+func Start(ctx context.Context, addrs []string, options Options) (*Workload, error) {
+	w, err := Connect(ctx, addrs, options)
 	if err != nil {
-		client.Close()
+		return nil, err
+	}
+	if err := w.createTopics(ctx); err != nil {
+		w.Close()
 		return nil, err
 	}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))

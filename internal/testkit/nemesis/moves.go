@@ -1,4 +1,4 @@
-package faults
+package nemesis
 
 import (
 	"context"
@@ -13,12 +13,12 @@ import (
 
 // reassign moves a third of all partitions, internal ones too. Where every
 // broker has a replica it takes one away, for restoreReplicas to put back.
-func (n *nemesis) reassign() (string, func()) {
-	size := min(n.load.Replicas, len(n.cluster)-1)
+func (n *Nemesis) reassign() (string, func()) {
+	size := min(n.Load.Replicas, len(n.Cluster)-1)
 	moves, err := n.move(func(kadm.PartitionDetail) (target []int32) {
-		if n.luck.IntN(3) == 0 {
-			for _, node := range shuffled(n.luck, n.cluster)[:size] {
-				target = append(target, node.id)
+		if n.Luck.IntN(3) == 0 {
+			for _, broker := range Shuffled(n.Luck, n.Cluster)[:size] {
+				target = append(target, broker.ID())
 			}
 		}
 		return target
@@ -29,29 +29,29 @@ func (n *nemesis) reassign() (string, func()) {
 // cancelReassignment moves a third of all partitions and takes that back, three times. The
 // new replicas have by then copied nothing, or some, or all. Where every broker has a
 // replica, one is first taken away.
-func (n *nemesis) cancelReassignment() (string, func()) {
+func (n *Nemesis) cancelReassignment() (string, func()) {
 	var cancelled int
 	for range 3 {
-		if n.load.Replicas == len(n.cluster) {
+		if n.Load.Replicas == len(n.Cluster) {
 			n.reassign()
 		}
 		moves, _ := n.move(func(partition kadm.PartitionDetail) (target []int32) {
-			if len(partition.Replicas) < n.load.Replicas || n.load.Replicas < len(n.cluster) && n.luck.IntN(3) == 0 {
-				for _, node := range shuffled(n.luck, n.cluster)[:n.load.Replicas] {
-					target = append(target, node.id)
+			if len(partition.Replicas) < n.Load.Replicas || n.Load.Replicas < len(n.Cluster) && n.Luck.IntN(3) == 0 {
+				for _, broker := range Shuffled(n.Luck, n.Cluster)[:n.Load.Replicas] {
+					target = append(target, broker.ID())
 				}
 			}
 			return target
 		})
-		n.wait(time.Millisecond << n.luck.IntN(9))
+		n.Wait(time.Millisecond << n.Luck.IntN(9))
 		for topic, partitions := range moves {
 			for partition := range partitions {
 				moves.CancelAssign(topic, partition)
 			}
 		}
-		ctx, cancel := context.WithTimeout(n.t.Context(), n.load.Timeout/2)
+		ctx, cancel := context.WithTimeout(context.Background(), n.Load.Timeout/2)
 		// One that has already ended is refused, and any may be while other faults are in force.
-		results, _ := kadm.NewClient(n.load.Client()).AlterPartitionAssignments(ctx, moves)
+		results, _ := kadm.NewClient(n.Load.Client()).AlterPartitionAssignments(ctx, moves)
 		cancel()
 		results.Each(func(result kadm.AlterPartitionAssignmentsResponse) {
 			if result.Err == nil {
@@ -63,35 +63,35 @@ func (n *nemesis) cancelReassignment() (string, func()) {
 }
 
 // elect hands the leaderships round several times, faster than some leaders get a write.
-func (n *nemesis) elect() (string, func()) {
+func (n *Nemesis) elect() (string, func()) {
 	const rounds = 6
 	for range rounds {
 		_, err := n.move(func(partition kadm.PartitionDetail) []int32 {
-			if len(partition.Replicas) != n.load.Replicas {
+			if len(partition.Replicas) != n.Load.Replicas {
 				return nil
 			}
-			return shuffled(n.luck, partition.Replicas)
+			return Shuffled(n.Luck, partition.Replicas)
 		})
-		ctx, cancel := context.WithTimeout(n.t.Context(), time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), n.plan.stretched(time.Second))
 		if err == nil {
-			_, err = kadm.NewClient(n.load.Client()).ElectLeaders(ctx, kadm.ElectPreferredReplica, nil)
+			_, err = kadm.NewClient(n.Load.Client()).ElectLeaders(ctx, kadm.ElectPreferredReplica, nil)
 		}
 		if cancel(); err != nil {
 			return fmt.Sprint("error: ", err), func() {}
 		}
-		n.wait(300 * time.Millisecond)
+		n.Wait(300 * time.Millisecond)
 	}
 	return fmt.Sprint(rounds, " times"), func() {}
 }
 
-// churn writes enough metadata for a snapshot, which a controller that is away
+// Churn writes enough metadata for a snapshot, which a controller that is away
 // meanwhile must be sent, and which the next power cut must spare.
-func (n *nemesis) churn() (string, func()) {
+func (n *Nemesis) Churn() (string, func()) {
 	const enough = 520
-	end := time.Now().Add(8 * time.Second) // a busy machine needs several goes
-	changes, admin := 0, kadm.NewClient(n.load.Client())
+	end := time.Now().Add(n.plan.stretched(8 * time.Second)) // a busy machine needs several goes
+	changes, admin := 0, kadm.NewClient(n.Load.Client())
 	for err := error(nil); changes < enough && err == nil && time.Now().Before(end); changes++ {
-		ctx, cancel := context.WithTimeout(n.t.Context(), n.load.Timeout)
+		ctx, cancel := context.WithTimeout(context.Background(), n.Load.Timeout)
 		change := kadm.AlterConfig{Name: "max.message.bytes", Value: new(fmt.Sprint(1<<20 + changes))}
 		var results kadm.AlterConfigsResponses
 		if results, err = admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{change}, workload.Partitions()[0].Topic); err == nil {
@@ -102,29 +102,29 @@ func (n *nemesis) churn() (string, func()) {
 	return fmt.Sprint(changes, " changes"), func() {}
 }
 
-func (n *nemesis) restoreReplicas() {
+func (n *Nemesis) restoreReplicas() {
 	moves, err := n.move(func(partition kadm.PartitionDetail) []int32 {
 		target := slices.Clone(partition.Replicas)
-		if len(target) >= n.load.Replicas {
+		if len(target) >= n.Load.Replicas {
 			return nil
 		}
-		for _, node := range n.cluster {
-			if !slices.Contains(target, node.id) {
-				target = append(target, node.id)
+		for _, broker := range n.Cluster {
+			if !slices.Contains(target, broker.ID()) {
+				target = append(target, broker.ID())
 			}
 		}
 		return target
 	})
 	if len(moves) > 0 {
-		n.note("restoring %v, error: %v", moves, err)
+		n.Note("restoring %v, error: %v", moves, err)
 	}
 }
 
 // move may fail, or not know how it went, while other faults are in force.
-func (n *nemesis) move(target func(kadm.PartitionDetail) []int32) (moves kadm.AlterPartitionAssignmentsReq, err error) {
-	ctx, cancel := context.WithTimeout(n.t.Context(), n.load.Timeout/2)
+func (n *Nemesis) move(target func(kadm.PartitionDetail) []int32) (moves kadm.AlterPartitionAssignmentsReq, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), n.Load.Timeout/2)
 	defer cancel()
-	admin := kadm.NewClient(n.load.Client())
+	admin := kadm.NewClient(n.Load.Client())
 	topics, err := admin.ListTopicsWithInternal(ctx)
 	for _, topic := range topics.Sorted() {
 		for _, partition := range topic.Partitions.Sorted() {

@@ -1,11 +1,10 @@
-package faults
+package nemesis
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,17 +13,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/klamm/klamm/internal/testkit/history"
-	"github.com/klamm/klamm/internal/testkit/workload"
+	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
 
 var compactedInternally = []string{"__consumer_offsets", "__transaction_state", protocol.SchemasTopic}
 
 // collectReplicas stops the cluster, and reads every replica's segments, those of internal topics too.
-func collectReplicas(nodes cluster, load *workload.Workload, h *history.History) error {
+func (n *Nemesis) collectReplicas(h *history.History) error {
 	var topics kadm.TopicDetails
 	var ends kadm.ListedOffsets
-	admin := kadm.NewClient(load.Client())
+	admin := kadm.NewClient(n.Load.Client())
 	look := func(ctx context.Context) (err error) {
 		if topics, err = admin.ListTopicsWithInternal(ctx); err != nil {
 			return err
@@ -33,17 +32,11 @@ func collectReplicas(nodes cluster, load *workload.Workload, h *history.History)
 		return errors.Join(err, ends.Error())
 	}
 	// Leaders may still be going back to their preferred brokers.
-	err := patiently(func(ctx context.Context) error { return load.Retry(ctx, func() error { return look(ctx) }) })
+	err := n.plan.Patiently(func(ctx context.Context) error { return n.Load.Retry(ctx, func() error { return look(ctx) }) })
 	if err != nil {
 		return fmt.Errorf("before comparing the replicas: %w", err)
 	}
-	var stopping []func()
-	for _, node := range nodes {
-		stopping = append(stopping, node.terminate())
-	}
-	for _, await := range stopping {
-		await()
-	}
+	n.Cluster.end(Broker.Terminate)
 	for _, topic := range topics.Sorted() {
 		for _, partition := range topic.Partitions.Sorted() {
 			set := history.ReplicaSet{
@@ -52,7 +45,7 @@ func collectReplicas(nodes cluster, load *workload.Workload, h *history.History)
 				HighWatermark: ends[topic.Topic][partition.Partition].Offset,
 			}
 			for _, id := range partition.Replicas {
-				replica, readErr := readReplica(id, filepath.Join(nodes[id-1].disk.dir, set.Partition.String()))
+				replica, readErr := readReplica(n.Cluster[id-1], set.Partition)
 				set.Replicas, err = append(set.Replicas, replica), errors.Join(err, readErr)
 			}
 			h.Replicas = append(h.Replicas, set)
@@ -68,15 +61,15 @@ type replicaReader struct {
 	undecided map[int64][]int
 }
 
-func readReplica(broker int32, dir string) (history.Replica, error) {
-	r := replicaReader{history.Replica{Broker: broker}, map[int64][]int{}}
-	segments, _ := filepath.Glob(filepath.Join(dir, "*.log")) // the pattern is sound
-	for i, path := range segments {
+func readReplica(broker Broker, partition history.Partition) (history.Replica, error) {
+	r := replicaReader{history.Replica{Broker: broker.ID()}, map[int64][]int{}}
+	disk, dir := broker.Disk().Files()
+	for i, path := range glob(disk, filepath.Join(dir, partition.String()), "*.log") {
 		baseOffset, nameErr := strconv.ParseInt(strings.TrimSuffix(filepath.Base(path), ".log"), 10, 64)
 		if r.EndOffset = baseOffset; i == 0 {
 			r.StartOffset = baseOffset
 		}
-		data, err := os.ReadFile(path)
+		data, err := vfs.ReadFile(disk, path)
 		for err = errors.Join(err, nameErr); err == nil && len(data) > 0; {
 			var batch protocol.Batch
 			if batch, data, err = protocol.NextBatch(data); err == nil {
@@ -84,7 +77,7 @@ func readReplica(broker int32, dir string) (history.Replica, error) {
 			}
 		}
 		if err != nil {
-			return r.Replica, fmt.Errorf("%s of broker %d: %w", path, broker, err)
+			return r.Replica, fmt.Errorf("%s of broker %v: %w", path, broker, err)
 		}
 	}
 	return r.Replica, nil
