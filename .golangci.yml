@@ -43,5 +43,6 @@ formatters:
   enable: [gofmt]
 
 run:
+  build-tags: [simulation]
   relative-path-mode: gitroot
   allow-serial-runners: true

@@ -1,0 +1,117 @@
+// Package simulation runs whole clusters of real brokers under faults in simulated time.
+//
+// The brokers, the clients of package workload and the faults of package nemesis share one
+// [testing/synctest] bubble, with disks and a network in memory. A seed fixes the layout, the
+// faults and the dice of every delay. It does not fix the order of goroutines that are ready at
+// the same instant, nor what the brokers and clients draw themselves. See docs/reliability.md.
+//
+// A binary that imports this package must be linked with -checklinkname=0, for the reason
+// in mutexes.go, and must do nothing but one [Run].
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/klamm/klamm/internal/testkit/history"
+	"github.com/klamm/klamm/internal/testkit/nemesis"
+	"github.com/klamm/klamm/internal/testkit/workload"
+)
+
+const (
+	// stretch brings the fault test's timeouts to about Kafka's defaults.
+	stretch = 7
+	// pace is a client's mean pause. Idle time is nearly free, so this decides what a simulated day costs.
+	pace = 5 * time.Second
+)
+
+// Run carries out the run that args ask for: a simulated duration and a seed, if any.
+// It fails the test on any anomaly.
+func Run(t *testing.T, args []string) {
+	plan := nemesis.Plan{Duration: 10 * time.Minute, Seed: 1, Faults: nemesis.Faults(nemesis.Fault{Name: "hang-disk", Make: hangDisk}), Stretch: stretch}
+	plan, err := plan.Parse(args)
+	require.NoError(t, err)
+	if at := slices.IndexFunc(nemesis.PlantedBugs, func(bug nemesis.Planted) bool { return bug.Name == os.Getenv(nemesis.PlantedVariable) }); at >= 0 {
+		plan = plan.Against(nemesis.PlantedBugs[at])
+	}
+	require.NoError(t, makeMutexesDurable())
+
+	evidence, err := os.MkdirTemp("", fmt.Sprintf("klamm-simulation-%d-", plan.Seed))
+	require.NoError(t, err)
+	// This comes first, since a broker's panic ends the process.
+	fmt.Printf("the timeline and the logs are in %s, and stay there with the history and the data if the run fails\n", evidence)
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, plan.Seed, evidence)
+		defer w.awaitProcesses()
+		w.run(plan)
+	})
+	if !keeps(t) {
+		assert.NoError(t, os.RemoveAll(evidence))
+	}
+}
+
+func keeps(t *testing.T) bool { return t.Failed() || os.Getenv(nemesis.KeepVariable) != "" }
+
+func (w *world) run(plan nemesis.Plan) {
+	var outcome nemesis.Outcome
+	cluster := w.startCluster(plan, "")
+	defer w.end(cluster, "", &outcome)
+	options := w.options(plan)
+	options.Registries = cluster.Registries()
+	var load *workload.Workload
+	require.NoError(w.t, plan.Patiently(func(ctx context.Context) (err error) {
+		load, err = workload.Start(ctx, cluster.Addrs(), options)
+		return err
+	}))
+	defer load.Close()
+
+	faults := nemesis.New(plan, cluster, w.firewall(cluster), load, w.create("timeline"))
+	faults.Run()
+	outcome = faults.Finish()
+	outcome.Err = errors.Join(outcome.Err, faults.StopCluster(outcome.History))
+	w.judge(outcome)
+}
+
+func (w *world) options(plan nemesis.Plan) workload.Options {
+	_, options := plan.Layout()
+	options.Pace, options.Dial = pace, w.dial
+	return options
+}
+
+func (w *world) judge(outcome nemesis.Outcome) {
+	anomalies := history.Check(outcome.History)
+	fmt.Printf("%s; %d anomalies\n", outcome.Summary, len(anomalies))
+	if len(anomalies) > 0 {
+		w.t.Errorf("anomalies:\n%s", history.Report(anomalies))
+	}
+	assert.NoError(w.t, outcome.Err)
+}
+
+// end kills what is left of a cluster, and adds its data and history to a directory of the evidence if that is kept.
+func (w *world) end(cluster nemesis.Cluster, dir string, outcome *nemesis.Outcome) {
+	cluster.Kill()
+	if keeps(w.t) {
+		assert.NoError(w.t, nemesis.KeepEvidence(filepath.Join(w.evidence, dir), cluster, outcome.History))
+	}
+}
+
+// hangDisk has a broker's writes and syncs wait, for long enough that it should give up its partitions.
+func hangDisk(n *nemesis.Nemesis) (string, func()) {
+	victim := n.Victim()
+	if victim == nil || !n.Take(victim) {
+		return "", nil
+	}
+	thaw := victim.(*node).disk.hang()
+	n.Wait(12 * time.Second)
+	return victim.String(), thaw
+}
