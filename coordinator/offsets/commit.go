@@ -16,7 +16,9 @@ type Commit struct {
 	Version int16
 	// Transaction is nil for a plain commit.
 	Transaction *shard.Transaction
-	Partitions  []Partition
+	// Mirrored is as in an [Entry].
+	Mirrored   bool
+	Partitions []Partition
 }
 
 // NamesNoMember reports whether the commit comes from outside the group, or

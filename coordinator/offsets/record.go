@@ -26,6 +26,9 @@ func (s *Store) Add(groupID string, at protocol.TopicPartition, entry *Entry) {
 	if entry.ExpireMs != -1 {
 		value.Version = versionWithExpiry
 	}
+	if entry.Mirrored {
+		value.UnknownTags.Set(mirroredTag, nil)
+	}
 	s.value = value.AppendTo(s.value[:0])
 	s.shard.Add(s.encodeKey(groupID, at), s.value)
 }
@@ -73,6 +76,7 @@ func DecodeEntry(encoded []byte) (entry Entry, known bool, err error) {
 		Offset: value.Offset, LeaderEpoch: -1, Metadata: strings.Clone(value.Metadata), TopicID: value.TopicID,
 		CommitMs: value.CommitTimestamp, ExpireMs: -1,
 	}
+	value.UnknownTags.Each(func(tag uint32, _ []byte) { entry.Mirrored = entry.Mirrored || tag == mirroredTag })
 	if value.Version >= versionWithLeaderEpoch {
 		entry.LeaderEpoch = value.LeaderEpoch
 	}

@@ -18,7 +18,9 @@ import (
 type Entry struct {
 	Offset      int64
 	LeaderEpoch int32
-	Metadata    string
+	// Mirrored says that a mirror has brought the offset from another cluster.
+	Mirrored bool
+	Metadata string
 	// TopicID is zero in records from before Kafka 4.1, and in those with an ExpireMs.
 	TopicID  protocol.UUID
 	CommitMs int64

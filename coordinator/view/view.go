@@ -38,6 +38,8 @@ type Topic struct {
 	Name       string
 	ID         protocol.UUID
 	Partitions int32
+	// ReadOnly says that a mirror keeps the topic, and its groups' offsets, in line with another cluster.
+	ReadOnly bool
 }
 
 // Client is the sender of a request.

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/mirroradmin"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -35,6 +36,10 @@ func apiVersions(c *call, request *kmsg.ApiVersionsRequest) kmsg.Response {
 		if r.isServedOn(c.Conn.Listener) {
 			response.ApiKeys = append(response.ApiKeys, r.advertised())
 		}
+	}
+	// A client library sends only what is listed.
+	if r := rowFor(c.Conn, mirroradmin.Key); r != nil && request.ClientSoftwareName == mirroradmin.SoftwareName {
+		response.ApiKeys = append(response.ApiKeys, r.advertised())
 	}
 	for _, feature := range metadata.SupportedFeatures() {
 		// Clients before v4 fail on a lowest level of 0.

@@ -35,14 +35,22 @@ func (c *call) internalTopic(name string) (*metadata.Topic, error) {
 func (c *call) createAutomatically(names []string) (reason string) {
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.Version = request.MaxVersion()
+	ctx, cancel := context.WithTimeout(c, automaticTopicWait)
+	defer cancel()
 	for _, name := range names {
+		if mirror, claimed := c.Mirrors.Claims(ctx, name); claimed {
+			reason = "mirror " + mirror + " may copy a topic of this name"
+			c.refused(protocol.Errorf(kerr.UnknownTopicOrPartition, "not creating topic %q on first use: %s", name, reason))
+			continue
+		}
 		topic := controller.AutomaticTopic(name, c.Settings(), c.image)
 		if _, done := c.createHidden(topic, false); !done {
 			request.Topics = append(request.Topics, topic)
 		}
 	}
-	ctx, cancel := context.WithTimeout(c, automaticTopicWait)
-	defer cancel()
+	if len(request.Topics) == 0 && reason != "" {
+		return reason
+	}
 	response, err := c.askController(ctx, request)
 	c.image = c.Metadata.Image()
 	if err != nil {

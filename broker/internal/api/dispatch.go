@@ -77,7 +77,7 @@ func (c *call) serve(r *row, request kmsg.Request) kmsg.Response {
 			return r.serve.refuse(request, err)
 		}
 	}
-	if r.private != nil {
+	if r.private != nil && !r.fromClients {
 		c.MarkNode()
 	}
 	if len(c.Hidden.load()) > 0 {

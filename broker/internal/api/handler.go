@@ -22,6 +22,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/fetch"
 	"github.com/klamm/klamm/broker/internal/loglevel"
 	"github.com/klamm/klamm/broker/internal/logmove"
+	"github.com/klamm/klamm/broker/internal/mirror"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/registry"
@@ -33,7 +34,7 @@ import (
 )
 
 // Node is the parts of a node that handlers work with. On a node that is only
-// a controller, Replicas, Coordinator, Observer, Shares and Registry are nil.
+// a controller, Replicas, Coordinator, Observer, Shares, Registry and Mirrors are nil.
 type Node struct {
 	NodeID int32
 	// HTTPAddress is where the process serves HTTP, or empty.
@@ -51,6 +52,7 @@ type Node struct {
 	Observer    *observe.Observer
 	Shares      *sharefetch.Service
 	Registry    *registry.Registry
+	Mirrors     *mirror.Service
 	Peers       *peer.Dialer
 	Guard       *auth.Guard
 	Server      *server.Server

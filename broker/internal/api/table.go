@@ -16,6 +16,8 @@ type row struct {
 	key kmsg.Key
 	// private is set for an API between Klamm's own nodes, which is never advertised.
 	private *private
+	// fromClients says that a private API is sent by Klamm's command line, whose connection is no node's.
+	fromClients bool
 	// minVersion to maxVersion are served in full.
 	minVersion, maxVersion int16
 	// advertisedFromZero advertises versions below minVersion too, for an API

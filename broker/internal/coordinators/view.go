@@ -84,5 +84,5 @@ func topicView(topic *metadata.Topic) (view.Topic, bool) {
 	if topic == nil {
 		return view.Topic{}, false
 	}
-	return view.Topic{Name: topic.Name, ID: topic.ID, Partitions: int32(len(topic.Partitions))}, true
+	return view.Topic{Name: topic.Name, ID: topic.ID, Partitions: int32(len(topic.Partitions)), ReadOnly: topic.ReadOnly()}, true
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/fault"
 	"github.com/klamm/klamm/broker/internal/loglevel"
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/broker/internal/mirror"
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/registry"
@@ -73,6 +74,7 @@ type node struct {
 	host     *coordinators.Host
 	shares   *sharefetch.Service
 	registry *registry.Registry
+	mirrors  *mirror.Service
 	observer *observe.Observer
 	// handler is nil until the node serves clients.
 	handler atomic.Pointer[api.Handler]
@@ -186,7 +188,7 @@ type replicaController struct {
 }
 
 // start joins the cluster, loads the logs, and returns once the node is unfenced.
-func (n *node) start(ctx context.Context) (err error) {
+func (n *node) start(ctx context.Context, p *Process) (err error) {
 	if err := n.join(ctx); err != nil {
 		return err
 	}
@@ -241,6 +243,7 @@ func (n *node) start(ctx context.Context) (err error) {
 			Peers:       n.peers,
 			Logger:      n.logger,
 		})
+		n.mirrors = n.newMirrors(p)
 		n.observer = observe.Start(observe.Options{
 			NodeID:      n.self.ID,
 			Quorum:      n.cluster,
@@ -288,6 +291,7 @@ func (n *node) apply(change metadata.Change) {
 	}
 	if n.self.Broker {
 		n.replicas.Apply(change)
+		n.mirrors.Apply(change)
 		if n.faults != nil && len(n.faults.Held()) > 0 {
 			// A new partition, or a change that was under way, may have put a held follower in an ISR.
 			n.replicas.ReviewFollowers()
@@ -312,6 +316,7 @@ func (n *node) parts() api.Node {
 		Cluster:     n.cluster,
 		Replicas:    n.replicas,
 		Registry:    n.registry,
+		Mirrors:     n.mirrors,
 		Peers:       n.peers,
 		Guard:       n.guard,
 		Server:      n.server,

@@ -103,6 +103,7 @@ func (n *node) stopParts() error {
 	n.tasks.Wait()
 	if n.host != nil {
 		n.observer.Close()
+		n.mirrors.Close()
 		n.registry.Close()
 		n.shares.Close()
 		n.host.Close()

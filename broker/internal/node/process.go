@@ -170,7 +170,7 @@ func (p *Process) launch(ctx context.Context, nodes []*node) error {
 			cancel(err)
 		}
 	}
-	together(nodes, func(n *node) { fail(n.start(ctx)) })
+	together(nodes, func(n *node) { fail(n.start(ctx, p)) })
 	if failure != nil {
 		return failure
 	}

@@ -12,6 +12,9 @@ const (
 	LeadershipsKey
 	RegistryKey
 	EventsKey
+	// MirrorsKey is that of package mirroradmin, which the command line sends.
+	MirrorsKey
+	MirrorStateKey
 
 	// KeyCount is how many there are.
 	KeyCount = iota

@@ -118,6 +118,12 @@ func (r *Registry) append(ctx context.Context, at position, records []catalog.Re
 // checkTopic refuses to store schemas where they would expire, or where other registries would not look.
 func (r *Registry) checkTopic() error {
 	image := r.image()
+	if topic := image.Topic(protocol.SchemasTopic); topic != nil && topic.ReadOnly() {
+		if mirror := image.MirrorByID(topic.Mirroring.MirrorID); mirror != nil {
+			return catalog.Errorf(catalog.NotPermitted, "The topic %s is a copy that mirror %s keeps. "+
+				"Send changes to the source's registry, or promote the topic", topic.Name, mirror.Name)
+		}
+	}
 	if topic := image.Topic(protocol.SchemasTopic); topic != nil && len(topic.Partitions) > 1 {
 		return catalog.Errorf(catalog.StoreFailed, "The topic %s has %d partitions, and the registry needs it to have one", topic.Name, len(topic.Partitions))
 	}

@@ -38,6 +38,7 @@ func (s *Seeded) Reset(ctx context.Context) error {
 		do    func(context.Context) error
 	}{
 		{"ending the faults", s.options.Heal},
+		{"removing mirrors", s.removeMirrors},
 		{"aborting transactions", s.onEachBroker(func(ctx context.Context, b *api.Handler) error { return b.Coordinator.InterruptTransactions(ctx) })},
 		{"restoring topics, settings, users, ACLs and quotas", s.restoreMetadata},
 		{"removing records", s.purgeLogs},

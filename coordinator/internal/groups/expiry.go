@@ -31,12 +31,17 @@ func (s *State) expire() {
 
 func (s *State) expireOffsets() error {
 	nowMs, retentionMs := time.Now().UnixMilli(), setting.OffsetsRetentionMinutes.Get(s.broker.Settings()).Milliseconds()
+	if err := s.renewFollowed(nowMs, retentionMs); err != nil {
+		return err
+	}
 	for id, g := range s.groups {
 		err := s.offsets.DeleteIf(id, func(at protocol.TopicPartition, entry offsets.Entry) bool {
 			sinceMs, expires := g.RetainedSince(entry.CommitMs)
 			switch {
-			case !expires, g.IsSubscribedTo(at.Topic), s.offsets.IsPending(id, at):
+			case !expires, g.IsSubscribedTo(at.Topic), s.offsets.IsPending(id, at), s.isFollowed(at, entry):
 				return false
+			case entry.Mirrored:
+				return nowMs-max(sinceMs, entry.CommitMs) >= retentionMs
 			case entry.ExpireMs != -1:
 				return nowMs >= entry.ExpireMs
 			default:

@@ -53,7 +53,7 @@ func (s *State) Commit(commit *offsets.Commit) error {
 			}
 		}
 		s.offsets.Add(commit.Group, p.TopicPartition, &offsets.Entry{
-			Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, Metadata: p.Metadata, TopicID: p.TopicID,
+			Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, Metadata: p.Metadata, TopicID: p.TopicID, Mirrored: commit.Mirrored,
 			CommitMs: cmp.Or(p.CommitMs, nowMs), ExpireMs: cmp.Or(p.ExpireMs, -1),
 		})
 	}

@@ -19,7 +19,7 @@ import (
 // Commands returns the client's commands.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{newTopicsCommand(), newGroupsCommand(), newProduceCommand(), newConsumeCommand(), newSchemasCommand(), newApplyCommand(), newClusterResetCommand(),
-		newBrokersCommand(), newACLsCommand(), newUsersCommand(), newQuotasCommand(), newTransactionsCommand(), newBackupCommand()}
+		newBrokersCommand(), newACLsCommand(), newUsersCommand(), newQuotasCommand(), newTransactionsCommand(), newMirrorCommand(), newBackupCommand()}
 }
 
 // cluster is the flags that say which cluster to reach, and how.
