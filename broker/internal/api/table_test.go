@@ -19,7 +19,9 @@ func TestEveryPrivateAPIIsARowThatOnlyNodesMayUse(t *testing.T) {
 		r := table[place(key)]
 		require.NotNil(t, r, "API %d", key)
 		assert.Equal(t, key.Int16(), newRequest(r).Key(), r.name())
-		assert.Contains(t, r.access.cluster, kmsg.ACLOperationClusterAction, r.name())
+		// The command line's request checks its rights itself, as TestMirrorRightsAndSecrets shows.
+		assert.Equal(t, key == peer.MirrorsKey, r.fromClients, r.name())
+		assert.Equal(t, !r.fromClients, slices.Contains(r.access.cluster, kmsg.ACLOperationClusterAction), r.name())
 		assert.LessOrEqual(t, r.maxBytes, maxPlainRequestBytes, r.name())
 		assert.False(t, slices.Contains(public, r) || Serves(key), "clients are told of %s", r.name())
 	}

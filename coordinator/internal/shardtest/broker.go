@@ -58,6 +58,16 @@ func (b *Broker) SetTopic(name string, partitions int32) view.Topic {
 	return topic
 }
 
+// SetReadOnly makes a topic a mirror's, or promotes it.
+func (b *Broker) SetReadOnly(name string, readOnly bool) {
+	old := b.metadata.Load()
+	next := &metadata{version: old.version + 1, topics: maps.Clone(old.topics)}
+	topic := old.topics[name]
+	topic.ReadOnly = readOnly
+	next.topics[name] = topic
+	b.metadata.Store(next)
+}
+
 // settings holds values by the names of their keys.
 type settings[S setting.Scope] map[string]string
 
