@@ -131,9 +131,9 @@ func TestMirrorRightsAndSecrets(t *testing.T) {
 	source := newShell(t, secured, node.serves("SASL_SSL"), brokertest.Topic("orders", 1), brokertest.Topic("payroll", 1), brokertest.Topic("unreadable", 1))
 	s := newShell(t, secured, brokertest.Setting("listeners", "SASL_PLAINTEXT://127.0.0.1:0"), brokertest.Log(log, "trace"))
 	there, asViewer := asAdmin+" --tls-ca "+node.certificateFile, " -u viewer --password v --sasl SCRAM-SHA-256"
-	source.run("acls add --allow reader --operation Read,DescribeConfigs --topic orders --topic payroll" + there)
-	source.run("acls add --allow reader --operation Describe --topic unreadable --cluster" + there)
-	source.run("acls add --allow viewer --operation Read --topic orders" + there)
+	source.run("acls allow reader -o read,describe-configs -t orders,payroll" + there)
+	source.run("acls allow reader -o describe -t unreadable --cluster" + there)
+	source.run("acls allow viewer -o read -t orders" + there)
 	source.pipe("a\n", "produce orders"+there)
 	login := func(password string) string {
 		file := filepath.Join(t.TempDir(), "source.properties")
@@ -146,7 +146,7 @@ func TestMirrorRightsAndSecrets(t *testing.T) {
 	s.fails("", "mirror create m --from "+source.address+asAdmin, "TLS")
 	s.fails("", "mirror create m"+login("wrong-secret")+asAdmin, "refuses the login")
 	s.fails("", "mirror"+asViewer, "may not DESCRIBE")
-	s.run("acls add --allow viewer --operation Describe --cluster" + asAdmin)
+	s.run("acls allow viewer -o describe --cluster" + asAdmin)
 	shown := s.run("mirror create m --acls" + login("first-secret") + asAdmin)
 	require.Contains(t, shown, "lacks DescribeConfigs")
 	for _, line := range []string{"create n" + login("first-secret"), "update m" + login("first-secret"), "promote m", "delete m"} {
@@ -159,12 +159,12 @@ func TestMirrorRightsAndSecrets(t *testing.T) {
 	require.NotRegexp(t, "payroll|unreadable", seen)
 	s.fails("", "mirror promote m"+asAdmin, "topic unreadable is not copied")
 
-	source.pipe("second-secret\n", "users alter reader"+there)
+	source.pipe("second-secret\n", "users passwd reader"+there)
 	s.fails("", "mirror update m --from "+source.address+asAdmin, "give them again")
 	s.run("mirror update m" + login("second-secret") + asAdmin)
 	source.pipe("b\n", "produce orders"+there)
 	s.awaitOutput("consume orders -e"+asViewer, "a\nb\n")
-	source.run("acls remove --allow viewer --operation Read --topic orders" + there)
+	source.run("acls remove viewer -t orders" + there)
 	require.Eventually(t, func() bool { return !strings.Contains(s.run("mirror status m"+asViewer), "orders") }, time.Minute, 50*time.Millisecond)
 
 	shown += s.run("mirror status m --json"+asAdmin) + s.run("mirror delete m"+asAdmin)
