@@ -94,6 +94,7 @@ func TestMirrorThatCannotWorkIsRefusedWithTheReason(t *testing.T) {
 		"m":                                    "--from HOST:PORT",
 		"m --from " + s.address:                "this very cluster",
 		"m --from " + listener.Addr().String(): "closed the connection",
+		"m --from u:pw@host:1":                 "with no user in it",
 		"a/b" + from:                           "a mirror's name",
 		"m --topic orders*" + from:             "write .*",
 		"m --since 42" + from:                  "is an offset",

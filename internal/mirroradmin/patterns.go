@@ -1,6 +1,7 @@
 package mirroradmin
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
@@ -9,8 +10,10 @@ import (
 )
 
 const (
-	maxPatterns     = 10_000
-	maxPatternBytes = 4 << 10
+	maxPatterns     = 1000
+	maxPatternBytes = 16 << 10
+	// maxInstructions bounds what all patterns compile to, which repeat counts can make far larger than their text.
+	maxInstructions = 250_000
 )
 
 // Patterns picks topics by their whole names. With no pattern it picks all.
@@ -22,6 +25,7 @@ func ParsePatterns(texts []string) (Patterns, error) {
 		return nil, fmt.Errorf("there may be %d topic patterns, not %d", maxPatterns, len(texts))
 	}
 	var patterns Patterns
+	instructions := 0
 	for _, text := range texts {
 		if text == "" || len(text) > maxPatternBytes {
 			return nil, fmt.Errorf("a topic pattern has from 1 to %d characters, not %d", maxPatternBytes, len(text))
@@ -30,12 +34,21 @@ func ParsePatterns(texts []string) (Patterns, error) {
 		if err == nil {
 			err = checkForSlips(parsed)
 		}
+		var program *syntax.Prog
+		if err == nil {
+			program, err = syntax.Compile(parsed.Simplify())
+		}
+		if err == nil {
+			if instructions += len(program.Inst); instructions > maxInstructions {
+				return nil, errors.New("the topic patterns are too large together; use fewer, or smaller repeat counts")
+			}
+		}
 		var pattern *regexp.Regexp
 		if err == nil {
 			pattern, err = regexp.Compile("^(?:" + text + ")$")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("topic pattern %q is read as a regular expression, such as 'orders-.*': %w", text, err)
+			return nil, fmt.Errorf("topic pattern %.200q is read as a regular expression, such as 'orders-.*': %w", text, err)
 		}
 		patterns = append(patterns, pattern)
 	}

@@ -1,6 +1,7 @@
 package mirroradmin
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,6 +19,7 @@ func TestPatternsMatchWholeNames(t *testing.T) {
 func TestShellPatternOrListIsRefusedWithItsCause(t *testing.T) {
 	for text, cause := range map[string]string{
 		"orders*": "write .*", "orders-*": "write .*", "*": "regular expression", "a,b": "once for each", "a b": "once for each", "": "from 1 to", "a)|(b": "regular expression",
+		strings.Repeat("a{999}", 300): "too large",
 	} {
 		_, err := ParsePatterns([]string{text})
 		require.ErrorContains(t, err, cause, text)

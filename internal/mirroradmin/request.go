@@ -111,7 +111,9 @@ func ClientOptions() []kgo.Opt {
 
 // CheckServed fails unless a broker knows the API.
 func CheckServed(ctx context.Context, broker kmsg.Requestor) error {
-	served, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, broker)
+	request := kmsg.NewPtrApiVersionsRequest()
+	request.ClientSoftwareName, request.ClientSoftwareVersion = SoftwareName, "1"
+	served, err := request.RequestWith(ctx, broker)
 	if err == nil && !slices.ContainsFunc(served.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool { return api.ApiKey == Key }) {
 		return errors.New("this cluster has no mirrors, so it is Kafka or an earlier Klamm\n-b names the Klamm cluster to copy to, and --from the source")
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -104,6 +105,10 @@ func withServers(client map[string]string, servers string) map[string]string {
 
 // reach tries settings that are not stored yet. The caller releases the client.
 func (s *Service) reach(ctx context.Context, mirror *metadata.Mirror) (*remote, survey, error) {
+	if strings.Contains(mirror.Client[serversKey], "@") {
+		// It is not quoted, since it may hold a password.
+		return nil, survey{}, protocol.Errorf(kerr.InvalidRequest, "the source's address is HOST:PORT, with no user in it; --from-config gives the login")
+	}
 	source, err := s.connect(mirror)
 	if err != nil {
 		return nil, survey{}, protocol.Errorf(kerr.InvalidRequest, "%v", err)

@@ -52,7 +52,7 @@ func (p *promotion) closeAtCut(ctx context.Context, image *metadata.Image, topic
 			p.failingSince = time.Now()
 		}
 		if time.Since(p.failingSince) > patience {
-			return protocol.Errorf(kerr.InvalidRequest, "not promoted: %v\nrun this again when that is so, or take what has been copied with --force", p.obstacle)
+			return protocol.Errorf(kerr.InvalidRequest, "not promoted: %v\nrun this again, or take what has been copied with --force", p.obstacle)
 		}
 	}
 	p.result.Waiting = p.obstacle.Error()

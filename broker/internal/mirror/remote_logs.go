@@ -117,7 +117,12 @@ func (r *remote) transactionStates(ctx context.Context, producers transactionalP
 	if len(producers) == 0 {
 		return states, nil
 	}
-	served, err := ask[*kmsg.ApiVersionsResponse](ctx, r.client, kmsg.NewPtrApiVersionsRequest())
+	versions := kmsg.NewPtrApiVersionsRequest()
+	versions.ClientSoftwareName, versions.ClientSoftwareVersion = "klamm-mirror", "1"
+	served, err := ask[*kmsg.ApiVersionsResponse](ctx, r.client, versions)
+	if err == nil {
+		err = kerr.ErrorForCode(served.ErrorCode)
+	}
 	if err != nil || !kversion.FromApiVersionsResponse(served).HasKey(kmsg.ListTransactions.Int16()) {
 		return states, err
 	}

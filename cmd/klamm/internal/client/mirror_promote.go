@@ -1,11 +1,13 @@
 package client
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
 	"github.com/klamm/klamm/internal/mirroradmin"
@@ -50,10 +52,10 @@ func (m mirrors) promote(request mirroradmin.Request, name string) error {
 	var said time.Time
 	for {
 		response, err := m.ask(&request)
-		if m.command.Context().Err() != nil {
-			return fmt.Errorf("interrupted; klamm mirror status %s shows which topics are promoted, and this command can be run again", name)
-		} else if err != nil {
+		if _, refused := errors.AsType[*kerr.Error](err); refused {
 			return err
+		} else if err != nil {
+			return fmt.Errorf("interrupted: %s\nklamm mirror status %s shows which topics are promoted, and this command can be run again", err.Error(), name)
 		}
 		p := response.Promotion
 		if p.Done {
