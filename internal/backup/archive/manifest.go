@@ -15,8 +15,9 @@ import (
 const (
 	// version is raised by a change that an older release would misread.
 	version = 1
-	// headerFormat is the manifest's first line.
-	headerFormat = "klamm-backup %d %x\n"
+	// The manifest of every version begins as versionFormat says.
+	versionFormat = "klamm-backup %d"
+	headerFormat  = versionFormat + " %x\n"
 )
 
 // Manifest is a cluster as of one consistent cut.
@@ -143,7 +144,7 @@ func seal(body []byte) []byte {
 func parseManifest(content []byte) (*Manifest, error) {
 	header, body, _ := bytes.Cut(content, []byte("\n"))
 	var written int
-	if _, err := fmt.Sscanf(string(header), "klamm-backup %d", &written); err != nil {
+	if _, err := fmt.Sscanf(string(header), versionFormat, &written); err != nil {
 		return nil, errors.New("it does not begin as a manifest does")
 	}
 	if written > version {

@@ -58,7 +58,10 @@ func Begin(dir string) (_ *Writer, err error) {
 // checkOurs keeps a backup out of a directory that has other uses.
 func checkOurs(dir string) error {
 	if file, _, err := openRegular(filepath.Join(dir, manifestFile)); err == nil {
-		return file.Close()
+		defer file.Close()
+		if _, err := fmt.Fscanf(file, versionFormat, new(int)); err == nil {
+			return nil
+		}
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -7,6 +7,8 @@
 //
 //	go run ./internal/testkit/formats/write internal/testkit/formats/testdata/format-2.tar.zst
 //
+// backup-1.tar.zst is a backup in format 1, which that script writes with -backup.
+//
 // format-1-cluster.tar.zst is from three processes of the first release. Between
 // creating the topics "early" and "late", with ten records each, they changed
 // flush.messages of "early" until each had a snapshot, last to 5. Then they were

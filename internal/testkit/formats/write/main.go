@@ -3,6 +3,8 @@
 //
 //	go run ./internal/testkit/formats/write ARCHIVE.tar.zst
 //
+// With -backup, it archives a backup of such a broker instead.
+//
 // What it writes must look the same to a test in any year. So producers stamp
 // their records with a time far ahead, by which they never expire, and the
 // open transaction has a timeout so short that every later start aborts it.
@@ -12,6 +14,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"flag"
 	"io/fs"
 	"log"
 	"os"
@@ -51,17 +54,31 @@ type scribe struct {
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 2 {
-		log.Fatal("usage: write ARCHIVE.tar.zst")
+	ofBackup := flag.Bool("backup", false, "archive a backup, and not a data directory")
+	if flag.Parse(); flag.NArg() != 1 {
+		log.Fatal("usage: write [-backup] ARCHIVE.tar.zst")
 	}
-	if _, err := os.Stat(os.Args[1]); err == nil {
-		log.Fatalf("%s exists, and an archive is never written again", os.Args[1])
+	if _, err := os.Stat(flag.Arg(0)); err == nil {
+		log.Fatalf("%s exists, and an archive is never written again", flag.Arg(0))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
 	dir := must(os.MkdirTemp("", "klamm-format-"))
 	defer os.RemoveAll(dir)
 
+	var files bytes.Buffer
+	archive := tar.NewWriter(&files)
+	if *ofBackup {
+		writeBackup(ctx, dir, archive)
+	} else {
+		writeDataDirs(ctx, dir, archive)
+	}
+	check(archive.Close())
+	compressor := must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithEncoderConcurrency(1)))
+	check(os.WriteFile(flag.Arg(0), compressor.EncodeAll(files.Bytes(), nil), 0o644))
+}
+
+func writeDataDirs(ctx context.Context, dir string, archive *tar.Writer) {
 	s := start(ctx, dir)
 	s.writeMetadata("early")
 	s.lowerFeature("share.version")
@@ -79,8 +96,6 @@ func main() {
 	timesOut := s.writeTransactions()
 	s.lowerFeature("transaction.version")
 
-	var files bytes.Buffer
-	archive := tar.NewWriter(&files)
 	add(archive, "killed", dir)
 	check(s.broker.Close())
 	if time.Now().After(timesOut) {
@@ -88,9 +103,6 @@ func main() {
 	}
 	s.stop()
 	add(archive, "stopped", dir)
-	check(archive.Close())
-	compressor := must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithEncoderConcurrency(1)))
-	check(os.WriteFile(os.Args[1], compressor.EncodeAll(files.Bytes(), nil), 0o644))
 }
 
 func start(ctx context.Context, dir string) *scribe {
