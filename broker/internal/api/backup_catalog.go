@@ -27,7 +27,11 @@ func (c *call) backupCatalog() (catalog wire.Catalog, err error) {
 	for _, feature := range metadata.SupportedFeatures() {
 		records = append(records, &metadata.FeatureRecord{Name: feature.Name, Level: image.Feature(feature.Name)})
 	}
-	inherited := inheritedCleanup(settings)
+	clusterWide := image.Configs(kmsg.ConfigResourceTypeBroker, "")
+	inherited, err := inheritedCleanup(settings, clusterWide)
+	if err != nil {
+		return catalog, err
+	}
 	for topic := range image.Topics() {
 		values := image.Configs(kmsg.ConfigResourceTypeTopic, topic.Name)
 		catalog.Topics = append(catalog.Topics, catalogTopic(topic, settings.Topic(values)))
@@ -55,7 +59,7 @@ func (c *call) backupCatalog() (catalog wire.Catalog, err error) {
 	}
 	// No API shows a sensitive setting to anyone, and a backup is no exception.
 	shared := &metadata.ConfigRecord{Kind: kmsg.ConfigResourceTypeBroker, Values: map[string]string{}}
-	for _, entry := range settings.WithDynamic(image.Configs(kmsg.ConfigResourceTypeBroker, ""), nil).DescribeClusterWide() {
+	for _, entry := range settings.WithDynamic(clusterWide, nil).DescribeClusterWide() {
 		if entry.Sensitive {
 			catalog.LeftOut = append(catalog.LeftOut, fmt.Sprintf("the sensitive setting %q of all brokers", entry.Name))
 		} else {
@@ -81,18 +85,22 @@ func catalogTopic(topic *metadata.Topic, settings config.TopicSettings) wire.Top
 
 // inheritedCleanup returns the settings that decide which records are deleted, where topics inherit them from
 // this broker's own settings. A restored broker lacks those, and would otherwise delete by Klamm's defaults.
-func inheritedCleanup(settings *config.Settings) map[string]string {
+func inheritedCleanup(settings *config.Settings, clusterWide map[string]string) (map[string]string, error) {
+	defaults, _, err := config.Load(config.Sources{})
+	if err != nil {
+		return nil, err
+	}
+	here, restored := settings.Topic(nil), defaults.WithDynamic(clusterWide, nil).Topic(nil)
 	inherited := map[string]string{}
-	for _, entry := range settings.Topic(nil).Describe() {
-		own := entry.Source == kmsg.ConfigSourceStaticBrokerConfig || entry.Source == kmsg.ConfigSourceDynamicBrokerConfig
-		switch entry.Name {
-		case "cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms", "min.compaction.lag.ms":
-			if own && entry.Value != nil {
-				inherited[entry.Name] = *entry.Value
-			}
+	for _, key := range []setting.Ref[setting.Topic]{
+		setting.TopicCleanupPolicy.Ref, setting.TopicRetentionMs.Ref, setting.TopicRetentionBytes.Ref, setting.TopicDeleteRetentionMs.Ref, setting.TopicMinCompactionLagMs.Ref,
+	} {
+		value, _ := here.Lookup(key)
+		if otherwise, _ := restored.Lookup(key); value != otherwise {
+			inherited[key.Name] = value
 		}
 	}
-	return inherited
+	return inherited, nil
 }
 
 func accessRecords(image *metadata.Image) (records []metadata.Record) {

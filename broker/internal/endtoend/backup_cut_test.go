@@ -126,5 +126,5 @@ func TestBackupHasNoCommitBeyondItsRecords(t *testing.T) {
 	b.take()
 	offsets, err := b.restore().admin.FetchOffsets(b.ctx, group)
 	require.NoError(t, err)
-	assert.Equal(t, kadm.Offset{Topic: topic, At: 2, LeaderEpoch: -1, Metadata: note}, offsets[topic][0].Offset)
+	assert.Equal(t, kadm.Offset{Topic: topic, TopicID: kadm.TopicID(b.topicID(topic)), At: 2, LeaderEpoch: -1, Metadata: note}, offsets[topic][0].Offset)
 }

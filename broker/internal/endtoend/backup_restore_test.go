@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker"
+	"github.com/klamm/klamm/broker/brokertest"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/internal/backup"
 	"github.com/klamm/klamm/internal/backup/archive"
@@ -150,6 +151,23 @@ func TestRestoredLogTakesNoNewProducerForAnOldOne(t *testing.T) {
 	restored := b.restore()
 	restored.write(topic, "k=own")
 	assert.Contains(t, restored.committed(topic), "3 k=own")
+}
+
+func TestMirroredTopicRestoresAsAnOrdinaryOne(t *testing.T) {
+	t.Parallel()
+	source, standby := newSide(t, brokertest.Topic(topic, 1)), newSide(t)
+	standby.mirror(source)
+	producer := source.transactor()
+	source.begin(producer, topic)
+	require.NoError(t, producer.EndTransaction(bounded(t), kgo.TryCommit))
+	source.begin(producer, topic)
+	standby.awaitEnd(topic, 3)
+
+	b := &backedUp{opened: &opened{t: t, ctx: bounded(t)}, dir: t.TempDir(), producer: connect(t, standby.addrs)}
+	assert.Contains(t, b.take().LeftOut[0], "mirror")
+	restored := b.restore()
+	restored.write(topic, "k=own")
+	assert.Equal(t, "4 k=own", restored.committed(topic)[1], "after one committed record, one aborted, and their markers")
 }
 
 func TestTopicKeepsTheRetentionThatItHadFromItsBroker(t *testing.T) {

@@ -97,11 +97,10 @@ func (j *job) noteAge(topic string, oldest protocol.Batch) {
 // seal has a log reach the offset of the cut, and aborts the transactions that were open there.
 func seal(log *storage.Log, endOffset int64, leaderEpoch int32) error {
 	var batches []byte
-	nowMs := time.Now().UnixMilli()
 	if log.Offsets().End < endOffset {
 		// Compaction had emptied the last offsets, and they must not be used again.
 		var builder protocol.Builder
-		builder.Add(protocol.Record{Timestamp: nowMs})
+		builder.Add(protocol.Record{Timestamp: time.Now().UnixMilli()})
 		empty, err := builder.Finish().Retain(func(*protocol.Record) bool { return false }, -1)
 		if err != nil {
 			return err
@@ -110,7 +109,7 @@ func seal(log *storage.Log, endOffset int64, leaderEpoch int32) error {
 		batches = empty
 	}
 	for i, open := range log.OpenTransactions() {
-		abort := protocol.Marker{ProducerID: open.ProducerID, ProducerEpoch: open.ProducerEpoch, CoordinatorEpoch: max(open.CoordinatorEpoch, 0)}.Batch(nowMs)
+		abort := open.AbortMarker(0)
 		abort.Place(endOffset+int64(i), leaderEpoch)
 		batches = append(batches, abort...)
 	}
