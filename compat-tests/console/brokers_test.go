@@ -70,7 +70,7 @@ func TestAHungBrokerHoldsNoPageUp(t *testing.T) {
 	// With two hung there is no controller to fence them, so they stay the leaders to ask.
 	resumeSecond, resumeThird := b.hangBroker(2), b.hangBroker(3)
 	b.sees("1 of 3", "broker 3 did not answer")
-	for route, status := range map[string]int{"brokers": 200, "topics": 200, "topics/ledger": 200, "groups": 200, "doctor": 200, "topics/ledger/records": 503} {
+	for route, status := range map[string]int{"brokers": 200, "topics": 200, "topics/ledger": 200, "groups": 200, "doctor": 200, "events": 200, "topics/ledger/records": 503} {
 		// call gives up when a page would.
 		answer := b.evaluate(fmt.Sprintf(`import('./console/api.js').then(({call}) => call(%q)).then(() => '200', (failure) => String(failure.status))`, route))
 		require.Equal(t, fmt.Sprint(status), answer, route)

@@ -68,6 +68,14 @@ var brokerCases = map[string]func(*testing.T){
 		require.Equal(t, "critical", r.Findings[0].Severity)
 	},
 
+	"no-controller": func(t *testing.T) {
+		w := newWard(t, 0, brokertest.Brokers(3))
+		cluster := testhook.Of(w.cluster)
+		require.NoError(t, cluster.Stop(2))
+		require.NoError(t, cluster.Kill(3))
+		w.expect(finding{Kind: "no-controller", Evidence: `2 of 3 brokers are down, \[2 3\]`})
+	},
+
 	"throttled": func(t *testing.T) {
 		w := newWard(t, 1)
 		results, err := w.admin.AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{

@@ -39,6 +39,13 @@ var progressCases = map[string]func(*testing.T){
 		w.consume(w.member(), func(*kgo.Record) { w.pause(100 * time.Millisecond) })
 		w.expect(about("falling-behind", "lag has grown"))
 	},
+	"falling-behind after a slow first poll": func(t *testing.T) {
+		w := newWard(t, 1)
+		w.fill(200)
+		w.produce(2, 40*time.Millisecond, spread)
+		w.consume(w.member(), func(*kgo.Record) { w.pause(100 * time.Millisecond) })
+		w.expect(about("falling-behind", "lag has grown"))
+	},
 	"falling-behind with a backlog in several partitions": func(t *testing.T) {
 		w := newWard(t, 3)
 		w.fill(3000)
@@ -46,6 +53,22 @@ var progressCases = map[string]func(*testing.T){
 		client := w.member()
 		w.repeat(func(ctx context.Context) { client.PollRecords(ctx, 4); w.pause(200 * time.Millisecond) })
 		w.expect(about("falling-behind", "lag has grown"))
+	},
+
+	"slow-first-poll": func(t *testing.T) {
+		w := newWard(t, 1)
+		w.trickle()
+		require.NoError(t, w.member(kgo.RebalanceTimeout(5*time.Minute)).PollRecords(t.Context(), 1).Err())
+		w.expect(about("slow-first-poll", "without committing any; it has asked for up to 5 min"))
+	},
+	"silent-member": func(t *testing.T) {
+		w := newWard(t, 1)
+		w.trickle()
+		// A static member goes without a word, as a killed one does.
+		client := w.member(kgo.InstanceID("killed"))
+		require.NoError(t, client.CommitRecords(t.Context(), client.PollRecords(t.Context(), 1).Records()...))
+		client.Close()
+		w.expect(about("silent-member", `has not been heard from for \d+ s`))
 	},
 
 	"stuck-partition with a handler that hangs": func(t *testing.T) {

@@ -121,7 +121,7 @@ groups:
 
       - alert: KlammDoctorFinding
         expr: |-
-          max by (job, kind) (klamm_doctor_findings{severity="critical", kind!~"disk-hung|disk-filling|under-replicated"} or klamm_doctor_findings{kind="damaged-replica"}) > 0
+          max by (job, kind) (klamm_doctor_findings{severity="critical", kind!~"no-controller|disk-hung|disk-filling|under-replicated"} or klamm_doctor_findings{kind="damaged-replica"}) > 0
         for: 5m
         labels: {severity: warning}
         annotations:

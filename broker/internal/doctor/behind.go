@@ -85,7 +85,7 @@ func (e *examination) findFallingBehind(g *group, topic lagging) {
 		waited, owners[p.member] = max(waited, p.waited()), true
 	}
 	decimals := 0
-	if produced-consumed < 1 || produced < 10 {
+	if produced-consumed < 1 || consumed < 10 {
 		decimals = 1
 	}
 	finding := Finding{

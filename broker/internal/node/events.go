@@ -45,7 +45,9 @@ func (n *node) eventPeers() (peers []events.Peer) {
 	for _, broker := range image.Brokers() {
 		if n.self.Broker && broker.ID != n.self.ID {
 			add(broker.ID, func(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
-				return n.peers.RequestBrokerOnce(ctx, broker.ID, request)
+				return n.peers.UnlessSilent(ctx, broker.ID, func(ctx context.Context) (kmsg.Response, error) {
+					return n.peers.RequestBrokerOnce(ctx, broker.ID, request)
+				})
 			})
 		}
 	}

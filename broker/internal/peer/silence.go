@@ -25,10 +25,15 @@ type ping struct {
 	silent, ended chan struct{}
 }
 
-// RequestUnlessSilent is [Dialer.Request] for what a person waits for. A broker that is busy has all
-// the time that ctx gives. One that is silent has about two seconds, and after that a quarter of one
-// for each request, until it answers again.
+// RequestUnlessSilent is [Dialer.Request] under [Dialer.UnlessSilent].
 func (d *Dialer) RequestUnlessSilent(ctx context.Context, brokerID int32, request kmsg.Request) (kmsg.Response, error) {
+	return d.UnlessSilent(ctx, brokerID, func(ctx context.Context) (kmsg.Response, error) { return d.Request(ctx, brokerID, request) })
+}
+
+// UnlessSilent sends a request that a person waits for. A broker that is busy has all the time
+// that ctx gives. One that is silent has about two seconds, and after that a quarter of one
+// for each request, until it answers again.
+func (d *Dialer) UnlessSilent(ctx context.Context, brokerID int32, send func(context.Context) (kmsg.Response, error)) (kmsg.Response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer time.AfterFunc(pingInterval, func() {
@@ -36,7 +41,7 @@ func (d *Dialer) RequestUnlessSilent(ctx context.Context, brokerID int32, reques
 			cancel(ErrSilent)
 		}
 	}).Stop()
-	response, err := d.Request(ctx, brokerID, request)
+	response, err := send(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), ErrSilent) {
 		return nil, ErrSilent
 	}

@@ -33,10 +33,9 @@ func (s *scrape) collectLag(report doctor.Report) {
 		return cmp.Or(cmp.Compare(records[b], records[a]), cmp.Compare(a.group, b.group), cmp.Compare(a.topic, b.topic))
 	})
 	for _, key := range worstFirst[:min(len(worstFirst), maxLagSeries)] {
-		// A sum of the other partitions would look like a lag that has fallen.
+		s.emit("group_lag_unknown_partitions", "Partitions in which a group's lag is unknown, as it is in an offline one.", unknown[key], "group", key.group, "topic", key.topic)
 		if unknown[key] > 0 {
-			s.emit("group_lag_unknown_partitions", "Partitions in which a group's lag is unknown, as it is in an offline one.", unknown[key], "group", key.group, "topic", key.topic)
-			continue
+			continue // a sum of the other partitions would look like a lag that has fallen
 		}
 		s.emit("group_lag_records", "Records that a group has yet to commit.", float64(records[key]), "group", key.group, "topic", key.topic)
 		s.emit("group_lag_seconds", "How long a group's oldest uncommitted record has waited.", seconds[key], "group", key.group, "topic", key.topic)

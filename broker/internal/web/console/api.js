@@ -144,6 +144,8 @@ export function watch(route, signal, show, refused) {
     clearTimeout(timer);
     report(refresh, '');
   });
+  // Charts are drawn for the window's width.
+  addEventListener('resize', () => shown && show(JSON.parse(shown)), { signal });
   document.addEventListener('visibilitychange', () => document.hidden || refresh(), { signal });
   refresh();
   return refresh;

@@ -73,7 +73,7 @@ func (r *resetter) run(s *session, args []string) error {
 	if err != nil {
 		return err
 	}
-	group := listed[args[0]] // one that does not exist yet can be given a place to start
+	group, exists := listed[args[0]] // one that does not exist yet can be given a place to start
 	group.Group = args[0]
 	active := admin.HasMembers(group)
 	errActive := fmt.Errorf("group %s has members, which would overwrite the offsets\nstop them first; klamm groups members shows them", group.Group)
@@ -103,6 +103,10 @@ func (r *resetter) run(s *session, args []string) error {
 	}
 	err = s.show(resetOutcome{group.Group, r.execute, moves}, table)
 	switch {
+	case !exists && r.execute:
+		s.note("There was no such group, so it has been created. If its name was mistyped, remove it with klamm groups delete.")
+	case !exists:
+		s.note("Nothing has changed. There is no such group: --execute would create it, with these offsets.")
 	case active:
 		s.note("Nothing has changed. Stop the group's members, then add --execute to commit these offsets.")
 	case !r.execute:
