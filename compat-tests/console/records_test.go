@@ -119,7 +119,7 @@ func TestATailMissesNothingAndSaysWhatHappensToItsTopic(t *testing.T) {
 
 	_, err = b.admin.DeleteTopic(t.Context(), "payments")
 	require.NoError(t, err)
-	b.sees("Not live", "The topic has been deleted")
+	b.sees("There is no such topic", "Not live", "The topic has been deleted")
 	b.createTopic("payments", 2)
 	b.storePayments(payments(5000, 5004, 2)...)
 	b.listsPayments(5003, 5000)
@@ -230,6 +230,7 @@ func TestRecordsArePagedAndSearchedAndTheViewSurvives(t *testing.T) {
 	require.NoError(t, err)
 	b.createTopic("payments", 3)
 	b.storePayments(payments(0, 1000, 3)...)
+	b.until(`document.querySelector('#records').checkVisibility() && !document.querySelector('main').textContent.includes('pay-15999')`)
 	b.load(link)
 	b.sees("deleted and created again")
 	b.counts("details", 0)

@@ -106,6 +106,16 @@ export function recordBrowser(topic, signal) {
   }
 
   /**
+   * Drops the records of an earlier topic of the same name. A live tail sees to that itself.
+   * @param {string} id
+   */
+  function topicIs(id) {
+    if (!shown.topicId || shown.topicId === id || parameter('live')) return;
+    remember({ open: '' });
+    load();
+  }
+
+  /**
    * @param {'before' | 'after'} side
    * @param {string} cursor
    */
@@ -183,5 +193,5 @@ export function recordBrowser(topic, signal) {
 
   load();
   draw();
-  return { element: h('div', {}, form.element, trouble, status, list.element, footer), reload };
+  return { element: h('div', {}, form.element, trouble, status, list.element, footer), reload, topicIs };
 }

@@ -6,7 +6,7 @@ import { h, patch } from '../dom.js';
 import { count, rate, size } from '../format.js';
 import { badge, button, empty, figure, figures, heading, topicHealth } from '../parts.js';
 import { table } from '../table.js';
-import { href } from '../view.js';
+import { href, parameter } from '../view.js';
 import { produceTo } from './produce.js';
 import { recordBrowser } from './records.js';
 import { groupsTab, ratesTab } from './topic-activity.js';
@@ -65,8 +65,10 @@ export function topicPage(name, tab, signal) {
       Produced: rate(topic.produceRate), Size: size(topic.sizeBytes),
     }));
     partitions.show(topic.partitions);
+    records?.topicIs(topic.id);
   }, (failure) => {
-    body.hidden = true;
+    // A tail waits for its topic to come back, and says so.
+    body.hidden = !(failure.status === 404 && parameter('live'));
     offerChanges(false);
     [health, about].forEach((region) => patch(region));
     patch(summary, empty({ title: failure.status === 404 ? 'There is no such topic' : 'You may not see this topic', hint: failure.message }));
