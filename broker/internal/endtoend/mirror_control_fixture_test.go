@@ -87,10 +87,14 @@ func (s side) commit(group, topic string, offset int64) {
 
 // committed returns a group's offset in a topic's first partition, which is -1 if it has none.
 func (s side) committed(t require.TestingT, group, topic string) kadm.Offset {
-	offsets, err := s.admin.FetchOffsets(s.t.Context(), group)
+	// A client that has known a coordinator before it was killed keeps asking there.
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.addrs...))
+	require.NoError(t, err)
+	defer client.Close()
+	offsets, err := kadm.NewClient(client).FetchOffsets(s.t.Context(), group)
 	require.NoError(t, err)
 	if found, ok := offsets.Lookup(topic, 0); ok {
-		return found.Offset
+		return kadm.Offset{At: found.At, LeaderEpoch: found.LeaderEpoch, Metadata: found.Metadata}
 	}
 	return kadm.Offset{At: -1}
 }

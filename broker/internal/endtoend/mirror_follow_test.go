@@ -1,6 +1,7 @@
 package endtoend
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -62,7 +63,7 @@ func TestMirrorFollowsOffsetsWithinTheCopyAndLeavesAGroupThatHasMoved(t *testing
 	for group, offset := range map[string]int64{"ahead": 10, "gone": 1, "moved": 2, "plain": 3} {
 		target.awaitCommitted(group, topic, offset)
 	}
-	require.Equal(t, kadm.Offset{Topic: topic, At: 3, LeaderEpoch: -1, Metadata: "note"}, target.committed(t, "plain", topic))
+	require.Equal(t, kadm.Offset{At: 3, LeaderEpoch: -1, Metadata: "note"}, target.committed(t, "plain", topic))
 
 	target.commit("moved", topic, 8)
 	source.commit("moved", topic, 4)
@@ -185,6 +186,26 @@ func TestAnotherBrokerFollowsWhenTheFollowerIsKilled(t *testing.T) {
 	target.mustPromote()
 	require.EqualValues(t, 9, target.committed(t, "g", topic).At)
 	require.Equal(t, 10, target.countCommitted(topic))
+}
+
+func TestOffsetsAreFollowedWhenTheirCoordinatorInTheSourceIsKilled(t *testing.T) {
+	t.Parallel()
+	source, target := newSide(t, brokertest.Brokers(3), brokertest.Topic(topic, 1)), newSide(t)
+	source.write(source.client, topic, 5)
+	source.commit("g", topic, 1)
+	target.mirror(source)
+	target.awaitCommitted("g", topic, 1)
+
+	nodes, coordinator := testhook.Of(source.Cluster), source.admin.FindGroupCoordinators(bounded(t), "g")["g"].NodeID
+	require.NoError(t, nodes.Kill(coordinator))
+	source.addrs = slices.Delete(slices.Clone(source.addrs), int(coordinator)-1, int(coordinator))
+	for _, addr := range source.addrs {
+		awaitBrokers(t, addr, slices.DeleteFunc(nodes.IDs(), func(id int32) bool { return id == coordinator })...)
+	}
+	sideAt(t, source.addrs...).commit("g", topic, 4)
+	target.awaitCommitted("g", topic, 4)
+	target.mustPromote()
+	require.Equal(t, 5, target.countCommitted(topic))
 }
 
 func TestMirrorWorksWithNodesThatAreOnlyControllers(t *testing.T) {

@@ -152,6 +152,31 @@ func TestTransactionThatEndsDuringThePauseIsCopiedWhole(t *testing.T) {
 	require.Equal(t, []int{committed, committed}, []int{target.countCommitted("x"), target.countCommitted("y")})
 }
 
+func TestPromotionWhoseBrokerIsKilledCanBeRunAgain(t *testing.T) {
+	t.Parallel()
+	source, target := newSide(t, brokertest.Faults(), brokertest.Topic(topic, 1)), newSide(t)
+	source.write(source.client, topic, 2)
+	target.mirror(source)
+	slow, err := source.Faults().Disturb(broker.Requests{API: "Metadata", ClientID: "klamm-mirror", Delay: 300 * time.Millisecond})
+	require.NoError(t, err)
+	var promoting sync.WaitGroup
+	promoting.Go(func() { _, _ = sideAt(t, target.addrs...).promote(mirroradmin.Request{}, nil) })
+	eventually(t, func(t *assert.CollectT) {
+		assert.NotEqual(t, mirroradmin.Copying, target.mirrorStatus(t).Topics[0].State)
+	})
+	nodes := testhook.Of(target.Cluster)
+	require.NoError(t, nodes.Kill(nodes.IDs()[0]))
+	promoting.Wait()
+	slow.End()
+	require.NoError(t, nodes.Restart(bounded(t), nodes.IDs()[0]))
+
+	target = sideAt(t, target.addrs...)
+	t.Logf("after the restart: %v", statesOf(target.mirrorStatus(t)))
+	target.mustPromote()
+	require.Equal(t, mirroradmin.Promoted, target.mirrorStatus(t).State)
+	require.Equal(t, 2, target.countCommitted(topic))
+}
+
 func TestPromotionSaysWhoStillUsesTheSource(t *testing.T) {
 	t.Parallel()
 	source, target := newSide(t, brokertest.Topic("busy", 1), brokertest.Topic("quiet", 1), brokertest.Setting("group.initial.rebalance.delay.ms", "0")), newSide(t)

@@ -116,8 +116,9 @@ func (s *Service) reach(ctx context.Context, mirror *metadata.Mirror) (*remote, 
 	ctx, cancel := context.WithTimeout(ctx, firstContactTimeout)
 	defer cancel()
 	found, err := source.survey(ctx)
-	if err == nil && found.clusterID == s.image().ClusterID() {
-		err = errors.New("it is this very cluster, or has its id; -b names the cluster to copy to, and --from the source")
+	// Kafka may well have this cluster's id, from an import or from a compose file that both have used.
+	if err == nil && found.clusterID == s.image().ClusterID() && mirroradmin.CheckServed(ctx, source.client) == nil {
+		err = errors.New("it is this very cluster, or a Klamm cluster with its id; -b names the cluster to copy to, and --from the source")
 	}
 	if err == nil {
 		err = source.reachBrokers(ctx, found)

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,6 +66,13 @@ func (r *remote) takeCut(ctx context.Context, topics []*metadata.Topic, held off
 		return nil, err
 	}
 	return c, c.checkStable()
+}
+
+// look reads offsets and ends with no regard for transactions. With an error it returns what it could read.
+func (r *remote) look(ctx context.Context, topics []*metadata.Topic, held offsetsByGroup) (*cut, error) {
+	groups, groupsErr := r.groups(ctx, held)
+	last, err := r.ends(ctx, topics, readUncommitted)
+	return &cut{topics: topics, groups: groups, ends: last}, cmp.Or(groupsErr, err)
 }
 
 // holds fails if a transaction of the source has moved since the cut. It asks the coordinators first:

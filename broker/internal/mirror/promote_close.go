@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -9,9 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
@@ -22,10 +19,6 @@ const (
 	watchTime = time.Second
 	// patience is how long a promotion tries again after what may pass, such as a transaction or an election.
 	patience = 30 * time.Second
-	// pauseTimeout bounds the time for which the copy rests.
-	pauseTimeout = time.Minute
-	// lastWordTimeout is how long a forced promotion waits for a source that is probably gone.
-	lastWordTimeout = 3 * time.Second
 )
 
 // closing is a promotion's way from Copying to Promoting.
@@ -135,130 +128,6 @@ func (p *promotion) conclude(ctx context.Context, source *remote, topics []*meta
 	}
 	p.result.ActiveGroups = p.activeGroups(p.earlier.groups, p.cut.groups, byName(topics))
 	return nil
-}
-
-// closeByForce takes topics to Promoting with what they have, and with the source's last word if it has one.
-func (p *promotion) closeByForce(ctx context.Context, topics []*metadata.Topic) error {
-	if p.earlier == nil {
-		var err error
-		if p.earlier, err = p.lastWord(ctx, topics); err != nil {
-			p.result.SourceTrouble = err.Error()
-		}
-	}
-	image := p.image()
-	before := p.progress(ctx, image)
-	for _, topic := range inState(topics, metadata.Copying, metadata.Paused) {
-		for index := range int32(len(topic.Partitions)) {
-			if _, reported := before[partitionID{topic.ID, index}]; !reported {
-				p.result.Waiting = waitingFor(topic, index, "", "to say how far it has copied")
-				return nil
-			}
-		}
-	}
-	return p.whilePaused(ctx, topics, func(ctx context.Context, paused []*metadata.Topic, copied progress) error {
-		last, known := p.earlier, ends{}
-		for _, topic := range paused {
-			for index := range int32(len(topic.Partitions)) {
-				at := protocol.TopicPartition{Topic: topic.Name, Partition: index}
-				if report, reported := before[partitionID{topic.ID, index}]; reported && report.SourceEnd >= 0 {
-					known[at] = report.SourceEnd
-				}
-				if end, told := last.ends[at]; told {
-					known[at] = max(known[at], end)
-				}
-			}
-			p.outcomeOf(topic).Behind = behind(topic, known, copied)
-		}
-		intact := byName(last.topics)
-		p.result.ActiveGroups = p.activeGroups(last.groups, last.groups, intact)
-		if err := p.commitLast(ctx, last.groups, intact, copied); err != nil {
-			p.result.SourceTrouble = cmp.Or(p.result.SourceTrouble, err.Error())
-		}
-		return nil
-	})
-}
-
-// lastWord returns what the source still says of the topics that it still has. It is never nil.
-func (p *promotion) lastWord(ctx context.Context, topics []*metadata.Topic) (*cut, error) {
-	held := p.held(ctx)
-	source, err := p.sourceOf(p.mirrorID)
-	if err != nil {
-		return new(cut), err
-	}
-	first, cancel := context.WithTimeout(ctx, lastWordTimeout)
-	defer cancel()
-	found, err := source.survey(first)
-	if err != nil {
-		return new(cut), err
-	}
-	ctx, cancel = context.WithTimeout(ctx, firstContactTimeout)
-	defer cancel()
-	return source.look(ctx, slices.DeleteFunc(inState(topics, metadata.Copying, metadata.Paused), func(topic *metadata.Topic) bool {
-		now, exists := found.topics[topic.Name]
-		return !exists || !continues(now, topic)
-	}), held)
-}
-
-// look reads offsets and ends with no regard for transactions. With an error it returns what it could read.
-func (r *remote) look(ctx context.Context, topics []*metadata.Topic, held offsetsByGroup) (*cut, error) {
-	groups, groupsErr := r.groups(ctx, held)
-	last, err := r.ends(ctx, topics, readUncommitted)
-	return &cut{topics: topics, groups: groups, ends: last}, cmp.Or(groupsErr, err)
-}
-
-// whilePaused stops the copying of topics, and takes them to Promoting if conclude agrees. Otherwise the copying
-// goes on. A user who hangs up does not interrupt it, so that only a broker's death leaves a topic Paused.
-func (p *promotion) whilePaused(ctx context.Context, topics []*metadata.Topic, conclude func(context.Context, []*metadata.Topic, progress) error) (err error) {
-	lasting, release := p.tasks.Bind(context.WithoutCancel(ctx))
-	defer release()
-	defer func() {
-		if err != nil {
-			_ = p.resume(lasting) // if this fails, the next attempt resumes
-		}
-	}()
-	ctx, cancel := context.WithTimeout(lasting, pauseTimeout)
-	defer cancel()
-	if err := p.step(ctx, inState(topics, metadata.Copying), metadata.Paused); err != nil {
-		return err
-	}
-	for ; ; watch.Sleep(ctx, stepInterval) {
-		image := p.image()
-		var paused []*metadata.Topic
-		for _, topic := range topics {
-			now := image.TopicByID(topic.ID)
-			if now == nil || now.Mirroring.State != metadata.Paused && now.Mirroring.State != metadata.Stopped {
-				return protocol.Errorf(kerr.OperationNotAttempted, "topic %s has been deleted, or someone else is promoting it", topic.Name)
-			}
-			paused = append(paused, now)
-		}
-		// A leader that reports at the epoch of the pause appends nothing more.
-		if copied := p.progress(ctx, image); copied.covers(inState(paused, metadata.Paused)) {
-			if err := conclude(ctx, paused, copied); err != nil {
-				return err
-			}
-			return p.step(ctx, paused, metadata.Promoting)
-		}
-		if ctx.Err() != nil {
-			return protocol.Errorf(kerr.OperationNotAttempted, "some leaders here do not say how far they have copied")
-		}
-	}
-}
-
-func (p *promotion) held(ctx context.Context) offsetsByGroup {
-	return p.gather(ctx, p.image(), question{Offsets: p.mirrorID}).offsets
-}
-
-// commitLast commits the groups' last offsets. It sends them all, since a follower's commit may be landing on what is held.
-func (p *promotion) commitLast(ctx context.Context, groups sourceGroups, topics map[string]*metadata.Topic, copied progress) error {
-	held := p.held(ctx)
-	for _, positions := range held {
-		for at := range positions {
-			positions[at] = position{offset: deleted}
-		}
-	}
-	left, err := p.commitOffsets(ctx, offsetsCommit{MirrorID: p.mirrorID}, groups.changes(held, topics, copied))
-	p.result.LeftGroups = listLeft(groups.withRefusals(left), kmsg.ACLResourceTypeGroup, Everything)
-	return err
 }
 
 // hasCopied reports whether the copy has reached some ends, and says what remains if not.

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -43,7 +41,7 @@ func (o offsetsByGroup) put(group string, at protocol.TopicPartition, p position
 type sourceGroups struct {
 	// offsets has an entry for each group whose coordinator has answered, even if it has no offsets.
 	offsets offsetsByGroup
-	// active holds the groups that have members.
+	// active says, of each group that is listed, whether it has members.
 	active map[string]bool
 	// denied lists the groups that the mirror may no longer describe.
 	denied []string
@@ -52,43 +50,105 @@ type sourceGroups struct {
 // groups reads the stable offsets of the source's groups, and of those that had some before. With an error it returns what it could read.
 func (r *remote) groups(ctx context.Context, earlier offsetsByGroup) (sourceGroups, error) {
 	found := sourceGroups{offsets: offsetsByGroup{}, active: map[string]bool{}}
-	names := slices.Collect(maps.Keys(earlier))
-	listings, failure := askAll[*kmsg.ListGroupsResponse](ctx, r, kmsg.NewPtrListGroupsRequest())
-	if len(listings) == 0 && failure != nil {
-		return found, fmt.Errorf("listing the source's groups: %w", failure)
-	}
-	for _, listing := range listings {
-		failure = cmp.Or(failure, kerr.ErrorForCode(listing.ErrorCode))
-		for _, group := range listing.Groups {
-			if group.GroupType != "share" {
-				names = append(names, group.Group)
-				found.active[group.Group] = !slices.Contains([]string{"", "Empty", "Dead"}, group.GroupState)
-			}
+	byCoordinator, failure := r.listGroups(ctx, found.active)
+	var unlisted []string
+	for group := range earlier {
+		if _, listed := found.active[group]; !listed {
+			unlisted = append(unlisted, group)
 		}
 	}
-	slices.Sort(names)
-	for batch := range slices.Chunk(slices.Compact(names), groupsPerRequest) {
-		request := kmsg.NewPtrOffsetFetchRequest()
-		request.RequireStable = true
-		for _, name := range batch {
-			group := kmsg.NewOffsetFetchRequestGroup()
-			group.Group = name
-			request.Groups = append(request.Groups, group)
+	// After a failure, a group that is not listed may only be on the broker that has not answered.
+	for batch := range slices.Chunk(unlisted, groupsPerRequest) {
+		if failure == nil {
+			failure = r.findCoordinators(ctx, batch, byCoordinator, &found)
 		}
-		parts, err := askAll[*kmsg.OffsetFetchResponse](ctx, r, request)
-		if !errors.Is(err, kerr.GroupAuthorizationFailed) {
-			failure = cmp.Or(failure, err)
-		}
-		for _, part := range parts {
-			for _, group := range part.Groups {
-				failure = cmp.Or(failure, found.take(r, group))
-			}
-		}
+	}
+	for brokerID, groups := range byCoordinator {
+		failure = cmp.Or(failure, r.fetchOffsets(ctx, brokerID, groups, &found))
 	}
 	if failure != nil {
 		return found, fmt.Errorf("reading the source's groups: %w", failure)
 	}
 	return found, nil
+}
+
+// listGroups returns the groups by coordinator, and enters each in active.
+func (r *remote) listGroups(ctx context.Context, active map[string]bool) (byCoordinator map[int32][]string, failure error) {
+	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
+	defer cancel()
+	byCoordinator = map[int32][]string{}
+	for _, shard := range r.client.RequestSharded(ctx, kmsg.NewPtrListGroupsRequest()) {
+		if shard.Err != nil {
+			failure = explain(shard.Err)
+			continue
+		}
+		listing := shard.Resp.(*kmsg.ListGroupsResponse)
+		failure = cmp.Or(failure, kerr.ErrorForCode(listing.ErrorCode))
+		for _, group := range listing.Groups {
+			if group.GroupType != "share" {
+				byCoordinator[shard.Meta.NodeID] = append(byCoordinator[shard.Meta.NodeID], group.Group)
+				active[group.Group] = !slices.Contains([]string{"", "Empty", "Dead"}, group.GroupState)
+			}
+		}
+	}
+	return byCoordinator, failure
+}
+
+func (r *remote) findCoordinators(ctx context.Context, groups []string, byCoordinator map[int32][]string, found *sourceGroups) error {
+	request := kmsg.NewPtrFindCoordinatorRequest()
+	request.CoordinatorKeys = groups
+	parts, failure := askAll[*kmsg.FindCoordinatorResponse](ctx, r, request)
+	for _, part := range parts {
+		for _, coordinator := range part.Coordinators {
+			switch err := kerr.ErrorForCode(coordinator.ErrorCode); {
+			case err == nil:
+				byCoordinator[coordinator.NodeID] = append(byCoordinator[coordinator.NodeID], coordinator.Key)
+			case errors.Is(err, kerr.GroupAuthorizationFailed):
+				found.denied = append(found.denied, coordinator.Key)
+			default:
+				failure = err
+			}
+		}
+	}
+	return failure
+}
+
+// fetchOffsets asks the coordinator itself. Left to find it, franz-go would go on asking one that refuses connections.
+func (r *remote) fetchOffsets(ctx context.Context, brokerID int32, groups []string, found *sourceGroups) (failure error) {
+	for len(groups) > 0 {
+		batch := groups[:min(len(groups), groupsPerRequest)]
+		request := kmsg.NewPtrOffsetFetchRequest()
+		request.RequireStable, request.Group = true, batch[0]
+		for _, name := range batch {
+			group := kmsg.NewOffsetFetchRequestGroup()
+			group.Group = name
+			request.Groups = append(request.Groups, group)
+		}
+		response, err := ask[*kmsg.OffsetFetchResponse](ctx, r.client.Broker(int(brokerID)), request)
+		if err != nil {
+			return err
+		}
+		if response.Version < 8 { // which answers for one group
+			batch, response.Groups = batch[:1], []kmsg.OffsetFetchResponseGroup{asGroup(batch[0], response)}
+		}
+		for _, group := range response.Groups {
+			failure = cmp.Or(failure, found.take(r, group))
+		}
+		groups = groups[len(batch):]
+	}
+	return failure
+}
+
+func asGroup(name string, response *kmsg.OffsetFetchResponse) kmsg.OffsetFetchResponseGroup {
+	group := kmsg.OffsetFetchResponseGroup{Group: name, ErrorCode: response.ErrorCode}
+	for _, topic := range response.Topics {
+		converted := kmsg.OffsetFetchResponseGroupTopic{Topic: topic.Topic}
+		for _, p := range topic.Partitions {
+			converted.Partitions = append(converted.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition(p))
+		}
+		group.Topics = append(group.Topics, converted)
+	}
+	return group
 }
 
 func (g *sourceGroups) take(r *remote, group kmsg.OffsetFetchResponseGroup) error {
@@ -117,42 +177,4 @@ func (g *sourceGroups) take(r *remote, group kmsg.OffsetFetchResponseGroup) erro
 	}
 	g.offsets[group.Group] = positions
 	return nil
-}
-
-// changes returns what makes the offsets that are held here, for some topics by name, those of the source.
-// None lies beyond what has been copied. A partition whose leader has not reported keeps what it has.
-func (g sourceGroups) changes(held offsetsByGroup, topics map[string]*metadata.Topic, copied progress) (changes []groupOffsets) {
-	for _, group := range slices.Sorted(maps.Keys(g.offsets)) {
-		change := groupOffsets{Group: group}
-		add := func(at protocol.TopicPartition, p position) {
-			change.Offsets = append(change.Offsets, offset{at.Topic, topics[at.Topic].ID, at.Partition, p.offset, []byte(p.metadata)})
-		}
-		for at, p := range g.offsets[group] {
-			if topics[at.Topic] == nil || p.offset == unstable {
-				continue
-			}
-			report, reported := copied[partitionID{topics[at.Topic].ID, at.Partition}]
-			p.offset = min(p.offset, report.Copied)
-			if old, has := held[group][at]; reported && p.offset >= 0 && (!has || old != p) {
-				add(at, p)
-			}
-		}
-		for at := range held[group] {
-			if _, kept := g.offsets[group][at]; !kept && topics[at.Topic] != nil {
-				add(at, position{offset: deleted})
-			}
-		}
-		if len(change.Offsets) > 0 {
-			changes = append(changes, change)
-		}
-	}
-	return changes
-}
-
-// withRefusals adds the groups that the source withholds to those that this cluster has left.
-func (g sourceGroups) withRefusals(left map[string]string) map[string]string {
-	for _, group := range g.denied {
-		left[group] = "the mirror's user lacks Describe on it in the source"
-	}
-	return left
 }

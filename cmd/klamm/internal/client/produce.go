@@ -100,7 +100,11 @@ func (p *producer) run(s *session, args []string) error {
 	if terminal.Is(input.Reader) && !p.whole {
 		s.note("Each line goes to %s as a record. Ctrl-D ends.", topic)
 	}
-	return stream.Produce(s.command.Context(), client, input)
+	err = stream.Produce(s.command.Context(), client, input)
+	if errors.Is(err, kerr.PolicyViolation) { // the client does not pass the broker's message on
+		return fmt.Errorf("%w\na topic that a mirror copies takes no writes until it is promoted; klamm mirror lists the mirrors", err)
+	}
+	return err
 }
 
 // maxBatchBytes returns what the topic takes, or Kafka's default where that cannot be asked.
