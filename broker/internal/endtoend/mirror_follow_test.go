@@ -3,6 +3,7 @@ package endtoend
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -136,7 +137,10 @@ func TestRegistryReadsMirroredSchemasAndGoesOnAfterThePromotion(t *testing.T) {
 	source, target := newSide(t, brokertest.Registry(), brokertest.Topic(topic, 1)), newSide(t, brokertest.Registry())
 	theirs, ours := registryClient{t: t, base: source.RegistryURL()}, registryClient{t: t, base: target.RegistryURL()}
 	first := theirs.register("a", avroRecord("A"))
-	target.mirror(source, topic)
+	// Neither the patterns nor the time keep a schema out.
+	create := mirroradmin.Request{Action: mirroradmin.Create, Name: "m", From: source.addrs[0], Topics: []string{topic}, Since: time.Now().UnixMilli() + 1}
+	_, err := create.Send(bounded(t), target.client)
+	require.NoError(t, err)
 	second := theirs.register("b", avroRecord("B"))
 	eventually(t, func(c *assert.CollectT) {
 		_, body, _ := ours.try(t.Context(), "GET /subjects")

@@ -87,7 +87,7 @@ func newCursor(l *link, p *partition, to route) (*cursor, error) {
 		}
 	})
 	switch c.local = c.log.Offsets(); {
-	case c.next == 0 && l.mirror.Since > 0:
+	case c.next == 0 && l.mirror.Since > 0 && p.Topic != protocol.SchemasTopic: // new records use old schemas
 		c.phase = seeking
 	case c.local.Start == c.next:
 		c.phase = copying
