@@ -144,11 +144,4 @@ func TestTenThousandTopicsAreShownAHundredAtATime(t *testing.T) {
 	b.counts("tbody tr", 11)
 	b.press("events-9999")
 	b.seesFigure("Records", "0")
-	for _, route := range []string{"doctor", "topics", "topics/events-1", "topics/events-1/groups"} {
-		t.Logf("GET %s takes %s ms", route, b.evaluate(fmt.Sprintf(`(async () => {
-			const began = performance.now();
-			for (let i = 0; i < 5; i++) await (await fetch('api/v1/%s')).json();
-			return ((performance.now() - began) / 5).toFixed(0);
-		})()`, route)))
-	}
 }

@@ -64,9 +64,14 @@ func TestBadRequestsAreExplainedInJSON(t *testing.T) {
 		{413, `POST topics/t/records {"value":"` + strings.Repeat("v", 2<<20) + `"}`, ""},
 		{400, `POST groups/g/offsets {"topic":"t","to":"offset"}`, "offset"},
 		{400, `POST groups/g/offsets {"topic":"t","to":"latest","time":"5"}`, "time"},
-		{403, "DELETE topics/__consumer_offsets", "coordinator"},
 	} {
 		require.Regexp(t, `^\{"error":".*`+c.says, s.expect(c.status, c.line))
+	}
+	require.NoError(t, kadm.NewClient(s.kafka()).CommitAllOffsets(bounded(t), "g", kadm.Offsets{"t": {0: {Topic: "t"}}}))
+	for _, line := range []string{
+		"DELETE topics/__consumer_offsets", `POST topics/__consumer_offsets/empty {"dryRun":true}`, `POST topics/__consumer_offsets/partitions {"count":99}`,
+	} {
+		require.Contains(t, s.expect(http.StatusForbidden, line), "coordinator")
 	}
 }
 
