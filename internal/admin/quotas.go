@@ -4,8 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -57,4 +62,65 @@ func AlterQuotas(ctx context.Context, client *kadm.Client, entity kadm.ClientQuo
 		err = errors.Join(err, Explained(result.Err, result.ErrMessage))
 	}
 	return err
+}
+
+// IsByteRate reports whether a quota is in bytes a second.
+func IsByteRate(key string) bool { return strings.HasSuffix(key, "_byte_rate") }
+
+// ParseRate reads a quota as people write it, such as 10MB or 50%. Its errors continue a sentence.
+func ParseRate(key, text string) (float64, error) {
+	text = strings.TrimSuffix(text, "/s")
+	if !IsByteRate(key) {
+		rate, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+		if err != nil || !(rate > 0) || math.IsInf(rate, 0) {
+			return 0, errors.New("is not a number above 0")
+		}
+		return rate, nil
+	}
+	// ParseBytes drops commas, which would make 15MB of 1,5MB.
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes == 0 || strings.Contains(text, ",") {
+		return 0, errors.New("is not a size above 0, such as 500000, 1.5MB or 512KiB")
+	}
+	return float64(bytes), nil
+}
+
+// ErrWildcardEntity is wrapped by the error for an entity that is called *.
+var ErrWildcardEntity = errors.New("would be one whose name is *; the default stands for all")
+
+// CheckEntity refuses names that a broker would store, and that no client has.
+func CheckEntity(entity kadm.ClientQuotaEntity) error {
+	for _, part := range entity {
+		switch {
+		case part.Name == nil:
+		case *part.Name == "*":
+			return fmt.Errorf("%s * %w", part.Type, ErrWildcardEntity)
+		case part.Type == UserEntity && strings.HasPrefix(*part.Name, "User:"):
+			return fmt.Errorf("%.200s: a quota names a user without the prefix \"User:\"", *part.Name)
+		}
+	}
+	return nil
+}
+
+// QuotaSummary is an entity's quotas as the commands and the HTTP API show them.
+type QuotaSummary struct {
+	// Entity has null for a default.
+	Entity map[string]*string `json:"entity"`
+	Quotas map[string]float64 `json:"quotas"`
+}
+
+// SummarizeQuotas returns a list that is not nil.
+func SummarizeQuotas(quotas ...kadm.DescribedClientQuota) []QuotaSummary {
+	summaries := []QuotaSummary{}
+	for _, quota := range quotas {
+		summary := QuotaSummary{map[string]*string{}, map[string]float64{}}
+		for _, part := range quota.Entity {
+			summary.Entity[part.Type] = part.Name
+		}
+		for _, v := range quota.Values {
+			summary.Quotas[v.Key] = v.Value
+		}
+		summaries = append(summaries, summary)
+	}
+	return summaries
 }

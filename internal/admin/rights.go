@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/klamm/klamm/protocol"
 )
+
+// ErrNoRightInRole is wrapped by the error for a type of resource that a producer or a consumer has no use for.
+var ErrNoRightInRole = errors.New("the role gives no right")
 
 // Rights is what to allow or deny: single operations, or all that a producer or a consumer needs.
 type Rights struct {
@@ -43,7 +47,7 @@ func (r Rights) On(kind kmsg.ACLResourceType) ([]kmsg.ACLOperation, error) {
 		operations = append(operations, kmsg.ACLOperationRead)
 	}
 	if len(operations) == 0 {
-		return nil, fmt.Errorf("the role gives no right on a %s; name it in a command of its own, with --operation", kind)
+		return nil, fmt.Errorf("%w on a %s", ErrNoRightInRole, kind)
 	}
 	return operations, nil
 }
@@ -72,7 +76,7 @@ func ParseOperations(names []string) (operations []kmsg.ACLOperation, err error)
 			operation, err = protocol.TwoPhaseCommit, nil
 		}
 		if err != nil || operation == kmsg.ACLOperationAny {
-			return nil, fmt.Errorf("%q is not an operation, such as read, write, describe or all", name)
+			return nil, fmt.Errorf("%.100q is not an operation, such as read, write, describe or all", name)
 		}
 		operations = append(operations, operation)
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -21,10 +20,41 @@ func IsRunning(t kadm.DescribedTransaction) bool {
 	return t.State == "Ongoing" || strings.HasPrefix(t.State, "Prepare")
 }
 
-// TransactionsOf returns what the coordinators have for some producers, or with none named for all.
-// After an error it still returns what was learned.
-func TransactionsOf(ctx context.Context, client *kadm.Client, producerIDs ...int64) (found []kadm.DescribedTransaction, err error) {
-	listed, err := client.ListTransactions(ctx, producerIDs, nil)
+// Transaction returns what the coordinator has for a transactional id.
+func Transaction(ctx context.Context, client *kadm.Client, id string) (kadm.DescribedTransaction, error) {
+	described, err := client.DescribeTransactions(ctx, id)
+	if err == nil {
+		var t kadm.DescribedTransaction
+		if t, err = described.On(id, nil); err == nil && t.Err == nil {
+			return t, nil
+		}
+		err = cmp.Or(err, t.Err)
+	}
+	return kadm.DescribedTransaction{}, fmt.Errorf("transactional id %.300s: %w", id, err)
+}
+
+// TransactionOfProducer returns what a coordinator has. For a producer that none knows, that is only its id.
+func TransactionOfProducer(ctx context.Context, client *kadm.Client, producerID int64) (kadm.DescribedTransaction, error) {
+	found, err := describeListed(ctx, client, []int64{producerID}, nil)
+	if len(found) == 0 {
+		return kadm.DescribedTransaction{ProducerID: producerID}, err
+	}
+	return found[0], err
+}
+
+// RunningTransactions returns those that a coordinator has yet to end. After an error it still returns what was learned.
+func RunningTransactions(ctx context.Context, client *kadm.Client) ([]kadm.DescribedTransaction, error) {
+	found, err := describeListed(ctx, client, nil, []string{"Ongoing", "PrepareCommit", "PrepareAbort", "PrepareEpochFence"})
+	return slices.DeleteFunc(found, func(t kadm.DescribedTransaction) bool { return !IsRunning(t) }), err
+}
+
+// AllTransactions is [RunningTransactions] with every other transactional id too.
+func AllTransactions(ctx context.Context, client *kadm.Client) ([]kadm.DescribedTransaction, error) {
+	return describeListed(ctx, client, nil, nil)
+}
+
+func describeListed(ctx context.Context, client *kadm.Client, producerIDs []int64, states []string) (found []kadm.DescribedTransaction, err error) {
+	listed, err := client.ListTransactions(ctx, producerIDs, states)
 	if len(listed) == 0 {
 		return nil, err
 	}
@@ -60,7 +90,7 @@ func Hanging(ctx context.Context, client *kgo.Client, partitions kadm.TopicsSet)
 		producerIDs = append(producerIDs, p.ProducerID)
 	}
 	slices.Sort(producerIDs)
-	transactions, err := TransactionsOf(ctx, admin, slices.Compact(producerIDs)...)
+	transactions, err := describeListed(ctx, admin, slices.Compact(producerIDs), nil)
 	if err != nil {
 		return nil, fmt.Errorf("asking the coordinators: %w", err)
 	}
@@ -147,38 +177,4 @@ func checkAllTransactionsAreListed(ctx context.Context, client *kgo.Client) erro
 		return fmt.Errorf("that needs Describe on every transactional id: %w", err)
 	}
 	return nil
-}
-
-// AbortHanging writes the abort marker that a transaction from Hanging lacks.
-func AbortHanging(ctx context.Context, client *kadm.Client, p kadm.DescribedProducer) error {
-	// The coordinator's epoch is -1 in a partition that has had no marker of this producer.
-	marker := kadm.TxnMarkers{ProducerID: p.ProducerID, ProducerEpoch: p.ProducerEpoch, CoordinatorEpoch: max(p.CoordinatorEpoch, 0)}
-	marker.Topics.Add(p.Topic, p.Partition)
-	results, err := client.WriteTxnMarkers(ctx, marker)
-	result, answered := results[p.ProducerID].Topics[p.Topic].Partitions[p.Partition]
-	if err == nil && !answered {
-		return errNoAnswer
-	}
-	return cmp.Or(err, result.Err)
-}
-
-// Fence does what a new producer with the same transactional id would: the coordinator
-// aborts the open transaction in all its partitions, and refuses the old producer from then on.
-func Fence(ctx context.Context, client *kgo.Client, t kadm.DescribedTransaction) error {
-	request := kmsg.NewPtrInitProducerIDRequest()
-	request.TransactionalID, request.TransactionTimeoutMillis = &t.TxnID, t.TimeoutMillis
-	for {
-		response, err := request.RequestWith(ctx, client)
-		if err == nil {
-			err = kerr.ErrorForCode(response.ErrorCode)
-		}
-		if !errors.Is(err, kerr.ConcurrentTransactions) { // the abort is under way
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("the coordinator has not finished the abort: %w", ctx.Err())
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
 }

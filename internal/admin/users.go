@@ -18,7 +18,7 @@ func ParseMechanism(name string) (kadm.ScramMechanism, error) {
 			return mechanism, nil
 		}
 	}
-	return 0, fmt.Errorf("%q is neither SCRAM-SHA-256 nor SCRAM-SHA-512", name)
+	return 0, fmt.Errorf("%.100q is neither SCRAM-SHA-256 nor SCRAM-SHA-512", name)
 }
 
 // Users returns the SCRAM users with these names, or all, sorted. One that does not exist is left out.
@@ -33,6 +33,32 @@ func Users(ctx context.Context, client *kadm.Client, names ...string) (users []k
 		}
 	}
 	return users, err
+}
+
+// Credential is what a broker tells of a stored password.
+type Credential struct {
+	Mechanism  string `json:"mechanism"`
+	Iterations int32  `json:"iterations"`
+}
+
+// UserSummary is a user as the commands and the HTTP API show one.
+type UserSummary struct {
+	User        string       `json:"user"`
+	Credentials []Credential `json:"credentials"`
+}
+
+// ListUsers returns all SCRAM users, sorted.
+func ListUsers(ctx context.Context, client *kadm.Client) ([]UserSummary, error) {
+	users, err := Users(ctx, client)
+	summaries := []UserSummary{}
+	for _, user := range users {
+		summary := UserSummary{User: user.User}
+		for _, info := range user.CredInfos {
+			summary.Credentials = append(summary.Credentials, Credential{info.Mechanism.String(), info.Iterations})
+		}
+		summaries = append(summaries, summary)
+	}
+	return summaries, err
 }
 
 // AlterCredentials sends a request for each change, since Kafka refuses one that names a user twice.

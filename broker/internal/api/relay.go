@@ -31,6 +31,7 @@ var relayed = []kmsg.Key{
 	kmsg.Produce, kmsg.Fetch, kmsg.ListOffsets, kmsg.DeleteRecords, kmsg.Metadata, kmsg.OffsetCommit, kmsg.OffsetFetch, kmsg.LeaveGroup,
 	kmsg.DeleteGroups, kmsg.StreamsGroupHeartbeat, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.StreamsGroupDescribe,
 	kmsg.ShareGroupDescribe, kmsg.ShareGroupHeartbeat, kmsg.DescribeShareGroupOffsets, kmsg.AlterShareGroupOffsets,
+	kmsg.ListTransactions, kmsg.DescribeTransactions, kmsg.DescribeProducers, kmsg.InitProducerID, kmsg.WriteTxnMarkers,
 }
 
 // HTTPClientID is the client id of what is asked over HTTP or by a seed file.

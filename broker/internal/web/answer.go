@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -26,6 +27,14 @@ func errorf(status int, format string, args ...any) error {
 	return &statusError{status, fmt.Sprintf(format, args...)}
 }
 
+// badRequest gives an error that comes of the request alone its status, and leaves nil as it is.
+func badRequest(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errorf(http.StatusBadRequest, "%v", err)
+}
+
 // statusOf takes an error with neither a status nor a Kafka code for a broker that could not be reached.
 func statusOf(err error) int {
 	if own, ok := errors.AsType[*statusError](err); ok {
@@ -36,11 +45,11 @@ func statusOf(err error) int {
 		return http.StatusServiceUnavailable
 	}
 	switch code {
-	case kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TopicDeletionDisabled:
+	case kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.TopicDeletionDisabled:
 		return http.StatusForbidden
-	case kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.GroupIDNotFound, kerr.UnknownMemberID:
+	case kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.GroupIDNotFound, kerr.UnknownMemberID, kerr.TransactionalIDNotFound:
 		return http.StatusNotFound
-	case kerr.TopicAlreadyExists, kerr.NonEmptyGroup, kerr.RebalanceInProgress:
+	case kerr.TopicAlreadyExists, kerr.NonEmptyGroup, kerr.RebalanceInProgress, kerr.SecurityDisabled:
 		return http.StatusConflict
 	case kerr.MessageTooLarge, kerr.RecordListTooLarge:
 		return http.StatusRequestEntityTooLarge
@@ -80,7 +89,8 @@ func wordsOf(err error) string {
 		cause error
 		words string
 	}{
-		{context.DeadlineExceeded, "no answer came in time"}, {context.Canceled, "the request was given up"},
+		{context.DeadlineExceeded, "no answer came in time"}, {os.ErrDeadlineExceeded, "no answer came in time"},
+		{context.Canceled, "the request was given up"},
 		{io.ErrUnexpectedEOF, "the connection was lost"}, {io.EOF, "the connection was lost"}, {net.ErrClosed, "the connection was lost"},
 	} {
 		if before, last := strings.CutSuffix(text, known.cause.Error()); last && errors.Is(err, known.cause) {

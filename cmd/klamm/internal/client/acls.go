@@ -66,7 +66,7 @@ func (s *session) showACLs(acls []admin.ACL) error {
 
 // list includes the ACLs for everyone, and those on prefixes and on *, since they decide too.
 func (f *aclFlags) list(s *session, args []string) error {
-	principals, err := parsePrincipals(args)
+	principals, err := admin.ParsePrincipals(args...)
 	if err != nil {
 		return err
 	}

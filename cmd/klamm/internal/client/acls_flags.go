@@ -3,7 +3,6 @@ package client
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -102,10 +101,10 @@ func (f *aclFlags) hasRights() bool { return len(f.operations) > 0 || f.producer
 
 // acls returns the ACLs to add.
 func (f *aclFlags) acls(permission kmsg.ACLPermissionType, args []string) (acls []admin.ACL, err error) {
-	principals, principalsErr := parsePrincipals(args)
+	principals, principalsErr := admin.ParsePrincipals(args...)
 	resources, resourcesErr := f.resources()
 	rights, rightsErr := f.rights()
-	switch err := errors.Join(principalsErr, resourcesErr, rightsErr, checkHosts(f.hosts)); {
+	switch err := errors.Join(principalsErr, resourcesErr, rightsErr, admin.CheckHosts(f.hosts...)); {
 	case err != nil:
 		return nil, err
 	case len(resources) == 0:
@@ -133,7 +132,7 @@ func (f *aclFlags) acls(permission kmsg.ACLPermissionType, args []string) (acls 
 
 // filter returns what tells the ACLs to remove. It is broad if it leaves the principal or the resource open.
 func (f *aclFlags) filter(args []string) (matches func(admin.ACL) bool, broad bool, err error) {
-	principals, principalsErr := parsePrincipals(args)
+	principals, principalsErr := admin.ParsePrincipals(args...)
 	resources, resourcesErr := f.resources()
 	rights, rightsErr := f.rights()
 	allowing := f.allowing || f.producer || f.consumer
@@ -149,38 +148,6 @@ func (f *aclFlags) filter(args []string) (matches func(admin.ACL) bool, broad bo
 // anyOf reports whether a value is among those asked for. Asking for none leaves it open.
 func anyOf[T comparable](asked []T, value T) bool {
 	return len(asked) == 0 || slices.Contains(asked, value)
-}
-
-// checkHosts refuses a host's name: a broker compares addresses, so a denial would never hold.
-func checkHosts(hosts []string) error {
-	for _, host := range hosts {
-		_, addressErr := netip.ParseAddr(host)
-		if _, rangeErr := netip.ParsePrefix(host); host != "*" && addressErr != nil && rangeErr != nil {
-			return fmt.Errorf("--host %q is not an IP address, a range such as 10.0.0.0/8, or *", host)
-		}
-	}
-	return nil
-}
-
-func parsePrincipals(args []string) (principals []string, err error) {
-	for _, arg := range args {
-		kind, name, typed := strings.Cut(arg, ":")
-		switch {
-		// An ACL for a principal that nobody has would look like a denial, and be none.
-		case strings.TrimSpace(arg) == "":
-			return nil, errors.New("the name of a principal is empty")
-		case !typed && arg != "*" && strings.Contains(arg, "*"):
-			return nil, fmt.Errorf("%q: a principal cannot be a pattern, except * for everyone; write User:NAME if the * is part of the name", arg)
-		case !typed && strings.Contains(arg, ",") && !strings.Contains(arg, "="):
-			return nil, fmt.Errorf("%q: separate principals with spaces, or write User:NAME if the comma is part of the name", arg)
-		case !typed:
-			arg = "User:" + arg
-		case kind == "" || name == "" || kind != "User" && (strings.EqualFold(kind, "User") || strings.Contains(kind, "=")):
-			return nil, fmt.Errorf("%q is not a principal; write NAME, or User:NAME if the name has a colon", arg)
-		}
-		principals = append(principals, arg)
-	}
-	return principals, nil
 }
 
 func shortPrincipal(principal string) string {

@@ -30,6 +30,13 @@ var remedies = []struct {
 }{
 	{is(admin.ErrOffline), "start a broker that has a replica; klamm topics describe TOPIC shows them, and TOPIC:PARTITION,... names other partitions to consume or reset"},
 	{is(stream.ErrOpenTransaction), "records may lie behind it: raise --timeout to wait longer, or pass --uncommitted to print them with the transaction's own"},
+	{is(admin.ErrSeveralPrincipals), "separate principals with spaces"},
+	{is(admin.ErrNoRightInRole), "name it in a command of its own, with --operation"},
+	{is(admin.ErrNoUser), "klamm users lists the SCRAM users"},
+	{is(admin.ErrUserExists), "klamm users passwd changes the password, and --if-not-exists accepts it"},
+	{is(admin.ErrWildcardEntity), "write default-user, default-client or default-ip"},
+	{is(admin.ErrStillRunning), "pass --fence to abort it now, which shuts its producer out"},
+	{is(admin.ErrDecided), "if that lasts, look for an offline partition with klamm transactions describe"},
 	{is(syscall.ECONNREFUSED), "start a broker with klamm serve, or name one with -b HOST:PORT"},
 	{as[*net.DNSError], "check the host name in -b, and the names that the cluster advertises"},
 	{as[*tls.CertificateVerificationError], "pass the authority that signed the broker's certificate with --tls-ca, and use a host name that the certificate lists"},

@@ -3,7 +3,6 @@ package client
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,16 +63,12 @@ func parseEntity(args []string) (entity kadm.ClientQuotaEntity, err error) {
 		switch {
 		case part.Type == "":
 			return nil, fmt.Errorf("%q is not user=NAME, client=ID, ip=ADDRESS, default-user, default-client or default-ip", arg)
-		case part.Name != nil && *part.Name == "*":
-			return nil, fmt.Errorf("%s would be one whose name is *; for all, write default-%s", arg, strings.TrimSuffix(arg, "=*"))
-		case part.Type == admin.UserEntity && part.Name != nil && strings.HasPrefix(*part.Name, "User:"):
-			return nil, fmt.Errorf("%s: a quota names a user without the prefix \"User:\"", arg)
 		case len(entity) > 0 && entity[0].Type == part.Type:
 			return nil, errors.New("name one entity: a user, a client, a user with a client, or an ip")
 		}
 		entity = append(entity, part)
 	}
-	return entity, nil
+	return entity, admin.CheckEntity(entity)
 }
 
 // spellEntity is the reverse of parseEntity.
@@ -104,47 +99,18 @@ func entityNames(s *session) ([]string, error) {
 	return slices.Compact(names), errors.Join(usersErr, err)
 }
 
-func isByteRate(key string) bool { return strings.HasSuffix(key, "_byte_rate") }
-
-func parseRate(key, text string) (float64, error) {
-	text = strings.TrimSuffix(text, "/s")
-	if !isByteRate(key) {
-		rate, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
-		if err != nil || !(rate > 0) || math.IsInf(rate, 0) {
-			return 0, errors.New("is not a number above 0")
-		}
-		return rate, nil
-	}
-	// ParseBytes drops commas, which would make 15MB of 1,5MB.
-	bytes, err := humanize.ParseBytes(text)
-	if err != nil || bytes == 0 || strings.Contains(text, ",") {
-		return 0, errors.New("is not a size above 0, such as 500000, 1.5MB or 512KiB")
-	}
-	return float64(bytes), nil
-}
-
 func (s *session) showQuotas(quotas ...kadm.DescribedClientQuota) error {
-	type summary struct {
-		// Entity has null for a default.
-		Entity map[string]*string `json:"entity"`
-		Quotas map[string]float64 `json:"quotas"`
-	}
-	summaries, table := []summary{}, terminal.NewTable("ENTITY", "QUOTA", ">VALUE", ">ABOUT")
+	table := terminal.NewTable("ENTITY", "QUOTA", ">VALUE", ">ABOUT")
 	for _, quota := range quotas {
-		q := summary{map[string]*string{}, map[string]float64{}}
-		for _, part := range quota.Entity {
-			q.Entity[part.Type] = part.Name
-		}
 		for _, v := range quota.Values {
 			about := ""
-			if q.Quotas[v.Key] = v.Value; isByteRate(v.Key) {
+			if admin.IsByteRate(v.Key) {
 				about = strings.ReplaceAll(humanize.Bytes(uint64(v.Value)), " ", "") + "/s"
 			}
 			table.Add(strings.Join(spellEntity(quota.Entity), ","), v.Key, strconv.FormatFloat(v.Value, 'f', -1, 64), about)
 		}
-		summaries = append(summaries, q)
 	}
-	return s.show(summaries, table)
+	return s.show(admin.SummarizeQuotas(quotas...), table)
 }
 
 func listQuotas(s *session, args []string) error {
@@ -168,7 +134,7 @@ func setQuotas(s *session, args []string) error {
 	var changes []kadm.AlterClientQuotaOp
 	for _, kind := range quotaKinds {
 		if flag := s.command.Flags().Lookup(kind.flag); flag.Changed {
-			rate, err := parseRate(kind.key, flag.Value.String())
+			rate, err := admin.ParseRate(kind.key, flag.Value.String())
 			if err != nil {
 				return fmt.Errorf("--%s %q %w", kind.flag, flag.Value, err)
 			}

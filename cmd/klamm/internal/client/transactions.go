@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,24 +32,12 @@ func newTransactionsCommand() *cobra.Command {
 	return command
 }
 
-type transactionSummary struct {
-	TransactionalID string `json:"transactionalId"`
-	State           string `json:"state"`
-	ProducerID      int64  `json:"producerId"`
-	ProducerEpoch   int16  `json:"producerEpoch"`
-	Coordinator     int32  `json:"coordinator"`
-	TimeoutMs       int32  `json:"timeoutMs"`
-	// OpenMs is null unless a transaction is under way.
-	OpenMs *int64 `json:"openMs"`
-}
-
-func summarizeTransactions(transactions ...kadm.DescribedTransaction) ([]transactionSummary, *terminal.Table) {
-	summaries, table := []transactionSummary{}, terminal.NewTable("TRANSACTIONAL-ID", "STATE", ">PRODUCER", ">EPOCH", ">COORDINATOR", ">TIMEOUT", ">OPEN-FOR")
+func summarizeTransactions(transactions ...kadm.DescribedTransaction) ([]admin.TransactionSummary, *terminal.Table) {
+	summaries, table := []admin.TransactionSummary{}, terminal.NewTable("TRANSACTIONAL-ID", "STATE", ">PRODUCER", ">EPOCH", ">COORDINATOR", ">TIMEOUT", ">OPEN-FOR")
 	for _, t := range transactions {
-		summary, openFor := transactionSummary{t.TxnID, t.State, t.ProducerID, t.ProducerEpoch, t.Coordinator, t.TimeoutMillis, nil}, ""
-		if admin.IsRunning(t) && t.StartTimestamp >= 0 {
-			age := max(time.Since(time.UnixMilli(t.StartTimestamp)), 0)
-			summary.OpenMs, openFor = new(age.Milliseconds()), age.Round(time.Second).String()
+		summary, openFor := admin.SummarizeTransaction(t), ""
+		if summary.OpenMs != nil {
+			openFor = (time.Duration(*summary.OpenMs) * time.Millisecond).Round(time.Second).String()
 		}
 		summaries = append(summaries, summary)
 		table.Add(t.TxnID, t.State, t.ProducerID, t.ProducerEpoch, t.Coordinator, time.Duration(t.TimeoutMillis)*time.Millisecond, openFor)
@@ -59,28 +46,20 @@ func summarizeTransactions(transactions ...kadm.DescribedTransaction) ([]transac
 }
 
 func listTransactions(s *session, onlyOpen bool) error {
-	transactions, err := admin.TransactionsOf(s.ctx, s.admin)
+	list := admin.AllTransactions
+	if onlyOpen {
+		list = admin.RunningTransactions
+	}
+	transactions, err := list(s.ctx, s.admin)
 	if err != nil && len(transactions) == 0 {
 		return err
 	}
-	summaries, table := summarizeTransactions(slices.DeleteFunc(transactions, func(t kadm.DescribedTransaction) bool { return onlyOpen && !admin.IsRunning(t) })...)
+	summaries, table := summarizeTransactions(transactions...)
 	return cmp.Or(err, s.show(summaries, table))
 }
 
-func (s *session) transaction(id string) (kadm.DescribedTransaction, error) {
-	described, err := s.admin.DescribeTransactions(s.ctx, id)
-	if err == nil {
-		var t kadm.DescribedTransaction
-		if t, err = described.On(id, nil); err == nil && t.Err == nil {
-			return t, nil
-		}
-		err = cmp.Or(err, t.Err)
-	}
-	return kadm.DescribedTransaction{}, fmt.Errorf("transactional id %s: %w", id, err)
-}
-
 func describeTransaction(s *session, args []string) error {
-	t, err := s.transaction(args[0])
+	t, err := admin.Transaction(s.ctx, s.admin, args[0])
 	if err != nil {
 		return err
 	}
@@ -110,38 +89,25 @@ func describeTransaction(s *session, args []string) error {
 	}
 	summaries, table := summarizeTransactions(t)
 	return cmp.Or(admin.JoinFirst(failures), s.show(struct {
-		transactionSummary
+		admin.TransactionSummary
 		Partitions []partition `json:"partitions"`
 	}{summaries[0], partitions}, table, partitionTable))
 }
 
-func (s *session) hanging(topics []string) ([]kadm.DescribedProducer, error) {
-	partitions, err := admin.Partitions(s.ctx, s.admin, topics)
-	if err != nil {
-		return nil, err
-	}
-	return admin.Hanging(s.ctx, s.client, partitions)
-}
-
 func listHanging(s *session, args []string) error {
-	hanging, err := s.hanging(args)
+	partitions, err := admin.Partitions(s.ctx, s.admin, args)
+	if err != nil {
+		return err
+	}
+	hanging, err := admin.Hanging(s.ctx, s.client, partitions)
 	if err != nil && len(hanging) == 0 {
 		return err
 	}
-	type summary struct {
-		Topic         string `json:"topic"`
-		Partition     int32  `json:"partition"`
-		ProducerID    int64  `json:"producerId"`
-		ProducerEpoch int16  `json:"producerEpoch"`
-		StartOffset   int64  `json:"startOffset"`
-		LastTimestamp int64  `json:"lastTimestamp"`
-	}
-	summaries, table := []summary{}, terminal.NewTable("TOPIC", ">PARTITION", ">PRODUCER", ">EPOCH", ">START-OFFSET", "LAST-RECORD")
+	table := terminal.NewTable("TOPIC", ">PARTITION", ">PRODUCER", ">EPOCH", ">START-OFFSET", "LAST-RECORD")
 	for _, p := range hanging {
-		summaries = append(summaries, summary{p.Topic, p.Partition, p.ProducerID, p.ProducerEpoch, p.CurrentTxnStartOffset, p.LastTimestamp})
 		table.Add(p.Topic, p.Partition, p.ProducerID, p.ProducerEpoch, p.CurrentTxnStartOffset, time.UnixMilli(p.LastTimestamp).UTC().Format(time.RFC3339))
 	}
-	if err = errors.Join(err, s.show(summaries, table)); len(hanging) > 0 {
+	if err = errors.Join(err, s.show(admin.SummarizeHanging(hanging), table)); len(hanging) > 0 {
 		s.note("klamm transactions abort --producer-id PRODUCER ends one.")
 	}
 	return err

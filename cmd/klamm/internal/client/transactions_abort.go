@@ -3,7 +3,6 @@ package client
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -33,18 +32,13 @@ func newAbortCommand(c *cluster) *cobra.Command {
 	return command
 }
 
-// find returns what the coordinator has. For a producer that none knows, that is only its id.
 func (f *abortFlags) find(s *session, args []string) (kadm.DescribedTransaction, error) {
 	if (len(args) == 1) == (f.producerID >= 0) {
 		return kadm.DescribedTransaction{}, fmt.Errorf("usage: %s", s.command.UseLine())
 	} else if len(args) == 1 {
-		return s.transaction(args[0])
+		return admin.Transaction(s.ctx, s.admin, args[0])
 	}
-	found, err := admin.TransactionsOf(s.ctx, s.admin, f.producerID)
-	if len(found) == 0 {
-		return kadm.DescribedTransaction{ProducerID: f.producerID}, err
-	}
-	return found[0], err
+	return admin.TransactionOfProducer(s.ctx, s.admin, f.producerID)
 }
 
 func (f *abortFlags) abort(s *session, args []string) error {
@@ -57,28 +51,22 @@ func (f *abortFlags) abort(s *session, args []string) error {
 			return "its producer is fenced, and what it had not committed is aborted", admin.Fence(s.ctx, s.client, t)
 		})
 	}
-	hanging, incomplete := s.hanging(f.topics)
+	partitions, err := admin.Partitions(s.ctx, s.admin, f.topics)
+	if err != nil {
+		return err
+	}
+	hanging, incomplete := admin.HangingOf(s.ctx, s.client, t, partitions)
+	if len(hanging) == 0 {
+		return incomplete
+	}
 	var names []string
 	byName := map[string]kadm.DescribedProducer{}
 	for _, p := range hanging {
-		if name := fmt.Sprintf("%s-%d", p.Topic, p.Partition); p.ProducerID == t.ProducerID {
-			names, byName[name] = append(names, name), p
-		}
+		name := fmt.Sprintf("%s-%d", p.Topic, p.Partition)
+		names, byName[name] = append(names, name), p
 	}
-	switch {
-	case len(names) > 0:
-		return errors.Join(incomplete, s.change("partition", names, func(name string) (string, error) {
-			p := byName[name]
-			return fmt.Sprintf("aborted the transaction of producer %d from offset %d", p.ProducerID, p.CurrentTxnStartOffset), admin.AbortHanging(s.ctx, s.admin, p)
-		}))
-	case t.State == "Ongoing":
-		return fmt.Errorf("transaction %s is not hanging: its coordinator still runs it, and aborts it once it has been open for %s\n"+
-			"pass --fence to abort it now, which shuts its producer out", t.TxnID, time.Duration(t.TimeoutMillis)*time.Millisecond)
-	case admin.IsRunning(t):
-		return fmt.Errorf("transaction %s is already decided (%s), and its coordinator is writing the markers\n"+
-			"if that lasts, look for an offline partition with klamm transactions describe", t.TxnID, t.State)
-	case incomplete != nil:
-		return incomplete
-	}
-	return fmt.Errorf("producer %d has no hanging transaction, so nothing was aborted", t.ProducerID)
+	return errors.Join(incomplete, s.change("partition", names, func(name string) (string, error) {
+		p := byName[name]
+		return fmt.Sprintf("aborted the transaction of producer %d from offset %d", p.ProducerID, p.CurrentTxnStartOffset), admin.AbortHanging(s.ctx, s.admin, p)
+	}))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/klamm/klamm/cmd/klamm/internal/terminal"
+	"github.com/klamm/klamm/internal/admin"
 	"github.com/klamm/klamm/internal/textfile"
 )
 
@@ -28,14 +29,8 @@ func readNewPassword(command *cobra.Command, file string) (password string, err 
 		return "", err
 	case password == "":
 		return "", errors.New("the new password is empty; give it on standard input or with --password-file")
-	case strings.Contains(password, "\n"):
-		return "", errors.New("the new password has several lines; give it alone, on one")
-	case strings.TrimSpace(password) != password:
-		return "", errors.New("the new password begins or ends with white space, which most clients' settings would drop; remove it")
-	case !textfile.Valid(password):
-		return "", errors.New("the new password is not UTF-8")
 	}
-	return password, nil
+	return password, admin.Password{Text: password}.Check()
 }
 
 func askTwice(command *cobra.Command, keyboard int) (string, error) {
