@@ -149,6 +149,8 @@ func checkAllTransactionsAreListed(ctx context.Context, client *kgo.Client) erro
 	log, err := Topic(ctx, admin, "__transaction_state")
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return nil
+	} else if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return Explained(err, "that needs Describe on topic __transaction_state")
 	} else if err != nil {
 		return err
 	}
@@ -173,8 +175,9 @@ func checkAllTransactionsAreListed(ctx context.Context, client *kgo.Client) erro
 			samples = append(samples, acl.Name)
 		}
 	}
-	if err := admin.FindTxnCoordinators(ctx, slices.Compact(samples)...).Error(); err != nil {
-		return fmt.Errorf("that needs Describe on every transactional id: %w", err)
+	err = admin.FindTxnCoordinators(ctx, slices.Compact(samples)...).Error()
+	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) {
+		return Explained(err, "that needs Describe on every transactional id")
 	}
-	return nil
+	return err
 }

@@ -113,6 +113,8 @@ func TestAHangingTransactionIsFoundAndAbortedOverHTTP(t *testing.T) {
 	require.Contains(t, mallory.expect(http.StatusForbidden, "GET transactions/hanging"), "READ on the topics")
 	admin.expect(http.StatusOK, `POST acls {"principal":"mallory","resourceType":"TOPIC","resourceName":"t","operations":["READ"]}`)
 	admin.awaitACLs()
+	require.Contains(t, mallory.expect(http.StatusForbidden, "GET transactions/hanging"), "Describe on topic __transaction_state")
+	admin.expect(http.StatusOK, `POST acls {"principal":"mallory","resourceType":"TOPIC","resourceName":"*","operations":["DESCRIBE"]}`)
 	require.Contains(t, mallory.expect(http.StatusForbidden, fmt.Sprintf(abort, runningID)), "Describe on every transactional id", "a hidden one does not hang")
 
 	require.Len(t, fetchJSON[struct{ Hanging []any }](admin, "GET transactions/hanging").Hanging, 2)

@@ -1,12 +1,15 @@
 // Shows the page that the address names, and handles the keys and the theme.
 import { byId, fill, h } from './dom.js';
+import { accessPage } from './pages/access.js';
 import { brokersPage } from './pages/brokers.js';
 import { doctorPage } from './pages/doctor.js';
+import { eventsPage } from './pages/events.js';
 import { groupPage } from './pages/group.js';
 import { groupsPage } from './pages/groups.js';
 import { schemasPage, subjectPage } from './pages/schemas.js';
 import { topicPage } from './pages/topic.js';
 import { topicsPage } from './pages/topics.js';
+import { transactionsPage } from './pages/transactions.js';
 import { empty, heading } from './parts.js';
 import { keepScroll, route } from './view.js';
 
@@ -22,7 +25,10 @@ const pages = {
   topics: (signal, name, tab) => (name ? topicPage(name, tab || 'records', signal) : topicsPage(signal)),
   groups: (signal, name) => (name === undefined ? groupsPage(signal) : groupPage(name, signal)),
   schemas: (signal, name) => (name ? subjectPage(name, signal) : schemasPage(signal)),
+  transactions: transactionsPage,
+  access: accessPage,
   brokers: brokersPage,
+  events: eventsPage,
   doctor: doctorPage,
 };
 
