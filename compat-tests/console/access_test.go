@@ -1,7 +1,6 @@
 package console
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,16 +10,6 @@ import (
 
 	"github.com/klamm/klamm/compat-tests/internal/rig"
 )
-
-// pick sets a menu of the open dialog by its value, as a choice with the mouse would.
-func (b *tab) pick(name, value string) {
-	b.t.Helper()
-	require.Equal(b.t, value, b.evaluate(fmt.Sprintf(`{
-		const menu = document.querySelector('dialog select[name=%s]');
-		menu.value = %q;
-		for (const type of ['input', 'change']) menu.dispatchEvent(new Event(type, {bubbles: true}));
-		menu.value }`, name, value)))
-}
 
 // confirm presses a dialog's button, and waits until the dialog has gone and the page has some texts.
 func (b *tab) confirm(verb string, texts ...string) {
@@ -50,7 +39,7 @@ func TestAnACLIsAddedChangedAndDeletedAndItsUserSeesEachStep(t *testing.T) {
 	b.sees("choose PREFIXED")
 	b.shoot("form-acl")
 	b.fill("resourceName", "orders-")
-	b.pick("patternType", "PREFIXED")
+	b.put("patternType", "PREFIXED")
 	b.confirm("Add", "Added 2 ACLs", "topics that begin with orders-")
 	b.counts("tbody tr", 2)
 	visitor.sees("Produced")
@@ -58,7 +47,7 @@ func TestAnACLIsAddedChangedAndDeletedAndItsUserSeesEachStep(t *testing.T) {
 	b.search("write")
 	b.counts("tbody tr", 1)
 	b.press("Change")
-	b.pick("permission", "DENY")
+	b.put("permission", "DENY")
 	b.fill("host", "10.0.0.0/8")
 	b.confirm("Change", "User:visitor is denied WRITE on topics that begin with orders-, from 10.0.0.0/8.")
 	b.visit("access/acls", "deny", "allow", "10.0.0.0/8")
@@ -79,10 +68,8 @@ func TestAnACLIsAddedChangedAndDeletedAndItsUserSeesEachStep(t *testing.T) {
 	b.seesNo("acl.created")
 	b.sees("access.denied", "User:visitor", "topic:orders-eu")
 	b.shoot("events-denials")
-	for _, kinds := range [][2]string{{"Cluster", "broker.joined"}, {"Groups", "No such event"}} {
-		b.press(kinds[0])
-		b.sees(kinds[1])
-	}
+	b.visit("events/cluster", "broker.joined")
+	b.visit("events/groups", "No such event")
 	b.visit("events/topics", "topic.created")
 	b.visit("events/access", "acl.deleted")
 }
@@ -137,7 +124,7 @@ func TestQuotasAreAddedChangedAndDeleted(t *testing.T) {
 
 	b.press("Add quota")
 	b.fill("user", "alice")
-	b.pick("client-id-which", "default")
+	b.put("client-id-which", "default")
 	b.fill("producer_byte_rate", "1,5 MB")
 	b.fill("request_percentage", "50%")
 	b.press("Save")
@@ -146,7 +133,7 @@ func TestQuotasAreAddedChangedAndDeleted(t *testing.T) {
 	b.fill("producer_byte_rate", "10 MiB")
 	b.confirm("Save", "user alice, each client", "Produce 10 MiB/s", "Request time 50%")
 	b.press("Add quota")
-	b.pick("ip-which", "default")
+	b.put("ip-which", "default")
 	b.fill("connection_creation_rate", "500")
 	b.confirm("Save", "each IP address", "Connections 500/s")
 	b.shoot("access-quotas")

@@ -35,7 +35,7 @@ export function openDialog({ title, verb, danger, onEnter, act }, ...content) {
     submit.textContent = acting ? 'Working…' : verb;
     dialog.setAttribute('closedby', acting ? 'none' : 'closerequest');
   }
-  dialog.oncancel = (event) => cancel.disabled && event.preventDefault();
+  dialog.addEventListener('cancel', (event) => cancel.disabled && event.preventDefault());
   form.oninput = () => (problem.hidden = true);
   form.addEventListener('keydown', (event) => {
     if (event.key === 'Enter' && !onEnter && event.target instanceof Element && event.target.matches('input, select')) event.preventDefault();

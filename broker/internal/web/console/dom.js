@@ -43,12 +43,24 @@ export function patch(region, ...children) {
     return twin ?? pattern;
   });
   for (const node of [...spare.values()].flat()) node.remove();
+  const focused = document.activeElement;
   let next = region.firstChild;
   for (const node of wanted) {
-    // To move an element takes the focus from it, so the others move round that one.
-    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
+    // To move an element ends a selection in it, so the others move round that one. The focus can be given back.
+    const ahead = next && node.parentNode === region && next.compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING;
+    if (node === next || (ahead && isInUse(node))) next = node.nextSibling;
     else region.insertBefore(node, next);
   }
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
+/**
+ * Reports whether a node has selected text or, if none is selected, the focus.
+ * @param {Node} node
+ */
+function isInUse(node) {
+  const selection = getSelection();
+  return selection?.isCollapsed === false ? selection.containsNode(node, true) : node.contains(document.activeElement);
 }
 
 /**
