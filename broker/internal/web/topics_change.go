@@ -45,6 +45,11 @@ func (v *visit) createTopic() (any, error) {
 	if err := v.decode(&body); err != nil {
 		return nil, err
 	}
+	if !v.may(kmsg.ACLOperationCreate, kmsg.ACLResourceTypeCluster, metadata.ClusterResource) {
+		if err := v.need(kmsg.ACLOperationCreate, kmsg.ACLResourceTypeTopic, body.Name); err != nil {
+			return nil, err
+		}
+	}
 	topic := kmsg.CreateTopicsRequestTopic{Topic: body.Name, NumPartitions: body.Partitions, ReplicationFactor: body.Replicas}
 	answer := createdTopic{Name: body.Name}
 	for _, name := range slices.Sorted(maps.Keys(body.Settings)) {
@@ -73,6 +78,9 @@ func (v *visit) createTopic() (any, error) {
 // addPartitions takes the new total, so that a request which is repeated adds no more.
 func (v *visit) addPartitions() (any, error) {
 	topic, err := v.usersTopic("given partitions")
+	if err == nil {
+		err = v.need(kmsg.ACLOperationAlter, kmsg.ACLResourceTypeTopic, topic.Name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +118,11 @@ func (v *visit) deleteTopic() (any, error) {
 	}
 	if protocol.IsInternalTopic(topic.Name) {
 		return nil, errorf(http.StatusForbidden, "%s holds a coordinator's state, and is not deleted from here", topic.Name)
+	}
+	if !v.may(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeCluster, metadata.ClusterResource) {
+		if err := v.need(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeTopic, topic.Name); err != nil {
+			return nil, err
+		}
 	}
 	request := kmsg.NewPtrDeleteTopicsRequest()
 	request.TopicNames, request.TimeoutMillis = []string{topic.Name}, kafkaTimeoutMillis

@@ -78,7 +78,7 @@ function editAcl(refresh, old) {
   const principal = h('input', { name: 'principal', required: true, autocomplete: 'off', placeholder: 'User:alice' });
   const permission = choice('permission', { ALLOW: 'Allow', DENY: 'Deny' });
   const type = choice('resourceType', Object.fromEntries(Object.entries(resourceTypes).map(([id, { noun }]) => [id, noun[0].toUpperCase() + noun.slice(1)])));
-  const pattern = choice('patternType', { LITERAL: 'This name', PREFIXED: 'Names that begin so' });
+  const pattern = choice('patternType', { LITERAL: 'Literal: this name', PREFIXED: 'Prefixed: all that begin so' });
   const name = h('input', { name: 'resourceName', required: true, autocomplete: 'off', placeholder: 'A name, or * for all' });
   const host = h('input', { name: 'host', autocomplete: 'off', placeholder: 'Any, or an IP address or range' });
   const named = sideBySide(field('Match', pattern), field('Name', name));

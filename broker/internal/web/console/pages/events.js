@@ -30,7 +30,7 @@ const columns = [
     cell: (e) => h('span', { className: 'badges' }, h('span', { className: e.outcome === 'denied' ? 'critical' : '' }, e.kind),
       e.outcome === 'unknown' && badge('outcome unknown', 'warning'), e.count ? badge(`${count(e.count)} times`, 'faint') : ''),
   },
-  { title: 'Resource', vital: true, value: (e) => e.resource },
+  { title: 'Resource', vital: true, value: (e) => e.resource, cell: (e) => h('div', { className: 'resource' }, e.resource) },
   {
     title: 'By', vital: true, value: (e) => e.principal ?? '',
     cell: (e) => h('span', { className: 'pairs' }, e.principal && h('span', {}, e.principal), e.address && h('span', { className: 'faint' }, e.address)),
