@@ -60,7 +60,7 @@ export function aclsTab(signal) {
   });
   const action = button('Add ACL', () => editAcl(refresh), 'primary');
   const { element, refresh } = guarded('acls', signal, {
-    content: [off, list.element], actions: [action],
+    what: 'the ACLs', content: [off, list.element], actions: [action],
     show(/** @type {{enforced: boolean, acls: Acl[]}} */ { enforced, acls }) {
       off.hidden = enforced;
       list.element.hidden = action.hidden = !enforced;

@@ -54,7 +54,7 @@ export function eventsPage(signal, id) {
   });
   const links = tabs.map((tab) => h('a', { href: href(['events', tab.id]), ariaCurrent: tab === shown ? 'page' : null }, tab.label));
   const { element } = guarded(`events?limit=${limit}&kind=${shown.kinds}`, signal, {
-    content: [h('nav', { ariaLabel: 'Kinds of event' }, ...links), list.element],
+    what: 'the events', content: [h('nav', { ariaLabel: 'Kinds of event' }, ...links), list.element],
     show(/** @type {{events: Event[], more: boolean, unanswered: {node: number}[]}} */ { events, more, unanswered }) {
       patch(about, more ? `The newest ${count(limit)} changes and denials. klamm events lists older ones.` : 'Changes and denials, newest first.');
       report(list, unanswered.length ? `Events may be missing, since no answer came from node ${unanswered.map(({ node }) => node).join(', ')}.` : '');

@@ -8,9 +8,9 @@ import { empty } from '../parts.js';
  * Shows content while a route answers, and otherwise the broker's sentence that names the missing right.
  * @param {string} route
  * @param {AbortSignal} signal
- * @param {{show: (answer: any) => void, content: Child[], actions?: HTMLButtonElement[]}} parts the actions are hidden with the content
+ * @param {{what: string, show: (answer: any) => void, content: Child[], actions?: HTMLButtonElement[]}} parts the actions are hidden with the content
  */
-export function guarded(route, signal, { show, content, actions = [] }) {
+export function guarded(route, signal, { what, show, content, actions = [] }) {
   const body = h('div', {}, ...content);
   const refusal = h('div');
   /** @param {boolean} allowed */
@@ -22,7 +22,7 @@ export function guarded(route, signal, { show, content, actions = [] }) {
     show(answer);
   }, (failure) => {
     allow(false);
-    patch(refusal, empty({ title: 'You may not see this', hint: `${failure.message}.` }));
+    patch(refusal, empty({ title: `You may not see ${what}`, hint: `${failure.message}.` }));
   });
   return { element: h('div', {}, refusal, body), refresh };
 }

@@ -52,7 +52,7 @@ export function quotasTab(signal) {
   ], { name: '', filter: 'Filter quotas', none: { title: 'There are no quotas yet', hint: 'Add one here, or with a command.', command: 'klamm quotas set user=alice --produce 10MB' } });
   const action = button('Add quota', () => editQuotas(refresh), 'primary');
   const { element, refresh } = guarded('quotas', signal, {
-    content: [list.element], actions: [action], show: (/** @type {{quotas: Quota[]}} */ { quotas }) => list.show(quotas),
+    what: 'the quotas', content: [list.element], actions: [action], show: (/** @type {{quotas: Quota[]}} */ { quotas }) => list.show(quotas),
   });
   return { element, action, about: 'How much a client may ask of each broker. The most specific quota applies.' };
 }

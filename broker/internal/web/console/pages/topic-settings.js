@@ -1,11 +1,12 @@
 // A topic's settings, and the form that changes or unsets one.
 /** @import {Column} from '../table.js' */
-import { call, path, watch } from '../api.js';
+import { call, path } from '../api.js';
 import { field, openDialog } from '../dialog.js';
 import { h } from '../dom.js';
 import { badge, button } from '../parts.js';
 import { showPreview } from '../preview.js';
 import { table } from '../table.js';
+import { guarded } from './guarded.js';
 
 /** @typedef {{name: string, value: ?string, own: boolean, meaning?: string, doc?: string}} Setting */
 
@@ -35,9 +36,13 @@ export function settingsTab(topic, signal) {
     { title: 'Source', value: (s) => Number(!s.own), cell: (s) => (s.own ? badge('this topic', 'good') : h('span', { className: 'faint' }, 'inherited')), vital: true },
     { title: '', numeric: true, value: () => '', cell: (s) => Object.assign(button('Edit', () => editSetting(route, refresh, s)), { ariaLabel: `Edit ${s.name}` }) },
   ];
-  const list = table(columns, { name: '', none: 'You may not see this topic’s settings.', filter: 'Filter settings' });
-  const refresh = watch(route, signal, (/** @type {{settings: Setting[]}} */ { settings }) => list.show(settings.sort((a, b) => Number(b.own) - Number(a.own))), () => list.show([]));
-  return h('div', {}, list.element, h('div', { className: 'bar after' }, button('Set one that is not listed', () => editSetting(route, refresh))));
+  const list = table(columns, { name: '', none: 'The topic has no settings.', filter: 'Filter settings' });
+  const { element, refresh } = guarded(route, signal, {
+    what: 'this topic’s settings',
+    content: [list.element, h('div', { className: 'bar after' }, button('Set one that is not listed', () => editSetting(route, refresh)))],
+    show: (/** @type {{settings: Setting[]}} */ { settings }) => list.show(settings.sort((a, b) => Number(b.own) - Number(a.own))),
+  });
+  return element;
 }
 
 /**

@@ -5,7 +5,6 @@ import { choice, field, openDialog, sideBySide } from '../dialog.js';
 import { h } from '../dom.js';
 import { button } from '../parts.js';
 import { table } from '../table.js';
-import { href } from '../view.js';
 import { guarded } from './guarded.js';
 
 /** @typedef {{user: string, credentials: {mechanism: string, iterations: number}[]}} User */
@@ -21,13 +20,13 @@ export function usersTab(signal) {
     { title: 'Iterations', numeric: true, value: (u) => Math.min(...u.credentials.map((c) => c.iterations)) },
     {
       title: '', vital: true, value: () => '',
-      cell: (u) => h('span', { className: 'row-actions' }, h('a', { href: href(['access', 'acls'], { filter: `User:${u.user} is` }) }, 'ACLs'),
+      cell: (u) => h('span', { className: 'row-actions' },
         button('Change password', () => changePassword(u.user)), button('Delete', () => deleteUser(refresh, u.user), 'danger')),
     },
   ], { name: '', filter: 'Filter users', none: { title: 'There are no SCRAM users yet', hint: 'Create one here, or with a command.', command: 'klamm users create alice' } });
   const action = button('Create user', () => createUser(refresh), 'primary');
   const { element, refresh } = guarded('users', signal, {
-    content: [list.element], actions: [action], show: (/** @type {{users: User[]}} */ { users }) => list.show(users),
+    what: 'the users', content: [list.element], actions: [action], show: (/** @type {{users: User[]}} */ { users }) => list.show(users),
   });
   return { element, action, about: 'Who can log in with SCRAM. Users of PLAIN, OAuth, Kerberos and certificates are not stored here.' };
 }
