@@ -124,6 +124,8 @@ func (r restored) checkTransactions(flow string, acked acknowledged) {
 		if partition == 0 {
 			require.NotEmpty(r, numbers)
 			committed, endOffset = numbers, records[len(records)-1].Offset+1
+			epochs := slices.CompactFunc(records, func(a, b *kgo.Record) bool { return a.ProducerID == b.ProducerID && a.ProducerEpoch == b.ProducerEpoch })
+			require.Equal(r, flow == "kip-890", len(epochs) == len(numbers), "only under KIP-890 has each transaction an epoch of its own")
 		}
 		require.Equal(r, committed, numbers, "%s has half of a transaction", flow)
 	}

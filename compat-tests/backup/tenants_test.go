@@ -26,7 +26,7 @@ func serveHTTP(t *testing.T, node *rig.Node) {
 }
 
 func registryOf(t *testing.T, node *rig.Node) *sr.Client {
-	client, err := sr.NewClient(sr.URLs("http://" + node.Listeners["HTTP"]))
+	client, err := sr.NewClient(sr.URLs("http://" + node.Listeners["HTTP"] + "/registry"))
 	require.NoError(t, err)
 	return client
 }

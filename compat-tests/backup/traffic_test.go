@@ -32,7 +32,7 @@ var (
 		"brief-tombstones": compacted("100"),
 		"tombstones":       compacted("3600000"),
 	}
-	flows = map[string]*kversion.Versions{"kip-890": kversion.Tip(), "older": kversion.V3_7_0()}
+	flows = map[string]*kversion.Versions{"kip-890": kversion.Stable(), "older": kversion.V3_7_0()}
 )
 
 const (
@@ -42,7 +42,7 @@ const (
 
 func compacted(deleteRetentionMs string) map[string]*string {
 	return map[string]*string{
-		"cleanup.policy": new("compact"), "internal.segment.bytes": new("1500"), "min.cleanable.dirty.ratio": new("0"), "delete.retention.ms": &deleteRetentionMs,
+		"cleanup.policy": new("compact"), "internal.segment.bytes": new("1500"), "min.cleanable.dirty.ratio": new("0.001"), "delete.retention.ms": &deleteRetentionMs,
 	}
 }
 

@@ -12,6 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/klamm/klamm/broker"
+	"github.com/klamm/klamm/broker/brokertest"
+	"github.com/klamm/klamm/internal/backup"
 	"github.com/klamm/klamm/internal/backup/wire"
 	"github.com/klamm/klamm/internal/testkit/wiretest"
 	"github.com/klamm/klamm/protocol"
@@ -19,7 +22,7 @@ import (
 
 func TestCommitWaitsWhileABackupTakesItsCut(t *testing.T) {
 	t.Parallel()
-	for endTxnVersion, versions := range map[int16]*kversion.Versions{3: kversion.V3_7_0(), 5: kversion.Tip()} {
+	for endTxnVersion, versions := range map[int16]*kversion.Versions{3: kversion.V3_7_0(), 5: kversion.Stable()} {
 		t.Run(fmt.Sprint("EndTxn v", endTxnVersion), func(t *testing.T) {
 			t.Parallel()
 			b := newBackedUp(t, 1)
@@ -114,6 +117,23 @@ func (b *backedUp) deleteRecords(topic string, below int64) {
 	deleted, err := b.admin.DeleteRecords(b.ctx, kadm.Offsets{topic: {0: {Topic: topic, At: below}}})
 	require.NoError(b.t, err)
 	require.NoError(b.t, deleted.Error())
+}
+
+func TestBackupWaitsForAllThatWasAcknowledgedOrSaysWhyNot(t *testing.T) {
+	t.Parallel()
+	cluster := brokertest.Start(t, brokertest.Brokers(2), brokertest.Faults(), brokertest.Settings(fewShards),
+		brokertest.Topics(broker.Topic{Name: topic, Partitions: 1, Replicas: 2, Settings: settings{"min.insync.replicas": "2"}}))
+	o := &opened{Broker: cluster.Broker, t: t, ctx: bounded(t)}
+	b := withBackupDir(o, t.TempDir())
+	b.write(topic, "k=committed")
+	follower := broker.Follower{Broker: partitionsOf(t, o.Addrs()[0], topic)[0].Replicas[1], Topic: topic}
+	require.NoError(t, cluster.Faults().Hold(o.ctx, follower))
+	b.writeWith(o.newClient(kgo.DisableIdempotentWrite(), kgo.RequiredAcks(kgo.LeaderAck())), topic, "k=acknowledged")
+
+	_, err := backup.Take(o.ctx, backup.Options{Cluster: b.cluster(), Dir: b.dir})
+	require.ErrorContains(t, err, "t-0 has records from before the backup that are not yet committed")
+	b.take(before(fetchStep, func() { assert.NoError(t, cluster.Faults().Release(o.ctx, follower)) }))
+	assert.Equal(t, []string{"0 k=committed", "1 k=acknowledged"}, b.restore().committed(topic))
 }
 
 func TestBackupHasNoCommitBeyondItsRecords(t *testing.T) {

@@ -153,6 +153,32 @@ func TestRestoredLogTakesNoNewProducerForAnOldOne(t *testing.T) {
 	assert.Contains(t, restored.committed(topic), "3 k=own")
 }
 
+func TestProducersOfOldRecordsLeaveRoomForNewOnes(t *testing.T) {
+	t.Parallel()
+	const producers = 5000
+	var batches []byte
+	for id := range int64(producers) {
+		batch := build(protocol.Builder{Producer: &protocol.Producer{ID: id}}, "old")
+		batch.Place(id, 0)
+		batches = append(batches, batch...)
+	}
+	backupDir, dataDir := t.TempDir(), t.TempDir()
+	writer, err := archive.Begin(backupDir)
+	require.NoError(t, err)
+	file, err := writer.NewFile().Append(batches, producers)
+	require.NoError(t, err)
+	// The log ends in offsets that compaction has emptied.
+	saved := archive.Partition{EndOffset: producers + 3, Files: []archive.File{file}}
+	require.NoError(t, writer.Commit(&archive.Manifest{ClusterID: "old", Topics: []archive.Topic{{Name: topic, ID: protocol.NewUUID(), Partitions: []archive.Partition{saved}}}}))
+	require.NoError(t, writer.Close())
+	_, err = broker.Restore{BackupDir: backupDir, DataDir: dataDir}.Run(t.Context())
+	require.NoError(t, err)
+
+	restored := withBackupDir(open(t, dataDir, settings{"klamm.max.producer.bytes": "1048576"}), backupDir)
+	restored.write(topic, "k=new")
+	assert.Equal(t, []string{"4999 =old", "5003 k=new"}, restored.committed(topic)[producers-1:])
+}
+
 func TestMirroredTopicRestoresAsAnOrdinaryOne(t *testing.T) {
 	t.Parallel()
 	source, standby := newSide(t, brokertest.Topic(topic, 1)), newSide(t)

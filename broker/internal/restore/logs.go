@@ -47,9 +47,7 @@ func (j *job) restoreLog(ctx context.Context, store *storage.Store, topic archiv
 	if err := seal(log, saved.EndOffset, made.LeaderEpoch); err != nil {
 		return made, err
 	}
-	for _, producer := range log.Producers() {
-		j.producerIDs.Note(producer.ID)
-	}
+	log.ForgetProducers()
 	// With one replica, all that is written is committed.
 	log.SetHighWatermark(log.Offsets().End)
 	return made, log.AdvanceStart(saved.StartOffset)
@@ -61,6 +59,8 @@ func (j *job) copyBatches(ctx context.Context, log *storage.Log, name protocol.T
 		appended, err := log.Replicate(pending, math.MaxInt32)
 		pending = pending[:0]
 		log.SetHighWatermark(appended.EndOffset) // or the log remembers every transaction
+		// The old cluster had long forgotten most of these, and they would fill the broker's room for producers.
+		log.ForgetProducers()
 		if j.Progress != nil {
 			j.Progress(j.progress)
 		}
@@ -72,6 +72,7 @@ func (j *job) copyBatches(ctx context.Context, log *storage.Log, name protocol.T
 		if batch.LastOffset() < saved.StartOffset {
 			return nil
 		}
+		j.producerIDs.Note(batch.ProducerID())
 		if first {
 			first = false
 			j.noteAge(name.Topic, batch)
