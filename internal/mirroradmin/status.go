@@ -48,6 +48,8 @@ type Topic struct {
 	// Trouble is why the topic is Stopped, or why it does not follow its source in full.
 	Trouble string `json:"trouble,omitempty"`
 	Lag
+	// Missed counts the offsets that the source deleted before they were copied, as far as the present leaders have seen.
+	Missed int64 `json:"missed,omitempty"`
 	// Partitions is empty once the topic is Promoted.
 	Partitions []Partition `json:"partitions"`
 }

@@ -160,3 +160,21 @@ func TestCopyIsExactThroughKillsOnBothSidesAndSharesNoProducer(t *testing.T) {
 	}
 	require.Equal(t, committed+len(ids), target.countCommitted(topic))
 }
+
+func TestStatusCountsWhatTheSourceDeletedBeforeItWasCopied(t *testing.T) {
+	t.Parallel()
+	source, target := newSide(t, brokertest.Topic(topic, 1)), newSide(t)
+	source.write(source.client, topic, 2)
+	target.mirror(source)
+	target.awaitEnd(topic, 2)
+
+	nodes, ctx := testhook.Of(target.Cluster), bounded(t)
+	require.NoError(t, nodes.Kill(nodes.IDs()[0]))
+	source.write(source.client, topic, 3)
+	source.write(source.client, topic, 1)
+	_, err := source.admin.DeleteRecords(ctx, kadm.Offsets{topic: {0: {Topic: topic, At: 5}}})
+	require.NoError(t, err)
+	require.NoError(t, nodes.Restart(ctx, nodes.IDs()...))
+	target.awaitSameBatches(source, topic)
+	require.EqualValues(t, 3, target.mirrorStatus(t).Topics[0].Missed)
+}

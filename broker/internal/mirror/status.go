@@ -112,6 +112,7 @@ func describeTopic(topic *metadata.Topic, reported progress) mirroradmin.Topic {
 		if partition.Trouble != "" && described.Trouble == "" {
 			described.Trouble = fmt.Sprintf("partition %d: %s", index, partition.Trouble)
 		}
+		described.Missed += report.Missed
 		described.Lag = together(described.Lag, partition.Lag)
 		described.Partitions = append(described.Partitions, partition)
 	}

@@ -28,7 +28,7 @@ func mirrorsTable(statuses []mirroradmin.Status) *terminal.Table {
 	for _, status := range statuses {
 		troubled, remarks := 0, []string{status.Trouble}
 		for _, topic := range status.Topics {
-			if topic.Trouble != "" {
+			if topicNote(topic) != "" {
 				troubled++
 			}
 		}
@@ -55,9 +55,16 @@ func (m mirrors) status(name string) error {
 	status := response.Mirrors[0]
 	topics := terminal.NewTable("TOPIC", "STATE", ">LAG", ">SECONDS", "NOTE")
 	for _, topic := range status.Topics {
-		topics.Add(topic.Name, topic.State, terminal.Figure(topic.LagRecords), terminal.Figure(topic.LagSeconds), topic.Trouble)
+		topics.Add(topic.Name, topic.State, terminal.Figure(topic.LagRecords), terminal.Figure(topic.LagSeconds), topicNote(topic))
 	}
 	return m.show(status, append([]*terminal.Table{mirrorsTable(response.Mirrors), topics}, leftTable(status.LeftTopics, status.LeftGroups)...)...)
+}
+
+func topicNote(topic mirroradmin.Topic) string {
+	if topic.Missed == 0 {
+		return topic.Trouble
+	}
+	return strings.TrimSuffix(fmt.Sprintf("the source deleted %d offset(s) before they were copied; %s", topic.Missed, topic.Trouble), "; ")
 }
 
 // leftTable returns no table if nothing is left out.
