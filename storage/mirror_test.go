@@ -194,3 +194,15 @@ func TestCopyKeepsHugeGapsThroughACrash(t *testing.T) {
 	require.Equal(t, f.consume(), followerOf(t, f).consume())
 	require.EqualValues(t, 4, f.LatestEpoch())
 }
+
+func TestCopyIsRefusedOnceTheSourceHasTooManyTransactionsOpen(t *testing.T) {
+	f := newFixture(t, Config{Mirrored: true, FlushMs: math.MaxInt64})
+	var batches []byte
+	for id := range int64(maxSourceTransactions + 1) {
+		batch := transactional(id, 0, 0, "k")
+		batch.Place(id, 0)
+		batches = append(batches, batch...)
+	}
+	require.NoError(t, f.Copy(batches, 0))
+	require.ErrorContains(t, f.Copy(protocol.Filler(f.Offsets().End), 0), "more than 100000 transactions open")
+}
