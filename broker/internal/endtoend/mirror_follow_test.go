@@ -170,6 +170,13 @@ func TestResetRemovesMirrorsWithTheirTopicsAndSchemas(t *testing.T) {
 	require.EqualValues(t, -1, target.committed(t, "g", topic).At)
 	ours.gives(`[]`, "GET /subjects")
 	ours.register("own", avroRecord("Own"))
+
+	// A promoted topic is only hidden by a reset, and must not stand in the next mirror's way.
+	target.mirror(source)
+	target.mustPromote()
+	require.NoError(t, target.Reset(bounded(t)))
+	require.Equal(t, map[string]string{topic: mirroradmin.Copying}, statesOf(target.mirror(source)))
+	target.awaitCommitted("g", topic, 2)
 }
 
 func TestAnotherBrokerFollowsWhenTheFollowerIsKilled(t *testing.T) {

@@ -3,8 +3,11 @@ package mirror
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/protocol"
@@ -51,7 +54,8 @@ func (f *follower) run(ctx context.Context) {
 	for {
 		began, last := time.Now(), f.notes.Load()
 		next := notes{LastContact: last.LastContact, Topics: last.Topics, Groups: last.Groups}
-		if err := f.round(ctx, &next); err != nil {
+		// An update closes the client in the middle of a round, and the next one has the new credentials.
+		if err := f.round(ctx, &next); err != nil && !errors.Is(err, kgo.ErrClientClosed) {
 			next.Trouble = err.Error()
 		}
 		if ctx.Err() != nil {

@@ -38,7 +38,9 @@ type Options struct {
 	Budget       *budget.Budget
 	Dial         clientconfig.Dial
 	EnforcesACLs bool
-	Logger       zerolog.Logger
+	// IsHidden reports whether a reset has removed a topic, which may be nil, from the clients' sight.
+	IsHidden func(*metadata.Topic) bool
+	Logger   zerolog.Logger
 }
 
 // Service is one broker's part in the cluster's mirrors. Its methods may be called from

@@ -28,8 +28,11 @@ type followed struct {
 
 // followMetadata brings a mirror's ACLs and topics in line with a survey. follower is nil for a user's request.
 func (s *Service) followMetadata(ctx context.Context, source *remote, found survey, follower *int32) (followed, error) {
-	image := s.image()
 	f := followed{intact: map[string]*metadata.Topic{}, troubles: map[string]string{}}
+	if err := s.deleteHidden(ctx, found); err != nil {
+		return f, err
+	}
+	image := s.image()
 	mirror := image.MirrorByID(source.mirror.ID)
 	if mirror == nil {
 		return f, errors.New("the mirror has been deleted")
@@ -60,6 +63,22 @@ func (s *Service) followMetadata(ctx context.Context, source *remote, found surv
 		maps.Copy(f.troubles, refused)
 	}
 	return f, cmp.Or(err, aclErr, stopErr)
+}
+
+// deleteHidden frees the names of the emptied topics that a reset has left for connected clients. To the user they do not exist.
+func (s *Service) deleteHidden(ctx context.Context, found survey) error {
+	request := kmsg.NewPtrDeleteTopicsRequest()
+	request.Version = request.MaxVersion()
+	for name := range found.topics {
+		if topic := s.image().Topic(name); s.options.IsHidden(topic) {
+			request.Topics = append(request.Topics, kmsg.DeleteTopicsRequestTopic{TopicID: topic.ID})
+		}
+	}
+	if len(request.Topics) == 0 {
+		return nil
+	}
+	_, err := s.options.Forwarder.Ask(ctx, request)
+	return err
 }
 
 // sort returns the names of the source's topics that are to be copied, and the copies that the source seems to have lost.

@@ -20,6 +20,7 @@ func (n *node) newMirrors(p *Process) *mirror.Service {
 		Budget:       p.budget,
 		Dial:         func(ctx context.Context, _, address string) (net.Conn, error) { return dial(ctx, address) },
 		EnforcesACLs: n.guard.EnforcesACLs(),
+		IsHidden:     n.hidden.Has,
 		Logger:       n.logger,
 	})
 }
