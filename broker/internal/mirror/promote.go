@@ -105,7 +105,9 @@ func (s *Service) newPromotion(ctx context.Context, request *mirroradmin.Request
 	p := &promotion{
 		Service: s, mirrorID: mirror.ID, patterns: patterns, force: request.Force || remove, remove: remove,
 		outcomes: map[protocol.UUID]*mirroradmin.PromotedTopic{},
-		result:   mirroradmin.Promotion{Topics: []mirroradmin.PromotedTopic{}, ActiveGroups: []string{}, LeftTopics: []mirroradmin.Left{}, LeftGroups: []mirroradmin.Left{}},
+		result: mirroradmin.Promotion{
+			Topics: []mirroradmin.PromotedTopic{}, ActiveGroups: []string{}, LeftTopics: []mirroradmin.Left{}, LeftGroups: []mirroradmin.Left{},
+		},
 	}
 	if !p.force && !mirror.Finished {
 		if err := p.takeInNewTopics(ctx); err != nil {

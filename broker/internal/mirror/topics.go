@@ -111,7 +111,9 @@ func (f followed) sort(image *metadata.Image, mirror *metadata.Mirror, found sur
 	return wanted, doubted
 }
 
-func (s *Service) stopLost(ctx context.Context, change controller.MirrorChange, source *remote, found survey, doubted map[string]*metadata.Topic, troubles map[string]string) error {
+func (s *Service) stopLost(
+	ctx context.Context, change controller.MirrorChange, source *remote, found survey, doubted map[string]*metadata.Topic, troubles map[string]string,
+) error {
 	reasons, hidden, err := source.fates(ctx, found, doubted)
 	for _, name := range hidden {
 		troubles[name] = "the mirror's user lacks Describe on it in the source"
@@ -127,7 +129,9 @@ func (s *Service) stopLost(ctx context.Context, change controller.MirrorChange, 
 }
 
 // changedTopics returns the wanted topics that are missing here, or differ in their partitions or settings.
-func (s *Service) changedTopics(ctx context.Context, image *metadata.Image, source *remote, found survey, wanted []string, troubles map[string]string) ([]controller.SourceTopic, error) {
+func (s *Service) changedTopics(
+	ctx context.Context, image *metadata.Image, source *remote, found survey, wanted []string, troubles map[string]string,
+) ([]controller.SourceTopic, error) {
 	described, refusals, err := source.settings(ctx, wanted)
 	if err != nil {
 		return nil, fmt.Errorf("reading the topics' settings: %w", err)

@@ -55,7 +55,8 @@ func (m mirrors) promote(request mirroradmin.Request, name string) error {
 		if _, refused := errors.AsType[*kerr.Error](err); refused {
 			return err
 		} else if err != nil {
-			return fmt.Errorf("interrupted: %s\nklamm mirror status %s shows which topics are promoted, and this command can be run again", err.Error(), name)
+			// The cause is not wrapped, since the usual advice for a broken connection would mislead.
+			return fmt.Errorf("interrupted: %w\nklamm mirror status %s shows which topics are promoted, and this command can be run again", errors.New(err.Error()), name)
 		}
 		p := response.Promotion
 		if p.Done {
