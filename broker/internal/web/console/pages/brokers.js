@@ -11,7 +11,7 @@ import { table } from '../table.js';
 const columns = [
   { title: 'Broker', value: (b) => b.id },
   { title: 'State', value: (b) => b.state, cell: (b) => (b.state === 'up' ? well('Up') : b.state === 'down' ? badge('Down', 'critical') : badge('Stopping', 'warning')) },
-  { title: 'Listeners', value: (b) => b.listeners.join(), cell: (b) => h('pre', {}, b.listeners.join('\n')) },
+  { title: 'Listeners', value: (b) => b.listeners.join(), cell: (b) => h('div', {}, ...b.listeners.map((listener) => h('div', {}, h('code', {}, listener)))) },
   { title: 'Rack', value: (b) => b.rack || '–' },
   { title: 'Leaders', numeric: true, value: (b) => b.leaders },
   { title: 'Replicas', numeric: true, value: (b) => b.replicas },
