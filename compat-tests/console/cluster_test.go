@@ -63,6 +63,7 @@ func startCluster(t *testing.T, nodes int, options ...rig.Options) *cluster {
 	c.Cluster = rig.StartKlamm(t, all)
 	c.addrs = c.Addrs()
 	c.admin = kadm.NewClient(rig.Client(t, c.addrs))
+	c.admin.SetTimeoutMillis(int32(patience.Milliseconds()))
 	return c
 }
 

@@ -13,7 +13,7 @@ func (c *cluster) createTopics(prefix string, count int) {
 	c.t.Helper()
 	var names []string
 	for i := range count {
-		if names = append(names, fmt.Sprint(prefix, i)); len(names) == 1000 || i == count-1 {
+		if names = append(names, fmt.Sprint(prefix, i)); len(names) == 500 || i == count-1 {
 			created, err := c.admin.CreateTopics(c.t.Context(), 1, 1, nil, names...)
 			require.NoError(c.t, err)
 			require.NoError(c.t, created.Error())

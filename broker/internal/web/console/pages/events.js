@@ -27,17 +27,17 @@ const columns = [
   { title: 'Time', value: (e) => Date.parse(e.time), cell: (e) => h('span', { className: 'nowrap faint' }, time(Date.parse(e.time)).slice(0, -4)) },
   {
     title: 'Event', vital: true, value: (e) => e.kind,
-    cell: (e) => h('span', { className: 'badges' }, h('span', { className: e.outcome === 'denied' ? 'critical' : '' }, e.kind),
+    cell: (e) => h('span', { className: e.outcome === 'denied' ? 'badges critical' : 'badges' }, e.kind,
       e.outcome === 'unknown' && badge('outcome unknown', 'warning'), e.count ? badge(`${count(e.count)} times`, 'faint') : ''),
   },
   { title: 'Resource', vital: true, value: (e) => e.resource, cell: (e) => h('div', { className: 'resource' }, e.resource) },
   {
     title: 'By', vital: true, value: (e) => e.principal ?? '',
-    cell: (e) => h('span', { className: 'pairs' }, e.principal && h('span', {}, e.principal), e.address && h('span', { className: 'faint' }, e.address)),
+    cell: (e) => h('span', { className: 'pairs' }, e.principal, e.address && h('span', { className: 'faint' }, e.address)),
   },
   {
     title: 'Details', vital: true, value: (e) => Object.keys(e.details ?? {}).join(),
-    cell: (e) => h('span', { className: 'pairs' }, ...Object.entries(e.details ?? {}).map(([name, value]) => h('span', {}, h('span', { className: 'faint' }, `${name} `), value))),
+    cell: (e) => h('span', { className: 'event-details' }, ...Object.entries(e.details ?? {}).flatMap(([name, value]) => [h('span', { className: 'faint' }, `${name}\u00a0`), `${value} `])),
   },
 ];
 
