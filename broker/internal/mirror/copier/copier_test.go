@@ -31,7 +31,7 @@ func TestBatchesArriveUnchangedWhateverTheSettings(t *testing.T) {
 				}
 				r.log.add(records("a=1", "b=1"), inTransaction(7, "c=1"), marker(7, false), large(1<<20+1))
 				r.log.end += 5
-				r.log.add(r.keeping(records("d=1")), build(protocol.Builder{Codec: protocol.Zstd}, -1, "e=1"))
+				r.log.add(r.keeping(records("d=1")), build(protocol.Builder{Codec: protocol.Snappy}, -1, "e=1")) // a pooled zstd decoder has a channel, which may not leave its bubble
 				r.log.end += 1 << 40
 				r.log.add(r.keeping(records("f=1", "g=1", "h=1"), "g"))
 				other := &sourceLog{leader: 1}
