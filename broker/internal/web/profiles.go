@@ -2,8 +2,10 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"net/http"
+	"runtime"
 	"runtime/pprof"
 	"runtime/trace"
 	"strings"
@@ -41,10 +43,12 @@ func (v *visit) profile() (any, error) {
 		return nil, v.recordFor(cmp.Or(seconds, 30), pprof.StartCPUProfile, pprof.StopCPUProfile)
 	case name == "trace":
 		return nil, v.recordFor(cmp.Or(seconds, 1), trace.Start, trace.Stop)
+	case name == "mutex" && seconds != 0:
+		return nil, v.recordFor(seconds, startMutexProfile, func() { stopMutexProfile(v.response, int(debug)) })
 	case pprof.Lookup(name) == nil:
 		return nil, errorf(http.StatusNotFound, "there is no profile %.100q", name)
 	case seconds != 0:
-		return nil, errorf(http.StatusBadRequest, "only profile and trace take seconds; compare two %s profiles with go tool pprof -base", name)
+		return nil, errorf(http.StatusBadRequest, "only profile, trace and mutex take seconds; compare two %s profiles with go tool pprof -base", name)
 	}
 	_ = pprof.Lookup(name).WriteTo(v.response, int(debug)) // the client has gone
 	return nil, nil
@@ -63,4 +67,19 @@ func (v *visit) recordFor(seconds int64, start func(io.Writer) error, stop func(
 	case <-v.Done():
 	}
 	return nil
+}
+
+// startMutexProfile has the runtime record every wait for a lock, which is too costly to leave on.
+func startMutexProfile(io.Writer) error {
+	if earlier := runtime.SetMutexProfileFraction(1); earlier != 0 {
+		runtime.SetMutexProfileFraction(earlier)
+		return errors.New("the mutex profile is being recorded already")
+	}
+	return nil
+}
+
+// stopMutexProfile writes the waits of every recording so far, since the runtime cannot forget them.
+func stopMutexProfile(w io.Writer, debug int) {
+	_ = pprof.Lookup("mutex").WriteTo(w, debug) // the client has gone
+	runtime.SetMutexProfileFraction(0)
 }
