@@ -89,6 +89,7 @@ func TestFailureToDeliverDeservesALogLineUnlessTheClientHasLeft(t *testing.T) {
 	for cause, logged := range map[error]bool{syscall.ENOBUFS: true, syscall.ETIMEDOUT: true, syscall.EPIPE: false, net.ErrClosed: false} {
 		var reason error
 		w := writer{conn: failingConn{err: cause}, chunkBytes: flushBytes, stall: new(budget.Stall), onError: func(err error) { reason = err }}
+		w.send = w.conn.Write
 		w.writeToken([]byte("reply"))
 		w.flush()
 		require.ErrorIs(t, reason, cause)
