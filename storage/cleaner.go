@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/klamm/klamm/internal/vfs"
@@ -37,7 +39,6 @@ type dirtyRange struct {
 // compactLogs compacts, dirtiest first, until no log is due or none gets further.
 func (s *Store) compactLogs() {
 	for progress := true; progress && !s.options.Load().DisableCleaner; {
-		progress = false
 		var due []dirtyRange
 		for _, l := range s.openLogs() {
 			l.mu.Lock()
@@ -53,10 +54,41 @@ func (s *Store) compactLogs() {
 			}
 		}
 		slices.SortFunc(due, func(a, b dirtyRange) int { return cmp.Compare(b.ratio, a.ratio) })
-		for _, d := range due {
-			progress = s.confirmConfig() && d.cleaner.compact() || progress
-		}
+		progress = s.compactAll(due)
 	}
+}
+
+// maxCleanerThreads bounds the open files and the buffers of the rounds that run at once.
+const maxCleanerThreads = 32
+
+// compactAll gives each log a round, in order and on as many goroutines as the options
+// allow. It reports whether any round was completed.
+func (s *Store) compactAll(due []dirtyRange) bool {
+	threads := min(s.options.Load().CleanerThreads, maxCleanerThreads, len(due))
+	s.cleanerThreads.Add(int64(threads))
+	var next atomic.Int64
+	var progress atomic.Bool
+	var running sync.WaitGroup
+	for range threads {
+		running.Go(func() {
+			defer s.cleanerThreads.Add(-1)
+			for at := next.Add(1) - 1; at < int64(len(due)); at = next.Add(1) - 1 {
+				if s.confirmConfig() && due[at].cleaner.compact() {
+					progress.Store(true)
+				}
+			}
+		})
+	}
+	running.Wait()
+	return progress.Load()
+}
+
+// cleanerShares is how many ways the cleaner's memory and bytes per second are divided. It
+// only falls while rounds are under way, so their parts never add up to more than the whole.
+func (s *Store) cleanerShares() int64 { return max(s.cleanerThreads.Load(), 1) }
+
+func (s *Store) roundBufferBytes() int64 {
+	return s.options.Load().CleanerBufferBytes / s.cleanerShares()
 }
 
 // dirtyRange finds what may be compacted: closed segments, wholly below the last
@@ -128,7 +160,7 @@ func (c *cleaner) beginRound() (*compaction.Round, *cleaning) {
 		return nil, nil
 	}
 	work := compaction.Plan{
-		Dir: l.dir, DirtyFrom: d.from, DirtyTo: d.to, BufferBytes: l.store.options.Load().CleanerBufferBytes,
+		Dir: l.dir, DirtyFrom: d.from, DirtyTo: d.to, BufferBytes: l.store.roundBufferBytes(),
 		NoScratch: c.diskFull, SegmentBytes: l.config.SegmentBytes, DeleteRetentionMs: l.config.DeleteRetentionMs,
 		SegmentIndexBytes: l.config.SegmentIndexBytes, IndexIntervalBytes: l.config.IndexIntervalBytes,
 	}

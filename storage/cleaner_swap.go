@@ -43,7 +43,7 @@ func (r *cleaning) proceed() error {
 func (r *cleaning) Pace(bytes int) error {
 	const shortestWait = 10 * time.Millisecond
 	if limit := r.log.store.options.Load().CleanerBytesPerSecond; limit > 0 {
-		r.owed += time.Duration(min(float64(bytes)/limit*float64(time.Second), float64(forever)))
+		r.owed += time.Duration(min(float64(bytes)*float64(r.log.store.cleanerShares())/limit*float64(time.Second), float64(forever)))
 	}
 	if r.owed >= shortestWait {
 		select {

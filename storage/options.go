@@ -40,6 +40,8 @@ type Options struct {
 	RetentionCheckInterval time.Duration
 	// CleanerBackoff passes between looks for a log to compact.
 	CleanerBackoff time.Duration
+	// CleanerThreads is how many logs are compacted at once. They share the next two limits.
+	CleanerThreads int
 	// CleanerBufferBytes bounds the memory in which compaction remembers keys.
 	CleanerBufferBytes int64
 	// CleanerBytesPerSecond bounds what compaction reads and writes; 0 is no bound.
@@ -61,6 +63,7 @@ type Options struct {
 func (o Options) withDefaults() *Options {
 	o.RetentionCheckInterval = positiveOr(o.RetentionCheckInterval, 5*time.Minute)
 	o.CleanerBackoff = positiveOr(o.CleanerBackoff, 15*time.Second)
+	o.CleanerThreads = positiveOr(o.CleanerThreads, 1)
 	o.CleanerBufferBytes = positiveOr(o.CleanerBufferBytes, 128<<20)
 	o.ProducerExpiration = positiveOr(o.ProducerExpiration, 24*time.Hour)
 	o.ProducerCheckInterval = positiveOr(o.ProducerCheckInterval, 10*time.Minute)

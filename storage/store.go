@@ -43,6 +43,8 @@ type Store struct {
 	fullDisks fullDisks
 	// producers is the sum of those that each open log remembers.
 	producers atomic.Int64
+	// cleanerThreads counts the goroutines that are compacting.
+	cleanerThreads atomic.Int64
 	// naming is shared to make a log's directory, and held alone to rename one into place.
 	naming sync.RWMutex
 

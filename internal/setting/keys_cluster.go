@@ -27,7 +27,7 @@ var (
 	MetadataLogDir                      = cluster.text(Row{Name: "metadata.log.dir", Traits: Nullable, Doc: "The directory of the metadata log, if not the first of log.dirs."})
 	NodeID                              = cluster.integer(Row{Name: "node.id", Default: "1", Valid: "0..", Traits: Required, Doc: "The number of this node, unique in its cluster."})
 	NumPartitions                       = cluster.integer(Row{Name: "num.partitions", Default: "1", Valid: "1..", Doc: "Partitions of a topic whose creator names no count."})
-	NumReplicaFetchers                  = cluster.integer(Row{Name: "num.replica.fetchers", Default: "1", Valid: "1..", Traits: ClusterWide, Doc: "Connections over which a follower copies from each leader."})
+	NumReplicaFetchers                  = cluster.integer(Row{Name: "num.replica.fetchers", Default: "1", Valid: "1..", Traits: ClusterWide, Doc: "Connections over which a follower copies from each leader. Unset, it is from 1 to 4, by the number of cores and of brokers."})
 	ProcessRoles                        = cluster.list(Row{Name: "process.roles", Default: "broker,controller", Valid: "broker|controller", Traits: Required, Doc: "Whether this node is a broker, a controller or both."})
 	ReplicaFetchBackoffMs               = cluster.millis(Row{Name: "replica.fetch.backoff.ms", Default: "1000", Valid: "0..", Doc: "How long a follower leaves a partition alone after an error."})
 	ReplicaFetchMaxBytes                = cluster.integer(Row{Name: "replica.fetch.max.bytes", Default: "1048576", Valid: "0..", Doc: "Bytes that a follower asks for per partition."})

@@ -45,7 +45,6 @@ var inertRows = []*Row{
 	{Name: "kafka.metrics.reporters", Kind: List, Traits: Inert, Doc: forJavaMetrics},
 	{Name: "log.cleaner.io.buffer.load.factor", Kind: Double, Default: "0.9", Traits: ClusterWide | Inert, Doc: forBuffers},
 	{Name: "log.cleaner.io.buffer.size", Kind: Int, Default: "524288", Valid: "0..", Traits: ClusterWide | Inert, Doc: forBuffers},
-	{Name: "log.cleaner.threads", Kind: Int, Default: "1", Valid: "0..", Traits: ClusterWide | Inert, Doc: forThreads},
 	{Name: "log.dir.failure.timeout.ms", Kind: Long, Default: "30000", Valid: "1..", Traits: Inert, Doc: forInternals},
 	{Name: "log.flush.start.offset.checkpoint.interval.ms", Kind: Int, Default: "60000", Valid: "0..", Traits: Inert, Doc: forInternals},
 	{Name: "log.local.retention.bytes", Kind: Long, Default: "-2", Valid: "-2..", Traits: ClusterWide | Inert, Doc: forTieredStorage},

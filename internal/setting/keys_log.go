@@ -15,6 +15,7 @@ var (
 	_                                   = log.add(Row{Name: "log.cleaner.max.compaction.lag.ms", Kind: Long, Default: MaxLong, Valid: "1..", Traits: ClusterWide, Doc: "The default of a topic's max.compaction.lag.ms."})
 	_                                   = log.add(Row{Name: "log.cleaner.min.cleanable.ratio", Kind: Double, Default: "0.5", Valid: "0..1", Traits: ClusterWide, Doc: "The default of a topic's min.cleanable.dirty.ratio."})
 	_                                   = log.add(Row{Name: "log.cleaner.min.compaction.lag.ms", Kind: Long, Default: "0", Valid: "0..", Traits: ClusterWide, Doc: "The default of a topic's min.compaction.lag.ms."})
+	LogCleanerThreads                   = log.integer(Row{Name: "log.cleaner.threads", Default: "1", Valid: "0..", Traits: ClusterWide, Doc: "How many logs are compacted at once, up to 32. They share the memory and the bytes per second of compaction. 0 turns compaction off."})
 	_                                   = log.add(Row{Name: "log.cleanup.policy", Kind: List, Default: "delete", Valid: "compact|delete", Traits: ClusterWide, Doc: "The default of a topic's cleanup.policy."})
 	_                                   = log.add(Row{Name: "log.dir", Kind: List, Default: "./klamm-data", Doc: "Stands for log.dirs while that is unset."})
 	LogDirs                             = log.list(Row{Name: "log.dirs", Traits: Nullable, Doc: "The directories that hold the partitions."})

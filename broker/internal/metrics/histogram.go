@@ -9,6 +9,8 @@ package metrics
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/klamm/klamm/internal/stripe"
 )
 
 // bounds are the upper ends of the buckets.
@@ -36,6 +38,38 @@ func (h *Histogram) Observe(took time.Duration, count int) {
 	}
 	h.buckets[bucket].Add(uint64(count))
 	h.sumMicros.Add((max(took, 0)*time.Duration(count) + time.Microsecond/2).Microseconds())
+}
+
+// StripedHistogram is a histogram for what many cores observe at once. A stripe exists from its first observation.
+type StripedHistogram struct {
+	stripes [stripe.Count]atomic.Pointer[paddedHistogram]
+}
+
+// paddedHistogram fills three cache lines.
+type paddedHistogram struct {
+	Histogram
+	_ [40]byte
+}
+
+// Observe is [Histogram.Observe] in one stripe.
+func (h *StripedHistogram) Observe(at stripe.Index, took time.Duration, count int) {
+	slot := &h.stripes[at]
+	if slot.Load() == nil {
+		slot.CompareAndSwap(nil, new(paddedHistogram))
+	}
+	slot.Load().Observe(took, count)
+}
+
+// Sum adds the stripes up.
+func (h *StripedHistogram) Sum() Distribution {
+	// The empty one gives a histogram with no observations its buckets.
+	used := []*Histogram{{}}
+	for i := range h.stripes {
+		if padded := h.stripes[i].Load(); padded != nil {
+			used = append(used, &padded.Histogram)
+		}
+	}
+	return Sum(used...)
 }
 
 // Distribution is a histogram at one moment, in Prometheus's form.

@@ -10,13 +10,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/klamm/klamm/internal/stripe"
 )
 
 func TestLatenciesAddUpOverConnections(t *testing.T) {
 	var r Requests
 	r.Observe(1, 0, time.Millisecond, 3)
 	r.Observe(2, 0, time.Millisecond+1, 1)
-	r.Observe(2+stripes, 0, time.Minute, 1)
+	r.Observe(2+stripe.Count, 0, time.Minute, 1)
 	r.Observe(1, FetchFollower, 0, 1)
 	latencies := maps.Collect(r.Latencies())
 	require.Len(t, latencies, 2)
@@ -26,7 +28,7 @@ func TestLatenciesAddUpOverConnections(t *testing.T) {
 	for seconds, count := range map[float64]uint64{0.0005: 0, 0.001: 3, 0.0025: 4, 30: 4} {
 		require.Equal(t, count, produce.AtMost[seconds], "at most %v s", seconds)
 	}
-	require.Zero(t, unsafe.Sizeof(stripe{})%64)
+	require.Zero(t, unsafe.Sizeof(paddedHistogram{})%64)
 }
 
 // plantErrors gives every list two entries and every code the value 7, and returns how many codes there are.

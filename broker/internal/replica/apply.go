@@ -37,6 +37,8 @@ func (s *Set) Apply(change metadata.Change) {
 	s.image.Store(change.New)
 	if change.BrokerConfigs {
 		s.configure()
+	} else if change.Brokers {
+		s.resizeFetchers()
 	}
 
 	// Removals come first: a topic that was created again wants its old name's directory.
@@ -58,11 +60,11 @@ func (s *Set) Apply(change metadata.Change) {
 		}
 	}
 
-	s.mu.Lock()
 	for _, u := range updates {
-		s.partitions[keyOf(u.partition.id)] = u.partition
+		if key := keyOf(u.partition.id); s.hosted(key) != u.partition {
+			s.partitions.Store(key, u.partition)
+		}
 	}
-	s.mu.Unlock()
 	for _, u := range updates {
 		s.announce(u.partition, u.before)
 	}
@@ -121,9 +123,7 @@ func (s *Set) assigned(image *metadata.Image, id storage.ID) bool {
 
 func (s *Set) remove(change metadata.Change, id storage.ID) {
 	if partition := s.hosted(keyOf(id)); partition != nil {
-		s.mu.Lock()
-		delete(s.partitions, keyOf(id))
-		s.mu.Unlock()
+		s.partitions.Delete(keyOf(id))
 
 		before := partition.role.Load()
 		if change.New.TopicByID(id.TopicID) == nil {

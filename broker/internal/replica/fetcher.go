@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/peer"
+	"github.com/klamm/klamm/internal/setting"
 )
 
 // unfollowed stands for the leader epoch of a partition that a fetcher must drop.
@@ -40,6 +42,29 @@ type fetcher struct {
 	orders map[*Partition]int32
 	// interrupt is set while a request is out that the leader may hold back.
 	interrupt context.CancelCauseFunc
+}
+
+// defaultLanes gives half of the cores to copying, and divides them among the leaders. More than one
+// fetcher for a leader never makes more than eight in all, since each holds a response in
+// memory and takes a slot in its leader's cache of fetch sessions.
+func defaultLanes(cores, brokers int) int {
+	const maxFetchers, maxLanes = 8, 4
+	return min(max(min(cores/2, maxFetchers)/max(brokers-1, 1), 1), maxLanes)
+}
+
+// resizeFetchers follows num.replica.fetchers or, if that is not set, the number of brokers. The caller holds s.changing.
+func (s *Set) resizeFetchers() {
+	settings := s.options.Settings()
+	lanes := setting.NumReplicaFetchers.Get(settings)
+	if !setting.NumReplicaFetchers.IsSet(settings) {
+		lanes = defaultLanes(runtime.GOMAXPROCS(0), len(s.Image().Brokers()))
+	}
+	if lanes != s.lanes {
+		s.lanes = lanes
+		for _, partition := range s.Partitions() {
+			s.follow(partition)
+		}
+	}
 }
 
 // follow has a partition copied from the leader that its role names, if any, in

@@ -72,7 +72,7 @@ func (s *Set) Traffic() map[protocol.UUID]Traffic {
 }
 
 // ReplicationTime returns how long appends have taken to commit, in partitions with a follower in sync.
-func (s *Set) ReplicationTime() metrics.Distribution { return metrics.Sum(&s.replicationTime) }
+func (s *Set) ReplicationTime() metrics.Distribution { return s.replicationTime.Sum() }
 
 // DiskHealth describes the node's directories without touching them.
 func (s *Set) DiskHealth() []diskhealth.Health { return s.options.Disks.Health() }
@@ -105,7 +105,7 @@ func (p *Partition) countAppends(role *role, writes []storage.Attempt, now time.
 // timeCommit follows a move of the high watermark. The caller holds mu.
 func (p *Partition) timeCommit() {
 	if p.timed.endOffset != 0 && p.timed.endOffset <= p.highWatermark {
-		p.set.replicationTime.Observe(time.Since(p.timed.at), 1)
+		p.set.replicationTime.Observe(p.stripe, time.Since(p.timed.at), 1)
 		p.timed = timedAppend{}
 	}
 }

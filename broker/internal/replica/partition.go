@@ -10,6 +10,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
+	"github.com/klamm/klamm/internal/stripe"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
 )
@@ -24,6 +25,7 @@ type Partition struct {
 	// assignedAt is when the set learnt that it hosts the partition.
 	assignedAt time.Time
 	traffic    *partitionTraffic
+	stripe     stripe.Index
 
 	// The set's changing lock guards these four.
 	// fetcher is nil unless this broker follows a leader.
@@ -122,7 +124,7 @@ func (r *role) leads(leaderEpoch int32) error {
 }
 
 func newPartition(set *Set, id storage.ID) *Partition {
-	p := &Partition{set: set, id: id, assignedAt: time.Now(), traffic: set.traffic.of(id)}
+	p := &Partition{set: set, id: id, assignedAt: time.Now(), traffic: set.traffic.of(id), stripe: set.stripes.Next()}
 	p.rejoining.Store(!set.applied)
 	p.role.actual.Store(&role{err: kerr.NotLeaderForPartition, unopened: true})
 	return p

@@ -9,8 +9,6 @@ package replica
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -25,6 +23,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/peer"
 	"github.com/klamm/klamm/broker/internal/replica/rules"
 	"github.com/klamm/klamm/internal/setting"
+	"github.com/klamm/klamm/internal/stripe"
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 	"github.com/klamm/klamm/storage"
@@ -83,24 +82,28 @@ type Set struct {
 	image atomic.Pointer[metadata.Image]
 
 	traffic         topicTraffic
-	replicationTime metrics.Histogram
+	replicationTime metrics.StripedHistogram
+	stripes         stripe.Dealer
 
 	// running ends at Close, which then waits for tasks.
 	running context.Context
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
 
-	// changing serializes changes of role, and guards the fields up to mu.
+	// changing serializes changes of role, and guards the fields up to partitions.
 	changing sync.Mutex
 	applied  bool
 	fetchers map[route]*fetcher
 	// reopening says that another attempt at the postponed logs is due.
 	reopening bool
-	// lanes is num.replica.fetchers.
+	// lanes is the number of fetchers for each leader.
 	lanes int
 
-	mu         sync.RWMutex
-	partitions map[partitionKey]*Partition
+	// partitions has a *Partition for each partitionKey. A look-up writes no memory, and a change costs what it changes.
+	partitions sync.Map
+
+	// mu guards contested, and keeps tasks from starting once the set has stopped.
+	mu sync.RWMutex
 	// contested are those whose election waits to hear where this broker's log ends.
 	contested map[partitionKey]*Partition
 }
@@ -115,11 +118,10 @@ func keyOf(id storage.ID) partitionKey { return partitionKey{id.TopicID, id.Part
 // Open opens the store. The set hosts nothing until the first Apply.
 func Open(options Options) (*Set, error) {
 	s := &Set{
-		options:    options,
-		syncAcks:   !options.NoSync && setting.KlammSyncAcks.Get(options.Settings()),
-		fetchers:   make(map[route]*fetcher),
-		partitions: make(map[partitionKey]*Partition),
-		contested:  make(map[partitionKey]*Partition),
+		options:   options,
+		syncAcks:  !options.NoSync && setting.KlammSyncAcks.Get(options.Settings()),
+		fetchers:  make(map[route]*fetcher),
+		contested: make(map[partitionKey]*Partition),
 	}
 	s.image.Store(metadata.Empty())
 	s.disks = newDiskQueue(s)
@@ -172,15 +174,17 @@ func (s *Set) Image() *metadata.Image { return s.image.Load() }
 
 // Partitions returns every hosted partition, in no order.
 func (s *Set) Partitions() []*Partition {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.Collect(maps.Values(s.partitions))
+	var partitions []*Partition
+	for _, partition := range s.partitions.Range {
+		partitions = append(partitions, partition.(*Partition))
+	}
+	return partitions
 }
 
 func (s *Set) hosted(key partitionKey) *Partition {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.partitions[key]
+	found, _ := s.partitions.Load(key)
+	partition, _ := found.(*Partition)
+	return partition
 }
 
 // Store returns the logs, to describe or move them.

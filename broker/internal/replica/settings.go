@@ -105,12 +105,7 @@ func (s *Set) configure() {
 	s.sending.setRate(setting.LeaderReplicationThrottledRate.Get(settings), now)
 	s.copying.setRate(setting.FollowerReplicationThrottledRate.Get(settings), now)
 	s.store.Reconfigure(s.storeOptions())
-	if lanes := setting.NumReplicaFetchers.Get(settings); lanes != s.lanes {
-		s.lanes = lanes
-		for _, partition := range s.Partitions() {
-			s.follow(partition)
-		}
-	}
+	s.resizeFetchers()
 }
 
 func (s *Set) storeOptions() storage.Options {
@@ -121,7 +116,8 @@ func (s *Set) storeOptions() storage.Options {
 		NoSync:                 options.NoSync,
 		FS:                     options.FS,
 		OnOffline:              s.logFailed,
-		DisableCleaner:         !setting.LogCleanerEnable.Get(settings),
+		DisableCleaner:         !setting.LogCleanerEnable.Get(settings) || setting.LogCleanerThreads.Get(settings) == 0,
+		CleanerThreads:         setting.LogCleanerThreads.Get(settings),
 		RetentionCheckInterval: setting.LogRetentionCheckIntervalMs.Get(settings),
 		InitialTaskDelay:       setting.LogInitialTaskDelayMs.Get(settings),
 		CleanerBackoff:         setting.LogCleanerBackoffMs.Get(settings),

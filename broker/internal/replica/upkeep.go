@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"slices"
 	"time"
 
 	"github.com/klamm/klamm/internal/setting"
@@ -20,15 +21,7 @@ func (s *Set) upkeep() {
 
 // replicated returns the hosted partitions that have other replicas.
 func (s *Set) replicated() []*Partition {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	var partitions []*Partition
-	for _, partition := range s.partitions {
-		if len(partition.role.Load().state.Replicas) > 1 {
-			partitions = append(partitions, partition)
-		}
-	}
-	return partitions
+	return slices.DeleteFunc(s.Partitions(), func(p *Partition) bool { return len(p.role.Load().state.Replicas) <= 1 })
 }
 
 // tick has each leader look again at who lags and who is alive.
