@@ -29,6 +29,7 @@ type Range struct {
 
 	// The bytes are in file, or else in copied.
 	handle *diskio.Handle
+	loan   diskio.Loan
 	file   vfs.File
 	copied []byte
 }
@@ -36,15 +37,16 @@ type Range struct {
 // hold secures the bytes. One fetch can name more partitions than a process may
 // open files, so when too many are held already it copies them instead.
 func (r *Range) hold(data *diskio.Handle) (err error) {
-	if !data.Cache.Lend() {
+	loan, lent := data.Lend()
+	if !lent {
 		r.copied = make([]byte, r.length)
 		return r.readFrom(data, data.Path, r.copied, 0)
 	}
 	if r.file, err = data.Acquire(); err != nil {
-		data.Cache.TakeBack()
+		loan.End()
 		return err
 	}
-	r.handle = data
+	r.handle, r.loan = data, loan
 	return nil
 }
 
@@ -116,6 +118,6 @@ func (r *Range) Release() {
 		return
 	}
 	r.handle.Release()
-	r.handle.Cache.TakeBack()
+	r.loan.End()
 	r.file = nil
 }

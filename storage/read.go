@@ -124,7 +124,7 @@ type reading struct {
 
 func (r *reading) run(ctx context.Context, fetched *Fetched) (err error) {
 	s := &r.segment
-	if !s.Data.Cache.MayLend() {
+	if !s.Data.MayLend() {
 		r.MaxBytes = min(r.MaxBytes, maxCopiedBytes)
 	}
 	if r.from.Position == segment.UnknownPosition || r.to.Position-r.from.Position > int64(r.MaxBytes) && r.MaxBytes > 0 {

@@ -69,7 +69,7 @@ func (l *Log) NextSync() <-chan struct{} {
 // BeginSyncs begins the syncs that are queued.
 func (s *Store) BeginSyncs() {
 	for _, j := range s.journals {
-		j.Requeue()
+		j.Begin()
 	}
 }
 

@@ -53,7 +53,7 @@ func (h *Handler) Handle(incoming *server.Call) kmsg.Response {
 	if !c.Conn.Arrived {
 		c.watchArrival(request)
 	}
-	h.Traffic.count(r)
+	h.Traffic.of(c.Conn).count(r)
 	response := c.serve(r, request)
 	if response != nil {
 		response.SetVersion(version)

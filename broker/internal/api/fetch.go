@@ -74,7 +74,7 @@ func (c *call) fetch(request *kmsg.FetchRequest) kmsg.Response {
 	}
 	response := c.fetchSessions.Serve(client, poll)
 	c.ExcludeWait(poll.Waited)
-	c.Traffic.countFetched(client.recordBytes, client.follower)
+	c.Traffic.of(c.Conn).countFetched(client.recordBytes, client.follower)
 	if trail != nil {
 		c.Observer.NoteAnswer(trail, response)
 	}

@@ -101,7 +101,7 @@ func (c *call) produce(request *kmsg.ProduceRequest) kmsg.Response {
 		return refuseProduce(request, err)
 	}
 
-	c.Traffic.ProducedBytes.Add(int64(len(c.Body)))
+	c.Traffic.of(c.Conn).producedBytes.Add(int64(len(c.Body)))
 	p := newProduction(request)
 	c.Borrow(p)
 	p.call, p.timeout = c, time.Duration(request.TimeoutMillis)*time.Millisecond

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"hash/maphash"
 	"iter"
 	"net/netip"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/stripe"
 )
 
 const everyUser = "User:*"
@@ -16,8 +18,13 @@ const everyUser = "User:*"
 // aclIndex finds the ACLs that bear on a request with a few map look-ups, and takes
 // in a change with a few more, however many others there are.
 type aclIndex struct {
-	// mutex lets a request see all of a change or none.
-	mutex sync.RWMutex
+	// locks let a request see all of a change or none. A request takes its
+	// session's, since even a read lock writes to memory, and a change takes them all.
+	locks [stripe.Count]struct {
+		sync.RWMutex
+		_ [stripe.LineBytes]byte
+	}
+	seed  maphash.Seed
 	rules map[subject][]rule
 	// patterns counts the rules of each.
 	patterns map[pattern]int
@@ -63,17 +70,27 @@ const (
 )
 
 func newACLIndex(acls iter.Seq[metadata.ACL]) *aclIndex {
-	index := &aclIndex{rules: map[subject][]rule{}, patterns: map[pattern]int{}, prefixRules: map[int]int{}}
+	index := &aclIndex{seed: maphash.MakeSeed(), rules: map[subject][]rule{}, patterns: map[pattern]int{}, prefixRules: map[int]int{}}
 	for acl := range acls {
 		index.count(acl, 1)
 	}
 	return index
 }
 
+func (x *aclIndex) lockOf(session *Session) *sync.RWMutex {
+	return &x.locks[stripe.Of(maphash.Comparable(x.seed, session))].RWMutex
+}
+
 // apply takes in the ACLs that a change has added or removed.
 func (x *aclIndex) apply(change metadata.Change) {
-	x.mutex.Lock()
-	defer x.mutex.Unlock()
+	for i := range x.locks {
+		x.locks[i].Lock()
+	}
+	defer func() {
+		for i := range x.locks {
+			x.locks[i].Unlock()
+		}
+	}()
 	for _, acl := range change.ACLs {
 		switch had, has := slices.Contains(x.rules[subjectOf(acl)], newRule(acl)), change.New.HasACL(acl); {
 		case has && !had:
@@ -152,8 +169,9 @@ func (r *rule) covers(session *Session, operation kmsg.ACLOperation) bool {
 
 // judge weighs the rules for a pattern, for its prefixes and for the wildcard.
 func (x *aclIndex) judge(session *Session, operation kmsg.ACLOperation, resource pattern) verdict {
-	x.mutex.RLock()
-	defer x.mutex.RUnlock()
+	lock := x.lockOf(session)
+	lock.RLock()
+	defer lock.RUnlock()
 	return x.judgeLocked(session, operation, resource)
 }
 
@@ -188,8 +206,9 @@ func (x *aclIndex) judgeLocked(session *Session, operation kmsg.ACLOperation, re
 
 // allowsSome reports whether some name or prefix is allowed and not denied as a whole.
 func (x *aclIndex) allowsSome(session *Session, operation kmsg.ACLOperation, kind kmsg.ACLResourceType) bool {
-	x.mutex.RLock()
-	defer x.mutex.RUnlock()
+	lock := x.lockOf(session)
+	lock.RLock()
+	defer lock.RUnlock()
 	for key := range x.patterns {
 		if key.kind == kind && x.judgeLocked(session, operation, key) == allowed {
 			return true

@@ -34,6 +34,8 @@ type meter struct {
 	delay       time.Duration
 	// swept says that the meter has left the map, and must not be used.
 	swept bool
+	// The padding makes 128 bytes, so that no two meters share a cache line.
+	_ [40]byte
 }
 
 func (m *meter) levelAt(now time.Time) float64 {

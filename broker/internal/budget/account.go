@@ -1,6 +1,10 @@
 package budget
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/klamm/klamm/internal/stripe"
+)
 
 // Account is one connection's part of a budget.
 type Account struct {
@@ -30,6 +34,8 @@ func (a *Account) Share() Share { return Share{account: a} }
 // MarkNode says that the connection is another node's, whose later shares then
 // come from the room that clients cannot take.
 func (a *Account) MarkNode() { a.node.Store(true) }
+
+func (a *Account) stripe() stripe.Index { return stripe.Of(a.number) }
 
 // classFor returns the pool that a new share must wait in.
 func (a *Account) classFor(bytes int64) class {
@@ -78,7 +84,7 @@ func (s *Share) try(bytes, whole, divisor int64) bool {
 	}
 	c := s.account.classFor(whole)
 	p := &s.account.budget.pools[c]
-	if p.contended.Load() || !p.claim(bytes, p.limit/divisor) {
+	if p.contended.Load() || !p.pay(s.account.stripe(), bytes, p.limit/divisor) {
 		return false
 	}
 	s.account.held[c].Add(bytes)
@@ -102,9 +108,11 @@ func (s *Share) set(bytes int, lowest class) {
 	c := max(a.classFor(int64(bytes)), lowest)
 	a.held[c].Add(int64(bytes))
 	p := &a.budget.pools[c]
-	p.used.Add(int64(bytes))
+	if !p.spendCredit(a.stripe(), int64(bytes)) {
+		p.used.Add(int64(bytes))
+	}
 	s.replace(holdingOf(int64(bytes), c))
-	if p.used.Load() > p.limit {
+	if p.used.Load() > p.limit && p.recall() > p.limit {
 		a.budget.sweepSoon()
 	}
 }
@@ -133,7 +141,7 @@ func (s *Share) Park() bool {
 	}
 	a := s.account
 	p := &a.budget.pools[parked]
-	if !p.claim(old.bytes(), p.limit) {
+	if !p.pay(a.stripe(), old.bytes(), p.limit) {
 		return false
 	}
 	a.held[parked].Add(old.bytes())
@@ -155,7 +163,7 @@ func (s *Share) replace(next holding) {
 func (a *Account) giveBack(h holding) {
 	a.held[h.class()].Add(-h.bytes())
 	p := &a.budget.pools[h.class()]
-	if p.used.Add(-h.bytes()); p.contended.Load() {
+	if p.credit[a.stripe()].Add(h.bytes()); p.contended.Load() {
 		a.budget.mutex.Lock()
 		defer a.budget.mutex.Unlock()
 		a.budget.admit(h.class())

@@ -11,13 +11,15 @@
 // holds anything, or in a higher one, and in each pool one account at a time may
 // overdraw.
 //
-// While there is room, a share costs a few atomic operations and no lock.
+// While there is room, a share costs a few atomic operations on its account's stripe, and no lock.
 package budget
 
 import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/klamm/klamm/internal/stripe"
 )
 
 // class names a pool. Those that can be waited for come in their order.
@@ -76,7 +78,8 @@ type Budget struct {
 
 type pool struct {
 	limit int64
-	used  atomic.Int64
+	// used is what the shares hold, and the credit on top.
+	used atomic.Int64
 	// contended says that there are waiters or an overdrawer, so that a change needs the lock.
 	contended atomic.Bool
 
@@ -86,6 +89,11 @@ type pool struct {
 	turn int
 	// admittedAt is when a waiter was last admitted.
 	admittedAt time.Duration
+
+	// recalling has a recall wait for another that has emptied a stripe, and not yet lowered used.
+	recalling sync.Mutex
+	credit    stripe.Counter
+	_         [stripe.LineBytes]byte
 }
 
 // New returns a budget of which nothing is used.
@@ -100,14 +108,17 @@ func New(limits Limits) *Budget {
 // Used returns the bytes that requests and replies hold now.
 func (b *Budget) Used() (bytes int64) {
 	for c := range b.pools {
-		bytes += b.pools[c].used.Load()
+		bytes += b.pools[c].recall()
 	}
 	return bytes
 }
 
 // Short reports whether half of the room for large requests and replies is
 // taken. Whoever can choose the size of a reply should then keep it small.
-func (b *Budget) Short() bool { return b.pools[large].used.Load() > b.pools[large].limit/2 }
+func (b *Budget) Short() bool {
+	p := &b.pools[large]
+	return p.used.Load() > p.limit/2 && p.recall() > p.limit/2
+}
 
 // now is never zero.
 func (b *Budget) now() time.Duration { return time.Since(b.epoch) + 1 }

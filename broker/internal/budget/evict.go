@@ -74,7 +74,7 @@ func (b *Budget) sweep() {
 	var victims []holder
 	var short bool
 	for c := range parked {
-		if p := &b.pools[c]; len(p.waiters) > 0 || p.used.Load() > p.limit {
+		if p := &b.pools[c]; p.recall() > p.limit || len(p.waiters) > 0 {
 			victims, short = append(victims, b.chooseVictims(c)...), true
 		}
 	}

@@ -72,6 +72,7 @@ func (b *Budget) withdraw(c class, w *waiter) bool {
 // admit serves the waiters that there is room for.
 func (b *Budget) admit(c class) {
 	p := &b.pools[c]
+	p.recall()
 	if o := p.overdrawer; o != nil && (o.held[c].Load() == 0 || p.used.Load() <= p.limit) {
 		p.overdrawer = nil
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klamm/klamm/internal/stripe"
 	"github.com/klamm/klamm/internal/vfs"
 	"github.com/klamm/klamm/protocol"
 )
@@ -20,9 +21,12 @@ type target struct {
 	essential bool
 	// coordinator says that the path is in a partition of the coordinators.
 	coordinator bool
+	// stripe is where the operations on the path are counted.
+	stripe stripe.Index
 }
 
 func (m *Monitor) locate(path string) (t target) {
+	t.stripe = m.stripes.Next()
 	path, _ = filepath.Abs(path) // one that cannot be resolved matches none
 	var below string
 	for _, dir := range m.dirs {
@@ -46,7 +50,7 @@ func (t target) do(of kind, operation func() error) error {
 	if t.dir == nil {
 		return operation()
 	}
-	defer t.dir.begin(of).Add(-1)
+	defer t.dir.begin(of, t.stripe).Add(-1)
 	err := operation()
 	// A sync is never repeated: after one has failed, the next reports success for data that is gone.
 	if err == nil || of == syncing || !vfs.IsFull(err) {

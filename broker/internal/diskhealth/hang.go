@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
+	"github.com/klamm/klamm/internal/stripe"
 )
 
 const (
@@ -38,15 +39,16 @@ var maxAges = [kinds]int{writing: 2 * ticksPerTimeout, syncing: 9 * ticksPerTime
 // list. New ones are counted in one of two generations, and a tick turns to the
 // other once that has emptied.
 type operations struct {
-	current  atomic.Uint32
-	underWay [2]atomic.Int32
+	current atomic.Uint32
 	// age belongs to the watcher.
-	age int
+	age      int
+	underWay [2]stripe.Counter
+	_        [stripe.LineBytes]byte
 }
 
 // tick returns how many ticks the oldest operation has lasted, at least.
 func (o *operations) tick() int {
-	if older := 1 - o.current.Load(); o.underWay[older].Load() == 0 {
+	if older := 1 - o.current.Load(); o.underWay[older].Sum() == 0 {
 		o.current.Store(older)
 		o.age = 0
 	} else {
@@ -57,15 +59,15 @@ func (o *operations) tick() int {
 
 // hangDetector is a directory's state for telling a hung disk from a slow one.
 type hangDetector struct {
-	operations [kinds]operations
 	// watching says that a goroutine is ticking.
-	watching atomic.Bool
+	watching   atomic.Bool
+	operations [kinds]operations
 }
 
 // begin notes an operation. The caller subtracts one from the counter when it ends.
-func (d *directory) begin(of kind) *atomic.Int32 {
+func (d *directory) begin(of kind, at stripe.Index) *atomic.Int64 {
 	o := &d.operations[of]
-	counter := &o.underWay[o.current.Load()]
+	counter := &o.underWay[o.current.Load()][at].Int64
 	counter.Add(1)
 	if !d.watching.Load() && d.watching.CompareAndSwap(false, true) {
 		d.monitor.watchers.Go(d.watch)
@@ -79,9 +81,9 @@ func (m *Monitor) WatchDisk() (done func()) {
 	if m == nil {
 		return func() {}
 	}
-	counters := make([]*atomic.Int32, len(m.dirs))
+	counters := make([]*atomic.Int64, len(m.dirs))
 	for i, dir := range m.dirs {
-		counters[i] = dir.begin(working)
+		counters[i] = dir.begin(working, 0)
 	}
 	return func() {
 		for _, counter := range counters {
@@ -92,7 +94,7 @@ func (m *Monitor) WatchDisk() (done func()) {
 
 func (d *directory) idle() bool {
 	for i := range d.operations {
-		if o := &d.operations[i]; o.underWay[0].Load()+o.underWay[1].Load() > 0 {
+		if o := &d.operations[i]; o.underWay[0].Sum()+o.underWay[1].Sum() > 0 {
 			return false
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/cluster/tasks"
 	"github.com/klamm/klamm/broker/internal/cluster/watch"
 	"github.com/klamm/klamm/broker/internal/metrics"
+	"github.com/klamm/klamm/internal/stripe"
 	"github.com/klamm/klamm/internal/vfs"
 )
 
@@ -76,6 +77,7 @@ func (t Trouble) Of(path string) Status {
 // Monitor watches the directories of one node. Watch, Trouble, AwaitHang, WatchDisk and
 // WithReserve may be called on a nil one, which never finds trouble.
 type Monitor struct {
+	stripes stripe.Dealer
 	options Options
 	dirs    []*directory
 	trouble *watch.Value[Trouble]

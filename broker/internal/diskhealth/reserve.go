@@ -131,7 +131,7 @@ func (d *directory) reviewSoon() {
 func (d *directory) review() {
 	d.resizing.Lock()
 	defer d.resizing.Unlock()
-	defer d.begin(working).Add(-1)
+	defer d.begin(working, 0).Add(-1)
 	need, headroom := d.lastNeed.Load(), int64(headroomBytes)
 	if total, _, err := d.disk.Space(d.healthy.Path); err == nil && total > 0 {
 		need, headroom = min(need, total/maxVolumeShare), min(headroom, max(total/maxVolumeShare, stepBytes))

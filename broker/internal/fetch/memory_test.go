@@ -27,11 +27,11 @@ func TestSessionsHoldNoMorePartitionsThanTheirMemoryAllows(t *testing.T) {
 func TestResponseEndsOnceEnoughOfItIsCopies(t *testing.T) {
 	withConsumer(t, func(t *testing.T, c *consumer) {
 		asked := kmsg.FetchRequestTopic{Topic: "a"}
-		var partition *replica.Partition
+		var partitions []*replica.Partition
 		for index := range int32(partitionsOfEach) {
-			var err error
-			partition, err = c.Locate(Key{Topic: "a", Partition: index})
+			partition, err := c.Locate(Key{Topic: "a", Partition: index})
 			require.NoError(t, err)
+			partitions = append(partitions, partition)
 			var batch protocol.Builder
 			batch.Add(protocol.Record{Value: make([]byte, 1000)})
 			written, err := partition.Append(replica.Write{Batch: batch.Finish(), LeaderEpoch: -1})
@@ -48,12 +48,14 @@ func TestResponseEndsOnceEnoughOfItIsCopies(t *testing.T) {
 				records.Release()
 			}
 		}()
-		for len(held) == 0 || held[len(held)-1].Resident() == 0 {
-			fetched, err := partition.Fetch(c, replica.Fetch{
-				Read: storage.Read{Bound: storage.ToHighWatermark, MaxBytes: 1 << 20}, LeaderEpoch: -1, LastEpoch: -1, Follower: rules.Member{ID: -1},
-			})
-			require.NoError(t, err)
-			held = append(held, fetched.Records)
+		for _, partition := range partitions {
+			for copied := false; !copied; {
+				fetched, err := partition.Fetch(c, replica.Fetch{
+					Read: storage.Read{Bound: storage.ToHighWatermark, MaxBytes: 1 << 20}, LeaderEpoch: -1, LastEpoch: -1, Follower: rules.Member{ID: -1},
+				})
+				require.NoError(t, err)
+				held, copied = append(held, fetched.Records), fetched.Records.Resident() > 0
+			}
 		}
 
 		c.sessions.Serve(c, &Request{

@@ -109,7 +109,6 @@ func (s *session) poll(client Client, request *Request, arrival time.Time) {
 	// A request without a session observes its partitions only if it has to wait.
 	s.observing = s.id != 0
 	deadline := arrival.Add(time.Duration(request.MaxWaitMillis) * time.Millisecond)
-	var timer *time.Timer
 	for expired := false; ; {
 		patience := s.read(client, request)
 		if patience == 0 || expired || request.MaxWaitMillis <= 0 || len(s.entries) == 0 {
@@ -123,21 +122,23 @@ func (s *session) poll(client Client, request *Request, arrival time.Time) {
 		if patience < deadline.Sub(now) {
 			deadline = now.Add(patience)
 		}
-		if timer == nil {
-			timer = time.NewTimer(deadline.Sub(now))
-			defer timer.Stop()
+		if s.timer == nil {
+			s.timer = time.NewTimer(deadline.Sub(now))
 		} else {
-			timer.Reset(deadline.Sub(now))
+			s.timer.Reset(deadline.Sub(now))
 		}
 		select {
 		case <-s.wake:
-			expired = !time.Now().Before(deadline)
-		case <-timer.C:
+		case <-s.timer.C:
 			expired = true
 		case <-client.Done():
+			s.timer.Stop()
 			return
 		}
-		request.Waited += time.Since(now)
+		s.timer.Stop()
+		waited := time.Since(now)
+		expired = expired || waited >= deadline.Sub(now)
+		request.Waited += waited
 	}
 }
 

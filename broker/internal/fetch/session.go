@@ -3,8 +3,8 @@ package fetch
 import (
 	"cmp"
 	"slices"
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -43,10 +43,11 @@ type session struct {
 	// confirmation is that of the request under way.
 	confirmation replica.Confirmation
 
-	// mu guards changed, which partitions add to under their own locks.
-	mu      sync.Mutex
-	changed []*entry
+	// changed is the top of a stack, on which partitions push their entries with no lock in common.
+	changed atomic.Pointer[entry]
 	wake    chan struct{}
+	// timer serves each wait in turn.
+	timer *time.Timer
 }
 
 // entry is one partition of a session.
@@ -66,8 +67,11 @@ type entry struct {
 	// What it was last told, and the high watermark that a follower has heard of by any means.
 	toldHighWatermark, toldStartOffset, knownHighWatermark int64
 
-	observed          *replica.Partition
-	queued            atomic.Bool
+	observed *replica.Partition
+	// queued says that the entry is on the session's stack of changed ones, above nextChanged.
+	queued      atomic.Bool
+	nextChanged *entry
+
 	active, forgotten bool
 	// current says that this request has read the entry, and would find the same again.
 	current bool
@@ -78,17 +82,17 @@ type entry struct {
 	err       error
 }
 
-func newSession(l lease) *session { return &session{lease: l, wake: make(chan struct{}, 1)} }
-
 // PartitionChanged implements replica.Observer.
 func (e *entry) PartitionChanged() {
 	if e.queued.Load() || e.queued.Swap(true) {
 		return
 	}
 	s := e.session
-	s.mu.Lock()
-	s.changed = append(s.changed, e)
-	s.mu.Unlock()
+	for {
+		if e.nextChanged = s.changed.Load(); s.changed.CompareAndSwap(e.nextChanged, e) {
+			break
+		}
+	}
 	select {
 	case s.wake <- struct{}{}:
 	default:
@@ -188,15 +192,14 @@ func (s *session) gather() {
 	case <-s.wake:
 	default:
 	}
-	s.mu.Lock()
-	for _, e := range s.changed {
+	for next := s.changed.Swap(nil); next != nil; {
+		e := next
+		// Once it is not queued, its partition may push it again.
+		next, e.nextChanged = e.nextChanged, nil
 		e.queued.Store(false)
 		e.current = false
 		s.activate(e)
 	}
-	clear(s.changed)
-	s.changed = s.changed[:0]
-	s.mu.Unlock()
 
 	s.active = slices.DeleteFunc(s.active, func(e *entry) bool { return e.forgotten })
 	slices.SortFunc(s.active, func(a, b *entry) int { return cmp.Compare(a.turn, b.turn) })

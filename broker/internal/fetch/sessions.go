@@ -36,8 +36,13 @@ type Sessions struct {
 	// MaxBytes, unless it is 0, may lower maxCachedPartitions.
 	MaxBytes int64
 
-	mu   sync.Mutex
-	byID map[int32]*session
+	// byID has a *session for each id. A request that neither begins, ends nor resizes
+	// a session finds it there, and takes no lock but that of its lease.
+	byID sync.Map
+
+	// mu is held to change byID, and guards the rest. It is taken before any lease's lock.
+	mu    sync.Mutex
+	count int
 	// These are the sums of the sessions' counted fields.
 	consumerPartitions, followerPartitions int
 }
@@ -57,16 +62,43 @@ func (c *Sessions) tally(s *session) *int {
 	return &c.consumerPartitions
 }
 
-// lease is what the cache knows of a session. The cache's lock guards it.
+// lease is what the cache knows of a session.
 type lease struct {
 	// id is 0 for a session that lasts for one request.
-	id, nextEpoch int32
+	id int32
 	// follower sessions may evict those of consumers.
 	follower, topicIDs bool
+	// counted is changed only by the request that owns the session, under the cache's lock.
+	counted int
+
+	// mu guards the rest.
+	mu        sync.Mutex
+	nextEpoch int32
 	// busy says that a request owns the rest of the session.
 	busy     bool
+	evicted  bool
 	lastUsed time.Time
-	counted  int
+}
+
+func (l *lease) use() (busy bool, lastUsed time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.busy, l.lastUsed
+}
+
+// end reports false if the session was evicted while the request owned it.
+func (l *lease) end() (kept bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.busy = false
+	return !l.evicted
+}
+
+// find returns nil for an id that is not in the cache.
+func (c *Sessions) find(id int32) *session {
+	found, _ := c.byID.Load(id)
+	s, _ := found.(*session)
+	return s
 }
 
 // acquire returns the session that a request continues or begins, for the
@@ -75,14 +107,17 @@ func (c *Sessions) acquire(request *Request, now time.Time) (*session, error) {
 	if request.incremental() {
 		return c.resume(request, now)
 	}
-	s := newSession(lease{follower: request.Follower.ID >= 0, topicIDs: request.Version >= firstTopicIDVersion, busy: true, lastUsed: now})
+	s := &session{
+		lease: lease{follower: request.Follower.ID >= 0, topicIDs: request.Version >= firstTopicIDVersion, busy: true, lastUsed: now},
+		wake:  make(chan struct{}, 1),
+	}
 	if request.SessionID == 0 && request.SessionEpoch == finalEpoch {
 		return s, nil
 	}
 
 	c.mu.Lock()
 	var evicted []*session
-	if old := c.byID[request.SessionID]; old != nil && (s.follower || !old.follower) {
+	if old := c.find(request.SessionID); old != nil && (s.follower || !old.follower) {
 		evicted = c.evict(evicted, old)
 	}
 	if request.SessionEpoch == initialEpoch {
@@ -96,11 +131,14 @@ func (c *Sessions) acquire(request *Request, now time.Time) (*session, error) {
 }
 
 func (c *Sessions) resume(request *Request, now time.Time) (*session, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s := c.byID[request.SessionID]
+	s := c.find(request.SessionID)
+	if s == nil {
+		return nil, kerr.FetchSessionIDNotFound
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	switch {
-	case s == nil || s.follower != (request.Follower.ID >= 0):
+	case s.evicted || s.follower != (request.Follower.ID >= 0):
 		return nil, kerr.FetchSessionIDNotFound
 	case s.nextEpoch != request.SessionEpoch || s.busy:
 		return nil, kerr.InvalidFetchSessionEpoch
@@ -115,36 +153,40 @@ func (c *Sessions) resume(request *Request, now time.Time) (*session, error) {
 // records, and lists every partition each time.
 func (c *Sessions) admit(evicted []*session, s *session, size, slots int) []*session {
 	var oldestConsumer *session
-	for _, other := range c.byID {
-		switch {
-		case !other.busy && s.lastUsed.Sub(other.lastUsed) > staleAfter:
+	var oldestUse time.Time
+	for _, value := range c.byID.Range {
+		other := value.(*session)
+		switch busy, lastUsed := other.use(); {
+		case !busy && s.lastUsed.Sub(lastUsed) > staleAfter:
 			evicted = c.evict(evicted, other)
-		case !other.follower && (oldestConsumer == nil || other.lastUsed.Before(oldestConsumer.lastUsed)):
-			oldestConsumer = other
+		case !other.follower && (oldestConsumer == nil || lastUsed.Before(oldestUse)):
+			oldestConsumer, oldestUse = other, lastUsed
 		}
 	}
-	if len(c.byID) >= slots && s.follower && oldestConsumer != nil {
+	if c.count >= slots && s.follower && oldestConsumer != nil {
 		evicted = c.evict(evicted, oldestConsumer)
 	}
-	if len(c.byID) >= slots || *c.tally(s)+size > c.maxPartitions() {
+	if c.count >= slots || *c.tally(s)+size > c.maxPartitions() {
 		return evicted
 	}
-	for s.id == 0 || c.byID[s.id] != nil {
+	for s.id == 0 || c.find(s.id) != nil {
 		s.id = rand.Int32()
 	}
-	if c.byID == nil {
-		c.byID = make(map[int32]*session)
-	}
-	s.nextEpoch, c.byID[s.id] = 1, s
+	s.nextEpoch = 1
+	c.byID.Store(s.id, s)
+	c.count++
 	return evicted
 }
 
 // evict removes a session, and adds it to those that the caller must close
 // unless a request still owns it.
 func (c *Sessions) evict(evicted []*session, s *session) []*session {
-	delete(c.byID, s.id)
+	c.byID.Delete(s.id)
+	c.count--
 	*c.tally(s) -= s.counted
-	if s.busy {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.evicted = true; s.busy {
 		return evicted
 	}
 	return append(evicted, s)
@@ -161,20 +203,23 @@ func (c *Sessions) release(s *session) int32 {
 }
 
 func (c *Sessions) keep(s *session) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.byID[s.id] != s {
-		return false
-	}
 	grown := len(s.entries) - s.counted
 	emptied := len(s.entries) == 0 && s.nextEpoch > 1
+	if grown == 0 && !emptied && !s.bloated {
+		return s.end()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.find(s.id) != s {
+		return false
+	}
 	if emptied || s.bloated || grown > 0 && *c.tally(s)+grown > c.maxPartitions() {
 		c.evict(nil, s)
 		return false
 	}
-	s.busy, s.counted = false, len(s.entries)
+	s.counted += grown
 	*c.tally(s) += grown
-	return true
+	return s.end()
 }
 
 func countPartitions(request *kmsg.FetchRequest) (count int) {

@@ -13,9 +13,10 @@ func (s *scrape) collectRequests(node Node, id string) {
 	for api, count := range traffic.Requests() {
 		s.emit("requests_total", "Requests on the client listeners.", float64(count), "node", id, "api", api)
 	}
-	s.emit("produced_bytes_total", "Bytes of Produce requests.", float64(traffic.ProducedBytes.Load()), "node", id)
-	s.emit("consumed_bytes_total", "Bytes of records that Fetch has sent to consumers.", float64(traffic.ConsumedBytes.Load()), "node", id)
-	s.emit("replicated_bytes_total", "Bytes of records sent to followers.", float64(traffic.ReplicatedBytes.Load()), "node", id)
+	produced, consumed, replicated := traffic.Bytes()
+	s.emit("produced_bytes_total", "Bytes of Produce requests.", float64(produced), "node", id)
+	s.emit("consumed_bytes_total", "Bytes of records that Fetch has sent to consumers.", float64(consumed), "node", id)
+	s.emit("replicated_bytes_total", "Bytes of records sent to followers.", float64(replicated), "node", id)
 	s.emit("connections", "Open connections to the Kafka listeners.", float64(node.Server.Connections()), "node", id)
 
 	requests := node.Server.Requests()

@@ -3,6 +3,7 @@ package journal
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/klamm/klamm/storage/internal/diskio"
@@ -37,6 +38,10 @@ type Journal struct {
 	entered   []framed
 	nextQueue []Log
 
+	// unattended says that the queue has logs and nobody has the next round in hand. It is
+	// read without mu, so that writes which ask for no sync never take that lock.
+	unattended atomic.Bool
+
 	// mu guards the rest. No other lock is taken under it.
 	mu    sync.Mutex
 	queue []Log
@@ -70,6 +75,7 @@ func (j *Journal) Request(l Log, isNew bool) {
 	}
 	if isNew {
 		j.queue = append(j.queue, l)
+		j.unattended.Store(!j.running)
 	}
 }
 
@@ -80,6 +86,7 @@ func (j *Journal) claimAlone() bool {
 	defer j.mu.Unlock()
 	if !j.running && len(j.queue) == 1 && j.expected() <= 1 && j.lastTook < slowSync {
 		j.running = true
+		j.unattended.Store(false)
 		return true
 	}
 	j.enqueue()
@@ -89,8 +96,15 @@ func (j *Journal) claimAlone() bool {
 // RunIfAlone begins a round if none is under way. If one writer waits and the disk is
 // fast, the round runs on the caller's goroutine.
 func (j *Journal) RunIfAlone() {
-	if j.claimAlone() {
+	if j.unattended.Load() && j.claimAlone() {
 		j.runOnce()
+	}
+}
+
+// Begin begins a round for the logs that are queued, if none is under way.
+func (j *Journal) Begin() {
+	if j.unattended.Load() {
+		j.Requeue()
 	}
 }
 
@@ -104,6 +118,7 @@ func (j *Journal) Requeue(logs ...Log) {
 func (j *Journal) enqueue(logs ...Log) {
 	if j.queue = append(j.queue, logs...); !j.running && len(j.queue) > 0 {
 		j.running = true
+		j.unattended.Store(false)
 		j.files.Go(j.run)
 	}
 }

@@ -14,29 +14,18 @@ type layout struct {
 }
 
 // layouts holds a *layout for each key<<16|version that has been needed.
-var layouts struct {
-	sync.RWMutex
-	known map[int32]*layout
-}
+var layouts sync.Map
 
 func layoutOf(key kmsg.Key, version int16) *layout {
 	id := int32(key)<<16 | int32(version)
-	layouts.RLock()
-	l := layouts.known[id]
-	layouts.RUnlock()
-	if l != nil {
-		return l
+	if known, ok := layouts.Load(id); ok {
+		return known.(*layout)
 	}
 
 	request := key.Request()
 	request.SetVersion(version)
-	l = &layout{root: learner{request}.structure(reflect.ValueOf(request).Elem()), flexible: request.IsFlexible()}
-	layouts.Lock()
-	defer layouts.Unlock()
-	if layouts.known == nil {
-		layouts.known = make(map[int32]*layout)
-	}
-	layouts.known[id] = l
+	l := &layout{root: learner{request}.structure(reflect.ValueOf(request).Elem()), flexible: request.IsFlexible()}
+	layouts.Store(id, l)
 	return l
 }
 

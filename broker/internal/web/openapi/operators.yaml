@@ -28,7 +28,7 @@ paths:
       description: Needs --pprof, and Alter on the cluster.
       parameters:
         - {name: name, in: path, required: true, schema: {type: string}, description: 'profile, trace, heap, goroutine or another; empty lists them'}
-        - {name: seconds, in: query, schema: {type: integer, minimum: 1, maximum: 300}, description: For profile and trace}
+        - {name: seconds, in: query, schema: {type: integer, minimum: 1, maximum: 300}, description: 'For profile, trace and mutex'}
         - {name: debug, in: query, schema: {type: integer, minimum: 0, maximum: 2}, description: 1 or 2 for text}
       responses:
         '200': {description: The profile, content: {'*/*': {}}}
