@@ -10,9 +10,10 @@
 // TestDurability runs Klamm with its default settings, under which it syncs before
 // it acknowledges, and fails if it misses a target. The other tests run it with
 // klamm.sync.acks=false, as durable as Kafka, and fail only on a wrong answer.
-// There are three exceptions. TestRegistry holds the schema registry to its targets,
-// TestGrowth bounds how costs grow with ten times the size, and TestMetrics bounds
-// what the metrics cost a Produce.
+// There are four exceptions. TestRegistry holds the schema registry to its targets,
+// TestGrowth bounds how costs grow with ten times the size, TestMetrics bounds
+// what the metrics cost a Produce, and TestContention fails if requests for different
+// partitions wait for the same lock.
 //
 // With -before, an earlier klamm binary takes turns too, in TestCompare and
 // TestDurability/default, and a row fails if it has become over 5% worse.
