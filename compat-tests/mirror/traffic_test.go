@@ -57,7 +57,7 @@ func openBank(source side) *bank {
 
 func teller(s side, id string, options ...kgo.Opt) *kgo.Client {
 	return rig.Client(s.t, s.Addrs(), append(options, kgo.TransactionalID(id), kgo.TransactionTimeout(10*time.Minute),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.AllowIdempotentProduceCancellation())...)
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))...)
 }
 
 func entries(number int) []*kgo.Record {
