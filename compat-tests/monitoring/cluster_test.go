@@ -86,7 +86,11 @@ func TestPrometheusWatchesACluster(t *testing.T) {
 	p := startPrometheus(t, ports)
 	p.await(t, `count(klamm_active_controller) == 3`)
 	sendTraffic(t, cluster, ports[0])
+	source := rig.StartKlamm(t, rig.Options{})
+	rig.Run(t, exec.Command(rig.Binary(t), "topics", "create", "copied", "-b", source.Bootstrap()))
+	rig.Run(t, exec.Command(rig.Binary(t), "mirror", "create", "old", "--from", source.Bootstrap(), "--topic", "copied", "-b", cluster.Bootstrap()))
 	p.await(t,
+		`sum(klamm_mirror_topics{mirror="old", state="copying"}) == 1`, `klamm_mirror_lag_records == 0`, `count(klamm_mirror_lag_seconds) == 1`,
 		`sum(klamm_topic_produced_records_total{topic="orders"}) == 100`, `sum(klamm_topic_consumed_bytes_total{topic="orders"}) > 0`,
 		`count(klamm_topic_size_bytes{topic="orders"} > 0) == 3`,
 		`sum(klamm_request_duration_seconds_count{api="Produce"}) > 100`, `klamm_request_duration_seconds_count{api="FetchFollower"}`,

@@ -111,6 +111,15 @@ groups:
           summary: "A transaction has held back read_committed consumers on node {{ $labels.node }} for 20 minutes."
           runbook_url: https://github.com/klamm/klamm/blob/main/docs/production.md#klammtransactionopentoolong
 
+      - alert: KlammMirrorBehind
+        expr: |-
+          max by (job, mirror) (klamm_mirror_lag_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Mirror {{ $labels.mirror }} in {{ $labels.job }} is over 5 minutes behind its source."
+          runbook_url: https://github.com/klamm/klamm/blob/main/docs/production.md#klammmirrorbehind
+
       - alert: KlammCertificateExpiring
         expr: |-
           klamm_certificate_expiry_timestamp_seconds{store="key"} - time() < 14 * 86400

@@ -236,3 +236,17 @@ tests:
             exp_annotations:
               summary: The doctor reports damaged-replica in a.
               runbook_url: https://github.com/klamm/klamm/blob/main/docs/production.md#klammdoctorfinding
+
+  - interval: 1m
+    input_series:
+      - {series: 'klamm_mirror_lag_seconds{job="a",instance="one",mirror="away"}', values: 0+60x15}
+      - {series: 'klamm_mirror_lag_seconds{job="a",instance="one",mirror="close"}', values: 2x15}
+    alert_rule_test:
+      - {alertname: KlammMirrorBehind, eval_time: 9m}
+      - alertname: KlammMirrorBehind
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: a, mirror: away, severity: warning}
+            exp_annotations:
+              summary: Mirror away in a is over 5 minutes behind its source.
+              runbook_url: https://github.com/klamm/klamm/blob/main/docs/production.md#klammmirrorbehind

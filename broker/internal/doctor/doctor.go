@@ -14,6 +14,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/observe"
+	"github.com/klamm/klamm/internal/mirroradmin"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -25,6 +26,8 @@ type Case struct {
 	Probe func(context.Context, []observe.Probe) []observe.Reading
 	// Excerpt, if set, returns the records from one offset up to another. It is asked only about stuck partitions.
 	Excerpt func(ctx context.Context, at protocol.TopicPartition, from, to int64) Excerpt
+	// Mirrors holds what the asker may know of the cluster's mirrors.
+	Mirrors []mirroradmin.Status
 	// Group, if set, keeps the report to that group and what it reads.
 	Group string
 	// May says what the asker may do. The report holds nothing that Kafka's own
@@ -46,6 +49,7 @@ var checks = []func(*examination){
 	(*examination).checkDisks,
 	(*examination).checkHungDisks,
 	(*examination).checkBalance,
+	(*examination).checkMirrors,
 }
 
 // examination is one case under way.
@@ -135,7 +139,10 @@ func (e *examination) concerns(topic string) bool {
 	return e.Group == "" || len(e.readBy[topic]) > 0
 }
 
-func (e *examination) find(finding Finding) { e.findings = append(e.findings, finding) }
+func (e *examination) find(finding Finding) {
+	e.adviseOnMirrored(&finding)
+	e.findings = append(e.findings, finding)
+}
 
 // sortedPartitions returns the partitions that concern the report, in order.
 func (e *examination) sortedPartitions() (partitions []*observe.Partition) {

@@ -143,6 +143,8 @@ var ailments = []struct {
 	{StrayLogs, "broker 3 keeps 2 logs, of 3 kB, that the cluster does not place there", func(p *patient) {
 		p.Survey.Strays = []observe.Stray{{Broker: 3, Stray: storage.Stray{SizeBytes: 1000}}, {Broker: 3, Stray: storage.Stray{SizeBytes: 2000}}}
 	}},
+	{MirrorStopped, "mirror old no longer copies the topic: the topic has been deleted", (*patient).stopMirror},
+	{MirrorStalled, "in 1 partition; in this one, connection refused", func(p *patient) { p.quieten(); p.mirror(time.Minute, "connection refused") }},
 	{ManySegments, "1001 segments", func(p *patient) { p.partition.Segments = 1001 }},
 	{DiskFilling, "full in 100 s", func(p *patient) {
 		p.Survey.Disks = []observe.Disk{{Path: "/data", TotalBytes: 1e9, UsableBytes: 1e8, Growing: []observe.Growth{{TopicPartition: orders, BytesPerSecond: 1e6, RemainingBytes: 1e9}}}}

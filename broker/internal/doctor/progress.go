@@ -37,7 +37,8 @@ const (
 
 // checkGroups looks at each group's own doings.
 func (e *examination) checkGroups() {
-	for _, g := range e.groups {
+	for _, whole := range e.groups {
+		g := e.withoutFollowed(whole)
 		e.checkRebalances(g)
 		e.checkRetention(g)
 		e.checkNoConsumers(g)
@@ -71,6 +72,7 @@ func (e *examination) checkGroups() {
 		for _, topic := range byTopic(places[moving]) {
 			e.checkFallingBehind(g, topic)
 		}
+		whole.behind = g.behind
 	}
 }
 

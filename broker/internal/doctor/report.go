@@ -117,11 +117,13 @@ const (
 	DamagedReplica  Kind = "damaged-replica"
 	StrayLogs       Kind = "stray-logs"
 	Unbalanced      Kind = "unbalanced"
+	MirrorStopped   Kind = "mirror-stopped"
+	MirrorStalled   Kind = "mirror-stalled"
 )
 
 // worstFirst orders the findings of one severity.
 var worstFirst = []Kind{
-	NoController, DiskHung, DamagedReplica, UnderReplicated, RetentionLoss, DiskFilling, OpenTransaction, SilentMember, StuckPartition,
-	RebalanceStorm, NoConsumers, StreamsNotReady, FallingBehind, Throttled, HotPartition, SlowFirstPoll, LateCommits,
+	NoController, DiskHung, DamagedReplica, UnderReplicated, RetentionLoss, DiskFilling, MirrorStopped, MirrorStalled, OpenTransaction,
+	SilentMember, StuckPartition, RebalanceStorm, NoConsumers, StreamsNotReady, FallingBehind, Throttled, HotPartition, SlowFirstPoll, LateCommits,
 	IdleConsumers, Unbalanced, ManySegments, StrayLogs,
 }

@@ -163,6 +163,8 @@ var causes = []struct {
 	{kind: StreamsNotReady, cause: showing(func(p *patient) {
 		p.group.Obstacle = &protocol.StreamsObstacle{Status: protocol.StreamsMissingSourceTopics, Detail: "orders is missing", Topics: []string{"orders"}}
 	})},
+	{kind: MirrorStopped, cause: showing((*patient).stopMirror)},
+	{kind: MirrorStalled, cause: sourceAway},
 	{kind: ManySegments, cause: showing(func(p *patient) { p.partition.Segments = maxSegments + 1 })},
 	{kind: DiskFilling, cause: func(c *clinic, since time.Duration) {
 		if since == 0 {

@@ -16,7 +16,7 @@ func (e *examination) checkTransactions() {
 		if p.LastStable == p.HighWatermark.Now() || open < observe.Window || protocol.IsInternalTopic(p.Topic) {
 			continue
 		}
-		if topic := e.Image.Topic(p.Topic); topic != nil && topic.ReadOnly() {
+		if e.isMirrored(p.Topic) {
 			continue // the transaction is the source's, and nothing here can end it
 		}
 		name := "a transaction"

@@ -23,7 +23,7 @@ func (v *visit) examine(survey *observe.Survey, group string) (doctor.Report, er
 			return doctor.Report{}, err
 		}
 	}
-	return doctor.Examine(v, doctor.Case{Survey: survey, Image: v.image, Probe: v.node.Observer.Probe, Excerpt: v.excerpt, Group: group, May: v.may}), nil
+	return doctor.Examine(v, doctor.Case{Survey: survey, Image: v.image, Probe: v.node.Observer.Probe, Excerpt: v.excerpt, Mirrors: v.mirrors(), Group: group, May: v.may}), nil
 }
 
 // group returns a group that the visitor may describe. That there is none is said only if its coordinator has answered.

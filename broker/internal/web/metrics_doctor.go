@@ -13,7 +13,9 @@ import (
 func (s *scrape) collectSurvey(own []int32) {
 	survey := s.node.Observer.Survey(s)
 	survey.Groups = slices.DeleteFunc(survey.Groups, func(g observe.Group) bool { return !slices.Contains(own, g.Coordinator) })
-	report := doctor.Examine(s, doctor.Case{Survey: survey, Image: s.image, Probe: s.node.Observer.Probe, May: s.may})
+	mirrors := s.mirrors()
+	report := doctor.Examine(s, doctor.Case{Survey: survey, Image: s.image, Probe: s.node.Observer.Probe, Mirrors: mirrors, May: s.may})
+	s.collectMirrors(mirrors, own)
 	s.collectLag(report)
 	s.collectFindings(report)
 	s.collectOpenTransactions(survey, own)

@@ -30,6 +30,8 @@ type topicView struct {
 	Replicas        int    `json:"replicas"`
 	UnderReplicated int    `json:"underReplicated"`
 	Offline         int    `json:"offline"`
+	// Mirror names the mirror that alone may write to the topic.
+	Mirror string `json:"mirror,omitempty"`
 	// Unanswered counts the partitions whose leader has not said how they stand. While any is that or offline, the sums below are nil.
 	Unanswered int `json:"unanswered,omitempty"`
 	// Records counts offsets, so markers and gaps left by compaction too.
@@ -78,7 +80,7 @@ func (v *visit) listTopics() (any, error) {
 	for topic := range v.image.Topics() {
 		if v.seesTopic(topic.Name) {
 			view := viewTopic(topic, logs, withSizes)
-			view.Partitions = nil
+			view.Partitions, view.Mirror = nil, v.mirrorOf(topic)
 			topics = append(topics, view)
 		}
 	}
@@ -125,7 +127,7 @@ func (v *visit) describeTopic() (any, error) {
 	}
 	survey := v.node.Observer.SurveyLogs(v, topic.Name)
 	view := viewTopic(topic, logsOf(survey), v.seesCluster())
-	view.Gaps = survey.Gaps
+	view.Gaps, view.Mirror = survey.Gaps, v.mirrorOf(topic)
 	// The page asks every few seconds, and a refusal each time would fill the record of denials.
 	if !v.may(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeTopic, topic.Name) {
 		return view, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/controller"
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/internal/setting"
 )
@@ -22,6 +23,8 @@ type explainedSetting struct {
 	// Meaning is a time or a size in words.
 	Meaning string `json:"meaning,omitempty"`
 	Doc     string `json:"doc,omitempty"`
+	// Followed says that a mirror takes it from its source, so that it cannot be changed here.
+	Followed bool `json:"followed,omitempty"`
 }
 
 type settingList struct {
@@ -62,7 +65,9 @@ func (v *visit) listSettings() (any, error) {
 	views, err := v.topicSettings(topic.Name)
 	var list settingList
 	for _, view := range views {
-		list.Settings = append(list.Settings, explainSetting(view))
+		explained := explainSetting(view)
+		explained.Followed = topic.ReadOnly() && slices.Contains(controller.MirroredSettings, view.Name)
+		list.Settings = append(list.Settings, explained)
 	}
 	return list, err
 }

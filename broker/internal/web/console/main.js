@@ -6,6 +6,7 @@ import { doctorPage } from './pages/doctor.js';
 import { eventsPage } from './pages/events.js';
 import { groupPage } from './pages/group.js';
 import { groupsPage } from './pages/groups.js';
+import { mirrorsPage } from './pages/mirrors.js';
 import { schemasPage, subjectPage } from './pages/schemas.js';
 import { topicPage } from './pages/topic.js';
 import { topicsPage } from './pages/topics.js';
@@ -28,6 +29,7 @@ const pages = {
   transactions: transactionsPage,
   access: accessPage,
   brokers: brokersPage,
+  mirrors: mirrorsPage,
   events: eventsPage,
   doctor: doctorPage,
 };

@@ -2,7 +2,7 @@
 
 /** @typedef {{id: number, state: string, rack: string, listeners: string[], leaders: number, replicas: number, outOfSync: number, disks: Disk[]}} Broker */
 /** @typedef {{path: string, totalBytes: number, usableBytes: number}} Disk */
-/** @typedef {{name: string, id: string, internal: boolean, partitionCount: number, replicas: number, underReplicated: number, offline: number, unanswered?: number, records: ?number, produceRate: ?number, sizeBytes: ?number, partitions: Partition[]}} Topic */
+/** @typedef {{name: string, id: string, internal: boolean, mirror?: string, partitionCount: number, replicas: number, underReplicated: number, offline: number, unanswered?: number, records: ?number, produceRate: ?number, sizeBytes: ?number, partitions: Partition[]}} Topic */
 /** @typedef {{partition: number, leader: number, replicas: number[], isr: number[], start: ?number, end: ?number, segments: ?number, sizeBytes: ?number}} Partition */
 /** @typedef {{format: 'json' | 'text' | 'hex', text: string, size: number, truncated?: boolean}} Shown */
 /** @typedef {{subject: string, version: number, id: number, type: string}} Schema */

@@ -96,6 +96,7 @@ components:
         name: {type: string}
         id: {type: string}
         internal: {type: boolean}
+        mirror: {type: string, description: The mirror that alone may write to the topic}
         partitionCount: {type: integer}
         replicas: {type: integer}
         underReplicated: {type: integer}
@@ -129,6 +130,7 @@ components:
         own: {type: boolean, description: 'The topic sets it, and does not inherit it'}
         meaning: {type: string, description: A time or a size in words}
         doc: {type: string}
+        followed: {type: boolean, description: 'A mirror takes it from its source, so it cannot be changed here'}
     Settings:
       type: object
       required: [settings]

@@ -29,6 +29,7 @@ const picked = () => ({ ...pickedBy(), uncommitted: hides() ? 'hide' : 'show' })
 export function recordBrowser(topic, signal) {
   const route = path('topics', topic);
   const source = { topic, topicId: '', sent: reload };
+  let mirrored = false;
   const list = recordList(source);
   const live = button('Live tail', toggleTail);
   const form = recordsForm((view) => go({ ...view, ...unplaced, live: view.from ? '' : parameter('live') }), live);
@@ -107,9 +108,13 @@ export function recordBrowser(topic, signal) {
 
   /**
    * Drops the records of an earlier topic of the same name. A live tail sees to that itself.
-   * @param {string} id
+   * @param {{id: string, mirror?: string}} described
    */
-  function topicIs(id) {
+  function topicIs({ id, mirror }) {
+    if (mirrored !== Boolean(mirror)) {
+      mirrored = !mirrored;
+      draw();
+    }
     if (!shown.topicId || shown.topicId === id || parameter('live')) return;
     remember({ open: '' });
     load();
@@ -155,7 +160,7 @@ export function recordBrowser(topic, signal) {
     const { records, hidden, done, older, newer, backward } = shown;
     const newestFirst = !parameter('from');
     const words = searchStatus(shown, { running: !work.signal.aborted, filtered, newestFirst });
-    const unwritten = { title: 'There are no records here yet', hint: 'Produce one with the button above, or from a shell.', command: `echo hello | klamm produce ${topic}` };
+    const unwritten = mirrored ? 'No record has been copied yet.' : { title: 'There are no records here yet', hint: 'Produce one with the button above, or from a shell.', command: `echo hello | klamm produce ${topic}` };
     const side = (backward ? newer : older) ? `${backward ? 'older' : 'newer'} ` : '';
     const nothing = `No ${side}${hidden.aborted + hidden.open ? 'committed ' : ''}record ${filtered ? 'matches' : 'is here'}.`;
     const none = !done ? shown.topicId && 'Nothing so far.' : filtered || side || hidden.aborted + hidden.open ? nothing : unwritten;

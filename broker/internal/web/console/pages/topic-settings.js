@@ -8,7 +8,7 @@ import { showPreview } from '../preview.js';
 import { table } from '../table.js';
 import { guarded } from './guarded.js';
 
-/** @typedef {{name: string, value: ?string, own: boolean, meaning?: string, doc?: string}} Setting */
+/** @typedef {{name: string, value: ?string, own: boolean, meaning?: string, doc?: string, followed?: boolean}} Setting */
 
 /** @param {Setting} setting */
 function shownValue({ value, meaning }) {
@@ -33,8 +33,8 @@ export function settingsTab(topic, signal) {
   const columns = [
     { title: 'Setting', value: (s) => s.name, cell: (s) => h('span', { title: s.doc ?? '' }, s.name) },
     { title: 'Value', value: (s) => s.value ?? '', cell: shownValue, vital: true },
-    { title: 'Source', value: (s) => Number(!s.own), cell: (s) => (s.own ? badge('this topic', 'good') : h('span', { className: 'faint' }, 'inherited')), vital: true },
-    { title: '', numeric: true, value: () => '', cell: (s) => Object.assign(button('Edit', () => editSetting(route, refresh, s)), { ariaLabel: `Edit ${s.name}` }) },
+    { title: 'Source', value: (s) => Number(!s.own), cell: (s) => (s.followed ? badge('the mirror', 'faint') : s.own ? badge('this topic', 'good') : h('span', { className: 'faint' }, 'inherited')), vital: true },
+    { title: '', numeric: true, value: () => '', cell: (s) => !s.followed && Object.assign(button('Edit', () => editSetting(route, refresh, s)), { ariaLabel: `Edit ${s.name}` }) },
   ];
   const list = table(columns, { name: '', none: 'The topic has no settings.', filter: 'Filter settings' });
   const { element, refresh } = guarded(route, signal, {

@@ -34,14 +34,15 @@ const partitionColumns = [
  */
 export function topicPage(name, tab, signal) {
   let partitionCount = 0;
-  const health = h('span');
+  const health = h('span', { className: 'badges' });
   const about = h('span');
   const summary = h('div');
   const partitions = table(partitionColumns, { name: '', none: 'The topic has no partitions.' });
   const records = tab === 'records' ? recordBrowser(name, signal) : undefined;
   const done = () => Promise.all([refresh(), records?.reload()]);
   const grow = button('Add partitions', () => addPartitions(name, partitionCount, done));
-  const actions = [button('Empty', () => emptyTopic(name, done), 'danger'), button('Delete', () => deleteTopic(name), 'danger'), button('Produce', () => produceTo(name, { done }), 'primary')];
+  const remove = button('Delete', () => deleteTopic(name), 'danger');
+  const actions = [button('Empty', () => emptyTopic(name, done), 'danger'), remove, button('Produce', () => produceTo(name, { done }), 'primary')];
   /** @param {boolean} offered */
   const offerChanges = (offered) => [grow, ...actions].forEach((action) => (action.hidden = !offered));
 
@@ -57,15 +58,18 @@ export function topicPage(name, tab, signal) {
   const refresh = watch(path('topics', name), signal, (/** @type {Topic} */ topic) => {
     partitionCount = topic.partitionCount;
     body.hidden = false;
-    offerChanges(!topic.internal);
-    patch(health, topicHealth(topic));
-    patch(about, `${topic.internal ? 'An internal topic' : 'A topic'} with the id ${topic.id}`);
+    offerChanges(!topic.internal && !topic.mirror);
+    remove.hidden = topic.internal;
+    body.classList.toggle('mirrored', Boolean(topic.mirror));
+    patch(health, topicHealth(topic), topic.mirror && badge('mirrored', 'faint'));
+    patch(about, `${topic.internal ? 'An internal topic' : 'A topic'} with the id ${topic.id}`,
+      topic.mirror && h('span', {}, '. The mirror ', h('a', { href: href(['mirrors']) }, topic.mirror), ' alone writes to it.'));
     patch(summary, figures({
       Partitions: count(topic.partitionCount), Replicas: topic.replicas, Records: count(topic.records),
       Produced: rate(topic.produceRate), Size: size(topic.sizeBytes),
     }));
     partitions.show(topic.partitions);
-    records?.topicIs(topic.id);
+    records?.topicIs(topic);
   }, (failure) => {
     // A tail waits for its topic to come back, and says so.
     body.hidden = !(failure.status === 404 && parameter('live'));

@@ -12,7 +12,7 @@ import { settingPreview } from './topic-settings.js';
 
 /** @type {Column<Topic>[]} */
 const columns = [
-  { title: 'Topic', value: (t) => t.name, cell: (t) => h('span', { className: 'badges' }, link('topics', t.name), t.internal && badge('internal', 'faint')) },
+  { title: 'Topic', value: (t) => t.name, cell: (t) => h('span', { className: 'badges' }, link('topics', t.name), t.internal && badge('internal', 'faint'), t.mirror && badge('mirrored', 'faint')) },
   { title: 'Partitions', numeric: true, value: (t) => t.partitionCount },
   { title: 'Replicas', numeric: true, value: (t) => t.replicas },
   { title: 'Records', numeric: true, value: (t) => t.records ?? -1 },
