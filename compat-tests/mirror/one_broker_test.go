@@ -71,8 +71,9 @@ func testSecureSource(t *testing.T, kafka, klamm side, authority *keytest.Party)
 	kafka.run("users", "create", "mirror", "--password-file", newFile(t, []byte("mirror-secret")))
 	kafka.run("acls", "allow", "mirror", "-t", "*", "-o", "read,describe-configs")
 	kafka.run("acls", "allow", "mirror", "-g", "*", "--transactional-id", "*", "--cluster", "-o", "describe")
+	rules := func(s side) string { return rig.Run(t, s.command("acls", "list", "alice")) }
 	kafka.run("acls", "allow", "alice", "--consumer", "-t", "secret", "-g", "audit")
-	await(t, "the source to apply its ACLs", func() bool { return strings.Contains(kafka.run("acls", "list", "alice"), "audit") })
+	await(t, "the source to apply its ACLs", func() bool { return strings.Contains(rules(kafka), "audit") })
 
 	create := func(password string) []string {
 		return []string{"mirror", "create", mirrorName, "--from", kafka.ListenerAddrs("SECURE")[0], "--topic", "secret", "--acls", "--from-config", newFile(t, fmt.Appendf(nil,
@@ -87,10 +88,10 @@ func testSecureSource(t *testing.T, kafka, klamm side, authority *keytest.Party)
 	klamm.awaitCopied(kafka, "secret")
 	requireSameBatches(t, kafka, klamm, "secret")
 	require.Contains(t, klamm.run("topics", "describe", "secret"), "123456789")
-	require.Equal(t, kafka.run("acls", "list", "alice"), klamm.run("acls", "list", "alice"))
+	require.Equal(t, rules(kafka), rules(klamm))
 
 	kafka.run("acls", "remove", "alice", "-t", "secret")
-	await(t, "the rule to go here too", func() bool { return !strings.Contains(klamm.run("acls", "list", "alice"), "secret") })
+	await(t, "the rule to go here too", func() bool { return !strings.Contains(rules(klamm), "secret") })
 	klamm.run("mirror", "promote", mirrorName)
 	require.ElementsMatch(t, values(kafka.read("secret")), append(early, klamm.consume("audit", "secret")...))
 	require.NotContains(t, klamm.Nodes[0].Log(), "mirror-secret")
@@ -112,6 +113,7 @@ func testRecreatedTopic(t *testing.T, kafka, klamm side) {
 		return err == nil
 	})
 	kafka = sideOf(t, kafka.Cluster) // the old client holds on to the old topic's id
+	await(t, "the broker to serve the new topic", func() bool { return kafka.ends("twice")["twice"][0].At == 0 })
 	kafka.write("twice", "second", 30)
 	klamm.Nodes[0].Start()
 	await(t, "the topic to stop", func() bool { return klamm.status().Topics[0].State == mirroradmin.Stopped })

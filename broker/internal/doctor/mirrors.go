@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/klamm/klamm/broker/internal/observe"
 	"github.com/klamm/klamm/internal/mirroradmin"
 	"github.com/klamm/klamm/protocol"
@@ -15,9 +17,12 @@ import (
 const followPatience = time.Minute
 
 func (e *examination) checkMirrors() {
+	if !e.maySeeCluster() {
+		return
+	}
 	for _, mirror := range e.Mirrors {
 		for _, topic := range mirror.Topics {
-			if topic.State == mirroradmin.Stopped && e.concerns(topic.Name) {
+			if topic.State == mirroradmin.Stopped && e.concerns(topic.Name) && e.maySee(kmsg.ACLResourceTypeTopic, topic.Name) {
 				e.find(Finding{
 					Kind: MirrorStopped, Severity: Critical, Topic: topic.Name,
 					Evidence: fmt.Sprintf("mirror %s no longer copies the topic: %s", mirror.Name, topic.Trouble),
