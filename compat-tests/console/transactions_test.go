@@ -53,7 +53,9 @@ func TestOnlyTheTransactionThatWasShownIsAborted(t *testing.T) {
 
 func TestAHangingTransactionIsFoundAndAborted(t *testing.T) {
 	t.Parallel()
-	b := startCluster(t, 3, rig.Options{Settings: map[string]string{"transaction.partition.verification.enable": "false"}}).open(1, "")
+	// The long session keeps the broker that hangs below from being fenced, after which it would not be asked.
+	settings := map[string]string{"transaction.partition.verification.enable": "false", "broker.session.timeout.ms": "600000"}
+	b := startCluster(t, 3, rig.Options{Settings: settings}).open(1, "")
 	b.createTopic("payments", 1)
 	// A write that the coordinator never hears of, as from a client before Kafka 4.
 	lost := rig.Client(t, b.addrs, kgo.TransactionalID("lost"), kgo.MaxVersions(kversion.V3_6_0()))

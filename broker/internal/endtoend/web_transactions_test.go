@@ -125,12 +125,11 @@ func TestAHangingTransactionIsFoundAndAbortedOverHTTP(t *testing.T) {
 
 func TestTransactionsThatCannotBeAskedForLeaveAGap(t *testing.T) {
 	t.Parallel()
-	s := openSite(t, brokertest.Faults(), brokertest.Brokers(3), brokertest.Topic("t", 1),
-		brokertest.Settings(map[string]string{"transaction.state.log.num.partitions": "1", "broker.session.timeout.ms": "600000"}))
+	s := openSite(t, brokertest.Faults(), brokertest.Brokers(2), brokertest.Topic("t", 1), brokertest.Setting("transaction.state.log.num.partitions", "1"))
 	s.openTransaction("a")
 	s.expect(http.StatusOK, `POST faults/move-coordinator {"transactionalId":"a","to":1}`)
-	s.expect(http.StatusOK, `POST faults/kill {"broker":3}`)
+	s.expect(http.StatusOK, `POST faults/requests {"drop":true,"api":"ListTransactions","broker":2}`)
 	listed := fetchJSON[listedTransactions](s, "GET transactions")
 	require.Len(t, listed.Transactions, 1)
-	require.Equal(t, []string{"broker 3 gave no answer"}, listed.Gaps)
+	require.Equal(t, []string{"broker 2 gave no answer"}, listed.Gaps)
 }
