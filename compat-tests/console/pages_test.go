@@ -86,6 +86,7 @@ func TestEveryPageServesAUserWithFewRights(t *testing.T) {
 		[]string{"access/users", lacks + "DESCRIBE on the cluster"},
 		[]string{"access/quotas", lacks + "DESCRIBE_CONFIGS on the cluster"},
 		[]string{"brokers", "3 of 3", "User:visitor"},
+		[]string{"mirrors", lacks + "DESCRIBE on the cluster"},
 		[]string{"events", lacks + "ALTER on the cluster"},
 		[]string{"doctor", "Groups examined"},
 	)
@@ -164,6 +165,7 @@ func TestHostileNamesStayTextOnEveryPage(t *testing.T) {
 		[]string{"access/users", name},
 		[]string{"access/quotas", name},
 		[]string{"brokers", name},
+		[]string{"mirrors", "There are no mirrors"},
 		[]string{"events", "user:" + name},
 		[]string{"doctor", name},
 	)
