@@ -48,6 +48,8 @@ require (
 	golang.org/x/term v0.48.0
 )
 
+require github.com/yuin/goldmark v1.8.8
+
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2
 	github.com/beorn7/perks v1.0.1 // indirect
