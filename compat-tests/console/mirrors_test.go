@@ -44,7 +44,7 @@ func TestAMirrorIsShownFromItsCreationToItsPromotion(t *testing.T) {
 	b.shoot("topic-mirrored")
 
 	source.killBroker(1)
-	b.visit("doctor", "mirror old no longer copies the topic", "mirror old has copied nothing")
+	b.visit("doctor", "Mirror old no longer copies the topic", "Mirror old has copied nothing")
 	b.visit("mirrors", "partition 0:")
 	b.shoot("mirrors-stalled")
 	mirror("promote", "old", "--force")

@@ -33,11 +33,12 @@ func TestOneBroker(t *testing.T) {
 	settings["sasl.enabled.mechanisms"] = "SCRAM-SHA-512"
 	settings["listener.name.secure.scram-sha-512.sasl.jaas.config"] = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
 	cluster := rig.StartKafka(t, smallKafka(rig.Options{Listeners: map[string]string{"SECURE": "SASL_SSL"}, Settings: settings}))
+	// A name becomes part of log.dirs, so it may have no comma.
 	for name, test := range map[string]func(t *testing.T, kafka, klamm side){
-		"TLS, SCRAM and ACLs": func(t *testing.T, kafka, klamm side) { testSecureSource(t, kafka, klamm, authority) },
-		"a re-created topic":  testRecreatedTopic,
-		"back before":         testWayBackBeforePromotion,
-		"back after":          testWayBackAfterPromotion,
+		"a secure source":    func(t *testing.T, kafka, klamm side) { testSecureSource(t, kafka, klamm, authority) },
+		"a re-created topic": testRecreatedTopic,
+		"back before":        testWayBackBeforePromotion,
+		"back after":         testWayBackAfterPromotion,
 	} {
 		t.Run(name, func(t *testing.T) {
 			test(t, sideOf(t, cluster), sideOf(t, rig.StartKlamm(t, rig.Options{Settings: withACLs()})))

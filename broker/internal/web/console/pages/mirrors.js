@@ -23,7 +23,7 @@ function stateOf({ state, trouble }) {
 function progressColumns() {
   return [
     { title: 'State', vital: true, value: (c) => c.state, cell: stateOf },
-    { title: 'Lag', numeric: true, vital: true, value: (c) => c.lagRecords ?? -1, cell: (c) => (c.state === 'copying' ? lagCell(c.lagRecords) : '–') },
+    { title: 'Lag', numeric: true, vital: true, value: (c) => c.lagRecords ?? -1, cell: (c) => c.state === 'copying' && lagCell(c.lagRecords) },
     {
       title: 'Behind by', numeric: true, vital: true, value: (c) => c.lagSeconds ?? -1,
       cell: (c) => c.state === 'copying' && c.lagSeconds !== null && h('span', {}, h('span', { className: 'narrow faint' }, 'behind by '), duration(c.lagSeconds)),
