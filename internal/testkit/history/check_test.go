@@ -139,6 +139,7 @@ func TestCheckFinds(t *testing.T) {
 		}},
 		{"int-poll-skip", "a poll jumps", func(h *History) { h.poll(Subscribed, 0, 5) }},
 		{"int-poll-skip", "compaction took a key's only record", func(h *History) { h.jumpInCompacted(); h.Sends[1].Key = "other" }},
+		{"int-poll-skip", "a tombstone went early", func(h *History) { h.jumpInCompacted(); h.Sends[1].Key = "other"; h.tombstone(1, time.Hour) }},
 		{"int-poll-skip", "compaction came before the overwrite", func(h *History) { h.jumpInCompacted(); h.Sends[2].Start = 30 }},
 		{"int-poll-skip", "compaction came before the overwrite's commit", func(h *History) {
 			h.jumpInCompacted().ReadUncommitted = true
@@ -201,6 +202,7 @@ func TestCheckTolerates(t *testing.T) {
 		"a share group's order and redelivery":    func(h *History) { h.Accepts = []Accept{{"g", []int64{100}, 15}}; h.poll(Shared, 5, 0, 0) },
 		"compaction":                              func(h *History) { h.Topics["t"] = Topic{Compacted: true}; h.poll(Assigned, 0, 5); h.keep(5) },
 		"compaction on the replica that was read": func(h *History) { h.jumpInCompacted() },
+		"an old tombstone gone from that replica": func(h *History) { h.jumpInCompacted(); h.Sends[1].Key = "other"; h.tombstone(1, 10) },
 		"retention": func(h *History) {
 			h.Topics["t"], h.Logs[0].StartOffset = Topic{Retention: time.Second}, 2
 			h.keep(2, 5)

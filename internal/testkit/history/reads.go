@@ -9,7 +9,7 @@ import (
 
 // checkPollOrder holds that readers neither go back nor jump over a record.
 // Retention does not excuse a jump over one that is there in the end. Compaction does
-// only if it had been overwritten, since each replica compacts when it will.
+// only if it had been overwritten or was an expired tombstone, since each replica compacts when it will.
 func (c *checker) checkPollOrder() {
 	type cursor struct {
 		reader    string
@@ -48,18 +48,24 @@ func (c *checker) checkPollOrder() {
 
 // skipped returns a record that a reader should have got between an offset and the next that it read.
 func (c *checker) skipped(offset int64, next Record, readAt time.Duration) (Record, bool) {
-	log := c.logs[next.Partition]
+	log, topic := c.logs[next.Partition], c.Topics[next.Partition.Topic]
 	if log == nil {
 		return Record{}, false
 	}
 	rest := log.Records[sort.Search(len(log.Records), func(i int) bool { return log.Records[i].Offset > offset }):]
 	for ; len(rest) > 0 && rest[0].Offset < next.Offset; rest = rest[1:] {
 		overwrites := func(later Record) bool { return c.overwrites(later, rest[0], readAt) }
-		if !c.Topics[next.Partition.Topic].Compacted || !slices.ContainsFunc(rest[1:], overwrites) {
+		if !topic.Compacted || !c.hasExpired(rest[0], readAt) && !slices.ContainsFunc(rest[1:], overwrites) {
 			return rest[0], true
 		}
 	}
 	return Record{}, false
+}
+
+// hasExpired reports whether a record is a tombstone that is old enough to be gone by some time.
+func (c *checker) hasExpired(record Record, by time.Duration) bool {
+	send, retention := c.sends[record.Value], c.Topics[record.Partition.Topic].DeleteRetention
+	return send != nil && send.Tombstone && retention > 0 && by-send.Start >= retention
 }
 
 // overwrites reports whether a record has an earlier one's key, and may have been committed by some time.
