@@ -44,10 +44,10 @@ func execute(t *testing.T, plan nemesis.Plan, replay string) (outcome nemesis.Ou
 	defer load.Close()
 
 	faults := nemesis.New(plan, cluster, firewall(t), load, timeline)
-	faults.Run()
+	faults.Run(plan.Duration)
 	outcome = faults.Finish()
 	outcome.Err = errors.Join(outcome.Err, faults.StopCluster(outcome.History))
-	outcome.Summary += fmt.Sprintf("; %d journal files reused", journalReuses(cluster))
+	outcome.Summary = fmt.Sprintf("seed %d, %v, %s; %d journal files reused", plan.Seed, plan.Duration, outcome.Summary, journalReuses(cluster))
 	return outcome
 }
 

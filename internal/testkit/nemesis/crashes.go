@@ -86,7 +86,7 @@ func (n *Nemesis) pause() (string, func()) {
 // wipe takes one disk at a time, since it also takes a controller's vote.
 func (n *Nemesis) wipe() (string, func()) {
 	victim := n.Victim()
-	if victim == nil || n.wiped || !n.Take(victim) {
+	if victim == nil || n.wiped || n.shrunk || !n.Take(victim) {
 		return "", nil
 	}
 	n.wiped = true

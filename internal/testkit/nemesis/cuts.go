@@ -55,7 +55,7 @@ func (n *Nemesis) cutTogether(victims Cluster) (string, func()) {
 // if it had waited for the others.
 func (n *Nemesis) cutAllAndWipe() (string, func()) {
 	victim := n.Victim()
-	if n.wiped || !n.Take(n.Cluster...) {
+	if n.wiped || n.shrunk || !n.Take(n.Cluster...) {
 		return "", nil
 	}
 	n.wiped = true

@@ -29,7 +29,7 @@ func (n *Nemesis) cutFiles() (string, func()) { return n.damage(n.cutFile) }
 // disk, it comes only once until the cluster is whole again.
 func (n *Nemesis) damage(do harm) (string, func()) {
 	victim := n.Victim()
-	if victim == nil || n.wiped || !victim.Serving() || !n.Take(victim) {
+	if victim == nil || n.wiped || n.shrunk || !victim.Serving() || !n.Take(victim) {
 		return "", nil
 	}
 	n.wiped = true

@@ -15,6 +15,10 @@ import (
 // broker has a replica it takes one away, for restoreReplicas to put back.
 func (n *Nemesis) reassign() (string, func()) {
 	size := min(n.Load.Replicas, len(n.Cluster)-1)
+	if size < 3 && n.wiped {
+		return "", nil
+	}
+	n.shrunk = n.shrunk || size < 3
 	moves, err := n.move(func(kadm.PartitionDetail) (target []int32) {
 		if n.Luck.IntN(3) == 0 {
 			for _, broker := range Shuffled(n.Luck, n.Cluster)[:size] {
@@ -33,7 +37,9 @@ func (n *Nemesis) cancelReassignment() (string, func()) {
 	var cancelled int
 	for range 3 {
 		if n.Load.Replicas == len(n.Cluster) {
-			n.reassign()
+			if _, heal := n.reassign(); heal == nil {
+				return "", nil
+			}
 		}
 		moves, _ := n.move(func(partition kadm.PartitionDetail) (target []int32) {
 			if len(partition.Replicas) < n.Load.Replicas || n.Load.Replicas < len(n.Cluster) && n.Luck.IntN(3) == 0 {
@@ -92,7 +98,8 @@ func (n *Nemesis) Churn() (string, func()) {
 	changes, admin := 0, kadm.NewClient(n.Load.Client())
 	for err := error(nil); changes < enough && err == nil && time.Now().Before(end); changes++ {
 		ctx, cancel := context.WithTimeout(context.Background(), n.Load.Timeout)
-		change := kadm.AlterConfig{Name: "max.message.bytes", Value: new(fmt.Sprint(1<<20 + changes))}
+		// No log gets this many records, and a mirror leaves the setting to its own cluster.
+		change := kadm.AlterConfig{Name: "flush.messages", Value: new(fmt.Sprint(1<<20 + changes))}
 		var results kadm.AlterConfigsResponses
 		if results, err = admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{change}, workload.Partitions()[0].Topic); err == nil {
 			err = results[0].Err

@@ -39,8 +39,9 @@ type Nemesis struct {
 	total  int
 	// busy holds the brokers whose process or disk has a fault in this episode.
 	busy Cluster
-	// wiped says that a disk has been lost or damaged since every ISR was last whole.
-	wiped bool
+	// Since every ISR was last whole, wiped says that a disk has been lost or damaged, and shrunk that
+	// partitions have been left with two replicas. Their min.insync.replicas is then 1, so no disk may go.
+	wiped, shrunk bool
 	// If there is anything in these, the cluster settles before the next episode.
 	beforeSettling []func() error
 	afterSettling  []func()
@@ -73,18 +74,20 @@ func (n *Nemesis) Wait(most time.Duration) { n.Sleep(time.Duration(n.Luck.Int64N
 // AfterSettling has finish called once the cluster is in sync, which it must be before the next episode.
 func (n *Nemesis) AfterSettling(finish func()) { n.afterSettling = append(n.afterSettling, finish) }
 
-// Run makes faults for the plan's duration, and leaves the cluster healed and in sync unless it is stuck.
-func (n *Nemesis) Run() {
-	for end := time.Now().Add(n.plan.Duration); time.Now().Before(end); n.Wait(2 * time.Second) {
+// Run makes faults for a time, and leaves the cluster in sync and its clients at work, unless it is stuck.
+func (n *Nemesis) Run(duration time.Duration) {
+	for end := time.Now().Add(duration); n.stuck == nil && time.Now().Before(end); n.Wait(2 * time.Second) {
 		// Often the next episode begins while the cluster is still recovering.
 		if complete := n.episode(); !complete || len(n.beforeSettling)+len(n.afterSettling) > 0 || n.Luck.IntN(3) == 0 {
 			n.fail(n.settle())
 		}
-		if n.stuck != nil {
-			return
-		}
 	}
-	n.fail(n.settle())
+	if n.stuck == nil {
+		n.fail(n.settle())
+	}
+	if n.stuck == nil {
+		n.fail(n.plan.Patiently(n.Load.AwaitProgress))
+	}
 }
 
 // episode reports false if a fault has to wait until the cluster has settled.
@@ -161,7 +164,7 @@ func (n *Nemesis) awaitInSync() (err error) {
 		cancel()
 		if err == nil {
 			n.Note("in sync")
-			n.wiped = false
+			n.wiped, n.shrunk = false, false
 			return nil
 		}
 		n.Note("not in sync: %v", err)

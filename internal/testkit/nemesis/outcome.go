@@ -29,15 +29,12 @@ func (p Plan) Patiently(wait func(context.Context) error) error {
 
 // Finish follows [Nemesis.Run]. It stops the clients, and reads all that the cluster will serve.
 func (n *Nemesis) Finish() (outcome Outcome) {
-	if n.stuck == nil {
-		n.stuck = n.plan.Patiently(n.Load.AwaitProgress)
-	}
 	n.Note("final reads")
 	outcome.History, outcome.Err = n.Load.Finish(context.Background(), n.plan.stretched(Patience))
 	if n.stuck == nil {
 		n.stuck = n.plan.Patiently(n.Load.AwaitInSync)
 	}
-	outcome.Summary = fmt.Sprintf("seed %d, %d brokers, %v: %s; %s", n.plan.Seed, len(n.Cluster), n.plan.Duration, n.Summary(), outcome.History.Summary())
+	outcome.Summary = fmt.Sprintf("%d brokers: %s; %s", len(n.Cluster), n.Summary(), outcome.History.Summary())
 	return outcome
 }
 

@@ -14,9 +14,9 @@ import (
 
 const (
 	dataDir = "/simulated/data"
-	// freeBytes is the room that a disk reports unless it is filled. A journal file takes a
-	// share of that, and so it fills and is reused often.
-	freeBytes = 12 << 20
+	// A disk reports this size and, unless it is filled, this much room, whatever it holds.
+	// A journal file takes a share of the room, and so it fills and is reused often.
+	diskBytes, freeBytes = 16 << 20, 12 << 20
 )
 
 // disk is a [nemesis.Disk] in memory, whose syncs take time.

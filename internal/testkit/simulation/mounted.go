@@ -59,9 +59,8 @@ func (m mounted) OpenVolume(dir string) vfs.Volume {
 }
 
 func (m mounted) Space(dir string) (totalBytes, usableBytes int64, err error) {
-	totalBytes, usableBytes, err = m.FS.Space(dir)
-	hidden := max(usableBytes-freeBytes, 0)
-	return totalBytes - hidden, usableBytes - hidden, err
+	_, usableBytes, err = m.FS.Space(dir)
+	return diskBytes, min(usableBytes, freeBytes), err
 }
 
 type mountedVolume struct {

@@ -10,11 +10,8 @@
 package simulation
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -23,7 +20,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/klamm/klamm/internal/testkit/history"
 	"github.com/klamm/klamm/internal/testkit/nemesis"
 	"github.com/klamm/klamm/internal/testkit/workload"
 )
@@ -52,7 +48,7 @@ func Run(t *testing.T, args []string) {
 	fmt.Printf("the timeline and the logs are in %s, and stay there with the history and the data if the run fails\n", evidence)
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, plan.Seed, evidence)
-		defer w.awaitProcesses()
+		defer w.end()
 		w.run(plan)
 	})
 	if !keeps(t) {
@@ -63,46 +59,13 @@ func Run(t *testing.T, args []string) {
 func keeps(t *testing.T) bool { return t.Failed() || os.Getenv(nemesis.KeepVariable) != "" }
 
 func (w *world) run(plan nemesis.Plan) {
-	var outcome nemesis.Outcome
-	cluster := w.startCluster(plan, "")
-	defer w.end(cluster, "", &outcome)
-	options := w.options(plan)
-	options.Registries = cluster.Registries()
-	var load *workload.Workload
-	require.NoError(w.t, plan.Patiently(func(ctx context.Context) (err error) {
-		load, err = workload.Start(ctx, cluster.Addrs(), options)
-		return err
-	}))
-	defer load.Close()
-
-	faults := nemesis.New(plan, cluster, w.firewall(cluster), load, w.create("timeline"))
-	faults.Run()
-	outcome = faults.Finish()
-	outcome.Err = errors.Join(outcome.Err, faults.StopCluster(outcome.History))
-	w.judge(outcome)
-}
-
-func (w *world) options(plan nemesis.Plan) workload.Options {
-	_, options := plan.Layout()
-	options.Pace, options.Dial = pace, w.dial
-	return options
-}
-
-func (w *world) judge(outcome nemesis.Outcome) {
-	anomalies := history.Check(outcome.History)
-	fmt.Printf("%s; %d anomalies\n", outcome.Summary, len(anomalies))
-	if len(anomalies) > 0 {
-		w.t.Errorf("anomalies:\n%s", history.Report(anomalies))
+	source := w.newSite(plan, "", workload.Start)
+	if plan.Seed%4 == 3 {
+		w.runMirrored(plan, source)
+		return
 	}
-	assert.NoError(w.t, outcome.Err)
-}
-
-// end kills what is left of a cluster, and adds its data and history to a directory of the evidence if that is kept.
-func (w *world) end(cluster nemesis.Cluster, dir string, outcome *nemesis.Outcome) {
-	cluster.Kill()
-	if keeps(w.t) {
-		assert.NoError(w.t, nemesis.KeepEvidence(filepath.Join(w.evidence, dir), cluster, outcome.History))
-	}
+	source.Run(plan.Duration)
+	source.judge(fmt.Sprint("seed ", plan.Seed))
 }
 
 // hangDisk has a broker's writes and syncs wait, for long enough that it should give up its partitions.

@@ -36,6 +36,7 @@ type world struct {
 	hosts    byte
 	// processes counts the brokers' runs, also those that are winding down.
 	processes sync.WaitGroup
+	sites     []*site
 }
 
 func newWorld(t *testing.T, seed uint64, evidence string) *world {
@@ -104,8 +105,11 @@ func (w *world) firewall(cluster nemesis.Cluster) nemesis.Drop {
 	}
 }
 
-// awaitProcesses requires that every broker's goroutines end, now that all have been stopped or killed.
-func (w *world) awaitProcesses() {
+// end kills what is left, and requires that every broker's goroutines then end.
+func (w *world) end() {
+	for _, s := range w.sites {
+		s.close()
+	}
 	w.clients.Exit()
 	ended := make(chan struct{})
 	go func() {

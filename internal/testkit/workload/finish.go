@@ -16,8 +16,7 @@ import (
 // No step waits longer than patience. What stays stuck shows in the history if
 // the checker has a name for it, and in the error otherwise.
 func (w *Workload) Finish(ctx context.Context, patience time.Duration) (*history.History, error) {
-	w.stop()
-	w.stopped.Wait()
+	w.StopClients()
 	var errs []error
 	for _, partition := range Partitions() {
 		w.history.Logs = append(w.history.Logs, history.Log{Partition: partition})
@@ -134,7 +133,7 @@ func (w *Workload) readStartOffsets(ctx context.Context) error {
 
 // readGroups finds where each group has ended up.
 func (w *Workload) readGroups(ctx context.Context) error {
-	for _, group := range []string{copierGroup, classicGroup, consumerGroup, "committer-1", "committer-2"} {
+	for _, group := range append([]string{copierGroup, classicGroup, consumerGroup}, committers...) {
 		for _, partition := range partitionsOf(keptTopic) {
 			var read history.OffsetRead
 			err := w.Retry(ctx, func() (err error) {

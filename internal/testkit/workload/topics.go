@@ -39,6 +39,8 @@ var (
 	partitionCounts = map[string]int32{keptTopic: 3, compactedTopic: 2, expiringTopic: 2, copiesTopic: 2}
 	inputs          = partitionsOf(keptTopic, compactedTopic, expiringTopic)
 	allTopics       = []string{keptTopic, compactedTopic, expiringTopic, copiesTopic}
+	// committers are the groups with no members, each named for the client that commits to it.
+	committers = []string{"committer-1", "committer-2"}
 )
 
 func (w *Workload) internalTopics() []string {
@@ -81,13 +83,13 @@ func (w *Workload) createTopics(ctx context.Context) error {
 			return fmt.Errorf("creating topic %s: %w", topic, err)
 		}
 	}
-	return w.configureShareGroup(ctx)
+	return nil
 }
 
-// shrinkInternalSegments needs the internal topics to exist. No broker setting goes as low.
-func (w *Workload) shrinkInternalSegments(ctx context.Context) error {
+// shrinkSegments is for topics that the brokers have created. No broker setting goes as low.
+func (w *Workload) shrinkSegments(ctx context.Context, topics []string) error {
 	configs := []kadm.AlterConfig{{Name: "internal.segment.bytes", Value: new(segmentBytes)}}
-	results, err := w.admin.AlterTopicConfigs(ctx, configs, w.internalTopics()...)
+	results, err := w.admin.AlterTopicConfigs(ctx, configs, topics...)
 	for _, result := range results {
 		err = errors.Join(err, result.Err)
 	}

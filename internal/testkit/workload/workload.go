@@ -93,7 +93,9 @@ func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseco
 type Workload struct {
 	Options
 	*recorder
-	addrs   []string
+	addrs []string
+	// prefix keeps the names of its clients apart from others in the same history.
+	prefix  string
 	client  *kgo.Client
 	admin   *kadm.Client
 	web     *http.Client
@@ -141,44 +143,66 @@ func Start(ctx context.Context, addrs []string, options Options) (*Workload, err
 	if err != nil {
 		return nil, err
 	}
-	if err := w.createTopics(ctx); err != nil {
-		w.Close()
-		return nil, err
-	}
-	running, stop := context.WithCancel(context.WithoutCancel(ctx))
-	w.stop = stop
-	for _, role := range []struct {
-		name  string
-		count int
-		live  func(*worker, context.Context)
-	}{
-		{"idempotent", 2, (*worker).produce},
-		{"transactional", 6, (*worker).transact},
-		{"copier", 2, (*worker).copy},
-		{"classic", 2, (*worker).consumeClassic},
-		{"consumer", 2, (*worker).consume848},
-		{"share", 2, (*worker).share},
-		{"committed", 1, (*worker).readCommitted},
-		{"uncommitted", 1, (*worker).readUncommitted},
-		{"committer", 2, (*worker).commit},
-		{"registry", min(len(options.Registries), 3), (*worker).register},
-	} {
-		for i := range role.count {
-			worker := w.newWorker(fmt.Sprintf("%s-%d", role.name, i+1))
-			w.stopped.Go(func() { worker.run(running, role.live) })
-		}
-	}
-	if err = w.AwaitProgress(ctx); err == nil {
-		err = w.shrinkInternalSegments(ctx)
-	}
-	if err == nil {
-		err = w.checkMinISR(ctx)
+	if err = w.createTopics(ctx); err == nil {
+		err = w.startClients(ctx)
 	}
 	if err != nil {
 		w.Close()
 		return nil, err
 	}
 	return w, nil
+}
+
+// role is a kind of client, and how many there are of it.
+type role struct {
+	name  string
+	count int
+	live  func(*worker, context.Context)
+}
+
+var assignedReaders = []role{{"committed", 1, (*worker).readCommitted}, {"uncommitted", 1, (*worker).readUncommitted}}
+
+func (w *Workload) startClients(ctx context.Context) error {
+	if err := w.configureShareGroup(ctx); err != nil {
+		return err
+	}
+	err := w.launch(ctx, append([]role{
+		{"idempotent", 2, (*worker).produce},
+		{"transactional", 6, (*worker).transact},
+		{"copier", 2, (*worker).copy},
+		{"classic", 2, (*worker).consumeClassic},
+		{"consumer", 2, (*worker).consume848},
+		{"share", 2, (*worker).share},
+		{"committer", len(committers), (*worker).commit},
+		{"registry", min(len(w.Registries), 3), (*worker).register},
+	}, assignedReaders...))
+	if err == nil {
+		err = w.shrinkSegments(ctx, w.internalTopics())
+	}
+	if err == nil {
+		err = w.checkMinISR(ctx)
+	}
+	return err
+}
+
+// launch returns once the clients of some roles are at work.
+func (w *Workload) launch(ctx context.Context, roles []role) error {
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	w.stop = stop
+	for _, role := range roles {
+		for i := range role.count {
+			worker := w.newWorker(fmt.Sprintf("%s-%d", role.name, i+1))
+			w.stopped.Go(func() { worker.run(running, role.live) })
+		}
+	}
+	return w.AwaitProgress(ctx)
+}
+
+// StopClients returns once the clients have closed, or crashed.
+func (w *Workload) StopClients() {
+	w.stop()
+	w.stopped.Wait()
+	w.workers = nil
 }
 
 func (w *Workload) newWorker(role string) *worker {
@@ -189,7 +213,7 @@ func (w *Workload) newWorker(role string) *worker {
 
 func (w *worker) run(ctx context.Context, live func(*worker, context.Context)) {
 	for life := 1; ctx.Err() == nil; life++ {
-		w.name, w.born = fmt.Sprintf("%s.%d", w.role, life), w.Now()
+		w.name, w.born = fmt.Sprintf("%s%s.%d", w.prefix, w.role, life), w.Now()
 		live(w, ctx)
 		w.pause(ctx)
 	}
@@ -249,8 +273,7 @@ func (w *Workload) Retry(ctx context.Context, attempt func() error) error {
 
 // Close stops every client.
 func (w *Workload) Close() {
-	w.stop()
-	w.stopped.Wait()
+	w.StopClients()
 	w.admin.Close()
 	w.web.CloseIdleConnections()
 }
