@@ -21,6 +21,7 @@ import (
 	"github.com/klamm/klamm/broker/internal/replica"
 	"github.com/klamm/klamm/coordinator"
 	"github.com/klamm/klamm/internal/clientconfig"
+	"github.com/klamm/klamm/internal/setting"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -66,6 +67,7 @@ func New(options Options) *Service {
 	}
 	s.copier = copier.New(copier.Options{
 		NodeID: options.NodeID, Replicas: options.Replicas, Stop: s.stopTopic, Budget: options.Budget, Dial: options.Dial, Logger: options.Logger,
+		AuditBytes: func() int64 { return setting.LogCleanerDedupeBufferSize.Get(options.Settings()) },
 	})
 	return s
 }

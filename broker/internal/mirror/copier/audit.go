@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -14,15 +15,18 @@ import (
 	"github.com/klamm/klamm/storage"
 )
 
-// maxAuditedKeys keeps an audit to about 100 MB.
-const maxAuditedKeys = 3_000_000
+// bytesPerKey is what an audit's map takes for a key just after it has grown.
+const bytesPerKey = 40
 
-// audit reads both logs once, to find what the source's cleaner has removed and the copy needs.
+// audit reads both logs, to find what the source's cleaner has removed and the copy needs.
 type audit struct {
 	*cursor
 	// from and to bound the copy.
 	from, to int64
 	seed     maphash.Seed
+	// A pass is for the keys whose hashes lie from firstHash to lastHash, and holds at most maxKeys.
+	firstHash, lastHash uint64
+	maxKeys             int
 	// keys holds, by hash, the latest committed record of each key that the source has not yet shown.
 	keys map[uint64]keyState
 	// open holds the open transactions, by producer id, of which the source has not yet shown a batch.
@@ -42,7 +46,7 @@ func (s keyState) tombstone() bool { return s&1 != 0 }
 func (c *cursor) beginAudit() {
 	a := &audit{cursor: c, from: max(c.start, c.local.Start), to: c.next, seed: maphash.MakeSeed()}
 	audited := make(chan []protocol.Batch, 1)
-	c.phase, c.passedOver, c.gaps.audited = auditing, 0, audited
+	c.phase, c.passedOver, c.gaps.audited, c.gaps.auditBegan = auditing, 0, audited, time.Now()
 	c.link.tasks.Go(func() {
 		select {
 		case c.link.auditing <- struct{}{}:
@@ -70,10 +74,22 @@ func (c *cursor) collectAudit() {
 func (a *audit) run() error {
 	a.link.logger.Info().Stringer("partition", a.TopicPartition).
 		Msg("the source has compacted records that were not yet copied; checking that no tombstone or marker was among them")
-	a.keys, a.open = map[uint64]keyState{}, map[int64]storage.OpenTransaction{}
+	a.open, a.maxKeys = map[int64]storage.OpenTransaction{}, int(a.link.options.AuditBytes()/bytesPerKey)
 	for _, open := range a.log.SourceTransactions() {
 		a.open[open.ProducerID] = open
 	}
+	for a.lastHash = math.MaxUint64; ; {
+		if err := a.pass(); err != nil || a.lastHash == math.MaxUint64 {
+			return err
+		}
+		next := a.lastHash + 1
+		a.firstHash, a.lastHash = next, next+min(a.lastHash-a.firstHash, math.MaxUint64-next)
+	}
+}
+
+// pass checks the keys of a range of hashes, which it narrows until they fit. The first settles the open transactions too.
+func (a *audit) pass() error {
+	a.keys = map[uint64]keyState{}
 	if err := a.readCopy(); err != nil {
 		return err
 	}
@@ -84,7 +100,7 @@ func (a *audit) run() error {
 	}
 	for _, state := range a.keys {
 		if state.offset() >= start { // or else retention has taken it
-			return a.stopf("has deleted the key of the record at offset %d, and removed the tombstone before that was copied: the mirror was away for longer than delete.retention.ms", state.offset())
+			return a.stopf("has deleted the key of the record at offset %d, and removed the tombstone before that was copied: the mirror was behind for longer than delete.retention.ms", state.offset())
 		}
 	}
 	for _, open := range slices.SortedFunc(maps.Values(a.open), func(x, y storage.OpenTransaction) int { return cmp.Compare(x.FirstOffset, y.FirstOffset) }) {
@@ -92,16 +108,22 @@ func (a *audit) run() error {
 			return err
 		}
 	}
+	clear(a.open)
 	return nil
 }
 
 func (a *audit) readCopy() error {
-	type write struct {
-		key   uint64
-		state keyState
+	// pending holds, by producer id, the keys of open transactions, and waiting counts them.
+	pending, waiting := map[int64]map[uint64]keyState{}, 0
+	beyond := func(key uint64, _ keyState) bool { return key > a.lastHash }
+	halve := func() {
+		a.lastHash, waiting = a.firstHash+(a.lastHash-a.firstHash)/2, 0
+		maps.DeleteFunc(a.keys, beyond)
+		for _, keys := range pending {
+			maps.DeleteFunc(keys, beyond)
+			waiting += len(keys)
+		}
 	}
-	pending, waiting := map[int64][]write{}, 0
-	commit := func(w write) { a.keys[w.key] = max(a.keys[w.key], w.state) }
 	for offset := a.from; offset < a.to; {
 		batches, err := a.readLocal(offset, partitionMaxBytes)
 		if err != nil || len(batches) == 0 {
@@ -111,24 +133,29 @@ func (a *audit) readCopy() error {
 			batch, id := batches[:batches.Size()], batches.ProducerID()
 			offset = batch.LastOffset() + 1
 			if marker, ok, _ := batch.Marker(); ok { // which was checked when it was copied
-				for i := 0; marker.Commit && i < len(pending[id]); i++ {
-					commit(pending[id][i])
+				for key, state := range pending[id] {
+					if marker.Commit {
+						a.keys[key] = max(a.keys[key], state)
+					}
 				}
 				waiting -= len(pending[id])
 				delete(pending, id)
 			}
 			err := a.eachKey(batch, func(key uint64, state keyState) {
-				switch {
-				case len(a.keys)+waiting > maxAuditedKeys:
-				case batch.IsTransactional():
-					pending[id], waiting = append(pending[id], write{key, state}), waiting+1
-				default:
-					commit(write{key, state})
+				if !batch.IsTransactional() {
+					a.keys[key] = state
+				} else if keys := pending[id]; keys == nil {
+					pending[id], waiting = map[uint64]keyState{key: state}, waiting+1
+				} else {
+					before := len(keys)
+					keys[key] = state
+					waiting += len(keys) - before
+				}
+				// Every transaction may have written the same key, which no halving would help.
+				if len(a.keys)+waiting > a.maxKeys+len(pending) {
+					halve()
 				}
 			})
-			if len(a.keys)+waiting > maxAuditedKeys {
-				err = a.stopf("may have removed tombstones before they were copied, since the mirror was away for longer than delete.retention.ms; with more than %d keys, that cannot be checked", maxAuditedKeys)
-			}
 			if err != nil {
 				return err
 			}
@@ -214,8 +241,8 @@ func (a *audit) eachKey(batch protocol.Batch, visit func(key uint64, state keySt
 		if record.Value == nil {
 			state |= 1
 		}
-		if record.Key != nil && record.Offset >= a.from {
-			visit(maphash.Bytes(a.seed, record.Key), state)
+		if key := maphash.Bytes(a.seed, record.Key); record.Key != nil && record.Offset >= a.from && a.firstHash <= key && key <= a.lastHash {
+			visit(key, state)
 		}
 	}
 	return records.Close()

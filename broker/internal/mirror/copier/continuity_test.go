@@ -1,7 +1,9 @@
 package copier
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -146,6 +148,46 @@ func TestTombstoneThatWasNeverCopiedStopsTheTopic(t *testing.T) {
 		afterLongAbsence(r, []protocol.Batch{records("a=1"), records("b=1")}, []protocol.Batch{records("c=1"), records("a"), records("d=1")}, 0, 3)
 		r.requireStopped("deleted the key of the record at offset 0", 3)
 	})
+}
+
+func TestTombstoneThatASlowCopyComesTooLateForStopsTheTopic(t *testing.T) {
+	play(t, func(r *rig) {
+		r.settings = map[string]string{"cleanup.policy": "compact", "delete.retention.ms": "5000"}
+		r.log.add(records("a=1"))
+		for i := range 50 {
+			r.log.add(records(fmt.Sprint(i, "=1")))
+		}
+		r.log.add(records("a"), records("b=1"))
+		r.source.perBatch = 500 * time.Millisecond
+		r.start()
+		require.Less(r, r.offsets().End, int64(50))
+		r.then(func() {
+			r.log.drop(0, 51)
+			r.source.perBatch = 0
+		})
+		r.requireStopped("deleted the key of the record at offset 0", 51)
+	})
+}
+
+func TestAuditOfMoreKeysThanFitTakesSeveralPasses(t *testing.T) {
+	var copied []protocol.Batch
+	for i := range 40 {
+		copied = append(copied, records(fmt.Sprint("plain", i, "=1")), inTransaction(7, fmt.Sprint("in", i, "=1")))
+	}
+	copied = append(copied, marker(7, true))
+	later := []protocol.Batch{records("gone"), records("last=1")}
+	play(t, func(r *rig) {
+		afterLongAbsence(r, copied, later, 81)
+		require.Nil(r, r.reason.Load())
+		require.EqualValues(r, 83, r.offsets().End)
+		require.Greater(r, r.source.sent, 3*len(copied)*len(copied[0]), "the source was read only once more")
+	})
+	for lost := range int64(8) {
+		play(t, func(r *rig) {
+			afterLongAbsence(r, copied, later, lost, 81)
+			r.requireStopped(fmt.Sprintf("deleted the key of the record at offset %d,", lost), 81)
+		})
+	}
 }
 
 func TestCompactionThatLostNothingDoesNotStopTheTopic(t *testing.T) {

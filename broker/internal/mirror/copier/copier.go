@@ -34,6 +34,8 @@ type Options struct {
 	Stop func(ctx context.Context, topicID protocol.UUID, reason string) error
 	// Budget, if set, counts the batches that are on their way from the source to a log.
 	Budget *budget.Budget
+	// AuditBytes returns the memory that an audit may take for keys.
+	AuditBytes func() int64
 	// Dial is nil for the operating system's network.
 	Dial   clientconfig.Dial
 	Logger zerolog.Logger

@@ -81,7 +81,11 @@ func newCursor(l *link, p *partition, to route) (*cursor, error) {
 	if c.log, err = c.replica.Log(); err != nil {
 		return nil, err
 	}
+	lastWrite := c.log.LastWrite()
 	p.ledger.update(func() {
+		if p.ledger.checkedAt.IsZero() {
+			p.ledger.checkedAt = lastWrite
+		}
 		if p.ledger.sourceEpochEnd == c.next {
 			c.lastEpoch = p.ledger.sourceEpoch
 		}
@@ -92,7 +96,7 @@ func newCursor(l *link, p *partition, to route) (*cursor, error) {
 	case c.local.Start == c.next:
 		c.phase = copying
 	}
-	c.gaps = gapWatch{lastWrite: c.log.LastWrite(), rested: true, suspect: &p.ledger.suspect}
+	c.gaps = gapWatch{suspect: &p.ledger.suspect}
 	c.ctx, c.end = context.WithCancelCause(p.current)
 	return c, nil
 }
@@ -183,7 +187,7 @@ func (c *cursor) take(part *kmsg.FetchResponseTopicPartition, askedAt time.Time,
 	case c.highWatermark > c.next && (onlyGapLeft || c.highWatermark == c.start):
 		batches = protocol.Filler(c.highWatermark - 1)
 	case c.highWatermark <= c.next:
-		c.gaps.caughtUp()
+		c.gaps.suspect.Store(false)
 		c.ledger.update(func() { c.ledger.trouble = "" })
 		fallthrough
 	default:

@@ -9,18 +9,20 @@ import (
 	"github.com/klamm/klamm/protocol"
 )
 
+// restPerAudit is how many times as long as an audit took the copying goes on before the next, however short delete.retention.ms is.
+const restPerAudit = 4
+
 // gapWatch looks out for a gap in the source that once held something which the copy needs: the
 // tombstone of a key that it holds, or the marker of a transaction that is open in it.
 //
 // The source's cleaner keeps both for delete.retention.ms after it has removed what they end.
-// So a gap is harmless unless the copy has rested for longer, and then an audit comes first.
+// So a gap is harmless unless the copy has been behind for longer, and then an audit comes first.
 type gapWatch struct {
-	lastWrite time.Time
-	// rested says that the cursor is new or has caught up, so that a wait may follow.
-	rested bool
 	// suspect says that the next gap needs an audit, whose outcome goes to audited.
 	suspect *atomic.Bool
 	audited chan []protocol.Batch
+	// auditBegan is zero once batches have arrived after the audit.
+	auditBegan time.Time
 	// markers abort, in gaps that are yet to come, transactions whose own markers may be gone.
 	markers []protocol.Batch
 
@@ -29,19 +31,22 @@ type gapWatch struct {
 	lastStable, decided, decidedBy int64
 }
 
-func (g *gapWatch) caughtUp() {
-	g.rested = true
-	g.suspect.Store(false)
-}
-
 // noteArrival is told that the source has sent batches to append.
 func (c *cursor) noteArrival() {
 	g := &c.gaps
 	compacted, deleteRetentionMs := c.replica.Compaction()
-	overdue := g.rested && compacted && time.Since(g.lastWrite).Milliseconds() > deleteRetentionMs
 	// Nothing is at stake if all that the log holds is hidden, or is about to be.
-	g.suspect.Store((overdue || g.suspect.Load()) && max(c.start, c.local.Start) < c.next)
-	g.lastWrite, g.rested = time.Now(), false
+	atStake := max(c.start, c.local.Start) < c.next
+	var behind time.Duration
+	c.ledger.update(func() {
+		if !g.auditBegan.IsZero() {
+			c.ledger.checkedAt, g.auditBegan = time.Now().Add(restPerAudit*time.Since(g.auditBegan)), time.Time{}
+		} else if !atStake {
+			c.ledger.checkedAt = time.Now()
+		}
+		behind = min(time.Since(c.ledger.checkedAt), time.Since(c.ledger.caughtUpAt))
+	})
+	g.suspect.Store(atStake && (g.suspect.Load() || compacted && behind.Milliseconds() > deleteRetentionMs))
 }
 
 // stopsAt reports whether something must be done before a batch can follow a log's end.

@@ -56,6 +56,8 @@ type ledger struct {
 	sourceEpochEnd int64
 	// suspect is that of [gapWatch], and outlasts a cursor.
 	suspect atomic.Bool
+	// checkedAt is when the log was last empty or audited, or else last written before this broker led it.
+	checkedAt time.Time
 }
 
 func newLedger() *ledger { return &ledger{latest: sourceEnd{offset: -1}, sourceEpoch: -1} }

@@ -85,6 +85,7 @@ func play(t *testing.T, script func(*rig)) {
 func (r *rig) open() {
 	r.copier = New(Options{
 		NodeID: 1, Replicas: r.replicas, Budget: r.budget, Dial: r.source.dial, Logger: zerolog.Nop(),
+		AuditBytes: func() int64 { return 8 * bytesPerKey },
 		Stop: func(_ context.Context, _ protocol.UUID, reason string) error {
 			r.reason.CompareAndSwap(nil, &reason)
 			return nil

@@ -70,6 +70,8 @@ type fakeSource struct {
 	noSessions, down bool
 	// throttled counts the fetches that are yet to be answered with nothing.
 	throttled int
+	// perBatch, if set, is how long a fetch takes, which then brings one batch.
+	perBatch time.Duration
 
 	conns    []net.Conn
 	sessions map[int32]map[int32]*cachedPartition
@@ -191,6 +193,12 @@ func (s *fakeSource) listOffsets(request *kmsg.ListOffsetsRequest, id int32) kms
 
 func (s *fakeSource) fetch(request *kmsg.FetchRequest, id int32) kmsg.Response {
 	s.fetches++
+	if delay := s.perBatch; delay > 0 {
+		request.MaxBytes = 0
+		s.mu.Unlock()
+		time.Sleep(delay) // on the simulated clock
+		s.mu.Lock()
+	}
 	response := &kmsg.FetchResponse{}
 	cached := map[int32]*cachedPartition{}
 	if request.SessionEpoch > 0 {
