@@ -87,7 +87,7 @@ func (s *Service) askBroker(ctx context.Context, brokerID int32, q question) (a 
 	if request.Question, err = json.Marshal(q); err != nil {
 		return a, err
 	}
-	response, err := s.options.Peers.Request(ctx, brokerID, request)
+	response, err := s.options.Peers.RequestUnlessSilent(ctx, brokerID, request)
 	if err == nil {
 		answered := response.(*peer.MirrorStateResponse)
 		if err = kerr.ErrorForCode(answered.ErrorCode); err == nil {
