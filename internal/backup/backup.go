@@ -35,6 +35,8 @@ type Options struct {
 	Dir     string
 	// Patience is how long to wait for a cluster that cannot be copied, as during an election.
 	Patience time.Duration
+	// IgnoreSources takes mirrored topics as they are, even with half of a transaction.
+	IgnoreSources bool
 	// Progress, if set, is called by one goroutine at a time. Its total is an estimate.
 	Progress func(archive.Progress)
 }

@@ -16,7 +16,8 @@ import (
 // cut is a moment of the cluster at which no transaction was committed in only some of its partitions.
 type cut struct {
 	*survey
-	groups wire.Groups
+	groups  wire.Groups
+	sources wire.Sources
 }
 
 var errChanged = errors.New("topics or coordinators kept changing, or the brokers took too long to answer while commits were held back")
@@ -36,6 +37,9 @@ func (r *run) finish(ctx context.Context) (*archive.Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, name := range c.sources.Silent {
+		r.note("the source of mirror %s does not answer, so its topics are as promote --force would leave them", name)
+	}
 	return r.manifest(c), nil
 }
 
@@ -43,6 +47,10 @@ func (r *run) takeCut(ctx context.Context) (c cut, err error) {
 	coordinators := leadersOf(r.latest.Topic(protocol.TransactionStateTopic))
 	// A broker that has just answered is less likely than any other to keep everyone waiting.
 	via := append(r.latest.dataLeaders(), AnyBroker)[0]
+	awaited, err := r.askSources(ctx, r.latest, via, wire.AwaitSources)
+	if err != nil {
+		return c, err
+	}
 	hold := protocol.NewUUID()
 	_, err = askEach[any](ctx, r.Cluster, coordinators, wire.Question{Step: wire.HoldCommits, Hold: hold})
 	// The offsets come first, so that each is of records that the high watermarks then include.
@@ -57,6 +65,13 @@ func (r *run) takeCut(ctx context.Context) (c cut, err error) {
 	released, releaseErr := askEach[[]int32](releasing, r.Cluster, coordinators, wire.Question{Step: wire.ReleaseCommits, Hold: hold})
 	if err = cmp.Or(err, releaseErr); err != nil {
 		return c, err
+	}
+
+	if c.sources, err = r.askSources(ctx, c.survey, via, wire.ReadSources); err != nil {
+		return c, err
+	}
+	if c.sources.Digest != awaited.Digest {
+		return c, fmt.Errorf("transactions are still being written in a mirror's source; stop their producers\n%s", sourcesAdvice)
 	}
 
 	// A second look shows a topic that was created while the logs were read. It also gives _schemas
@@ -79,6 +94,19 @@ func (r *run) takeCut(ctx context.Context) (c cut, err error) {
 		c.logs[key] = after.logs[key]
 	}
 	return c, nil
+}
+
+const sourcesAdvice = "--ignore-mirror-sources backs up mirrored topics as they are, with a transaction perhaps committed in only some of its partitions"
+
+// askSources asks about the transactions that no coordinator here decides.
+func (r *run) askSources(ctx context.Context, s *survey, via int32, step wire.Step) (sources wire.Sources, err error) {
+	if !s.Mirrored || r.IgnoreSources {
+		return sources, nil
+	}
+	if err := r.Cluster.Ask(ctx, via, wire.Question{Step: step}, &sources); err != nil {
+		return sources, fmt.Errorf("%w\n%s", err, sourcesAdvice)
+	}
+	return sources, nil
 }
 
 func (r *run) readGroups(ctx context.Context) (all wire.Groups, err error) {

@@ -35,6 +35,7 @@ func (c *call) backupCatalog() (catalog wire.Catalog, err error) {
 	for topic := range image.Topics() {
 		values := image.Configs(kmsg.ConfigResourceTypeTopic, topic.Name)
 		catalog.Topics = append(catalog.Topics, catalogTopic(topic, settings.Topic(values)))
+		catalog.Mirrored = catalog.Mirrored || topic.ReadOnly()
 		if !protocol.IsInternalTopic(topic.Name) {
 			if err := c.checkBackupRights(kerr.TopicAuthorizationFailed, kmsg.ACLResourceTypeTopic, topic.Name, kmsg.ACLOperationRead, kmsg.ACLOperationDescribeConfigs); err != nil {
 				return catalog, err

@@ -78,21 +78,11 @@ func TestPromotionTakesTheLastOffsetsAndAbortsWhatIsOpen(t *testing.T) {
 
 func TestPromotionWaitsForTheMarkersOfADecidedTransactionAndCanBeRunAgain(t *testing.T) {
 	t.Parallel()
-	source := newSide(t, brokertest.Brokers(2), brokertest.Faults(), brokertest.Topic("quick", 1),
-		brokertest.Topics(broker.Topic{Name: "slow", Partitions: 1, Replicas: 2, Settings: settings{"min.insync.replicas": "2"}}))
-	target, ctx := newSide(t), bounded(t)
-	target.mirror(source)
-	producer := source.transactor()
-	source.begin(producer, "quick", "slow")
-	held := broker.Follower{Topic: "slow", Broker: partitionsOf(t, source.addrs[0], "slow")[0].Replicas[1]}
-	require.NoError(t, source.Faults().Hold(ctx, held))
-	require.NoError(t, producer.EndTransaction(ctx, kgo.TryCommit))
-	target.awaitEnd("quick", 2)
-
+	target, release := mirrorHalfATransaction(t)
 	promotion, err := target.promote(mirroradmin.Request{}, waitsFor("commit markers"))
 	require.NoError(t, err)
 	require.False(t, promotion.Done)
-	require.NoError(t, source.Faults().Release(ctx, held))
+	release()
 	target.mustPromote()
 	require.Equal(t, []int{1, 1}, []int{target.countCommitted("quick"), target.countCommitted("slow")})
 }

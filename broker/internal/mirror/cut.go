@@ -3,19 +3,15 @@ package mirror
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/protocol"
 )
 
-// The states of a transaction that matter.
-const (
-	ongoing       = "Ongoing"
-	prepareCommit = "PrepareCommit"
-)
+// prepareCommit is the state of a transaction between its decision and its last marker.
+const prepareCommit = "PrepareCommit"
 
 // cut is a state of the source at which some topics can be promoted, with their groups' offsets.
 //
@@ -39,7 +35,9 @@ type openTransactionError struct{ reason string }
 
 func (e *openTransactionError) Error() string { return e.reason }
 
-var errTransactionsGoOn = errors.New("transactions are still being written in the source, and a copy that ended now could have half of one; stop their producers")
+func errTransactionsGoOn(at protocol.TopicPartition) error {
+	return fmt.Errorf("transactions are still being written in the source, as to %s, and a copy that ended now could have half of one; stop their producers", at)
+}
 
 func (r *remote) takeCut(ctx context.Context, topics []*metadata.Topic, held offsetsByGroup) (c *cut, err error) {
 	c = &cut{topics: topics}
@@ -53,7 +51,15 @@ func (r *remote) takeCut(ctx context.Context, topics []*metadata.Topic, held off
 	if err != nil {
 		return nil, err
 	}
-	if c.groups, err = r.groups(ctx, held); err != nil {
+	// A transaction that the source says nothing of may still owe a marker to a partition's first
+	// offset. Such an offset shows as unstable only to those who name the partition.
+	var named []*metadata.Topic
+	for at := range c.producers {
+		if _, known := states[at.id]; !known {
+			named = topics
+		}
+	}
+	if c.groups, err = r.groups(ctx, held, named...); err != nil {
 		return nil, err
 	}
 	if c.ends, err = r.ends(ctx, topics, readUncommitted); err != nil {
@@ -66,6 +72,19 @@ func (r *remote) takeCut(ctx context.Context, topics []*metadata.Topic, held off
 		return nil, err
 	}
 	return c, c.checkStable()
+}
+
+// transacts reports whether transactions may have written to some topics. It fails only if the source seems to be gone.
+func (s *Service) transacts(ctx context.Context, mirrorID protocol.UUID, topics []*metadata.Topic) (bool, error) {
+	if len(topics) == 0 {
+		return false, nil
+	}
+	source, _, err := s.lastSurvey(ctx, mirrorID)
+	if err != nil {
+		return false, err
+	}
+	producers, err := source.transactionalProducers(ctx, topics)
+	return err != nil || len(producers) > 0, nil
 }
 
 // look reads offsets and ends with no regard for transactions. With an error it returns what it could read.
@@ -90,10 +109,20 @@ func (r *remote) holds(ctx context.Context, c *cut) error {
 
 func (r *remote) checkUnchanged(ctx context.Context, c *cut) error {
 	now, err := r.transactionalProducers(ctx, c.topics)
-	if err == nil && !maps.Equal(now, c.producers) {
-		return errTransactionsGoOn
+	if err != nil {
+		return err
 	}
-	return err
+	for at, state := range now {
+		if before, known := c.producers[at]; !known || state != before {
+			return errTransactionsGoOn(at.TopicPartition)
+		}
+	}
+	for at := range c.producers {
+		if _, kept := now[at]; !kept {
+			return errTransactionsGoOn(at.TopicPartition)
+		}
+	}
+	return nil
 }
 
 // checkMarkersReplicated finds a marker that a leader has appended, and that no consumer can read yet.
@@ -116,7 +145,7 @@ func (r *remote) checkMarkersReplicated(ctx context.Context, c *cut) error {
 	}
 	for at, offset := range stable {
 		if offset < expected[at] {
-			return errTransactionsGoOn
+			return errTransactionsGoOn(at)
 		}
 	}
 	return nil

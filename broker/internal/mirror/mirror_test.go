@@ -91,10 +91,10 @@ func TestOffsetsCountOnlyFromTheFollowerWhileCopyingAndFromAPromotionWhilePaused
 
 func TestCutNeedsEveryOpenTransactionToBeKnownAsUndecided(t *testing.T) {
 	c := &cut{producers: transactionalProducers{{id: 1}: {openedAt: 4}, {id: 2}: {openedAt: -1}}}
-	require.NoError(t, c.checkUndecided(map[int64]string{1: ongoing}))
+	require.NoError(t, c.checkUndecided(map[int64]string{1: "Ongoing"}))
 	require.NoError(t, c.checkUndecided(map[int64]string{1: "PrepareAbort"}))
 	require.ErrorContains(t, c.checkUndecided(map[int64]string{1: prepareCommit}), "commit markers of producer 1")
-	require.ErrorContains(t, c.checkUndecided(map[int64]string{1: ongoing, 2: prepareCommit}), "commit markers of producer 2")
+	require.ErrorContains(t, c.checkUndecided(map[int64]string{1: "Ongoing", 2: prepareCommit}), "commit markers of producer 2")
 	require.ErrorContains(t, c.checkUndecided(nil), "does not say")
 }
 

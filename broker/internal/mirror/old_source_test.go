@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
@@ -16,6 +17,7 @@ import (
 )
 
 // oldSource returns a client of a broker that has the API versions of Kafka 2.8, and two groups with an offset each.
+// The first offset of group "a" in another partition still waits for its marker.
 func oldSource(t *testing.T) *remote {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -29,15 +31,28 @@ func oldSource(t *testing.T) *remote {
 			return response
 		case *kmsg.MetadataResponse:
 			response.Brokers = []kmsg.MetadataResponseBroker{{Host: "127.0.0.1", Port: int32(listener.Addr().(*net.TCPAddr).Port)}}
+			response.Topics = []kmsg.MetadataResponseTopic{{Topic: new("t"), Partitions: make([]kmsg.MetadataResponseTopicPartition, 2)}}
+			response.Topics[0].Partitions[1].Partition = 1
+			return response
+		case *kmsg.ListOffsetsResponse:
+			response.Topics = []kmsg.ListOffsetsResponseTopic{{Topic: "t", Partitions: []kmsg.ListOffsetsResponseTopicPartition{{}, {Partition: 1}}}}
+			return response
+		case *kmsg.DescribeProducersResponse:
+			ended := []kmsg.DescribeProducersResponseTopicPartitionActiveProducer{{ProducerID: 1, CurrentTxnStartOffset: -1}}
+			response.Topics = []kmsg.DescribeProducersResponseTopic{{Topic: "t", Partitions: []kmsg.DescribeProducersResponseTopicPartition{{ActiveProducers: ended}, {Partition: 1}}}}
 			return response
 		case *kmsg.ListGroupsResponse:
 			response.Groups = []kmsg.ListGroupsResponseGroup{{Group: "a", GroupState: "Stable"}, {Group: "bb", GroupState: "Empty"}}
 			return response
 		case *kmsg.OffsetFetchResponse:
 			fetch := request.(*kmsg.OffsetFetchRequest)
-			assert.True(t, fetch.RequireStable && fetch.Topics == nil)
+			assert.True(t, fetch.RequireStable)
 			if fetch.Group != "gone" {
 				response.Topics = []kmsg.OffsetFetchResponseTopic{{Topic: "t", Partitions: []kmsg.OffsetFetchResponseTopicPartition{{Offset: int64(len(fetch.Group))}}}}
+			}
+			if fetch.Group == "a" && fetch.Topics != nil {
+				pending := kmsg.OffsetFetchResponseTopicPartition{Partition: 1, ErrorCode: kerr.UnstableOffsetCommit.Code}
+				response.Topics[0].Partitions = append(response.Topics[0].Partitions, pending)
 			}
 			return response
 		default:
@@ -93,4 +108,9 @@ func TestSourceBeforeKafka3IsAskedGroupByGroupAndNotForItsTransactions(t *testin
 	states, err := source.transactionStates(t.Context(), transactionalProducers{{id: 1}: {}})
 	require.NoError(t, err)
 	require.Empty(t, states)
+}
+
+func TestCutWaitsForAFirstOffsetWhoseTransactionTheSourceDoesNotDescribe(t *testing.T) {
+	_, err := oldSource(t).takeCut(t.Context(), []*metadata.Topic{{Name: "t", Partitions: make([]*metadata.Partition, 2)}}, nil)
+	require.ErrorContains(t, err, `group "a" has offsets in an open transaction`)
 }

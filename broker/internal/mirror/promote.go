@@ -103,13 +103,19 @@ func (s *Service) newPromotion(ctx context.Context, request *mirroradmin.Request
 		return nil, protocol.Errorf(kerr.InvalidRequest, "%w", err)
 	}
 	p := &promotion{
-		Service: s, mirrorID: mirror.ID, patterns: patterns, force: request.Force || remove, remove: remove,
+		Service: s, mirrorID: mirror.ID, patterns: patterns, force: request.Force, remove: remove,
 		outcomes: map[protocol.UUID]*mirroradmin.PromotedTopic{},
 		result: mirroradmin.Promotion{
 			Topics: []mirroradmin.PromotedTopic{}, ActiveGroups: []string{}, LeftTopics: []mirroradmin.Left{}, LeftGroups: []mirroradmin.Left{},
 		},
 	}
-	if !p.force && !mirror.Finished {
+	switch {
+	case p.force, mirror.Finished:
+	case remove:
+		// Only a transaction is worth the wait for a cut, and only a source that answers can give one.
+		transacts, _ := s.transacts(ctx, mirror.ID, inState(p.readOnly(s.image()), metadata.Copying, metadata.Paused))
+		p.force = !transacts
+	default:
 		if err := p.takeInNewTopics(ctx); err != nil {
 			return nil, err
 		}
@@ -192,6 +198,10 @@ func (p *promotion) advance(ctx context.Context) error {
 		return p.open(ctx, image, topics)
 	case p.force:
 		return p.closeByForce(ctx, copying)
+	case p.remove && len(stopped) == len(copying):
+		return p.step(ctx, stopped, metadata.Promoting)
+	case p.remove:
+		copying = inState(copying, metadata.Copying, metadata.Paused)
 	case len(stopped) > 0:
 		return protocol.Errorf(kerr.InvalidRequest, "topic %s has stopped: %s\ndelete it here to have it copied anew, or promote it as it is with --force --topic %[1]s",
 			stopped[0].Name, stopped[0].Mirroring.Reason)

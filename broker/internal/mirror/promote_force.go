@@ -54,20 +54,26 @@ func (p *promotion) closeByForce(ctx context.Context, topics []*metadata.Topic) 
 	})
 }
 
+// lastSurvey asks a source that may well be gone.
+func (s *Service) lastSurvey(ctx context.Context, mirrorID protocol.UUID) (*remote, survey, error) {
+	source, err := s.sourceOf(mirrorID)
+	if err != nil {
+		return nil, survey{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lastWordTimeout)
+	defer cancel()
+	found, err := source.survey(ctx)
+	return source, found, err
+}
+
 // lastWord returns what the source still says of the topics that it still has. It is never nil.
 func (p *promotion) lastWord(ctx context.Context, topics []*metadata.Topic) (*cut, error) {
 	held := p.held(ctx)
-	source, err := p.sourceOf(p.mirrorID)
+	source, found, err := p.lastSurvey(ctx, p.mirrorID)
 	if err != nil {
 		return new(cut), err
 	}
-	first, cancel := context.WithTimeout(ctx, lastWordTimeout)
-	defer cancel()
-	found, err := source.survey(first)
-	if err != nil {
-		return new(cut), err
-	}
-	ctx, cancel = context.WithTimeout(ctx, firstContactTimeout)
+	ctx, cancel := context.WithTimeout(ctx, firstContactTimeout)
 	defer cancel()
 	return source.look(ctx, slices.DeleteFunc(inState(topics, metadata.Copying, metadata.Paused), func(topic *metadata.Topic) bool {
 		now, exists := found.topics[topic.Name]

@@ -10,11 +10,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
 
-// groupsPerRequest bounds what a source's coordinators are asked at once.
-const groupsPerRequest = 200
+// These bound what a source's coordinators are asked at once.
+const (
+	groupsPerRequest  = 200
+	offsetsPerRequest = 100_000
+)
 
 // position is a committed offset.
 type position struct {
@@ -47,8 +51,9 @@ type sourceGroups struct {
 	denied []string
 }
 
-// groups reads the stable offsets of the source's groups, and of those that had some before. With an error it returns what it could read.
-func (r *remote) groups(ctx context.Context, earlier offsetsByGroup) (sourceGroups, error) {
+// groups reads the stable offsets of the source's groups, and of those that had some before: in the
+// named topics, or without any in all. With an error it returns what it could read.
+func (r *remote) groups(ctx context.Context, earlier offsetsByGroup, named ...*metadata.Topic) (sourceGroups, error) {
 	found := sourceGroups{offsets: offsetsByGroup{}, active: map[string]bool{}}
 	byCoordinator, failure := r.listGroups(ctx, found.active)
 	var unlisted []string
@@ -64,7 +69,7 @@ func (r *remote) groups(ctx context.Context, earlier offsetsByGroup) (sourceGrou
 		}
 	}
 	for brokerID, groups := range byCoordinator {
-		failure = cmp.Or(failure, r.fetchOffsets(ctx, brokerID, groups, &found))
+		failure = cmp.Or(failure, r.fetchOffsets(ctx, brokerID, groups, named, &found))
 	}
 	if failure != nil {
 		return found, fmt.Errorf("reading the source's groups: %w", failure)
@@ -114,14 +119,22 @@ func (r *remote) findCoordinators(ctx context.Context, groups []string, byCoordi
 }
 
 // fetchOffsets asks the coordinator itself. Left to find it, franz-go would go on asking one that refuses connections.
-func (r *remote) fetchOffsets(ctx context.Context, brokerID int32, groups []string, found *sourceGroups) (failure error) {
+func (r *remote) fetchOffsets(ctx context.Context, brokerID int32, groups []string, named []*metadata.Topic, found *sourceGroups) (failure error) {
+	var asked []kmsg.OffsetFetchRequestGroupTopic
+	var askedBeforeV8 []kmsg.OffsetFetchRequestTopic
+	partitions := 1
+	for _, topic := range named {
+		asked = append(asked, kmsg.OffsetFetchRequestGroupTopic{Topic: topic.Name, Partitions: indexes(topic)})
+		askedBeforeV8 = append(askedBeforeV8, kmsg.OffsetFetchRequestTopic{Topic: topic.Name, Partitions: indexes(topic)})
+		partitions += len(topic.Partitions)
+	}
 	for len(groups) > 0 {
-		batch := groups[:min(len(groups), groupsPerRequest)]
+		batch := groups[:min(len(groups), groupsPerRequest, 1+offsetsPerRequest/partitions)]
 		request := kmsg.NewPtrOffsetFetchRequest()
-		request.RequireStable, request.Group = true, batch[0]
+		request.RequireStable, request.Group, request.Topics = true, batch[0], askedBeforeV8
 		for _, name := range batch {
 			group := kmsg.NewOffsetFetchRequestGroup()
-			group.Group = name
+			group.Group, group.Topics = name, asked
 			request.Groups = append(request.Groups, group)
 		}
 		response, err := ask[*kmsg.OffsetFetchResponse](ctx, r.client.Broker(int(brokerID)), request)

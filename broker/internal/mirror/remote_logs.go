@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -61,6 +62,13 @@ func (r *remote) ends(ctx context.Context, topics []*metadata.Topic, isolation i
 	return found, nil
 }
 
+func indexes(topic *metadata.Topic) (all []int32) {
+	for index := range int32(len(topic.Partitions)) {
+		all = append(all, index)
+	}
+	return all
+}
+
 type producerAt struct {
 	protocol.TopicPartition
 	id int64
@@ -81,11 +89,7 @@ type transactionalProducers map[producerAt]producerState
 func (r *remote) transactionalProducers(ctx context.Context, topics []*metadata.Topic) (transactionalProducers, error) {
 	request := kmsg.NewPtrDescribeProducersRequest()
 	for _, topic := range topics {
-		asked := kmsg.DescribeProducersRequestTopic{Topic: topic.Name}
-		for index := range topic.Partitions {
-			asked.Partitions = append(asked.Partitions, int32(index))
-		}
-		request.Topics = append(request.Topics, asked)
+		request.Topics = append(request.Topics, kmsg.DescribeProducersRequestTopic{Topic: topic.Name, Partitions: indexes(topic)})
 	}
 	found := transactionalProducers{}
 	parts, err := askAll[*kmsg.DescribeProducersResponse](ctx, r, request)
@@ -127,7 +131,11 @@ func (r *remote) transactionStates(ctx context.Context, producers transactionalP
 		return states, err
 	}
 	request := kmsg.NewPtrListTransactionsRequest()
-	request.StateFilters = []string{ongoing, prepareCommit, "PrepareAbort", "PrepareEpochFence"}
+	for at := range producers {
+		request.ProducerIDFilters = append(request.ProducerIDFilters, at.id)
+	}
+	slices.Sort(request.ProducerIDFilters)
+	request.ProducerIDFilters = slices.Compact(request.ProducerIDFilters)
 	parts, err := askAll[*kmsg.ListTransactionsResponse](ctx, r, request)
 	for _, part := range parts {
 		err = cmp.Or(err, kerr.ErrorForCode(part.ErrorCode))

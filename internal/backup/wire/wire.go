@@ -6,6 +6,7 @@
 package wire
 
 import (
+	"crypto/sha256"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -44,6 +45,9 @@ const (
 	// ReleaseCommits is answered with the partitions of __transaction_state that
 	// the broker has led and held all along.
 	ReleaseCommits Step = "release" // []int32
+	// ReadSources asks the mirrors' sources about their transactions. AwaitSources then waits for the copies to have them all.
+	ReadSources  Step = "sources" // Sources
+	AwaitSources Step = "await"   // Sources
 )
 
 // PauseLength is how long compaction stays paused unless the pause is renewed or ended.
@@ -65,6 +69,8 @@ type Catalog struct {
 	LeftOut        []string
 
 	Topics []Topic
+	// Mirrored says that a mirror writes to some of them.
+	Mirrored bool
 }
 
 // Topic is a topic in the [Catalog].
@@ -102,6 +108,14 @@ type Log struct {
 	SizeBytes                             int64
 	// Compactions changes, within a leader epoch, whenever the cleaner replaces segments.
 	Compactions int64
+}
+
+// Sources is what the sources of the cluster's mirrors say of their transactions.
+type Sources struct {
+	// Digest changes whenever one begins, grows or ends. It is zero if there have been none.
+	Digest [sha256.Size]byte
+	// Silent names the mirrors whose sources do not answer.
+	Silent []string
 }
 
 // Groups are those in some partitions of __consumer_offsets.

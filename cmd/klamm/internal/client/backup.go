@@ -26,16 +26,17 @@ func newBackupCommand() *cobra.Command {
 	}
 	c := newCluster(command, "print the summary as JSON")
 	verify := command.Flags().Bool("verify", false, "copy nothing, and check every checksum of the backup in DIR; this needs no cluster")
+	ignoreSources := command.Flags().Bool("ignore-mirror-sources", false, "take mirrored topics as they are, even with half of a transaction")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *verify {
 			return verifyBackup(output{command, c.json}, args[0])
 		}
-		return c.run(takeBackup)(command, args)
+		return c.run(func(s *session, args []string) error { return takeBackup(s, args[0], *ignoreSources) })(command, args)
 	}
 	return command
 }
 
-func takeBackup(s *session, args []string) error {
+func takeBackup(s *session, dir string, ignoreSources bool) error {
 	client, err := s.dial(backup.ClientOptions()...)
 	if err != nil {
 		return err
@@ -43,7 +44,7 @@ func takeBackup(s *session, args []string) error {
 	defer client.Close()
 	bar := terminal.NewProgressBar(s.command.ErrOrStderr(), "copying")
 	report, err := backup.Take(s.command.Context(), backup.Options{
-		Cluster: backup.Over(client), Dir: args[0], Patience: s.timeout,
+		Cluster: backup.Over(client), Dir: dir, Patience: s.timeout, IgnoreSources: ignoreSources,
 		Progress: func(progress archive.Progress) { bar.Update(progress.DoneBytes, progress.TotalBytes) },
 	})
 	if bar.Close(err == nil); err != nil {

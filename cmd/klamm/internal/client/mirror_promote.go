@@ -34,16 +34,17 @@ func newMirrorPromoteCommand(c *cluster) *cobra.Command {
 }
 
 func newMirrorDeleteCommand(c *cluster) *cobra.Command {
+	request := mirroradmin.Request{Action: mirroradmin.Delete}
 	command := &cobra.Command{
 		Use:   "delete NAME",
 		Short: "Remove a mirror, and keep its topics as ordinary ones",
 		Long: "Remove a mirror and its credentials. No record is deleted: topics that are not promoted yet are opened for writing\n" +
-			"with what they have, as by promote --force. To move applications here, run klamm mirror promote first.",
+			"with what they have. If transactions write to them, they are first copied up to a point that splits none.\n" +
+			"To move applications here, run klamm mirror promote first.",
 		Args: needs(1, 1),
 	}
-	command.RunE = c.onMirrors(func(m mirrors, args []string) error {
-		return m.promote(mirroradmin.Request{Action: mirroradmin.Delete, Force: true}, args[0])
-	})
+	command.Flags().BoolVar(&request.Force, "force", false, "do not wait, even if that leaves half of a transaction; for copies that are to be deleted")
+	command.RunE = c.onMirrors(func(m mirrors, args []string) error { return m.promote(request, args[0]) })
 	return command
 }
 
@@ -64,6 +65,9 @@ func (m mirrors) promote(request mirroradmin.Request, name string) error {
 		}
 		if time.Since(said) < progressInterval || p.Remaining == 0 && p.Waiting == "" {
 			continue
+		}
+		if said.IsZero() && request.Action == mirroradmin.Delete && !request.Force {
+			m.note("The topics stay, so the copy must not end inside a transaction. If you are going to delete them, --force does not wait for that.")
 		}
 		if said = time.Now(); p.Remaining > 0 {
 			m.note("Copying: %d record(s) to go.", p.Remaining)
@@ -110,7 +114,7 @@ func (m mirrors) showPromoted(request mirroradmin.Request, p mirroradmin.Promoti
 	if len(p.ActiveGroups) > 0 {
 		m.note("warning: these groups are still active in the source, and will repeat here what they do there from now on: %s", strings.Join(p.ActiveGroups, ", "))
 	}
-	if aborted > 0 && request.Force {
+	if aborted > 0 && (request.Force || p.SourceTrouble != "") {
 		m.note("warning: open transactions were aborted without asking the source, which may have committed them; other partitions may then have their records")
 	} else if aborted > 0 {
 		m.note("Transactions that were open in the source are aborted here.")
