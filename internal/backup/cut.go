@@ -16,8 +16,9 @@ import (
 // cut is a moment of the cluster at which no transaction was committed in only some of its partitions.
 type cut struct {
 	*survey
-	groups  wire.Groups
-	sources wire.Sources
+	groups wire.Groups
+	// silent names the mirrors whose sources could not be asked for a cut.
+	silent []string
 }
 
 var errChanged = errors.New("topics or coordinators kept changing, or the brokers took too long to answer while commits were held back")
@@ -37,7 +38,7 @@ func (r *run) finish(ctx context.Context) (*archive.Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range c.sources.Silent {
+	for _, name := range c.silent {
 		r.note("the source of mirror %s does not answer, so its topics are as promote --force would leave them", name)
 	}
 	return r.manifest(c), nil
@@ -47,10 +48,6 @@ func (r *run) takeCut(ctx context.Context) (c cut, err error) {
 	coordinators := leadersOf(r.latest.Topic(protocol.TransactionStateTopic))
 	// A broker that has just answered is less likely than any other to keep everyone waiting.
 	via := append(r.latest.dataLeaders(), AnyBroker)[0]
-	awaited, err := r.askSources(ctx, r.latest, via, wire.AwaitSources)
-	if err != nil {
-		return c, err
-	}
 	hold := protocol.NewUUID()
 	_, err = askEach[any](ctx, r.Cluster, coordinators, wire.Question{Step: wire.HoldCommits, Hold: hold})
 	// The offsets come first, so that each is of records that the high watermarks then include.
@@ -67,11 +64,10 @@ func (r *run) takeCut(ctx context.Context) (c cut, err error) {
 		return c, err
 	}
 
-	if c.sources, err = r.askSources(ctx, c.survey, via, wire.ReadSources); err != nil {
-		return c, err
-	}
-	if c.sources.Digest != awaited.Digest {
-		return c, fmt.Errorf("transactions are still being written in a mirror's source; stop their producers\n%s", sourcesAdvice)
+	if c.Copying > 0 && !r.IgnoreSources {
+		if err := r.cutSources(ctx, via, &c); err != nil {
+			return c, err
+		}
 	}
 
 	// A second look shows a topic that was created while the logs were read. It also gives _schemas
@@ -85,8 +81,8 @@ func (r *run) takeCut(ctx context.Context) (c cut, err error) {
 		held = append(held, partitions...)
 	}
 	schemas := c.Topic(protocol.SchemasTopic)
-	if checkEachOnce(held, after.Topic(protocol.TransactionStateTopic)) != nil || schemas.ID != after.Topic(protocol.SchemasTopic).ID ||
-		checkEachOnce(c.groups.Partitions, c.Topic(protocol.ConsumerOffsetsTopic)) != nil {
+	if c.Copying != after.Copying || checkEachOnce(held, after.Topic(protocol.TransactionStateTopic)) != nil ||
+		schemas.ID != after.Topic(protocol.SchemasTopic).ID || checkEachOnce(c.groups.Partitions, c.Topic(protocol.ConsumerOffsetsTopic)) != nil {
 		return c, errChanged
 	}
 	for index := range int32(len(schemas.Leaders)) {
@@ -94,19 +90,6 @@ func (r *run) takeCut(ctx context.Context) (c cut, err error) {
 		c.logs[key] = after.logs[key]
 	}
 	return c, nil
-}
-
-const sourcesAdvice = "--ignore-mirror-sources backs up mirrored topics as they are, with a transaction perhaps committed in only some of its partitions"
-
-// askSources asks about the transactions that no coordinator here decides.
-func (r *run) askSources(ctx context.Context, s *survey, via int32, step wire.Step) (sources wire.Sources, err error) {
-	if !s.Mirrored || r.IgnoreSources {
-		return sources, nil
-	}
-	if err := r.Cluster.Ask(ctx, via, wire.Question{Step: step}, &sources); err != nil {
-		return sources, fmt.Errorf("%w\n%s", err, sourcesAdvice)
-	}
-	return sources, nil
 }
 
 func (r *run) readGroups(ctx context.Context) (all wire.Groups, err error) {

@@ -59,8 +59,8 @@ func (c *call) backupStep(question wire.Question) (answer any, err error) {
 		return nil, c.Coordinator.HoldCommits(c, question.Hold)
 	case wire.ReleaseCommits:
 		return c.releaseCommits(question.Hold), nil
-	case wire.ReadSources, wire.AwaitSources:
-		return c.Mirrors.Cuts(c, question.Step == wire.AwaitSources)
+	case wire.CutSources:
+		return c.Mirrors.Cuts(c)
 	default:
 		err = protocol.Errorf(kerr.UnsupportedVersion, "this broker does not know step %.40q of a backup; use the klamm command of its release", question.Step)
 	}

@@ -35,7 +35,9 @@ func (c *call) backupCatalog() (catalog wire.Catalog, err error) {
 	for topic := range image.Topics() {
 		values := image.Configs(kmsg.ConfigResourceTypeTopic, topic.Name)
 		catalog.Topics = append(catalog.Topics, catalogTopic(topic, settings.Topic(values)))
-		catalog.Mirrored = catalog.Mirrored || topic.ReadOnly()
+		if m := topic.Mirroring; m != nil && (m.State == metadata.Copying || m.State == metadata.Paused) {
+			catalog.Copying++
+		}
 		if !protocol.IsInternalTopic(topic.Name) {
 			if err := c.checkBackupRights(kerr.TopicAuthorizationFailed, kmsg.ACLResourceTypeTopic, topic.Name, kmsg.ACLOperationRead, kmsg.ACLOperationDescribeConfigs); err != nil {
 				return catalog, err

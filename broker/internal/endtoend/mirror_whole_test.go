@@ -1,8 +1,10 @@
 package endtoend
 
 import (
+	"context"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -79,7 +81,7 @@ func TestBackupOfAMirrorSplitsNoTransactionUnlessItIsToldTo(t *testing.T) {
 func TestBackupOfAMirrorHasTheOffsetsOfATransactionThatCameDuringItsCut(t *testing.T) {
 	t.Parallel()
 	source, target := newSide(t, brokertest.Topic("in", 1), brokertest.Topic("out", 1)), newSide(t)
-	source.write(source.client, "in", 1)
+	source.write(source.client, "in", 2)
 	source.commit("g", "in", 0)
 	target.mirror(source)
 	target.awaitCommitted("g", "in", 0)
@@ -88,17 +90,47 @@ func TestBackupOfAMirrorHasTheOffsetsOfATransactionThatCameDuringItsCut(t *testi
 	source.commitIn(producer, "g", "in", 1)
 	require.NoError(t, producer.EndTransaction(bounded(t), kgo.TryAbort))
 
-	// The offsets have been read by then, and the logs have not.
-	late := &meddler{Cluster: backup.Over(target.client), script: []cue{before(wire.AwaitSources, func() {}), before(wire.ReadLogs, func() {
+	// The groups are read once to check the rights, and once for the cut, whose logs come next.
+	late := &meddler{Cluster: backup.Over(target.client), script: []cue{before(wire.ReadGroups, func() {}), before(wire.ReadGroups, func() {}), before(wire.ReadLogs, func() {
 		source.begin(producer, "out")
 		source.commitIn(producer, "g", "in", 1)
 		assert.NoError(t, producer.EndTransaction(bounded(t), kgo.TryCommit))
 		target.awaitEnd("out", 4)
+	}), before(wire.ReadCatalog, func() {
+		// This one comes after the source's cut.
+		source.begin(producer, "out")
+		source.commitIn(producer, "g", "in", 2)
+		assert.NoError(t, producer.EndTransaction(bounded(t), kgo.TryCommit))
+		target.awaitEnd("out", 6)
 	})}}
 	dir := t.TempDir()
 	_, err := backup.Take(bounded(t), backup.Options{Cluster: late, Dir: dir, Patience: patience})
 	require.NoError(t, err)
 	restored := restoredFrom(t, dir)
-	require.Equal(t, 1, restored.countCommitted("out"))
-	require.EqualValues(t, 1, restored.committed(t, "g", "in").At)
+	require.Empty(t, late.script)
+	// On a slow machine the cut may have been taken again.
+	offset := restored.committed(t, "g", "in").At
+	require.Positive(t, offset)
+	require.EqualValues(t, offset, restored.countCommitted("out"))
+}
+
+func TestPromotionAbortsATransactionThatIsStillGrowing(t *testing.T) {
+	t.Parallel()
+	source, target := newSide(t, brokertest.Topic(topic, 1)), newSide(t)
+	target.mirror(source)
+	producer := source.transactor()
+	source.begin(producer, topic)
+	ctx, stop := context.WithCancel(t.Context())
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer stop()
+	writing.Go(func() {
+		for err := error(nil); err == nil && ctx.Err() == nil; {
+			err = producer.ProduceSync(ctx, &kgo.Record{Topic: topic}).FirstErr()
+		}
+	})
+	promoted := target.mustPromote().Topics[0]
+	require.True(t, promoted.StillWritten)
+	require.Equal(t, 1, promoted.Aborted)
+	require.Zero(t, target.countCommitted(topic))
 }

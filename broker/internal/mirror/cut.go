@@ -21,8 +21,8 @@ const prepareCommit = "PrepareCommit"
 // up to its ends, and paused. If the cut still holds after that, the copy has exactly the transactions
 // that had ended when the offsets were read, and the open ones have committed nowhere.
 //
-// Plain records may go on arriving. The offsets are read before the ends, so whatever
-// an application wrote before it committed them is in the copy.
+// Plain records, and those of the open transactions, may go on arriving. The offsets are read before the ends,
+// so whatever an application wrote before it committed them is in the copy.
 type cut struct {
 	topics    []*metadata.Topic
 	producers transactionalProducers

@@ -74,7 +74,7 @@ type producerAt struct {
 	id int64
 }
 
-// producerState changes with each batch and each marker of its producer.
+// producerState changes with each marker of its producer, and with each batch that does not just add to an open transaction.
 type producerState struct {
 	epoch, lastSequence, coordinatorEpoch int32
 	lastTimestamp                         int64
@@ -83,7 +83,7 @@ type producerState struct {
 }
 
 // transactionalProducers is the state of every producer that has used transactions in some partitions.
-// If it is the same at two moments, no transaction has begun, grown or ended there in between.
+// If it is the same at two moments, no transaction has begun or ended there in between.
 type transactionalProducers map[producerAt]producerState
 
 func (r *remote) transactionalProducers(ctx context.Context, topics []*metadata.Topic) (transactionalProducers, error) {
@@ -101,6 +101,9 @@ func (r *remote) transactionalProducers(ctx context.Context, topics []*metadata.
 					err = fmt.Errorf("%s: %w", at, kerr.ErrorForCode(partition.ErrorCode))
 				}
 				for _, p := range partition.ActiveProducers {
+					if p.CurrentTxnStartOffset >= 0 {
+						p.LastSequence, p.LastTimestamp = 0, 0
+					}
 					if p.CoordinatorEpoch >= 0 || p.CurrentTxnStartOffset >= 0 {
 						found[producerAt{at, p.ProducerID}] = producerState{p.ProducerEpoch, p.LastSequence, p.CoordinatorEpoch, p.LastTimestamp, p.CurrentTxnStartOffset}
 					}

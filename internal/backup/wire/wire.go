@@ -6,7 +6,6 @@
 package wire
 
 import (
-	"crypto/sha256"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -45,9 +44,8 @@ const (
 	// ReleaseCommits is answered with the partitions of __transaction_state that
 	// the broker has led and held all along.
 	ReleaseCommits Step = "release" // []int32
-	// ReadSources asks the mirrors' sources about their transactions. AwaitSources then waits for the copies to have them all.
-	ReadSources  Step = "sources" // Sources
-	AwaitSources Step = "await"   // Sources
+	// CutSources takes a cut of the mirrors' sources, and waits for the copies to reach it.
+	CutSources Step = "sources" // Sources
 )
 
 // PauseLength is how long compaction stays paused unless the pause is renewed or ended.
@@ -69,8 +67,8 @@ type Catalog struct {
 	LeftOut        []string
 
 	Topics []Topic
-	// Mirrored says that a mirror writes to some of them.
-	Mirrored bool
+	// Copying counts those to which a mirror may still add.
+	Copying int
 }
 
 // Topic is a topic in the [Catalog].
@@ -110,10 +108,16 @@ type Log struct {
 	Compactions int64
 }
 
-// Sources is what the sources of the cluster's mirrors say of their transactions.
+// End is where a mirrored partition's source ended at its cut.
+type End struct {
+	Key
+	Offset int64
+}
+
+// Sources is a cut of each mirror's source that uses transactions: with these ends and offsets, each is whole.
 type Sources struct {
-	// Digest changes whenever one begins, grows or ends. It is zero if there have been none.
-	Digest [sha256.Size]byte
+	Ends   []End
+	Groups []archive.Group
 	// Silent names the mirrors whose sources do not answer.
 	Silent []string
 }
