@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -116,8 +117,12 @@ func TestBackupOfAMirrorHasTheOffsetsOfATransactionThatCameDuringItsCut(t *testi
 
 func TestPromotionAbortsATransactionThatIsStillGrowing(t *testing.T) {
 	t.Parallel()
-	source, target := newSide(t, brokertest.Topic(topic, 1)), newSide(t)
+	source, target := newSide(t, brokertest.Faults(), brokertest.Topic(topic, 1)), newSide(t)
 	target.mirror(source)
+	// So records arrive between any two looks at the producers.
+	slow, err := source.Faults().Disturb(broker.Requests{API: "DescribeProducers", Delay: 50 * time.Millisecond})
+	require.NoError(t, err)
+	defer slow.End()
 	producer := source.transactor()
 	source.begin(producer, topic)
 	ctx, stop := context.WithCancel(t.Context())
