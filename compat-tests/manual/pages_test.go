@@ -28,7 +28,7 @@ func TestWithKlammInstalled(t *testing.T) {
 	}
 	for _, name := range []string{
 		"testing", "seeding", "docker", "cli", "registry", "configuration", "groups", "share-groups", "streams-groups",
-		"console", "http", "http-reading", "http-writing", "http-access",
+		"console", "http", "http-reading", "http-writing", "http-access", "mirror", "backup",
 	} {
 		t.Run(name+".md", func(t *testing.T) {
 			t.Parallel()
