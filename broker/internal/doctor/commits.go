@@ -47,10 +47,14 @@ func (e *examination) checkLateCommits(g *group, topic []*place) {
 	if !p.committed {
 		last = fmt.Sprintf("it has committed nothing since it began at offset %d, %s ago", p.done.Now(), span(p.done.Still()))
 	}
+	advice := "Commit more often: after each batch that has been processed, or with a shorter auto.commit.interval.ms. If it does that already, its handler is stuck while the client fetches ahead."
+	if p.inFirstPoll(g) && p.fetchedOnlyAtFirst() {
+		advice = "The member may still be working on its first poll; its log says whether it is. If so, a lower max.poll.records makes it commit sooner. Otherwise commit more often."
+	}
 	e.find(Finding{
 		Kind: LateCommits, Severity: Warning, Group: g.ID, Topic: p.Topic, Partition: &p.Partition.Partition,
 		Evidence: fmt.Sprintf("member %s has fetched up to offset %d, but %s; a crash now would replay up to %s in %s",
 			p.member.ID, p.reader.Offset, last, records(total), plural(len(topic), "partition")),
-		Advice: "Commit more often: after each batch that has been processed, or with a shorter auto.commit.interval.ms. If it does that already, its handler is stuck while the client fetches ahead.",
+		Advice: advice,
 	})
 }

@@ -116,3 +116,41 @@ func TestAGroupWithAStuckPartitionIsNotSaidToCatchUp(t *testing.T) {
 	p.Survey.Partitions = append(p.Survey.Partitions, observe.Partition{TopicPartition: drained, HighWatermark: line(9000, 9000), LastStable: 9000})
 	require.Regexp(t, `"catchUpSeconds":"never".*stuck-partition`, encoded(t, p))
 }
+
+func TestAFirstPollOfTheWholeBacklogIsNoLateCommit(t *testing.T) {
+	c := newClinic(0, 0)
+	c.commits, c.produced, c.capacity, c.members[0].PollInterval = false, 400, 400, 90*second
+	c.step()
+	c.produced = 0
+	for _, stage := range []struct {
+		until time.Duration
+		kinds []Kind
+	}{{30 * second, nil}, {63 * second, []Kind{SlowFirstPoll}}, {93 * second, []Kind{LateCommits}}} {
+		for c.now < stage.until {
+			c.step()
+		}
+		require.Equal(t, stage.kinds, kindsOf(c.report(t.Context())), "after %v", c.now)
+	}
+}
+
+func TestLateCommitsOfMoreThanOnePollAllowForTheFirst(t *testing.T) {
+	c := newClinic(0, 0)
+	c.commits, c.produced, c.capacity, c.members[0].PollInterval = false, 5000, 5000, 90*second
+	c.step()
+	for c.produced = 0; c.now < 30*second; {
+		c.step()
+	}
+	report := c.report(t.Context())
+	require.Equal(t, []Kind{LateCommits}, kindsOf(report))
+	require.Contains(t, report.Findings[0].Advice, "first poll")
+}
+
+func TestANewGroupIsNotCaughtUpBeforeItsFirstCommit(t *testing.T) {
+	c := newClinic(0, 0)
+	for c.produced, c.capacity = 20, 2; c.now < 3*second; {
+		c.step()
+	}
+	g := c.report(t.Context()).Groups[0]
+	require.EqualValues(t, 600, *g.Lag)
+	require.True(t, math.IsNaN(float64(g.CatchUp)), g.CatchUp)
+}

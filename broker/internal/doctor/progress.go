@@ -54,7 +54,7 @@ func (e *examination) checkGroups() {
 				state = moving // as fast as its quota lets it
 			case !p.outlivedCommit(g), e.Survey.NoController: // its commits may be what fails
 				state = unclear
-			case state == stuck && p.inFirstPoll(g):
+			case p.inFirstPoll(g) && (state == stuck || p.fetchedOnlyAtFirst() && p.reader.Offset-p.done.Now() <= farReplay):
 				state = firstPoll
 			}
 			places[state] = append(places[state], p)
@@ -212,6 +212,11 @@ func (p *place) readsOn(g *group) bool {
 	waited, _ := p.HighWatermark.Passed(p.done.Now())
 	cameBack := r.Advanced < min(p.done.Still(), waited)-2*time.Second
 	return cameBack || !p.committed || r.Offset-p.done.Now() >= farReplay
+}
+
+// fetchedOnlyAtFirst says that all which the reader has came with its first fetches.
+func (p *place) fetchedOnlyAtFirst() bool {
+	return p.reader != nil && p.reader.Advanced >= max(p.firstPollAge()-commitInterval, commitInterval)
 }
 
 // ownerCommits says that the member does commit, and has nothing new to say of this partition.
