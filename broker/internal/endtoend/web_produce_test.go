@@ -207,6 +207,20 @@ func TestRecordsAreProducedThroughSchemas(t *testing.T) {
 	s.expect(http.StatusNotFound, "GET schemas/diff?subject=t-key&from=2&to=4")
 }
 
+func TestAnEditThatWouldLoseProtobufFieldsIsRefused(t *testing.T) {
+	t.Parallel()
+	s := openSite(t, brokertest.Topic("t", 1))
+	proto := registryClient{t: t, base: s.base + "/registry"}.register("t-value", `syntax = "proto3"; message A { string name = 1; A inner = 2; }`, `"schemaType":"PROTOBUF"`)
+	// Field 9 is unknown: at the top, and then within inner.
+	s.store(&kgo.Record{Value: []byte(framed(proto.ID, "\x00\x48\x01"))}, &kgo.Record{Value: []byte(framed(proto.ID, "\x00\x12\x02\x48\x01"))})
+	const edited = `POST topics/t/records {"copyOf":{"topic":"t","partition":0,"offset":%d},"value":"{}","valueSchema":%s}`
+	for offset := range 2 {
+		require.Contains(t, s.expect(http.StatusConflict, fmt.Sprintf(edited, offset, `{"original":true}`)), "an edit would lose them")
+	}
+	require.EqualValues(t, 2, s.countIn("t"))
+	s.expect(http.StatusOK, fmt.Sprintf(edited, 0, `{"subject":"t-value"}`))
+}
+
 func TestWritingNeedsTheRightsOfAllThatItUses(t *testing.T) {
 	t.Parallel()
 	s := openSite(t, secured, brokertest.Topic("open", 1), brokertest.Topic("secret", 1))

@@ -25,6 +25,11 @@ type schemaChoice struct {
 	Original bool   `json:"original"`
 }
 
+// protobufSchema is the one kind whose records may hold more than their JSON shows.
+type protobufSchema interface {
+	HasUnknownFields(payload []byte, indexes []int) (bool, error)
+}
+
 // encode replaces the JSON in one part of a record with the bytes of its schema.
 func (c *composer) encode(record *kgo.Record, part registryclient.Part, choice schemaChoice, original *kgo.Record) error {
 	switch {
@@ -78,9 +83,16 @@ func (c *composer) encodeAs(original, record *kgo.Record, part registryclient.Pa
 			cmp.Or(found.Err, errorf(http.StatusBadRequest, "copyOf names no record whose %s has a known schema", part)))
 	}
 	language, label := found.Version.Type, registryclient.Label{Subject: found.Version.Subject, Version: int(found.Version.Number)}
-	if _, message, err := framed.Payload(language); err != nil || message != nil {
+	before, message, err := framed.Payload(language)
+	if err != nil || message != nil {
 		if label.Message = framed.RecordName(language, found.Schema); label.Message == "" {
 			return errorf(http.StatusBadRequest, "the original's %s names no message of its schema; choose a subject and a message", part)
+		}
+	}
+	if file, ok := found.Schema.(protobufSchema); ok {
+		// Bytes that do not decode were never shown as JSON, so they are replaced and not edited.
+		if unknown, _ := file.HasUnknownFields(before, message); unknown {
+			return errorf(http.StatusConflict, "the original's %s has fields that its schema lacks, and an edit would lose them; send it unedited, or choose a subject to go on without them", part)
 		}
 	}
 

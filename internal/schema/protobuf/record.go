@@ -34,7 +34,7 @@ func (p *parsed) message(indexes []int) (protoreflect.MessageDescriptor, error) 
 	return message, nil
 }
 
-func (p *parsed) read(payload []byte, indexes []int) (proto.Message, error) {
+func (p *parsed) read(payload []byte, indexes []int, walk *recordWalk) (proto.Message, error) {
 	descriptor, err := p.message(indexes)
 	if err != nil {
 		return nil, err
@@ -43,19 +43,27 @@ func (p *parsed) read(payload []byte, indexes []int) (proto.Message, error) {
 	if err := (proto.UnmarshalOptions{Resolver: p.types, RecursionLimit: schema.MaxDepth}).Unmarshal(payload, message); err != nil {
 		return nil, fmt.Errorf("not a valid %s: %w", descriptor.FullName(), libraryError(err))
 	}
-	return message, (&recordWalk{types: p.types}).message(message, 1)
+	return message, walk.message(message, 1)
 }
 
 func (p *parsed) Check(payload []byte, indexes []int) (err error) {
 	defer recoverAsError(&err)
-	_, err = p.read(payload, indexes)
+	_, err = p.read(payload, indexes, &recordWalk{types: p.types})
 	return err
+}
+
+// HasUnknownFields says that a payload holds fields, at any depth, which the schema lacks and Decode so leaves out.
+func (p *parsed) HasUnknownFields(payload []byte, indexes []int) (_ bool, err error) {
+	defer recoverAsError(&err)
+	walk := &recordWalk{types: p.types}
+	_, err = p.read(payload, indexes, walk)
+	return walk.metUnknown, err
 }
 
 // Decode follows Protobuf's JSON mapping, and shows fields that have their default value, as Confluent's tools do.
 func (p *parsed) Decode(payload []byte, indexes []int) (_ []byte, err error) {
 	defer recoverAsError(&err)
-	message, err := p.read(payload, indexes)
+	message, err := p.read(payload, indexes, &recordWalk{types: p.types})
 	if err != nil {
 		return nil, err
 	}

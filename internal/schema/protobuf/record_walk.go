@@ -31,10 +31,13 @@ type recordWalk struct {
 	types    *dynamicpb.Types
 	encoding bool
 	work     int
+	// metUnknown says that some message has a field that the schema lacks.
+	metUnknown bool
 }
 
 func (w *recordWalk) message(message protoreflect.Message, depth int) error {
 	descriptor := message.Descriptor()
+	w.metUnknown = w.metUnknown || len(message.GetUnknown()) > 0
 	switch w.work += descriptor.Fields().Len(); {
 	case depth > schema.MaxDepth:
 		return tooComplex("messages may be nested %d deep", schema.MaxDepth)
