@@ -31,6 +31,7 @@ type twoWayPage struct {
 	More, Earlier, Seeking      bool
 	Scanned, Remaining, Expired int
 	Hidden                      struct{ Aborted, Open int }
+	Gaps                        []string
 }
 
 // values has each record's value, and after a colon what became of its transaction.

@@ -109,6 +109,9 @@ func (s *Server) redact(err error) error {
 	return s.options.Settings.RedactReply(err)
 }
 
+// explain words an error that goes inside an answer, as writeError does one that is the answer.
+func (s *Server) explain(err error) string { return wordsOf(s.redact(err)) }
+
 // challenge says how to log in, if the status is that of a request that has not.
 func challenge(w http.ResponseWriter, status int) {
 	if status == http.StatusUnauthorized {

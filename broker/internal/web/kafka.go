@@ -19,9 +19,6 @@ const (
 	kafkaTimeoutMillis = 15_000
 	// A leader that is moving, or a coordinator that is loading, is given movePatience.
 	movePatience, moveBackoff = 5 * time.Second, 50 * time.Millisecond
-
-	// These stand for timestamps in ListOffsets.
-	latest, earliest = -1, -2
 )
 
 // moving lists the errors that say that the right broker will soon be known. What
@@ -54,7 +51,7 @@ func (v *visit) atLeader(topic string, partition int32, attempt func(leader int3
 		case state == nil:
 			return errorf(http.StatusNotFound, "topic %s has no partition %d", topic, partition)
 		case state.Leader == metadata.NoLeader:
-			return protocol.Errorf(kerr.LeaderNotAvailable, "%s-%d has no leader", topic, partition)
+			return errNoLeader(topic, partition)
 		default:
 			return attempt(state.Leader)
 		}
@@ -88,33 +85,4 @@ func (v *visit) atCoordinator(group string, attempt func(coordinator int32) erro
 		return fmt.Errorf("finding the group's coordinator: %w", kafkaError(found.ErrorCode, found.ErrorMessage))
 	}
 	return v.atLeader(protocol.ConsumerOffsetsTopic, coordinator.PartitionFor(group, int32(len(offsets.Partitions))), attempt)
-}
-
-// offsetAt returns the first offset at or after a timestamp, or else the end.
-func (v *visit) offsetAt(topic string, partition int32, timestamp int64) (offset int64, err error) {
-	asked := kmsg.NewListOffsetsRequestTopicPartition()
-	asked.Partition, asked.Timestamp = partition, timestamp
-	request := kmsg.NewPtrListOffsetsRequest()
-	request.ReplicaID, request.Topics = -1, []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{asked}}}
-	err = v.atLeader(topic, partition, func(leader int32) error {
-		response, err := ask[*kmsg.ListOffsetsResponse](v, leader, 7, request)
-		if err != nil {
-			return err
-		}
-		found := response.Topics[0].Partitions[0]
-		offset = found.Offset
-		return kerr.ErrorForCode(found.ErrorCode)
-	})
-	if err == nil && offset < 0 && timestamp >= 0 {
-		return v.offsetAt(topic, partition, latest)
-	}
-	return offset, err
-}
-
-// bounds returns a partition's first offset and its high watermark.
-func (v *visit) bounds(topic string, partition int32) (start, end int64, err error) {
-	if start, err = v.offsetAt(topic, partition, earliest); err == nil {
-		end, err = v.offsetAt(topic, partition, latest)
-	}
-	return start, end, err
 }

@@ -3,16 +3,20 @@ package web
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/protocol"
 )
+
+func errNoLeader(topic string, partition int32) error {
+	return protocol.Errorf(kerr.LeaderNotAvailable, "%s-%d has no leader", topic, partition)
+}
 
 // leaderAttempt asks one broker about partitions that it leads. It returns their errors, or one for all of them.
 type leaderAttempt func(leader int32, partitions []int32) (map[int32]error, error)
@@ -25,10 +29,12 @@ func (v *visit) atLeaders(topic *metadata.Topic, partitions []int32, attempt lea
 		current, byLeader := v.node.Metadata.Image().Topic(topic.Name), map[int32][]int32{}
 		for _, partition := range partitions {
 			switch state := current.Partition(partition); {
-			case state == nil || current.ID != topic.ID:
+			case current == nil || current.ID != topic.ID:
 				failures[partition] = errorf(http.StatusNotFound, "topic %s has been deleted", topic.Name)
+			case state == nil:
+				failures[partition] = errorf(http.StatusNotFound, "topic %s has no partition %d", topic.Name, partition)
 			case state.Leader == metadata.NoLeader:
-				failures[partition] = protocol.Errorf(kerr.LeaderNotAvailable, "%s-%d has no leader", topic.Name, partition)
+				failures[partition] = errNoLeader(topic.Name, partition)
 			default:
 				byLeader[state.Leader] = append(byLeader[state.Leader], partition)
 			}
@@ -59,34 +65,10 @@ func (v *visit) atLeaders(topic *metadata.Topic, partitions []int32, attempt lea
 	return failures
 }
 
-// offsetsAt returns each partition's first offset at or after a timestamp, or -1 if it has none.
-func (v *visit) offsetsAt(topic *metadata.Topic, timestamp int64) ([]int64, error) {
-	offsets, all := make([]int64, len(topic.Partitions)), make([]int32, len(topic.Partitions))
-	for i := range all {
-		all[i] = int32(i)
+// firstFailure returns the error of the lowest partition, or nil if there is none.
+func firstFailure(failures map[int32]error) error {
+	if len(failures) == 0 {
+		return nil
 	}
-	failures := v.atLeaders(topic, all, func(leader int32, partitions []int32) (map[int32]error, error) {
-		request := kmsg.NewPtrListOffsetsRequest()
-		request.ReplicaID, request.Topics = -1, []kmsg.ListOffsetsRequestTopic{{Topic: topic.Name}}
-		for _, partition := range partitions {
-			asked := kmsg.NewListOffsetsRequestTopicPartition()
-			asked.Partition, asked.Timestamp = partition, timestamp
-			request.Topics[0].Partitions = append(request.Topics[0].Partitions, asked)
-		}
-		response, err := ask[*kmsg.ListOffsetsResponse](v, leader, 7, request)
-		if err != nil {
-			return nil, err
-		}
-		failures := map[int32]error{}
-		for _, found := range response.Topics[0].Partitions {
-			offsets[found.Partition], failures[found.Partition] = found.Offset, kerr.ErrorForCode(found.ErrorCode)
-		}
-		return failures, nil
-	})
-	for _, partition := range all {
-		if failures[partition] != nil {
-			return nil, failures[partition]
-		}
-	}
-	return offsets, nil
+	return failures[slices.Min(slices.Collect(maps.Keys(failures)))]
 }

@@ -27,6 +27,7 @@ func TestContainersNamesWorkOnlyWhereContainersCanReach(t *testing.T) {
 func FuzzCursor(f *testing.F) {
 	f.Add("0:1,7:9223372036854775807")
 	f.Add("1:,-1:2")
+	f.Add("packed:AgQF,3:unknown,all")
 	f.Add("0:0,3:9,all,since:17,topic:AAAAAAAAAAAAAAAAAAAAAQ")
 	f.Fuzz(func(t *testing.T, text string) {
 		if parsed, ok := parseCursor(text); ok {

@@ -56,7 +56,7 @@ func (v *visit) deliver(topic *metadata.Topic, producer protocol.Producer, recor
 			d := delivery{Outcome: outcomeStored, Partition: partition, Offset: new(write.reply.BaseOffset + int64(position))}
 			if failures[partition] != nil {
 				outcome, err := write.explain(position, failures[partition])
-				d = delivery{Error: v.server.redact(err).Error(), Outcome: outcome, Partition: partition, status: statusOf(err)}
+				d = delivery{Error: v.server.explain(err), Outcome: outcome, Partition: partition, status: statusOf(err)}
 			}
 			deliveries[i] = d
 		}
@@ -100,7 +100,7 @@ func (w *partitionWrite) explain(position int, err error) (outcome, error) {
 	case errors.Is(err, kerr.InvalidProducerEpoch):
 		return outcomeUnknown, errorf(http.StatusConflict, "later keys have displaced this Idempotency-Key, so %s", cannotTell)
 	case w.inDoubt:
-		return outcomeUnknown, errorf(http.StatusServiceUnavailable, "the record may or may not have been stored: %v", err)
+		return outcomeUnknown, errorf(http.StatusServiceUnavailable, "the record may or may not have been stored: %s", wordsOf(err))
 	case errors.Is(err, kerr.MessageTooLarge):
 		err = errorf(http.StatusRequestEntityTooLarge, "what was sent to partition %d comes to %d bytes, which exceeds the topic's max.message.bytes", w.reply.Partition, len(w.batch))
 	case found:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klamm/klamm/broker/internal/metadata"
 	"github.com/klamm/klamm/broker/internal/registry/decoding"
+	"github.com/klamm/klamm/internal/offsetreset"
 	"github.com/klamm/klamm/protocol"
 )
 
@@ -30,6 +31,8 @@ type reading struct {
 	placed bool
 	// expired counts the offsets after the request's cursor that have left the log since.
 	expired int64
+	// missing says why some partitions of from cannot be read. They have no bounds.
+	missing map[int32]error
 }
 
 // openTopic begins to read the topic in the request's path.
@@ -61,19 +64,20 @@ func (v *visit) readingOf(topic *metadata.Topic) *reading {
 
 // beginReading takes the parameters that a page, a tail and an export share.
 // It begins at the offset unplaced if they do not say where.
-func (v *visit) beginReading(q *query, unplaced int64) (*reading, error) {
+func (v *visit) beginReading(q *query, unplaced int64, partial bool) (*reading, error) {
 	r, err := v.openTopic(q)
 	if err != nil {
 		return nil, err
 	}
 	r.filter = parseRecordFilter(q)
-	return r, r.place(q, unplaced)
+	return r, r.place(q, unplaced, partial)
 }
 
 // logEnd is an offset that stands for the end of any partition.
 const logEnd = math.MaxInt64
 
-func (r *reading) place(q *query, unplaced int64) error {
+// place fails if a partition cannot be read, unless partial is set and another can.
+func (r *reading) place(q *query, unplaced int64, partial bool) error {
 	only, offset := q.integer("partition", -1, 0, int64(r.partitionCount-1)), q.integer("offset", unplaced, 0, logEnd)
 	given := slices.DeleteFunc([]string{"offset", "time", "cursor"}, func(name string) bool { return q.Get(name) == "" })
 	timestamp, timed := parseTime(q.Get("time"))
@@ -106,19 +110,56 @@ func (r *reading) place(q *query, unplaced int64) error {
 		}
 	}
 
-	r.starts, r.ends = positions{}, positions{}
-	for partition, offset := range r.from.at {
-		start, end, err := r.bounds(r.lens.topic, partition)
-		if err == nil && timed {
-			offset, err = r.offsetAt(r.lens.topic, partition, timestamp)
-		}
-		if err != nil {
-			return cmp.Or(r.gone(r.node.Metadata.Committed()), err)
-		}
+	if err := r.locate(timed, partial); err != nil {
+		return cmp.Or(r.gone(r.node.Metadata.Committed()), err)
+	}
+	for partition, start := range r.starts {
+		offset := r.from.at[partition]
 		if resumes {
 			r.expired += max(start-offset, 0)
 		}
-		r.starts[partition], r.ends[partition], r.from.at[partition] = start, end, min(max(offset, start), end)
+		r.from.at[partition] = min(max(offset, start), r.ends[partition])
+	}
+	return nil
+}
+
+// locate asks the leaders for the partitions' bounds, and for the offsets of a time.
+func (r *reading) locate(timed, partial bool) error {
+	topic, timestamp := r.image.Topic(r.lens.topic), int64(offsetreset.NoTime)
+	if timed {
+		timestamp = r.from.since
+	}
+	r.starts, r.ends, r.missing = positions{}, positions{}, map[int32]error{}
+	var asked []int32
+	for partition, offset := range r.from.at {
+		switch state := topic.Partition(partition); {
+		case offset == unknownOffset:
+			r.missing[partition] = errorf(http.StatusBadRequest, "%s-%d could not be read when this reading began, so begin anew to have it", topic.Name, partition)
+		case state != nil && state.Leader == metadata.NoLeader && partial && len(r.from.at) > 1:
+			r.missing[partition] = errNoLeader(topic.Name, partition) // the others do not wait for it
+		default:
+			asked = append(asked, partition)
+		}
+	}
+	logs, failures := r.logOffsets(topic, asked, timestamp)
+	for partition, err := range failures {
+		if r.missing[partition] = err; statusOf(err) != http.StatusServiceUnavailable {
+			return err
+		}
+	}
+	if len(logs) == 0 || !partial && len(r.missing) > 0 {
+		return firstFailure(r.missing)
+	}
+
+	for partition, log := range logs {
+		if r.starts[partition], r.ends[partition] = log.Start, log.HighWatermark; timed {
+			r.from.at[partition] = log.AtTime
+		}
+	}
+	for partition := range r.missing {
+		if timed || r.from.at[partition] == logEnd {
+			r.from.at[partition] = unknownOffset
+		}
 	}
 	return nil
 }

@@ -32,7 +32,9 @@ func (v *visit) export() (any, error) {
 	case err == nil:
 		e.begin()
 	case e.lines != nil:
-		// Only a broken connection can still tell the client that the file is not whole.
+		// The status has gone out. A pipe or a proxy may hide the broken connection, so the file says it too.
+		_ = e.lines.Encode(errorBody{"the export is incomplete: " + v.server.explain(err)}) // the client may have gone
+		_ = http.NewResponseController(v.response).Flush()
 		panic(http.ErrAbortHandler)
 	}
 	return nil, err
@@ -40,7 +42,7 @@ func (v *visit) export() (any, error) {
 
 func (e *export) writeMatching(v *visit, q *query) (err error) {
 	hides := hidesUncommitted(q, "hide")
-	if e.reading, err = v.beginReading(q, 0); err != nil {
+	if e.reading, err = v.beginReading(q, 0, false); err != nil {
 		return err
 	}
 	e.begin()

@@ -125,7 +125,7 @@ func (r *reading) fetchAt(partition int32, offset int64, options fetchOptions) (
 	})
 	if errors.Is(err, kerr.OffsetOutOfRange) {
 		// Retention may have passed the offset since the reading began.
-		if start, end, err := r.bounds(r.lens.topic, partition); err == nil && start > offset {
+		if start, end, err := r.bounds(partition); err == nil && start > offset {
 			return fetched{partition: partition, end: start, highWatermark: end}, nil
 		}
 	}

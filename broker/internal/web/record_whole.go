@@ -34,7 +34,7 @@ type foundRecord struct {
 
 // eachAt passes on the records at some rising offsets of a partition, and fails if one is missing.
 func (r *reading) eachAt(partition int32, offsets []int64, use func(foundRecord) error) error {
-	start, end, err := r.bounds(r.lens.topic, partition)
+	start, end, err := r.bounds(partition)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package web
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -20,6 +22,8 @@ const (
 	pageBytes = 4 << 20
 	// searchTime bounds a page, which then says where to go on.
 	searchTime = 3 * time.Second
+	// maxNamedGaps is how many of the partitions that it lacks a page names.
+	maxNamedGaps = 5
 )
 
 // page merges partitions by time, forward or backward. It always reads on in the
@@ -63,6 +67,8 @@ type pageView struct {
 	Earlier  bool   `json:"earlier"`
 	Seeking  bool   `json:"seeking,omitempty"`
 	Expired  int64  `json:"expired,omitempty"`
+	// Gaps say which partitions are left out.
+	Gaps []string `json:"gaps,omitempty"`
 }
 
 func (v *visit) records() (any, error) {
@@ -79,7 +85,7 @@ func (v *visit) records() (any, error) {
 		q.fail("a search by time reads forward; to go back from there, pass its previous as the cursor")
 	}
 	var err error
-	if p.reading, err = v.beginReading(q, unplaced); err != nil {
+	if p.reading, err = v.beginReading(q, unplaced, true); err != nil {
 		return nil, err
 	}
 	p.backward = direction == "backward" || direction == "" && !p.placed
@@ -99,7 +105,7 @@ func (p *page) gather(maxScanned int64) error {
 		bounds = p.starts
 	}
 	// No record has its place until every partition has been looked at.
-	for _, partition := range p.from.at.partitions() {
+	for _, partition := range p.starts.partitions() {
 		l := &lane{partition: partition, backward: p.backward, position: p.from.at[partition], bound: bounds[partition], rank: math.MinInt64}
 		l.records, l.span = p.limit+lookahead, int64(p.limit+lookahead)
 		p.lanes = append(p.lanes, l)
@@ -221,7 +227,7 @@ func (p *page) cut(index int) {
 }
 
 func (p *page) answer() pageView {
-	answer := pageView{Records: []*recordView{}, TopicID: p.topicID, Expired: p.expired}
+	answer := pageView{Records: []*recordView{}, TopicID: p.topicID, Expired: p.expired, Gaps: p.gaps()}
 	for _, c := range p.kept {
 		switch {
 		case c.view != nil:
@@ -236,8 +242,9 @@ func (p *page) answer() pageView {
 		slices.Reverse(answer.Records)
 	}
 
-	previous := cursor{at: positions{}, all: p.from.all, topicID: p.topicID}
-	next := cursor{at: positions{}, all: p.from.all, topicID: p.topicID}
+	// A partition that is missing keeps its place, and so loses nothing.
+	previous := cursor{at: maps.Clone(p.from.at), all: p.from.all, topicID: p.topicID}
+	next := cursor{at: maps.Clone(p.from.at), all: p.from.all, topicID: p.topicID}
 	for _, l := range p.lanes {
 		began := p.from.at[l.partition]
 		low, high := min(max(began, p.passed[l.partition]), l.position), max(began, l.position)
@@ -252,4 +259,14 @@ func (p *page) answer() pageView {
 	}
 	answer.Previous, answer.Next = previous.String(), next.String()
 	return answer
+}
+
+func (p *page) gaps() (gaps []string) {
+	for i, partition := range slices.Sorted(maps.Keys(p.missing)) {
+		if i == maxNamedGaps {
+			return append(gaps, fmt.Sprintf("%d partitions are left out in all", len(p.missing)))
+		}
+		gaps = append(gaps, fmt.Sprintf("partition %d is left out: %s", partition, p.server.explain(p.missing[partition])))
+	}
+	return gaps
 }

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -19,17 +20,19 @@ type resetCluster struct {
 }
 
 func (c resetCluster) ListLogs(_ context.Context, partitions []protocol.TopicPartition, timestampMs int64) (logs []offsetreset.Log, err error) {
+	// No position of this API needs the last stable offset.
+	asked, found := map[string][]int32{}, map[string]map[int32]offsetreset.Log{}
 	for _, name := range partitions {
-		var log offsetreset.Log
-		// No position of this API needs the last stable offset.
-		log.Start, log.HighWatermark, err = c.bounds(name.Topic, name.Partition)
-		if err == nil && timestampMs != offsetreset.NoTime {
-			log.AtTime, err = c.offsetAt(name.Topic, name.Partition, timestampMs)
+		asked[name.Topic] = append(asked[name.Topic], name.Partition)
+	}
+	for name, indexes := range asked {
+		var failures map[int32]error
+		if found[name], failures = c.logOffsets(c.image.Topic(name), slices.Compact(slices.Sorted(slices.Values(indexes))), timestampMs); len(failures) > 0 {
+			return nil, firstFailure(failures)
 		}
-		if err != nil {
-			return nil, err
-		}
-		logs = append(logs, log)
+	}
+	for _, name := range partitions {
+		logs = append(logs, found[name.Topic][name.Partition])
 	}
 	return logs, nil
 }

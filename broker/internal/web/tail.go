@@ -65,7 +65,7 @@ func (v *visit) tail() (any, error) {
 	if markers != "true" && markers != "false" {
 		q.fail("markers must be true or false, not %.50q", markers)
 	}
-	r, err := v.beginReading(q, logEnd)
+	r, err := v.beginReading(q, logEnd, false)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (v *visit) tail() (any, error) {
 	t.start(byLeader)
 	cancel(t.watchTopic())
 	t.followers.Wait()
-	_ = t.send("end", errorBody{context.Cause(ctx).Error()}, nil) // most often the client has gone
+	_ = t.send("end", errorBody{v.server.explain(context.Cause(ctx))}, nil) // most often the client has gone
 	return nil, nil
 }
 
@@ -126,7 +126,7 @@ func (t *tail) watchTopic() error {
 		added := positions{}
 		for ; t.from.all && int(known) < len(image.Topic(t.lens.topic).Partitions); known++ {
 			// Asking for both bounds also waits until the leader has opened the log.
-			start, _, err := t.bounds(t.lens.topic, known)
+			start, _, err := t.bounds(known)
 			if err != nil {
 				return err
 			}

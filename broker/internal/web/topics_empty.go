@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/klamm/klamm/broker/internal/metadata"
+	"github.com/klamm/klamm/internal/offsetreset"
 	"github.com/klamm/klamm/internal/setting"
 )
 
@@ -65,13 +66,9 @@ func (v *visit) emptyTopic() (any, error) {
 }
 
 func (v *visit) planEmptying(topic *metadata.Topic) (plan emptying, err error) {
-	starts, err := v.offsetsAt(topic, earliest)
-	if err != nil {
-		return plan, err
-	}
-	ends, err := v.offsetsAt(topic, latest)
-	for partition, end := range ends {
-		plan.Partitions = append(plan.Partitions, emptiedOffset{int32(partition), starts[partition], end})
+	logs, err := v.topicOffsets(topic, offsetreset.NoTime)
+	for _, partition := range slices.Sorted(maps.Keys(logs)) {
+		plan.Partitions = append(plan.Partitions, emptiedOffset{partition, logs[partition].Start, logs[partition].HighWatermark})
 	}
 	plan.TopicID = topic.ID.String()
 	return plan, err

@@ -64,20 +64,13 @@ func (v *visit) countOlder(topic *metadata.Topic, ageMs int64) string {
 	defer cancel()
 	hurried := *v
 	hurried.Context = ctx
-	var offsets [3][]int64
-	for i, timestamp := range []int64{earliest, max(time.Now().UnixMilli()-ageMs, 0), latest} {
-		var err error
-		if offsets[i], err = hurried.offsetsAt(topic, timestamp); err != nil {
-			return ""
-		}
+	logs, err := hurried.topicOffsets(topic, max(time.Now().UnixMilli()-ageMs, 0))
+	if err != nil {
+		return ""
 	}
 	var older, all int64
-	for partition, start := range offsets[0] {
-		kept, end := offsets[1][partition], offsets[2][partition]
-		if kept < 0 {
-			kept = end
-		}
-		older, all = older+max(kept-start, 0), all+end-start
+	for _, log := range logs {
+		older, all = older+max(log.AtTime-log.Start, 0), all+log.HighWatermark-log.Start
 	}
 	return fmt.Sprintf(": at present %s of %s", humanize.Comma(older), humanize.Comma(all))
 }

@@ -90,7 +90,7 @@ func (v *visit) gapsOf(err error) (gaps []string) {
 	if err == nil {
 		return nil
 	}
-	return strings.Split(wordsOf(v.server.redact(err)), "\n")
+	return strings.Split(v.server.explain(err), "\n")
 }
 
 // readablePartitions returns those whose producers the visitor may ask for, and a gap if that is not all.

@@ -98,7 +98,7 @@ function actions(source, record, draw) {
   });
   const cut = hiddenHeaders || [key, value, ...headers.flatMap((header) => [header.key, header.value])].some((bytes) => (bytes?.decoded ?? bytes)?.truncated);
   return h('div', { className: 'bar' },
-    button('Send again', () => produceTo(source.topic, { record: { partition, offset }, done: source.sent }), 'writes'),
+    button('Send again', () => produceTo(source.topic, { record: () => wholeRecord(source, placeOf(record)), done: source.sent }), 'writes'),
     h('a', { className: 'button', href: around }, 'Records around it'),
     button('Copy link', () => copy('the link', async () => location.origin + location.pathname + around)),
     Boolean(cut) && button('Show all of it', () => wholeRecord(source, placeOf(record)).then(draw, (error) => announce(messageOf(error)))));

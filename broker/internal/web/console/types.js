@@ -8,7 +8,7 @@
 /** @typedef {{subject: string, version: number, id: number, type: string}} Schema */
 /** @typedef {(Shown & {schema?: Schema, decoded?: Shown, decodeError?: string}) | null} Bytes */
 /** @typedef {{partition: number, offset: number, timestamp: number, transaction?: 'committed' | 'aborted' | 'open', producerId?: string, key: Bytes, value: Bytes, headers: {key: Bytes, value: Bytes}[], hiddenHeaders?: number}} LogRecord */
-/** @typedef {{records: LogRecord[], topicId: string, scanned: number, remaining: number, hidden: {aborted: number, open: number}, next: string, more: boolean, previous: string, earlier: boolean, seeking?: boolean, expired?: number}} RecordPage */
+/** @typedef {{records: LogRecord[], topicId: string, scanned: number, remaining: number, hidden: {aborted: number, open: number}, next: string, more: boolean, previous: string, earlier: boolean, seeking?: boolean, expired?: number, gaps?: string[]}} RecordPage */
 /** @typedef {{partition: number, offset: number, producerId: string, transaction: 'committed' | 'aborted'}} Marker */
 /** @typedef {{group: string, type: string, state: string, members: number, lag: ?number, lagSeconds: ?number, produceRate: ?number, consumeRate: ?number, catchUpSeconds: number | 'never' | null, knownLag: number, offline: number, partitions: Place[]}} Group */
 /** @typedef {{topic: string, partition: number, member: string, committed: number, fetched: number, end: ?number, lag: ?number, lagSeconds: ?number, offline: boolean}} Place */

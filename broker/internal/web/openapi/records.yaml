@@ -72,6 +72,7 @@ components:
         hidden: {type: object, properties: {aborted: {type: integer}, open: {type: integer}}}
         seeking: {type: boolean, description: A search by time has yet to reach that time}
         expired: {type: integer, description: The offsets that were deleted before they could be read}
+        gaps: {type: array, items: {type: string}, description: 'The partitions that are left out, and why'}
     Record:
       type: object
       required: [partition, offset, timestamp, key, value, headers]

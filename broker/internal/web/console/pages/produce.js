@@ -11,11 +11,11 @@ const originHeaders = ['__dlq.errors.topic', '__connect.errors.topic', '__stream
 
 /**
  * @param {string} topic
- * @param {{record?: {partition: number, offset: number}, done?: () => unknown}} [options] the record of that topic to send again, and what to call after a write
+ * @param {{record?: () => Promise<LogRecord>, done?: () => unknown}} [options] what fetches the record of that topic to send again, and what to call after a write
  */
 export async function produceTo(topic, { record, done } = {}) {
   try {
-    const original = record && await call(path('topics', topic, 'partitions', record.partition, 'records', record.offset));
+    const original = await record?.();
     // A second click may have come while the record was being fetched.
     if (!document.querySelector('dialog[open]')) openForm(topic, original, done);
   } catch (error) {

@@ -11,6 +11,8 @@ export class Search {
   /** @type {LogRecord[]} oldest first */
   records = [];
   hidden = { aborted: 0, open: 0 };
+  /** @type {string[]} the partitions that some request left out */
+  gaps = [];
   scanned = 0;
   remaining = 0;
   topicId = '';
@@ -49,6 +51,7 @@ export class Search {
     this.#latest = page;
     this.records = backward ? [...page.records, ...this.records] : [...this.records, ...page.records];
     this.hidden = { aborted: this.hidden.aborted + page.hidden.aborted, open: this.hidden.open + page.hidden.open };
+    this.gaps = page.gaps ?? this.gaps;
     this.scanned += page.scanned;
     this.remaining = page.remaining;
     this.topicId = page.topicId;

@@ -96,6 +96,8 @@ export class Tail {
     /** @type {RecordPage} */
     const page = await call(`${this.route}/records`, { query, signal });
     signal.throwIfAborted();
+    // A tail misses nothing, so it needs a place in every partition.
+    if (page.gaps) throw new Error(`It waits until every partition can be read; ${page.gaps.join('; ')}.`);
     if (newest) this.records = page.records.reverse();
     if (!cursor) this.#floor = { cursor: page.previous, earlier: page.earlier, raised: new Map() };
     if (page.expired) this.notice = `${plural(page.expired, 'offset')} left the log before the tail could read that far.`;

@@ -157,13 +157,13 @@ export function recordBrowser(topic, signal) {
         words: tailStatus(shown), none: filtered ? 'No new record has matched yet.' : 'No record has arrived yet.',
       };
     }
-    const { records, hidden, done, older, newer, backward } = shown;
+    const { records, hidden, gaps, done, older, newer, backward } = shown;
     const newestFirst = !parameter('from');
     const words = searchStatus(shown, { running: !work.signal.aborted, filtered, newestFirst });
     const unwritten = mirrored ? 'No record has been copied yet.' : { title: 'There are no records here yet', hint: 'Produce one with the button above, or from a shell.', command: `echo hello | klamm produce ${topic}` };
     const side = (backward ? newer : older) ? `${backward ? 'older' : 'newer'} ` : '';
-    const nothing = `No ${side}${hidden.aborted + hidden.open ? 'committed ' : ''}record ${filtered ? 'matches' : 'is here'}.`;
-    const none = !done ? shown.topicId && 'Nothing so far.' : filtered || side || hidden.aborted + hidden.open ? nothing : unwritten;
+    const nothing = `No ${side}${hidden.aborted + hidden.open ? 'committed ' : ''}record ${filtered ? 'matches' : 'is here'}${gaps.length ? ' in the partitions that could be read' : ''}.`;
+    const none = !done ? shown.topicId && 'Nothing so far.' : filtered || side || gaps.length || hidden.aborted + hidden.open ? nothing : unwritten;
     return { records: newestFirst ? records.toReversed() : records, hidden, words, none };
   }
 
@@ -174,6 +174,13 @@ export function recordBrowser(topic, signal) {
       Object.assign(button('Newer', () => turn('after', newer)), { disabled: !newer }),
     ];
     return (older || newer) && keyed('pager', h('span', { className: 'pager' }, ...(parameter('from') ? buttons : buttons.reverse())));
+  }
+
+  function troubles() {
+    const afresh = button('Start afresh', () => go(unplaced));
+    if (failed) return [h('span', { className: 'problem critical grow', role: 'alert' }, failed.failure.message), failed.failure.status === 409 ? afresh : button('Try again', failed.retry)];
+    const gaps = shown instanceof Search ? shown.gaps.join('; ') : '';
+    return gaps ? [h('span', { className: 'problem warning grow', role: 'alert' }, `The list is incomplete; ${gaps}.`), afresh] : [];
   }
 
   function draw() {
@@ -190,8 +197,7 @@ export function recordBrowser(topic, signal) {
       search && keyed('search', work.signal.aborted ? button('Search on', () => run(search)) : button('Stop', halt)),
       hiding && keyed('hidden', h('span', { className: 'warning' }, hiding)),
       (hiding || !hides()) && keyed('uncommitted', button(hides() ? 'Show them' : 'Hide aborted and open', toggleUncommitted)), pager());
-    patch(trouble, ...(failed ? [h('span', { className: 'problem critical grow', role: 'alert' }, failed.failure.message),
-      failed.failure.status === 409 ? button('Start afresh', () => go(unplaced)) : button('Try again', failed.retry)] : []));
+    patch(trouble, ...troubles());
     list.show(records, ...absence(none));
     patch(footer, ...exportButtons(source, records, { ...picked(), ...startingPlace() }), records.length > 0 && pager());
   }
