@@ -136,7 +136,7 @@ func testWayBackBeforePromotion(t *testing.T, kafka, klamm side) {
 	klamm.awaitCopied(kafka, "trial")
 	require.Len(t, klamm.consume("looking", "trial"), 40)
 
-	klamm.run("mirror", "delete", mirrorName)
+	klamm.run("mirror", "delete", mirrorName, "--force")
 	klamm.run("topics", "delete", "trial")
 	require.Equal(t, ends, kafka.ends("trial"))
 	require.Equal(t, committed, kafka.committed("trying", "trial"))
