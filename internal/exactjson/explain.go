@@ -16,8 +16,9 @@ func Explain(data []byte, err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		path, value := valueAt(data, mismatch.Offset)
 		// The offset in an error from a type's own UnmarshalJSON counts from that value, and leads elsewhere.
+		// The rest of its Field may name embedded Go types.
 		if field := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]; !strings.Contains(strings.ToLower(path), strings.ToLower(field)) {
-			return fmt.Errorf("%s must be %s", mismatch.Field, kindWanted(mismatch.Type))
+			return fmt.Errorf("%s must be %s", field, kindWanted(mismatch.Type))
 		}
 		return fmt.Errorf("%s must be %s", path, mismatchOf(mismatch.Type, value))
 	}

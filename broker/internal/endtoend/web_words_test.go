@@ -29,8 +29,29 @@ func TestBadBodiesAndParametersAreExplainedInPlainWords(t *testing.T) {
 	} {
 		answer := s.expect(http.StatusBadRequest, line)
 		require.Contains(t, answer, says)
-		require.NotRegexp(t, `json:|unmarshal|Go |int\d|EOF`, answer)
+		require.NotRegexp(t, `json:|newRecord|unmarshal|Go |int\d|EOF`, answer)
 	}
 	s.expect(http.StatusCreated, "POST topics \uFEFF{\"name\":\"saved-on-windows\"}\r\n")
 	s.expect(http.StatusOK, "GET topics/t/records?time=2026-01-02T03:04:05+01:00")
+}
+
+func TestNoPartOfARequestIsIgnored(t *testing.T) {
+	t.Parallel()
+	s := openSite(t, brokertest.Topic("t", 2))
+	for line, says := range map[string]string{
+		"DELETE topics/t?dryRun=true":                     "no parameter",
+		`DELETE topics/t {"dryRun":true}`:                 "dryRun",
+		`POST topics/t/records?dryRun=true {"value":"v"}`: "no parameter",
+		`POST topics/t/records?partition=1 {"value":"v"}`: "no parameter",
+		"POST topics/t/records null":                      "the body is null",
+		`POST topics/t/batches {"records":[{},null]}`:     "records[1] is null",
+		"GET topics/t/records?partition=1&cursor=0:0":     "does not cover partition 1",
+	} {
+		require.Contains(t, s.expect(http.StatusBadRequest, line), says)
+	}
+	require.Zero(t, s.countIn("t"))
+
+	records, all := numberedRecords(4, 2)
+	s.store(records...)
+	require.Equal(t, all[3:], s.page("partition=1&cursor="+s.page("offset=0&limit=2").Next).values())
 }

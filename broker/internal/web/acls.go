@@ -17,7 +17,7 @@ import (
 func init() {
 	enter("GET /api/v1/acls", (*visit).listACLs)
 	enter("POST /api/v1/acls", (*visit).addACLs)
-	enter("DELETE /api/v1/acls", (*visit).deleteACL)
+	enter("DELETE /api/v1/acls", (*visit).deleteACL, "principal", "permission", "operation", "resourceType", "resourceName", "patternType", "host")
 }
 
 type aclList struct {

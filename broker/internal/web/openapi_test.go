@@ -138,7 +138,7 @@ func readSource(t *testing.T) *packageSource {
 			case *ast.KeyValueExpr:
 				s.handlers[s.text(node.Key)] = node.Value
 			case *ast.CallExpr:
-				if len(node.Args) == 2 {
+				if len(node.Args) == 2 || types.ExprString(node.Fun) == "enter" {
 					s.handlers[s.text(node.Args[0])] = node.Args[1]
 				}
 			}

@@ -14,7 +14,11 @@ func init() {
 	enter("POST /api/v1/topics/{topic}/batches", (*visit).produceBatch)
 }
 
-const maxBatchRecords = 10_000
+const (
+	maxBatchRecords = 10_000
+	// nullRecord ends the error for what a script's failed lookup gives, which would otherwise be a tombstone.
+	nullRecord = `is null, so nothing was sent; a record with no value is {"value": null}`
+)
 
 // outcome says what one request did with a record.
 type outcome string
@@ -52,16 +56,19 @@ type newSingle struct {
 }
 
 type newBatch struct {
-	Records []newRecord `json:"records"`
-	DryRun  bool        `json:"dryRun"`
+	Records []*newRecord `json:"records"`
+	DryRun  bool         `json:"dryRun"`
 }
 
 func (v *visit) produceOne() (any, error) {
-	var body newSingle
+	var body *newSingle
 	if err := v.decode(&body); err != nil {
 		return nil, err
 	}
-	produced, err := v.produce(newBatch{[]newRecord{body.newRecord}, body.DryRun})
+	if body == nil {
+		return nil, errorf(http.StatusBadRequest, "the body "+nullRecord)
+	}
+	produced, err := v.produce(newBatch{[]*newRecord{&body.newRecord}, body.DryRun})
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +91,8 @@ func (v *visit) produceBatch() (any, error) {
 		return nil, errorf(http.StatusBadRequest, "records must hold at least one record")
 	case count > maxBatchRecords:
 		return nil, errorf(http.StatusRequestEntityTooLarge, "a batch holds up to %d records, and this one has %d", maxBatchRecords, count)
+	case slices.Contains(body.Records, nil):
+		return nil, errorf(http.StatusBadRequest, "records[%d] "+nullRecord, slices.Index(body.Records, nil))
 	}
 	produced, err := v.produce(body)
 	if err != nil {

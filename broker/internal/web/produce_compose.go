@@ -62,11 +62,11 @@ type composer struct {
 }
 
 // compose also places the records: one with neither a partition nor a key goes to keyless.
-func (v *visit) compose(topic *metadata.Topic, given []newRecord, keyless int32) ([]*kgo.Record, error) {
+func (v *visit) compose(topic *metadata.Topic, given []*newRecord, keyless int32) ([]*kgo.Record, error) {
 	c, records, bytes := &composer{visit: v}, make([]*kgo.Record, len(given)), 0
 	byKey, work := kgo.StickyKeyPartitioner(nil).ForTopic(topic.Name), &connOf(v.request).work
 	for i := range given {
-		record, err := c.record(&given[i])
+		record, err := c.record(given[i])
 		switch {
 		case err != nil:
 		case given[i].Partition != nil:

@@ -91,6 +91,12 @@ func (r *reading) place(q *query, unplaced int64, partial bool) error {
 		q.fail("cursor must be as an earlier answer gave it, or PARTITION:OFFSET,...")
 	case resumes && cmp.Or(resumed.topicID, r.topicID) != r.topicID:
 		return r.recreated()
+	case resumes && only >= 0:
+		at, named := resumed.at[int32(only)]
+		if !named && !resumed.all {
+			q.fail("the cursor does not cover partition %d", only)
+		}
+		r.from = cursor{at: positions{int32(only): at}, since: resumed.since}
 	case resumes:
 		r.from, offset = resumed, 0
 	case only >= 0:

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -13,7 +14,31 @@ type handler func(*visit) (any, error)
 var routes = map[string]handler{}
 
 // enter adds a route, which is served only to those who have logged in.
-func enter(pattern string, h handler) { routes[pattern] = h }
+// One that changes something lists the parameters that it takes besides name.
+func enter(pattern string, h handler, parameters ...string) {
+	if routes[pattern] = h; strings.HasPrefix(pattern, "GET ") {
+		return
+	}
+	routes[pattern] = func(v *visit) (any, error) {
+		if err := v.refuseUnread(parameters); err != nil {
+			return nil, err
+		}
+		return h(v)
+	}
+}
+
+// refuseUnread keeps a change from ignoring part of its request, such as a dryRun in the wrong place.
+func (v *visit) refuseUnread(parameters []string) error {
+	for name := range v.request.URL.Query() {
+		if name != "name" && !slices.Contains(parameters, name) {
+			return errorf(http.StatusBadRequest, "this route has no parameter %.50q, so nothing was changed", name)
+		}
+	}
+	if v.request.Method == http.MethodDelete && v.request.ContentLength != 0 {
+		return v.decode(&struct{}{})
+	}
+	return nil
+}
 
 func (s *Server) newMux() *http.ServeMux {
 	mux := http.NewServeMux()

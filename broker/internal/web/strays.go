@@ -13,7 +13,7 @@ import (
 
 func init() {
 	enter("GET /api/v1/strays", (*visit).listStrays)
-	enter("DELETE /api/v1/brokers/{broker}/strays", (*visit).removeStray)
+	enter("DELETE /api/v1/brokers/{broker}/strays", (*visit).removeStray, "path")
 }
 
 type strayView struct {
