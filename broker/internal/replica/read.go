@@ -145,6 +145,12 @@ func (p *Partition) recordProgress(fetch *Fetch, fetched *Fetched) (*role, error
 	if fetched.Offsets = role.log.Offsets(); fetch.Offset < fetched.Offsets.Start || fetch.Offset > fetched.Offsets.End {
 		return nil, p.outOfRange(fetch.Offset, fetched.Offsets)
 	}
+	// The epochs below the log's start are forgotten, so a follower that ends right there may end in records
+	// that were never committed, and know producers by them. Unless it is in sync, it starts over.
+	if fetch.Offset == fetched.Offsets.Start && fetch.LastEpoch >= 0 && fetch.LastEpoch < role.log.EpochAt(fetch.Offset) &&
+		!slices.Contains(role.state.ISR, fetch.Follower.ID) {
+		return nil, p.outOfRange(fetch.Offset, fetched.Offsets)
+	}
 
 	lowWatermark := p.slowestStartOffset(fetched.Offsets.Start)
 	progress := rules.Fetch{
