@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -73,7 +74,9 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			t.Parallel()
 			output, _, err := simulate(t, binary, nemesis.Plan{Duration: 15 * time.Minute, Seed: 1}, nemesis.PlantedVariable+"="+bug.Name, "TMPDIR="+t.TempDir())
 			require.Error(t, err, output)
-			require.Contains(t, output, " "+bug.Anomaly+" (")
+			found := regexp.MustCompile(" " + bug.Anomaly + ` \(\d+\)`).FindString(output)
+			require.NotEmpty(t, found, output)
+			fmt.Printf("%s:%s\n", bug.Name, found)
 		})
 	}
 }

@@ -76,8 +76,10 @@ func (n *Nemesis) loseRepliesAndKill() (string, func()) {
 		return "", nil
 	}
 	heal := n.drop(replies(victim))
-	n.Sleep(time.Second)
+	n.Sleep(2 * time.Second)
 	victim.Kill()()
 	heal()
+	// Only a client that is connected already sends anything to a broker that does not answer.
+	n.AfterSettling(func() { n.Sleep(3 * time.Second) })
 	return victim.String(), victim.Start
 }
