@@ -59,7 +59,12 @@ func (n *Nemesis) cutAllAndWipe() (string, func()) {
 		return "", nil
 	}
 	n.wiped = true
-	what := n.cutPower(n.Cluster, n.Cluster.without(victim))
+	others := n.Cluster.without(victim)
+	for _, other := range others {
+		other.Disk().StallSyncs()
+	}
+	n.Sleep(time.Second) // for every writer to meet the stall
+	what := n.cutPower(n.Cluster, others)
 	victim.Disk().Wipe()
 	return fmt.Sprintf("%s; %v wiped", what, victim), Shuffled(n.Luck, n.Cluster).Start
 }

@@ -79,7 +79,5 @@ func (n *Nemesis) loseRepliesAndKill() (string, func()) {
 	n.Sleep(2 * time.Second)
 	victim.Kill()()
 	heal()
-	// Only a client that is connected already sends anything to a broker that does not answer.
-	n.AfterSettling(func() { n.Sleep(3 * time.Second) })
 	return victim.String(), victim.Start
 }

@@ -75,7 +75,7 @@ func TestWhatIsDroppedArrivesAfterTheHealingUnlessItsSenderResets(t *testing.T) 
 			if reset {
 				require.NoError(t, p.near.(*conn).SetLinger(0))
 			}
-			p.client.Exit()
+			require.NoError(t, p.near.Close())
 
 			require.NoError(t, p.far.SetReadDeadline(time.Now().Add(time.Minute)))
 			got, err := io.ReadAll(p.far)
@@ -93,6 +93,20 @@ func TestWhatIsDroppedArrivesAfterTheHealingUnlessItsSenderResets(t *testing.T) 
 			}
 		})
 	}
+}
+
+func TestAProcessThatExitsMayOrMayNotDeliverItsLastBytes(t *testing.T) {
+	outcomes := map[string]bool{}
+	for seed := range uint64(16) {
+		connected(t, seed, func(t *testing.T, p pair) {
+			write(t, p.near, "last")
+			p.client.Exit()
+			got, err := io.ReadAll(p.far)
+			require.Equal(t, len(got) == 0, err != nil)
+			outcomes[string(got)] = true
+		})
+	}
+	require.True(t, outcomes[""] && outcomes["last"])
 }
 
 func TestADeadProcessRefusesAndAnUnreachableOneIsSilent(t *testing.T) {

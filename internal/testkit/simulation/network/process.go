@@ -47,11 +47,15 @@ func (p *Process) AwaitResume() {
 	defer p.running.RUnlock()
 }
 
-// Exit closes the process's sockets, and refuses it new ones.
+// Exit closes the process's sockets, and refuses it new ones. Half of the connections are reset, and
+// lose what they have yet to deliver, as they do if there are unread bytes or the power fails.
 func (p *Process) Exit() {
 	p.network.mu.Lock()
 	defer p.network.mu.Unlock()
 	for socket := range p.sockets {
+		if c, isConn := socket.(*conn); isConn && c.out.luck.IntN(2) == 0 {
+			c.end = syscall.ECONNRESET
+		}
 		socket.shut()
 	}
 	p.sockets = nil
