@@ -63,6 +63,9 @@ func (p *Partition) absorb(from position, reply *kmsg.FetchResponseTopicPartitio
 		} else if err != nil {
 			return err
 		}
+	} else if reply.ErrorCode != 0 || reply.DivergingEpoch.Epoch >= 0 {
+		// Cutting a log makes room, but first takes some for a checkpoint.
+		return p.absorbWithoutRoom(from, *reply, nil)
 	}
 	appended, err := p.absorbLocked(from, reply)
 	if err != nil {
