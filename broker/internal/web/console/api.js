@@ -4,6 +4,8 @@ import { byId } from './dom.js';
 
 const refreshMs = 2000;
 const slowMs = 4000;
+// Each denial is an event, and an open page must not crowd out the others.
+const deniedMs = 60_000;
 // A change may take as long as the broker gives its own requests, and a little more.
 const timeoutsMs = { read: 10_000, change: 30_000 };
 
@@ -123,7 +125,8 @@ export function watch(route, signal, show, refused) {
     clearTimeout(timer);
     // A large cluster is asked less often, but one that has hung is not.
     const tookMs = performance.now() - began;
-    timer = setTimeout(() => document.hidden || refresh(), tookMs < slowMs ? Math.max(refreshMs, 2 * tookMs) : refreshMs / 4);
+    const pauseMs = tookMs < slowMs ? Math.max(refreshMs, 2 * tookMs) : refreshMs / 4;
+    timer = setTimeout(() => document.hidden || refresh(), answer instanceof Failure && answer.status === 403 ? deniedMs : pauseMs);
     if (!(answer instanceof Failure)) return take(answer);
     if (!refused || (answer.status !== 403 && answer.status !== 404)) return fail(answer.message);
     shown = '';
