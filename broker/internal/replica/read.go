@@ -146,9 +146,10 @@ func (p *Partition) recordProgress(fetch *Fetch, fetched *Fetched) (*role, error
 		return nil, p.outOfRange(fetch.Offset, fetched.Offsets)
 	}
 	// The epochs below the log's start are forgotten, so a follower that ends right there may end in records
-	// that were never committed, and know producers by them. Unless it is in sync, it starts over.
+	// that were never committed, and know producers by them. Unless it is in sync, it starts over,
+	// as soon as its disk has room for that.
 	if fetch.Offset == fetched.Offsets.Start && fetch.LastEpoch >= 0 && fetch.LastEpoch < role.log.EpochAt(fetch.Offset) &&
-		!slices.Contains(role.state.ISR, fetch.Follower.ID) {
+		!slices.Contains(role.state.ISR, fetch.Follower.ID) && !fetch.FollowerFull {
 		return nil, p.outOfRange(fetch.Offset, fetched.Offsets)
 	}
 
