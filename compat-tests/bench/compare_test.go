@@ -68,9 +68,13 @@ var lone = []workload{
 		{label: "One-record requests, pipelined", unit: "requests/s", ofFloor: 0.67, ofKafka: 3},
 		{unit: "CPU µs each"},
 	}},
-	{name: "single", servers: everyone, brief: true, turn: oneRecordRequests(10_000, 1, 1), rows: []row{
-		{label: "One-record requests, each in a write of its own", unit: "requests/s"},
+	{name: "single", servers: everyone, brief: true, turn: oneRecordRequests(20_000, 1, inFlight), rows: []row{
+		{label: "The same, each in a write of its own, 5 in flight", unit: "requests/s"},
 		{unit: "CPU µs each", ofFloor: 1.1},
+	}},
+	{name: "lockstep", servers: everyone, turn: oneRecordRequests(10_000, 1, 1), rows: []row{
+		{label: "The same, one at a time", unit: "requests/s"},
+		{unit: "CPU µs each"},
 	}},
 	{name: "latency", servers: everyone, brief: true, turn: produceToConsume, rows: []row{
 		{label: "Produce to consume at 1,000 records/s, p50", unit: "µs", ofFloor: 1.15},

@@ -81,16 +81,19 @@ func produceAll(t *testing.T, client *kgo.Client, count int) {
 }
 
 // replicationFactor gives the CPU that three brokers spend on kgo's records with three replicas, over that with one.
+// Both store as many bytes, since a page costs more the first time that a virtual machine uses it.
 func replicationFactor(t *testing.T, s *server) []float64 {
-	spent := func(replicas int) (cpu time.Duration) {
+	spent := func(replicas int) float64 {
+		var cpu time.Duration
+		records := 3 * realRecords / 2 / replicas
 		scoped(t, func(t *testing.T) {
 			client := newProducer(t, s, s.createReplicated(t, 3, replicas))
 			// The followers may take a moment to find a new topic.
 			produceAll(t, client, 1000)
-			_, cpu = s.measure(t, func() { produceAll(t, client, realRecords) })
+			_, cpu = s.measure(t, func() { produceAll(t, client, records) })
 		})
 		s.settle(t)
-		return cpu
+		return perGB(cpu, records*realRecordBytes)
 	}
-	return []float64{float64(spent(3)) / float64(spent(1))}
+	return []float64{spent(3) / spent(1)}
 }

@@ -152,6 +152,7 @@ func (c *connection) open() error {
 		if c.rules.receiveBufferBytes > 0 {
 			_ = tcp.SetReadBuffer(c.rules.receiveBufferBytes)
 		}
+		skipPacing(tcp)
 	}
 	stream, err := c.secure()
 	if err != nil {

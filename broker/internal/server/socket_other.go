@@ -2,4 +2,8 @@
 
 package server
 
+import "net"
+
 func (r *reader) socketIdleReader() func() error { return nil }
+
+func socketSender(net.Conn) func([]byte) (int, error) { return nil }

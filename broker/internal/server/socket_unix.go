@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net"
@@ -19,9 +20,9 @@ func (r *reader) socketIdleReader() func() error {
 	var failure error
 	attempt := func(fd uintptr) (done bool) {
 		buffer := takeBuffer(r.idleBytes)
-		n, err := syscall.Read(int(fd), *buffer)
+		n, err := shortRead(fd, *buffer)
 		for errors.Is(err, syscall.EINTR) {
-			n, err = syscall.Read(int(fd), *buffer)
+			n, err = shortRead(fd, *buffer)
 		}
 		if n > 0 {
 			r.buffer, r.end, failure = buffer, n, nil
@@ -38,6 +39,31 @@ func (r *reader) socketIdleReader() func() error {
 			return err
 		}
 		return failure
+	}
+}
+
+// socketSender returns what writes as conn.Write does, or nil unless conn is a plain socket.
+func socketSender(conn net.Conn) func([]byte) (int, error) {
+	socket := rawSocket(conn)
+	if socket == nil {
+		return nil
+	}
+	var unsent []byte
+	var failure error
+	attempt := func(fd uintptr) (done bool) {
+		for failure = nil; len(unsent) > 0 && (failure == nil || errors.Is(failure, syscall.EINTR)); {
+			var n int
+			n, failure = shortWrite(fd, unsent)
+			unsent = unsent[max(n, 0):]
+		}
+		return !errors.Is(failure, syscall.EAGAIN)
+	}
+	return func(data []byte) (int, error) {
+		unsent = data
+		err := socket.Write(attempt)
+		n := len(data) - len(unsent)
+		unsent = nil
+		return n, cmp.Or(err, failure)
 	}
 }
 

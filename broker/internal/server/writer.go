@@ -87,7 +87,9 @@ func (w *writer) hold(share *budget.Share, bytes int) {
 
 func (w *writer) open(conn net.Conn, account *budget.Account) {
 	w.conn, w.send, w.files, w.chunkBytes = conn, conn.Write, newFileSender(conn), flushBytes
-	if stream, secure := conn.(*tls.Conn); secure {
+	if send := socketSender(conn); send != nil {
+		w.send = send
+	} else if stream, secure := conn.(*tls.Conn); secure {
 		socket := stream.NetConn().(*tlsSocket)
 		w.send = func(data []byte) (int, error) { return socket.writeThrough(stream, data) }
 		w.chunkBytes = tlsFlushBytes
