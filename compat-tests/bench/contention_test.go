@@ -49,7 +49,7 @@ var lockOwners = []struct {
 	{owner: "one client's quota", holders: []string{"auth.Allowance.charge"}},
 	{owner: "the shared sync", whenSynced: true, holders: []string{"storage/internal/journal."}},
 	{owner: "opening a file or starting a checkpoint or sync", holders: []string{"storage.(*tasks).start", "storage/internal/diskio.(*Cache).admit"}},
-	{owner: "metadata, off these paths", holders: []string{"cluster/", "controller/"}},
+	{owner: "metadata and events, off these paths", holders: []string{"cluster/", "controller/", "events.Peer."}},
 	{owner: "not Klamm's", holders: []string{goRuntime}},
 }
 

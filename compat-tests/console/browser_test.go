@@ -67,6 +67,8 @@ func (b *tab) forbidErrors() {
 				break
 			}
 			failedCall := message.Source == "network" && !strings.Contains(message.URL, "/console/")
+			// A test may visit another site, whose errors are not the console's.
+			failedCall = failedCall || strings.HasPrefix(message.URL, "http://localhost:")
 			if (message.Type == chromedp.ConsoleError || message.IsException()) && !failedCall {
 				errs = append(errs, fmt.Sprintf("%s:%d: %s", message.URL, message.Line+1, message.Text))
 			}

@@ -154,3 +154,13 @@ func TestANewGroupIsNotCaughtUpBeforeItsFirstCommit(t *testing.T) {
 	require.EqualValues(t, 600, *g.Lag)
 	require.True(t, math.IsNaN(float64(g.CatchUp)), g.CatchUp)
 }
+
+func TestANewGroupThatCommitsLittleIsNotCaughtUp(t *testing.T) {
+	c := newClinic(0, second)
+	for c.produced, c.capacity = 20, 2; c.now < 3*second; {
+		c.step()
+	}
+	g := c.report(t.Context()).Groups[0]
+	require.Positive(t, *g.ConsumeRate)
+	require.NotZero(t, g.CatchUp)
+}

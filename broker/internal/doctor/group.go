@@ -137,7 +137,8 @@ func (g *group) summary() Group {
 	s.Progress = Progress{new(s.KnownLag), &waited, new(tenths(produced)), new(tenths(consumed))}
 
 	switch withinACommit := waited <= commitDue.Seconds(); {
-	case s.KnownLag > 0 && withinACommit && !g.behind && len(g.Members) > 0 && len(g.Commits) == 0: // nothing says yet that it keeps up
+	case s.KnownLag > 0 && withinACommit && !g.behind && len(g.Members) > 0 && (len(g.Commits) == 0 || consumed < produced/2):
+		// Nothing says yet that it keeps up.
 	case s.KnownLag == 0, withinACommit && !g.behind && (len(g.Members) > 0 || consumed > 0):
 		s.CatchUp = 0
 	case g.behind:

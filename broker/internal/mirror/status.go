@@ -105,6 +105,9 @@ func describeTopic(topic *metadata.Topic, reported progress) mirroradmin.Topic {
 		}
 		if ok && report.SourceEnd >= 0 {
 			partition.SourceEnd, partition.LagRecords = &report.SourceEnd, new(max(report.SourceEnd-report.Copied, 0))
+			if *partition.LagRecords == 0 && report.Trouble != "" {
+				partition.LagRecords = nil // the source may have taken more since
+			}
 		}
 		if !report.CaughtUpAt.IsZero() {
 			partition.LagSeconds = new(max(int64(time.Since(report.CaughtUpAt)/time.Second), 0))

@@ -5,7 +5,7 @@ import { byId } from './dom.js';
 const refreshMs = 2000;
 const slowMs = 4000;
 // Each denial is an event, and an open page must not crowd out the others.
-const deniedMs = 60_000;
+const deniedMs = 20_000;
 // A change may take as long as the broker gives its own requests, and a little more.
 const timeoutsMs = { read: 10_000, change: 30_000 };
 

@@ -27,7 +27,7 @@ components:
         follower: {type: integer, description: 'The broker that follows the topics and groups of the source, or -1'}
         lastContact: {type: string, format: date-time}
         trouble: {type: string, description: Why the follower's latest attempt failed}
-        lagRecords: {type: [integer, 'null'], description: Offsets that the source had at the last contact and the copy lacks; null if unknown}
+        lagRecords: {type: [integer, 'null'], description: Offsets that the source had at the last contact and the copy lacks; null if unknown or if it lacked none and the copying has failed since}
         lagSeconds: {type: [integer, 'null'], description: How long ago the copy last had all that the source had; null if unknown}
         topics: {type: array, items: {$ref: '#/components/schemas/MirroredTopic'}}
         leftTopics: {type: array, items: {$ref: '#/components/schemas/LeftOut'}}

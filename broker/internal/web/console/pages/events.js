@@ -27,7 +27,7 @@ const columns = [
   { title: 'Time', value: (e) => Date.parse(e.time), cell: (e) => h('span', { className: 'nowrap faint' }, time(Date.parse(e.time)).slice(0, -4)) },
   {
     title: 'Event', vital: true, value: (e) => e.kind,
-    cell: (e) => h('span', { className: e.outcome === 'denied' ? 'badges critical' : 'badges' }, e.kind,
+    cell: (e) => h('span', { className: e.outcome === 'denied' ? 'badges nowrap critical' : 'badges nowrap' }, e.kind,
       e.outcome === 'unknown' && badge('outcome unknown', 'warning'), e.count ? badge(`${count(e.count)} times`, 'faint') : ''),
   },
   { title: 'Resource', vital: true, value: (e) => e.resource, cell: (e) => h('div', { className: 'resource' }, e.resource) },

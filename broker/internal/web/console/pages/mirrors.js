@@ -36,7 +36,7 @@ export function mirrorsPage(signal) {
   /** @type {Column<Mirror>[]} */
   const mirrorColumns = [
     { title: 'Mirror', value: (m) => m.name },
-    { title: 'Source', value: (m) => m.from, cell: (m) => h('pre', {}, m.from.replaceAll(',', '\n')) },
+    { title: 'Source', value: (m) => m.from, cell: (m) => h('div', {}, ...m.from.split(',').map((address) => h('div', { className: 'nowrap' }, h('code', {}, address)))) },
     { title: 'Topics', numeric: true, value: (m) => m.topics.length },
     ...progressColumns(),
   ];
