@@ -42,7 +42,7 @@ func Run(t *testing.T, args []string) {
 	}
 	require.NoError(t, makeMutexesDurable())
 
-	evidence, err := os.MkdirTemp("", fmt.Sprintf("klamm-simulation-%d-", plan.Seed))
+	evidence, err := os.MkdirTemp("", fmt.Sprintf("klamm-simulation-%d-", plan.Seed)) //nolint:usetesting // it outlasts a failed test
 	require.NoError(t, err)
 	// This comes first, since a broker's panic ends the process.
 	fmt.Printf("the timeline and the logs are in %s, and stay there with the history and the data if the run fails\n", evidence)
