@@ -18,12 +18,15 @@ import (
 	"github.com/klamm/klamm/internal/vfs"
 )
 
-// startOnWatchedDisks returns a rig at the leader, whose brokers are quick to call a disk hung.
-func startOnWatchedDisks(t *testing.T, brokers int) (*replicaRig, map[int32]*vfs.Memory) {
+// A test of a full disk is patient, or a busy machine would have its disks count as hung as well.
+const quickTimeoutMs, patientTimeoutMs = "500", "60000"
+
+// startOnWatchedDisks returns a rig at the leader.
+func startOnWatchedDisks(t *testing.T, brokers int, diskTimeoutMs string) (*replicaRig, map[int32]*vfs.Memory) {
 	disks := map[int32]*vfs.Memory{1: vfs.NewMemory(), 2: vfs.NewMemory(), 3: vfs.NewMemory()}
 	running, err := broker.Start(testhook.WithDisks(t.Context(), func(id int32) vfs.FS { return disks[id] }), broker.Config{
 		DataDir: t.TempDir(), Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Brokers: brokers,
-		Settings: settings{"klamm.disk.timeout.ms": "500", "offsets.topic.num.partitions": "1", "replica.lag.time.max.ms": "3600000"},
+		Settings: settings{"klamm.disk.timeout.ms": diskTimeoutMs, "offsets.topic.num.partitions": "1", "replica.lag.time.max.ms": "3600000"},
 		Topics:   []broker.Topic{{Name: topic, Partitions: 1, Replicas: int16(brokers)}, {Name: "single", Partitions: int32(brokers), Replicas: 1}},
 	})
 	require.NoError(t, err)
@@ -56,7 +59,7 @@ func TestWritesGoOnWithoutABrokerWhoseDiskHangs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, disks := startOnWatchedDisks(t, 3)
+			r, disks := startOnWatchedDisks(t, 3, quickTimeoutMs)
 			r.produce(0, "a")
 			hung, other := r.followers()[0], r.followers()[1]
 			if c.leader {
@@ -104,7 +107,7 @@ func TestWritesGoOnWithoutABrokerWhoseDiskHangs(t *testing.T) {
 
 func TestStopDoesNotWaitForAHungDisk(t *testing.T) {
 	t.Parallel()
-	r, disks := startOnWatchedDisks(t, 1)
+	r, disks := startOnWatchedDisks(t, 1, quickTimeoutMs)
 	r.produce(0, "a")
 	reached, thaw := hangOn(t, disks[1], vfs.OpWrite, "")
 	require.NoError(t, r.conn.Send(r.produceRequest(-1, 0, batchOf("b"))))
@@ -119,7 +122,7 @@ func TestStopDoesNotWaitForAHungDisk(t *testing.T) {
 
 func TestFullDiskRefusesProducersAndServesGroups(t *testing.T) {
 	t.Parallel()
-	r, disks := startOnWatchedDisks(t, 1)
+	r, disks := startOnWatchedDisks(t, 1, patientTimeoutMs)
 	r.produce(0, "a")
 	r.fill(disks, 1)
 	r.code(kerr.KafkaStorageError, r.send(r.produceRequest(-1, 0, batchOf("b"))).ErrorCode)
@@ -158,7 +161,7 @@ func TestWritesGoOnWithoutABrokerWhoseDiskIsFull(t *testing.T) {
 	for _, role := range []string{"leader", "follower"} {
 		t.Run(role, func(t *testing.T) {
 			t.Parallel()
-			r, disks := startOnWatchedDisks(t, 3)
+			r, disks := startOnWatchedDisks(t, 3, patientTimeoutMs)
 			r.produce(0, "a")
 			full, other := r.followers()[0], r.followers()[1]
 			if role == "leader" {
@@ -169,6 +172,8 @@ func TestWritesGoOnWithoutABrokerWhoseDiskIsFull(t *testing.T) {
 				r = r.at(r.at(other).state().Leader)
 				return r.send(r.produceRequest(-1, 0, batchOf("b"))).ErrorCode == 0
 			})
+			// The leader commits on the controller's answer, which may come before its metadata.
+			r.awaitISR(2)
 			require.NotContains(t, r.state().ISR, full)
 
 			// The full replica has to learn of the deletion, or that would not be answered.
@@ -186,7 +191,7 @@ func TestWritesGoOnWithoutABrokerWhoseDiskIsFull(t *testing.T) {
 
 func TestGroupsAndConsumersGoOnWhenEveryDiskIsFull(t *testing.T) {
 	t.Parallel()
-	r, disks := startOnWatchedDisks(t, 3)
+	r, disks := startOnWatchedDisks(t, 3, patientTimeoutMs)
 	r.produce(0, "a")
 	for id := range disks {
 		r.fill(disks, id)
