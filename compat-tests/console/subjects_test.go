@@ -76,7 +76,11 @@ func TestSubjectsOfEachLanguageAreCheckedRegisteredAndCompared(t *testing.T) {
 		b.evaluate(`{ const e = document.querySelector('[name=from]'); e.value = '1'; e.onchange(); '' }`)
 		b.reload()
 		b.until(`[...document.querySelectorAll('.added')].some((line) => line.textContent.includes('` + c.added + `'))`)
+		// Each new width draws the page again, and the keyboard must stay where it is.
+		b.evaluate(`window.focused = document.querySelector('.reference a'), ''`)
 		b.shoot("subject-diff-" + c.language)
+		b.until(`performance.getEntriesByType('resource').filter((e) => e.name.includes('/diff')).length > 1`)
+		require.Equal(t, "true", b.evaluate(`new Promise((done) => setTimeout(() => done(String(focused.isConnected)), 100))`))
 		b.press(c.shared + ", version 1")
 		b.sees("1 version")
 		b.counts("main pre", 1)

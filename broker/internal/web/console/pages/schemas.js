@@ -3,7 +3,7 @@
 /** @import {Version} from './schema-form.js' */
 import { call, messageOf, path, watch } from '../api.js';
 import { field } from '../dialog.js';
-import { fill, h, patch } from '../dom.js';
+import { h, patch } from '../dom.js';
 import { plural } from '../format.js';
 import { button, empty, figures, heading, link } from '../parts.js';
 import { layOut } from '../record-layout.js';
@@ -80,12 +80,12 @@ export function subjectPage(subject, signal) {
       ]);
       if (turn !== turns) return;
       Object.assign(add, { disabled: false, onclick: () => addVersion({ ...shown, subject, schema: h('pre', {}, laidOut(shown)).textContent }) });
-      fill(body,
+      patch(body,
         figures({ Language: languages[shown.schemaType ?? 'AVRO'], Id: shown.id, Compatibility: level }),
         ...references(shown),
         compared ? diffCard(compared.diff) : h('pre', { className: 'card source' }, laidOut(shown)));
     } catch (error) {
-      if (turn === turns) fill(body, empty(messageOf(error)));
+      if (turn === turns) patch(body, empty(messageOf(error)));
     }
   }
 
@@ -97,7 +97,7 @@ export function subjectPage(subject, signal) {
   }, (failure) => {
     bar.hidden = add.disabled = true;
     patch(about);
-    fill(body, empty(failure.message));
+    patch(body, empty(failure.message));
   });
   return h('div', {}, heading(subject, { about, actions: [add] }), bar, body);
 }
