@@ -17,8 +17,6 @@ import (
 type cut struct {
 	*survey
 	groups wire.Groups
-	// silent names the mirrors whose sources could not be asked for a cut.
-	silent []string
 }
 
 var errChanged = errors.New("topics or coordinators kept changing, or the brokers took too long to answer while commits were held back")
@@ -37,9 +35,6 @@ func (r *run) finish(ctx context.Context) (*archive.Manifest, error) {
 	}
 	if err != nil {
 		return nil, err
-	}
-	for _, name := range c.silent {
-		r.note("the source of mirror %s does not answer, so its topics are as promote --force would leave them", name)
 	}
 	return r.manifest(c), nil
 }

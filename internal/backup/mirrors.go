@@ -21,7 +21,6 @@ func (r *run) cutSources(ctx context.Context, via int32, c *cut) error {
 		return fmt.Errorf("%w\n--ignore-mirror-sources backs up mirrored topics as they are, even with half of a transaction", err)
 	}
 	c.moveOffsets(sources.Groups)
-	c.silent = sources.Silent
 	return nil
 }
 

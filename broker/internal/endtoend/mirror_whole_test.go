@@ -79,6 +79,23 @@ func TestBackupOfAMirrorSplitsNoTransactionUnlessItIsToldTo(t *testing.T) {
 	require.Equal(t, []int{1, 1}, []int{restored.countCommitted("quick"), restored.countCommitted("slow")})
 }
 
+func TestBackupOfAMirrorWhoseSourceIsGoneFailsUnlessItIsToldToGoOn(t *testing.T) {
+	t.Parallel()
+	source, target := newSide(t, brokertest.Topic("orders", 1)), newSide(t)
+	target.mirror(source)
+	source.begin(source.transactor(), "orders")
+	target.awaitEnd("orders", 1)
+	require.NoError(t, source.Close())
+
+	options := backup.Options{Cluster: backup.Over(target.client), Dir: t.TempDir()}
+	_, err := backup.Take(bounded(t), options)
+	require.ErrorContains(t, err, "mirror m: ")
+	require.ErrorContains(t, err, "--ignore-mirror-sources")
+	options.IgnoreSources, options.Patience = true, patience
+	_, err = backup.Take(bounded(t), options)
+	require.NoError(t, err)
+}
+
 func TestBackupOfAMirrorHasTheOffsetsOfATransactionThatCameDuringItsCut(t *testing.T) {
 	t.Parallel()
 	source, target := newSide(t, brokertest.Topic("in", 1), brokertest.Topic("out", 1)), newSide(t)

@@ -29,13 +29,13 @@ func (s *Service) Cuts(ctx context.Context) (sources wire.Sources, err error) {
 	image := s.image()
 	for mirror := range image.Mirrors() {
 		topics := inState(image.MirroredTopics(mirror.ID), metadata.Copying, metadata.Paused)
-		if transacts, err := s.transacts(ctx, mirror.ID, topics); err != nil {
-			sources.Silent = append(sources.Silent, mirror.Name)
-		} else if transacts {
-			if err := s.addCut(ctx, &sources, mirror.ID, topics); err != nil {
-				// The source's error code would read as this cluster's.
-				return sources, protocol.Errorf(kerr.ConcurrentTransactions, "mirror %s: %v", mirror.Name, err)
-			}
+		transacts, err := s.transacts(ctx, mirror.ID, topics)
+		if err == nil && transacts {
+			err = s.addCut(ctx, &sources, mirror.ID, topics)
+		}
+		if err != nil {
+			// The source's error code would read as this cluster's.
+			return sources, protocol.Errorf(kerr.ConcurrentTransactions, "mirror %s: %v", mirror.Name, err)
 		}
 	}
 	return sources, nil

@@ -118,8 +118,6 @@ type End struct {
 type Sources struct {
 	Ends   []End
 	Groups []archive.Group
-	// Silent names the mirrors whose sources do not answer.
-	Silent []string
 }
 
 // Groups are those in some partitions of __consumer_offsets.
